@@ -1,0 +1,32 @@
+// Runs one suite with node's test runner: node scripts/test.mjs <unit|package|stack|live> [part of a file name]…
+import { spawnSync } from 'node:child_process';
+import { readdirSync } from 'node:fs';
+import { join, sep } from 'node:path';
+
+const SLOW_SUITES = ['package', 'stack', 'live'];
+const [suite, ...filters] = process.argv.slice(2);
+
+function testFiles(folder) {
+  return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    if (entry.isDirectory()) return ['node_modules', 'dist', 'consumers'].includes(entry.name) ? [] : testFiles(path);
+    return path.endsWith('.test.ts') ? [path] : [];
+  });
+}
+
+const suiteOf = (file) => SLOW_SUITES.find((name) => file.startsWith(`test${sep}${name}${sep}`)) ?? 'unit';
+const files = [...testFiles('packages'), ...testFiles('test')]
+  .filter((file) => suiteOf(file) === suite && (filters.length === 0 || filters.some((part) => file.includes(part))))
+  .sort();
+if (files.length === 0) {
+  console.error(`No test file of suite "${suite}" matches.`);
+  process.exit(1);
+}
+
+// A developer's own keys and collectors must never be reached by a test.
+const env = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !/^(OPENAI_|DEEPSEEK_|OTEL_|SPANCAST_(MODEL|DIR))/.test(name)),
+);
+const concurrency = suite === 'unit' ? 2 : 1;
+const flags = ['--import', 'tsx', '--test', '--test-reporter=spec', `--test-concurrency=${concurrency}`];
+process.exit(spawnSync(process.execPath, [...flags, ...files], { stdio: 'inherit', env }).status ?? 1);
