@@ -1,1 +1,1 @@
-export {};
+export { type Config, configure } from './core/config.js';

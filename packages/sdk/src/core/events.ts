@@ -1,0 +1,42 @@
+import type { Outcome } from './names.js';
+
+/** A workflow, agent, message, review or decision has begun or ended. */
+export interface StepEvent {
+  readonly type: 'step';
+  readonly status: 'started' | Outcome;
+  readonly kind: 'workflow' | 'agent' | 'message' | 'review' | 'decision';
+  /** The workflow, the agent, the receiver, the subject of the review, or what is decided. */
+  readonly name: string;
+  readonly role?: string;
+  /** At the end of a review. */
+  readonly passed?: boolean;
+  /** At the end of a decision. */
+  readonly choice?: string;
+}
+
+export interface ToolEvent {
+  readonly type: 'tool';
+  readonly status: 'started' | Outcome;
+  readonly name: string;
+  readonly agent: string | undefined;
+}
+
+export interface TextEvent {
+  readonly type: 'text';
+  readonly agent: string;
+  readonly delta: string;
+  /** True for the text of the run's answer, false for drafts and notes. */
+  readonly final: boolean;
+  /** The same for all text of one model reply, so that parallel drafts can be told apart. */
+  readonly replyId: number;
+}
+
+/** Text already sent was rejected: that of one reply or, with no `replyId`, all of the final text. */
+export interface ResetEvent {
+  readonly type: 'reset';
+  readonly final: boolean;
+  readonly replyId?: number;
+}
+
+/** What a run tells its listener while it goes on. */
+export type ProgressEvent = StepEvent | ToolEvent | TextEvent | ResetEvent;

@@ -1,0 +1,144 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import type { Attributes } from '@opentelemetry/api';
+import type { SharedBudget } from './budget.js';
+import type { NamedOutput } from './errors.js';
+import type { Purpose } from './names.js';
+import type { RunState, StepState } from './run-state.js';
+import type { Message, ModelSettings, RetryOptions } from './settings.js';
+import { shared } from './shared.js';
+import type { Tool } from './tool.js';
+
+/** What a member must know besides its input. `ask` puts it into the prompt. */
+export interface Briefing {
+  /** The user's request, word for word. */
+  readonly goal?: string;
+  /** The conversation before the request. */
+  readonly history?: readonly Message[];
+  /** The member's part of the work. For a reviewer: what the result was meant to be. */
+  readonly task?: string;
+  /** What other members have finished, in declared order. */
+  readonly results?: readonly NamedOutput[];
+  /** The debaters' answers of the round before. */
+  readonly opinions?: readonly NamedOutput[];
+  /** Why the last result was sent back. */
+  readonly feedback?: string;
+  /** The result that was sent back. */
+  readonly rejected?: unknown;
+  /** The members that work can be given to. */
+  readonly workers?: readonly { readonly name: string; readonly description?: string }[];
+}
+
+/** The part of a briefing that is for the receiver of one message alone. */
+export type Brief = Omit<Briefing, 'goal' | 'history'>;
+
+/** The role that `ask` speaks in. */
+export interface RoleState {
+  readonly agent: string;
+  readonly name: string;
+  readonly instructions: string | undefined;
+  readonly tools: readonly Tool[];
+  readonly settings: ModelSettings;
+}
+
+/** One call under a retry policy, and what has happened in it that forbids running it again. */
+export interface RetryState {
+  readonly options: RetryOptions;
+  readonly parent: RetryState | undefined;
+  /** Errors that have used up their attempts further in. */
+  spent?: Set<unknown>;
+  hadSideEffect?: boolean;
+}
+
+export interface Deadline {
+  /** Epoch milliseconds. */
+  readonly at: number;
+  readonly timeoutMs: number;
+  readonly owner: string;
+  /** Whether a timer already aborts the scope's signal at this time. */
+  readonly armed: boolean;
+}
+
+export interface Slots {
+  /** Gives nothing when a slot was free, else a promise of one. */
+  take(signal: AbortSignal | undefined): Promise<void> | undefined;
+  give(): void;
+}
+
+/** Everything ambient. It is never changed: a call that narrows it makes a copy. */
+export interface Scope {
+  readonly run: RunState | undefined;
+  readonly step: StepState | undefined;
+  readonly tenant: string | undefined;
+  readonly conversationId: string | undefined;
+  readonly attributes: Attributes | undefined;
+  /** `false` once it is settled that there is none, so that an inner topology's input does not become it. */
+  readonly goal: string | false | undefined;
+  readonly history: readonly Message[] | undefined;
+  readonly brief: Brief | undefined;
+  /** Those of the runs and topologies around. A role's own are in `role`, and end with it. */
+  readonly settings: ModelSettings;
+  readonly role: RoleState | undefined;
+  readonly retry: RetryState | undefined;
+  readonly budgets: readonly SharedBudget[];
+  readonly slots: readonly Slots[];
+  readonly signal: AbortSignal | undefined;
+  readonly deadline: Deadline | undefined;
+  readonly purpose: Purpose;
+  /** The names of the members, roles and rounds that lead here. It does not depend on timing. */
+  readonly path: string;
+  /** How many workflows and agents are open around this point. */
+  readonly depth: number;
+  /** Whether what is produced here is meant as the run's answer. */
+  readonly final: boolean;
+}
+
+// Every key is present, so that all scopes have one shape and copying them is fast.
+export const EMPTY_SCOPE: Scope = {
+  run: undefined,
+  step: undefined,
+  tenant: undefined,
+  conversationId: undefined,
+  attributes: undefined,
+  goal: undefined,
+  history: undefined,
+  brief: undefined,
+  settings: {},
+  role: undefined,
+  retry: undefined,
+  budgets: [],
+  slots: [],
+  signal: undefined,
+  deadline: undefined,
+  purpose: 'work',
+  path: '',
+  depth: 0,
+  final: true,
+};
+
+const storage = shared('scope', () => new AsyncLocalStorage<Scope>());
+
+export function currentScope(): Scope {
+  return storage.getStore() ?? EMPTY_SCOPE;
+}
+
+export function inScope<T>(scope: Scope, fn: () => T): T {
+  return storage.run(scope, fn);
+}
+
+/** The briefing of the calling member, for code that does not use `ask`. */
+export function briefing(): Briefing {
+  const { goal, history, brief } = currentScope();
+  return { ...(goal ? { goal } : {}), ...(history ? { history } : {}), ...brief };
+}
+
+/** `scope` with a `goal` option applied. `false` withholds the history too, which holds the same kind of data. */
+export function withGoal(scope: Scope, goal: string | false | undefined): Scope {
+  if (goal === undefined) return scope;
+  return { ...scope, goal, history: goal === false ? undefined : scope.history };
+}
+
+/** The scope of a tool or a `verify`: the caller's agent and model, without its briefing, instructions and tools. */
+export function apartFromRole(scope: Scope, name: string): Scope {
+  const role = scope.role && { ...scope.role, instructions: undefined, tools: [] };
+  return { ...scope, role, brief: undefined, final: false, path: `${scope.path}/${name}` };
+}

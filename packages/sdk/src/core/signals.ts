@@ -1,0 +1,77 @@
+import { AbortError, TimeoutError } from './errors.js';
+
+// One listener for each signal: an EventTarget warns past ten, and adding to it takes time linear in their number.
+const watchers = new WeakMap<AbortSignal, Set<() => void>>();
+
+/** Calls `listener` when `signal` aborts, or at once if it has. Gives the function that stops listening. */
+export function onAbort(signal: AbortSignal, listener: () => void): () => void {
+  if (signal.aborted) {
+    listener();
+    return () => {};
+  }
+  let listeners = watchers.get(signal);
+  if (!listeners) {
+    const created = new Set<() => void>();
+    watchers.set(signal, created);
+    signal.addEventListener(
+      'abort',
+      () => {
+        for (const waiting of created) waiting();
+        created.clear();
+      },
+      { once: true },
+    );
+    listeners = created;
+  }
+  listeners.add(listener);
+  return () => void listeners.delete(listener);
+}
+
+export interface LinkedController {
+  readonly controller: AbortController;
+  /** Lets go of the parents, which may live much longer. */
+  readonly unlink: () => void;
+}
+
+/** A controller that also aborts when one of `parents` does. */
+export function linkedController(...parents: (AbortSignal | undefined)[]): LinkedController {
+  const controller = new AbortController();
+  const stops = parents.map((parent) => parent && onAbort(parent, () => controller.abort(parent.reason)));
+  return {
+    controller,
+    unlink: () => {
+      for (const stop of stops) stop?.();
+    },
+  };
+}
+
+/** The error for an aborted signal: the `TimeoutError` that aborted it, or else an `AbortError`. */
+export function abortError({ reason }: AbortSignal): AbortError | TimeoutError {
+  return reason instanceof TimeoutError || reason instanceof AbortError ? reason : new AbortError(reason);
+}
+
+export function throwIfAborted(signal: AbortSignal | undefined): void {
+  if (signal?.aborted) throw abortError(signal);
+}
+
+/** Whether `error` is the caller's abort, in Spancast's form or in that of `fetch` and the like. */
+export function isCancellation(error: unknown, signal: AbortSignal | undefined): boolean {
+  if (error instanceof AbortError) return true;
+  if (!signal?.aborted || signal.reason instanceof TimeoutError) return false;
+  return error === signal.reason || (error as Error | undefined)?.name === 'AbortError';
+}
+
+export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => {
+      stop?.();
+      resolve();
+    }, ms);
+    const stop =
+      signal &&
+      onAbort(signal, () => {
+        clearTimeout(timer);
+        reject(abortError(signal));
+      });
+  });
+}

@@ -1,0 +1,32 @@
+type Rewrite = (text: string) => string;
+
+/** JSON for any value: cycles, bigints, errors, maps and sets included. `rewrite` sees every string in it. */
+export function toJson(value: unknown, rewrite?: Rewrite): string {
+  const ancestors: unknown[] = [];
+  function replace(this: unknown, _key: string, item: unknown): unknown {
+    if (typeof item === 'string') return rewrite ? rewrite(item) : item;
+    if (typeof item === 'bigint') return item.toString();
+    if (typeof item !== 'object' || item === null) return item;
+    // Each entry is pushed as the original and as what is written for it, which is `this` for its children.
+    while (ancestors.length > 0 && ancestors.at(-1) !== this) ancestors.length -= 2;
+    if (ancestors.includes(item)) return '[circular]';
+    let written = item;
+    if (item instanceof Map) written = Object.fromEntries(item);
+    else if (item instanceof Set) written = [...item];
+    else if (item instanceof Error) written = { name: item.name, message: item.message };
+    ancestors.push(item, written);
+    return written;
+  }
+  return JSON.stringify(value, replace) ?? 'null';
+}
+
+/** A string as it is, and anything else as JSON: the form in which values enter prompts. */
+export function toText(value: unknown): string {
+  return typeof value === 'string' ? value : toJson(value);
+}
+
+/** At most `length` UTF-16 units, never half a character. */
+export function shorten(text: string, length: number): string {
+  if (text.length <= length) return text;
+  return `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…`;
+}
