@@ -43,7 +43,12 @@ export async function run(
   return (await running).stdout;
 }
 
-async function withLock(file: string, work: () => Promise<void>): Promise<void> {
+const cacheFolder = (): string => resolve(process.env.SPANCAST_TEST_CACHE || join(homedir(), '.cache', 'spancast'));
+
+/** Runs `work` while no other process that uses this cache holds the lock of this name. */
+export async function withLock<T>(name: string, work: () => Promise<T>): Promise<T> {
+  await mkdir(cacheFolder(), { recursive: true });
+  const file = join(cacheFolder(), `${name}.lock`);
   const holder = spawn(tool('python3'), ['-c', HOLD_LOCK, file], { stdio: ['pipe', 'pipe', 'inherit'] });
   try {
     const locked = await Promise.race([
@@ -51,7 +56,7 @@ async function withLock(file: string, work: () => Promise<void>): Promise<void> 
       once(holder, 'exit').then(() => false),
     ]);
     if (!locked) throw new Error(`Could not lock ${file}. Set SPANCAST_TEST_CACHE to a folder that you can write to.`);
-    await work();
+    return await work();
   } finally {
     holder.stdin.destroy();
   }
@@ -62,11 +67,10 @@ async function withLock(file: string, work: () => Promise<void>): Promise<void> 
  * Conda and Python environments cannot be moved, so each attempt has its own folder, and a link marks the finished one.
  */
 export async function cached(name: string, build: (folder: string) => Promise<unknown>): Promise<string> {
-  const cache = resolve(process.env.SPANCAST_TEST_CACHE || join(homedir(), '.cache', 'spancast'));
+  const cache = cacheFolder();
   const link = join(cache, name);
   if (existsSync(link)) return link;
-  await mkdir(cache, { recursive: true });
-  await withLock(`${link}.lock`, async () => {
+  await withLock(name, async () => {
     if (existsSync(link)) return;
     const leftovers = (await readdir(cache)).filter((entry) => entry === name || entry.startsWith(`${name}.build-`));
     // An interrupted installer may still be writing to its folder, which must not fail this attempt.
