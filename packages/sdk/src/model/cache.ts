@@ -1,0 +1,134 @@
+// The link that answers a request from an earlier or a running equal one.
+import { createHash } from 'node:crypto';
+import type { LRUCache } from 'lru-cache';
+import { ModelError } from '../core/errors.js';
+import { ATTR } from '../core/names.js';
+import { shared } from '../core/shared.js';
+import { abortError, onAbort, throwIfAborted } from '../core/signals.js';
+import type { Link, Reply, TracedCall } from './call.js';
+import { requestHash } from './fingerprint.js';
+
+const DEFAULT_TTL_MS = 5 * 60_000;
+const MAX_ENTRIES = 10_000;
+const MAX_CHARACTERS = 32_000_000;
+
+interface Entry {
+  /** The reply as JSON, so that no caller can change another's. */
+  readonly json: string;
+  readonly at: number;
+  readonly ttlMs: number;
+  rejected: boolean;
+}
+
+/** What a request leaves for the calls that waited for it. With neither, they ask for themselves. */
+interface Shared {
+  readonly entry?: Entry;
+  readonly error?: ModelError;
+}
+
+interface State {
+  entries?: LRUCache<string, Entry>;
+  readonly inFlight: Map<string, Promise<Shared>>;
+}
+
+const state = shared('cache', (): State => ({ inFlight: new Map() }));
+
+/** Forgets every cached reply. */
+export function clearCache(): void {
+  state.entries?.clear();
+}
+
+async function loadEntries(): Promise<LRUCache<string, Entry>> {
+  const { LRUCache } = await import('lru-cache');
+  state.entries ??= new LRUCache<string, Entry>({
+    max: MAX_ENTRIES,
+    maxSize: MAX_CHARACTERS,
+    sizeCalculation: ({ json }) => json.length,
+  });
+  return state.entries;
+}
+
+function keyOf(call: TracedCall): string {
+  const { client, api } = call.settings;
+  const parts = [call.scope.tenant, client.baseURL, client.apiKey, api, requestHash(call)];
+  return createHash('sha256').update(JSON.stringify(parts)).digest('base64');
+}
+
+function dropIfRejected(call: TracedCall, key: string, entry: Entry): void {
+  call.onRejected.push(() => {
+    entry.rejected = true;
+    if (state.entries?.peek(key) === entry) state.entries.delete(key);
+  });
+}
+
+function serve(call: TracedCall, key: string, entry: Entry): Reply {
+  const reply: Reply = JSON.parse(entry.json);
+  dropIfRejected(call, key, entry);
+  call.span.set({ [ATTR.source]: 'cache' });
+  if (call.onText && reply.text !== '') {
+    call.progress.delivered = true;
+    call.onText(reply.text);
+  }
+  return reply;
+}
+
+function waitFor(request: Promise<Shared>, signal: AbortSignal | undefined): Promise<Shared> {
+  if (!signal) return request;
+  return new Promise((resolve, reject) => {
+    const stop = onAbort(signal, () => reject(abortError(signal)));
+    request.then(resolve).then(stop);
+  });
+}
+
+async function lead(call: TracedCall, next: Parameters<Link>[1], key: string, ttlMs: number): Promise<Reply> {
+  let left: Shared = {};
+  let share = (_left: Shared): void => {};
+  state.inFlight.set(
+    key,
+    new Promise((resolve) => {
+      share = resolve;
+    }),
+  );
+  try {
+    const reply = await next(call);
+    const entry = { json: JSON.stringify({ ...reply, usage: undefined }), at: Date.now(), ttlMs, rejected: false };
+    if (reply.finishReason === 'stop' || reply.finishReason === 'tool_calls') state.entries?.set(key, entry);
+    dropIfRejected(call, key, entry);
+    left = { entry };
+    return reply;
+  } catch (error) {
+    // An abort, a timeout or a spent budget is this caller's own. So is a stream that it could not retry.
+    if (error instanceof ModelError && !call.progress.delivered) left = { error };
+    throw error;
+  } finally {
+    state.inFlight.delete(key);
+    share(left);
+  }
+}
+
+async function throughCache(call: TracedCall, next: Parameters<Link>[1], ttlMs: number): Promise<Reply> {
+  const entries = state.entries ?? (await loadEntries());
+  const key = keyOf(call);
+  // Each round ends a request that another call led, so the loop ends.
+  for (;;) {
+    throwIfAborted(call.scope.signal);
+    const kept = entries.get(key);
+    if (kept && Date.now() - kept.at < Math.min(ttlMs, kept.ttlMs)) return serve(call, key, kept);
+    const request = state.inFlight.get(key);
+    if (!request) return lead(call, next, key, ttlMs);
+    const { entry, error } = await waitFor(request, call.scope.signal);
+    if (entry && !entry.rejected) return serve(call, key, entry);
+    if (error) {
+      // A copy, which names this caller's trace.
+      const { code, summary, message, cause, status, providerCode, retryable, retryAfterMs } = error;
+      const detail = message.slice(summary.length).trim();
+      throw new ModelError(code, summary, { cause, detail, status, providerCode, retryable, retryAfterMs });
+    }
+  }
+}
+
+export const cached: Link = (call, next) => {
+  const { cache } = call.settings;
+  if (!cache) return next(call);
+  return throughCache(call, next, (cache !== true && cache.ttlMs) || DEFAULT_TTL_MS);
+};

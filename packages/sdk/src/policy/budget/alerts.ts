@@ -1,0 +1,70 @@
+import type { BudgetAlert, BudgetUnit } from '../../core/budget.js';
+import { notify, reportFault } from '../../core/faults.js';
+import type { OpenSpan } from '../../core/span.js';
+import { type Answer, allOf, andThen, type BudgetBalance, isPending } from './store.js';
+import { FIELD, inUnit, type Line } from './terms.js';
+
+const EXHAUSTED = 1;
+
+/** Runs work on a store whose failure must not cost the caller its result, or its error. */
+export function quietly(work: () => unknown): Answer<unknown> {
+  const report = (error: unknown): void => reportFault(error, 'budget store');
+  try {
+    const answer = work();
+    return isPending(answer) ? Promise.resolve(answer).catch(report) : undefined;
+  } catch (error) {
+    return report(error);
+  }
+}
+
+function shareOf({ account }: Line, { spent }: BudgetBalance, unit: BudgetUnit): number {
+  return spent[FIELD[unit]] / (account.limit[FIELD[unit]] ?? Infinity);
+}
+
+/** Where a budget stands in one unit, as alerts and errors tell it. */
+export function standing(
+  { terms, account }: Line,
+  balance: BudgetBalance,
+  unit: BudgetUnit,
+  span: OpenSpan,
+): Omit<BudgetAlert, 'threshold' | 'exhausted' | 'traceId'> {
+  return {
+    budget: terms.name,
+    // A budget that all tenants share is not spent by the one who happened to come last.
+    tenant: terms.perTenant || !terms.shared ? span.spec.scope.tenant : undefined,
+    unit,
+    spent: inUnit(balance.spent[FIELD[unit]], unit),
+    limit: inUnit(account.limit[FIELD[unit]] ?? Infinity, unit),
+  };
+}
+
+function raise(line: Line, balance: BudgetBalance, unit: BudgetUnit, threshold: number, span: OpenSpan): Answer<void> {
+  const { terms, account } = line;
+  const label = String(threshold);
+  if (balance.marks.includes(label)) return;
+  return andThen(terms.store.mark(account, label), (first) => {
+    if (!first) return;
+    const traceId = span.spec.scope.run?.traceId ?? span.traceId;
+    const alert = { ...standing(line, balance, unit, span), threshold, exhausted: threshold === EXHAUSTED, traceId };
+    span.event('spancast.budget_alert', {
+      'spancast.budget.name': alert.budget,
+      'spancast.budget.threshold': threshold,
+      'spancast.budget.unit': unit,
+      'spancast.budget.spent': alert.spent,
+      'spancast.budget.limit': alert.limit,
+    });
+    if (terms.onAlert) notify(terms.onAlert, alert, 'onAlert');
+  });
+}
+
+/** Raises the alerts that a new balance has reached and no process has raised yet. */
+export function alertOnBalance(line: Line, balance: BudgetBalance, span: OpenSpan): Answer<unknown> {
+  const unit = shareOf(line, balance, 'usd') > shareOf(line, balance, 'tokens') ? 'usd' : 'tokens';
+  const share = shareOf(line, balance, unit);
+  const reached = [...line.terms.alertAt, EXHAUSTED].filter((threshold) => share >= threshold).sort((a, b) => a - b);
+  return allOf(reached.map((threshold) => raise(line, balance, unit, threshold, span)));
+}
+
+export function alertExhausted(line: Line, balance: BudgetBalance, unit: BudgetUnit, span: OpenSpan): Answer<unknown> {
+  return quietly(() => raise(line, balance, unit, EXHAUSTED, span));
+}

@@ -1,0 +1,69 @@
+import type { BudgetUnit } from '../../core/budget.js';
+import { type ErrorDetails, ExhaustedError, SpancastError } from '../../core/errors.js';
+
+export function formatAmount(value: number, unit: BudgetUnit): string {
+  if (unit === 'tokens') return `${value.toLocaleString('en-US')} tokens`;
+  const digits = value >= 1 || value === 0 ? 2 : Math.min(9, 2 - Math.floor(Math.log10(value)));
+  return `$${value.toLocaleString('en-US', { minimumFractionDigits: 2, maximumFractionDigits: digits })}`;
+}
+
+export interface BudgetShortfall {
+  readonly budget: string;
+  readonly tenant: string | undefined;
+  readonly unit: BudgetUnit;
+  readonly spent: number;
+  readonly limit: number;
+  readonly resetsAt: Date | undefined;
+}
+
+/** A call does not fit in a budget, or its reply was cut short to fit. A topology's `onExhausted` can handle it. */
+export class BudgetExceededError extends ExhaustedError implements BudgetShortfall {
+  static {
+    BudgetExceededError.prototype.name = 'BudgetExceededError';
+  }
+
+  /** The budget's name or, for a literal, what it is set on. */
+  readonly budget: string;
+  readonly tenant: string | undefined;
+  /** Of `spent` and `limit`. */
+  readonly unit: BudgetUnit;
+  readonly spent: number;
+  readonly limit: number;
+  /** When the budget's period ends, if it has one. */
+  readonly resetsAt: Date | undefined;
+
+  constructor(shortfall: BudgetShortfall, why: string) {
+    const { budget, unit, spent, limit, resetsAt } = shortfall;
+    const wait = resetsAt ? `, or wait until ${resetsAt.toISOString()}` : '';
+    super(
+      `The budget "${budget}" has spent ${formatAmount(spent, unit)} of ${formatAmount(limit, unit)}, and ${why}. ` +
+        `Raise its ${unit} limit, send less${wait}.`,
+      { code: 'BUDGET_EXCEEDED', reason: 'budget' },
+    );
+    this.budget = budget;
+    this.tenant = shortfall.tenant;
+    this.unit = unit;
+    this.spent = spent;
+    this.limit = limit;
+    this.resetsAt = resetsAt;
+  }
+
+  override get fatal(): boolean {
+    return true;
+  }
+}
+
+/** A budget's store could not say whether a call fits, so the call was not sent. */
+export class BudgetStoreError extends SpancastError {
+  static {
+    BudgetStoreError.prototype.name = 'BudgetStoreError';
+  }
+
+  constructor(message: string, details?: ErrorDetails) {
+    super('BUDGET_STORE_FAILED', message, details);
+  }
+
+  override get fatal(): boolean {
+    return true;
+  }
+}

@@ -1,0 +1,15 @@
+export type { BudgetAlert, BudgetLimits, BudgetSetting, BudgetUnit, CacheSetting, Price } from '../../core/budget.js';
+export { Budget, type BudgetOptions, type BudgetStatus } from './budget.js';
+export { BudgetExceededError, BudgetStoreError } from './errors.js';
+export { type MemoryBudgetsOptions, memoryBudgets } from './memory-store.js';
+export type { BudgetPeriod } from './period.js';
+export type {
+  BudgetAccount,
+  BudgetAmount,
+  BudgetBalance,
+  BudgetReservation,
+  BudgetStore,
+  ReserveResult,
+} from './store.js';
+export type { BudgetLimit } from './terms.js';
+export { type WebhookOptions, webhook } from './webhook.js';

@@ -1,0 +1,219 @@
+// Gets a request room in all its budgets or in none: at once, after a wait, or with less output.
+import type { BudgetUnit } from '../../core/budget.js';
+import { ConfigError, messageOf, SpancastError } from '../../core/errors.js';
+import { throwIfAborted } from '../../core/signals.js';
+import type { OpenSpan } from '../../core/span.js';
+import { alertExhausted, alertOnBalance, quietly, standing } from './alerts.js';
+import { BudgetExceededError, BudgetStoreError, formatAmount } from './errors.js';
+import { nextId } from './ids.js';
+import {
+  type Answer,
+  allOf,
+  andThen,
+  type BudgetAmount,
+  type BudgetBalance,
+  type BudgetReservation,
+  type BudgetStore,
+  isPending,
+  NOTHING,
+} from './store.js';
+import { FIELD, inUnit, type Line, limitOf, lineOf, type Terms, termsOf, UNITS } from './terms.js';
+import { hasQueue, Place, wakeFirst } from './waiting.js';
+
+/** The most that a request can cost. */
+export interface Need {
+  readonly model: string;
+  readonly priced: boolean;
+  readonly maxTokens: number;
+  /** The least output that the request may be cut to. */
+  readonly minTokens: number;
+  /** The cost with this output limit. It never falls as the limit rises. */
+  readonly at: (maxTokens: number) => BudgetAmount;
+}
+
+/** The accounts of a call that one store keeps. */
+interface Part {
+  readonly store: BudgetStore;
+  readonly lines: readonly Line[];
+  readonly reservation: BudgetReservation;
+}
+
+/** The account, and the unit in it, that has too little room. */
+interface Shortage {
+  readonly line: Line;
+  readonly balance: BudgetBalance;
+  readonly unit: BudgetUnit;
+}
+
+export interface Grant {
+  readonly parts: readonly Part[];
+  readonly maxTokens: number;
+  /** What the output limit was cut for, if it was. */
+  readonly cutBy: Shortage | undefined;
+}
+
+function least(a: number | undefined, b: number | undefined): number | undefined {
+  return a === undefined || b === undefined ? (a ?? b) : Math.min(a, b);
+}
+
+/** The lines of each store. Two `Budget`s with one name and store are one account, under the lower limit. */
+function byStore(lines: readonly Line[]): Map<BudgetStore, Line[]> {
+  const groups = new Map<BudgetStore, Line[]>();
+  for (const line of lines) {
+    const group = groups.get(line.terms.store) ?? [];
+    groups.set(line.terms.store, group);
+    const index = group.findIndex(({ account }) => account.key === line.account.key);
+    const twin = group[index];
+    if (!twin) group.push(line);
+    else {
+      const [a, b] = [twin.account.limit, line.account.limit];
+      const limit = { tokens: least(a.tokens, b.tokens), nanoUsd: least(a.nanoUsd, b.nanoUsd) };
+      group[index] = { ...(twin.terms.onAlert ? twin : line), account: { ...line.account, limit } };
+    }
+  }
+  return groups;
+}
+
+function shortages({ lines, reservation }: Part, balances: readonly BudgetBalance[]): Shortage[] {
+  const found = lines.flatMap((line, index) => {
+    const balance = balances[index] as BudgetBalance;
+    return UNITS.map((unit) => ({ line, balance, unit })).filter(
+      (one) => balance.reserved[FIELD[one.unit]] + reservation.amount[FIELD[one.unit]] > unspent(one),
+    );
+  });
+  if (found.length === 0) throw new Error('It refused a reservation that fits the balances that it gave.');
+  return found;
+}
+
+function unspent({ line, balance, unit }: Shortage): number {
+  return (line.account.limit[FIELD[unit]] ?? Infinity) - balance.spent[FIELD[unit]];
+}
+
+function settlePart(part: Part, cost: BudgetAmount, span: OpenSpan | undefined): Answer<unknown> {
+  const { store, lines, reservation } = part;
+  return quietly(() =>
+    andThen(store.settle(reservation, cost), (balances) => {
+      for (const line of lines) wakeFirst(line);
+      return span && allOf(lines.map((line, index) => alertOnBalance(line, balances[index] as BudgetBalance, span)));
+    }),
+  );
+}
+
+/** Ends the reservations at the real cost, and raises the alerts that it brings. It never fails. */
+export function settle({ parts }: Grant, cost: BudgetAmount, span: OpenSpan): Answer<unknown> {
+  return allOf(parts.map((part) => settlePart(part, cost, span)));
+}
+
+/** One try in every store. What the first stores granted is given back if a later one refuses or fails. */
+async function tryStores(lines: readonly Line[], amount: BudgetAmount): Promise<Part[] | { short: Shortage[] }> {
+  const parts: Part[] = [];
+  const release = (): Answer<unknown> => allOf(parts.map((part) => settlePart(part, NOTHING, undefined)));
+  for (const [store, own] of byStore(lines)) {
+    const reservation = { id: nextId(), accounts: own.map(({ account }) => account), amount };
+    const part = { store, lines: own, reservation };
+    let short: Shortage[] | undefined;
+    try {
+      const answer = store.reserve(reservation);
+      const result = isPending(answer) ? await answer : answer;
+      if (!result.granted) short = shortages(part, result.balances);
+    } catch (cause) {
+      await release();
+      if (cause instanceof SpancastError) throw cause;
+      const message = `The store of the budget "${own[0]?.terms.name}" failed, so the call was not sent.`;
+      throw new BudgetStoreError(message, { cause, detail: messageOf(cause) });
+    }
+    if (short) return andThen(release(), () => ({ short }));
+    parts.push(part);
+  }
+  return parts;
+}
+
+/** The highest output limit below `from` that fits in what is unspent. `need.minTokens` is known to fit. */
+function cutToFit(need: Need, from: number, shortage: Shortage): number {
+  let [fits, tooMany] = [need.minTokens, from];
+  while (tooMany - fits > 1) {
+    const middle = Math.floor((fits + tooMany) / 2);
+    if (need.at(middle)[FIELD[shortage.unit]] <= unspent(shortage)) fits = middle;
+    else tooMany = middle;
+  }
+  return fits;
+}
+
+function exceeded({ line, balance, unit }: Shortage, why: string, span: OpenSpan): BudgetExceededError {
+  const resetsAt = line.resetsAt === undefined ? undefined : new Date(line.resetsAt);
+  return new BudgetExceededError({ ...standing(line, balance, unit, span), resetsAt }, why);
+}
+
+async function refuse(shortage: Shortage, needed: number, span: OpenSpan): Promise<never> {
+  const { line, balance, unit } = shortage;
+  // One call that no period could hold says nothing of the budget, and must not use up the real alert.
+  const oversized = line.terms.shared && needed > (line.account.limit[FIELD[unit]] as number);
+  if (!oversized) await alertExhausted(line, balance, unit, span);
+  throw exceeded(shortage, `the next call's input may take ${formatAmount(inUnit(needed, unit), unit)}`, span);
+}
+
+/** For a reply that was truncated by the cut. Call it after `settle`. */
+export async function refuseTruncated({ line, unit }: Shortage, maxTokens: number, span: OpenSpan): Promise<never> {
+  const balance = await line.terms.store.read(line.account);
+  await alertExhausted(line, balance, unit, span);
+  const why = `the reply was cut off at the ${formatAmount(maxTokens, 'tokens')} that it had room for`;
+  throw exceeded({ line, balance, unit }, why, span);
+}
+
+/** A grant, or the account whose calls in flight must end first. */
+async function attempt(lines: readonly Line[], need: Need, span: OpenSpan): Promise<Grant | Line> {
+  let { maxTokens } = need;
+  let cutBy: Shortage | undefined;
+  // Each round lowers `maxTokens`, so the loop ends.
+  for (;;) {
+    const result = await tryStores(lines, need.at(maxTokens));
+    if (Array.isArray(result)) return { parts: result, maxTokens, cutBy };
+    const smallest = need.at(need.minTokens);
+    const spent = result.short.find((one) => smallest[FIELD[one.unit]] > unspent(one));
+    if (spent) return refuse(spent, smallest[FIELD[spent.unit]], span);
+    const busy = result.short.find(({ balance, unit }) => balance.reserved[FIELD[unit]] > 0);
+    if (busy) return busy.line;
+    cutBy = result.short[0] as Shortage;
+    maxTokens = cutToFit(need, maxTokens, cutBy);
+  }
+}
+
+function checkPriced(budgets: readonly Terms[], { model, priced }: Need): void {
+  const inDollars = priced ? undefined : budgets.find(({ usd }) => usd !== undefined);
+  if (!inDollars) return;
+  throw new ConfigError(
+    'UNKNOWN_PRICE',
+    `The budget "${inDollars.name}" is in dollars, but the price of "${model}" on this server is unknown. Set it, ` +
+      `in dollars for a million tokens, with configure({ prices: { '${model}': { input, output } } }), or limit tokens.`,
+  );
+}
+
+/** Reserves `need` in the budgets of the span's scope. The caller must `settle` what it is given. */
+export async function reserve(need: Need, span: OpenSpan): Promise<Grant> {
+  const { tenant, signal, budgets: held } = span.spec.scope;
+  const budgets = held.map(termsOf);
+  checkPriced(budgets, need);
+  const limits: Partial<BudgetAmount>[] = [];
+  for (const terms of budgets) {
+    const limit = limitOf(terms, tenant);
+    limits.push(isPending(limit) ? await limit : limit);
+  }
+  let place: Place | undefined;
+  try {
+    for (;;) {
+      throwIfAborted(signal);
+      // Made anew each time, since a period may end during the wait.
+      const lines = budgets.map((terms, index) => lineOf(terms, tenant, limits[index] as Partial<BudgetAmount>));
+      // A newcomer does not pass the calls that wait: small calls would starve a large one.
+      const outcome = (!place && lines.find(hasQueue)) || (await attempt(lines, need, span));
+      if ('parts' in outcome) return outcome;
+      if (!place?.isFor(outcome)) {
+        place?.leave();
+        place = new Place(outcome);
+      }
+      await place.turn(signal);
+    }
+  } finally {
+    place?.leave();
+  }
+}

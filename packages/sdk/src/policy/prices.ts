@@ -1,0 +1,123 @@
+// Prices from @pydantic/genai-prices, which is loaded with the first call and never goes online.
+import type * as Library from '@pydantic/genai-prices';
+import type { Price } from '../core/budget.js';
+import { config } from '../core/config.js';
+import { reportFault } from '../core/faults.js';
+import type { TokenCounts } from '../core/usage.js';
+
+/** Dollars for a million tokens. Tiers go by the request's input tokens, and price all of its tokens. */
+type Rate = number | { readonly base: number; readonly tiers: readonly { start: number; price: number }[] };
+
+export type Rates = { readonly [Key in keyof Price]: Rate } & { readonly requestUsd?: number };
+
+export interface PriceQuery {
+  readonly model: string;
+  readonly provider: string;
+  readonly baseURL: string;
+  readonly serviceTier?: unknown;
+}
+
+/** Prices change with the date and the time of day, on the minute. */
+const VALID_MS = 60_000;
+const MAX_KNOWN = 1000;
+/** They serve open weights under the names that their makers sell. */
+const SELF_HOSTED = ['ollama', 'vllm', 'llama.cpp'];
+
+let library: typeof Library | null | undefined;
+let loading: Promise<void> | undefined;
+let minute = 0;
+const known = new Map<string, Rates | undefined>();
+
+/** Gives a promise until `ratesOf` is ready for this model. */
+export function loadPrices(model: string): Promise<void> | undefined {
+  if (library !== undefined || override(model)) return undefined;
+  loading ??= import('@pydantic/genai-prices').then(
+    (loaded) => {
+      library = loaded;
+    },
+    (error) => {
+      library = null;
+      reportFault(error, 'loading prices');
+    },
+  );
+  return loading;
+}
+
+function override(model: string): Price | undefined {
+  const { prices } = config();
+  return prices && Object.hasOwn(prices, model) ? prices[model] : undefined;
+}
+
+function lookUp(prices: typeof Library, query: PriceQuery, timestamp: Date): Rates | undefined {
+  const { model, provider, baseURL, serviceTier } = query;
+  const priceContext = typeof serviceTier === 'string' ? { service_tier: serviceTier } : undefined;
+  const find = (providerId?: string): Library.ModelPrice | undefined =>
+    prices.calcPrice({ input_tokens: 0 }, model, { providerId, timestamp, priceContext })?.model_price;
+  const seller = prices.findProvider({ providerApiUrl: baseURL });
+  if (!seller && SELF_HOSTED.includes(provider)) return undefined;
+  // A server that the library does not know is taken for a gateway to the model's maker.
+  const found = seller ? find(seller.id) : (find() ?? find('openai'));
+  if (found?.input_mtok === undefined) return undefined;
+  return {
+    input: found.input_mtok,
+    output: found.output_mtok ?? 0,
+    cacheRead: found.cache_read_mtok,
+    cacheWrite: found.cache_write_mtok,
+    reasoning: found.output_reasoning_mtok,
+    requestUsd: rateAt(found.requests_kcount ?? 0, 0) / 1000,
+  };
+}
+
+/** The model's rates now, or nothing where they are unknown. */
+export function ratesOf(query: PriceQuery): Rates | undefined {
+  const own = override(query.model);
+  if (own || !library) return own;
+  const now = Math.floor(Date.now() / VALID_MS);
+  if (now !== minute || known.size >= MAX_KNOWN) known.clear();
+  minute = now;
+  const key = `${query.baseURL} ${query.serviceTier} ${query.model}`;
+  if (!known.has(key)) {
+    known.set(key, undefined);
+    try {
+      known.set(key, lookUp(library, query, new Date(now * VALID_MS)));
+    } catch (error) {
+      reportFault(error, 'looking up a price');
+    }
+  }
+  return known.get(key);
+}
+
+function rateAt(rate: Rate, inputTokens: number): number {
+  if (typeof rate === 'number') return rate;
+  return rate.tiers.findLast(({ start }) => inputTokens > start)?.price ?? rate.base;
+}
+
+export function costOf(rates: Rates, usage: TokenCounts): number {
+  const { input, output, cacheRead = input, cacheWrite = input, reasoning = output, requestUsd = 0 } = rates;
+  const { inputTokens, outputTokens } = usage;
+  // A part is never more than its whole, whatever a server says.
+  const read = Math.min(usage.cacheReadTokens ?? 0, inputTokens);
+  const written = Math.min(usage.cacheWriteTokens ?? 0, inputTokens - read);
+  const thought = Math.min(usage.reasoningTokens ?? 0, outputTokens);
+  const perMillion =
+    (inputTokens - read - written) * rateAt(input, inputTokens) +
+    read * rateAt(cacheRead, inputTokens) +
+    written * rateAt(cacheWrite, inputTokens) +
+    (outputTokens - thought) * rateAt(output, inputTokens) +
+    thought * rateAt(reasoning, inputTokens);
+  return perMillion / 1e6 + requestUsd;
+}
+
+/** The highest rate of any tier that a request of at most `inputTokens` can fall in. */
+function highestRate(rate: Rate | undefined, inputTokens: number): number {
+  if (typeof rate !== 'object') return rate ?? 0;
+  return Math.max(rate.base, ...rate.tiers.map(({ start, price }) => (inputTokens > start ? price : 0)));
+}
+
+/** The most that at most so many tokens can cost, however they split into cached, fresh and reasoning ones. */
+export function mostCostOf(rates: Rates, inputTokens: number, outputTokens: number): number {
+  const top = (rate: Rate | undefined): number => highestRate(rate, inputTokens);
+  const input = Math.max(top(rates.input), top(rates.cacheRead), top(rates.cacheWrite));
+  const output = Math.max(top(rates.output), top(rates.reasoning));
+  return (inputTokens * input + outputTokens * output) / 1e6 + (rates.requestUsd ?? 0);
+}
