@@ -40,6 +40,9 @@ function ownModel(): LiveModel | undefined {
 /**
  * Serves a small real model behind the OpenAI API. SPANCAST_LIVE_BASE_URL and SPANCAST_LIVE_MODEL (with
  * SPANCAST_LIVE_API_KEY if it needs one) name a server of your own to use instead.
+ *
+ * The small model calls tools that have a description and plain arguments, and answers from their results. A request
+ * with both tools and a JSON Schema gets JSON at once, with no tool call.
  */
 export async function startModel(): Promise<LiveModel> {
   const own = ownModel();
