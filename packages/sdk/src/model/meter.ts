@@ -1,6 +1,6 @@
 // The link that makes every request pay: it reserves in the budgets, sends, and books what the request cost.
 import { config } from '../core/config.js';
-import { notify } from '../core/faults.js';
+import { notify, reportFault } from '../core/faults.js';
 import { ATTR } from '../core/names.js';
 import { book } from '../core/run-state.js';
 import type { OpenSpan } from '../core/span.js';
@@ -9,7 +9,7 @@ import { type Need, refuseTruncated, reserve, settle } from '../policy/budget/re
 import { type BudgetAmount, isPending, NANO_PER_USD, NOTHING } from '../policy/budget/store.js';
 import { costOf, loadPrices, mostCostOf, type Rates, ratesOf } from '../policy/prices.js';
 import type { Link, Reply, TracedCall } from './call.js';
-import { estimateUsage, inputBound, learnInput } from './estimate.js';
+import { estimateUsage, type InputBound, inputBound, learnInput } from './estimate.js';
 
 /** The output limit under a budget, where none is set. A call reserves it, so calls can still run side by side. */
 const DEFAULT_MAX_TOKENS = 4096;
@@ -80,11 +80,16 @@ function isCounted(usage: TokenCounts | undefined): usage is TokenCounts {
 }
 
 /** Books a request that has ended, with or without a reply. One that the server did no work for costs nothing. */
-function charge(call: TracedCall, reply: Reply | undefined, known: Rates | undefined): UsageEvent | undefined {
+function charge(
+  call: TracedCall,
+  reply: Reply | undefined,
+  known: Rates | undefined,
+  bound?: InputBound,
+): UsageEvent | undefined {
   const { scope, settings, progress, span } = call;
   if (!reply && !progress.billable) return undefined;
   const reported = reply ? reply.usage : progress.usage;
-  const usage = isCounted(reported) ? reported : estimateUsage(call, reply);
+  const usage = isCounted(reported) ? reported : estimateUsage(call, reply, bound);
   // A deployment's or an alias's name has no price, but the reply names the model behind it.
   const rates = known ?? (reply?.model ? ratesFor(call, reply.model) : undefined);
   const event: UsageEvent = {
@@ -107,18 +112,32 @@ function charge(call: TracedCall, reply: Reply | undefined, known: Rates | undef
   return event;
 }
 
+/** The one way past a limit is a server that counts more than it was sent or allowed. It is said out loud. */
+function reportOverrun(event: UsageEvent, reserved: number): void {
+  const message =
+    `The server counted ${event.inputTokens} input and ${event.outputTokens} output tokens for a call to ` +
+    `"${event.model}", where ${reserved} in all were reserved. It adds input of its own or ignores the output ` +
+    'limit, so a budget can be passed by that much.';
+  reportFault(new Error(message), 'budget overrun');
+}
+
 async function underBudgets(call: TracedCall, next: Parameters<Link>[1], rates: Rates | undefined): Promise<Reply> {
   const { span } = call;
   const input = inputBound(call);
-  const grant = await reserve(needOf(call, input, rates), span);
+  const need = needOf(call, input.tokens, rates);
+  const grant = await reserve(need, span);
   const limited = limitedTo(call, grant.maxTokens);
   let reply: Reply | undefined;
   try {
     reply = await next(limited);
   } finally {
-    const event = charge(limited, reply, rates);
-    if (event) learnInput(call, input, event.inputTokens);
+    const event = charge(limited, reply, rates, input);
     const cost = event ? { tokens: event.inputTokens + event.outputTokens, nanoUsd: toNano(event.usd ?? 0) } : NOTHING;
+    if (event && !event.estimated) {
+      learnInput(call, input, event.inputTokens);
+      const reserved = need.at(grant.maxTokens).tokens;
+      if (cost.tokens > reserved) reportOverrun(event, reserved);
+    }
     const settled = settle(grant, cost, span);
     if (isPending(settled)) await settled;
   }
@@ -126,9 +145,7 @@ async function underBudgets(call: TracedCall, next: Parameters<Link>[1], rates: 
 }
 
 export const metered: Link = async (call, next) => {
-  const { progress, settings } = call;
-  // An attempt that never reaches the wire must not be charged for the one before it.
-  progress.billable = false;
+  const { settings } = call;
   const loading = loadPrices(settings.model);
   if (loading) await loading;
   const rates = ratesFor(call, settings.model);

@@ -1,6 +1,7 @@
 import type { BudgetAlert, BudgetUnit } from '../../core/budget.js';
 import { notify, reportFault } from '../../core/faults.js';
 import type { OpenSpan } from '../../core/span.js';
+import { measureAlert, measureBalance } from './gauges.js';
 import { type Answer, allOf, andThen, type BudgetBalance, isPending } from './store.js';
 import { FIELD, inUnit, type Line } from './terms.js';
 
@@ -53,6 +54,7 @@ function raise(line: Line, balance: BudgetBalance, unit: BudgetUnit, threshold: 
       'spancast.budget.spent': alert.spent,
       'spancast.budget.limit': alert.limit,
     });
+    measureAlert(line, threshold);
     if (terms.onAlert) notify(terms.onAlert, alert, 'onAlert');
   });
 }
@@ -61,10 +63,12 @@ function raise(line: Line, balance: BudgetBalance, unit: BudgetUnit, threshold: 
 export function alertOnBalance(line: Line, balance: BudgetBalance, span: OpenSpan): Answer<unknown> {
   const unit = shareOf(line, balance, 'usd') > shareOf(line, balance, 'tokens') ? 'usd' : 'tokens';
   const share = shareOf(line, balance, unit);
+  measureBalance(line, share, share >= EXHAUSTED);
   const reached = [...line.terms.alertAt, EXHAUSTED].filter((threshold) => share >= threshold).sort((a, b) => a - b);
   return allOf(reached.map((threshold) => raise(line, balance, unit, threshold, span)));
 }
 
 export function alertExhausted(line: Line, balance: BudgetBalance, unit: BudgetUnit, span: OpenSpan): Answer<unknown> {
+  measureBalance(line, Math.max(shareOf(line, balance, 'tokens'), shareOf(line, balance, 'usd')), true);
   return quietly(() => raise(line, balance, unit, EXHAUSTED, span));
 }

@@ -32,20 +32,14 @@ export class BudgetExceededError extends ExhaustedError implements BudgetShortfa
   /** When the budget's period ends, if it has one. */
   readonly resetsAt: Date | undefined;
 
-  constructor(shortfall: BudgetShortfall, why: string) {
-    const { budget, unit, spent, limit, resetsAt } = shortfall;
-    const wait = resetsAt ? `, or wait until ${resetsAt.toISOString()}` : '';
-    super(
-      `The budget "${budget}" has spent ${formatAmount(spent, unit)} of ${formatAmount(limit, unit)}, and ${why}. ` +
-        `Raise its ${unit} limit, send less${wait}.`,
-      { code: 'BUDGET_EXCEEDED', reason: 'budget' },
-    );
-    this.budget = budget;
+  constructor(message: string, shortfall: BudgetShortfall) {
+    super(message, { code: 'BUDGET_EXCEEDED', reason: 'budget' });
+    this.budget = shortfall.budget;
     this.tenant = shortfall.tenant;
-    this.unit = unit;
-    this.spent = spent;
-    this.limit = limit;
-    this.resetsAt = resetsAt;
+    this.unit = shortfall.unit;
+    this.spent = shortfall.spent;
+    this.limit = shortfall.limit;
+    this.resetsAt = shortfall.resetsAt;
   }
 
   override get fatal(): boolean {

@@ -5,6 +5,7 @@ import { throwIfAborted } from '../../core/signals.js';
 import type { OpenSpan } from '../../core/span.js';
 import { alertExhausted, alertOnBalance, quietly, standing } from './alerts.js';
 import { BudgetExceededError, BudgetStoreError, formatAmount } from './errors.js';
+import { measureRefusal } from './gauges.js';
 import { nextId } from './ids.js';
 import {
   type Answer,
@@ -17,7 +18,7 @@ import {
   isPending,
   NOTHING,
 } from './store.js';
-import { FIELD, inUnit, type Line, limitOf, lineOf, type Terms, termsOf, UNITS } from './terms.js';
+import { FIELD, inUnit, type Line, limitOf, lineOf, type Terms, termsOf, titleOf, UNITS } from './terms.js';
 import { hasQueue, Place, wakeFirst } from './waiting.js';
 
 /** The most that a request can cost. */
@@ -139,25 +140,37 @@ function cutToFit(need: Need, from: number, shortage: Shortage): number {
   return fits;
 }
 
-function exceeded({ line, balance, unit }: Shortage, why: string, span: OpenSpan): BudgetExceededError {
+/** Counts and reports a call that the budget stopped. `alert` is false where that does not mean exhaustion. */
+async function exceeded(shortage: Shortage, why: string, alert: boolean, span: OpenSpan): Promise<never> {
+  const { line, balance, unit } = shortage;
+  measureRefusal(line);
+  if (alert) await alertExhausted(line, balance, unit, span);
   const resetsAt = line.resetsAt === undefined ? undefined : new Date(line.resetsAt);
-  return new BudgetExceededError({ ...standing(line, balance, unit, span), resetsAt }, why);
+  const shortfall = { ...standing(line, balance, unit, span), resetsAt };
+  const amounts = `${formatAmount(shortfall.spent, unit)} of ${formatAmount(shortfall.limit, unit)}`;
+  const otherwise = resetsAt && alert ? `wait until ${resetsAt.toISOString()}` : 'ask for less';
+  throw new BudgetExceededError(
+    `${titleOf(line.terms)} has spent ${amounts}, and ${why}. Raise its ${unit} limit, or ${otherwise}.`,
+    shortfall,
+  );
 }
 
-async function refuse(shortage: Shortage, needed: number, span: OpenSpan): Promise<never> {
-  const { line, balance, unit } = shortage;
+function refuse(shortage: Shortage, needed: number, span: OpenSpan): Promise<never> {
+  const { line, unit } = shortage;
   // One call that no period could hold says nothing of the budget, and must not use up the real alert.
   const oversized = line.terms.shared && needed > (line.account.limit[FIELD[unit]] as number);
-  if (!oversized) await alertExhausted(line, balance, unit, span);
-  throw exceeded(shortage, `the next call's input may take ${formatAmount(inUnit(needed, unit), unit)}`, span);
+  const why = `the next call's input alone may take up to ${formatAmount(inUnit(needed, unit), unit)}`;
+  return exceeded(shortage, why, !oversized, span);
 }
 
-/** For a reply that was truncated by the cut. Call it after `settle`. */
-export async function refuseTruncated({ line, unit }: Shortage, maxTokens: number, span: OpenSpan): Promise<never> {
-  const balance = await line.terms.store.read(line.account);
-  await alertExhausted(line, balance, unit, span);
-  const why = `the reply was cut off at the ${formatAmount(maxTokens, 'tokens')} that it had room for`;
-  throw exceeded({ line, balance, unit }, why, span);
+/** For a reply that was truncated by the cut, once it is settled. */
+export async function refuseTruncated(cutBy: Shortage, maxTokens: number, span: OpenSpan): Promise<never> {
+  let { balance } = cutBy;
+  await quietly(async () => {
+    balance = await cutBy.line.terms.store.read(cutBy.line.account);
+  });
+  const why = `the reply was cut off at the ${formatAmount(maxTokens, 'tokens')} that there was room for`;
+  return exceeded({ ...cutBy, balance }, why, true, span);
 }
 
 /** A grant, or the account whose calls in flight must end first. */
@@ -183,7 +196,7 @@ function checkPriced(budgets: readonly Terms[], { model, priced }: Need): void {
   if (!inDollars) return;
   throw new ConfigError(
     'UNKNOWN_PRICE',
-    `The budget "${inDollars.name}" is in dollars, but the price of "${model}" on this server is unknown. Set it, ` +
+    `${titleOf(inDollars)} is in dollars, but the price of "${model}" on this server is unknown. Set it, ` +
       `in dollars for a million tokens, with configure({ prices: { '${model}': { input, output } } }), or limit tokens.`,
   );
 }

@@ -29,6 +29,8 @@ export interface Terms {
   readonly store: BudgetStore;
   /** True when it was described by another process. */
   readonly carried?: boolean;
+  /** For a literal that was: when the shared store may forget it. */
+  readonly expiresAt?: number | undefined;
 }
 
 /** A registered symbol, since a budget may come from the package's other build. */
@@ -54,6 +56,11 @@ export function termsOf(budget: SharedBudget): Terms {
 
 export function holding(terms: Terms): HeldBudget {
   return { name: terms.name, shared: terms.shared, [TERMS]: terms };
+}
+
+/** How a message begins. A literal's name is that of what it is set on. */
+export function titleOf({ name, shared }: Terms): string {
+  return shared ? `The budget "${name}"` : `${name}: its budget`;
 }
 
 /** A stored whole number, in the unit that users speak. */
@@ -124,5 +131,6 @@ export function lineOf(terms: Terms, tenant: string | undefined, limit: Partial<
   const window = terms.period && windowOf(terms.period, Date.now());
   // Stored spending is found by this key: its form, led by its version, must not change.
   const key = JSON.stringify([1, terms.id, terms.perTenant ? tenant : null, window?.label ?? null]);
-  return { terms, account: { key, limit, expiresAt: window && window.end + GRACE_MS }, resetsAt: window?.end };
+  const expiresAt = window ? window.end + GRACE_MS : terms.expiresAt;
+  return { terms, account: { key, limit, expiresAt }, resetsAt: window?.end };
 }
