@@ -1,0 +1,79 @@
+// Metrics, pushed over OTLP or served to Prometheus.
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { messageOf } from '../../../sdk/src/core/errors.js';
+import { reportFault } from '../../../sdk/src/core/faults.js';
+import { envNumber } from '../env.js';
+import {
+  JsonMetricExporter,
+  PeriodicExportingMetricReader,
+  PrometheusExporter,
+  ProtobufMetricExporter,
+} from '../opentelemetry.js';
+import type { Destination } from '../options.js';
+import { refusalStatus } from './transport.js';
+
+/** How a receiver of traces alone, such as Jaeger or Tempo, answers. */
+const TAKES_NO_METRICS: ReadonlySet<unknown> = new Set([404, 405, 415, 501]);
+const SUCCESS = { code: 0 };
+
+export interface MetricPush {
+  readonly reader: PeriodicExportingMetricReader;
+  /** From now on nothing is sent. */
+  stop(): void;
+}
+
+export function pushMetrics({ url, protobuf, timeoutMillis }: Destination): MetricPush {
+  const exporter = new (protobuf ? ProtobufMetricExporter : JsonMetricExporter)({ url, timeoutMillis });
+  const send = exporter.export.bind(exporter);
+  let stopped = false;
+  exporter.export = (metrics, done) => {
+    if (stopped) return done(SUCCESS);
+    send(metrics, ({ code, error }) => {
+      const status = refusalStatus(error);
+      if (TAKES_NO_METRICS.has(status)) stopped = true;
+      else if (code !== SUCCESS.code) {
+        const reason = status ? `HTTP ${status}` : messageOf(error) || (error as { code?: string }).code;
+        const fix = 'To send none, set OTEL_METRICS_EXPORTER=none.';
+        reportFault(new Error(`The collector does not take metrics (${reason}). ${fix}`), 'metric export');
+      }
+      done(SUCCESS);
+    });
+  };
+  const exportIntervalMillis = envNumber('OTEL_METRIC_EXPORT_INTERVAL') ?? 60_000;
+  const exportTimeoutMillis = Math.min(envNumber('OTEL_METRIC_EXPORT_TIMEOUT') ?? 30_000, exportIntervalMillis);
+  return {
+    reader: new PeriodicExportingMetricReader({ exporter, exportIntervalMillis, exportTimeoutMillis }),
+    stop() {
+      stopped = true;
+    },
+  };
+}
+
+export interface MetricServer {
+  readonly reader: PrometheusExporter;
+  readonly url: Promise<string | undefined>;
+  stop(): void;
+}
+
+/** The server is ours, since a scraper's open connection to the exporter's own would keep the process alive. */
+export function serveMetrics({ host, port }: { host: string; port: number }): MetricServer {
+  const reader = new PrometheusExporter({ preventServerStart: true });
+  const server = createServer((request, response) => {
+    if (request.url?.split('?')[0] === '/metrics') reader.getMetricsRequestHandler(request, response);
+    else response.writeHead(404).end();
+  });
+  server.on('connection', (socket) => socket.unref()).unref();
+  const url = new Promise<string | undefined>((resolve) => {
+    server.on('close', () => resolve(undefined));
+    server.on('error', (cause) => {
+      const message = `Metrics are not served (${cause.message}). Give another port in the prometheus option.`;
+      reportFault(new Error(message, { cause }), 'prometheus');
+      resolve(undefined);
+    });
+    server.listen({ host, port }, () => {
+      resolve(`http://${host.includes(':') ? `[${host}]` : host}:${(server.address() as AddressInfo).port}/metrics`);
+    });
+  });
+  return { reader, url, stop: () => void url.then(() => server.close().closeAllConnections()) };
+}

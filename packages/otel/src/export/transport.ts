@@ -1,0 +1,45 @@
+import { context, createContextKey, ROOT_CONTEXT } from '@opentelemetry/api';
+import {
+  JsonTraceExporter,
+  JsonTraceSerializer,
+  ProtobufTraceExporter,
+  ProtobufTraceSerializer,
+} from '../opentelemetry.js';
+import type { Destination } from '../options.js';
+import type { SdkSpan } from '../processor.js';
+import { sendBlocking } from './last-send.js';
+
+export interface Transport {
+  /** Rejects with an error whose `code` is the HTTP status, where trying again cannot help. */
+  send(spans: SdkSpan[]): Promise<void>;
+  /** For a process that is exiting. Says how many of the batches were delivered. */
+  sendBlocking(batches: SdkSpan[][]): number;
+}
+
+type Spans = Parameters<JsonTraceExporter['export']>[0];
+
+/** An HTTP instrumentation would otherwise make a span of each export, and so export for ever. */
+const UNTRACED = ROOT_CONTEXT.setValue(createContextKey('OpenTelemetry SDK Context Key SUPPRESS_TRACING'), true);
+
+export function refusalStatus(error: unknown): number | undefined {
+  const code = (error as { code?: unknown } | undefined)?.code;
+  return typeof code === 'number' ? code : undefined;
+}
+
+export function otlpTransport(destination: Destination): Transport {
+  const { url, protobuf, timeoutMillis } = destination;
+  const exporter = new (protobuf ? ProtobufTraceExporter : JsonTraceExporter)({ url, timeoutMillis });
+  const serializer = protobuf ? ProtobufTraceSerializer : JsonTraceSerializer;
+  return {
+    send: (spans) =>
+      new Promise((resolve, reject) => {
+        context.with(UNTRACED, () =>
+          exporter.export(spans as unknown as Spans, ({ code, error }) => (code === 0 ? resolve() : reject(error))),
+        );
+      }),
+    sendBlocking(batches) {
+      const bodies = batches.map((spans) => serializer.serializeRequest(spans as unknown as Spans) ?? new Uint8Array());
+      return sendBlocking(destination, bodies);
+    },
+  };
+}

@@ -1,0 +1,49 @@
+import { metrics, type ProxyTracerProvider, trace } from '@opentelemetry/api';
+import { reportFault } from '../../sdk/src/core/faults.js';
+import { shared } from '../../sdk/src/core/shared.js';
+import type { Telemetry } from './start.js';
+
+export interface FlushOptions {
+  /** The longest wait. Default 10,000. */
+  timeoutMs?: number;
+}
+
+interface Flushable {
+  forceFlush?(): Promise<unknown>;
+}
+
+export const running = shared('telemetry', (): { telemetry?: Telemetry } => ({}));
+
+/** Runs `tasks` together until they end or the time is up. A failure is reported, never thrown. */
+export async function settle(tasks: (() => unknown)[], source: string, options?: FlushOptions): Promise<void> {
+  const timeoutMs = options?.timeoutMs ?? 10_000;
+  let timer: NodeJS.Timeout | undefined;
+  const timeUp = new Promise<void>((resolve) => {
+    const late = (): void => {
+      reportFault(new Error(`It had not finished after ${timeoutMs} ms.`), source);
+      resolve();
+    };
+    timer = setTimeout(late, Math.min(timeoutMs, 2 ** 31 - 1));
+  });
+  const attempts = tasks.map(async (task) => {
+    try {
+      await task();
+    } catch (error) {
+      reportFault(error, source);
+    }
+  });
+  await Promise.race([Promise.all(attempts), timeUp]);
+  clearTimeout(timer);
+}
+
+/**
+ * Delivers the spans and metrics that are waiting, with `startTelemetry` or the application's own providers.
+ * Await it before a serverless handler returns. It never rejects.
+ */
+export function flush(options?: FlushOptions): Promise<void> {
+  if (running.telemetry) return running.telemetry.flush(options);
+  const tracers = trace.getTracerProvider() as Partial<ProxyTracerProvider>;
+  const providers = [tracers.getDelegate?.() ?? tracers, metrics.getMeterProvider()] as Flushable[];
+  const tasks = providers.map((provider) => () => provider.forceFlush?.());
+  return settle(tasks, 'flush', options);
+}

@@ -1,0 +1,140 @@
+// From startTelemetry's options and the environment to a plan of what goes where.
+import { config } from '../../sdk/src/core/config.js';
+import { ConfigError } from '../../sdk/src/core/errors.js';
+import { expectFunction, expectNumber, expectText, invalid } from '../../sdk/src/core/expect.js';
+import { env, envChoices, envNumber, ignoreEnv, otlpVariable, type Signal } from './env.js';
+import { expectOptions } from './expect-options.js';
+import type { SpanProcessor } from './processor.js';
+import { checkStoreOptions, type StoreOptions } from './store/writer.js';
+import { expectProcessor } from './without-content.js';
+
+export type ContentMode = 'local' | 'all' | 'none';
+
+export interface TelemetryOptions {
+  /** Default `OTEL_SERVICE_NAME`, else the name of the package whose script is running. */
+  serviceName?: string;
+  /** An OTLP/HTTP receiver, such as `http://localhost:4318`. A URL that ends in `/v1/traces` gets no metrics. */
+  endpoint?: string;
+  /** The local store, or its folder. By default it is on where there is no endpoint, or `SPANCAST_DIR` is set. */
+  store?: boolean | string | StoreOptions;
+  /** Where prompts, replies, goals, tool data and comments go. Default `local`: to the store alone. */
+  content?: ContentMode;
+  /** Rewrites each string of content before it reaches a span. */
+  redact?: (text: string) => string;
+  /** Serves metrics at `/metrics`. `true` is 127.0.0.1:9464, and a number is a port. */
+  prometheus?: boolean | number | { host?: string; port?: number };
+  /** More destinations. They get content only under `content: 'all'`. */
+  spanProcessors?: readonly SpanProcessor[];
+}
+
+export interface Destination {
+  url: string;
+  protobuf: boolean;
+  /** For one export, with its retries. A dead collector holds the end of the process this long. */
+  timeoutMillis: number;
+}
+
+export interface Plan {
+  traces: Destination | undefined;
+  metrics: Destination | undefined;
+  store: StoreOptions | undefined;
+  prometheus: { host: string; port: number } | undefined;
+  content: ContentMode;
+}
+
+const OWNER = 'startTelemetry()';
+const OPTIONS = ['serviceName', 'endpoint', 'store', 'content', 'redact', 'prometheus', 'spanProcessors'];
+const A_URL = 'an http or https URL, such as http://localhost:4318';
+const CAPTURE_VARIABLES = ['CONTENT', 'MESSAGE_CONTENT'].map((name) => `OTEL_INSTRUMENTATION_GENAI_CAPTURE_${name}`);
+
+const isHttpUrl = (text: string): boolean => /^https?:\/\//i.test(text) && URL.canParse(text);
+
+export function checkOptions(options: TelemetryOptions): void {
+  expectOptions(OWNER, options, OPTIONS);
+  const { serviceName, endpoint, store, content, redact, prometheus, spanProcessors = [] } = options;
+  expectText(OWNER, 'serviceName', serviceName);
+  expectFunction(OWNER, 'redact', redact);
+  // The value is not quoted: it may hold a password.
+  if (endpoint !== undefined && !isHttpUrl(endpoint)) {
+    throw new ConfigError('INVALID_OPTION', `${OWNER}: endpoint must be ${A_URL}.`);
+  }
+  if (content !== undefined && !['local', 'all', 'none'].includes(content)) {
+    throw invalid(OWNER, 'content', "'local', 'all' or 'none'", content);
+  }
+  if (typeof store === 'object') checkStoreOptions(`${OWNER}: store`, store);
+  else if (typeof store !== 'boolean') expectText(OWNER, 'store', store);
+  if (typeof prometheus === 'object') {
+    expectOptions(`${OWNER}: prometheus`, prometheus, ['host', 'port']);
+    expectText(OWNER, 'prometheus.host', prometheus.host);
+  }
+  const port = typeof prometheus === 'object' ? prometheus.port : prometheus;
+  if (typeof port !== 'boolean') expectNumber(OWNER, 'the prometheus port', port, { min: 0, max: 65_535, whole: true });
+  if (!Array.isArray(spanProcessors)) throw invalid(OWNER, 'spanProcessors', 'a list', spanProcessors);
+  for (const processor of spanProcessors) expectProcessor(OWNER, 'each of spanProcessors', processor);
+}
+
+function withPath(base: string, signal: Signal): string | undefined {
+  const url = new URL(base);
+  const path = url.pathname.replace(/\/+$/, '');
+  if (path.endsWith('/v1/traces') && signal === 'METRICS') return undefined;
+  url.pathname = path.endsWith('/v1/traces') ? path : `${path}/v1/${signal.toLowerCase()}`;
+  return url.href;
+}
+
+function urlOf(signal: Signal, endpoint: string | undefined, asked: boolean): string | undefined {
+  const name = otlpVariable(signal, 'ENDPOINT');
+  const isOwn = name.includes(signal);
+  const url = endpoint && withPath(endpoint, signal);
+  if (url || (endpoint && !isOwn)) return url;
+  const value = env(name) ?? (asked ? 'http://localhost:4318' : undefined);
+  if (value === undefined) return undefined;
+  if (!isHttpUrl(value)) return ignoreEnv(name, A_URL);
+  return isOwn ? value : withPath(value, signal);
+}
+
+function destination(signal: Signal, endpoint?: string, exporters?: string[]): Destination | undefined {
+  if (exporters && !exporters.includes('otlp')) return undefined;
+  const url = urlOf(signal, endpoint, exporters !== undefined);
+  if (!url) return undefined;
+  const protocol = envChoices(otlpVariable(signal, 'PROTOCOL'), ['http/json', 'http/protobuf']);
+  const timeoutMillis = envNumber(otlpVariable(signal, 'TIMEOUT')) ?? 5000;
+  return { url, protobuf: protocol?.[0] === 'http/protobuf', timeoutMillis };
+}
+
+function defaultContent(): ContentMode {
+  if (config().content === false) return 'none';
+  const name = CAPTURE_VARIABLES.find(env);
+  if (!name) return 'local';
+  const capture = envChoices(name, ['span_only', 'span_and_event', 'true', 'event_only', 'no_content', 'false'])?.[0];
+  return capture === 'true' || capture?.startsWith('span') ? 'all' : 'none';
+}
+
+function storeOf(store: NonNullable<TelemetryOptions['store']>): Plan['store'] {
+  if (typeof store === 'boolean') return store ? {} : undefined;
+  return typeof store === 'string' ? { dir: store } : store;
+}
+
+function prometheusOf(option: TelemetryOptions['prometheus']): Plan['prometheus'] {
+  if (option === undefined || option === false) return undefined;
+  const { host, port } = typeof option === 'object' ? option : { port: option === true ? undefined : option };
+  return {
+    host: host ?? env('OTEL_EXPORTER_PROMETHEUS_HOST') ?? '127.0.0.1',
+    port: port ?? envNumber('OTEL_EXPORTER_PROMETHEUS_PORT', 0, 65_535) ?? 9464,
+  };
+}
+
+export function toPlan({ endpoint, store, content, prometheus }: TelemetryOptions): Plan {
+  if (env('OTEL_SDK_DISABLED')?.toLowerCase() === 'true') {
+    return { traces: undefined, metrics: undefined, store: undefined, prometheus: undefined, content: 'none' };
+  }
+  const traceExporters = envChoices('OTEL_TRACES_EXPORTER', ['otlp', 'none']);
+  const metricExporters = envChoices('OTEL_METRICS_EXPORTER', ['otlp', 'prometheus', 'none']);
+  const traces = destination('TRACES', endpoint, traceExporters);
+  return {
+    traces,
+    metrics: destination('METRICS', endpoint, metricExporters),
+    store: storeOf(store ?? (env('SPANCAST_DIR') !== undefined || !(traces || traceExporters?.includes('none')))),
+    prometheus: prometheusOf(prometheus ?? metricExporters?.includes('prometheus')),
+    content: content ?? defaultContent(),
+  };
+}

@@ -1,0 +1,95 @@
+// From the bytes of a file or a response to spans: compression, encoding, JSON or JSON lines, then the format.
+import { gunzipSync, constants as zlib } from 'node:zlib';
+import { messageOf, SpancastError } from '../../../sdk/src/core/errors.js';
+import { fromJaeger } from './from-jaeger.js';
+import { fromOtlp } from './from-otlp.js';
+import type { TraceSpan } from './model.js';
+import { isObject, parseJson } from './values.js';
+
+/** Just under the longest string that Node can make. */
+export const MAX_INPUT_BYTES = 500_000_000;
+const MAX_WARNINGS = 20;
+/** Where a document starts. Inside a JSON string the quotes would be escaped. */
+const DOCUMENT_START = /(?=\{\s*"(?:resourceSpans|batches|data)"\s*:)/;
+
+export interface Parsed {
+  spans: TraceSpan[];
+  warnings: string[];
+}
+
+export function tooLarge(name: string): SpancastError {
+  return new SpancastError('TRACE_TOO_LARGE', `${name} holds more than 500 MB. Split it into smaller files.`);
+}
+
+function unpack(bytes: Buffer, name: string): Buffer {
+  if (bytes[0] !== 0x1f || bytes[1] !== 0x8b) return bytes;
+  try {
+    // The sync flush gives what there is of an archive that was cut short.
+    return gunzipSync(bytes, { maxOutputLength: MAX_INPUT_BYTES, finishFlush: zlib.Z_SYNC_FLUSH });
+  } catch (cause) {
+    if (cause instanceof RangeError) throw tooLarge(name);
+    throw new SpancastError('TRACE_UNREADABLE', `${name} is a damaged gzip file (${messageOf(cause)}).`, { cause });
+  }
+}
+
+/** JSON starts with an ASCII character, so a zero beside it shows UTF-16 that has no byte-order mark. */
+function decode(bytes: Buffer): string {
+  const [first, second] = bytes;
+  const even = bytes.subarray(0, bytes.length & ~1);
+  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return even.toString('utf16le');
+  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) {
+    return Buffer.from(even).swap16().toString('utf16le');
+  }
+  return bytes.toString('utf8');
+}
+
+function spansIn(document: unknown, depth = 0): (TraceSpan | undefined)[] {
+  if (depth > 4) return [];
+  if (Array.isArray(document)) return document.flatMap((item) => spansIn(item, depth + 1));
+  if (!isObject(document)) return [];
+  if (document.resourceSpans ?? document.batches) return fromOtlp(document.resourceSpans ?? document.batches);
+  if (Array.isArray(document.spans)) return fromJaeger(document);
+  // Jaeger wraps its answer in `data` or `result`, and Tempo in `trace`.
+  return spansIn(document.data ?? document.result ?? document.trace, depth + 1);
+}
+
+/** The documents of JSON lines, or of pretty-printed documents that follow each other, as `jq` writes them. */
+function* documentsIn(text: string, warn: (warning: string) => void): Generator<unknown> {
+  const whole = parseJson(text);
+  if (whole !== undefined) {
+    yield whole;
+    return;
+  }
+  const lines = text.split(/\r\n|\r|\n/);
+  for (let index = 0; index < lines.length; index++) {
+    const number = index + 1;
+    let chunk = (lines[index] ?? '').trim();
+    if (chunk === '') continue;
+    if (/^[{[]\s*$/.test(lines[index] ?? '')) {
+      while (index + 1 < lines.length && !/^\ufeff?[{[]/.test(lines[index + 1] ?? '')) chunk += lines[++index];
+    }
+    const document = parseJson(chunk);
+    // A torn line has no line break, so the next write continues it.
+    const pieces = document === undefined ? chunk.split(DOCUMENT_START).map(parseJson) : [document];
+    if (pieces.includes(undefined)) warn(`line ${number} is damaged or cut short, and was skipped`);
+    yield* pieces;
+  }
+}
+
+/** Reads OTLP JSON or Jaeger JSON. What is damaged is skipped, with a warning that starts with `name`. */
+export function parseSpans(bytes: Buffer, name: string): Parsed {
+  const spans: TraceSpan[] = [];
+  const warnings: string[] = [];
+  const warn = (warning: string): void => {
+    if (warnings.length < MAX_WARNINGS) warnings.push(`${name}: ${warning}.`);
+  };
+  let withoutIds = 0;
+  for (const document of documentsIn(decode(unpack(bytes, name)).trim(), warn)) {
+    for (const span of spansIn(document)) {
+      if (span) spans.push(span);
+      else withoutIds++;
+    }
+  }
+  if (withoutIds > 0) warn(`spans that have no valid id were skipped (${withoutIds})`);
+  return { spans, warnings };
+}

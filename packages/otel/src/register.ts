@@ -1,0 +1,9 @@
+// `node --import spancast/register app.js` starts telemetry from the environment alone.
+import { reportFault } from '../../sdk/src/core/faults.js';
+import { startTelemetry } from './start.js';
+
+try {
+  startTelemetry();
+} catch (error) {
+  reportFault(error, 'spancast/register');
+}

@@ -1,0 +1,231 @@
+import type { HrTime } from '@opentelemetry/api';
+import { expectNumber, expectText } from '../../../sdk/src/core/expect.js';
+import { reportFault } from '../../../sdk/src/core/faults.js';
+import { ATTR } from '../../../sdk/src/core/names.js';
+import { Drops } from '../drops.js';
+import { expectOptions } from '../expect-options.js';
+import type { SdkSpan, SpanProcessor } from '../processor.js';
+import { SPAN_KINDS, STATUS_CODES, type TraceAttributes, type TraceSpan } from '../read/model.js';
+import { Summarizer } from '../read/summary.js';
+import { toOtlp } from '../read/to-otlp.js';
+import { serviceOf } from '../read/values.js';
+import { append, createFolder, folderOf, indexFile, indexLine, isMissing, storeDir, traceFile } from './layout.js';
+import { BLOCK_BYTES, pruneStore } from './prune.js';
+
+export interface StoreOptions {
+  /** Default `SPANCAST_DIR`, else `.spancast`. */
+  dir?: string;
+  /** Past this size the oldest traces are removed. Default 250,000,000. */
+  maxBytes?: number;
+}
+
+const DEFAULT_MAX_BYTES = 250_000_000;
+/** The store is pruned to 90% of its limit each time that another 10% has been written. */
+const PRUNE_SHARE = 0.1;
+const MAX_WAITING_SPANS = 128;
+/** A span that is never ended must not hold memory for ever. */
+const MAX_OPEN_TRACES = 20_000;
+const INDEX_DELAY_MS = 200;
+/** What a resumed run must not do twice is on disk before its caller goes on. */
+const DURABLE_KINDS: ReadonlySet<unknown> = new Set(['llm', 'tool', 'decision']);
+
+interface OpenTrace {
+  readonly traceId: string;
+  openSpans: number;
+  wanted: boolean;
+  waiting: TraceSpan[];
+  bytes: number;
+  summarizer?: Summarizer;
+}
+
+const msOf = ([seconds, nanos]: HrTime): number => (seconds * 1e6 + Math.round(nanos / 1000)) / 1000;
+
+function toTraceSpan(span: SdkSpan, traceId: string): TraceSpan {
+  const resource = span.resource.attributes as TraceAttributes;
+  return {
+    traceId,
+    spanId: span.spanContext().spanId,
+    parentId: span.parentSpanContext?.spanId,
+    name: span.name,
+    spanKind: SPAN_KINDS[span.kind] ?? 'internal',
+    startMs: msOf(span.startTime),
+    endMs: msOf(span.endTime),
+    attributes: span.attributes as TraceAttributes,
+    events: span.events.map(({ name, time, attributes = {} }) => ({
+      name,
+      timeMs: msOf(time),
+      attributes: attributes as TraceAttributes,
+    })),
+    links: span.links.map(({ context: { traceId, spanId }, attributes = {} }) => ({
+      traceId,
+      spanId,
+      attributes: attributes as TraceAttributes,
+    })),
+    status: { code: STATUS_CODES[span.status.code] ?? 'unset', message: span.status.message },
+    service: serviceOf(resource),
+    resource,
+    scope: span.instrumentationScope,
+  };
+}
+
+export function checkStoreOptions(owner: string, options: StoreOptions): void {
+  expectOptions(owner, options, ['dir', 'maxBytes']);
+  expectText(owner, 'dir', options.dir);
+  expectNumber(owner, 'maxBytes', options.maxBytes, { min: 100_000 });
+}
+
+/** Writes spans to the local store. Other spans wait at most one turn of the event loop, to share a write. */
+export class StoreWriter implements SpanProcessor {
+  readonly dir: string;
+  readonly #folder: string;
+  readonly #maxBytes: number;
+  readonly #drops: Drops;
+  readonly #everyTrace: boolean;
+  readonly #traces = new Map<string, OpenTrace>();
+  readonly #dirty = new Set<OpenTrace>();
+  #created = false;
+  #index = '';
+  #soon: NodeJS.Immediate | undefined;
+  #indexTimer: NodeJS.Timeout | undefined;
+  #untilPrune: number;
+  #pruning: Promise<void> | undefined;
+
+  /** Unless `everyTrace`, a trace is kept only if it has a span of Spancast's. */
+  constructor({ dir, maxBytes = DEFAULT_MAX_BYTES }: StoreOptions, drops: Drops, everyTrace: boolean) {
+    this.dir = storeDir(dir);
+    this.#folder = folderOf(this.dir);
+    this.#maxBytes = maxBytes;
+    this.#drops = drops;
+    this.#everyTrace = everyTrace;
+    // A random start makes many short processes prune as often as one long one, without each measuring the store.
+    this.#untilPrune = Math.random() * maxBytes * PRUNE_SHARE;
+    process.on('exit', this.#onExit);
+  }
+
+  onStart(span: SdkSpan): void {
+    const trace = this.#traceOf(span);
+    trace.openSpans++;
+    trace.wanted ||= ATTR.kind in span.attributes;
+  }
+
+  onEnd(span: SdkSpan): void {
+    const trace = this.#traceOf(span);
+    const { attributes } = span;
+    trace.wanted ||= ATTR.kind in attributes;
+    if (trace.wanted || trace.waiting.length < MAX_WAITING_SPANS) trace.waiting.push(toTraceSpan(span, trace.traceId));
+    const durable = DURABLE_KINDS.has(attributes[ATTR.kind]) || ATTR.runRoot in attributes;
+    if (--trace.openSpans <= 0) this.#close(trace);
+    else if (durable || trace.waiting.length >= MAX_WAITING_SPANS) this.#write(trace);
+    else if (trace.wanted) {
+      this.#dirty.add(trace);
+      this.#soon ??= setImmediate(() => this.#writeDirty());
+    }
+  }
+
+  async forceFlush(): Promise<void> {
+    this.#writeDirty();
+    this.#writeIndex();
+    await this.#pruning;
+    this.#drops.report();
+  }
+
+  shutdown(): Promise<void> {
+    process.off('exit', this.#onExit);
+    return this.forceFlush();
+  }
+
+  readonly #onExit = (): void => {
+    this.#drops.exiting();
+    this.#writeDirty();
+    this.#writeIndex();
+  };
+
+  #traceOf(span: SdkSpan): OpenTrace {
+    const traceId = span.spanContext().traceId.toLowerCase();
+    let trace = this.#traces.get(traceId);
+    if (!trace) {
+      if (this.#traces.size >= MAX_OPEN_TRACES) this.#close(this.#traces.values().next().value as OpenTrace);
+      trace = { traceId, openSpans: 0, wanted: this.#everyTrace, waiting: [], bytes: 0 };
+      this.#traces.set(traceId, trace);
+    }
+    return trace;
+  }
+
+  #close(trace: OpenTrace): void {
+    this.#write(trace);
+    this.#traces.delete(trace.traceId);
+    if (!trace.summarizer) return;
+    this.#index += indexLine(trace.summarizer.summary(), trace.bytes);
+    this.#indexTimer ??= setTimeout(() => this.#writeIndex(), INDEX_DELAY_MS).unref();
+  }
+
+  #writeDirty(): void {
+    clearImmediate(this.#soon);
+    this.#soon = undefined;
+    for (const trace of this.#dirty) this.#write(trace);
+  }
+
+  #write(trace: OpenTrace): void {
+    const spans = trace.waiting;
+    if (!trace.wanted || spans.length === 0) return;
+    trace.waiting = [];
+    this.#dirty.delete(trace);
+    try {
+      // The id becomes a file name, and an application may have its own id generator.
+      if (trace.bytes === 0 && !/^[0-9a-f]{32}$/.test(trace.traceId)) throw new Error('the trace id is not valid');
+      const line = Buffer.from(`${toOtlp(spans)}\n`);
+      this.#append(traceFile(this.#folder, trace.traceId), line);
+      this.#untilPrune -= line.length + (trace.bytes === 0 ? BLOCK_BYTES : 0);
+      trace.bytes += line.length;
+    } catch (error) {
+      this.#drops.add('store_failed', spans.length, error);
+      return;
+    }
+    for (const span of spans) {
+      if (trace.summarizer) trace.summarizer.add(span);
+      else trace.summarizer = new Summarizer(span);
+    }
+    if (this.#untilPrune <= 0) this.#pruning ??= this.#prune();
+  }
+
+  #append(file: string, data: string | Buffer): void {
+    if (!this.#created) createFolder(this.#folder);
+    this.#created = true;
+    try {
+      append(file, data);
+    } catch (error) {
+      if (!isMissing(error)) throw error;
+      // The folder was deleted while the process ran.
+      createFolder(this.#folder);
+      append(file, data);
+    }
+  }
+
+  #writeIndex(): void {
+    const lines = this.#index;
+    clearTimeout(this.#indexTimer);
+    this.#indexTimer = undefined;
+    this.#index = '';
+    try {
+      if (lines) append(indexFile(this.#folder), lines);
+    } catch {
+      // No span is lost: a reader sums up the traces that the index lacks.
+    }
+  }
+
+  async #prune(): Promise<void> {
+    while (this.#untilPrune <= 0) {
+      this.#untilPrune = this.#maxBytes * PRUNE_SHARE;
+      this.#writeIndex();
+      const maxBytes = this.#maxBytes * (1 - PRUNE_SHARE);
+      await pruneStore({ dir: this.dir, maxBytes }).catch((error) => reportFault(error, 'pruning the store'));
+    }
+    this.#pruning = undefined;
+  }
+}
+
+/** The local store, for an application that has its own tracer provider. It keeps the traces that Spancast is part of. */
+export function storeProcessor(options: StoreOptions = {}): SpanProcessor {
+  checkStoreOptions('storeProcessor()', options);
+  return new StoreWriter(options, new Drops(), false);
+}
