@@ -2,7 +2,8 @@
 import type { Attributes } from '@opentelemetry/api';
 import { activeInstruments, type Instruments, withInstruments } from './instruments.js';
 import { LABEL, METRIC, type MetricSpec } from './metric-names.js';
-import { ATTR, EVENT, type Kind, type Outcome } from './names.js';
+import { ATTR, type Kind, type Outcome } from './names.js';
+import { currentScope } from './scope.js';
 import type { OpenSpan } from './span.js';
 
 const OUTCOMES: readonly Outcome[] = ['ok', 'degraded', 'failed', 'cancelled'];
@@ -101,12 +102,11 @@ export function measure(span: OpenSpan): void {
   if (to) BY_KIND[span.spec.kind]?.(to, span);
 }
 
-/** Records the metrics of a span's event. It never throws. */
-export function measureEvent(span: OpenSpan, name: string, attributes: Attributes): void {
-  if (name !== EVENT.attemptFailed || attributes[ATTR.retryDelayMs] === undefined) return;
+/** Counts a failed attempt that another follows. It never throws. */
+export function measureRetry(errorType: string): void {
   withInstruments((to) => {
-    const labels = to.pick(span.attributes, [ATTR.agent, ATTR.requestModel]);
-    to.record(METRIC.retries, 1, to.pick(attributes, ERROR, labels));
+    const labels = { [ATTR.agent]: currentScope().role?.agent, [ATTR.errorType]: errorType };
+    to.record(METRIC.retries, 1, to.pick(labels, [ATTR.agent, ATTR.errorType]));
   });
 }
 
