@@ -3,6 +3,7 @@ import { type Counter, metrics } from '@opentelemetry/api';
 import { config } from '../../sdk/src/core/config.js';
 import { messageOf } from '../../sdk/src/core/errors.js';
 import { reportFault } from '../../sdk/src/core/faults.js';
+import { LABEL, METRIC } from '../../sdk/src/core/metric-names.js';
 import { INSTRUMENTATION_NAME, SPAN_FORMAT_VERSION } from '../../sdk/src/core/names.js';
 
 const REASONS = {
@@ -19,10 +20,10 @@ export type DropReason = keyof typeof REASONS;
 const REPORT_EVERY_MS = 10_000;
 
 // Not kept, since a meter that was made before its provider was registered never starts to work.
-const counter = (): Counter =>
-  metrics
-    .getMeter(INSTRUMENTATION_NAME, SPAN_FORMAT_VERSION)
-    .createCounter('spancast.spans.dropped', { unit: '{span}', description: 'Spans that were not delivered' });
+function counter(): Counter {
+  const { name, unit, description } = METRIC.spansDropped;
+  return metrics.getMeter(INSTRUMENTATION_NAME, SPAN_FORMAT_VERSION).createCounter(name, { unit, description });
+}
 
 export class Drops {
   total = 0;
@@ -32,13 +33,13 @@ export class Drops {
 
   /** Starts each series at zero, or Prometheus would see no increase at the first drop. */
   announce(): void {
-    for (const reason of Object.keys(REASONS)) counter().add(0, { reason });
+    for (const reason of Object.keys(REASONS)) counter().add(0, { [LABEL.reason]: reason });
   }
 
   add(reason: DropReason, count: number, cause?: unknown): void {
     if (count === 0) return;
     this.total += count;
-    counter().add(count, { reason });
+    counter().add(count, { [LABEL.reason]: reason });
     this.#unreported.set(reason, { count: count + (this.#unreported.get(reason)?.count ?? 0), cause });
     const last = this.#reportedAt.get(reason);
     if (this.#exiting || last === undefined || performance.now() - last > REPORT_EVERY_MS) this.report();

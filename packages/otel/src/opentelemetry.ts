@@ -1,4 +1,4 @@
-// The one module that imports OpenTelemetry's SDK.
+// The one module that imports OpenTelemetry's SDK. The build replaces it with a bundle: see scripts/bundle-opentelemetry.mjs.
 export { OTLPMetricExporter as JsonMetricExporter } from '@opentelemetry/exporter-metrics-otlp-http';
 export { OTLPMetricExporter as ProtobufMetricExporter } from '@opentelemetry/exporter-metrics-otlp-proto';
 export { PrometheusExporter } from '@opentelemetry/exporter-prometheus';

@@ -57,6 +57,7 @@ function toList(text: string): TraceValue {
 const NUMBERS = [
   ...[ATTR.totalCalls, ATTR.serverPort, ATTR.temperature, ATTR.timeToFirstChunk, ATTR.toolCount, ATTR.turn],
   ...[ATTR.instructionsLength, ATTR.reviewRound, ATTR.attempt, ATTR.httpStatus],
+  ...['threshold', 'spent', 'limit'].map((name) => `spancast.budget.${name}`),
   ...['seed', 'top_p', 'top_k', 'frequency_penalty', 'presence_penalty'].map((name) => `gen_ai.request.${name}`),
 ];
 const NUMBER_BY_UNIT = /^(?:spancast|gen_ai)\..*[._](?:tokens|ms|usd)$/;
