@@ -1,0 +1,7 @@
+apiVersion: 1
+
+providers:
+  - name: spancast
+    type: file
+    options:
+      path: /etc/spancast/dashboards

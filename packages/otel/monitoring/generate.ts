@@ -1,0 +1,5 @@
+// Writes the dashboard and the alert rules: npm run deploy-files
+import { writeFileSync } from 'node:fs';
+import { DEPLOY, generatedFiles } from './files.js';
+
+for (const [path, text] of Object.entries(generatedFiles())) writeFileSync(new URL(path, DEPLOY), text);
