@@ -1,11 +1,11 @@
 // The JSON of Jaeger's query API, which its "Download JSON" also gives.
 import { SPAN_KINDS, type TraceAttributes, type TraceEvent, type TraceSpan, type TraceValue } from './model.js';
-import { idOf, type Json, objectOf, objectsOf, serviceOf, setAttribute, textOf, toValue } from './values.js';
+import { idOf, type Json, numberOf, objectOf, objectsOf, serviceOf, setAttribute, textOf, toValue } from './values.js';
 
 function tagsOf(tags: unknown): TraceAttributes {
   const attributes: TraceAttributes = {};
   for (const { key, type, value } of objectsOf(tags)) {
-    setAttribute(attributes, key, type === 'int64' || type === 'float64' ? Number(value) : toValue(value));
+    setAttribute(attributes, key, type === 'int64' || type === 'float64' ? numberOf(value) : toValue(value));
   }
   return attributes;
 }
@@ -38,7 +38,7 @@ function takeResource(tags: TraceAttributes, process: Json): TraceAttributes {
   return resource;
 }
 
-const microsOf = (value: unknown): number => (Number.isFinite(Number(value)) ? Math.max(0, Number(value)) : 0);
+const microsOf = (value: unknown): number => (Number.isFinite(numberOf(value)) ? Math.max(0, numberOf(value)) : 0);
 
 function eventOf(log: Json): TraceEvent {
   const attributes = tagsOf(log.fields);

@@ -1,17 +1,28 @@
 // OTLP JSON, with the spellings of protobuf's own JSON, of Tempo and of OTLP before 1.0.
 import { SPAN_KINDS, STATUS_CODES, type TraceAttributes, type TraceLink, type TraceSpan } from './model.js';
-import { idOf, isObject, type Json, objectOf, objectsOf, serviceOf, setAttribute, textOf, toValue } from './values.js';
+import {
+  idOf,
+  isObject,
+  type Json,
+  numberOf,
+  objectOf,
+  objectsOf,
+  serviceOf,
+  setAttribute,
+  textOf,
+  toValue,
+} from './values.js';
 
 function anyValue(value: unknown): unknown {
   if (!isObject(value)) return value;
   if ('stringValue' in value) return value.stringValue;
-  if ('intValue' in value) return Number(value.intValue);
-  if ('doubleValue' in value) return Number(value.doubleValue);
+  if ('intValue' in value) return numberOf(value.intValue);
+  if ('doubleValue' in value) return numberOf(value.doubleValue);
   if ('boolValue' in value) return value.boolValue;
   if ('arrayValue' in value) return objectsOf(objectOf(value.arrayValue).values).map(anyValue);
   if ('kvlistValue' in value) {
     const entries = objectsOf(objectOf(value.kvlistValue).values);
-    return Object.fromEntries(entries.map((entry) => [entry.key, anyValue(entry.value)]));
+    return Object.fromEntries(entries.map((entry) => [textOf(entry.key), anyValue(entry.value)]));
   }
   return value.bytesValue;
 }
@@ -24,14 +35,14 @@ function attributesOf(owner: Json): TraceAttributes {
 
 function msOf(nanos: unknown): number {
   // As text, nanoseconds have more digits than a number holds.
-  const micros = typeof nanos === 'string' && /^\d+$/.test(nanos) ? Number(nanos.slice(0, -3)) : Number(nanos) / 1000;
+  const micros = typeof nanos === 'string' && /^\d+$/.test(nanos) ? Number(nanos.slice(0, -3)) : numberOf(nanos) / 1000;
   return Number.isFinite(micros) ? Math.round(micros) / 1000 : 0;
 }
 
 /** An enum is a number, counted from `first`, or a name such as `SPAN_KIND_CLIENT`. */
 function enumOf<Name extends string>(names: readonly [Name, ...Name[]], value: unknown, first: number): Name {
   const name = typeof value === 'string' ? names.find((known) => value.toLowerCase().endsWith(known)) : undefined;
-  return name ?? names[Number(value) - first] ?? names[0];
+  return name ?? names[numberOf(value) - first] ?? names[0];
 }
 
 function linkOf(link: Json): TraceLink[] {

@@ -1,4 +1,5 @@
 // From the bytes of a file or a response to spans: compression, encoding, JSON or JSON lines, then the format.
+import { isUtf8 } from 'node:buffer';
 import { gunzipSync, constants as zlib } from 'node:zlib';
 import { messageOf, SpancastError } from '../../../sdk/src/core/errors.js';
 import { fromJaeger } from './from-jaeger.js';
@@ -32,6 +33,9 @@ function unpack(bytes: Buffer, name: string): Buffer {
   }
 }
 
+// Without `stream`, some releases of Node 20 decode this as Latin-1, which has no euro sign or curly quotes.
+const fromWindows1252 = (bytes: Buffer): string => new TextDecoder('windows-1252').decode(bytes, { stream: true });
+
 /** JSON starts with an ASCII character, so a zero beside it shows UTF-16 that has no byte-order mark. */
 function decode(bytes: Buffer): string {
   const [first, second] = bytes;
@@ -40,7 +44,10 @@ function decode(bytes: Buffer): string {
   if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) {
     return Buffer.from(even).swap16().toString('utf16le');
   }
-  return bytes.toString('utf8');
+  const text = bytes.toString('utf8');
+  // A Windows editor's "ANSI" has no valid sequence of UTF-8.
+  const isAnsi = !isUtf8(bytes) && !/[\x80-\ufffc]/.test(text);
+  return isAnsi ? fromWindows1252(bytes) : text;
 }
 
 function spansIn(document: unknown, depth = 0): (TraceSpan | undefined)[] {
@@ -54,19 +61,22 @@ function spansIn(document: unknown, depth = 0): (TraceSpan | undefined)[] {
 }
 
 /** The documents of JSON lines, or of pretty-printed documents that follow each other, as `jq` writes them. */
-function* documentsIn(text: string, warn: (warning: string) => void): Generator<unknown> {
+function* documentsIn(text: string, firstLine: number, warn: (warning: string) => void): Generator<unknown> {
   const whole = parseJson(text);
   if (whole !== undefined) {
     yield whole;
     return;
   }
-  const lines = text.split(/\r\n|\r|\n/);
+  const lines = text.split(text.includes('\n') ? '\n' : '\r');
   for (let index = 0; index < lines.length; index++) {
-    const number = index + 1;
+    const number = firstLine + index;
     let chunk = (lines[index] ?? '').trim();
     if (chunk === '') continue;
     if (/^[{[]\s*$/.test(lines[index] ?? '')) {
-      while (index + 1 < lines.length && !/^\ufeff?[{[]/.test(lines[index + 1] ?? '')) chunk += lines[++index];
+      // Up to the closing bracket or, where that is lost, the next document.
+      while (index + 1 < lines.length && !/^[}\]]/.test(lines[index] ?? '') && !/^[{[]/.test(lines[index + 1] ?? '')) {
+        chunk += lines[++index];
+      }
     }
     const document = parseJson(chunk);
     // A torn line has no line break, so the next write continues it.
@@ -77,14 +87,14 @@ function* documentsIn(text: string, warn: (warning: string) => void): Generator<
 }
 
 /** Reads OTLP JSON or Jaeger JSON. What is damaged is skipped, with a warning that starts with `name`. */
-export function parseSpans(bytes: Buffer, name: string): Parsed {
+export function parseSpans(bytes: Buffer, name: string, firstLine = 1): Parsed {
   const spans: TraceSpan[] = [];
   const warnings: string[] = [];
   const warn = (warning: string): void => {
     if (warnings.length < MAX_WARNINGS) warnings.push(`${name}: ${warning}.`);
   };
   let withoutIds = 0;
-  for (const document of documentsIn(decode(unpack(bytes, name)).trim(), warn)) {
+  for (const document of documentsIn(decode(unpack(bytes, name)).replace(/^\ufeff/, ''), firstLine, warn)) {
     for (const span of spansIn(document)) {
       if (span) spans.push(span);
       else withoutIds++;

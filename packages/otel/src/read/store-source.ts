@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { closeSync, existsSync, fstatSync, openSync, readdirSync, readSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import { SpancastError } from '../../../sdk/src/core/errors.js';
 import {
@@ -14,30 +14,60 @@ import {
 } from '../store/layout.js';
 import { unreadable } from './file-source.js';
 import type { Trace, TraceSource, TraceSummary } from './model.js';
-import { MAX_INPUT_BYTES, parseSpans, tooLarge } from './parse.js';
+import { type Parsed, parseSpans } from './parse.js';
 import { summarize } from './summary.js';
 import { latestFirst, notFound, pickId, prefixOf, toTraces } from './traces.js';
 import { isObject, parseJson } from './values.js';
 
-/** Another process may prune a file at any time. */
-function readIfThere(file: string): Buffer {
+const CHUNK_BYTES = 256 * 1024;
+const NEWLINE = 0x0a;
+
+/** Runs of whole lines, in one reused buffer, which is far quicker than holding a large file twice over. */
+function* chunksOf(file: string): Generator<Buffer> {
+  let descriptor: number;
   try {
-    if (statSync(file).size > MAX_INPUT_BYTES) throw tooLarge(file);
-    return readFileSync(file);
+    descriptor = openSync(file, 'r');
   } catch (error) {
-    if (isMissing(error)) return Buffer.alloc(0);
+    // Another process may prune a file at any time.
+    if (isMissing(error)) return;
     throw error;
+  }
+  try {
+    let buffer = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, fstatSync(descriptor).size + 1));
+    let filled = 0;
+    for (;;) {
+      if (filled === buffer.length) buffer = Buffer.concat([buffer], buffer.length * 2);
+      const read = readSync(descriptor, buffer, filled, buffer.length - filled, null);
+      filled += read;
+      const end = read === 0 ? filled : buffer.lastIndexOf(NEWLINE, filled - 1) + 1;
+      if (end > 0) yield buffer.subarray(0, end);
+      if (read === 0) return;
+      filled = buffer.copy(buffer, 0, end, filled);
+    }
+  } finally {
+    closeSync(descriptor);
   }
 }
 
 function readTrace(folder: string, traceId: string): Trace | undefined {
   const file = traceFile(folder, traceId);
-  return toTraces(parseSpans(readIfThere(file), file)).find((trace) => trace.traceId === traceId);
+  const parts: Parsed[] = [];
+  let line = 1;
+  for (const chunk of chunksOf(file)) {
+    parts.push(parseSpans(chunk, file, line));
+    for (let at = chunk.indexOf(NEWLINE); at >= 0; at = chunk.indexOf(NEWLINE, at + 1)) line++;
+  }
+  const whole = { spans: parts.flatMap(({ spans }) => spans), warnings: parts.flatMap(({ warnings }) => warnings) };
+  return toTraces(whole).find((trace) => trace.traceId === traceId);
 }
 
 function readIndex(folder: string): Map<string, IndexEntry> {
-  const entries = readIfThere(indexFile(folder)).toString().split('\n').map(parseJson).filter(isObject);
-  return new Map((entries as unknown as IndexEntry[]).map((entry) => [entry.traceId, entry]));
+  const index = new Map<string, IndexEntry>();
+  for (const chunk of chunksOf(indexFile(folder))) {
+    const entries = chunk.toString().split('\n').map(parseJson).filter(isObject) as unknown as IndexEntry[];
+    for (const entry of entries) index.set(entry.traceId, entry);
+  }
+  return index;
 }
 
 function listStore(folder: string, ids: string[]): TraceSummary[] {

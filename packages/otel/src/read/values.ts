@@ -13,6 +13,9 @@ export const objectsOf = (value: unknown): Json[] => (Array.isArray(value) ? val
 
 export const textOf = (value: unknown): string => (typeof value === 'string' ? value : '');
 
+/** NaN for anything but a number or its text. `Number` itself throws on some objects. */
+export const numberOf = (value: unknown): number => (typeof value === 'object' ? Number.NaN : Number(value));
+
 export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);
