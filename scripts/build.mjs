@@ -13,4 +13,5 @@ for (const project of ['tsconfig.esm.json', 'tsconfig.cjs.json']) {
   }
 }
 writeFileSync('dist/cjs/package.json', '{ "type": "commonjs" }\n');
+await import('./bundle-opentelemetry.mjs');
 if (existsSync('dist/esm/cli/src/bin.js')) chmodSync('dist/esm/cli/src/bin.js', 0o755);

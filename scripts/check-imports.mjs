@@ -5,7 +5,8 @@ import { posix } from 'node:path';
 const LAYERS = ['core', 'policy', 'model', 'ask', 'run', 'decorators', 'team', 'topologies'];
 const PACKAGES = { sdk: [], otel: ['sdk'], cli: ['sdk', 'otel'], cluster: ['sdk'], examples: [] };
 const IMPORT = /(?:\bfrom\s+|\bimport\s*\(?\s*)'([^']+)'/g;
-const NAMED_IMPORT = /import\s+(?:type\s+)?\{([^}]*)\}\s+from\s+'\.\.\/[^']+'/g;
+// Option checks and text helpers give a topology no powers, so they need not be public.
+const NAMED_IMPORT = /import\s+(?:type\s+)?\{([^}]*)\}\s+from\s+'\.\.\/(?!core\/(?:expect|text)\.js)[^']+'/g;
 
 const layerOf = (file) => LAYERS.indexOf(file.split('/')[3]);
 
@@ -34,7 +35,8 @@ export function privateNames(source, index) {
 }
 
 function faults() {
-  const index = readFileSync('packages/sdk/src/index.ts', 'utf8');
+  const read = (file) => readFileSync(`packages/sdk/src/${file}.ts`, 'utf8');
+  const index = read('index').replace(/export \* from '(.+)\.js'/g, (_, file) => read(file));
   return Object.keys(PACKAGES)
     .map((name) => `packages/${name}/src`)
     .filter((folder) => existsSync(folder))

@@ -1,6 +1,7 @@
-import { config, configure } from '../../sdk/src/core/config.js';
+import { config } from '../../sdk/src/core/config.js';
 import { ConfigError } from '../../sdk/src/core/errors.js';
 import { reportFault } from '../../sdk/src/core/faults.js';
+import { configure } from '../../sdk/src/run/configure.js';
 import { Drops } from './drops.js';
 import { pushMetrics, serveMetrics } from './export/metrics.js';
 import { ExportQueue } from './export/queue.js';

@@ -1,1 +1,42 @@
-export { type Config, configure } from './core/config.js';
+export type { AskOptions } from './ask/answer.js';
+export { ask, type TextStream } from './ask/ask.js';
+export type { ToolResult } from './ask/call-tool.js';
+export type { Prompt } from './ask/prompt.js';
+export type { Config } from './core/config.js';
+export type { Decision } from './core/decision.js';
+export {
+  AbortError,
+  CheckError,
+  ConfigError,
+  ExhaustedError,
+  isFatal,
+  ModelError,
+  messageOf,
+  type NamedOutput,
+  SpancastError,
+  TimeoutError,
+} from './core/errors.js';
+export type { ResetEvent, StepEvent, TextEvent, ToolEvent } from './core/events.js';
+export type { AnyMember, Inferred, InputOf, Member, Members, OutputOf } from './core/member.js';
+export type { MessageType, Outcome, Purpose } from './core/names.js';
+export type { Verdict } from './core/review.js';
+export type { Schema } from './core/schema.js';
+export { type Brief, type Briefing, briefing } from './core/scope.js';
+export type { Fallback, Message, RetryOptions, Settings } from './core/settings.js';
+export type { ToolContext, ToolOptions } from './core/tool.js';
+export type { Totals, Usage, UsageEvent } from './core/usage.js';
+export { Agent, Retry, Role, Tool, Traced } from './decorators/decorators.js';
+export { type AgentDescription, describe, type RoleDescription, type ToolDescription } from './decorators/describe.js';
+export { retry, role, tool, traced } from './decorators/functions.js';
+export type { AgentOptions, RoleOptions, TracedOptions } from './decorators/options.js';
+export { type Roles, roles } from './decorators/roles.js';
+export { clearCache } from './model/cache.js';
+export * from './policy/budget/index.js';
+export { configure } from './run/configure.js';
+export { run } from './run/index.js';
+export { currentRun, type RunInfo, type RunOptions, type RunResult } from './run/run.js';
+export type { ScopeOptions } from './run/scope-options.js';
+export type { DoneEvent, RunEvent, RunStream } from './run/stream.js';
+export { withScope } from './run/with-scope.js';
+export * from './team/index.js';
+export * from './topologies/index.js';

@@ -1,6 +1,5 @@
 import type { Price } from './budget.js';
-import { expectFunction, expectNumber } from './expect.js';
-import { checkSettings, type Settings } from './settings.js';
+import type { Settings } from './settings.js';
 import { shared } from './shared.js';
 import type { UsageEvent } from './usage.js';
 
@@ -14,6 +13,8 @@ export interface Config extends Settings {
   redact?: (text: string) => string;
   /** Prices by model name. They take the place of the built-in ones. */
   prices?: Readonly<Record<string, Price>>;
+  /** Counts a text's tokens, to tighten what a budget reserves. Undefined falls back on the text's bytes. */
+  countTokens?: (text: string, model: string) => number | undefined;
   /** Told of every charged model call, whatever the sampling. */
   onUsage?: (event: UsageEvent) => unknown;
   /** Refuses a model call that has no tenant. */
@@ -22,16 +23,9 @@ export interface Config extends Settings {
   onFault?: (error: unknown, source: string) => unknown;
 }
 
-const OWN_KEYS = ['concurrency', 'content', 'redact', 'prices', 'onUsage', 'requireTenant', 'onFault'];
-
 const state = shared('config', (): { config: Readonly<Config> } => ({ config: {} }));
 
-/** Changes the given defaults and keeps the others. `undefined` removes one. */
-export function configure(options: Config): void {
-  const owner = 'configure()';
-  checkSettings(options, owner, OWN_KEYS);
-  expectNumber(owner, 'concurrency', options.concurrency, { min: 1, whole: true });
-  for (const key of ['redact', 'onUsage', 'onFault'] as const) expectFunction(owner, key, options[key]);
+export function updateConfig(options: Config): void {
   state.config = { ...state.config, ...options };
 }
 
@@ -39,6 +33,6 @@ export function config(): Readonly<Config> {
   return state.config;
 }
 
-export function resetConfig(): void {
+export function clearConfig(): void {
   state.config = {};
 }

@@ -1,5 +1,5 @@
 import { ATTR, CONTENT, type Outcome } from './names.js';
-import { currentScope } from './scope.js';
+import type { Scope } from './scope.js';
 import { type OpenSpan, observe } from './span.js';
 import { shorten } from './text.js';
 
@@ -19,8 +19,7 @@ export interface Decision {
 }
 
 /** Runs `choose` in a decision span. Model calls in it count as coordination. */
-export function decide<D extends Decision>(what: string, choose: () => D | PromiseLike<D>): Promise<D> {
-  const outer = currentScope();
+export function decide<D extends Decision>(outer: Scope, what: string, choose: () => D | PromiseLike<D>): Promise<D> {
   const scope = { ...outer, purpose: 'coordination' as const, final: false, path: `${outer.path}/${what}` };
   const emit = scope.run?.emit;
   const onEnd = (_span: OpenSpan, status: Outcome, decision: unknown): void => {

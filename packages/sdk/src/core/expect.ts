@@ -35,3 +35,18 @@ export function expectText(owner: string, option: string, value: unknown): void 
     throw invalid(owner, option, 'a string that is not empty', value);
   }
 }
+
+/** Refuses an option that is in neither list: a misspelt limit must not mean none. */
+export function expectKnown(
+  owner: string,
+  options: unknown,
+  known: readonly string[],
+  alsoKnown: readonly string[] = [],
+): void {
+  if (typeof options !== 'object' || options === null) throw invalid(owner, 'the options', 'an object', options);
+  for (const key in options) {
+    if (known.includes(key) || alsoKnown.includes(key)) continue;
+    const choices = [...known, ...alsoKnown].join(', ');
+    throw new ConfigError('UNKNOWN_OPTION', `${owner} has no option "${key}". Use one of: ${choices}.`);
+  }
+}

@@ -98,6 +98,14 @@ export const ATTR = {
   attempt: 'spancast.attempt',
   retryDelayMs: 'spancast.retry.delay_ms',
   httpStatus: 'http.response.status_code',
+
+  // The `budgetAlert` event.
+  budgetName: 'spancast.budget.name',
+  /** The share of the limit that was reached: 1 when the budget is exhausted. */
+  budgetThreshold: 'spancast.budget.threshold',
+  budgetUnit: 'spancast.budget.unit',
+  budgetSpent: 'spancast.budget.spent',
+  budgetLimit: 'spancast.budget.limit',
 } as const;
 
 /** Attributes that hold what users and models wrote. Text is stored as it is, anything else as JSON. */
@@ -119,6 +127,7 @@ export const CONTENT = {
 
 export const EVENT = {
   attemptFailed: 'spancast.attempt_failed',
+  budgetAlert: 'spancast.budget_alert',
 } as const;
 
 const CONTENT_KEYS: ReadonlySet<string> = new Set(Object.values(CONTENT));

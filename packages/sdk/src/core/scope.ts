@@ -31,12 +31,22 @@ export interface Briefing {
 /** The part of a briefing that is for the receiver of one message alone. */
 export type Brief = Omit<Briefing, 'goal' | 'history'>;
 
+/** A brief as the scope holds it. */
+export interface HeldBrief extends Brief {
+  /** Set for a reviewer: the result to judge, as text. */
+  readonly underReview?: string;
+  /** Set where a role's `verify` is briefed: the brief is for the next role, not the one in scope. */
+  readonly addressed?: boolean;
+}
+
 /** The role that `ask` speaks in. */
 export interface RoleState {
   readonly agent: string;
   readonly name: string;
+  /** The first argument of the role's call. */
+  readonly input: unknown;
   readonly instructions: string | undefined;
-  readonly tools: readonly Tool[];
+  readonly tools: (() => readonly Tool[]) | undefined;
   readonly settings: ModelSettings;
 }
 
@@ -74,7 +84,7 @@ export interface Scope {
   /** `false` once it is settled that there is none, so that an inner topology's input does not become it. */
   readonly goal: string | false | undefined;
   readonly history: readonly Message[] | undefined;
-  readonly brief: Brief | undefined;
+  readonly brief: HeldBrief | undefined;
   /** Those of the runs and topologies around. A role's own are in `role`, and end with it. */
   readonly settings: ModelSettings;
   readonly role: RoleState | undefined;
@@ -128,7 +138,8 @@ export function inScope<T>(scope: Scope, fn: () => T): T {
 /** The briefing of the calling member, for code that does not use `ask`. */
 export function briefing(): Briefing {
   const { goal, history, brief } = currentScope();
-  return { ...(goal ? { goal } : {}), ...(history ? { history } : {}), ...brief };
+  const { underReview: _text, addressed: _flag, ...own } = brief ?? {};
+  return { ...(goal ? { goal } : {}), ...(history ? { history } : {}), ...own };
 }
 
 /** `scope` with a `goal` option applied. `false` withholds the history too, which holds the same kind of data. */
@@ -139,6 +150,12 @@ export function withGoal(scope: Scope, goal: string | false | undefined): Scope 
 
 /** The scope of a tool or a `verify`: the caller's agent and model, without its briefing, instructions and tools. */
 export function apartFromRole(scope: Scope, name: string): Scope {
-  const role = scope.role && { ...scope.role, instructions: undefined, tools: [] };
+  const role = scope.role && { ...scope.role, instructions: undefined, tools: undefined };
   return { ...scope, role, brief: undefined, final: false, path: `${scope.path}/${name}` };
+}
+
+/** The brief for a role or topology that starts in `scope`. One that a role calls starts without the caller's. */
+export function briefForCallee({ role, brief }: Scope): HeldBrief | undefined {
+  if (!role) return brief;
+  return brief?.addressed ? { ...brief, addressed: false } : undefined;
 }

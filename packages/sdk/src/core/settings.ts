@@ -1,7 +1,6 @@
 import type { OpenAI } from 'openai';
-import type { BudgetSetting, CacheSetting } from './budget.js';
-import { ConfigError } from './errors.js';
-import { expectFunction, expectNumber, invalid } from './expect.js';
+import { type BudgetSetting, type CacheSetting, checkCache } from './budget.js';
+import { expectFunction, expectKnown, expectNumber, invalid } from './expect.js';
 
 export type Message = OpenAI.Chat.ChatCompletionMessageParam;
 
@@ -63,7 +62,7 @@ const MODEL_KEYS = [
   'params',
 ] as const satisfies readonly (keyof ModelSettings)[];
 
-export const SETTING_KEYS: readonly string[] = [...MODEL_KEYS, 'timeoutMs', 'budget', 'retry'];
+const SETTING_KEYS: readonly string[] = [...MODEL_KEYS, 'timeoutMs', 'budget', 'retry'];
 
 /** The longest delay that Node's timers hold. A longer one would fire at once. */
 export const MAX_DELAY_MS = 2 ** 31 - 1;
@@ -82,20 +81,16 @@ export function mergeSettings(far: ModelSettings, near: ModelSettings): ModelSet
 
 export function checkRetry(retry: RetryOptions, owner: string): void {
   if (typeof retry !== 'object' || retry === null) throw invalid(owner, 'retry', '{ attempts: 3 } or the like', retry);
+  expectKnown(owner, retry, ['attempts', 'baseDelayMs', 'deadlineMs', 'when']);
   expectNumber(owner, 'attempts', retry.attempts, { min: 1, whole: true });
   expectNumber(owner, 'baseDelayMs', retry.baseDelayMs, { min: 0, max: MAX_DELAY_MS });
   expectNumber(owner, 'deadlineMs', retry.deadlineMs, { min: 0, max: MAX_DELAY_MS });
   expectFunction(owner, 'when', retry.when);
 }
 
-/** Refuses wrong values, and options that are neither settings nor in `own`: a misspelt limit must not mean none. */
+/** Refuses wrong values, and options that are neither settings nor in `own`. */
 export function checkSettings(options: Omit<Settings, 'client'>, owner: string, own: readonly string[]): void {
-  if (typeof options !== 'object' || options === null) throw invalid(owner, 'the options', 'an object', options);
-  for (const key in options) {
-    if (own.includes(key) || SETTING_KEYS.includes(key)) continue;
-    const known = [...own, ...SETTING_KEYS].join(', ');
-    throw new ConfigError('UNKNOWN_OPTION', `${owner} has no option "${key}". Use one of: ${known}.`);
-  }
+  expectKnown(owner, options, own, SETTING_KEYS);
   const { model, api, fallback, retry } = options;
   if (model !== undefined && (typeof model !== 'string' || model === '')) {
     throw invalid(owner, 'model', "a model's name", model);
@@ -111,5 +106,6 @@ export function checkSettings(options: Omit<Settings, 'client'>, owner: string, 
   expectNumber(owner, 'maxSteps', options.maxSteps, { min: 1, whole: true });
   expectNumber(owner, 'timeoutMs', options.timeoutMs, { min: 1, max: MAX_DELAY_MS });
   expectNumber(owner, 'idleTimeoutMs', options.idleTimeoutMs, { min: 1, max: MAX_DELAY_MS });
+  checkCache(options.cache, owner);
   if (retry !== undefined) checkRetry(retry, owner);
 }

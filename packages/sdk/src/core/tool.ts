@@ -1,4 +1,5 @@
 import type { Schema } from './schema.js';
+import type { OpenSpan } from './span.js';
 
 export interface ToolContext {
   readonly signal: AbortSignal;
@@ -19,5 +20,5 @@ export interface ToolOptions<Args = unknown> {
 export interface Tool extends Readonly<ToolOptions> {
   readonly name: string;
   /** Gets arguments that have passed `input`. */
-  readonly execute: (args: unknown, context: ToolContext) => unknown;
+  readonly execute: (args: unknown, context: ToolContext, span?: OpenSpan) => unknown;
 }

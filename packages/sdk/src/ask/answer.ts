@@ -1,0 +1,119 @@
+// One `ask` from prompt to checked output, streamed or not.
+import { config } from '../core/config.js';
+import { CheckError, ConfigError } from '../core/errors.js';
+import { expectFunction, invalid } from '../core/expect.js';
+import { isMember } from '../core/member.js';
+import { isSchema, type Schema } from '../core/schema.js';
+import { currentScope, type RoleState, type Scope, withGoal } from '../core/scope.js';
+import { scrub } from '../core/secrets.js';
+import { checkSettings, mergeSettings, type Settings } from '../core/settings.js';
+import { shorten, toText } from '../core/text.js';
+import { resolveTarget } from '../model/target.js';
+import { bounded } from '../policy/bounds.js';
+import { attemptsIn } from '../policy/retry.js';
+import { type Checks, runChecks } from './checks.js';
+import { contractOf } from './output/contract.js';
+import { buildMessages, checkPrompt, type Prompt } from './prompt.js';
+import { relayFor } from './relay.js';
+import { converse, type Exchange } from './tool-loop.js';
+import { NO_TOOLS, openToolbox } from './toolbox.js';
+
+const PROBLEMS_KEPT = 5;
+const MAX_PROBLEM_LENGTH = 1000;
+const OWN_KEYS = ['output', 'check', 'verify', 'signal', 'goal'];
+
+export interface AskOptions<Output = string> extends Settings, Checks<Output> {
+  /** The shape of the answer. Without it, the answer is text. */
+  output?: Schema<Output>;
+  signal?: AbortSignal;
+  /** Keeps the goal and the history out of this prompt. */
+  goal?: false;
+}
+
+function checkAsk<Output>(prompt: Prompt, options: AskOptions<Output>): RoleState {
+  const { role } = currentScope();
+  if (!role) {
+    throw new ConfigError(
+      'ASK_OUTSIDE_ROLE',
+      "ask() was called outside a role. Call it in a method that has @Role('instructions'), or wrap the function " +
+        "with role('instructions', fn).",
+    );
+  }
+  const owner = 'ask()';
+  checkPrompt(prompt);
+  if (isSchema(options))
+    throw new ConfigError('INVALID_OPTION', 'Give ask() its schema as ask(prompt, { output: schema }).');
+  checkSettings(options, owner, OWN_KEYS);
+  expectFunction(owner, 'check', options.check);
+  const { output, verify } = options;
+  if (output !== undefined && !isSchema(output)) throw invalid(owner, 'output', 'a zod schema', output);
+  if (verify !== undefined && !isMember(verify)) throw invalid(owner, 'verify', 'a function or { run }', verify);
+  return role;
+}
+
+async function attemptUntilChecked<Output>(
+  prompt: Prompt,
+  options: AskOptions<Output>,
+  role: RoleState,
+  reader: ((delta: string) => void) | undefined,
+): Promise<Output> {
+  let scope: Scope = withGoal(currentScope(), options.goal);
+  const wanted = [scope.settings, role.settings, options].reduce(mergeSettings, config());
+  const contract = options.output && (await contractOf(options.output, `The output of "${role.name}"`));
+  const exchange: Exchange = {
+    toolbox: role.tools ? await openToolbox(role) : NO_TOOLS,
+    settings: await resolveTarget(wanted),
+    output: contract?.wire,
+    relay: relayFor(scope, contract !== undefined, reader),
+    toolTurns: [],
+    toolResults: [],
+    onRejected: [],
+  };
+  const { toolResults } = exchange;
+  const task = (): string => scope.brief?.task ?? toText(prompt);
+  const reject = (): void => {
+    exchange.relay?.withdraw();
+    for (const forget of exchange.onRejected.splice(0)) forget();
+  };
+
+  let problems: string[] = [];
+  let best: Output | undefined;
+  try {
+    for (let round = 1; ; round++) {
+      const text = await converse(buildMessages(prompt, scope, problems), exchange, scope);
+      const checked = await runChecks({ text, contract, toolResults, task, round }, options, scope);
+      if (!checked.problems) return checked.output;
+      best = checked.output ?? best;
+      const latest = checked.problems.map((problem) => shorten(scrub(problem, scope.run?.secrets), MAX_PROBLEM_LENGTH));
+      const fresh = [...new Set(latest)].slice(0, PROBLEMS_KEPT);
+      problems = [...problems.filter((problem) => !fresh.includes(problem)), ...fresh].slice(-PROBLEMS_KEPT);
+      // A reader of `ask.stream` already has the text, and cannot be given another.
+      if (reader || round >= attemptsIn(scope)) {
+        throw new CheckError(
+          `"${role.name}" gave no reply that passed its checks in ${round} attempt${round === 1 ? '' : 's'}. ` +
+            'Make its instructions clearer, allow more attempts with @Retry, or use a stronger model.',
+          problems,
+          best,
+        );
+      }
+      reject();
+      if (scope.purpose === 'work') scope = { ...scope, purpose: 'retry' };
+    }
+  } catch (error) {
+    reject();
+    throw error;
+  }
+}
+
+export function answer<Output>(
+  prompt: Prompt,
+  options: AskOptions<Output>,
+  reader?: (delta: string) => void,
+): Promise<Output> {
+  try {
+    const role = checkAsk(prompt, options);
+    return bounded(options, `ask() in "${role.name}"`, () => attemptUntilChecked(prompt, options, role, reader));
+  } catch (error) {
+    return Promise.reject(error);
+  }
+}

@@ -1,0 +1,86 @@
+import { createHash } from 'node:crypto';
+import { isFatal, messageOf, SpancastError } from '../core/errors.js';
+import { ATTR, CONTENT, type Outcome } from '../core/names.js';
+import { trackBusy } from '../core/run-state.js';
+import { apartFromRole, type Scope } from '../core/scope.js';
+import { throwIfAborted } from '../core/signals.js';
+import { type OpenSpan, observe } from '../core/span.js';
+import { toJson, toText } from '../core/text.js';
+import type { ToolCall } from '../model/call.js';
+import { markSideEffect } from '../policy/retry.js';
+import type { ReadyTool, Toolbox } from './toolbox.js';
+
+/** A tool call that succeeded, as `check` sees it. */
+export interface ToolResult {
+  readonly name: string;
+  readonly args: unknown;
+  readonly result: unknown;
+}
+
+export interface ToolAnswer {
+  /** What the model is told: the result, or what went wrong. */
+  readonly text: string;
+  readonly result?: ToolResult;
+}
+
+/** Stands for a name that the model made up, so that span names and metric labels stay bounded. */
+const UNKNOWN_TOOL = 'unknown';
+
+async function execute({ tool, contract }: ReadyTool, call: ToolCall, span: OpenSpan): Promise<ToolAnswer> {
+  const { scope } = span.spec;
+  const read = await contract.read(call.arguments);
+  if (!read.ok) {
+    throw new SpancastError('INVALID_TOOL_ARGUMENTS', `The arguments for "${tool.name}" are not valid.`, {
+      detail: read.problems.join('; '),
+    });
+  }
+  throwIfAborted(scope.signal);
+  if (!tool.readOnly) markSideEffect(scope);
+  const idempotencyKey = createHash('sha256')
+    .update(toJson([scope.run?.runId, scope.path, read.value]))
+    .digest('hex')
+    .slice(0, 32);
+  const signal = scope.signal ?? new AbortController().signal;
+  const result = await tool.execute(read.value, { signal, idempotencyKey }, span);
+  span.content(CONTENT.toolResult, result);
+  return {
+    text: result === undefined ? 'Done.' : toText(result),
+    result: { name: tool.name, args: read.value, result },
+  };
+}
+
+/** Runs one tool call in its span. A mistake of the model's or an error of the tool's goes back to the model. */
+export async function callTool(call: ToolCall, toolbox: Toolbox, outer: Scope): Promise<ToolAnswer> {
+  const ready = toolbox.tools.get(call.name);
+  const name = ready ? call.name : UNKNOWN_TOOL;
+  const scope = apartFromRole(outer, name);
+  const agent = scope.role?.agent;
+  const attributes = {
+    [ATTR.operation]: 'execute_tool',
+    [ATTR.toolName]: name,
+    [ATTR.toolCallId]: call.id,
+    [ATTR.toolType]: 'function',
+    [ATTR.toolReadOnly]: ready?.tool.readOnly === true,
+    [ATTR.agent]: agent,
+    [ATTR.role]: scope.role?.name,
+  };
+  for (let step = scope.step; step; step = step.parent) step.toolCalls += 1;
+  const emit = scope.run?.emit;
+  const onEnd = (_span: OpenSpan, status: Outcome): void => emit?.({ type: 'tool', status, name, agent });
+  const answer = observe({ kind: 'tool', name: `execute_tool ${name}`, attributes, scope, onEnd }, async (span) => {
+    emit?.({ type: 'tool', status: 'started', name, agent });
+    span.content(CONTENT.toolArguments, call.arguments);
+    if (ready) return execute(ready, call, span);
+    throw new SpancastError('UNKNOWN_TOOL_CALLED', 'The model called a tool that it does not have.', {
+      detail: `There is no "${call.name}". The tools are: ${[...toolbox.tools.keys()].join(', ') || 'none'}.`,
+    });
+  });
+  trackBusy(scope.run, answer);
+  try {
+    return await answer;
+  } catch (error) {
+    throwIfAborted(scope.signal);
+    if (isFatal(error)) throw error;
+    return { text: `Error: ${messageOf(error)}` };
+  }
+}

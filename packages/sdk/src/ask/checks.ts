@@ -1,0 +1,99 @@
+// The three layers that an output passes, cheapest first: its schema, code, an independent member.
+import { ConfigError } from '../core/errors.js';
+import { callMember, type Member } from '../core/member.js';
+import type { ReviewLayer } from '../core/names.js';
+import { review, type Verdict } from '../core/review.js';
+import { apartFromRole, type Scope } from '../core/scope.js';
+import { toText } from '../core/text.js';
+import type { ToolResult } from './call-tool.js';
+import type { Contract } from './output/contract.js';
+
+type Problems = readonly string[] | undefined;
+
+export interface Checks<Output> {
+  /** Returns the problems that it finds, in words for the model: an empty list when there are none. */
+  check?: (
+    output: Output,
+    context: { readonly toolResults: readonly ToolResult[] },
+  ) => Problems | PromiseLike<Problems>;
+  /** A member that sees the goal, the task and the output, and nothing of how it was made. */
+  verify?: Member<Output, Verdict>;
+}
+
+export interface Candidate<Output> {
+  readonly text: string;
+  readonly contract: Contract<Output> | undefined;
+  readonly toolResults: readonly ToolResult[];
+  /** What was asked for, for `verify`. */
+  readonly task: () => string;
+  readonly round: number;
+}
+
+/** With problems, `output` is what could be read, if anything. */
+export type Checked<Output> =
+  { output: Output; problems?: undefined } | { output?: Output; problems: readonly string[] };
+
+function problemList(found: unknown): readonly string[] {
+  if (found === undefined) return [];
+  if (Array.isArray(found)) return found.map(toText);
+  throw new ConfigError(
+    'INVALID_CHECK',
+    `check must return a list of problems, empty when there are none, but returned ${typeof found}.`,
+  );
+}
+
+async function readReply<Output>({ text, contract }: Candidate<Output>): Promise<Checked<Output>> {
+  if (!contract) return text.trim() ? { output: text as Output } : { problems: ['The reply was empty.'] };
+  const read = await contract.read(text);
+  return read.ok ? { output: read.value } : { problems: read.problems };
+}
+
+export async function runChecks<Output>(
+  candidate: Candidate<Output>,
+  { check, verify }: Checks<Output>,
+  scope: Scope,
+): Promise<Checked<Output>> {
+  const { text, toolResults, round } = candidate;
+  const subject = scope.role?.name ?? 'ask';
+  const judged = (
+    layer: ReviewLayer,
+    reviewer: string,
+    output: unknown,
+    inner: Scope,
+    judge: () => unknown,
+  ): Promise<Verdict> => review({ subject, reviewer, layer, round, output, scope: inner }, judge);
+  const verdictOn = (problems: readonly string[]): Verdict => ({
+    passed: problems.length === 0,
+    comment: problems.join('\n'),
+  });
+
+  const read = await readReply(candidate);
+  // A schema that passes at once is the usual case, and gets no span.
+  if (read.problems || (round > 1 && !check && !verify)) {
+    await judged('schema', 'schema', text, scope, () => verdictOn(read.problems ?? []));
+  }
+  if (read.problems) return read;
+  const { output } = read;
+
+  if (check) {
+    let problems: readonly string[] = [];
+    await judged('check', 'check', output, apartFromRole(scope, 'check'), async () => {
+      problems = problemList(await check(output, { toolResults }));
+      return verdictOn(problems);
+    });
+    if (problems.length > 0) return { output, problems };
+  }
+
+  if (verify) {
+    const apart = apartFromRole(scope, `verify#${round}`);
+    const inner: Scope = {
+      ...apart,
+      purpose: 'coordination',
+      brief: { task: candidate.task(), underReview: toText(output), addressed: true },
+    };
+    const reviewer = (typeof verify === 'function' ? verify.name : verify.constructor?.name) || 'verify';
+    const verdict = await judged('verify', reviewer, output, inner, () => callMember(verify, output));
+    if (!verdict.passed) return { output, problems: [verdict.comment || 'The reviewer rejected it, with no comment.'] };
+  }
+  return read;
+}

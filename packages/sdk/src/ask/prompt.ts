@@ -1,0 +1,65 @@
+import { ConfigError } from '../core/errors.js';
+import type { Scope } from '../core/scope.js';
+import type { Message } from '../core/settings.js';
+import { toText } from '../core/text.js';
+import { frame } from './briefing-text.js';
+
+/** A string, JSON data, or a list of chat messages. */
+export type Prompt = string | number | boolean | object | readonly Message[];
+
+const ROLES: readonly unknown[] = ['system', 'developer', 'user', 'assistant', 'tool'];
+
+function isMessageList(prompt: unknown): prompt is readonly Message[] {
+  return (
+    Array.isArray(prompt) &&
+    prompt.length > 0 &&
+    prompt.every((item) => ROLES.includes(item?.role) && ('content' in item || 'tool_calls' in item))
+  );
+}
+
+export function checkPrompt(prompt: unknown): void {
+  const pending = typeof (prompt as PromiseLike<unknown> | undefined)?.then === 'function';
+  if (prompt !== undefined && prompt !== null && typeof prompt !== 'function' && !pending) return;
+  throw new ConfigError(
+    'INVALID_PROMPT',
+    pending
+      ? 'ask() was given a promise as its prompt. Await it first.'
+      : `ask() was given ${typeof prompt === 'function' ? 'a function' : prompt} as its prompt. ` +
+          'Give a string, JSON data or a list of chat messages.',
+  );
+}
+
+function userTurn(content: Message['content'], scope: Scope, problems: readonly string[]): Message {
+  if (!Array.isArray(content)) {
+    const { before, prompt, after } = frame(content ?? '', scope, problems);
+    return { role: 'user', content: [...before, ...(prompt ? [prompt] : []), ...after].join('\n\n') };
+  }
+  const text = content.map((part) => (part.type === 'text' ? part.text : '')).join('\n');
+  const { before, after } = frame(text, scope, problems);
+  const parts = (sections: readonly string[]): { type: 'text'; text: string }[] =>
+    sections.length > 0 ? [{ type: 'text', text: sections.join('\n\n') }] : [];
+  return { role: 'user', content: [...parts(before), ...content, ...parts(after)] } as Message;
+}
+
+/**
+ * The instructions, the history and the prompt. The briefing and earlier problems join the last user turn, and there
+ * is one system turn, since many chat templates refuse two turns of one role in a row.
+ */
+export function buildMessages(prompt: Prompt, scope: Scope, problems: readonly string[]): Message[] {
+  const own: Message[] = isMessageList(prompt) ? [...prompt] : [{ role: 'user', content: toText(prompt) }];
+  const last = own.findLastIndex(({ role }) => role === 'user');
+  const turn = userTurn(own[last]?.content, scope, problems);
+  if (last >= 0) own[last] = { ...own[last], ...turn } as Message;
+  else if (turn.content) own.push(turn);
+
+  const instructions = scope.role?.instructions ? [scope.role.instructions] : [];
+  const first = own[0];
+  if (first?.role === 'system' && typeof first.content === 'string') {
+    instructions.push(first.content);
+    own.shift();
+  }
+  const system: Message[] = instructions.length > 0 ? [{ role: 'system', content: instructions.join('\n\n') }] : [];
+  // A role that passes on the whole conversation has the history in its prompt already.
+  const history = scope.history?.[0] && own.includes(scope.history[0]) ? [] : (scope.history ?? []);
+  return [...system, ...history, ...own];
+}

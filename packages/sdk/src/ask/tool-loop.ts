@@ -1,0 +1,95 @@
+// The one tool loop: asks the model, and runs the tools it calls, until it answers.
+import { ExhaustedError, ModelError } from '../core/errors.js';
+import type { Scope } from '../core/scope.js';
+import { scrub } from '../core/secrets.js';
+import type { Message } from '../core/settings.js';
+import { shorten } from '../core/text.js';
+import type { ModelCall, Reply, WireSchema } from '../model/call.js';
+import { callModel } from '../model/chain.js';
+import { sendRequest } from '../model/wire.js';
+import { callTool, type ToolResult } from './call-tool.js';
+import type { TextRelay } from './relay.js';
+import type { Toolbox } from './toolbox.js';
+
+const DEFAULT_MAX_STEPS = 8;
+const MAX_REFUSAL_LENGTH = 500;
+
+/** What one `ask` keeps across its attempts. Tool turns stay, so that no tool has to run twice. */
+export interface Exchange {
+  readonly settings: ModelCall['settings'];
+  readonly toolbox: Toolbox;
+  readonly output: WireSchema | undefined;
+  readonly relay: TextRelay | undefined;
+  readonly toolTurns: Message[];
+  readonly toolResults: ToolResult[];
+  readonly onRejected: (() => void)[];
+}
+
+/** Why a reply cannot be used at all. The same request would meet the same end, so it is not repeated. */
+function unusable(reply: Reply, { settings }: Exchange, scope: Scope): ModelError | undefined {
+  const who = `The reply to "${scope.role?.name}"`;
+  switch (reply.finishReason) {
+    case 'length': {
+      const maxTokens = settings.maxTokens ?? reply.usage?.outputTokens;
+      const limit = maxTokens === undefined ? 'its output limit' : `its limit of ${maxTokens} tokens`;
+      return new ModelError(
+        'TRUNCATED',
+        `${who} was cut off at ${limit}. Raise maxTokens, or ask for less. A model's reasoning counts towards it.`,
+      );
+    }
+    case 'content_filter':
+      return new ModelError('FILTERED', `${who} was stopped by the provider's content filter. Change the prompt.`);
+    case 'refusal':
+      return new ModelError('REFUSED', `${who} was a refusal. Change the prompt or the model.`, {
+        detail: shorten(scrub(reply.text, scope.run?.secrets), MAX_REFUSAL_LENGTH),
+      });
+    default:
+      return undefined;
+  }
+}
+
+async function runTools(reply: Reply, exchange: Exchange, scope: Scope): Promise<void> {
+  // All settle before any error is thrown, so that no tool is left running behind a failed call.
+  const settled = await Promise.allSettled(reply.toolCalls.map((call) => callTool(call, exchange.toolbox, scope)));
+  exchange.toolTurns.push(reply.message);
+  for (const [index, call] of reply.toolCalls.entries()) {
+    const outcome = settled[index];
+    if (outcome?.status !== 'fulfilled') throw outcome?.reason;
+    const { text, result } = outcome.value;
+    exchange.toolTurns.push({ role: 'tool', tool_call_id: call.id, content: text });
+    if (result) exchange.toolResults.push(result);
+  }
+}
+
+/** The text of the first reply that calls no tool. */
+export async function converse(opening: readonly Message[], exchange: Exchange, scope: Scope): Promise<string> {
+  const { settings, toolbox, output, relay, toolTurns, onRejected } = exchange;
+  const maxSteps = settings.maxSteps ?? DEFAULT_MAX_STEPS;
+  for (let step = 1; ; step++) {
+    const reply = await callModel({
+      scope,
+      operation: 'chat',
+      settings,
+      request: { messages: [...opening, ...toolTurns], tools: toolbox.definitions, output },
+      onText: relay?.nextReply(),
+      onRejected,
+      progress: { billable: false, delivered: false, received: 0 },
+      wire: sendRequest,
+    });
+    const error = unusable(reply, exchange, scope);
+    if (error) throw error;
+    if (reply.toolCalls.length === 0) return reply.text;
+    relay?.withdraw();
+    if (step >= maxSteps) {
+      throw new ExhaustedError(
+        `"${scope.role?.name}" was still calling tools after ${maxSteps} model calls. ` +
+          'Raise maxSteps, or tell the role when to stop.',
+        {
+          reason: 'max_steps',
+          results: exchange.toolResults.map(({ name, result }) => ({ name, output: result })),
+        },
+      );
+    }
+    await runTools(reply, exchange, scope);
+  }
+}

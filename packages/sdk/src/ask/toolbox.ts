@@ -1,0 +1,37 @@
+import { ConfigError } from '../core/errors.js';
+import type { RoleState } from '../core/scope.js';
+import type { Tool } from '../core/tool.js';
+import type { ToolDefinition } from '../model/call.js';
+import { type Contract, contractOf } from './output/contract.js';
+
+export interface ReadyTool {
+  readonly tool: Tool;
+  readonly contract: Contract<unknown>;
+}
+
+/** A role's tools by name, and as the model is told of them. */
+export interface Toolbox {
+  readonly tools: ReadonlyMap<string, ReadyTool>;
+  readonly definitions: readonly ToolDefinition[] | undefined;
+}
+
+export const NO_TOOLS: Toolbox = { tools: new Map(), definitions: undefined };
+
+export async function openToolbox(role: RoleState): Promise<Toolbox> {
+  const tools = new Map<string, ReadyTool>();
+  for (const tool of role.tools?.() ?? []) {
+    if (tools.has(tool.name)) {
+      throw new ConfigError(
+        'DUPLICATE_TOOL',
+        `Role "${role.name}" lists two tools named "${tool.name}". Remove one, or give it another name.`,
+      );
+    }
+    tools.set(tool.name, { tool, contract: await contractOf(tool.input, `Tool "${tool.name}"`) });
+  }
+  const definitions = [...tools.values()].map(({ tool: { name, description }, contract }) => ({
+    name,
+    description,
+    input: contract.wire,
+  }));
+  return tools.size > 0 ? { tools, definitions } : NO_TOOLS;
+}

@@ -1,0 +1,33 @@
+// How an agent and a role are named, wherever the name is needed.
+import { type ClassDeclaration, classDeclarationOf } from './metadata.js';
+import type { RoleOptions } from './options.js';
+
+export interface ClassFacts extends ClassDeclaration {
+  readonly className: string;
+}
+
+const facts = new WeakMap<object, ClassFacts>();
+
+/** The facts of the class of `self`, which is an instance or, in a static method, the class. */
+export function factsOf(self: unknown): ClassFacts | undefined {
+  const owner: unknown = typeof self === 'function' ? self : self?.constructor;
+  if (typeof owner !== 'function') return undefined;
+  let known = facts.get(owner);
+  if (!known) {
+    known = { ...classDeclarationOf(owner), className: owner.name };
+    facts.set(owner, known);
+  }
+  return known;
+}
+
+export const withoutHash = (key: string): string => (key.startsWith('#') ? key.slice(1) : key);
+
+export function roleName(role: RoleOptions, key: string): string {
+  return role.name ?? (withoutHash(key) || 'agent');
+}
+
+/** The name on `@Agent`, else the role's own where the class has no `@Agent`, else the class's. */
+export function agentName(owner: ClassFacts | undefined, role: RoleOptions | undefined, key: string): string {
+  const declared = owner?.agent ? owner.agent.name : role?.name;
+  return declared ?? (owner?.className || withoutHash(key) || 'agent');
+}

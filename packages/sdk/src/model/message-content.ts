@@ -1,0 +1,49 @@
+// Messages in the shape that the GenAI conventions give them on spans.
+import type { Message } from '../core/settings.js';
+import type { Reply } from './call.js';
+
+type Part = Readonly<Record<string, unknown>>;
+
+export interface RecordedMessage {
+  readonly role: string;
+  readonly parts: readonly Part[];
+}
+
+// Images, audio and files are named, not copied: they would swamp a trace.
+function contentParts(content: Message['content']): Part[] {
+  if (!content) return [];
+  if (typeof content === 'string') return [{ type: 'text', content }];
+  return content.map((part) => (part.type === 'text' ? { type: 'text', content: part.text } : { type: part.type }));
+}
+
+function partsOf(message: Message): Part[] {
+  if (message.role === 'tool') {
+    return [{ type: 'tool_call_response', id: message.tool_call_id, response: message.content }];
+  }
+  const calls = (message.role === 'assistant' && message.tool_calls) || [];
+  return [
+    ...contentParts(message.content),
+    ...calls.map((call) => ({
+      type: 'tool_call',
+      id: call.id,
+      ...(call.type === 'custom' ? call.custom : call.function),
+    })),
+  ];
+}
+
+const isInstruction = ({ role }: Message): boolean => role === 'system' || role === 'developer';
+
+export function instructionParts(messages: readonly Message[]): Part[] {
+  return messages.filter(isInstruction).flatMap(partsOf);
+}
+
+export function inputMessages(messages: readonly Message[]): RecordedMessage[] {
+  return messages
+    .filter((message) => !isInstruction(message))
+    .map((message) => ({ role: message.role, parts: partsOf(message) }));
+}
+
+export function outputMessages({ text, toolCalls }: Reply): RecordedMessage[] {
+  const calls = toolCalls.map((call) => ({ type: 'tool_call', ...call }));
+  return [{ role: 'assistant', parts: [...contentParts(text), ...calls] }];
+}

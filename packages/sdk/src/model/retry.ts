@@ -1,0 +1,28 @@
+import { ModelError } from '../core/errors.js';
+import { sleep, throwIfAborted } from '../core/signals.js';
+import { Attempts, markSpent } from '../policy/retry.js';
+import type { Link } from './call.js';
+
+/** Sends a failed request again under the nearest policy, unless the caller has been given part of its reply. */
+export const retried: Link = async (call, next) => {
+  const { scope, progress } = call;
+  const attempts = new Attempts(scope, call.span);
+  for (;;) {
+    throwIfAborted(scope.signal);
+    progress.billable = false;
+    progress.received = 0;
+    progress.usage = undefined;
+    try {
+      return await next(call);
+    } catch (error) {
+      if (!(error instanceof ModelError)) throw error;
+      const delayMs = attempts.failed(error, error.retryable && !progress.delivered);
+      if (delayMs === undefined) {
+        // An instrumented client throws the cause, not the ModelError.
+        if (error.cause !== undefined) markSpent(scope, error.cause);
+        throw error;
+      }
+      await sleep(delayMs, scope.signal);
+    }
+  }
+};

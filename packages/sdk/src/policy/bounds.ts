@@ -1,0 +1,85 @@
+// Puts a call under its budget, timeout, signal, retry policy and concurrency limit.
+import { TimeoutError } from '../core/errors.js';
+import { invalid } from '../core/expect.js';
+import { follow, isNativePromise } from '../core/follow.js';
+import { currentScope, type Deadline, inScope, type Scope } from '../core/scope.js';
+import type { Limits } from '../core/settings.js';
+import { abortError, linkedController, onAbort } from '../core/signals.js';
+import { holdBudgets } from './budget/hold.js';
+import { withRetry } from './retry.js';
+import { slots } from './slots.js';
+
+/** How long aborted work has to unwind by itself, so that inner spans end first and their usage is booked. */
+const GRACE_MS = 50;
+
+export interface Bounds extends Limits {
+  signal?: AbortSignal;
+  /** Model requests in flight at once. */
+  concurrency?: number;
+}
+
+/** `outer` with all of `bounds` that needs no clean-up. The signal is left out, and the deadline is not yet armed. */
+export function narrow(outer: Scope, bounds: Bounds, owner: string): Scope {
+  const { budget, retry, timeoutMs, concurrency, signal } = bounds;
+  if (signal !== undefined && typeof signal?.addEventListener !== 'function') {
+    throw invalid(owner, 'signal', "an AbortSignal, such as a controller's `signal`", signal);
+  }
+  let scope = retry === undefined ? outer : withRetry(outer, retry);
+  if (budget !== undefined) scope = { ...scope, budgets: holdBudgets(scope.budgets, budget, owner) };
+  if (concurrency !== undefined) scope = { ...scope, slots: [slots(() => concurrency), ...scope.slots] };
+  if (timeoutMs !== undefined) {
+    const at = Date.now() + timeoutMs;
+    if (!outer.deadline || at < outer.deadline.at)
+      scope = { ...scope, deadline: { at, timeoutMs, owner, armed: false } };
+  }
+  return scope;
+}
+
+/** Rejects once the signal has aborted and `work` has had time to notice. A cancelled run's started tools finish. */
+function giveUpOnAbort<T>(work: Promise<T>, signal: AbortSignal, { run, deadline }: Scope): Promise<T> {
+  return new Promise((resolve, reject) => {
+    let timer: NodeJS.Timeout | undefined;
+    const check = (): void => {
+      const late = signal.reason instanceof TimeoutError || (deadline !== undefined && Date.now() >= deadline.at);
+      if (run?.busy.size && !late) timer = setTimeout(check, GRACE_MS);
+      else reject(abortError(signal));
+    };
+    const stop = onAbort(signal, () => {
+      timer = setTimeout(check, GRACE_MS);
+    });
+    work.then(resolve, reject).then(() => {
+      stop();
+      clearTimeout(timer);
+    });
+  });
+}
+
+function arm({ at, owner, timeoutMs }: Deadline, controller: AbortController): NodeJS.Timeout {
+  return setTimeout(() => controller.abort(new TimeoutError(owner, timeoutMs)), Math.max(0, at - Date.now()));
+}
+
+/** Runs `body` under `bounds`. `owner` names what they are set on, in errors. */
+export function bounded<T>(bounds: Bounds, owner: string, body: () => T): T {
+  const outer = currentScope();
+  const narrowed = narrow(outer, bounds, owner);
+  const unarmed = narrowed.deadline?.armed === false ? narrowed.deadline : undefined;
+  if (!unarmed && !bounds.signal) {
+    return narrowed === outer ? body() : follow(body, { enter: (fn) => inScope(narrowed, fn), end: () => {} });
+  }
+
+  const { controller, unlink } = linkedController(outer.signal, bounds.signal);
+  const { signal } = controller;
+  const timer = unarmed && arm(unarmed, controller);
+  const scope = { ...narrowed, signal, deadline: unarmed ? { ...unarmed, armed: true } : narrowed.deadline };
+  const raced = (): T => {
+    const result = body();
+    return isNativePromise(result) ? (giveUpOnAbort(result, signal, scope) as T) : result;
+  };
+  return follow(raced, {
+    enter: (fn) => inScope(scope, fn),
+    end: () => {
+      clearTimeout(timer);
+      unlink();
+    },
+  });
+}

@@ -1,0 +1,10 @@
+import { type RunOptions, type RunResult, startRun } from './run.js';
+import { streamRun } from './stream.js';
+
+/** Runs `fn` as one run, with one trace, one set of limits and one account of usage. */
+export async function run<T>(fn: () => T, options: RunOptions = {}): Promise<RunResult<Awaited<T>>> {
+  return startRun(fn, options).result;
+}
+
+/** As `run`, with the run's events as they happen. */
+run.stream = streamRun;

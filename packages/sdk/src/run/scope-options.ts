@@ -1,0 +1,47 @@
+import type { Attributes } from '@opentelemetry/api';
+import { expectNumber, expectText, invalid } from '../core/expect.js';
+import { type Scope, withGoal } from '../core/scope.js';
+import { checkSettings, type Message, mergeSettings, type Settings } from '../core/settings.js';
+
+/** What `run` and `withScope` set for everything that they start. */
+export interface ScopeOptions extends Settings {
+  /** The user's request. It reaches every prompt word for word. `false` means that there is none. */
+  goal?: string | false;
+  /** Whom the work is for. It stands on every span, and divides per-tenant budgets and the cache. */
+  tenant?: string;
+  /** Put on every span. */
+  attributes?: Attributes;
+  conversationId?: string;
+  /** The conversation before this request. */
+  history?: readonly Message[];
+  signal?: AbortSignal;
+  /** Model requests in flight at once. */
+  concurrency?: number;
+}
+
+const SCOPE_KEYS = ['goal', 'tenant', 'attributes', 'conversationId', 'history', 'signal', 'concurrency'];
+
+export function checkScopeOptions(options: ScopeOptions, owner: string, own: readonly string[] = []): void {
+  checkSettings(options, owner, [...own, ...SCOPE_KEYS]);
+  const { goal, history } = options;
+  if (goal !== undefined && goal !== false && typeof goal !== 'string')
+    throw invalid(owner, 'goal', 'a string or false', goal);
+  if (history !== undefined && !Array.isArray(history))
+    throw invalid(owner, 'history', 'a list of chat messages', history);
+  expectText(owner, 'tenant', options.tenant);
+  expectText(owner, 'conversationId', options.conversationId);
+  expectNumber(owner, 'concurrency', options.concurrency, { min: 1, whole: true });
+}
+
+/** `outer` with all of `options` but the bounds. */
+export function applyScopeOptions(outer: Scope, options: ScopeOptions): Scope {
+  const scope = withGoal(outer, options.goal);
+  return {
+    ...scope,
+    tenant: options.tenant ?? scope.tenant,
+    conversationId: options.conversationId ?? scope.conversationId,
+    attributes: options.attributes ? { ...scope.attributes, ...options.attributes } : scope.attributes,
+    history: options.history ? [...options.history] : scope.history,
+    settings: mergeSettings(scope.settings, options),
+  };
+}

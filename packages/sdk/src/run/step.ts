@@ -1,0 +1,67 @@
+// A workflow or agent call: its span, its books, and the run that it starts when there is none.
+import { randomUUID } from 'node:crypto';
+import type { Attributes } from '@opentelemetry/api';
+import { config } from '../core/config.js';
+import { ConfigError } from '../core/errors.js';
+import { ATTR, CONTENT, type Outcome } from '../core/names.js';
+import { newRun, newStep, type RunState } from '../core/run-state.js';
+import type { Scope } from '../core/scope.js';
+import { type OpenSpan, observe } from '../core/span.js';
+import { bounded } from '../policy/bounds.js';
+
+/** Workflows and agents inside one another. Deeper than this is taken for endless recursion. */
+export const MAX_DEPTH = 100;
+
+export interface StepSpec {
+  readonly kind: 'workflow' | 'agent';
+  readonly name: string;
+  readonly role?: string;
+  readonly attributes: Attributes;
+  readonly input: unknown;
+  /** The scope for the body, before the step's own books are added. */
+  readonly scope: Scope;
+  /** Given by `run()`, which starts a run even inside another. */
+  readonly run?: RunState;
+}
+
+export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
+  const { kind, name, role, attributes, scope: outer } = spec;
+  if (outer.depth >= MAX_DEPTH) {
+    throw new ConfigError(
+      'TOO_DEEP',
+      `"${name}" is nested ${MAX_DEPTH} agents and workflows deep. Look for members that call each other without end.`,
+    );
+  }
+  const run = spec.run ?? outer.run ?? newRun(undefined);
+  const isRoot = run !== outer.run;
+  const books = newStep(outer.step);
+  const scope: Scope = { ...outer, run, step: books, depth: outer.depth + 1 };
+  const operation = kind === 'agent' ? 'invoke_agent' : 'invoke_workflow';
+  attributes[ATTR.operation] = operation;
+  attributes[ATTR.agent] = name;
+  if (isRoot) attributes[ATTR.runRoot] = true;
+
+  const onEnd = (span: OpenSpan, ending: Outcome, value: unknown): void => {
+    const status = ending === 'ok' && books.degraded ? 'degraded' : ending;
+    const { inputTokens, outputTokens, calls, usd } = books.totals;
+    span.set({
+      [ATTR.outcome]: status,
+      [ATTR.totalInputTokens]: inputTokens,
+      [ATTR.totalOutputTokens]: outputTokens,
+      [ATTR.totalCalls]: calls,
+      [ATTR.totalUsd]: usd,
+    });
+    if (ending === 'ok') span.content(CONTENT.output, value);
+    run.emit?.({ type: 'step', kind, name, role, status });
+  };
+
+  return observe({ kind, name: `${operation} ${name}`, attributes, scope, onEnd }, (span) => {
+    if (isRoot) run.traceId = span.traceId ?? (run.traceId || randomUUID().replaceAll('-', ''));
+    span.content(CONTENT.input, spec.input);
+    if (scope.goal && (isRoot || kind === 'workflow')) span.content(CONTENT.goal, scope.goal);
+    run.emit?.({ type: 'step', kind, name, role, status: 'started' });
+    if (outer.run) return body(span);
+    const { budget, timeoutMs } = config();
+    return bounded({ budget, timeoutMs }, `The run of "${name}"`, () => body(span));
+  });
+}

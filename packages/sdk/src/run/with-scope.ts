@@ -1,0 +1,19 @@
+import { context } from '@opentelemetry/api';
+import { follow } from '../core/follow.js';
+import { currentScope, inScope } from '../core/scope.js';
+import { narrow } from '../policy/bounds.js';
+import { applyScopeOptions, checkScopeOptions, type ScopeOptions } from './scope-options.js';
+
+/**
+ * Sets `options` for whatever `fn` starts, and gives what `fn` gives. It opens no span and starts no run, and the
+ * work may go on after `fn` has returned, as with a middleware's `next`.
+ */
+export function withScope<T>(options: ScopeOptions, fn: () => T): T {
+  const owner = 'withScope()';
+  checkScopeOptions(options, owner);
+  const narrowed = narrow(applyScopeOptions(currentScope(), options), options, owner);
+  const signals = [narrowed.signal, options.signal].filter((signal) => signal !== undefined);
+  const scope = { ...narrowed, signal: signals.length > 1 ? AbortSignal.any(signals) : signals[0] };
+  const active = context.active();
+  return follow(fn, { enter: (step) => context.with(active, () => inScope(scope, step)), end: () => {} });
+}

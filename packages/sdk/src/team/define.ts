@@ -1,0 +1,93 @@
+import { ExhaustedError } from '../core/errors.js';
+import { expectText, invalid } from '../core/expect.js';
+import { ATTR } from '../core/names.js';
+import { briefForCallee, currentScope, type Scope, withGoal } from '../core/scope.js';
+import { checkSettings, mergeSettings, type Settings } from '../core/settings.js';
+import type { OpenSpan } from '../core/span.js';
+import { bounded } from '../policy/bounds.js';
+import { checkBudget } from '../policy/budget/hold.js';
+import { step } from '../run/step.js';
+import { type Team, TeamCall } from './team.js';
+
+export type OnExhausted<Input, Output> =
+  'best' | ((error: ExhaustedError, input: Input) => Output | PromiseLike<Output>);
+
+export interface TopologyOptions<Input, Output> extends Settings {
+  /** Names the span: `invoke_workflow {name}`. Default: the kind of topology. */
+  name?: string;
+  description?: string;
+  /** Sets the goal for the members. `false` keeps the goal and the history from them. */
+  goal?: string | false;
+  /** Gives a result when a bound is reached (rounds, checks, a budget, a timeout), and marks the run `degraded`. */
+  onExhausted?: OnExhausted<Input, Output>;
+}
+
+/** A topology is a member, so topologies nest. */
+// An intersection: TypeScript puts off inferring a nested call that returns a plain function type, and then fails.
+export type Topology<Input, Output> = ((input: Input) => Promise<Output>) & {
+  readonly name: string;
+  readonly description: string | undefined;
+};
+
+function checkTopology<Input, Output>(kind: string, body: unknown, options: TopologyOptions<Input, Output>): void {
+  expectText('defineTopology()', 'the kind', kind ?? '');
+  if (typeof body !== 'function') throw invalid('defineTopology()', 'the body', 'a function', body);
+  const owner = `${kind}()`;
+  checkSettings(options, owner, ['name', 'description', 'goal', 'onExhausted']);
+  expectText(owner, 'name', options.name);
+  const { onExhausted, budget } = options;
+  if (onExhausted !== undefined && onExhausted !== 'best' && typeof onExhausted !== 'function') {
+    throw invalid(owner, 'onExhausted', "'best' or a function", onExhausted);
+  }
+  if (budget !== undefined) checkBudget(budget, owner);
+}
+
+/** Makes a topology of `body`, which reads as its algorithm: the spans, the goal and the limits come with `team`. */
+export function defineTopology<Input, Output>(
+  kind: string,
+  body: (input: Input, team: Team) => Output | PromiseLike<Output>,
+  options: TopologyOptions<NoInfer<Input>, NoInfer<Output>> = {},
+): Topology<Input, Output> {
+  checkTopology(kind, body, options);
+  const { name = kind, description, onExhausted } = options;
+
+  // The handler runs outside the topology's own budget and timeout, which may be what ran out.
+  async function work(input: Input, span: OpenSpan): Promise<Output> {
+    const scope = currentScope();
+    const team = new TeamCall(name, scope);
+    try {
+      return await bounded(options, `Topology "${name}"`, async () => body(input, team));
+    } catch (error) {
+      if (!(error instanceof ExhaustedError)) throw error;
+      span.set({ [ATTR.exhausted]: error.reason });
+      // A member's own `best` is not of this topology's type, and may be what failed its checks.
+      const best = team.latest;
+      if (best && (onExhausted || error.best === undefined)) error.best = best.output;
+      if (!onExhausted || scope.signal?.aborted || (onExhausted === 'best' && !best)) throw error;
+      if (scope.final) scope.run?.emit?.({ type: 'reset', final: true });
+      const output = onExhausted === 'best' ? (best?.output as Output) : await onExhausted(error, input);
+      team.degrade();
+      return output;
+    }
+  }
+
+  async function topology(input: Input): Promise<Output> {
+    const outer = withGoal(currentScope(), options.goal);
+    const scope: Scope = {
+      ...outer,
+      goal: outer.goal ?? (typeof input === 'string' && input),
+      settings: mergeSettings(outer.settings, options),
+      role: undefined,
+      brief: briefForCallee(outer),
+      final: outer.final && !outer.role,
+      path: `${outer.path}/${name}`,
+    };
+    const attributes = { [ATTR.topology]: kind, [ATTR.agentDescription]: description };
+    return step({ kind: 'workflow', name, attributes, input, scope }, (span) => work(input, span));
+  }
+
+  return Object.defineProperties(topology, {
+    name: { value: name },
+    description: { value: description },
+  }) as Topology<Input, Output>;
+}

@@ -1,0 +1,170 @@
+// What a topology can do: send work, have it reviewed, decide. Each makes its span.
+import { randomUUID } from 'node:crypto';
+import { type Decision, decide } from '../core/decision.js';
+import { type AnyMember, callMember, isMember, type Member } from '../core/member.js';
+import { ATTR, CONTENT, type MessageType, type Outcome, type Purpose } from '../core/names.js';
+import { review, type Verdict } from '../core/review.js';
+import { markDegraded } from '../core/run-state.js';
+import { type Brief, currentScope, type HeldBrief, type Scope } from '../core/scope.js';
+import { throwIfAborted } from '../core/signals.js';
+import { type OpenSpan, observe } from '../core/span.js';
+import { toText } from '../core/text.js';
+import { wrappedOf } from '../decorators/metadata.js';
+import { bounded } from '../policy/bounds.js';
+import { memberInfo } from './members.js';
+
+export interface SendOptions extends Brief {
+  /** Default: the topology's name. */
+  readonly from?: string;
+  /** Default `task`. */
+  readonly type?: MessageType;
+  /** With `turn`, tells apart messages to one receiver. Neither may depend on timing: replay finds calls by them. */
+  readonly taskId?: string;
+  readonly turn?: number;
+  /** What the receiver's tokens count as. The output of `coordination` is never the topology's `best`. */
+  readonly purpose?: Purpose;
+  /** Whether the receiver's output is meant as the topology's own, so that `run.stream` can mark its text. */
+  readonly final?: boolean;
+  /** Aborts this message's work alone. */
+  readonly signal?: AbortSignal;
+}
+
+export interface ReviewOptions {
+  /** What the output was meant to be. */
+  readonly task?: string;
+  /** Default 1. */
+  readonly round?: number;
+}
+
+export interface Team {
+  /** The topology's name. */
+  readonly name: string;
+  /** The briefing that the topology itself was given. `send` hands it on, and `review` does not. */
+  readonly brief: Brief;
+  /** Gives `input` to `member`, with a briefing that is for it alone. */
+  send<Input, Output>(to: string, member: Member<Input, Output>, input: Input, options?: SendOptions): Promise<Output>;
+  /** Has the output of `subject` judged by a reviewer that sees the goal, the task and nothing else. */
+  review<Output>(
+    subject: string,
+    reviewer: Member<Output, Verdict>,
+    output: Output,
+    options?: ReviewOptions,
+  ): Promise<Verdict>;
+  /** Records a choice. A role that `choose` calls gets `brief`, and its tokens count as coordination. */
+  decide<D extends Decision>(what: string, choose: D | (() => D | PromiseLike<D>), brief?: Brief): Promise<D>;
+  /** Marks the run `degraded`: its result is a fallback, or has parts missing. */
+  degrade(): void;
+}
+
+const BRIEF_KEYS = [
+  'task',
+  'results',
+  'opinions',
+  'feedback',
+  'rejected',
+  'workers',
+] as const satisfies readonly (keyof Brief)[];
+
+function mergeBriefs(inherited: HeldBrief, own: Brief): HeldBrief {
+  const merged: Record<string, unknown> = { ...inherited };
+  for (const key of BRIEF_KEYS) if (own[key] !== undefined) merged[key] = own[key];
+  if (inherited.results && own.results) merged.results = [...inherited.results, ...own.results];
+  return merged;
+}
+
+// `send` takes any member at run time, so the mistakes that a build-time check finds are looked for here too.
+function checkReceiver(member: AnyMember, owner: string): void {
+  if (!isMember(member) || wrappedOf(member)?.isMethod) memberInfo(member, owner);
+}
+
+/** The team of one call of a topology. */
+export class TeamCall implements Team {
+  readonly brief: HeldBrief;
+  /** The output of the latest message that did work: latest by when it was sent, which does not depend on timing. */
+  latest: { readonly output: unknown; readonly order: number } | undefined;
+  #sent = 0;
+
+  constructor(
+    readonly name: string,
+    private readonly scope: Scope,
+  ) {
+    this.brief = scope.brief ?? {};
+  }
+
+  async send<Input, Output>(
+    to: string,
+    member: Member<Input, Output>,
+    input: Input,
+    options: SendOptions = {},
+  ): Promise<Output> {
+    checkReceiver(member, `${this.name}: "${to}"`);
+    const outer = currentScope();
+    throwIfAborted(outer.signal);
+    throwIfAborted(options.signal);
+    const { from = this.name, type = 'task', taskId, turn, signal } = options;
+    const order = ++this.#sent;
+    const scope: Scope = {
+      ...outer,
+      role: undefined,
+      brief: mergeBriefs(this.brief, options),
+      purpose: outer.purpose === 'coordination' ? outer.purpose : (options.purpose ?? outer.purpose),
+      final: this.scope.final && options.final === true,
+      path: `${outer.path}/${to}${taskId === undefined ? '' : `:${taskId}`}${turn === undefined ? '' : `#${turn}`}`,
+    };
+    const attributes = {
+      [ATTR.messageId]: randomUUID(),
+      [ATTR.messageFrom]: from,
+      [ATTR.messageTo]: to,
+      [ATTR.messageType]: type,
+      [ATTR.taskId]: taskId ?? `t${order}`,
+      [ATTR.turn]: turn ?? order,
+    };
+    const emit = scope.run?.emit;
+    const onEnd = (span: OpenSpan, status: Outcome, output: unknown): void => {
+      if (status === 'ok') span.content(CONTENT.output, output);
+      emit?.({ type: 'step', kind: 'message', name: to, status });
+    };
+    const output = await observe({ kind: 'message', name: `send ${to}`, attributes, scope, onEnd }, (span) => {
+      emit?.({ type: 'step', kind: 'message', name: to, status: 'started' });
+      span.content(CONTENT.input, input);
+      span.content(CONTENT.task, options.task);
+      span.content(CONTENT.comment, options.feedback);
+      return bounded({ signal }, to, async () => callMember(member, input));
+    });
+    if (options.purpose !== 'coordination' && order > (this.latest?.order ?? 0)) this.latest = { output, order };
+    return output;
+  }
+
+  async review<Output>(
+    subject: string,
+    reviewer: Member<Output, Verdict>,
+    output: Output,
+    { task = this.brief.task, round = 1 }: ReviewOptions = {},
+  ): Promise<Verdict> {
+    const name = memberInfo(reviewer, `${this.name}: the reviewer`).name ?? 'reviewer';
+    const outer = currentScope();
+    throwIfAborted(outer.signal);
+    const scope: Scope = {
+      ...outer,
+      role: undefined,
+      brief: { ...(task === undefined ? {} : { task }), underReview: toText(output) },
+      purpose: 'coordination',
+      final: false,
+      path: `${outer.path}/review ${subject}#${round}`,
+    };
+    const verdict = await review({ subject, reviewer: name, layer: 'reviewer', round, output, scope }, () =>
+      callMember(reviewer, output),
+    );
+    if (!verdict.passed && this.scope.final) scope.run?.emit?.({ type: 'reset', final: true });
+    return verdict;
+  }
+
+  decide<D extends Decision>(what: string, choose: D | (() => D | PromiseLike<D>), brief: Brief = {}): Promise<D> {
+    const scope = { ...currentScope(), role: undefined, brief: mergeBriefs(this.brief, brief) };
+    return decide(scope, what, typeof choose === 'function' ? choose : () => choose);
+  }
+
+  degrade(): void {
+    markDegraded(this.scope);
+  }
+}

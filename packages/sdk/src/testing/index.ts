@@ -1,0 +1,13 @@
+export type { Answer } from './completions.js';
+export type { RecordedSpan } from './memory-tracer.js';
+export { reset } from './reset.js';
+export {
+  callsTool,
+  fails,
+  type ScriptedModel,
+  type ScriptedRequest,
+  type ScriptStep,
+  says,
+  scriptedModel,
+} from './scripted-model.js';
+export { recordSpans, type SpanRecorder } from './span-recorder.js';

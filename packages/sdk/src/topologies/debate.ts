@@ -1,0 +1,59 @@
+import { ExhaustedError, type NamedOutput } from '../core/errors.js';
+import { expectFunction, expectNumber } from '../core/expect.js';
+import type { InputOf, Member, Members, OutputOf } from '../core/member.js';
+import { type Arbiter, arbitrate, positionsOf, vote } from '../team/arbitration.js';
+import { defineTopology, type Topology, type TopologyOptions } from '../team/define.js';
+import { memberList } from '../team/members.js';
+import { together } from '../team/together.js';
+
+export interface DebateOptions<Debaters, Input, Output> extends TopologyOptions<Input, Output> {
+  debaters: Debaters;
+  /** The part of an answer that must match, such as `(answer) => answer.verdict`. Default: all of it. */
+  key?: (output: Output) => unknown;
+  /** Settles what the debaters could not. Default `vote()`. */
+  arbiter?: Arbiter<Output>;
+  /** Rounds in all. The first is answered alone. Default 2. */
+  maxRounds?: number;
+}
+
+/** The debaters answer alone, then again with the others' answers before them, until they agree or rounds run out. */
+export function debate<Debaters extends Members>(
+  options: DebateOptions<Debaters, InputOf<Debaters[keyof Debaters]>, OutputOf<Debaters[keyof Debaters]>>,
+): Topology<InputOf<Debaters[keyof Debaters]>, OutputOf<Debaters[keyof Debaters]>>;
+export function debate<Input, Output>(options: DebateOptions<Members, Input, Output>): Topology<Input, Output> {
+  const { debaters, key, arbiter = vote(), maxRounds = 2, ...shared } = { ...options };
+  const members = memberList(debaters, 'debate(): debaters', 2);
+  expectNumber('debate()', 'maxRounds', maxRounds, { min: 1, whole: true });
+  expectFunction('debate()', 'key', key);
+  expectFunction('debate()', 'arbiter', arbiter);
+
+  return defineTopology(
+    'debate',
+    async (input: Input, team) => {
+      let answers: NamedOutput<Output>[] = [];
+      for (let turn = 1; turn <= maxRounds && positionsOf(answers, key).length !== 1; turn++) {
+        const opinions = turn > 1 ? answers : undefined;
+        answers = await together(members, async ({ name, member }, signal) => ({
+          name,
+          output: await team.send(name, member as Member<Input, Output>, input, {
+            opinions,
+            taskId: 't1',
+            turn,
+            signal,
+          }),
+        }));
+      }
+      const { winner } = await team.decide('winner', async () => {
+        const result = await arbitrate(answers, arbiter, key);
+        return { ...result, choice: result.winner?.name ?? 'unresolved' };
+      });
+      if (winner) return winner.output;
+      throw new ExhaustedError(
+        `The debate "${team.name}" is unresolved after ${maxRounds} round${maxRounds === 1 ? '' : 's'}. Compare less ` +
+          'of each answer with `key`, use an odd number of debaters or another arbiter, or set onExhausted.',
+        { reason: 'unresolved', results: answers },
+      );
+    },
+    shared,
+  );
+}

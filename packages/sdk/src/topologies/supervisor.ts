@@ -1,0 +1,185 @@
+import { ConfigError, ExhaustedError, isFatal, messageOf, type NamedOutput } from '../core/errors.js';
+import { expectFunction, expectNumber } from '../core/expect.js';
+import type { Inferred, InputOf, Member, Members, OutputOf } from '../core/member.js';
+import { toText } from '../core/text.js';
+import { defineTopology, type Topology, type TopologyOptions } from '../team/define.js';
+import { memberInfo, memberList } from '../team/members.js';
+import type { Team } from '../team/team.js';
+import { type Assignment, supervisorModel } from './supervisor-model.js';
+
+/** What enters later briefings in place of a whole output. */
+export interface Handoff {
+  summary: string;
+  data?: unknown;
+}
+
+export interface SupervisorOptions<Workers, Input, Result, Output> extends TopologyOptions<Input, NoInfer<Output>> {
+  workers: Workers;
+  /** Picks the one worker for an input, with no model call. On `undefined` a model decides. */
+  route?: (input: Input) => RouteChoice<Workers> | PromiseLike<RouteChoice<Workers>>;
+  /** Makes the output of the finished steps. Without it, the output is the last step's. */
+  synthesize?: Member<NamedOutput<Result>[], Output>;
+  handoff?: Member<Result, Handoff>;
+  /** Lets the model end with a question for the user, and makes the output of it. */
+  askUser?: (question: string) => NoInfer<Output>;
+  /** Added to the model's instructions. */
+  instructions?: string;
+  /** Rounds of work that the model may hand out. Default 4. */
+  maxRounds?: number;
+}
+
+type RouteChoice<Workers> = (keyof Workers & string) | undefined;
+type Inputs<Workers> = InputOf<Workers[keyof Workers]>;
+type Results<Workers> = OutputOf<Workers[keyof Workers]>;
+
+/** A task that was handed out, and how it ended. */
+interface Step extends NamedOutput {
+  readonly turn: number;
+  readonly failure?: { readonly error: unknown };
+  /** What stands for the output in briefings. */
+  readonly told: NamedOutput;
+}
+
+interface Place {
+  readonly taskId: string;
+  readonly turn: number;
+  readonly results: readonly NamedOutput[];
+}
+
+const sameTask = (a: NamedOutput, b: NamedOutput): boolean => a.name === b.name && a.task?.trim() === b.task?.trim();
+
+function finished(steps: readonly Step[]): NamedOutput[] {
+  return steps.filter((step) => !step.failure).map(({ name, task, output }) => ({ name, task, output }));
+}
+
+/** Stops a supervisor that gets nowhere, long before its rounds run out. */
+function checkProgress(earlier: readonly Step[], latest: readonly Step[]): void {
+  const results = finished([...earlier, ...latest]);
+  for (const step of latest) {
+    const before = earlier.filter((other) => sameTask(step, other));
+    if (step.failure && before.some((other) => other.failure)) {
+      throw new ExhaustedError(`"${step.name}" failed twice at one task. Fix its error, which is this one's cause.`, {
+        reason: 'repeated_failure',
+        results,
+        cause: step.failure.error,
+        detail: messageOf(step.failure.error),
+      });
+    }
+    if (!step.failure && before.some((other) => !other.failure && toText(other.output) === toText(step.output))) {
+      throw new ExhaustedError(
+        `The supervisor gave "${step.name}" the same task again and got the same answer. Tell it when to finish ` +
+          'in `instructions`, or set onExhausted.',
+        { reason: 'no_progress', results },
+      );
+    }
+  }
+}
+
+/** A rule or a model hands out tasks. Workers never talk to each other: they see the results in their briefing. */
+export function supervisor<Workers extends Members, Output = Results<Workers>>(
+  options: SupervisorOptions<Workers, Inputs<Workers>, Results<Workers>, Output> & { route?: undefined },
+): Topology<Inputs<Workers>, Inferred<Output>>;
+export function supervisor<Workers extends Members, Output = Results<Workers>>(
+  options: SupervisorOptions<Workers, Inputs<Workers>, Results<Workers>, Output>,
+): Topology<Inputs<Workers>, Inferred<Output> | Results<Workers>>;
+export function supervisor(options: SupervisorOptions<Members, never, never, unknown>): Topology<never, unknown> {
+  const { workers, route, synthesize, handoff, askUser, instructions, maxRounds = 4, ...shared } = { ...options };
+  const members = new Map(memberList(workers, 'supervisor(): workers').map((worker) => [worker.name, worker]));
+  const roster = [...members.values()].map(({ name, description }) => ({ name, description }));
+  const synthesizer = synthesize && (memberInfo(synthesize, 'supervisor(): synthesize').name ?? 'synthesize');
+  if (handoff) memberInfo(handoff, 'supervisor(): handoff');
+  expectFunction('supervisor()', 'route', route);
+  expectFunction('supervisor()', 'askUser', askUser);
+  expectNumber('supervisor()', 'maxRounds', maxRounds, { min: 1, whole: true });
+  const names = [...members.keys()];
+  const nextMove = supervisorModel({ name: 'supervisor', workers: names, mayAskUser: !!askUser, instructions });
+
+  function workerNamed(name: string): Member<never, unknown> {
+    const worker = members.get(name);
+    if (worker) return worker.member;
+    throw new ConfigError(
+      'UNKNOWN_MEMBER',
+      `route chose "${name}", which is no worker. Choose from: ${names.join(', ')}.`,
+    );
+  }
+
+  async function perform(team: Team, input: never, { worker: name, task }: Assignment, at: Place): Promise<Step> {
+    const { taskId, turn, results } = at;
+    try {
+      const output = await team.send(name, workerNamed(name), input, { task, results, taskId, turn });
+      const brief = { from: name, type: 'result', purpose: 'coordination', task, taskId, turn } as const;
+      const told = handoff ? await team.send('handoff', handoff, output as never, brief) : output;
+      return { name, task, turn, output, told: { name, task, output: told } };
+    } catch (error) {
+      return {
+        name,
+        task,
+        turn,
+        output: undefined,
+        failure: { error },
+        told: { name, task, output: `Failed: ${messageOf(error)}` },
+      };
+    }
+  }
+
+  async function supervise(input: never, team: Team): Promise<unknown> {
+    const steps: Step[] = [];
+    for (let turn = 1; ; turn++) {
+      const done = steps.filter((step) => !step.failure);
+      const move = await team.decide(
+        'next step',
+        async () => {
+          const next = await nextMove(input, done.length > 0);
+          const choice = next.action === 'delegate' ? next.tasks.map(({ worker }) => worker).join(', ') : next.action;
+          return { ...next, choice, by: 'model' };
+        },
+        { workers: roster, results: steps.map(({ told }) => told) },
+      );
+      if (move.action === 'ask_user' && askUser) return askUser(move.question ?? '');
+      if (move.action === 'finish') {
+        // A failure in the last round was not made up for, and leaves a hole in the answer.
+        if (steps.some((step) => step.failure && step.turn === turn - 1)) team.degrade();
+        if (!synthesize || !synthesizer) return done.at(-1)?.output;
+        return team.send(synthesizer, synthesize, finished(steps) as NamedOutput<never>[], {
+          type: 'result',
+          final: true,
+        });
+      }
+      if (turn > maxRounds) {
+        throw new ExhaustedError(
+          `The supervisor "${team.name}" had not finished after ${maxRounds} round${maxRounds === 1 ? '' : 's'}. ` +
+            'Raise maxRounds, or set onExhausted.',
+          { reason: 'max_rounds', results: finished(steps) },
+        );
+      }
+      const tasks = move.tasks.filter(
+        (a, index, all) => index === all.findIndex((b) => a.worker === b.worker && a.task === b.task),
+      );
+      const results = done.map(({ told }) => told);
+      const latest = await Promise.all(
+        tasks.map((task, index) =>
+          perform(team, input, task, { taskId: `t${steps.length + index + 1}`, turn, results }),
+        ),
+      );
+      const fatal = latest.find(({ failure }) => failure && isFatal(failure.error));
+      if (fatal) throw fatal.failure?.error;
+      checkProgress(steps, latest);
+      steps.push(...latest);
+    }
+  }
+
+  return defineTopology(
+    'supervisor',
+    async (input: never, team) => {
+      if (!route) return supervise(input, team);
+      const { worker } = await team.decide('route', async () => {
+        const worker = await route(input);
+        return { worker, choice: worker !== undefined && workerNamed(worker) ? worker : 'left to the model' };
+      });
+      return worker === undefined
+        ? supervise(input, team)
+        : team.send(worker, workerNamed(worker), input, { final: true });
+    },
+    shared,
+  );
+}
