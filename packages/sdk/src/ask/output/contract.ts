@@ -1,0 +1,108 @@
+// A schema as an agreement with a model: what to ask for, and how to read what comes back.
+import type { Schema } from '../../core/schema.js';
+import type { WireSchema } from '../../model/call.js';
+import { parseJson } from '../../model/loose-json.js';
+import { isFields } from '../../model/wires/reader.js';
+import { decode } from './decode.js';
+import { findJson, SEVERAL, unfenced } from './find-json.js';
+import { problemsOf } from './problems.js';
+import { admits, type Shape, shapeOf, someBranch } from './shape.js';
+import { sourceOf } from './source.js';
+import { isWrapped, WRAPPER_KEY, wireSchemaOf } from './wire-schema.js';
+
+export type Checked<T> = { ok: true; value: T } | { ok: false; problems: string[] };
+
+export interface Contract<T> {
+  readonly wire: WireSchema;
+  /** Reads a reply, or a tool call's arguments. It throws only what the schema's own code throws. */
+  read(text: string): Promise<Checked<T>>;
+}
+
+const ECHO = 'The reply repeats the JSON Schema. Reply with the values that it describes.';
+
+class SchemaContract<T> implements Contract<T> {
+  readonly wire: WireSchema;
+  readonly #wrapped: boolean;
+
+  constructor(
+    private readonly schema: Schema<T>,
+    private readonly shape: Shape,
+  ) {
+    this.wire = wireSchemaOf(shape);
+    this.#wrapped = isWrapped(shape);
+  }
+
+  async read(text: string): Promise<Checked<T>> {
+    const found = findJson(text, (value) => isFields(value) || this.#admits(value));
+    if ('problem' in found) return this.#withoutJson(unfenced(text), found.problem);
+    const [only] = found.values;
+    if (found.values.length === 1 && !this.#isEcho(only)) return this.#check(only);
+    const distinct = new Map(found.values.map((value) => [JSON.stringify(value), value]));
+    const results: Checked<T>[] = [];
+    for (const value of distinct.values()) if (!this.#isEcho(value)) results.push(await this.#check(value));
+    const passed = results.filter(({ ok }) => ok);
+    // To pick one of two answers would be a guess.
+    if (passed.length > 1) return { ok: false, problems: [SEVERAL] };
+    return passed[0] ?? results.at(-1) ?? { ok: false, problems: [ECHO] };
+  }
+
+  #admits(value: unknown): boolean {
+    return someBranch(this.shape.root, this.shape, (node) => admits(node, value));
+  }
+
+  // A schema whose fields are all optional would pass its own echo, as an empty answer.
+  #isEcho(value: unknown): boolean {
+    if (!isFields(value) || value.type !== 'object' || !isFields(value.properties)) return false;
+    const own = Object.keys(this.wire.schema.properties ?? {});
+    const echoed = value.properties;
+    return own.length > 0 && !own.includes('properties') && own.every((key) => key in echoed && !(key in value));
+  }
+
+  async #withoutJson(text: string, problem: string): Promise<Checked<T>> {
+    // A call of a tool that needs no arguments may have none.
+    if (text === '' && !this.#wrapped) {
+      const checked = await this.#validate({});
+      return checked.ok ? checked : { ok: false, problems: [problem, ...checked.problems] };
+    }
+    // A choice may come as the bare word.
+    const isChoice = someBranch(
+      this.shape.root,
+      this.shape,
+      (node) => node.const === text || !!node.enum?.includes(text),
+    );
+    return isChoice ? this.#validate(text) : { ok: false, problems: [problem] };
+  }
+
+  async #check(value: unknown): Promise<Checked<T>> {
+    if (!this.#wrapped) {
+      // Some servers encode a tool's arguments twice.
+      const twice = typeof value === 'string' && parseJson(value) !== undefined && value.startsWith('{');
+      return twice ? this.read(value) : this.#validate(value);
+    }
+    if (!isFields(value) || !Object.hasOwn(value, WRAPPER_KEY)) return this.#validate(value);
+    // The model may have left the wrapper out, and the answer may have a field of the same name.
+    const readings = Object.keys(value).length === 1 ? [value[WRAPPER_KEY], value] : [value, value[WRAPPER_KEY]];
+    const first = await this.#validate(readings[0]);
+    if (first.ok) return first;
+    const second = await this.#validate(readings[1]);
+    return second.ok || (!this.#admits(readings[0]) && readings[0] === value) ? second : first;
+  }
+
+  async #validate(value: unknown): Promise<Checked<T>> {
+    const result = await this.schema['~standard'].validate(decode(value, this.shape));
+    return result.issues ? { ok: false, problems: problemsOf(result.issues) } : { ok: true, value: result.value };
+  }
+}
+
+const contracts = new WeakMap<object, Contract<unknown>>();
+
+/** `owner` names what the schema belongs to, for the error about one that cannot be sent to a model. */
+export async function contractOf<T>(schema: Schema<T>, owner: string): Promise<Contract<T>> {
+  let contract = contracts.get(schema);
+  if (!contract) {
+    const shape = shapeOf(await sourceOf(schema, owner), owner);
+    contract = contracts.get(schema) ?? new SchemaContract(schema, shape);
+    contracts.set(schema, contract);
+  }
+  return contract as Contract<T>;
+}

@@ -1,0 +1,42 @@
+// The last link: words the request for its server, sends it, and words it anew when the server refuses the wording.
+import { ModelError } from '../core/errors.js';
+import { throwIfAborted } from '../core/signals.js';
+import type { Reply, TracedCall } from './call.js';
+import { ChatReader } from './wires/chat-reply.js';
+import { chatBody } from './wires/chat-request.js';
+import { exchange } from './wires/exchange.js';
+import { dialectFor, type Lesson, lessonFrom, remember } from './wires/lessons.js';
+import { ResponsesReader } from './wires/responses-reply.js';
+import { responsesBody } from './wires/responses-request.js';
+
+const WIRES = {
+  chat: { path: '/chat/completions', bodyOf: chatBody, Reader: ChatReader },
+  responses: { path: '/responses', bodyOf: responsesBody, Reader: ResponsesReader },
+};
+
+/** No lesson applies twice, so this bound only guards against two that undo each other. */
+const MAX_LESSONS = 8;
+
+export async function sendRequest(call: TracedCall): Promise<Reply> {
+  const lessons: Lesson[] = [];
+  let dialect = dialectFor(call);
+  for (;;) {
+    throwIfAborted(call.scope.signal);
+    const { path, bodyOf, Reader } = WIRES[dialect.api];
+    const body = bodyOf(call, dialect);
+    for (const field of dialect.omit) delete body[field];
+    try {
+      const reply = await exchange(call, path, body, new Reader(call));
+      // Only now is it known that the lessons were the right ones.
+      if (lessons.length > 0) remember(call, lessons);
+      return reply;
+    } catch (error) {
+      const refused = error instanceof ModelError && !call.progress.billable && lessons.length < MAX_LESSONS;
+      const lesson = refused && lessonFrom({ error, body, dialect, call });
+      if (!lesson) throw error;
+      call.span.event('spancast.request_adapted', { 'spancast.adaptation': lesson.name });
+      lessons.push(lesson);
+      dialect = { ...dialect, ...lesson.change };
+    }
+  }
+}
