@@ -46,6 +46,8 @@ export interface Reply {
   readonly usage?: TokenCounts;
   readonly id?: string;
   readonly model?: string;
+  /** Of an instrumented client's own call: what its caller gets, as the server's body or as the events of its stream. */
+  readonly raw?: { readonly body: unknown } | { readonly events: readonly unknown[] };
 }
 
 /** How far the latest request came. The wire writes it, so that a failure can be charged and judged. */

@@ -1,4 +1,5 @@
 // One HTTP request and its reply, under the caller's signal and a limit on silence.
+import type { OpenAI } from 'openai';
 import { ATTR } from '../../core/names.js';
 import { keepSecret, scrub } from '../../core/secrets.js';
 import { MAX_DELAY_MS } from '../../core/settings.js';
@@ -46,7 +47,18 @@ function withoutKeys(reply: Reply, { settings, scope }: TracedCall): Reply {
   return { ...reply, id: id && scrub(id, keys), model: model && scrub(model, keys) };
 }
 
-export function exchange(call: TracedCall, path: string, body: Fields, reader: ReplyReader): Promise<Reply> {
+export type Send = (client: OpenAI, options: Parameters<OpenAI['request']>[0] & Fields) => Promise<Response>;
+
+// Not `create` or `post`: instrumentation patches those, ours too, and would count the tokens again.
+const sendPlain: Send = (client, options) => client.request(options).asResponse();
+
+export function exchange(
+  call: TracedCall,
+  path: string,
+  body: Fields,
+  reader: ReplyReader,
+  send: Send = sendPlain,
+): Promise<Reply> {
   const { settings, scope, progress, span, onText } = call;
   const { client, idleTimeoutMs } = settings;
   const firstMs = idleTimeoutMs ?? client.timeout;
@@ -106,9 +118,8 @@ export function exchange(call: TracedCall, path: string, body: Fields, reader: R
     });
 
     const receive = async (): Promise<void> => {
-      // Not `chat.completions.create`: other instrumentation patches that, and would count the tokens again.
       const options = { body, signal: controller.signal, maxRetries: 0, timeout: Math.ceil(firstMs) };
-      const response = await client.post(path, options).asResponse();
+      const response = await send(client, { method: 'post', path, ...options });
       for await (const bytes of (response.body ?? []) as AsyncIterable<Uint8Array>) {
         if (settled) return;
         parser.add(bytes);
