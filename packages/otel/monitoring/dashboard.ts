@@ -89,7 +89,9 @@ const tokens = of(METRIC.tokens);
 const tokensFor = (purpose: string): string => of(METRIC.tokens, `${L.purpose}="${purpose}"`);
 const passed = of(METRIC.reviews, `${L.passed}="true"`);
 const runsThat = (outcome: string): string => of(METRIC.runs, `${L.outcome}="${outcome}"`);
-const root = `span.${ATTR.runRoot} = true`;
+// Unquoted, a name that begins with "span" is a syntax error to Grafana's parser.
+const field = (name: string): string => `span."${name}"`;
+const root = `${field(ATTR.runRoot)} = true`;
 
 function rows(): Record<string, Panel[]> {
   return {
@@ -152,10 +154,10 @@ function rows(): Record<string, Panel[]> {
       flow('Spans lost a minute', 'short', 60, METRIC.spansDropped, L.reason).span(6),
     ],
     Traces: [
-      traces('Failed and degraded runs', `{ ${root} && span.${ATTR.outcome} =~ "failed|degraded" }`),
-      traces('Runs over 10 cents', `{ ${root} && span.${ATTR.totalUsd} > 0.1 } | select(span.${ATTR.totalUsd})`),
-      traces('Budget alerts', `{ event:name = "${EVENT.budgetAlert}" } | select(span.${ATTR.tenant})`),
-      traces('Rejected work', `{ span.${ATTR.reviewPassed} = false } | select(span.${ATTR.reviewSubject})`),
+      traces('Failed and degraded runs', `{ ${root} && ${field(ATTR.outcome)} =~ "failed|degraded" }`),
+      traces('Runs over 10 cents', `{ ${root} && ${field(ATTR.totalUsd)} > 0.1 } | select(${field(ATTR.totalUsd)})`),
+      traces('Budget alerts', `{ event:name = "${EVENT.budgetAlert}" } | select(${field(ATTR.tenant)})`),
+      traces('Rejected work', `{ ${field(ATTR.reviewPassed)} = false } | select(${field(ATTR.reviewSubject)})`),
     ],
   };
 }

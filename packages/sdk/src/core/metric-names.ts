@@ -72,7 +72,7 @@ export const METRIC = {
   spansDropped: counter('spancast.spans.dropped', '{span}', 'Spans that were not delivered, by reason'),
 } as const;
 
-/** Labels that are not also span attributes, and those that dashboards and rules group by. */
+/** The labels that dashboards and rules use. Most are span attributes too. */
 export const LABEL = {
   agent: ATTR.agent,
   model: ATTR.requestModel,
@@ -87,7 +87,7 @@ export const LABEL = {
   modality: 'gen_ai.token.modality',
   /** `input` or `output`. */
   direction: 'spancast.token.direction',
-  budget: 'spancast.budget.name',
-  threshold: 'spancast.budget.threshold',
+  budget: ATTR.budgetName,
+  threshold: ATTR.budgetThreshold,
   reason: 'reason',
 } as const;

@@ -16,6 +16,8 @@ const AUDIO_CHARACTERS_PER_TOKEN = 16;
 /** Some templates print a schema with indentation. */
 const SCHEMA_FACTOR = 1.25;
 const MAX_BYTES_PER_CHARACTER = 3;
+/** What a server may have made of a stream before it notices that the reader is gone. */
+const TOKENS_IN_TRANSIT = 64;
 /** A surplus is forgotten after this, so that one odd request cannot shut a small budget for good. */
 const SURPLUS_MS = 10 * 60_000;
 
@@ -36,7 +38,7 @@ function bytesOf(text: string): number {
 }
 
 function counterFor(model: string): Count {
-  const { countTokens } = config() as { countTokens?: (text: string, model: string) => number | undefined };
+  const { countTokens } = config();
   if (!countTokens) return bytesOf;
   return (text) => {
     const tokens = countTokens(text, model) ?? bytesOf(text);
@@ -87,7 +89,8 @@ function messageBound(message: Message, model: string, count: Count): number {
   return tokens;
 }
 
-function visibleBound({ request, settings }: ModelCall, count: Count): number {
+/** The most input tokens that a server can count for what is in the request. */
+export function inputBound({ request, settings }: ModelCall, count = counterFor(settings.model)): number {
   // `params` can hold input too, such as tools or a prediction.
   let tokens = ALLOWANCE.request + jsonBound(settings.params, count);
   for (const message of request.messages) tokens += messageBound(message, settings.model, count);
@@ -99,40 +102,33 @@ function visibleBound({ request, settings }: ModelCall, count: Count): number {
   return tokens;
 }
 
-export interface InputBound {
-  /** The most input tokens that the server can count for the call. */
-  readonly tokens: number;
-  /** The part of that which is in the request. */
-  readonly visible: number;
+/** The input that this server has lately added of its own. */
+export function surplusOf({ settings }: ModelCall): number {
+  const surplus = surpluses.get(settings.client)?.get(settings.model);
+  return surplus && surplus.until > Date.now() ? surplus.tokens : 0;
 }
 
-export function inputBound(call: ModelCall): InputBound {
-  const { client, model } = call.settings;
-  const visible = visibleBound(call, counterFor(model));
-  const surplus = surpluses.get(client)?.get(model);
-  return { visible, tokens: visible + (surplus && surplus.until > Date.now() ? surplus.tokens : 0) };
-}
-
-/** Raises the bound of the next calls, when the server has counted more than was in the request. */
-export function learnInput({ settings, request }: ModelCall, bound: InputBound, counted: number): void {
-  if (counted <= bound.visible) return;
+/** For a count above the call's bound. All of it may be the server's own, since the bound is only the most. */
+export function learnSurplus(call: ModelCall, counted: number): void {
+  const { settings, request } = call;
   // A large file or image is that request's own.
   if (request.messages.some(({ content }) => Array.isArray(content) && content.some(({ type }) => type !== 'text'))) {
     return;
   }
-  // The whole count may be the server's own, since `visible` says only how large the request is at most.
-  const tokens = Math.max(counted, bound.tokens - bound.visible);
-  const byModel = surpluses.get(settings.client) ?? new Map();
-  surpluses.set(settings.client, byModel.set(settings.model, { tokens, until: Date.now() + SURPLUS_MS }));
+  const surplus = { tokens: Math.max(counted, surplusOf(call)), until: Date.now() + SURPLUS_MS };
+  surpluses.set(settings.client, (surpluses.get(settings.client) ?? new Map()).set(settings.model, surplus));
 }
 
-/** What is charged for a request whose usage the server did not report. It errs high, as the reservation does. */
-export function estimateUsage(call: ModelCall, reply: Reply | undefined, bound = inputBound(call)): TokenCounts {
-  const inputTokens = bound.tokens;
+/** What is charged for a request whose usage the server did not report. It errs high, but never above the reservation. */
+export function estimateUsage(call: ModelCall, reply: Reply | undefined, reservedInput?: number): TokenCounts {
+  // It must not throw, so a user's `countTokens` is not asked here.
+  const inputTokens = reservedInput ?? inputBound(call, bytesOf);
   if (call.operation === 'embeddings') return { inputTokens, outputTokens: 0 };
   const { maxTokens, model } = call.settings;
   // A server may finish a request that was not streamed, though nobody waits for it.
   const whole = reply ? reply.finishReason === 'length' : call.onText === undefined;
-  const seen = reply ? messageBound(reply.message, model, bytesOf) : call.progress.received * MAX_BYTES_PER_CHARACTER;
+  const seen = reply
+    ? messageBound(reply.message, model, bytesOf)
+    : call.progress.received * MAX_BYTES_PER_CHARACTER + TOKENS_IN_TRANSIT;
   return { inputTokens, outputTokens: whole ? (maxTokens ?? seen) : Math.min(seen, maxTokens ?? seen) };
 }

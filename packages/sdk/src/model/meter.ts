@@ -5,17 +5,13 @@ import { ATTR } from '../core/names.js';
 import { book } from '../core/run-state.js';
 import type { OpenSpan } from '../core/span.js';
 import type { TokenCounts, UsageEvent } from '../core/usage.js';
-import { type Need, refuseTruncated, reserve, settle } from '../policy/budget/reserve.js';
-import { type BudgetAmount, isPending, NANO_PER_USD, NOTHING } from '../policy/budget/store.js';
-import { costOf, loadPrices, mostCostOf, type Rates, ratesOf } from '../policy/prices.js';
+import { refuseTruncated, reserve, settle } from '../policy/budget/reserve.js';
+import { isPending, NOTHING, toNanoUsd } from '../policy/budget/store.js';
+import { costOf, loadPrices, type Rates, ratesOf } from '../policy/prices.js';
 import type { Link, Reply, TracedCall } from './call.js';
-import { estimateUsage, type InputBound, inputBound, learnInput } from './estimate.js';
-
-/** The output limit under a budget, where none is set. A call reserves it, so calls can still run side by side. */
-const DEFAULT_MAX_TOKENS = 4096;
-/** The Responses API refuses a lower limit. */
-const MIN_RESPONSES_TOKENS = 16;
-const LIMIT_PARAMS = ['max_tokens', 'max_completion_tokens', 'max_output_tokens', 'n_predict'];
+import { estimateUsage, inputBound, learnSurplus, surplusOf } from './estimate.js';
+import { limitedTo, needOf } from './need.js';
+import { serverOf } from './providers.js';
 
 const SUMMED = [
   ['inputTokens', ATTR.inputTokens],
@@ -26,40 +22,15 @@ const SUMMED = [
   ['usd', ATTR.usd],
 ] as const;
 
-const isCount = (value: unknown): value is number => Number.isSafeInteger(value) && (value as number) >= 0;
-
-function providerOf({ span }: TracedCall): string {
-  return String(span.attributes[ATTR.provider] ?? 'openai');
+/** `params` go into the request as they are, so a model named there is the one that is billed. */
+function billedModel({ settings: { model, params } }: TracedCall): string {
+  return typeof params?.model === 'string' ? params.model : model;
 }
 
-function ratesFor(call: TracedCall, model: string): Rates | undefined {
+function ratesFor(call: TracedCall, model = billedModel(call)): Rates | undefined {
   const { client, params } = call.settings;
-  return ratesOf({ model, provider: providerOf(call), baseURL: client.baseURL, serviceTier: params?.service_tier });
-}
-
-// A sum of fractions can land a hair above a whole number.
-const toNano = (usd: number): number => Math.max(0, Math.ceil(usd * NANO_PER_USD - 1e-4));
-
-function needOf({ operation, settings }: TracedCall, input: number, rates: Rates | undefined): Need {
-  const { model, params, api } = settings;
-  const inParams = params && LIMIT_PARAMS.map((key) => params[key]).find((value) => isCount(value) && value > 0);
-  const maxTokens = operation === 'chat' ? ((inParams as number) ?? settings.maxTokens ?? DEFAULT_MAX_TOKENS) : 0;
-  const choices = Math.max(1, Math.ceil(Number(params?.n)) || 1);
-  const at = (limit: number): BudgetAmount => ({
-    tokens: input + limit * choices,
-    nanoUsd: rates ? toNano(mostCostOf(rates, input, limit * choices)) : 0,
-  });
-  const minTokens = Math.min(maxTokens, api === 'responses' ? MIN_RESPONSES_TOKENS : 1);
-  return { model, priced: rates !== undefined, maxTokens, minTokens, at };
-}
-
-/** The call with this output limit, which `params` cannot lift. */
-function limitedTo(call: TracedCall, maxTokens: number): TracedCall {
-  if (call.operation !== 'chat') return call;
-  call.span.set({ [ATTR.maxTokens]: maxTokens });
-  let { params } = call.settings;
-  for (const key of LIMIT_PARAMS) if (params && key in params) params = { ...params, [key]: maxTokens };
-  return { ...call, settings: { ...call.settings, maxTokens, params } };
+  const { provider } = serverOf(client);
+  return ratesOf({ model, provider, baseURL: client.baseURL, serviceTier: params?.service_tier });
 }
 
 /** A span covers a call's retries, so its usage is their sum. */
@@ -73,31 +44,35 @@ function addToSpan(span: OpenSpan, event: UsageEvent): void {
   span.set(sums);
 }
 
+const isCount = (value: number): boolean => Number.isSafeInteger(value) && value >= 0;
+
 /** Some servers send zeros, or worse, where they have not counted. */
 function isCounted(usage: TokenCounts | undefined): usage is TokenCounts {
   if (usage === undefined || !isCount(usage.inputTokens) || !isCount(usage.outputTokens)) return false;
   return usage.inputTokens + usage.outputTokens > 0;
 }
 
+interface Basis {
+  /** Those in force when the request was sent. */
+  readonly rates: Rates | undefined;
+  /** The input that was reserved, if any was. */
+  readonly inputTokens?: number;
+}
+
 /** Books a request that has ended, with or without a reply. One that the server did no work for costs nothing. */
-function charge(
-  call: TracedCall,
-  reply: Reply | undefined,
-  known: Rates | undefined,
-  bound?: InputBound,
-): UsageEvent | undefined {
+function charge(call: TracedCall, reply: Reply | undefined, basis: Basis): UsageEvent | undefined {
   const { scope, settings, progress, span } = call;
   if (!reply && !progress.billable) return undefined;
   const reported = reply ? reply.usage : progress.usage;
-  const usage = isCounted(reported) ? reported : estimateUsage(call, reply, bound);
+  const usage = isCounted(reported) ? reported : estimateUsage(call, reply, basis.inputTokens);
   // A deployment's or an alias's name has no price, but the reply names the model behind it.
-  const rates = known ?? (reply?.model ? ratesFor(call, reply.model) : undefined);
+  const rates = basis.rates ?? (reply?.model ? ratesFor(call, reply.model) : undefined);
   const event: UsageEvent = {
     ...usage,
     usd: rates && costOf(rates, usage),
     estimated: usage !== reported,
-    model: settings.model,
-    provider: providerOf(call),
+    model: billedModel(call),
+    provider: serverOf(settings.client).provider,
     purpose: scope.purpose,
     agent: scope.role?.agent,
     role: scope.role?.name,
@@ -121,40 +96,44 @@ function reportOverrun(event: UsageEvent, reserved: number): void {
   reportFault(new Error(message), 'budget overrun');
 }
 
-async function underBudgets(call: TracedCall, next: Parameters<Link>[1], rates: Rates | undefined): Promise<Reply> {
+async function underBudgets(call: TracedCall, next: Parameters<Link>[1]): Promise<Reply> {
   const { span } = call;
-  const input = inputBound(call);
-  const need = needOf(call, input.tokens, rates);
-  const grant = await reserve(need, span);
-  const limited = limitedTo(call, grant.maxTokens);
+  const bound = inputBound(call);
+  const grant = await reserve(() => needOf(call, bound + surplusOf(call), ratesFor(call)), span);
+  const { need, maxTokens, cutBy } = grant;
+  const limited = call.operation === 'chat' ? limitedTo(call, maxTokens) : call;
   let reply: Reply | undefined;
   try {
+    if (limited !== call) span.set({ [ATTR.maxTokens]: maxTokens });
     reply = await next(limited);
   } finally {
-    const event = charge(limited, reply, rates, input);
-    const cost = event ? { tokens: event.inputTokens + event.outputTokens, nanoUsd: toNano(event.usd ?? 0) } : NOTHING;
-    if (event && !event.estimated) {
-      learnInput(call, input, event.inputTokens);
-      const reserved = need.at(grant.maxTokens).tokens;
+    const event = charge(limited, reply, need);
+    let cost = NOTHING;
+    if (event) {
+      cost = { tokens: event.inputTokens + event.outputTokens, nanoUsd: toNanoUsd(event.usd ?? 0) };
+      if (!event.estimated && event.inputTokens > bound) learnSurplus(call, event.inputTokens);
+      const reserved = need.at(maxTokens).tokens;
       if (cost.tokens > reserved) reportOverrun(event, reserved);
     }
     const settled = settle(grant, cost, span);
     if (isPending(settled)) await settled;
   }
-  return grant.cutBy && reply.finishReason === 'length' ? refuseTruncated(grant.cutBy, grant.maxTokens, span) : reply;
+  return cutBy && reply.finishReason === 'length' ? refuseTruncated(cutBy, maxTokens, span) : reply;
 }
 
-export const metered: Link = async (call, next) => {
-  const { settings } = call;
-  const loading = loadPrices(settings.model);
-  if (loading) await loading;
-  const rates = ratesFor(call, settings.model);
-  if (call.scope.budgets.length > 0) return underBudgets(call, next, rates);
+async function withoutBudgets(call: TracedCall, next: Parameters<Link>[1]): Promise<Reply> {
+  const rates = ratesFor(call);
   let reply: Reply | undefined;
   try {
     reply = await next(call);
     return reply;
   } finally {
-    charge(call, reply, rates);
+    charge(call, reply, { rates });
   }
+}
+
+export const metered: Link = (call, next) => {
+  const send = call.scope.budgets.length > 0 ? underBudgets : withoutBudgets;
+  const loading = loadPrices(billedModel(call));
+  return loading ? loading.then(() => send(call, next)) : send(call, next);
 };

@@ -20,8 +20,6 @@ export interface PriceQuery {
 /** Prices change with the date and the time of day, on the minute. */
 const VALID_MS = 60_000;
 const MAX_KNOWN = 1000;
-/** They serve open weights under the names that their makers sell. */
-const SELF_HOSTED = ['ollama', 'vllm', 'llama.cpp'];
 
 let library: typeof Library | null | undefined;
 let loading: Promise<void> | undefined;
@@ -54,7 +52,8 @@ function lookUp(prices: typeof Library, query: PriceQuery, timestamp: Date): Rat
   const find = (providerId?: string): Library.ModelPrice | undefined =>
     prices.calcPrice({ input_tokens: 0 }, model, { providerId, timestamp, priceContext })?.model_price;
   const seller = prices.findProvider({ providerApiUrl: baseURL });
-  if (!seller && SELF_HOSTED.includes(provider)) return undefined;
+  // Ollama serves open weights under the names that their makers sell.
+  if (!seller && provider === 'ollama') return undefined;
   // A server that the library does not know is taken for a gateway to the model's maker.
   const found = seller ? find(seller.id) : (find() ?? find('openai'));
   if (found?.input_mtok === undefined) return undefined;

@@ -1,5 +1,6 @@
 import type { BudgetAlert, BudgetUnit } from '../../core/budget.js';
 import { notify, reportFault } from '../../core/faults.js';
+import { ATTR, EVENT } from '../../core/names.js';
 import type { OpenSpan } from '../../core/span.js';
 import { measureAlert, measureBalance } from './gauges.js';
 import { type Answer, allOf, andThen, type BudgetBalance, isPending } from './store.js';
@@ -47,12 +48,12 @@ function raise(line: Line, balance: BudgetBalance, unit: BudgetUnit, threshold: 
     if (!first) return;
     const traceId = span.spec.scope.run?.traceId ?? span.traceId;
     const alert = { ...standing(line, balance, unit, span), threshold, exhausted: threshold === EXHAUSTED, traceId };
-    span.event('spancast.budget_alert', {
-      'spancast.budget.name': alert.budget,
-      'spancast.budget.threshold': threshold,
-      'spancast.budget.unit': unit,
-      'spancast.budget.spent': alert.spent,
-      'spancast.budget.limit': alert.limit,
+    span.event(EVENT.budgetAlert, {
+      [ATTR.budgetName]: alert.budget,
+      [ATTR.budgetThreshold]: threshold,
+      [ATTR.budgetUnit]: unit,
+      [ATTR.budgetSpent]: alert.spent,
+      [ATTR.budgetLimit]: alert.limit,
     });
     measureAlert(line, threshold);
     if (terms.onAlert) notify(terms.onAlert, alert, 'onAlert');

@@ -46,7 +46,8 @@ interface Shortage {
   readonly unit: BudgetUnit;
 }
 
-export interface Grant {
+export interface Grant<N extends Need = Need> {
+  readonly need: N;
   readonly parts: readonly Part[];
   readonly maxTokens: number;
   /** What the output limit was cut for, if it was. */
@@ -174,13 +175,13 @@ export async function refuseTruncated(cutBy: Shortage, maxTokens: number, span: 
 }
 
 /** A grant, or the account whose calls in flight must end first. */
-async function attempt(lines: readonly Line[], need: Need, span: OpenSpan): Promise<Grant | Line> {
+async function attempt<N extends Need>(lines: readonly Line[], need: N, span: OpenSpan): Promise<Grant<N> | Line> {
   let { maxTokens } = need;
   let cutBy: Shortage | undefined;
   // Each round lowers `maxTokens`, so the loop ends.
   for (;;) {
     const result = await tryStores(lines, need.at(maxTokens));
-    if (Array.isArray(result)) return { parts: result, maxTokens, cutBy };
+    if (Array.isArray(result)) return { need, parts: result, maxTokens, cutBy };
     const smallest = need.at(need.minTokens);
     const spent = result.short.find((one) => smallest[FIELD[one.unit]] > unspent(one));
     if (spent) return refuse(spent, smallest[FIELD[spent.unit]], span);
@@ -201,11 +202,10 @@ function checkPriced(budgets: readonly Terms[], { model, priced }: Need): void {
   );
 }
 
-/** Reserves `need` in the budgets of the span's scope. The caller must `settle` what it is given. */
-export async function reserve(need: Need, span: OpenSpan): Promise<Grant> {
+/** Reserves what a request needs in the budgets of the span's scope. The caller must `settle` what it is given. */
+export async function reserve<N extends Need>(needNow: () => N, span: OpenSpan): Promise<Grant<N>> {
   const { tenant, signal, budgets: held } = span.spec.scope;
   const budgets = held.map(termsOf);
-  checkPriced(budgets, need);
   const limits: Partial<BudgetAmount>[] = [];
   for (const terms of budgets) {
     const limit = limitOf(terms, tenant);
@@ -215,7 +215,9 @@ export async function reserve(need: Need, span: OpenSpan): Promise<Grant> {
   try {
     for (;;) {
       throwIfAborted(signal);
-      // Made anew each time, since a period may end during the wait.
+      // Both are made anew each time: during a wait a period may end, or a price or an estimate rise.
+      const need = needNow();
+      checkPriced(budgets, need);
       const lines = budgets.map((terms, index) => lineOf(terms, tenant, limits[index] as Partial<BudgetAmount>));
       // A newcomer does not pass the calls that wait: small calls would starve a large one.
       const outcome = (!place && lines.find(hasQueue)) || (await attempt(lines, need, span));

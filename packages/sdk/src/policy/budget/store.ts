@@ -65,6 +65,11 @@ export interface BudgetStore {
 export const NOTHING: BudgetAmount = { tokens: 0, nanoUsd: 0 };
 export const NANO_PER_USD = 1e9;
 
+/** Rounds up, but for the hair by which a sum of fractions can pass a whole number. */
+export function toNanoUsd(usd: number): number {
+  return Math.max(0, Math.ceil(usd * NANO_PER_USD - 1e-4));
+}
+
 export function isPending<T>(answer: T | PromiseLike<T>): answer is PromiseLike<T> {
   return typeof (answer as PromiseLike<T> | undefined)?.then === 'function';
 }
