@@ -1,0 +1,25 @@
+// Results go to standard output, and everything else to standard error.
+import { type Screen, screenOf } from '../terminal/screen.js';
+import { escapeJson, printable } from '../terminal/text.js';
+
+export const EXIT = {
+  failure: 1,
+  usage: 2,
+  /** With `--exit-code`: `why` has a suspect, or `diff` a difference. */
+  found: 3,
+} as const;
+
+export function warn(message: string): void {
+  process.stderr.write(`${printable(message)}\n`);
+}
+
+export function print(lines: readonly string[]): void {
+  if (lines.length > 0) process.stdout.write(`${lines.join('\n')}\n`);
+}
+
+/** Prints a command's result for a program, with `--json`, or for a person. */
+export function respond(options: { json?: boolean }, data: () => unknown, text: (screen: Screen) => string[]): void {
+  if (!options.json) print(text(screenOf(process.stdout, process.env)));
+  // What is unknown is null, so that each key is always there.
+  else print([escapeJson(JSON.stringify(data(), (_key, value) => value ?? null, 2))]);
+}

@@ -1,0 +1,59 @@
+import type { Command } from 'commander';
+import { exchangeOf } from '../analysis/content.js';
+import { outline } from '../analysis/outline.js';
+import type { Run } from '../analysis/run.js';
+import { renderLog } from '../terminal/log.js';
+import { renderTree } from '../terminal/tree.js';
+import { respond } from './output.js';
+import { parseCount } from './parse.js';
+import { loadRun, readingCommand, type SourceOptions, TRACE_ARGUMENT } from './source.js';
+
+interface ShowOptions extends SourceOptions {
+  log?: boolean;
+  full?: boolean;
+  depth?: number;
+}
+
+function toJson({ summary, steps, warnings }: Run, { log }: ShowOptions): unknown {
+  return {
+    ...summary,
+    warnings,
+    steps: steps.map((step) => ({
+      spanId: step.id,
+      parentId: step.parent?.id,
+      depth: step.depth,
+      kind: step.kind,
+      name: step.span.name,
+      agent: step.actor?.agent,
+      role: step.actor?.role,
+      status: step.status,
+      error: step.span.status.message,
+      startMs: step.span.startMs,
+      durationMs: step.durationMs,
+      ...step.totals,
+      attributes: step.span.attributes,
+      events: step.span.events,
+      ...(log && { log: exchangeOf(step) }),
+    })),
+  };
+}
+
+export function showCommand(): Command {
+  return readingCommand('show', 'show a run as a tree, or as a log with prompts and replies')
+    .argument(...TRACE_ARGUMENT)
+    .option('--log', 'the decision log: each step in order, with its prompts, replies and verdicts')
+    .option('--full', 'do not shorten any text')
+    .option('--depth <levels>', 'show only this many levels of the tree', parseCount)
+    .action(async (trace: string | undefined, options: ShowOptions) => {
+      const run = await loadRun(trace, options);
+      const { log, full = false, depth = Number.POSITIVE_INFINITY } = options;
+      respond(
+        options,
+        () => toJson(run, options),
+        (screen) => {
+          const rows = outline(run).filter((row) => row.depth < depth);
+          return log ? renderLog(run, screen, full) : renderTree(run, rows, screen, full);
+        },
+      );
+    });
+}

@@ -1,0 +1,48 @@
+// The options that say where traces come from.
+import { Command, InvalidArgumentError } from 'commander';
+import { openTraces, type Trace, type TraceSource } from '../../../otel/src/read/index.js';
+import { buildRun, type Run } from '../analysis/run.js';
+import { warn } from './output.js';
+
+export interface SourceOptions {
+  from?: string;
+  header?: Record<string, string>;
+  json?: boolean;
+}
+
+export const TRACE_ARGUMENT = [
+  '[trace]',
+  'the start of a trace id, or a file of traces (default: the latest)',
+] as const;
+
+export function addHeader(text: string, headers: Record<string, string> = {}): Record<string, string> {
+  const [, name, value] = /^([\w-]+)\s*:\s*(.*)$/.exec(text) ?? [];
+  if (!name || value === undefined) throw new InvalidArgumentError('Write it as "Name: value".');
+  return { ...headers, [name]: value };
+}
+
+/** A command that reads traces. */
+export function readingCommand(name: string, description: string): Command {
+  return new Command(name)
+    .description(description)
+    .option('--from <source>', 'a store folder, an OTLP or Jaeger JSON file, or a Jaeger or Tempo URL')
+    .option('--header <header>', 'sent to the --from URL, as "Name: value" (repeatable)', addHeader)
+    .option('--json', 'print JSON');
+}
+
+export const openSource = ({ from, header }: SourceOptions): TraceSource => openTraces(from, { headers: header });
+
+/** An id has only hexadecimal digits, so an argument with a dot or a slash names a file or a URL. */
+const namesSource = (argument: string | undefined): argument is string => /[./\\]/.test(argument ?? '');
+
+export async function loadTrace(argument: string | undefined, options: SourceOptions): Promise<Trace> {
+  const trace = namesSource(argument)
+    ? await openSource({ ...options, from: argument }).load()
+    : await openSource(options).load(argument);
+  for (const warning of trace.warnings) warn(`warning: ${warning}`);
+  return trace;
+}
+
+export async function loadRun(argument: string | undefined, options: SourceOptions): Promise<Run> {
+  return buildRun(await loadTrace(argument, options));
+}

@@ -1,0 +1,31 @@
+import { createRequire } from 'node:module';
+import { Command, CommanderError } from 'commander';
+import { messageOf } from '../../sdk/src/core/errors.js';
+import { EXIT, warn } from './commands/output.js';
+import { showCommand } from './commands/show.js';
+
+const COMMANDS = [showCommand];
+
+function createProgram(): Command {
+  const { version } = createRequire(import.meta.url)('spancast/package.json') as { version: string };
+  const program = new Command('spancast')
+    .description('Read the traces of agent runs: what happened, what it cost, and whose fault it was.')
+    .version(version)
+    .showHelpAfterError('Add --help for the commands and options.')
+    .exitOverride();
+  for (const command of COMMANDS) program.addCommand(command().copyInheritedSettings(program));
+  return program;
+}
+
+export async function main(argv: readonly string[]): Promise<void> {
+  try {
+    await createProgram().parseAsync(argv);
+  } catch (error) {
+    if (error instanceof CommanderError) {
+      process.exitCode = error.exitCode === 0 ? 0 : EXIT.usage;
+      return;
+    }
+    warn(`error: ${messageOf(error)}`);
+    process.exitCode = EXIT.failure;
+  }
+}

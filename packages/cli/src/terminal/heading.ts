@@ -1,0 +1,23 @@
+import type { TraceSummary } from '../../../otel/src/read/index.js';
+import { dateTime, duration, usage } from '../format.js';
+import type { Screen, Style } from './screen.js';
+import { clip, oneLine } from './text.js';
+
+export const OUTCOME_STYLES: Record<TraceSummary['outcome'], Style> = {
+  ok: 'good',
+  degraded: 'warn',
+  failed: 'bad',
+  cancelled: 'warn',
+  unfinished: 'warn',
+};
+
+/** What the run was, how it ended and what it used. */
+export function renderHeading(summary: TraceSummary, { paint }: Screen): string[] {
+  const { name, outcome, traceId, startMs, durationMs, tenant } = summary;
+  const title = clip(oneLine(name.replace(/^invoke_\w+ /, '')), 60);
+  const facts = [`trace ${traceId}`, dateTime(startMs), ...(tenant ? [`tenant ${clip(oneLine(tenant), 40)}`] : [])];
+  return [
+    `${paint('strong', title)}  ${paint(OUTCOME_STYLES[outcome], outcome)}  ${paint('quiet', facts.join(' · '))}`,
+    [duration(durationMs), ...usage(summary)].join(' · '),
+  ];
+}

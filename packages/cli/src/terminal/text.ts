@@ -1,0 +1,56 @@
+// Text from a trace stays text: it cannot move the cursor, set colours or turn the writing direction.
+import stringWidth from 'string-width';
+
+const UNSAFE = /[^\P{Cc}\n\t]|[\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+/** Characters that take one column, which spares most lines the cost of measuring. */
+const NARROW = /^[\x20-\x7e─-╿·…“”→✓✗↻]*$/;
+let segmenter: Intl.Segmenter | undefined;
+
+const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+
+/** Control characters are written out, as `\u001b`. */
+export const printable = (text: string): string => text.replaceAll('\r\n', '\n').replace(UNSAFE, escaped);
+
+/** JSON leaves some control characters as they are. Escaped, they parse to the same value. */
+export const escapeJson = (json: string): string => json.replace(UNSAFE, escaped);
+
+export const oneLine = (text: string): string => printable(text.replace(/[ \t\r\n]+/g, ' ').trim());
+
+export const widthOf = (text: string): number => (NARROW.test(text) ? text.length : stringWidth(text));
+
+/** The longest start of `text` that fits in `columns`, never ending inside a character. */
+function fitting(text: string, columns: number): string {
+  if (NARROW.test(text.slice(0, columns + 1))) return text.slice(0, columns);
+  segmenter ??= new Intl.Segmenter();
+  let used = 0;
+  // The segmenter is slow on long strings, and no character of ordinary text has more code units than this.
+  const head = text.slice(0, (columns + 1) * 16);
+  for (const { segment, index } of segmenter.segment(head)) {
+    used += widthOf(segment);
+    if (used > columns) return head.slice(0, index);
+  }
+  return head;
+}
+
+export function clip(text: string, columns: number): string {
+  if (columns === Number.POSITIVE_INFINITY || fitting(text, Math.max(0, columns)) === text) return text;
+  return columns < 1 ? '' : `${fitting(text, columns - 1)}…`;
+}
+
+/** Printable lines of at most `columns`, broken at spaces where there are any. */
+export function wrap(text: string, columns: number): string[] {
+  const lines = printable(text).replaceAll('\t', '  ').split('\n');
+  if (columns === Number.POSITIVE_INFINITY) return lines;
+  return lines.flatMap((line) => {
+    const parts: string[] = [];
+    let rest = line;
+    do {
+      const head = fitting(rest, Math.max(columns, 20));
+      const space = head === rest || rest[head.length] === ' ' ? -1 : head.lastIndexOf(' ');
+      const part = space > head.length / 2 ? head.slice(0, space) : head;
+      parts.push(part);
+      rest = rest.slice(part.length).trimStart();
+    } while (rest);
+    return parts;
+  });
+}
