@@ -4,9 +4,10 @@ import { readdirSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { describe, it } from 'node:test';
+import { configure } from 'spancast';
 import { openTraces, startTelemetry, storeProcessor, withoutContent } from 'spancast/otel';
 import { toPlan } from '../../packages/otel/src/options.js';
-import { configure, resetConfig } from '../../packages/sdk/src/core/config.js';
+import { resetConfig } from '../../packages/sdk/src/core/config.js';
 import { collector, program, tempDir } from './support.js';
 
 /** Node has an `exit` listener of its own while a module awaits at its top level. */

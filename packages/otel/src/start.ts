@@ -85,6 +85,8 @@ function start(options: TelemetryOptions): Telemetry {
   async function stop(flushOptions?: FlushOptions): Promise<void> {
     const flushThenStop = async (): Promise<void> => {
       await Promise.allSettled([...flushSpans, flushMetrics].map(async (task) => task()));
+      // For the spans that ended meanwhile.
+      if (!queue?.justFailed) await queue?.forceFlush();
       await end();
     };
     await settle([flushThenStop], 'shutdown', flushOptions);
