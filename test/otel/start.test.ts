@@ -6,8 +6,8 @@ import { join } from 'node:path';
 import { describe, it } from 'node:test';
 import { configure } from 'spancast';
 import { openTraces, startTelemetry, storeProcessor, withoutContent } from 'spancast/otel';
+import { reset } from 'spancast/testing';
 import { toPlan } from '../../packages/otel/src/options.js';
-import { resetConfig } from '../../packages/sdk/src/core/config.js';
 import { collector, program, tempDir } from './support.js';
 
 /** Node has an `exit` listener of its own while a module awaits at its top level. */
@@ -23,7 +23,7 @@ function planWith(env, options = {}) {
     return { traces: traces?.url, metrics: metrics?.url, store: store !== undefined, content, prometheus, faults };
   } finally {
     for (const name of Object.keys(env)) delete process.env[name];
-    resetConfig();
+    reset();
   }
 }
 

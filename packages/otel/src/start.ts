@@ -1,7 +1,6 @@
-import { config } from '../../sdk/src/core/config.js';
+import { config, updateConfig } from '../../sdk/src/core/config.js';
 import { ConfigError } from '../../sdk/src/core/errors.js';
 import { reportFault } from '../../sdk/src/core/faults.js';
-import { configure } from '../../sdk/src/run/configure.js';
 import { Drops } from './drops.js';
 import { pushMetrics, serveMetrics } from './export/metrics.js';
 import { ExportQueue } from './export/queue.js';
@@ -61,7 +60,7 @@ function start(options: TelemetryOptions): Telemetry {
 
   const before = config();
   const content = plan.content === 'all' || (plan.content === 'local' && store !== undefined);
-  configure({ content, redact: options.redact ?? before.redact });
+  updateConfig({ content, redact: options.redact ?? before.redact });
 
   const flushMetrics = (): unknown => push?.reader.forceFlush();
   const flushSpans = processors.map((processor) => () => processor.forceFlush());
@@ -102,7 +101,7 @@ function start(options: TelemetryOptions): Telemetry {
     server?.stop();
     ending = sdk.shutdown();
     sdk.unregister();
-    configure({ content: before.content, ...(options.redact && { redact: before.redact }) });
+    updateConfig({ content: before.content, ...(options.redact && { redact: before.redact }) });
     running.telemetry = undefined;
     return ending;
   }
