@@ -37,3 +37,8 @@ export function usage({ calls, inputTokens, outputTokens, usd }: Totals): string
     usd === undefined ? 'price unknown' : dollars(usd),
   ];
 }
+
+export const runName = ({ name }: { readonly name: string }): string => name.replace(/^invoke_\w+ /, '');
+
+export const bytes = (size: number): string =>
+  size < 1e6 ? `${count(size / 1e3)} KB` : `${(size / 1e6).toFixed(1)} MB`;

@@ -1,10 +1,15 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { messageOf } from '../../sdk/src/core/errors.js';
+import { costCommand } from './commands/cost.js';
+import { diffCommand } from './commands/diff.js';
+import { exportCommand } from './commands/export.js';
+import { listCommand } from './commands/list.js';
 import { EXIT, warn } from './commands/output.js';
+import { pruneCommand } from './commands/prune.js';
 import { showCommand } from './commands/show.js';
 
-const COMMANDS = [showCommand];
+const COMMANDS = [listCommand, showCommand, diffCommand, costCommand, exportCommand, pruneCommand];
 
 function createProgram(): Command {
   const { version } = createRequire(import.meta.url)('spancast/package.json') as { version: string };

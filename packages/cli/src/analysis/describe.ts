@@ -4,6 +4,8 @@ import { percent, plural } from '../format.js';
 import { errorOf, inputOf } from './content.js';
 import { flagAt, listAt, modelOf, nameOf, numberAt, type Step, textAt, verdictOf } from './step.js';
 
+const MAX_PATH_LENGTH = 6;
+
 export type Tone = 'plain' | 'quiet' | 'good' | 'warn' | 'bad';
 
 export interface Note {
@@ -153,4 +155,13 @@ export function notesOf(step: Step, message?: Step): Note[] {
     ...(step.kind === 'workflow' ? [] : own),
     ...(message ? messageNotes(message) : []),
   ];
+}
+
+/** The agents and workflows that lead to a step, and the step. */
+export function pathOf(step: Step): string {
+  const names = [titleOf(step)];
+  for (let above = step.parent; above && names.length < MAX_PATH_LENGTH; above = above.parent) {
+    if (['agent', 'workflow', 'review', 'decision'].includes(above.kind)) names.unshift(titleOf(above));
+  }
+  return names.join(' › ');
 }

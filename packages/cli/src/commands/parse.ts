@@ -35,3 +35,12 @@ export function parseTime(text: string): number {
   if (date && !Number.isNaN(ms) && new Date(date).toISOString().startsWith(date)) return ms;
   return refuse('Give an age such as 2h or 7d, or a date such as 2026-03-01 or "2026-03-01 14:30".');
 }
+
+/** Reads some of `choices`, set apart by commas or given in several options. */
+export function listOf<Choice extends string>(
+  choices: readonly Choice[],
+): (text: string, earlier?: Choice[]) => Choice[] {
+  const choose = (item: string): Choice =>
+    choices.find((choice) => choice === item.trim()) ?? refuse(`Choose from ${choices.join(', ')}.`);
+  return (text, earlier = []) => [...new Set([...earlier, ...text.split(',').map(choose)])];
+}

@@ -33,7 +33,7 @@ export function readingCommand(name: string, description: string): Command {
 export const openSource = ({ from, header }: SourceOptions): TraceSource => openTraces(from, { headers: header });
 
 /** An id has only hexadecimal digits, so an argument with a dot or a slash names a file or a URL. */
-const namesSource = (argument: string | undefined): argument is string => /[./\\]/.test(argument ?? '');
+export const namesSource = (argument: string | undefined): boolean => /[./\\]/.test(argument ?? '');
 
 export async function loadTrace(argument: string | undefined, options: SourceOptions): Promise<Trace> {
   const trace = namesSource(argument)

@@ -1,5 +1,5 @@
 import type { TraceSummary } from '../../../otel/src/read/index.js';
-import { dateTime, duration, usage } from '../format.js';
+import { dateTime, duration, runName, usage } from '../format.js';
 import type { Screen, Style } from './screen.js';
 import { clip, oneLine } from './text.js';
 
@@ -13,8 +13,8 @@ export const OUTCOME_STYLES: Record<TraceSummary['outcome'], Style> = {
 
 /** What the run was, how it ended and what it used. */
 export function renderHeading(summary: TraceSummary, { paint }: Screen): string[] {
-  const { name, outcome, traceId, startMs, durationMs, tenant } = summary;
-  const title = clip(oneLine(name.replace(/^invoke_\w+ /, '')), 60);
+  const { outcome, traceId, startMs, durationMs, tenant } = summary;
+  const title = clip(oneLine(runName(summary)), 60);
   const facts = [`trace ${traceId}`, dateTime(startMs), ...(tenant ? [`tenant ${clip(oneLine(tenant), 40)}`] : [])];
   return [
     `${paint('strong', title)}  ${paint(OUTCOME_STYLES[outcome], outcome)}  ${paint('quiet', facts.join(' · '))}`,

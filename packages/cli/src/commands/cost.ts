@@ -1,0 +1,78 @@
+import { type Command, Option } from 'commander';
+import type { Trace } from '../../../otel/src/read/index.js';
+import { SpancastError } from '../../../sdk/src/core/errors.js';
+import { DIMENSION_NAMES, type Dimension, Ledger } from '../analysis/cost.js';
+import { type Filter, matches } from '../analysis/filter.js';
+import { buildRun } from '../analysis/run.js';
+import { renderCost } from '../terminal/cost.js';
+import { renderCsv } from '../terminal/csv.js';
+import { withFilters } from './filters.js';
+import { print, respond, warn } from './output.js';
+import { listOf } from './parse.js';
+import { loadTrace, namesSource, openSource, readingCommand, type SourceOptions } from './source.js';
+
+interface CostOptions extends SourceOptions, Filter {
+  by?: Dimension[];
+  csv?: boolean;
+}
+
+const FIGURES = [
+  'calls',
+  'inputTokens',
+  'outputTokens',
+  'usd',
+  'pricedUsd',
+  'unpricedCalls',
+  'estimatedCalls',
+] as const;
+
+/** One trace, or all that match, one at a time. */
+async function* tracesOf(argument: string | undefined, options: CostOptions): AsyncGenerator<Trace> {
+  if (argument !== undefined && !namesSource(argument)) return yield await loadTrace(argument, options);
+  const source = openSource({ ...options, from: argument ?? options.from });
+  const warnings = new Set<string>();
+  for (const { traceId } of (await source.list()).filter((run) => matches(run, options))) {
+    try {
+      const trace = await source.load(traceId);
+      for (const warning of trace.warnings) warnings.add(warning);
+      yield trace;
+    } catch (error) {
+      // A running application may prune its store meanwhile.
+      if (!(error instanceof SpancastError && error.code === 'TRACE_NOT_FOUND')) throw error;
+      warnings.add(`Trace ${traceId} is gone, and was not counted.`);
+    }
+  }
+  for (const warning of warnings) warn(`warning: ${warning}`);
+}
+
+export function costCommand(): Command {
+  return withFilters(readingCommand('cost', 'sum tokens and cost, over one run or all'))
+    .argument('[trace]', 'the start of a trace id, "latest", or a file of traces (default: all runs)')
+    .option('--by <dimensions>', `any of ${DIMENSION_NAMES.join(', ')} (default: agent)`, listOf(DIMENSION_NAMES))
+    .addOption(new Option('--csv', 'print CSV').conflicts('json'))
+    .action(async (argument: string | undefined, options: CostOptions) => {
+      const { by = ['agent'], agent } = options;
+      const ledger = new Ledger(by);
+      let runs = 0;
+      for await (const trace of tracesOf(argument, options)) {
+        const { summary, steps } = buildRun(trace);
+        if (!matches(summary, options)) continue;
+        ledger.add(steps.filter((step) => agent === undefined || step.actor?.agent === agent));
+        runs++;
+      }
+      const { groups, total } = ledger;
+      if (options.csv) {
+        const rows = groups.map((group) => [...group.key, ...FIGURES.map((figure) => group[figure])]);
+        return print(renderCsv([[...by, ...FIGURES], ...rows]));
+      }
+      const named = groups.map(({ key, ...spending }) => ({
+        ...Object.fromEntries(by.map((dimension, index) => [dimension, key[index]])),
+        ...spending,
+      }));
+      respond(
+        options,
+        () => ({ by, runs, groups: named, total }),
+        (screen) => renderCost(ledger, runs, screen),
+      );
+    });
+}

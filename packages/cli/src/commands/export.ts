@@ -1,0 +1,50 @@
+import { writeFile } from 'node:fs/promises';
+import { type Command, Option } from 'commander';
+import { stripContent, type TraceSpan, toOtlp } from '../../../otel/src/read/index.js';
+import { plural } from '../format.js';
+import { escapeJson, printable } from '../terminal/text.js';
+import { print, respond } from './output.js';
+import { loadTrace, readingCommand, type SourceOptions, TRACE_ARGUMENT } from './source.js';
+
+interface ExportOptions extends SourceOptions {
+  endpoint?: string;
+  output?: string;
+  content?: boolean;
+}
+
+const withoutContent = (span: TraceSpan): TraceSpan => ({
+  ...span,
+  attributes: stripContent(span.attributes),
+  events: span.events.map((event) => ({ ...event, attributes: stripContent(event.attributes) })),
+});
+
+export function exportCommand(): Command {
+  return readingCommand('export', 'send a trace to an OTLP endpoint, or save it as OTLP JSON')
+    .argument(...TRACE_ARGUMENT)
+    .option('--endpoint <url>', 'an OTLP/HTTP receiver (default: OTEL_EXPORTER_OTLP_ENDPOINT)')
+    .addOption(new Option('-o, --output <file>', 'write a file instead; - is standard output').conflicts('endpoint'))
+    .option('--content', 'include prompts, replies, tool data and comments')
+    .action(async (argument: string | undefined, options: ExportOptions, command: Command) => {
+      const { endpoint, output, content = false } = options;
+      // The value is not quoted: it may hold a password.
+      if (endpoint !== undefined && !(/^https?:\/\//i.test(endpoint) && URL.canParse(endpoint))) {
+        command.error('error: --endpoint must be an http or https URL, such as http://localhost:4318.');
+      }
+      const trace = await loadTrace(argument, options);
+      const spans = content ? trace.spans : trace.spans.map(withoutContent);
+      if (output === '-') return print([escapeJson(toOtlp(spans))]);
+      if (output !== undefined) await writeFile(output, `${toOtlp(spans)}\n`, { mode: 0o600 });
+      const to =
+        output ??
+        (await (await import('../send.js')).sendSpans(spans, endpoint)) ??
+        command.error('error: say where to, with --endpoint or --output. OTEL_* variables must not turn export off.');
+      respond(
+        options,
+        () => ({ traceId: trace.traceId, spans: spans.length, to, content }),
+        () => [
+          `Exported ${plural(spans.length, 'span')} of trace ${trace.traceId} to ${printable(to)}, ` +
+            (content ? 'with prompts and replies.' : 'without prompts and replies (--content adds them).'),
+        ],
+      );
+    });
+}

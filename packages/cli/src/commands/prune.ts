@@ -1,0 +1,47 @@
+import { statSync } from 'node:fs';
+import { Command } from 'commander';
+import { pruneStore, storeDir } from '../../../otel/src/read/index.js';
+import { bytes, plural } from '../format.js';
+import { printable } from '../terminal/text.js';
+import { respond } from './output.js';
+import { parseDuration, parseSize } from './parse.js';
+
+interface PruneOptions {
+  from?: string;
+  olderThan?: number;
+  maxSize?: number;
+  all?: boolean;
+  dryRun?: boolean;
+  json?: boolean;
+}
+
+export function pruneCommand(): Command {
+  return new Command('prune')
+    .description('remove traces from the local store, the oldest first')
+    .option('--older-than <age>', 'those last written longer ago than this, such as 7d', parseDuration)
+    .option('--max-size <size>', 'until the store is no larger than this, such as 100MB', parseSize)
+    .option('--all', 'every trace')
+    .option('--dry-run', 'count, and remove nothing')
+    .option('--from <folder>', 'the store (default: SPANCAST_DIR, else .spancast)')
+    .option('--json', 'print JSON')
+    .action(async (options: PruneOptions, command: Command) => {
+      const { from, olderThan, maxSize, all, dryRun = false } = options;
+      if (olderThan === undefined && maxSize === undefined && !all) {
+        command.error('error: say what to remove, with --older-than, --max-size or --all.');
+      }
+      if (from !== undefined && !statSync(from, { throwIfNoEntry: false })?.isDirectory()) {
+        command.error("error: --from must be a store's folder. Only a local store can be pruned.");
+      }
+      const dir = storeDir(from);
+      const pruned = await pruneStore({ dir, olderThanMs: olderThan, maxBytes: maxSize, all, dryRun });
+      const { removed, freedBytes, kept, keptBytes } = pruned;
+      respond(
+        options,
+        () => ({ ...pruned, dryRun }),
+        () => [
+          `${dryRun ? 'Would remove' : 'Removed'} ${plural(removed, 'trace')} (${bytes(freedBytes)}) from ` +
+            `${printable(dir)}, leaving ${plural(kept, 'trace')} (${bytes(keptBytes)}).`,
+        ],
+      );
+    });
+}

@@ -1,0 +1,94 @@
+// Sends spans that were read back through the exporter that live spans take, so that OTEL_* variables hold for both.
+import { type HrTime, type SpanContext, TraceFlags } from '@opentelemetry/api';
+import { otlpTransport, refusalStatus } from '../../otel/src/export/transport.js';
+import { toPlan } from '../../otel/src/options.js';
+import type { SdkSpan } from '../../otel/src/processor.js';
+import { SPAN_KINDS, STATUS_CODES, type TraceSpan } from '../../otel/src/read/model.js';
+import { messageOf, SpancastError } from '../../sdk/src/core/errors.js';
+import { count } from './format.js';
+
+const BATCH_SPANS = 512;
+/** Receivers commonly refuse a request of more than 4 MB. */
+const BATCH_CHARACTERS = 1_000_000;
+
+function hrTime(ms: number): HrTime {
+  const micros = Math.round(ms * 1000);
+  return [Math.floor(micros / 1e6), (micros % 1e6) * 1000];
+}
+
+const contextOf = (traceId: string, spanId: string): SpanContext => ({
+  traceId,
+  spanId,
+  traceFlags: TraceFlags.SAMPLED,
+});
+
+function toSdkSpan(span: TraceSpan, resource: SdkSpan['resource']): SdkSpan {
+  const { traceId, spanId, parentId, startMs, endMs, status } = span;
+  return {
+    name: span.name,
+    kind: SPAN_KINDS.indexOf(span.spanKind),
+    spanContext: () => contextOf(traceId, spanId),
+    parentSpanContext: parentId === undefined ? undefined : contextOf(traceId, parentId),
+    startTime: hrTime(startMs),
+    endTime: hrTime(endMs),
+    duration: hrTime(endMs - startMs),
+    ended: true,
+    status: { code: STATUS_CODES.indexOf(status.code), message: status.message },
+    attributes: span.attributes,
+    events: span.events.map(({ name, timeMs, attributes }) => ({ name, time: hrTime(timeMs), attributes })),
+    links: span.links.map((link) => ({ context: contextOf(link.traceId, link.spanId), attributes: link.attributes })),
+    resource,
+    instrumentationScope: span.scope,
+    droppedAttributesCount: 0,
+    droppedEventsCount: 0,
+    droppedLinksCount: 0,
+  };
+}
+
+function* batchesOf(spans: readonly TraceSpan[]): Generator<SdkSpan[]> {
+  // The exporter groups spans by the identity of their resource.
+  const resources = new Map<string, SdkSpan['resource']>();
+  let batch: SdkSpan[] = [];
+  let characters = 0;
+  for (const span of spans) {
+    const size = JSON.stringify(span.attributes).length;
+    if (batch.length === BATCH_SPANS || (batch.length > 0 && characters + size > BATCH_CHARACTERS)) {
+      yield batch;
+      [batch, characters] = [[], 0];
+    }
+    const key = JSON.stringify(span.resource);
+    const resource = resources.get(key) ?? { attributes: span.resource };
+    resources.set(key, resource);
+    batch.push(toSdkSpan(span, resource));
+    characters += size;
+  }
+  yield batch;
+}
+
+/** Gives the URL that took the spans, without its login or query, or nothing where no endpoint is set. */
+export async function sendSpans(
+  spans: readonly TraceSpan[],
+  endpoint: string | undefined,
+): Promise<string | undefined> {
+  const destination = toPlan({ endpoint }).traces;
+  if (!destination) return undefined;
+  const { origin, pathname } = new URL(destination.url);
+  const transport = otlpTransport(destination);
+  let sent = 0;
+  for (const batch of batchesOf(spans)) {
+    try {
+      await transport.send(batch);
+    } catch (cause) {
+      const status = refusalStatus(cause);
+      const reason = status ? `it answered ${status}` : messageOf(cause) || 'it cannot be reached';
+      throw new SpancastError(
+        'EXPORT_FAILED',
+        `${origin}${pathname} took ${count(sent)} of ${count(spans.length)} spans: ${reason}. Check the URL, ` +
+          'OTEL_EXPORTER_OTLP_HEADERS, and whether it needs OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf.',
+        { cause },
+      );
+    }
+    sent += batch.length;
+  }
+  return origin + pathname;
+}
