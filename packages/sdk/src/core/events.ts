@@ -38,5 +38,24 @@ export interface ResetEvent {
   readonly replyId?: number;
 }
 
+/** What a person is asked to approve. It is plain JSON, but for `args`, which are as the tool's schema gives them. */
+export interface ApprovalRequest {
+  /** Bound to the run, the place in it and the exact arguments. */
+  readonly id: string;
+  /** A tool call, or a topology's result that did not pass. */
+  readonly kind: 'tool' | 'result';
+  /** The tool's name, or the one given to `askPerson`. */
+  readonly name: string;
+  readonly args: unknown;
+  readonly agent: string | undefined;
+  readonly runId: string;
+}
+
+export interface ApprovalEvent {
+  readonly type: 'approval';
+  readonly status: 'requested' | 'approved' | 'refused';
+  readonly request: ApprovalRequest;
+}
+
 /** What a run tells its listener while it goes on. */
-export type ProgressEvent = StepEvent | ToolEvent | TextEvent | ResetEvent;
+export type ProgressEvent = StepEvent | ToolEvent | TextEvent | ResetEvent | ApprovalEvent;

@@ -4,6 +4,11 @@ import { isPromise } from 'node:util/types';
 /** An object that goes on working after it is returned, such as a text stream, has a promise under this key. */
 export const SETTLED: unique symbol = Symbol.for('spancast.settled');
 
+/** Marks `target` as going on until `work` settles. The mark is hidden from copies and comparisons. */
+export function settlesWith<T extends object>(target: T, work: Promise<unknown>): T {
+  return Object.defineProperty(target, SETTLED, { value: work, configurable: true });
+}
+
 export interface Follower {
   /** Runs `fn` in the context of the call. */
   enter<T>(fn: () => T): T;
