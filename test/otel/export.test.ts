@@ -115,6 +115,14 @@ describe('a failing collector', { concurrency: 3 }, () => {
     assert.match(stderr, /They are kept, and will be sent again/);
   });
 
+  it('that always fails on one batch still gets the later ones', async (t) => {
+    const server = await collector(t, ({ body }) => (body.includes('poison') ? 503 : 200));
+    const source = `${START} span('poison'); await telemetry.flush(); span('later'); process.stdin.resume();`;
+    program(t, source, { endpoint: server.url, env: IMPATIENT });
+    await until(() => server.count() > 0);
+    assert.equal(server.spans()[0]?.name, 'later');
+  });
+
   it('that refuses is not asked again, and the warning names the status', async (t) => {
     const server = await collector(t, () => 401);
     const source = `${START} span('a'); await telemetry.flush(); console.log(telemetry.dropped);`;

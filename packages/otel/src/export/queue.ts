@@ -36,7 +36,7 @@ export class ExportQueue implements SpanProcessor {
   readonly #batchSpans = envNumber('OTEL_BSP_MAX_EXPORT_BATCH_SIZE') ?? 512;
   /** Short, since a signal that ends the process takes the spans that are waiting with it. */
   readonly #delayMs = envNumber('OTEL_BSP_SCHEDULE_DELAY', 0) ?? 200;
-  /** Every batch that is neither delivered nor dropped, the oldest first. */
+  /** Every batch that is neither delivered nor dropped, in the order of sending. */
   readonly #batches = new Set<Batch>();
   readonly #flushes = new Set<{ awaited: Set<Batch>; resolve: () => void }>();
   #open: Batch | undefined;
@@ -156,6 +156,9 @@ export class ExportQueue implements SpanProcessor {
     const status = refusalStatus(failure?.error);
     if (failure && status === undefined) {
       batch.state = 'ready';
+      // To the back, so that a batch that can never be sent does not hold up the others.
+      this.#batches.delete(batch);
+      this.#batches.add(batch);
       this.#backOff(failure.error);
       return;
     }
