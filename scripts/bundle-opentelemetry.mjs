@@ -3,6 +3,7 @@
 // Each SDK release accepts a narrow range of @opentelemetry/api: SDK 2 below 1.10, SDK 3 from 1.10. As a dependency,
 // either would conflict with the applications that use the other. Built in, it needs only the application's API.
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { isBuiltin } from 'node:module';
 import { build } from 'esbuild';
 
 const MODULE = 'otel/src/opentelemetry';
@@ -17,6 +18,19 @@ const leaveOutUnused = {
     );
     bundler.onLoad({ filter: /^/, namespace: 'unused' }, () => ({
       contents: 'exports.registerInstrumentations = () => {};',
+    }));
+  },
+};
+
+/** An application that bundles itself into an ES module has no `require` for Node's own modules. */
+const builtinsWithoutRequire = {
+  name: 'builtins-without-require',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^[a-z]/ }, ({ path }) =>
+      isBuiltin(path) ? { path, namespace: 'builtin' } : undefined,
+    );
+    bundler.onLoad({ filter: /^/, namespace: 'builtin' }, ({ path }) => ({
+      contents: `module.exports = process.getBuiltinModule('${path}');`,
     }));
   },
 };
@@ -47,7 +61,7 @@ const { metafile } = await build({
   external: ['@opentelemetry/api'],
   // Jest has no import() in CommonJS.
   supported: { 'dynamic-import': false },
-  plugins: [leaveOutUnused],
+  plugins: [leaveOutUnused, builtinsWithoutRequire],
   metafile: true,
   logLevel: 'error',
 });

@@ -1,14 +1,17 @@
 import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { describe, it } from 'node:test';
+import { promisify } from 'node:util';
+import { build } from 'esbuild';
 import { configure } from 'spancast';
 import { openTraces, startTelemetry, storeProcessor, withoutContent } from 'spancast/otel';
 import { reset } from 'spancast/testing';
 import { toPlan } from '../../packages/otel/src/options.js';
-import { collector, program, tempDir } from './support.js';
+import { collector, program, ROOT, tempDir } from './support.js';
 
 /** Node has an `exit` listener of its own while a module awaits at its top level. */
 const LISTENERS = `console.log(['exit', 'beforeExit', 'SIGINT', 'SIGTERM']
@@ -111,6 +114,22 @@ describe('starting', { concurrency: 3 }, () => {
       const options = { flags: [flag, 'spancast/register'], env: { SPANCAST_DIR: store } };
       assert.equal((await program(t, source, options).ended).stdout, `${store}\nTELEMETRY_RUNNING\n`);
       assert.equal((await openTraces(store).list()).length, 1);
+    });
+  }
+
+  for (const [format, extension] of [
+    ['esm', 'mjs'],
+    ['cjs', 'cjs'],
+  ] as const) {
+    it(`works in an application that is bundled as ${format}`, async (t) => {
+      const [server, outfile] = [await collector(t), join(tempDir(t), `app.${extension}`)];
+      const contents = `import { trace } from '@opentelemetry/api';
+        import { startTelemetry } from './dist/esm/otel/src/index.js';
+        startTelemetry({ endpoint: '${server.url}' });
+        trace.getTracer('app').startSpan('bundled').end();`;
+      await build({ stdin: { contents, resolveDir: ROOT }, outfile, format, bundle: true, platform: 'node' });
+      await promisify(execFile)(process.execPath, [outfile]);
+      assert.equal(server.spans()[0]?.name, 'bundled');
     });
   }
 
