@@ -57,6 +57,17 @@ test("a Budget crosses with the tenant's limit, and is charged once by a worker 
   });
 });
 
+test("when the shared store is down, a literal budget stays here and still holds for the run's own calls", async () => {
+  configure(costing(50, 100).settings);
+  const down = { ...distant(), reserve: () => Promise.reject(new Error('no route')) };
+  await withScope({ budget: { tokens: 350 } }, async () => {
+    const [remote, local] = await Promise.allSettled([elsewhere(down), asker('Hi')]);
+    assert.deepEqual([remote.reason.message, local.value], ['no route', 'An answer.']);
+    await asker('Hi');
+    await assert.rejects(asker('Hi'), { spent: 300 });
+  });
+});
+
 test('a Budget that is kept in this process cannot cross, and the error says the fix', async () => {
   const crossing = withScope({ budget: new Budget({ name: 'b', tokens: 5 }) }, () => elsewhere(memoryBudgets()));
   await assert.rejects(crossing, { code: 'BUDGET_NOT_SHARED', message: /redisBudgets/ });

@@ -107,6 +107,18 @@ test('input that does not fit is never sent, and is not retried', async () => {
   assert.deepEqual([model.requests.length, bodies], [0, 1]);
 });
 
+test('the Responses API is never sent an output limit below its least', async () => {
+  const limits = [];
+  const client = serving(({ max_output_tokens }) => {
+    limits.push(max_output_tokens);
+    return Response.json({ error: { message: 'No.' } }, { status: 400 });
+  });
+  for (let tokens = 80; tokens < 120; tokens++) {
+    await assert.rejects(asker('Hi', { client, model: 'm', api: 'responses', budget: { tokens } }));
+  }
+  assert.equal(Math.min(...limits), 16);
+});
+
 test('params cannot lift the output limit', async () => {
   for (const key of ['max_tokens', 'max_completion_tokens']) {
     const model = costing(10, 10);

@@ -7,7 +7,7 @@ import type { TokenCounts } from '../core/usage.js';
 import type { ModelCall, Reply, WireSchema } from './call.js';
 
 /** What a chat template and Spancast's own wording add, in tokens. */
-const ALLOWANCE = { request: 64, message: 8, tools: 320, tool: 32, output: 96 };
+const ALLOWANCE = { request: 64, message: 8, tools: 320, tool: 32, output: 128 };
 const IMAGE_TOKENS = { low: 3000, any: 16_500, 'gpt-4o-mini': 48_200 };
 /** A file's size says little of its tokens, and one that is sent by id has no size here. */
 const FILE_TOKENS = 100_000;

@@ -3,6 +3,7 @@ import type { Need } from '../policy/budget/reserve.js';
 import { type BudgetAmount, toNanoUsd } from '../policy/budget/store.js';
 import { mostCostOf, type Rates } from '../policy/prices.js';
 import type { ModelCall } from './call.js';
+import { dialectFor } from './wires/lessons.js';
 
 /** The output limit under a budget, where none is set. A call reserves it, so calls can still run side by side. */
 const DEFAULT_MAX_TOKENS = 4096;
@@ -24,14 +25,14 @@ function outputLimit({ operation, settings }: ModelCall): number {
 }
 
 export function needOf(call: ModelCall, inputTokens: number, rates: Rates | undefined): CallNeed {
-  const { model, params, api } = call.settings;
+  const { model, params } = call.settings;
   const maxTokens = outputLimit(call);
   const choices = Math.max(1, Math.ceil(Number(params?.n)) || 1);
   const at = (limit: number): BudgetAmount => ({
     tokens: inputTokens + limit * choices,
     nanoUsd: rates ? toNanoUsd(mostCostOf(rates, inputTokens, limit * choices)) : 0,
   });
-  const minTokens = Math.min(maxTokens, api === 'responses' ? MIN_RESPONSES_TOKENS : 1);
+  const minTokens = Math.min(maxTokens, dialectFor(call).api === 'responses' ? MIN_RESPONSES_TOKENS : 1);
   return { model, priced: rates !== undefined, maxTokens, minTokens, at, inputTokens, rates };
 }
 

@@ -10,35 +10,47 @@ import type {
   ReserveResult,
 } from './store.js';
 
+interface Home {
+  readonly store: BudgetStore;
+  readonly expiresAt: number | undefined;
+}
+
 /** The books of one literal budget. They are in memory until a remote call needs them in a shared store. */
 export class LiteralStore implements BudgetStore {
   readonly #memory = new MemoryStore();
-  #moved: Promise<{ store: BudgetStore; expiresAt: number }> | undefined;
+  #moved: Promise<Home> | undefined;
 
   reserve(reservation: BudgetReservation): Answer<ReserveResult> {
-    if (!this.#moved) return this.#memory.reserve(reservation);
-    return this.#moved.then(({ store, expiresAt }) => store.reserve(expiring(reservation, expiresAt)));
+    return this.#atHome(({ store, expiresAt }) => store.reserve(expiring(reservation, expiresAt)));
   }
 
   settle(reservation: BudgetReservation, cost: BudgetAmount): Answer<readonly BudgetBalance[]> {
-    if (!this.#moved) return this.#memory.settle(reservation, cost);
-    return this.#moved.then(({ store, expiresAt }) => store.settle(expiring(reservation, expiresAt), cost));
+    return this.#atHome(({ store, expiresAt }) => store.settle(expiring(reservation, expiresAt), cost));
   }
 
   read(account: BudgetAccount): Answer<BudgetBalance> {
-    if (!this.#moved) return this.#memory.read(account);
-    return this.#moved.then(({ store, expiresAt }) => store.read({ ...account, expiresAt }));
+    return this.#atHome(({ store, expiresAt }) => store.read({ ...account, expiresAt }));
   }
 
   mark(account: BudgetAccount, label: string): Answer<boolean> {
-    if (!this.#moved) return this.#memory.mark(account, label);
-    return this.#moved.then(({ store, expiresAt }) => store.mark({ ...account, expiresAt }, label));
+    return this.#atHome(({ store, expiresAt }) => store.mark({ ...account, expiresAt }, label));
   }
 
   /** Takes spending, open reservations and alerts along, once. Gives the time from which the account may go. */
-  async moveTo(store: BudgetStore, key: string, expiresAt: number): Promise<number> {
-    this.#moved ??= this.#copy(store, key, expiresAt).then(() => ({ store, expiresAt }));
+  async moveTo(store: BudgetStore, key: string, expiresAt: number): Promise<number | undefined> {
+    this.#moved ??= this.#copy(store, key, expiresAt).then(
+      () => ({ store, expiresAt }),
+      (error) => {
+        // The books stay here, so that the run's own calls go on. What was copied can only count twice, never less.
+        this.#moved = undefined;
+        throw error;
+      },
+    );
     return (await this.#moved).expiresAt;
+  }
+
+  #atHome<T>(step: (home: Home) => Answer<T>): Answer<T> {
+    return this.#moved?.then(step, () => this.#atHome(step)) ?? step({ store: this.#memory, expiresAt: undefined });
   }
 
   async #copy(store: BudgetStore, key: string, expiresAt: number): Promise<void> {
@@ -55,6 +67,7 @@ export class LiteralStore implements BudgetStore {
   }
 }
 
-function expiring(reservation: BudgetReservation, expiresAt: number): BudgetReservation {
+function expiring(reservation: BudgetReservation, expiresAt: number | undefined): BudgetReservation {
+  if (expiresAt === undefined) return reservation;
   return { ...reservation, accounts: reservation.accounts.map((account) => ({ ...account, expiresAt })) };
 }

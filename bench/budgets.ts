@@ -1,0 +1,49 @@
+// What a budget adds to a call, and the memory that 100,000 tenants take. The model is a script in this process.
+// node --expose-gc --import tsx bench/budgets.ts
+import { ask, Budget, configure, type RunOptions, role, run } from 'spancast';
+import { scriptedModel } from 'spancast/testing';
+
+const TENANTS = 100_000;
+const ROUNDS = 21;
+const CALLS = 300;
+
+const model = scriptedModel(() => 'An answer.');
+configure({ ...model.settings, prices: { scripted: { input: 1, output: 4 } } });
+const answer = role('You answer briefly.', () => ask('What is a span?'));
+
+async function call(options: RunOptions): Promise<void> {
+  await run(answer, options);
+  // The script's log of requests is not what is measured.
+  (model.requests as unknown[]).length = 0;
+}
+
+function heapBytes(): number {
+  if (!globalThis.gc) throw new Error('Run this with node --expose-gc.');
+  globalThis.gc();
+  return process.memoryUsage().heapUsed;
+}
+
+const plan = new Budget({ name: 'plan', usd: 1000, period: 'month', perTenant: true });
+const cases: Record<string, RunOptions> = {
+  'no budget': { tenant: 'acme' },
+  'a literal': { tenant: 'acme', budget: { tokens: 100_000 } },
+  'a per-tenant Budget in dollars': { tenant: 'acme', budget: plan },
+};
+const rounds = new Map(Object.keys(cases).map((name) => [name, [] as number[]]));
+for (let round = 0; round < ROUNDS; round++) {
+  for (const [name, options] of Object.entries(cases)) {
+    const before = process.cpuUsage();
+    for (let index = 0; index < CALLS; index++) await call(options);
+    const { user, system } = process.cpuUsage(before);
+    rounds.get(name)?.push((user + system) / CALLS);
+  }
+}
+for (const [name, micros] of rounds) {
+  console.log(`${name}: ${micros.sort((a, b) => a - b)[ROUNDS >> 1]?.toFixed(0)} µs of CPU a run (median)`);
+}
+
+const before = heapBytes();
+for (let tenant = 0; tenant < TENANTS; tenant++) await call({ tenant: `tenant-${tenant}`, budget: plan });
+const megabytes = (heapBytes() - before) / 1e6;
+const { spent } = await plan.status('tenant-0');
+console.log(`${TENANTS} tenants: ${megabytes.toFixed(1)} MB of heap; the first still has its ${spent.tokens} tokens`);
