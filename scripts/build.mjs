@@ -1,6 +1,6 @@
 // Builds dist/esm and dist/cjs. Two builds give each consumer the `openai` and `zod` copies that it uses itself.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, existsSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync, rmSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
@@ -14,4 +14,6 @@ for (const project of ['tsconfig.esm.json', 'tsconfig.cjs.json']) {
 }
 writeFileSync('dist/cjs/package.json', '{ "type": "commonjs" }\n');
 await import('./bundle-opentelemetry.mjs');
-if (existsSync('dist/esm/cli/src/bin.js')) chmodSync('dist/esm/cli/src/bin.js', 0o755);
+const assets = 'cli/src/report/assets';
+if (existsSync(`packages/${assets}`)) cpSync(`packages/${assets}`, `dist/esm/${assets}`, { recursive: true });
+chmodSync('dist/esm/cli/src/bin.js', 0o755);

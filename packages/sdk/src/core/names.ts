@@ -23,6 +23,11 @@ export const ATTR = {
   errorType: 'error.type',
   redacted: 'spancast.redacted',
   contentCut: 'spancast.content_cut',
+  /** On spans that hold part of a recording: the id of the run that it belongs to. */
+  recordingId: 'spancast.recording.id',
+  /** On the span of a run that replays or resumes another: `replay` or `resume`, and the other's trace id. */
+  recordingMode: 'spancast.recording.mode',
+  recordingTraceId: 'spancast.recording.trace_id',
 
   // Workflow and agent spans. `agent` and `role` also stand on the llm, tool and review spans of a role.
   agent: 'gen_ai.agent.name',
@@ -94,6 +99,16 @@ export const ATTR = {
   dissenters: 'spancast.decision.dissenters',
   unresolved: 'spancast.decision.unresolved',
 
+  // The producer and consumer spans of a remote call. Their kind is `function`, since `send` has made the message span.
+  messagingSystem: 'messaging.system',
+  messagingOperation: 'messaging.operation.name',
+  messagingOperationType: 'messaging.operation.type',
+  messagingDestination: 'messaging.destination.name',
+  messagingId: 'messaging.message.id',
+
+  // The `requestAdapted` event: what was changed after the server refused the request's wording.
+  adaptation: 'spancast.adaptation',
+
   // The `attemptFailed` event.
   attempt: 'spancast.attempt',
   retryDelayMs: 'spancast.retry.delay_ms',
@@ -123,10 +138,13 @@ export const CONTENT = {
   /** A review's comment, or the reason for a decision. */
   comment: 'spancast.content.comment',
   errorDetail: 'spancast.content.error',
+  /** What a replay needs of this span, besides its other content. */
+  recording: 'spancast.content.recording',
 } as const;
 
 export const EVENT = {
   attemptFailed: 'spancast.attempt_failed',
+  requestAdapted: 'spancast.request_adapted',
   budgetAlert: 'spancast.budget_alert',
 } as const;
 

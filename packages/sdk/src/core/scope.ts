@@ -66,6 +66,8 @@ export interface Deadline {
   readonly owner: string;
   /** Whether a timer already aborts the scope's signal at this time. */
   readonly armed: boolean;
+  /** Once armed: lets the time run out now, so that the replay of a timeout does not wait for it. */
+  readonly expire?: () => void;
 }
 
 export interface Slots {

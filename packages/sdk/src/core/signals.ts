@@ -1,4 +1,4 @@
-import { AbortError, TimeoutError } from './errors.js';
+import { AbortError, SpancastError, TimeoutError } from './errors.js';
 
 // One listener for each signal: an EventTarget warns past ten, and adding to it takes time linear in their number.
 const watchers = new WeakMap<AbortSignal, Set<() => void>>();
@@ -54,9 +54,10 @@ export function throwIfAborted(signal: AbortSignal | undefined): void {
   if (signal?.aborted) throw abortError(signal);
 }
 
-/** Whether `error` is the caller's abort, in Spancast's form or in that of `fetch` and the like. */
+/** Whether `error` ends work without a failure: the caller's abort, in Spancast's form or in that of `fetch`. */
 export function isCancellation(error: unknown, signal: AbortSignal | undefined): boolean {
-  if (error instanceof AbortError) return true;
+  // A run that stops to wait for a person has not failed, and must not set off alerts.
+  if (error instanceof SpancastError && (error.code === 'ABORTED' || error.code === 'APPROVAL_REQUIRED')) return true;
   if (!signal?.aborted || signal.reason instanceof TimeoutError) return false;
   return error === signal.reason || (error as Error | undefined)?.name === 'AbortError';
 }

@@ -9,6 +9,7 @@ import {
   SpanStatusCode,
   trace,
 } from '@opentelemetry/api';
+import { clockOrigin } from './clock.js';
 import { config } from './config.js';
 import { toContent } from './content.js';
 import { errorType, messageOf, SpancastError } from './errors.js';
@@ -41,6 +42,7 @@ export class OpenSpan implements Follower {
   /** All attributes but content. Metrics take their labels from here. */
   readonly attributes: Attributes;
   readonly startedAt: number = performance.now();
+  readonly #origin: number = clockOrigin(this.startedAt);
   readonly #span: Span | undefined;
   readonly #context: Context;
 
@@ -53,8 +55,9 @@ export class OpenSpan implements Follower {
     if (scope.conversationId !== undefined) attributes[ATTR.conversationId] = scope.conversationId;
     this.attributes = attributes;
     const parent = context.active();
+    const startTime = this.#origin + this.startedAt;
     try {
-      this.#span = activeTracer()?.startSpan(name, { kind: spanKind, attributes, links }, parent);
+      this.#span = activeTracer()?.startSpan(name, { kind: spanKind, attributes, links, startTime }, parent);
     } catch (error) {
       reportFault(error, 'tracer provider');
     }
@@ -77,7 +80,7 @@ export class OpenSpan implements Follower {
   }
 
   event(name: string, attributes: Attributes): void {
-    this.#span?.addEvent(name, attributes);
+    this.#span?.addEvent(name, attributes, this.#origin + performance.now());
   }
 
   content(key: (typeof CONTENT)[keyof typeof CONTENT], value: unknown): void {
@@ -107,7 +110,7 @@ export class OpenSpan implements Follower {
       reportFault(error, 'ending a span');
     }
     try {
-      this.#span?.end();
+      this.#span?.end(this.#origin + performance.now());
     } catch (error) {
       reportFault(error, 'span processor');
     }

@@ -54,8 +54,9 @@ function giveUpOnAbort<T>(work: Promise<T>, signal: AbortSignal, { run, deadline
   });
 }
 
-function arm({ at, owner, timeoutMs }: Deadline, controller: AbortController): NodeJS.Timeout {
-  return setTimeout(() => controller.abort(new TimeoutError(owner, timeoutMs)), Math.max(0, at - Date.now()));
+function arm(deadline: Deadline, controller: AbortController): [Deadline, NodeJS.Timeout] {
+  const expire = (): void => controller.abort(new TimeoutError(deadline.owner, deadline.timeoutMs));
+  return [{ ...deadline, armed: true, expire }, setTimeout(expire, Math.max(0, deadline.at - Date.now()))];
 }
 
 /** Runs `body` under `bounds`. `owner` names what they are set on, in errors. */
@@ -69,8 +70,8 @@ export function bounded<T>(bounds: Bounds, owner: string, body: () => T): T {
 
   const { controller, unlink } = linkedController(outer.signal, bounds.signal);
   const { signal } = controller;
-  const timer = unarmed && arm(unarmed, controller);
-  const scope = { ...narrowed, signal, deadline: unarmed ? { ...unarmed, armed: true } : narrowed.deadline };
+  const [deadline, timer] = unarmed ? arm(unarmed, controller) : [narrowed.deadline];
+  const scope = { ...narrowed, signal, deadline };
   const raced = (): T => {
     const result = body();
     return isNativePromise(result) ? (giveUpOnAbort(result, signal, scope) as T) : result;

@@ -1,6 +1,8 @@
 // The supervisor's model: what it is told, and the form of its answer.
 import { ask } from '../ask/ask.js';
 import type { Schema } from '../core/schema.js';
+import { briefing } from '../core/scope.js';
+import { toText } from '../core/text.js';
 import { role } from '../decorators/functions.js';
 
 const MAX_TASKS_A_ROUND = 8;
@@ -17,7 +19,6 @@ export interface Move {
 }
 
 export interface SupervisorModel {
-  readonly name: string;
   readonly workers: readonly string[];
   readonly mayAskUser: boolean;
   readonly instructions: string | undefined;
@@ -37,38 +38,42 @@ function instructionsFor({ mayAskUser, instructions }: SupervisorModel): string 
   ].join('\n');
 }
 
-function problemsOf({ action, tasks, question }: Move): string[] {
-  if (action === 'delegate' && tasks.length === 0) return ['To delegate, list at least one task.'];
-  if (action === 'ask_user' && !question?.trim()) return ['To ask the user, give the question.'];
-  return [];
+// Left with only the request, a small model hands it to every worker, round after round.
+function promptFor(input: unknown, hasResults: boolean): string {
+  const question = hasResults
+    ? 'Do the results above answer the request? If they do, the action is "finish". If not, delegate only what is missing.'
+    : 'Which worker suits this request best? Give it the task. Add another task only if the request has another part.';
+  return input === undefined || input === briefing().goal
+    ? question
+    : `The team's input:\n${toText(input)}\n\n${question}`;
+}
+
+async function moveSchema({ workers, mayAskUser }: SupervisorModel, hasResults: boolean): Promise<Schema<Move>> {
+  const { z } = await import('zod');
+  const actions: Move['action'][] = hasResults ? ['finish', 'delegate'] : ['delegate'];
+  if (mayAskUser) actions.push('ask_user');
+  const tasks = z
+    .array(z.object({ worker: z.enum(workers), task: z.string().min(1) }))
+    .min(actions.length === 1 ? 1 : 0)
+    .max(Math.max(MAX_TASKS_A_ROUND, workers.length));
+  return z
+    .object({
+      action: z.enum(actions),
+      tasks: tasks.default([]),
+      ...(mayAskUser ? { question: z.string().nullish() } : {}),
+    })
+    .refine((move) => move.action !== 'delegate' || move.tasks.length > 0, 'To delegate, list at least one task.')
+    .refine(
+      (move) => move.action !== 'ask_user' || Boolean(move.question),
+      'To ask the user, give the question.',
+    ) as Schema<Move>;
 }
 
 /** The role that picks the next move. Until there is a result, `finish` is not in its schema. */
-export function supervisorModel(model: SupervisorModel): (input: unknown, mayFinish: boolean) => Promise<Move> {
-  const schemas = new Map<boolean, Schema<Move>>();
-
-  async function schemaFor(mayFinish: boolean): Promise<Schema<Move>> {
-    const { z } = await import('zod');
-    const actions: Move['action'][] = ['delegate'];
-    if (mayFinish) actions.push('finish');
-    if (model.mayAskUser) actions.push('ask_user');
-    const tasks = z.array(z.object({ worker: z.enum(model.workers), task: z.string().min(1) }));
-    const schema = z.object({
-      action: z.enum(actions),
-      tasks: tasks
-        .min(actions.length === 1 ? 1 : 0)
-        .max(Math.max(MAX_TASKS_A_ROUND, model.workers.length))
-        .default([]),
-      ...(model.mayAskUser ? { question: z.string().nullish() } : {}),
-    }) as Schema<Move>;
-    schemas.set(mayFinish, schema);
-    return schema;
-  }
-
-  return role({ name: model.name, instructions: instructionsFor(model) }, async (input: unknown, mayFinish: boolean) =>
-    ask((input ?? 'Choose the next action.') as object, {
-      output: schemas.get(mayFinish) ?? (await schemaFor(mayFinish)),
-      check: problemsOf,
-    }),
-  );
+export function supervisorRole(model: SupervisorModel, hasResults: boolean): (input: unknown) => Promise<Move> {
+  let schema: Promise<Schema<Move>> | undefined;
+  return role({ name: 'supervisor', instructions: instructionsFor(model) }, async (input: unknown) => {
+    schema ??= moveSchema(model, hasResults);
+    return ask(promptFor(input, hasResults), { output: await schema });
+  });
 }

@@ -5,7 +5,7 @@ import { toText } from '../core/text.js';
 import { defineTopology, type Topology, type TopologyOptions } from '../team/define.js';
 import { memberInfo, memberList } from '../team/members.js';
 import type { Team } from '../team/team.js';
-import { type Assignment, supervisorModel } from './supervisor-model.js';
+import { type Assignment, supervisorRole } from './supervisor-model.js';
 
 /** What enters later briefings in place of a whole output. */
 export interface Handoff {
@@ -92,7 +92,8 @@ export function supervisor(options: SupervisorOptions<Members, never, never, unk
   expectFunction('supervisor()', 'askUser', askUser);
   expectNumber('supervisor()', 'maxRounds', maxRounds, { min: 1, whole: true });
   const names = [...members.keys()];
-  const nextMove = supervisorModel({ name: 'supervisor', workers: names, mayAskUser: !!askUser, instructions });
+  const model = { workers: names, mayAskUser: askUser !== undefined, instructions };
+  const [firstMove, laterMove] = [supervisorRole(model, false), supervisorRole(model, true)];
 
   function workerNamed(name: string): Member<never, unknown> {
     const worker = members.get(name);
@@ -129,7 +130,7 @@ export function supervisor(options: SupervisorOptions<Members, never, never, unk
       const move = await team.decide(
         'next step',
         async () => {
-          const next = await nextMove(input, done.length > 0);
+          const next = await (done.length > 0 ? laterMove : firstMove)(input);
           const choice = next.action === 'delegate' ? next.tasks.map(({ worker }) => worker).join(', ') : next.action;
           return { ...next, choice, by: 'model' };
         },
