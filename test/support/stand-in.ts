@@ -42,6 +42,8 @@ function answer({ messages, tools, response_format: format }: ScriptedRequest): 
     return callsTool(tool.function.name, valueFor(tool.function.parameters ?? {}, 'arguments', false));
   }
   if (format?.type === 'json_schema') return says(valueFor(format.json_schema.schema ?? {}, 'value', true));
+  const inPrompt = String(messages[0]?.content).match(/JSON Schema:\n(.+)$/)?.[1];
+  if (inPrompt) return says(valueFor(JSON.parse(inPrompt), 'value', true));
   return says('This is the answer of a stand-in model.');
 }
 
