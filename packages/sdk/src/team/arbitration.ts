@@ -1,15 +1,34 @@
+// Settles answers that differ, and records how.
+import { decide } from '../core/decision.js';
 import { ConfigError, type NamedOutput } from '../core/errors.js';
-import { toJson } from '../core/text.js';
+import { expectFunction, expectKnown, invalid } from '../core/expect.js';
+import { currentScope } from '../core/scope.js';
+import { shorten, toJson, toText } from '../core/text.js';
 
-/** Those who gave one answer. */
+const MAX_POINT_LENGTH = 300;
+
+/** One answer, and all who gave it. */
 export interface Position<Output> {
+  /** As its first supporter gave it. */
+  readonly output: Output;
   readonly supporters: readonly NamedOutput<Output>[];
 }
 
-/** Picks among the different answers, or gives undefined when it cannot. */
-export type Arbiter<Output = unknown> = <P extends Position<Output>>(
-  positions: readonly P[],
-) => P | undefined | PromiseLike<P | undefined>;
+export interface Ruling {
+  /** The name of one who gave the winning answer. None leaves the matter unresolved. */
+  readonly winner?: string | null | undefined;
+  readonly reason?: string | null | undefined;
+  /** What is still in dispute, whether or not there is a winner. */
+  readonly unresolvedPoints?: readonly string[] | null | undefined;
+}
+
+/** Picks among two or more different answers. */
+export type Arbiter<Output = unknown> = ((positions: readonly Position<Output>[]) => Ruling | PromiseLike<Ruling>) & {
+  /** Recorded on the decision span. Default `rule`. */
+  readonly by?: string;
+  /** The members that it refers to, so that a topology can refuse a misspelt one when it is built. */
+  readonly members?: readonly string[];
+};
 
 export interface Arbitration<Output> {
   /** Undefined when unresolved. */
@@ -17,18 +36,31 @@ export interface Arbitration<Output> {
   readonly supporters: readonly string[];
   readonly dissenters: readonly string[];
   readonly unresolved: boolean;
+  /** The arbiter's own or, with no winner, who holds what. */
+  readonly unresolvedPoints: readonly string[];
+  readonly reason: string | undefined;
+}
+
+export interface ArbitrateOptions<Output> {
+  /** The part of an answer that must match. Default: all of it. */
+  readonly key?: (output: Output) => unknown;
+  /** The question that was answered, for a judge, where it is not the goal. */
+  readonly task?: string;
+}
+
+function plainText(text: string): string {
+  return text
+    .normalize('NFKC')
+    .trim()
+    .replace(/\s+/g, ' ')
+    .replace(/[.。]$/, '')
+    .toLowerCase();
 }
 
 /** Text is compared without regard to case, spacing or a last full stop, and objects whatever their keys' order. */
 function canonical(value: unknown): string {
-  if (typeof value === 'string')
-    return value
-      .normalize('NFKC')
-      .trim()
-      .replace(/\s+/g, ' ')
-      .replace(/[.。]$/, '')
-      .toLowerCase();
-  return JSON.stringify(JSON.parse(toJson(value)), (_key, item: unknown) =>
+  if (typeof value === 'string') return plainText(value);
+  return JSON.stringify(JSON.parse(toJson(value, plainText)), (_key, item: unknown) =>
     typeof item === 'object' && item !== null && !Array.isArray(item)
       ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1)))
       : item,
@@ -38,37 +70,100 @@ function canonical(value: unknown): string {
 /** Groups equal answers, in the order in which they first stand. */
 export function positionsOf<Output>(
   answers: readonly NamedOutput<Output>[],
-  key: (output: Output) => unknown = (output) => output,
-): Position<Output>[] {
-  const groups = new Map<string, NamedOutput<Output>[]>();
-  for (const answer of answers) {
-    const id = canonical(key(answer.output));
-    groups.set(id, [...(groups.get(id) ?? []), answer]);
-  }
-  return [...groups.values()].map((supporters) => ({ supporters }));
-}
-
-/** Settles answers that may differ. The arbiter is asked only when they do. */
-export async function arbitrate<Output>(
-  answers: readonly NamedOutput<Output>[],
-  arbiter: Arbiter<Output>,
   key?: (output: Output) => unknown,
+): Position<Output>[] {
+  const keys = answers.map(({ output }) => (key ? key(output) : output));
+  // A key that reads a misspelt field would make every debate unanimous.
+  if (key && keys.length > 0 && keys.every((part) => part === undefined)) {
+    throw new ConfigError('INVALID_OPTION', '`key` gave undefined for every answer. Return the part to compare.');
+  }
+  const groups = new Map<string, { output: Output; supporters: NamedOutput<Output>[] }>();
+  for (const [index, answer] of answers.entries()) {
+    const id = canonical(keys[index]);
+    const group = groups.get(id) ?? { output: answer.output, supporters: [] };
+    group.supporters.push(answer);
+    groups.set(id, group);
+  }
+  return [...groups.values()];
+}
+
+function listOf<Output>(answers: unknown): readonly NamedOutput<Output>[] {
+  const wanted = 'a list of at least one { name, output }, or outputs by name';
+  if (typeof answers !== 'object' || answers === null) throw invalid('arbitrate()', 'the answers', wanted, answers);
+  const list: NamedOutput<Output>[] = Array.isArray(answers)
+    ? answers
+    : Object.entries(answers).map(([name, output]) => ({ name, output }));
+  if (list.length === 0 || list.some((answer) => typeof answer?.name !== 'string')) {
+    throw invalid('arbitrate()', 'the answers', wanted, answers);
+  }
+  if (new Set(list.map(({ name }) => name)).size < list.length) {
+    throw new ConfigError('INVALID_OPTION', 'arbitrate(): two answers have one name. Give each its own.');
+  }
+  return list;
+}
+
+const namesOf = (answers: readonly NamedOutput[]): string[] => answers.map(({ name }) => name);
+
+async function settle<Output>(
+  answers: readonly NamedOutput<Output>[],
+  positions: readonly Position<Output>[],
+  arbiter: Arbiter<Output>,
+  key: (output: Output) => unknown = (output) => output,
 ): Promise<Arbitration<Output>> {
-  if (answers.length === 0) throw new ConfigError('INVALID_OPTION', 'arbitrate() needs at least one { name, output }.');
-  const positions = positionsOf(answers, key);
-  const backers = (positions.length === 1 ? positions[0] : await arbiter(positions))?.supporters ?? [];
+  const ruling = positions.length === 1 ? { winner: answers[0]?.name } : await arbiter(positions);
+  if (typeof ruling !== 'object' || ruling === null) {
+    throw invalid('arbitrate()', "the arbiter's ruling", '{ winner?, reason?, unresolvedPoints? }', ruling);
+  }
+  const winner = answers.find(({ name }) => name === ruling.winner);
+  if (!winner && (ruling.winner ?? undefined) !== undefined) {
+    throw new ConfigError(
+      'UNKNOWN_MEMBER',
+      `The arbiter's winner must be one of: ${namesOf(answers).join(', ')}. If it asks a model, make that an enum.`,
+      { detail: `It chose ${shorten(toJson(ruling.winner), MAX_POINT_LENGTH)}.` },
+    );
+  }
+  const backers = new Set(winner && positions.find(({ supporters }) => supporters.includes(winner))?.supporters);
+  const standing = ({ output, supporters }: Position<Output>): string =>
+    shorten(`${namesOf(supporters).join(', ')}: ${toText(key(output))}`, MAX_POINT_LENGTH);
+  const points = ruling.unresolvedPoints ?? [];
   return {
-    winner: backers[0],
-    supporters: backers.map(({ name }) => name),
-    dissenters: answers.filter((answer) => !backers.includes(answer)).map(({ name }) => name),
-    unresolved: backers.length === 0,
+    winner,
+    supporters: namesOf([...backers]),
+    dissenters: namesOf(answers.filter((answer) => !backers.has(answer))),
+    unresolved: !winner,
+    unresolvedPoints: winner || points.length > 0 ? points : positions.map(standing),
+    reason: ruling.reason ?? undefined,
   };
 }
 
-/** The answer with the most supporters. A tie is unresolved. */
-export function vote(): Arbiter {
-  return (positions) => {
-    const [first, second] = [...positions].sort((a, b) => b.supporters.length - a.supporters.length);
-    return first?.supporters.length === second?.supporters.length ? undefined : first;
-  };
+/** Settles answers that may differ, in a decision span. The arbiter is asked only when they do. */
+export function arbitrate<Output>(
+  answers: readonly NamedOutput<Output>[],
+  arbiter: Arbiter<NoInfer<Output>>,
+  options?: ArbitrateOptions<Output>,
+): Promise<Arbitration<Output>>;
+export function arbitrate<Output>(
+  answers: Readonly<Partial<Record<string, Output>>>,
+  arbiter: Arbiter<NoInfer<Output>>,
+  options?: ArbitrateOptions<Output>,
+): Promise<Arbitration<Output>>;
+export async function arbitrate<Output>(
+  given: unknown,
+  arbiter: Arbiter<Output>,
+  options: ArbitrateOptions<Output> = {},
+): Promise<Arbitration<Output>> {
+  const answers = listOf<Output>(given);
+  if (typeof arbiter !== 'function') throw invalid('arbitrate()', 'the arbiter', 'vote() or the like', arbiter);
+  expectKnown('arbitrate()', options, ['key', 'task']);
+  expectFunction('arbitrate()', 'key', options.key);
+  const outer = currentScope();
+  const task = options.task ?? outer.brief?.task;
+  const scope = { ...outer, role: undefined, brief: task === undefined ? {} : { task } };
+  const { result } = await decide(scope, 'winner', async () => {
+    const positions = positionsOf(answers, options.key);
+    const result = await settle(answers, positions, arbiter, options.key);
+    const by = positions.length > 1 ? arbiter.by : undefined;
+    return { ...result, result, by, choice: result.winner?.name ?? 'unresolved' };
+  });
+  return result;
 }

@@ -61,10 +61,10 @@ export function defineTopology<Input, Output>(
       if (!(error instanceof ExhaustedError)) throw error;
       span.set({ [ATTR.exhausted]: error.reason });
       // A member's own `best` is not of this topology's type, and may be what failed its checks.
-      const best = team.latest;
+      const best = team.best();
       if (best && (onExhausted || error.best === undefined)) error.best = best.output;
       if (!onExhausted || scope.signal?.aborted || (onExhausted === 'best' && !best)) throw error;
-      if (scope.final) scope.run?.emit?.({ type: 'reset', final: true });
+      team.withdrawAnswer();
       const output = onExhausted === 'best' ? (best?.output as Output) : await onExhausted(error, input);
       team.degrade();
       return output;

@@ -1,5 +1,17 @@
-export { type Arbiter, type Arbitration, arbitrate, type Position, positionsOf, vote } from './arbitration.js';
+export { priority, vote, weighted } from './arbiters.js';
+export {
+  type Arbiter,
+  type ArbitrateOptions,
+  type Arbitration,
+  arbitrate,
+  type Position,
+  positionsOf,
+  type Ruling,
+} from './arbitration.js';
 export { defineTopology, type OnExhausted, type Topology, type TopologyOptions } from './define.js';
+export { DeadlockError, type Failure, IncompleteError } from './errors.js';
+export { judge } from './judge.js';
 export { type MemberInfo, memberInfo, memberList } from './members.js';
+export type { ReadyRoleOptions } from './ready-role.js';
 export type { ReviewOptions, SendOptions, Team } from './team.js';
-export { together } from './together.js';
+export { isPause, type TogetherOptions, together } from './together.js';

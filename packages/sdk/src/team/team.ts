@@ -21,11 +21,15 @@ export interface SendOptions extends Brief {
   /** With `turn`, tells apart messages to one receiver. Neither may depend on timing: replay finds calls by them. */
   readonly taskId?: string;
   readonly turn?: number;
+  /** For a topology in which `taskId` and `turn` do not tell messages apart. Default: a random one. */
+  readonly id?: string;
+  /** `false` keeps the topology's own briefing from the receiver, as from a helper that does not share its task. */
+  readonly inherit?: boolean;
   /** What the receiver's tokens count as. The output of `coordination` is never the topology's `best`. */
   readonly purpose?: Purpose;
   /** Whether the receiver's output is meant as the topology's own, so that `run.stream` can mark its text. */
   readonly final?: boolean;
-  /** Aborts this message's work alone. */
+  /** Aborts this message's work alone. Messages sent inside `together` share its signal, and need none. */
   readonly signal?: AbortSignal;
 }
 
@@ -34,6 +38,8 @@ export interface ReviewOptions {
   readonly task?: string;
   /** Default 1. */
   readonly round?: number;
+  /** That of the message whose output is judged, where `subject` has several tasks. */
+  readonly taskId?: string;
 }
 
 export interface Team {
@@ -54,6 +60,8 @@ export interface Team {
   decide<D extends Decision>(what: string, choose: D | (() => D | PromiseLike<D>), brief?: Brief): Promise<D>;
   /** Marks the run `degraded`: its result is a fallback, or has parts missing. */
   degrade(): void;
+  /** Says what `onExhausted: 'best'` gives, where that is not the latest output. Undefined means nothing yet. */
+  setBest(best: () => unknown): void;
 }
 
 const BRIEF_KEYS = [
@@ -72,6 +80,8 @@ function mergeBriefs(inherited: HeldBrief, own: Brief): HeldBrief {
   return merged;
 }
 
+const marked = (mark: string, part: string | number | undefined): string => (part === undefined ? '' : mark + part);
+
 // `send` takes any member at run time, so the mistakes that a build-time check finds are looked for here too.
 function checkReceiver(member: AnyMember, owner: string): void {
   if (!isMember(member) || wrappedOf(member)?.isMethod) memberInfo(member, owner);
@@ -81,8 +91,11 @@ function checkReceiver(member: AnyMember, owner: string): void {
 export class TeamCall implements Team {
   readonly brief: HeldBrief;
   /** The output of the latest message that did work: latest by when it was sent, which does not depend on timing. */
-  latest: { readonly output: unknown; readonly order: number } | undefined;
+  #latest: { readonly output: unknown; readonly order: number } | undefined;
+  #best: (() => unknown) | undefined;
   #sent = 0;
+  /** Whether a stream's reader holds text that was meant as the answer. */
+  #hasAnswered = false;
 
   constructor(
     readonly name: string,
@@ -101,18 +114,22 @@ export class TeamCall implements Team {
     const outer = currentScope();
     throwIfAborted(outer.signal);
     throwIfAborted(options.signal);
-    const { from = this.name, type = 'task', taskId, turn, signal } = options;
+    const { from = this.name, type = 'task', taskId, turn, id, signal } = options;
     const order = ++this.#sent;
+    if (options.final) {
+      if (this.#hasAnswered) this.withdrawAnswer();
+      this.#hasAnswered = true;
+    }
     const scope: Scope = {
       ...outer,
       role: undefined,
-      brief: mergeBriefs(this.brief, options),
+      brief: mergeBriefs(options.inherit === false ? {} : this.brief, options),
       purpose: outer.purpose === 'coordination' ? outer.purpose : (options.purpose ?? outer.purpose),
       final: this.scope.final && options.final === true,
-      path: `${outer.path}/${to}${taskId === undefined ? '' : `:${taskId}`}${turn === undefined ? '' : `#${turn}`}`,
+      path: `${outer.path}/${to}${marked(':', taskId)}${marked('#', turn)}${marked('@', id)}`,
     };
     const attributes = {
-      [ATTR.messageId]: randomUUID(),
+      [ATTR.messageId]: id ?? randomUUID(),
       [ATTR.messageFrom]: from,
       [ATTR.messageTo]: to,
       [ATTR.messageType]: type,
@@ -131,7 +148,7 @@ export class TeamCall implements Team {
       span.content(CONTENT.comment, options.feedback);
       return bounded({ signal }, to, async () => callMember(member, input));
     });
-    if (options.purpose !== 'coordination' && order > (this.latest?.order ?? 0)) this.latest = { output, order };
+    if (options.purpose !== 'coordination' && order > (this.#latest?.order ?? 0)) this.#latest = { output, order };
     return output;
   }
 
@@ -139,7 +156,7 @@ export class TeamCall implements Team {
     subject: string,
     reviewer: Member<Output, Verdict>,
     output: Output,
-    { task = this.brief.task, round = 1 }: ReviewOptions = {},
+    { task = this.brief.task, round = 1, taskId }: ReviewOptions = {},
   ): Promise<Verdict> {
     const name = memberInfo(reviewer, `${this.name}: the reviewer`).name ?? 'reviewer';
     const outer = currentScope();
@@ -150,12 +167,12 @@ export class TeamCall implements Team {
       brief: { ...(task === undefined ? {} : { task }), underReview: toText(output) },
       purpose: 'coordination',
       final: false,
-      path: `${outer.path}/review ${subject}#${round}`,
+      path: `${outer.path}/review ${subject}${marked(':', taskId)}#${round}`,
     };
     const verdict = await review({ subject, reviewer: name, layer: 'reviewer', round, output, scope }, () =>
       callMember(reviewer, output),
     );
-    if (!verdict.passed && this.scope.final) scope.run?.emit?.({ type: 'reset', final: true });
+    if (!verdict.passed && this.#hasAnswered) this.withdrawAnswer();
     return verdict;
   }
 
@@ -166,5 +183,22 @@ export class TeamCall implements Team {
 
   degrade(): void {
     markDegraded(this.scope);
+  }
+
+  setBest(best: () => unknown): void {
+    this.#best = best;
+  }
+
+  /** The best result so far, if there is one. */
+  best(): { readonly output: unknown } | undefined {
+    if (!this.#best) return this.#latest;
+    const output = this.#best();
+    return output === undefined ? undefined : { output };
+  }
+
+  /** Tells a stream's reader to drop the text that it took for the answer. */
+  withdrawAnswer(): void {
+    this.#hasAnswered = false;
+    if (this.scope.final) this.scope.run?.emit?.({ type: 'reset', final: true });
   }
 }

@@ -1,24 +1,131 @@
+// The one scheduler: of parallel members, of the items of a list, and of the steps of a graph or a plan.
+import { ConfigError, isFatal, SpancastError } from '../core/errors.js';
+import { expectKnown, expectNumber } from '../core/expect.js';
+import { currentScope } from '../core/scope.js';
+import { throwIfAborted } from '../core/signals.js';
+import { bounded } from '../policy/bounds.js';
+
+export interface TogetherOptions<Item> {
+  /** Items at work at once. Default: all. */
+  readonly concurrency?: number;
+  /** For each item, the indexes of those that must succeed first. It is skipped if one does not. */
+  readonly needs?: readonly (readonly number[])[];
+  /** Hears of a failure that is not fatal. If it returns, the others go on. If it throws, they are aborted. */
+  readonly onError?: (error: unknown, item: Item, index: number) => void;
+}
+
+type Work<Item, Result> = (item: Item, index: number) => Result | PromiseLike<Result>;
+
+/** Whether `error` stops a run only until it is resumed. What finishes meanwhile need not be done again. */
+export function isPause(error: unknown): boolean {
+  return error instanceof SpancastError && error.code === 'APPROVAL_REQUIRED';
+}
+
+function dependantsOf(needs: readonly (readonly number[])[]): number[][] {
+  const dependants: number[][] = [];
+  for (const [index, own] of needs.entries()) {
+    for (const need of own) {
+      dependants[need] ??= [];
+      dependants[need].push(index);
+    }
+  }
+  return dependants;
+}
+
+/** Gives how many items were started, once none is at work. `attempt` tells whether its item succeeded. */
+function schedule(
+  count: number,
+  { concurrency = count, needs = [] }: Pick<TogetherOptions<unknown>, 'concurrency' | 'needs'>,
+  attempt: (index: number) => Promise<boolean>,
+): Promise<number> {
+  const { signal } = currentScope();
+  const dependants = dependantsOf(needs);
+  const unmet = needs.map((own) => own.length);
+  const ready = Array.from({ length: count }, (_, index) => index).filter((index) => !unmet[index]);
+  let started = 0;
+  let ended = 0;
+  return new Promise((resolve) => {
+    function fill(): void {
+      while (started < ready.length && started - ended < concurrency && !signal?.aborted) {
+        const index = ready[started++] as number;
+        attempt(index).then((succeeded) => {
+          ended++;
+          for (const next of (succeeded && dependants[index]) || []) {
+            unmet[next] = (unmet[next] as number) - 1;
+            if (unmet[next] === 0) ready.push(next);
+          }
+          fill();
+        });
+      }
+      if (started === ended) resolve(started);
+    }
+    fill();
+  });
+}
+
 /**
- * Does `work` for all items at once, and gives the results in the items' order. The first failure aborts `signal`,
- * and is thrown once the others have stopped, so that nothing runs on behind it.
+ * Does `work` for all items at once, and gives the results in the items' order. The first failure aborts the others,
+ * and is thrown once they have stopped. A request for approval lets them finish, so that one resume covers them all.
  */
+export function together<Item, Result>(
+  items: readonly Item[],
+  work: Work<Item, Result>,
+  options?: TogetherOptions<Item> & { readonly onError?: undefined },
+): Promise<Result[]>;
+export function together<Item, Result>(
+  items: readonly Item[],
+  work: Work<Item, Result>,
+  options: TogetherOptions<Item>,
+): Promise<(Result | undefined)[]>;
 export async function together<Item, Result>(
   items: readonly Item[],
-  work: (item: Item, signal: AbortSignal, index: number) => Promise<Result>,
-): Promise<Result[]> {
+  work: Work<Item, Result>,
+  options: TogetherOptions<Item> = {},
+): Promise<(Result | undefined)[]> {
+  expectKnown('together()', options, ['concurrency', 'needs', 'onError']);
+  expectNumber('together()', 'concurrency', options.concurrency, { min: 1, whole: true });
   const controller = new AbortController();
-  const results: Result[] = [];
+  const results = Array.from<Result | undefined>({ length: items.length });
   let failure: { readonly error: unknown } | undefined;
-  await Promise.all(
-    items.map(async (item, index) => {
+  let pause: { readonly error: unknown; readonly index: number } | undefined;
+  let allSucceeded = true;
+
+  function hear(error: unknown, index: number): void {
+    if (isPause(error)) pause = pause && pause.index < index ? pause : { error, index };
+    else if (!options.onError || isFatal(error)) throw error;
+    else options.onError(error, items[index] as Item, index);
+  }
+
+  async function attempt(index: number): Promise<boolean> {
+    try {
+      results[index] = await work(items[index] as Item, index);
+      return true;
+    } catch (error) {
+      allSucceeded = false;
       try {
-        results[index] = await work(item, controller.signal, index);
-      } catch (error) {
-        failure ??= { error };
+        hear(error, index);
+      } catch (stopping) {
+        failure ??= { error: stopping };
         controller.abort();
       }
-    }),
-  );
+      return false;
+    }
+  }
+
+  // One signal and one race serve the whole group, however large it is.
+  const started = await bounded({ signal: controller.signal }, 'together()', () =>
+    schedule(items.length, options, attempt),
+  ).catch((abandoned: unknown) => {
+    failure ??= { error: abandoned };
+    return 0;
+  });
   if (failure) throw failure.error;
+  if (pause) throw pause.error;
+  if (started < items.length) {
+    throwIfAborted(currentScope().signal);
+    if (allSucceeded) {
+      throw new ConfigError('CYCLE', 'together(): some items could never start. Look for a cycle in `needs`.');
+    }
+  }
   return results;
 }

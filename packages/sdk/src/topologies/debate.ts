@@ -1,7 +1,9 @@
-import { ExhaustedError, type NamedOutput } from '../core/errors.js';
+import { ConfigError, ExhaustedError, type NamedOutput } from '../core/errors.js';
 import { expectFunction, expectNumber } from '../core/expect.js';
 import type { InputOf, Member, Members, OutputOf } from '../core/member.js';
-import { type Arbiter, arbitrate, positionsOf, vote } from '../team/arbitration.js';
+import { toText } from '../core/text.js';
+import { vote } from '../team/arbiters.js';
+import { type Arbiter, arbitrate, positionsOf } from '../team/arbitration.js';
 import { defineTopology, type Topology, type TopologyOptions } from '../team/define.js';
 import { memberList } from '../team/members.js';
 import { together } from '../team/together.js';
@@ -26,6 +28,14 @@ export function debate<Input, Output>(options: DebateOptions<Members, Input, Out
   expectNumber('debate()', 'maxRounds', maxRounds, { min: 1, whole: true });
   expectFunction('debate()', 'key', key);
   expectFunction('debate()', 'arbiter', arbiter);
+  const names = members.map(({ name }) => name);
+  const stranger = arbiter.members?.find((name) => !names.includes(name));
+  if (stranger !== undefined) {
+    throw new ConfigError(
+      'UNKNOWN_MEMBER',
+      `debate(): the arbiter names "${stranger}", who is no debater. Choose from: ${names.join(', ')}.`,
+    );
+  }
 
   return defineTopology(
     'debate',
@@ -33,25 +43,18 @@ export function debate<Input, Output>(options: DebateOptions<Members, Input, Out
       let answers: NamedOutput<Output>[] = [];
       for (let turn = 1; turn <= maxRounds && positionsOf(answers, key).length !== 1; turn++) {
         const opinions = turn > 1 ? answers : undefined;
-        answers = await together(members, async ({ name, member }, signal) => ({
+        answers = await together(members, async ({ name, member }) => ({
           name,
-          output: await team.send(name, member as Member<Input, Output>, input, {
-            opinions,
-            taskId: 't1',
-            turn,
-            signal,
-          }),
+          output: await team.send(name, member as Member<Input, Output>, input, { opinions, taskId: 't1', turn }),
         }));
       }
-      const { winner } = await team.decide('winner', async () => {
-        const result = await arbitrate(answers, arbiter, key);
-        return { ...result, choice: result.winner?.name ?? 'unresolved' };
-      });
+      const task = team.brief.task ?? (input === undefined ? undefined : toText(input));
+      const { winner, unresolvedPoints } = await arbitrate(answers, arbiter, { key, task });
       if (winner) return winner.output;
       throw new ExhaustedError(
         `The debate "${team.name}" is unresolved after ${maxRounds} round${maxRounds === 1 ? '' : 's'}. Compare less ` +
           'of each answer with `key`, use an odd number of debaters or another arbiter, or set onExhausted.',
-        { reason: 'unresolved', results: answers },
+        { reason: 'unresolved', results: answers, detail: `In dispute: ${unresolvedPoints.join('; ')}` },
       );
     },
     shared,

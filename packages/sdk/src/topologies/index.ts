@@ -1,4 +1,11 @@
 export { type DebateOptions, debate } from './debate.js';
+export { type EachOptions, each } from './each.js';
+export { type GraphNode, type GraphOptions, graph } from './graph.js';
+export { type NetworkAgent, type NetworkOptions, network } from './network.js';
+export type { Envelope, Mail, MailOptions } from './network-mail.js';
+export { type ParallelOptions, parallel } from './parallel.js';
 export { type PipelineOptions, pipeline } from './pipeline.js';
+export { type PlannedOptions, type PlannedStep, planned } from './planned.js';
+export type { PlannedTask } from './planned-plan.js';
 export { type ReviewedOptions, reviewed } from './reviewed.js';
 export { type Handoff, type SupervisorOptions, supervisor } from './supervisor.js';

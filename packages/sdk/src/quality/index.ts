@@ -1,0 +1,1 @@
+export { type Retention, retention } from './retention.js';

@@ -1,0 +1,24 @@
+import { expectText } from '../core/expect.js';
+import { checkSettings, type Settings } from '../core/settings.js';
+import { role } from '../decorators/functions.js';
+
+/** The options of a role that Spancast supplies. */
+export interface ReadyRoleOptions extends Settings {
+  /** Its name on spans and in `usage.byAgent`. */
+  name?: string;
+  /** Added to its own instructions. */
+  instructions?: string;
+}
+
+/** `fn` as the role `kind`, with the user's settings and further instructions. */
+export function readyRole<F extends (...args: never) => unknown>(
+  kind: string,
+  base: string,
+  options: ReadyRoleOptions,
+  fn: F,
+): F {
+  checkSettings(options, `${kind}()`, ['name', 'instructions']);
+  expectText(`${kind}()`, 'instructions', options.instructions);
+  const { name = kind, instructions, ...settings } = options;
+  return role({ ...settings, name, instructions: instructions ? `${base}\n\n${instructions}` : base }, fn);
+}

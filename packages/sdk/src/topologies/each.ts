@@ -1,0 +1,53 @@
+import type { NamedOutput } from '../core/errors.js';
+import { expectNumber, invalid } from '../core/expect.js';
+import type { Inferred, Member } from '../core/member.js';
+import { defineTopology, type OnExhausted, type Topology, type TopologyOptions } from '../team/define.js';
+import { memberInfo } from '../team/members.js';
+import { runIndependent } from './parts.js';
+
+export interface EachOptions<Input, Output> extends TopologyOptions<readonly Input[], Output[]> {
+  /** Items at work at once. Default: all. */
+  concurrency?: number;
+  /** Goes on while this many can still succeed. A failed item's place is `undefined`, and the run is `degraded`. */
+  minSuccess?: number;
+}
+
+const outputsOf = (parts: readonly (NamedOutput | undefined)[]): unknown[] => parts.map((part) => part?.output);
+
+/** Gives each item of a list to `member`, all at once. The outputs stand in the items' order. */
+export function each<Input, Output>(
+  member: Member<Input, Output>,
+  options?: EachOptions<NoInfer<Input>, NoInfer<Output>> & {
+    minSuccess?: undefined;
+    onExhausted?: Exclude<OnExhausted<never, unknown>, 'best'>;
+  },
+): Topology<readonly Input[], Inferred<Output>[]>;
+export function each<Input, Output>(
+  member: Member<Input, Output>,
+  options: EachOptions<NoInfer<Input>, NoInfer<Output> | undefined>,
+): Topology<readonly Input[], (Inferred<Output> | undefined)[]>;
+export function each(
+  member: Member<never, unknown>,
+  options?: EachOptions<never, unknown>,
+): Topology<readonly never[], unknown[]> {
+  const { name = 'member', description } = memberInfo(member, 'each(): the member');
+  const { concurrency, minSuccess, ...shared } = { ...options };
+  expectNumber('each()', 'concurrency', concurrency, { min: 1, whole: true });
+  expectNumber('each()', 'minSuccess', minSuccess, { min: 0, whole: true });
+
+  return defineTopology(
+    'each',
+    async (list: readonly never[], team) => {
+      if (!Array.isArray(list)) throw invalid(`"${team.name}"`, 'the input of each()', 'a list', list);
+      const items = Array.from(list as readonly never[], (input, index) => ({ name: `item ${index + 1}`, input }));
+      const finished = await runIndependent(
+        team,
+        items,
+        ({ input }, index) => team.send(name, member, input, { taskId: `t${index + 1}`, turn: 1 }),
+        { concurrency, minSuccess, best: outputsOf },
+      );
+      return outputsOf(finished);
+    },
+    { description, ...shared },
+  );
+}

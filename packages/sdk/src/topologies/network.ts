@@ -1,0 +1,68 @@
+import { ConfigError } from '../core/errors.js';
+import { expectNumber } from '../core/expect.js';
+import type { Members } from '../core/member.js';
+import { defineTopology, type Topology, type TopologyOptions } from '../team/define.js';
+import { memberList } from '../team/members.js';
+import type { Envelope, Mail } from './network-mail.js';
+import { Post } from './network-post.js';
+import { listed } from './parts.js';
+
+/** The longest delay that Node's timers hold. */
+const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+
+// Method syntax, so that a handler may say which bodies it gets.
+type Handler = { handle(message: Envelope, mail: Mail): unknown }['handle'];
+
+export type NetworkAgent = Handler | { run: Handler };
+
+export interface NetworkOptions<Agents, Start, Input, Output> extends TopologyOptions<Input, Output> {
+  agents: Agents;
+  /** Gets the input, as the body of a `task`. The last thing that it returns is the network's output. */
+  start: Start;
+  /** Messages in all, the first included. Default 50. */
+  maxMessages?: number;
+  /** Messages that may wait for one agent. Default 100. */
+  maxMailbox?: number;
+  /** How long a request waits, before it is sent again and before it fails. Default 120,000. */
+  requestTimeoutMs?: number;
+}
+
+type HandlerOf<Agent> = Agent extends { run: infer Run } ? Run : Agent;
+type BodyOf<Agent> = HandlerOf<Agent> extends (message: Envelope<infer Body>, mail: Mail) => unknown ? Body : unknown;
+type AnswerOf<Agent> = HandlerOf<Agent> extends (...args: never) => infer Answer ? Awaited<Answer> : never;
+
+/** Agents write to each other's mailboxes, until all are empty. A circle of requests is found the moment it forms. */
+export function network<Agents extends Readonly<Record<string, NetworkAgent>>, Start extends keyof Agents & string>(
+  options: NetworkOptions<Agents, Start, BodyOf<Agents[Start]>, NoInfer<AnswerOf<Agents[Start]>>>,
+): Topology<BodyOf<Agents[Start]>, AnswerOf<Agents[Start]>>;
+export function network(
+  options: NetworkOptions<Readonly<Record<string, NetworkAgent>>, string, unknown, unknown>,
+): Topology<unknown, unknown> {
+  const { agents, start, maxMessages = 50, maxMailbox = 100, requestTimeoutMs = 120_000, ...shared } = { ...options };
+  const handlers = new Map<string, Handler>();
+  for (const { name, member } of memberList(agents as Members, 'network(): agents')) {
+    handlers.set(name, (typeof member === 'function' ? member : member.run.bind(member)) as Handler);
+  }
+  if (!handlers.has(start)) {
+    const known = listed([...handlers.keys()]);
+    throw new ConfigError(
+      'UNKNOWN_MEMBER',
+      `network(): start is "${start}", which is no agent. Choose from: ${known}.`,
+    );
+  }
+  expectNumber('network()', 'maxMessages', maxMessages, { min: 1, whole: true });
+  expectNumber('network()', 'maxMailbox', maxMailbox, { min: 1, whole: true });
+  expectNumber('network()', 'requestTimeoutMs', requestTimeoutMs, { min: 1, max: MAX_TIMEOUT_MS });
+  const rules = { handlers, start, maxMessages, maxMailbox, requestTimeoutMs };
+
+  return defineTopology(
+    'network',
+    async (body: unknown, team) => {
+      const post = new Post(team, rules);
+      team.setBest(() => post.answer);
+      await post.run({ id: 'm1', type: 'task', from: team.name, to: start, taskId: 't1', turn: 1, body });
+      return post.answer;
+    },
+    shared,
+  );
+}

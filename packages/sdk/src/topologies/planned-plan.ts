@@ -1,0 +1,89 @@
+// A plan: the role that writes one, and the code that checks it.
+import { ask } from '../ask/ask.js';
+import type { Schema } from '../core/schema.js';
+import { role } from '../decorators/functions.js';
+import { resolveNeeds } from './needs.js';
+
+/** Beyond this, a list of every id would cost more tokens than it saves. */
+const MAX_IDS_IN_SCHEMA = 30;
+const ID = /^[\w-]{1,40}$/;
+
+export interface PlannedTask<Worker extends string = string> {
+  /** `t1`, `t2`… */
+  readonly id: string;
+  readonly worker: Worker;
+  /** All that the worker gets as its input. */
+  readonly instruction: string;
+  /** The ids of the tasks whose results it must see. */
+  readonly needs?: readonly string[] | null | undefined;
+}
+
+export interface PlanRules {
+  readonly workers: readonly string[];
+  readonly maxTasks: number;
+}
+
+function taskProblems(task: Partial<PlannedTask> | undefined, place: number, workers: readonly string[]): string[] {
+  const { id, worker, instruction, needs } = task ?? {};
+  const label = `Task ${place}`;
+  return [
+    typeof id !== 'string' || !ID.test(id) ? `${label} needs an id, such as "t${place}".` : '',
+    workers.includes(worker as string)
+      ? ''
+      : `${label} is for "${worker}", which is no worker. Choose from: ${workers.join(', ')}.`,
+    typeof instruction !== 'string' || !instruction.trim() ? `${label} has no instruction.` : '',
+    Array.isArray(needs ?? []) ? '' : `${label}: needs must be a list of ids.`,
+  ].filter(Boolean);
+}
+
+export function stepsOf(plan: readonly PlannedTask[]): (PlannedTask & { name: string; needs: readonly string[] })[] {
+  return plan.map((task) => ({ ...task, name: task.id, needs: task.needs ?? [] }));
+}
+
+/** Why `plan` cannot run, in words for its writer. */
+export function planProblems(plan: readonly PlannedTask[], { workers, maxTasks }: PlanRules): string[] {
+  if (!Array.isArray(plan)) return ['The plan must be a list of { id, worker, instruction, needs }.'];
+  if (plan.length < 1 || plan.length > maxTasks) {
+    return [`The plan has ${plan.length} tasks. It must have from 1 to ${maxTasks}.`];
+  }
+  const problems = Array.from(plan).flatMap((task, index) => taskProblems(task, index + 1, workers));
+  if (problems.length > 0) return problems;
+  const seen = new Set<string>();
+  const twice = plan.find(({ id }) => seen.size === seen.add(id).size);
+  if (twice) return [`Two tasks have the id "${twice.id}". Number them t1, t2 and so on.`];
+  const resolved = resolveNeeds(stepsOf(plan));
+  return resolved.fault ? [resolved.problem] : [];
+}
+
+function instructionsFor(maxTasks: number, own: string | undefined): string {
+  return [
+    `You plan work for a team. You do none of it yourself. Split the request into as few tasks as will do it, at most ${maxTasks}.`,
+    '- id: t1, t2 and so on, in order.',
+    '- worker: the one that suits the task.',
+    '- instruction: one full instruction, with the names and numbers that it needs.',
+    '- needs: the ids of earlier tasks whose results the worker must see. For t1 it is empty. Tasks that do not ' +
+      'need each other run at the same time.',
+    ...(own ? ['', own] : []),
+  ].join('\n');
+}
+
+async function schemaFor({ workers, maxTasks }: PlanRules): Promise<Schema<{ tasks: PlannedTask[] }>> {
+  const { z } = await import('zod');
+  const id =
+    maxTasks > MAX_IDS_IN_SCHEMA ? z.string() : z.enum(Array.from({ length: maxTasks }, (_, n) => `t${n + 1}`));
+  const needs = z.array(id).max(maxTasks - 1);
+  const task = z.object({ id, worker: z.enum(workers), instruction: z.string().min(1), needs: needs.default([]) });
+  return z.object({ tasks: z.array(task).min(1).max(maxTasks) });
+}
+
+/** The role that plans when the user gives none. */
+export function modelPlanner(
+  rules: PlanRules,
+  instructions: string | undefined,
+): (input: unknown) => Promise<PlannedTask[]> {
+  let output: Schema<{ tasks: PlannedTask[] }> | undefined;
+  return role({ name: 'planner', instructions: instructionsFor(rules.maxTasks, instructions) }, async (input) => {
+    output ??= await schemaFor(rules);
+    return (await ask((input ?? 'Write the plan.') as object, { output })).tasks;
+  });
+}

@@ -1,0 +1,40 @@
+// The loop of work and review, for `reviewed` and for the steps of `planned`.
+import { ExhaustedError } from '../core/errors.js';
+import type { Member } from '../core/member.js';
+import type { Verdict } from '../core/review.js';
+import { memberInfo } from '../team/members.js';
+import type { SendOptions, Team } from '../team/team.js';
+
+export interface Rework<Output> {
+  /** Who does the work. */
+  readonly name: string;
+  readonly taskId: string;
+  /** What the reviewer holds the output against, besides the goal. */
+  readonly task: string | undefined;
+  readonly reviewer: Member<Output, Verdict>;
+  readonly maxReworks: number;
+}
+
+/** Does `work` until the reviewer passes its output. `work` puts the options that it gets on its message. */
+export async function untilPassed<Output>(
+  team: Team,
+  work: (options: SendOptions) => Promise<Output>,
+  { name, taskId, task, reviewer, maxReworks }: Rework<Output>,
+): Promise<Output> {
+  const from = memberInfo(reviewer, `${team.name}: the reviewer`).name ?? 'reviewer';
+  let rework: SendOptions = {};
+  for (let round = 1; ; round++) {
+    const output = await work({ ...rework, taskId, turn: round });
+    const { passed, comment } = await team.review(name, reviewer, output, { task, taskId, round });
+    if (passed) return output;
+    const feedback = comment || 'The reviewer rejected it, with no comment.';
+    if (round > maxReworks) {
+      throw new ExhaustedError(
+        `"${from}" still rejected the work of "${name}" after ${maxReworks} rework${maxReworks === 1 ? '' : 's'}. ` +
+          'Raise maxReworks, or set onExhausted to take a result that is not approved.',
+        { reason: 'max_reworks', best: output, detail: `Last comment: ${feedback}` },
+      );
+    }
+    rework = { from, type: 'feedback', purpose: 'retry', feedback, rejected: output };
+  }
+}
