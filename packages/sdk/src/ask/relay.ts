@@ -3,12 +3,16 @@ import { shared } from '../core/shared.js';
 
 const replies = shared('replies', () => ({ count: 0 }));
 
+export const nextReplyId = (): number => ++replies.count;
+
 /** Carries the text of one `ask` to those who read it as it comes. */
 export interface TextRelay {
   /** Gives the listener for the next reply. */
   nextReply(): (delta: string) => void;
   /** Tells the run's listener that the latest reply's text does not stand. */
   withdraw(): void;
+  /** The same, where all who read understand that, so that a reply that breaks off can be asked for again. */
+  readonly takeBack: (() => void) | undefined;
 }
 
 /** Undefined when nobody reads, and then the reply is not streamed. JSON is no text for a run's listener. */
@@ -18,18 +22,20 @@ export function relayFor(scope: Scope, structured: boolean, reader?: (delta: str
   const { final } = scope;
   const agent = scope.role?.agent ?? '';
   let sent: number | undefined;
+  const withdraw = (): void => {
+    if (sent !== undefined) emit?.({ type: 'reset', final, replyId: sent });
+    sent = undefined;
+  };
   return {
+    withdraw,
+    takeBack: reader ? undefined : withdraw,
     nextReply() {
-      const replyId = ++replies.count;
+      const replyId = nextReplyId();
       return (delta) => {
         sent = replyId;
         reader?.(delta);
         emit?.({ type: 'text', agent, delta, final, replyId });
       };
-    },
-    withdraw() {
-      if (sent !== undefined) emit?.({ type: 'reset', final, replyId: sent });
-      sent = undefined;
     },
   };
 }

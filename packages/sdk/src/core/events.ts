@@ -31,7 +31,7 @@ export interface TextEvent {
   readonly replyId: number;
 }
 
-/** Text already sent was rejected: that of one reply or, with no `replyId`, all of the final text. */
+/** Text already sent does not stand: all of the final text so far or, where `final` is false, one draft. */
 export interface ResetEvent {
   readonly type: 'reset';
   readonly final: boolean;

@@ -1,4 +1,5 @@
 // Knows when a call has really ended, whatever it returns, and keeps lazy results in the call's context.
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { isPromise } from 'node:util/types';
 
 /** An object that goes on working after it is returned, such as a text stream, has a promise under this key. */
@@ -19,16 +20,19 @@ export interface Follower {
 type Resume = (value?: unknown) => unknown;
 type GeneratorLike = Record<'next' | 'return' | 'throw', Resume>;
 
-interface Observer {
-  next?(value: unknown): void;
-  error?(error: unknown): void;
-  complete?(): void;
+interface Subscriber {
+  next(value: unknown): void;
+  error(error: unknown): void;
+  complete(): void;
+  add(teardown: unknown): void;
 }
 
 interface ObservableLike {
-  subscribe(...args: unknown[]): { add?(teardown: () => void): void };
+  subscribe(...args: unknown[]): unknown;
   pipe(...operators: unknown[]): unknown;
 }
+
+type ObservableClass = new (subscribe: (subscriber: Subscriber) => unknown) => ObservableLike;
 
 /** A subclass, such as the `openai` client's `APIPromise`, is not: calling its `then` may start work. */
 export function isNativePromise(value: unknown): value is Promise<unknown> {
@@ -98,38 +102,38 @@ function followGenerator(generator: GeneratorLike, follower: Follower): Generato
   return followed;
 }
 
-// Every subscription runs in the call's context. The call ends with the first one.
-function followObservable(source: ObservableLike, follower: Follower): ObservableLike {
-  const end = endOnce(follower);
-  const followed: ObservableLike = Object.create(source);
-  const watched = (subscriber: Required<Observer>): (() => void) => {
-    const subscription = follower.enter(() =>
-      source.subscribe({
-        next: (value: unknown) => subscriber.next(value),
-        complete: () => {
-          end(false, undefined);
-          subscriber.complete();
-        },
-        error: (error: unknown) => {
-          end(true, error);
-          subscriber.error(error);
-        },
-      }),
-    );
-    return () => {
-      (subscription as { unsubscribe(): void }).unsubscribe();
-      end(false, undefined);
-    };
-  };
-  // RxJS's base class, found without importing it: subclasses have constructors of their own.
+/** RxJS's base class, found without importing it: subclasses have constructors of their own. */
+function observableClassOf(source: ObservableLike): ObservableClass | undefined {
   let base = Object.getPrototypeOf(source);
   while (base && !Object.hasOwn(base, 'pipe')) base = Object.getPrototypeOf(base);
-  if (typeof base?.lift !== 'function') {
-    end(false, source);
-    return source;
-  }
-  const inner: ObservableLike = new base.constructor(watched);
-  followed.subscribe = (...args) => inner.subscribe(...args);
+  return typeof base?.lift === 'function' ? base.constructor : undefined;
+}
+
+// Every subscription runs in the call's context, and its subscriber in its own. The call ends with the first one.
+function followObservable(source: ObservableLike, Observable: ObservableClass, follower: Follower): ObservableLike {
+  const end = endOnce(follower);
+  const watched = new Observable((subscriber) => {
+    const outside = AsyncLocalStorage.snapshot();
+    const linked = new Observable((inner) => {
+      // Before subscribing, so that a source that emits at once learns when its subscriber has had enough.
+      subscriber.add(inner);
+      return follower.enter(() => source.subscribe(inner));
+    });
+    linked.subscribe({
+      next: (value: unknown) => outside(() => subscriber.next(value)),
+      complete: () => {
+        end(false, undefined);
+        outside(() => subscriber.complete());
+      },
+      error: (error: unknown) => {
+        end(true, error);
+        outside(() => subscriber.error(error));
+      },
+    });
+    return () => end(false, undefined);
+  });
+  const followed: ObservableLike = Object.create(source);
+  followed.subscribe = (...args) => watched.subscribe(...args);
   return followed;
 }
 
@@ -145,7 +149,10 @@ function followResult(result: unknown, follower: Follower): unknown {
     }
     // `in` first: a Proxy may throw on reading a property that it lacks.
     if ('next' in result && isGenerator(result)) return followGenerator(result, follower);
-    if ('subscribe' in result && isObservable(result)) return followObservable(result, follower);
+    if ('subscribe' in result && isObservable(result)) {
+      const Observable = observableClassOf(result);
+      if (Observable) return followObservable(result, Observable, follower);
+    }
   }
   follower.end(false, result);
   return result;

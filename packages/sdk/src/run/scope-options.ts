@@ -21,23 +21,42 @@ export interface ScopeOptions extends Settings {
 
 const SCOPE_KEYS = ['goal', 'tenant', 'attributes', 'conversationId', 'history', 'signal', 'concurrency'];
 
+const ROLES: readonly unknown[] = ['system', 'developer', 'user', 'assistant', 'tool', 'function'];
+
+export function checkSignal(signal: AbortSignal | undefined, owner: string): void {
+  if (signal === undefined || typeof signal?.addEventListener === 'function') return;
+  throw invalid(owner, 'signal', "an AbortSignal, such as a controller's `signal`", signal);
+}
+
+function checkHistory(history: ScopeOptions['history'], owner: string): void {
+  if (history === undefined) return;
+  if (!Array.isArray(history)) throw invalid(owner, 'history', 'a list of chat messages', history);
+  const wrong = history.findIndex((message) => !ROLES.includes(message?.role));
+  if (wrong < 0) return;
+  throw invalid(owner, `history[${wrong}]`, "a chat message, such as { role: 'user', content }", history[wrong]);
+}
+
 export function checkScopeOptions(options: ScopeOptions, owner: string, own: readonly string[] = []): void {
   checkSettings(options, owner, [...own, ...SCOPE_KEYS]);
-  const { goal, history } = options;
+  const { goal, attributes } = options;
   if (goal !== undefined && goal !== false && typeof goal !== 'string')
     throw invalid(owner, 'goal', 'a string or false', goal);
-  if (history !== undefined && !Array.isArray(history))
-    throw invalid(owner, 'history', 'a list of chat messages', history);
+  if (attributes !== undefined && (typeof attributes !== 'object' || Array.isArray(attributes)))
+    throw invalid(owner, 'attributes', "an object, such as { 'user.id': id }", attributes);
+  checkHistory(options.history, owner);
+  checkSignal(options.signal, owner);
   expectText(owner, 'tenant', options.tenant);
   expectText(owner, 'conversationId', options.conversationId);
   expectNumber(owner, 'concurrency', options.concurrency, { min: 1, whole: true });
 }
 
-/** `outer` with all of `options` but the bounds. */
+/** `outer` with all of `options` but the limits. */
 export function applyScopeOptions(outer: Scope, options: ScopeOptions): Scope {
   const scope = withGoal(outer, options.goal);
+  const { signal } = options;
   return {
     ...scope,
+    signal: scope.signal && signal ? AbortSignal.any([scope.signal, signal]) : (signal ?? scope.signal),
     tenant: options.tenant ?? scope.tenant,
     conversationId: options.conversationId ?? scope.conversationId,
     attributes: options.attributes ? { ...scope.attributes, ...options.attributes } : scope.attributes,

@@ -1,8 +1,11 @@
 import { Channel } from '../ask/channel.js';
 import type { ProgressEvent } from '../core/events.js';
-import { SETTLED } from '../core/follow.js';
+import { settlesWith } from '../core/follow.js';
 import { linkedController } from '../core/signals.js';
+import { FinalText } from './final-text.js';
 import { type RunOptions, type RunResult, startRun } from './run.js';
+import { checkSignal } from './scope-options.js';
+import { type NodeResponse, type SseOptions, sendSse, sseResponse } from './sse.js';
 
 export interface DoneEvent<Output> extends RunResult<Output> {
   readonly type: 'done';
@@ -10,28 +13,49 @@ export interface DoneEvent<Output> extends RunResult<Output> {
 
 export type RunEvent<Output = unknown> = ProgressEvent | DoneEvent<Output>;
 
-/** A run's events as they happen. Leaving the loop early cancels the run. */
+/** A run's events as they happen. They can be read once, and leaving the loop early cancels the run. */
 export interface RunStream<Output> extends AsyncIterable<RunEvent<Output>> {
   readonly traceId: string;
   readonly runId: string;
   readonly result: Promise<RunResult<Output>>;
+  /**
+   * Serves the run as server-sent events on a response of Node's `http`, Express or NestJS. A browser that leaves
+   * cancels the run. It resolves when the run has ended, however it ends: the error is in `result`.
+   */
+  sendTo(response: NodeResponse, options?: SseOptions<Output>): Promise<void>;
+  /** The same, as a web `Response`. */
+  toResponse(options?: SseOptions<Output>): Response;
 }
 
 export function streamRun<T>(fn: () => T, options: RunOptions = {}): RunStream<Awaited<T>> {
+  checkSignal(options?.signal, 'run.stream()');
   const channel = new Channel<RunEvent<Awaited<T>>>();
-  const { controller: reading, unlink } = linkedController(options.signal);
-  const started = startRun(fn, { ...options, signal: reading.signal }, (event) => channel.push(event));
-  const result = started.result.finally(unlink).then((done) => {
-    channel.push({ type: 'done', ...done });
-    return done;
-  });
+  const text = new FinalText((event) => channel.push(event));
+  const { controller: reading, unlink } = linkedController(options?.signal);
+  const cancel = (): void => reading.abort();
+  const started = startRun(fn, { ...options, signal: reading.signal }, (event) => text.pass(event));
+  const result = started.result.finally(unlink).then(
+    (done) => {
+      text.succeed(done.output, options?.name ?? 'run');
+      channel.push({ type: 'done', ...done });
+      return done;
+    },
+    (error) => {
+      text.fail();
+      throw error;
+    },
+  );
+  // The error reaches whoever reads the events or awaits `result`; a caller needs only one of them.
   result.catch(() => {});
-  const stream = {
-    traceId: started.state.traceId,
-    runId: started.state.runId,
+  const { traceId, runId } = started.state;
+  const source = { traceId, cancel, read: () => channel.read(result, cancel) };
+  const stream: RunStream<Awaited<T>> = {
+    traceId,
+    runId,
     result,
-    [SETTLED]: result,
-    [Symbol.asyncIterator]: () => channel.read(result, () => reading.abort()),
+    sendTo: (response, sse = {}) => sendSse(source, response, sse),
+    toResponse: (sse = {}) => sseResponse(source, sse),
+    [Symbol.asyncIterator]: source.read,
   };
-  return stream;
+  return settlesWith(stream, result);
 }

@@ -1,4 +1,5 @@
 import { context } from '@opentelemetry/api';
+import { invalid } from '../core/expect.js';
 import { follow } from '../core/follow.js';
 import { currentScope, inScope } from '../core/scope.js';
 import { narrow } from '../policy/bounds.js';
@@ -11,9 +12,8 @@ import { applyScopeOptions, checkScopeOptions, type ScopeOptions } from './scope
 export function withScope<T>(options: ScopeOptions, fn: () => T): T {
   const owner = 'withScope()';
   checkScopeOptions(options, owner);
-  const narrowed = narrow(applyScopeOptions(currentScope(), options), options, owner);
-  const signals = [narrowed.signal, options.signal].filter((signal) => signal !== undefined);
-  const scope = { ...narrowed, signal: signals.length > 1 ? AbortSignal.any(signals) : signals[0] };
+  if (typeof fn !== 'function') throw invalid(owner, 'the second argument', 'a function that starts the work', fn);
+  const scope = narrow(applyScopeOptions(currentScope(), options), options, owner);
   const active = context.active();
   return follow(fn, { enter: (step) => context.with(active, () => inScope(scope, step)), end: () => {} });
 }
