@@ -32,10 +32,12 @@ export type { AgentOptions, RoleOptions, TracedOptions } from './decorators/opti
 export { type Roles, roles } from './decorators/roles.js';
 export { clearCache } from './model/cache.js';
 export * from './policy/budget/index.js';
+export * from './quality/index.js';
 export { configure } from './run/configure.js';
 export { run } from './run/index.js';
 export { currentRun, type RunInfo, type RunOptions, type RunResult } from './run/run.js';
 export type { ScopeOptions } from './run/scope-options.js';
+export type { NodeResponse, SseOptions } from './run/sse.js';
 export type { DoneEvent, RunEvent, RunStream } from './run/stream.js';
 export { withScope } from './run/with-scope.js';
 export * from './team/index.js';

@@ -28,6 +28,8 @@ function outputs(heading: string, tag: string, list: readonly NamedOutput[] | un
 
 const request = (goal: string): string => `The user's request:\n${block('request', goal)}`;
 
+const assignment = (task: string): string => `Your task, which is one part of the work:\n${block('task', task)}`;
+
 function isStated(goal: string, prompt: string, { role, brief }: Scope): boolean {
   if (brief?.underReview !== undefined) return false;
   const distinctive = goal.length >= DISTINCTIVE_GOAL_LENGTH;
@@ -57,7 +59,7 @@ export function frame(prompt: string, scope: Scope, problems: readonly string[])
   ];
   const after: string[] = [];
   if (task !== undefined && underReview !== undefined) before.push(`The task that was set:\n${block('task', task)}`);
-  else if (task !== undefined) after.push(`Your task, which is one part of the work:\n${block('task', task)}`);
+  else if (task !== undefined) after.push(assignment(task));
   if (opinions?.length) {
     after.push('Look for mistakes in those answers, then give your own again. Change it only for a good reason.');
   }
@@ -77,5 +79,6 @@ export function frame(prompt: string, scope: Scope, problems: readonly string[])
   }
   if (before.length + after.length === 0) return { before, prompt, after };
   if (prompt === goal) return { before, prompt: request(prompt), after };
+  if (prompt === brief.task) return { before, prompt: assignment(prompt), after };
   return { before, prompt: prompt === scope.role?.input ? `Your input:\n${block('input', prompt)}` : prompt, after };
 }

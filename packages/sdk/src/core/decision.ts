@@ -16,6 +16,8 @@ export interface Decision {
   readonly supporters?: readonly string[];
   readonly dissenters?: readonly string[];
   readonly unresolved?: boolean;
+  /** What is still in dispute. It is content. */
+  readonly unresolvedPoints?: readonly string[];
 }
 
 /** Runs `choose` in a decision span. Model calls in it count as coordination. */
@@ -37,6 +39,7 @@ export function decide<D extends Decision>(outer: Scope, what: string, choose: (
       [ATTR.unresolved]: decision.unresolved,
     });
     span.content(CONTENT.comment, decision.reason);
+    if (decision.unresolvedPoints?.length) span.content(CONTENT.unresolvedPoints, decision.unresolvedPoints);
     return decision;
   });
 }

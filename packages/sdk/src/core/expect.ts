@@ -30,6 +30,11 @@ export function expectFunction(owner: string, option: string, value: unknown): v
   if (value !== undefined && typeof value !== 'function') throw invalid(owner, option, 'a function', value);
 }
 
+export function expectSignal(owner: string, signal: AbortSignal | undefined): void {
+  if (signal === undefined || typeof signal?.addEventListener === 'function') return;
+  throw invalid(owner, 'signal', "an AbortSignal, such as a controller's `signal`", signal);
+}
+
 export function expectText(owner: string, option: string, value: unknown): void {
   if (value !== undefined && (typeof value !== 'string' || value === '')) {
     throw invalid(owner, option, 'a string that is not empty', value);

@@ -137,6 +137,8 @@ export const CONTENT = {
   output: 'spancast.content.output',
   /** A review's comment, or the reason for a decision. */
   comment: 'spancast.content.comment',
+  /** What an arbitration left in dispute, as a JSON list. */
+  unresolvedPoints: 'spancast.content.unresolved_points',
   errorDetail: 'spancast.content.error',
   /** What a replay needs of this span, besides its other content. */
   recording: 'spancast.content.recording',

@@ -16,6 +16,7 @@ export interface ReviewSpec {
   readonly reviewer: string;
   readonly layer: ReviewLayer;
   readonly round: number;
+  readonly taskId?: string | undefined;
   /** What is judged. */
   readonly output: unknown;
   readonly scope: Scope;
@@ -29,6 +30,7 @@ export function review(spec: ReviewSpec, judge: () => unknown): Promise<Verdict>
     [ATTR.reviewer]: reviewer,
     [ATTR.reviewLayer]: layer,
     [ATTR.reviewRound]: round,
+    [ATTR.taskId]: spec.taskId,
     [ATTR.agent]: scope.role?.agent,
     [ATTR.role]: scope.role?.name,
   };

@@ -16,6 +16,8 @@ export interface RunState {
   readonly busy: Set<Promise<unknown>>;
   readonly emit: ((event: ProgressEvent) => void) | undefined;
   degraded: boolean;
+  /** The input of the run's first role or topology that had one. */
+  request?: unknown;
 }
 
 /** The books of one workflow or agent call, with those of the calls inside it. */

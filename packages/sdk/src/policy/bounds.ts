@@ -1,6 +1,6 @@
 // Puts a call under its budget, timeout, signal, retry policy and concurrency limit.
 import { TimeoutError } from '../core/errors.js';
-import { invalid } from '../core/expect.js';
+import { expectSignal } from '../core/expect.js';
 import { follow, isNativePromise } from '../core/follow.js';
 import { currentScope, type Deadline, inScope, type Scope } from '../core/scope.js';
 import type { Limits } from '../core/settings.js';
@@ -21,9 +21,7 @@ export interface Bounds extends Limits {
 /** `outer` with all of `bounds` that needs no clean-up. The signal is left out, and the deadline is not yet armed. */
 export function narrow(outer: Scope, bounds: Bounds, owner: string): Scope {
   const { budget, retry, timeoutMs, concurrency, signal } = bounds;
-  if (signal !== undefined && typeof signal?.addEventListener !== 'function') {
-    throw invalid(owner, 'signal', "an AbortSignal, such as a controller's `signal`", signal);
-  }
+  expectSignal(owner, signal);
   let scope = retry === undefined ? outer : withRetry(outer, retry);
   if (budget !== undefined) scope = { ...scope, budgets: holdBudgets(scope.budgets, budget, owner) };
   if (concurrency !== undefined) scope = { ...scope, slots: [slots(() => concurrency), ...scope.slots] };

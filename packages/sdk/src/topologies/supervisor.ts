@@ -2,9 +2,10 @@ import { ConfigError, ExhaustedError, isFatal, messageOf, type NamedOutput } fro
 import { expectFunction, expectNumber } from '../core/expect.js';
 import type { Inferred, InputOf, Member, Members, OutputOf } from '../core/member.js';
 import { toText } from '../core/text.js';
-import { defineTopology, type Topology, type TopologyOptions } from '../team/define.js';
+import { defineTopology, type OnExhausted, type Topology, type TopologyOptions } from '../team/define.js';
 import { memberInfo, memberList } from '../team/members.js';
 import type { Team } from '../team/team.js';
+import { together } from '../team/together.js';
 import { type Assignment, supervisorRole } from './supervisor-model.js';
 
 /** What enters later briefings in place of a whole output. */
@@ -13,7 +14,8 @@ export interface Handoff {
   data?: unknown;
 }
 
-export interface SupervisorOptions<Workers, Input, Result, Output> extends TopologyOptions<Input, NoInfer<Output>> {
+export interface SupervisorOptions<Workers, Input, Result, Output>
+  extends Omit<TopologyOptions<Input, Output>, 'onExhausted'> {
   workers: Workers;
   /** Picks the one worker for an input, with no model call. On `undefined` a model decides. */
   route?: (input: Input) => RouteChoice<Workers> | PromiseLike<RouteChoice<Workers>>;
@@ -26,6 +28,8 @@ export interface SupervisorOptions<Workers, Input, Result, Output> extends Topol
   instructions?: string;
   /** Rounds of work that the model may hand out. Default 4. */
   maxRounds?: number;
+  /** `'best'` is the latest worker's output, so it is offered only where that is of the final type. */
+  onExhausted?: Exclude<OnExhausted<Input, Inferred<Output>>, [Result] extends [Inferred<Output>] ? never : 'best'>;
 }
 
 type RouteChoice<Workers> = (keyof Workers & string) | undefined;
@@ -108,10 +112,19 @@ export function supervisor(options: SupervisorOptions<Members, never, never, unk
     const { taskId, turn, results } = at;
     try {
       const output = await team.send(name, workerNamed(name), input, { task, results, taskId, turn });
-      const brief = { from: name, type: 'result', purpose: 'coordination', task, taskId, turn } as const;
+      const brief = {
+        from: name,
+        type: 'result',
+        purpose: 'coordination',
+        inherit: false,
+        task,
+        taskId,
+        turn,
+      } as const;
       const told = handoff ? await team.send('handoff', handoff, output as never, brief) : output;
       return { name, task, turn, output, told: { name, task, output: told } };
     } catch (error) {
+      if (isFatal(error)) throw error;
       return {
         name,
         task,
@@ -157,13 +170,9 @@ export function supervisor(options: SupervisorOptions<Members, never, never, unk
         (a, index, all) => index === all.findIndex((b) => a.worker === b.worker && a.task === b.task),
       );
       const results = done.map(({ told }) => told);
-      const latest = await Promise.all(
-        tasks.map((task, index) =>
-          perform(team, input, task, { taskId: `t${steps.length + index + 1}`, turn, results }),
-        ),
+      const latest = await together(tasks, (task, index) =>
+        perform(team, input, task, { taskId: `t${steps.length + index + 1}`, turn, results }),
       );
-      const fatal = latest.find(({ failure }) => failure && isFatal(failure.error));
-      if (fatal) throw fatal.failure?.error;
       checkProgress(steps, latest);
       steps.push(...latest);
     }
