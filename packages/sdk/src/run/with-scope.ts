@@ -17,3 +17,8 @@ export function withScope<T>(options: ScopeOptions, fn: () => T): T {
   const active = context.active();
   return follow(fn, { enter: (step) => context.with(active, () => inScope(scope, step)), end: () => {} });
 }
+
+/** The tenant that `withScope` or `run` has set around the caller. A tool uses it to find that tenant's data. */
+export function currentTenant(): string | undefined {
+  return currentScope().tenant;
+}
