@@ -32,6 +32,7 @@ export type { AgentOptions, RoleOptions, TracedOptions } from './decorators/opti
 export { type Roles, roles } from './decorators/roles.js';
 export { clearCache } from './model/cache.js';
 export * from './policy/budget/index.js';
+export * from './policy/recording/index.js';
 export * from './quality/index.js';
 export { configure } from './run/configure.js';
 export { run } from './run/index.js';

@@ -1,27 +1,14 @@
-import { createHash } from 'node:crypto';
 import { isFatal, messageOf, SpancastError } from '../core/errors.js';
 import { ATTR, CONTENT, type Outcome } from '../core/names.js';
 import { trackBusy } from '../core/run-state.js';
 import { apartFromRole, type Scope } from '../core/scope.js';
 import { throwIfAborted } from '../core/signals.js';
 import { type OpenSpan, observe } from '../core/span.js';
-import { toJson, toText } from '../core/text.js';
 import type { ToolCall } from '../model/call.js';
-import { markSideEffect } from '../policy/retry.js';
+import { runTool, type ToolAnswer } from './run-tool.js';
 import type { ReadyTool, Toolbox } from './toolbox.js';
 
-/** A tool call that succeeded, as `check` sees it. */
-export interface ToolResult {
-  readonly name: string;
-  readonly args: unknown;
-  readonly result: unknown;
-}
-
-export interface ToolAnswer {
-  /** What the model is told: the result, or what went wrong. */
-  readonly text: string;
-  readonly result?: ToolResult;
-}
+export type { ToolResult } from './run-tool.js';
 
 /** Stands for a name that the model made up, so that span names and metric labels stay bounded. */
 const UNKNOWN_TOOL = 'unknown';
@@ -35,18 +22,7 @@ async function execute({ tool, contract }: ReadyTool, call: ToolCall, span: Open
     });
   }
   throwIfAborted(scope.signal);
-  if (!tool.readOnly) markSideEffect(scope);
-  const idempotencyKey = createHash('sha256')
-    .update(toJson([scope.run?.runId, scope.path, read.value]))
-    .digest('hex')
-    .slice(0, 32);
-  const signal = scope.signal ?? new AbortController().signal;
-  const result = await tool.execute(read.value, { signal, idempotencyKey }, span);
-  span.content(CONTENT.toolResult, result);
-  return {
-    text: result === undefined ? 'Done.' : toText(result),
-    result: { name: tool.name, args: read.value, result },
-  };
+  return runTool(tool, call, read.value, span);
 }
 
 /** Runs one tool call in its span. A mistake of the model's or an error of the tool's goes back to the model. */

@@ -1,4 +1,5 @@
 import type { Price } from './budget.js';
+import type { RecordingStore } from './recording.js';
 import type { Settings } from './settings.js';
 import { shared } from './shared.js';
 import type { UsageEvent } from './usage.js';
@@ -19,6 +20,8 @@ export interface Config extends Settings {
   onUsage?: (event: UsageEvent) => unknown;
   /** Refuses a model call that has no tenant. */
   requireTenant?: boolean;
+  /** Keeps every run's model replies and tool results, whatever the sampling, so that it can be resumed. */
+  recordings?: RecordingStore;
   /** Told when telemetry or a listener fails. The default is a process warning, once for each source. */
   onFault?: (error: unknown, source: string) => unknown;
 }

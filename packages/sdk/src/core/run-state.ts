@@ -1,6 +1,33 @@
 import { randomUUID } from 'node:crypto';
+import { config } from './config.js';
 import type { ProgressEvent } from './events.js';
+import type { Approval, Approve, RecordingStore } from './recording.js';
+import type { OpenSpan } from './span.js';
 import { addTo, noTotals, type Totals, type UsageEvent } from './usage.js';
+
+/** What a run keeps so that it can be done again. A run inside another shares it, unless it asks for its own. */
+export interface Journal {
+  readonly runId: string;
+  readonly store: RecordingStore | undefined;
+  /** The span of the run that it belongs to. */
+  span: OpenSpan | undefined;
+  /** Whether a model has been called. */
+  begun: boolean;
+  /** Only in a run that is recorded, replayed or resumed. `recorderOf` in policy/recording gives it its type. */
+  recorder: unknown;
+  /** For each distinct tool call, which of its numbers are taken. */
+  effects: Map<string, Effect> | undefined;
+}
+
+export interface Effect {
+  readonly taken: Set<number>;
+  calls: number;
+}
+
+export interface Approvers {
+  readonly approve: Approve | undefined;
+  readonly approvals: Readonly<Record<string, Approval>> | undefined;
+}
 
 /** The books of one run. They hold with no tracer provider, and whatever the sampling. */
 export interface RunState {
@@ -15,6 +42,8 @@ export interface RunState {
   /** Model calls and tools in flight. A cancelled run waits for them. */
   readonly busy: Set<Promise<unknown>>;
   readonly emit: ((event: ProgressEvent) => void) | undefined;
+  journal: Journal;
+  approvers: Approvers | undefined;
   degraded: boolean;
   /** The input of the run's first role or topology that had one. */
   request?: unknown;
@@ -33,15 +62,21 @@ interface Books {
   readonly step?: StepState;
 }
 
-export function newRun(parent: RunState | undefined, runId?: string, emit?: RunState['emit']): RunState {
+export function newJournal(runId: string, store: RecordingStore | undefined): Journal {
+  return { runId, store, span: undefined, begun: false, recorder: undefined, effects: undefined };
+}
+
+export function newRun(parent: RunState | undefined, runId: string = randomUUID(), emit?: RunState['emit']): RunState {
   return {
-    runId: runId ?? randomUUID(),
+    runId,
     traceId: parent?.traceId ?? '',
     parent,
     charges: [],
     secrets: parent?.secrets ?? [],
     busy: new Set(),
     emit: emit ?? parent?.emit,
+    journal: parent?.journal ?? newJournal(runId, config().recordings),
+    approvers: parent?.approvers,
     degraded: false,
   };
 }

@@ -5,7 +5,7 @@ import { ConfigError } from '../core/errors.js';
 import { expectKnown, expectText, invalid } from '../core/expect.js';
 import { isSchema } from '../core/schema.js';
 import { checkRetry, checkSettings, type RetryOptions, type Settings } from '../core/settings.js';
-import type { Tool, ToolOptions } from '../core/tool.js';
+import { checkApproval, type Tool, type ToolOptions } from '../core/tool.js';
 import { checkBudget } from '../policy/budget/hold.js';
 
 /** A value, or a function of the instance for one that is injected. */
@@ -94,7 +94,8 @@ export function retryOptions(options: RetryOptions, owner: string): RetryOptions
 }
 
 export function toolOptions(options: ToolOptions, owner: string): ToolOptions {
-  expectKnown(owner, options, ['description', 'input', 'name', 'readOnly']);
+  expectKnown(owner, options, ['description', 'input', 'name', 'readOnly', 'approval']);
+  checkApproval(owner, options.approval);
   expectText(owner, 'description', options.description ?? '');
   if (!isSchema(options.input)) throw invalid(owner, 'input', 'a zod schema, such as z.object({})', options.input);
   return options;

@@ -8,18 +8,19 @@ import { withChatSpan } from './chat-span.js';
 import { withFallback } from './fallback.js';
 import { limited } from './limit.js';
 import { metered } from './meter.js';
+import { replayLink } from './replay.js';
 import { retried } from './retry.js';
 
 const LINKS: readonly Link[] = [cached, retried, metered, limited];
 
-const belowSpan = LINKS.reduceRight<(call: TracedCall) => Promise<Reply>>(
+const belowReplay = LINKS.reduceRight<(call: TracedCall) => Promise<Reply>>(
   (next, link) => (call) => link(call, next),
   (call) => call.wire(call),
 );
 
-const belowFallback = (call: ModelCall): Promise<Reply> => withChatSpan(call, belowSpan);
+const belowFallback = (call: ModelCall): Promise<Reply> => withChatSpan(call, belowReplay);
 
-/** fallback → chat span → cache → retry → budget → concurrency limit → wire */
+/** fallback → chat span → replay → cache → retry → budget → concurrency limit → wire */
 export function callModel(call: ModelCall): Promise<Reply> {
   const { scope } = call;
   if (scope.tenant === undefined && config().requireTenant) {
@@ -31,7 +32,11 @@ export function callModel(call: ModelCall): Promise<Reply> {
       ),
     );
   }
-  const reply = withFallback(call, belowFallback);
+  const replayed = replayLink(call);
+  const reply = withFallback(
+    call,
+    replayed ? (each) => withChatSpan(each, (traced) => replayed(traced, belowReplay)) : belowFallback,
+  );
   if (scope.signal) trackBusy(scope.run, reply);
   return reply;
 }

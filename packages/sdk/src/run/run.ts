@@ -6,10 +6,21 @@ import { currentScope } from '../core/scope.js';
 import { throwIfAborted } from '../core/signals.js';
 import { summarize, type Usage } from '../core/usage.js';
 import { bounded } from '../policy/bounds.js';
+import { recorderIn } from '../policy/recording/recorder.js';
+import {
+  applyRecordingOptions,
+  checkRecordingOptions,
+  loadPlayer,
+  RECORDING_KEYS,
+  type RecordingOptions,
+  runIdFor,
+  unlessHalted,
+  withReplayDefaults,
+} from './recording-options.js';
 import { applyScopeOptions, checkScopeOptions, type ScopeOptions } from './scope-options.js';
 import { step } from './step.js';
 
-export interface RunOptions extends ScopeOptions {
+export interface RunOptions extends ScopeOptions, RecordingOptions {
   /** Names the run's span: `invoke_workflow {name}`. Default `run`. */
   name?: string;
   /** An id of your own, such as a job's. Default: a random one. */
@@ -48,19 +59,24 @@ export function startRun<T>(fn: () => T, options: RunOptions, emit?: RunState['e
   if (typeof fn !== 'function') {
     throw new ConfigError('INVALID_OPTION', 'run() takes a function that starts the work: run(() => team(input)).');
   }
-  checkScopeOptions(options, 'run()', ['name', 'runId']);
+  checkScopeOptions(options, 'run()', ['name', 'runId', ...RECORDING_KEYS]);
   expectText('run()', 'name', options.name);
   expectText('run()', 'runId', options.runId);
+  checkRecordingOptions(options);
   const { name = 'run' } = options;
-  const outer = applyScopeOptions(currentScope(), options);
+  const outer = withReplayDefaults(applyScopeOptions(currentScope(), options), options);
   const scope = emit ? { ...outer, final: true } : outer;
-  const state = newRun(scope.run, options.runId, emit);
+  const state = newRun(scope.run, runIdFor(options), emit);
+  const journal = applyRecordingOptions(state, options);
   const attributes = { [ATTR.topology]: 'run' };
   const output = step({ kind: 'workflow', name, attributes, input: undefined, scope, run: state }, () =>
     bounded(options, options.name ? `Run "${name}"` : 'The run', async (): Promise<Awaited<T>> => {
       throwIfAborted(currentScope().signal);
-      return await fn();
+      if (!journal) return await fn();
+      if (options.replay !== undefined || options.resume) await loadPlayer(journal, options);
+      return await unlessHalted(journal, fn);
     }),
   );
-  return { state, result: output.then((value) => ({ output: value, ...infoOf(state) })) };
+  const closed = journal?.store ? output.finally(() => recorderIn(journal)?.closed) : output;
+  return { state, result: closed.then((value) => ({ output: value, ...infoOf(state) })) };
 }

@@ -8,6 +8,7 @@ import { newRun, newStep, type RunState } from '../core/run-state.js';
 import type { Scope } from '../core/scope.js';
 import { type OpenSpan, observe } from '../core/span.js';
 import { bounded } from '../policy/bounds.js';
+import { stepEnded, stepStarted } from '../policy/recording/recorder.js';
 
 /** Workflows and agents inside one another. Deeper than this is taken for endless recursion. */
 export const MAX_DEPTH = 100;
@@ -52,11 +53,13 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
       [ATTR.totalUsd]: usd,
     });
     if (ending === 'ok') span.content(CONTENT.output, value);
+    stepEnded(run.journal, span, status, value);
     run.emit?.({ type: 'step', kind, name, role, status });
   };
 
   return observe({ kind, name: `${operation} ${name}`, attributes, scope, onEnd }, (span) => {
     if (isRoot) run.traceId = span.traceId ?? (run.traceId || randomUUID().replaceAll('-', ''));
+    stepStarted(run.journal, span, spec.run ? undefined : spec);
     span.content(CONTENT.input, spec.input);
     if (scope.goal && (isRoot || kind === 'workflow')) span.content(CONTENT.goal, scope.goal);
     run.emit?.({ type: 'step', kind, name, role, status: 'started' });

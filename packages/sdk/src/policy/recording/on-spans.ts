@@ -1,0 +1,40 @@
+// A recording on spans. Each call's span has its part in one content attribute, and the run's span has the rest.
+import { ATTR, CONTENT } from '../../core/names.js';
+import type { OpenSpan } from '../../core/span.js';
+import { type Ending, keyOf, type RecordedCall, type RunEnd, type RunStart, VERSION } from './format.js';
+
+/** The parts of a model's request that its span holds anyway, and which are not written twice. */
+export const REQUEST_ON_SPAN = {
+  instructions: CONTENT.systemInstructions,
+  messages: CONTENT.inputMessages,
+  tools: CONTENT.toolDefinitions,
+} as const;
+
+export interface SpanPart {
+  readonly version: number;
+  /** A call under its key. `redact` rewrites values only, so it cannot damage the key. */
+  readonly call?: Record<string, Ending & { readonly request: unknown }>;
+  /** How many calls finished before this one or, on the run's span, before its end. */
+  readonly order: number;
+  readonly run?: Pick<RunStart, 'input' | 'goal' | 'history'> & RunEnd;
+}
+
+function note(span: OpenSpan, runId: string, part: Omit<SpanPart, 'version'>): void {
+  span.set({ [ATTR.recordingId]: runId });
+  span.content(CONTENT.recording, { version: VERSION, ...part });
+}
+
+export function noteCall(span: OpenSpan, runId: string, call: RecordedCall, order: number): void {
+  if (!span.wantsContent) return;
+  const { kind, result, error, aborted, stream } = call;
+  const request =
+    kind === 'model'
+      ? Object.fromEntries(Object.entries(call.request as object).filter(([key]) => !(key in REQUEST_ON_SPAN)))
+      : call.request;
+  note(span, runId, { order, call: { [keyOf(call)]: { request, result, error, aborted, stream } } });
+}
+
+export function noteRun(span: OpenSpan, start: RunStart, end: RunEnd, order: number): void {
+  const { runId, input, goal, history } = start;
+  if (span.wantsContent) note(span, runId, { order, run: { input, goal, history, ...end } });
+}

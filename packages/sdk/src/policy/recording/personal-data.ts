@@ -1,0 +1,64 @@
+// The kinds of personal data that a fixture loses by default. Each stand-in is of its own kind, so that schemas pass.
+export interface DataKind {
+  readonly name: string;
+  readonly pattern: RegExp;
+  readonly accepts?: (match: string) => boolean;
+  readonly standIn: (count: number) => string;
+}
+
+const digitsOf = (text: string): number[] => [...text.replace(/\D/g, '')].map(Number);
+const padded = (count: number, length: number): string => String(count).padStart(length, '0');
+
+function luhnSum(text: string): number {
+  const weighted = digitsOf(text).reverse();
+  return weighted.reduce((sum, digit, at) => sum + (at % 2 ? digit * 2 - (digit > 4 ? 9 : 0) : digit), 0) % 10;
+}
+
+export const PERSONAL_DATA: readonly DataKind[] = [
+  {
+    name: 'key',
+    pattern:
+      /\b(?:[sr]k[-_][\w-]{16,}|gh[pousr]_\w{20,}|xox[a-z]-[\w-]{10,}|AKIA[A-Z0-9]{16}|eyJ[\w-]{8,2000}\.[\w-]{8,}\.[\w-]+)/g,
+    standIn: (count) => `sk-redacted-${padded(count, 8)}`,
+  },
+  {
+    name: 'email address',
+    pattern: /(?<![\p{L}\d._%+-])[\p{L}\d._%+-]{1,64}@(?:[\p{L}\d-]{1,63}\.){1,8}\p{L}{2,24}/gu,
+    standIn: (count) => `person${count}@example.com`,
+  },
+  {
+    name: 'IBAN',
+    pattern: /\b[A-Z]{2}\d{2}(?: ?[A-Z0-9]{4}){3,7}(?: ?\d{1,3})?\b/g,
+    accepts: (match) => digitsOf(match).length >= 12,
+    standIn: (count) => `DE00${padded(count, 18)}`,
+  },
+  {
+    name: 'card number',
+    pattern: /(?<![\w.-])[3-6]\d{3}(?:[ -]?\d){10,12}(?![\w-])/g,
+    accepts: (match) => luhnSum(match) === 0,
+    standIn: (count) => `4${padded(count, 14)}${(10 - luhnSum(`4${padded(count, 14)}0`)) % 10}`,
+  },
+  {
+    name: 'phone number',
+    pattern:
+      /(?<![\w+])\+[1-9](?:[ .-]?\(?\d\)?){7,14}(?!\d)|(?<![\w.-])(?:\(\d{3}\) ?|\d{3}[.-])\d{3}[.-]\d{4}(?![\w-])/g,
+    standIn: (count) => `+1555${padded(count, 7)}`,
+  },
+];
+
+export function replaceData(
+  text: string,
+  kinds: readonly DataKind[],
+  replacement: (kind: DataKind, match: string) => string,
+): string {
+  let result = text;
+  for (const kind of kinds) {
+    result = result.replace(kind.pattern, (match) =>
+      match === '' || kind.accepts?.(match) === false ? match : replacement(kind, match),
+    );
+  }
+  return result;
+}
+
+/** The same for a text and for its redacted form, so that an address in a role's instructions still matches. */
+export const maskPersonalData = (text: string): string => replaceData(text, PERSONAL_DATA, ({ name }) => `[${name}]`);

@@ -1,0 +1,177 @@
+// Finds the recorded answer to a call, and says why when there is none.
+import { ConfigError } from '../../core/errors.js';
+import { difference, sharedEnds } from './difference.js';
+import { isInsideTool } from './effects.js';
+import { ReplayMismatchError } from './errors.js';
+import { type CallKey, canonical, isRecord, keyOf, type RecordedCall, type Recording } from './format.js';
+import { maskPersonalData } from './personal-data.js';
+import { Turns } from './turns.js';
+
+/** Stands for the model in a replay that names none, and matches whichever was recorded. */
+export const ANY_MODEL = 'recorded';
+
+export interface PlayOptions {
+  /** Agents, roles and tools that run for real in a replay. */
+  live?: readonly string[];
+  /** Masks what changes from run to run, such as dates and ids. It gets each text of both requests. */
+  normalize?: (text: string) => string;
+}
+
+export interface Entry {
+  readonly call: RecordedCall;
+  readonly order: number;
+  taken: boolean;
+  /** The request as it is compared, with and without its model. */
+  readonly forms: [string?, string?];
+}
+
+export interface Asked extends CallKey {
+  readonly request: unknown;
+}
+
+const KIND_NAMES = { model: 'model call', tool: 'tool call', approval: 'approval', remote: 'remote call' };
+
+/** Whether a resumed run makes this call again. A tool's own error is an answer like any other. */
+function retriedOnResume({ calls, outcome }: Recording): (call: RecordedCall, order: number) => boolean {
+  const lastSuccess = new Map<string, number>();
+  for (const [order, { path, result }] of calls.entries()) if (result !== undefined) lastSuccess.set(path, order);
+  const lastOfAll = calls.findLastIndex(({ result }) => result !== undefined);
+  return ({ kind, path, result, error, aborted }, order) => {
+    if (result !== undefined) return false;
+    if (!error || aborted) return true;
+    if (kind === 'tool' && !error.fatal) return false;
+    // A failure that the run got over must come again, or all that followed would change and be paid for anew.
+    if (outcome === undefined || outcome === 'cancelled') return order > lastOfAll;
+    return outcome === 'failed' && order > (lastSuccess.get(path) ?? -1);
+  };
+}
+
+export class Player {
+  readonly turns: Turns;
+  readonly #byKey = new Map<string, Entry>();
+  readonly #byPlace = new Map<string, Entry[]>();
+  readonly #live: ReadonlySet<string>;
+  readonly #unusedLive: Set<string>;
+  readonly #normalize: ((text: string) => string) | undefined;
+
+  constructor(
+    readonly recording: Recording,
+    readonly mode: 'replay' | 'resume',
+    { live = [], normalize }: PlayOptions,
+  ) {
+    const retried = mode === 'resume' ? retriedOnResume(recording) : undefined;
+    const due: number[] = [];
+    for (const [order, call] of recording.calls.entries()) {
+      if (retried?.(call, order)) continue;
+      const entry: Entry = { call, order, taken: false, forms: [] };
+      this.#byKey.set(keyOf(call), entry);
+      const place = this.#byPlace.get(`${call.kind} ${call.path}`) ?? [];
+      this.#byPlace.set(`${call.kind} ${call.path}`, place);
+      place.push(entry);
+      // A tool is answered as a whole, so the calls that it made are not waited for.
+      if (live.length === 0 && !isInsideTool(call.path)) due.push(order);
+    }
+    for (const place of this.#byPlace.values()) place.sort((a, b) => a.call.n - b.call.n);
+    this.turns = new Turns(due);
+    this.#live = new Set(live);
+    this.#unusedLive = new Set(live);
+    const own = normalize && ((text: string) => checkText(normalize(text)));
+    this.#normalize = recording.redacted ? (text) => maskPersonalData(own ? own(text) : text) : own;
+  }
+
+  isLive(names: readonly string[]): boolean {
+    const named = names.filter((name) => this.#live.has(name));
+    for (const name of named) this.#unusedLive.delete(name);
+    return named.length > 0;
+  }
+
+  /** A misspelt name must not pass for a fix that was tried. A tool that the model did not call is no mistake. */
+  checkLiveUsed(): void {
+    if (this.#live.size === 0 || this.#unusedLive.size < this.#live.size) return;
+    const names = [...this.#live].map((name) => JSON.stringify(name)).join(', ');
+    throw new ConfigError(
+      'UNKNOWN_LIVE',
+      `Nothing ran live, since the replay called no agent, role or tool named ${names}. Check the names in \`live\`. ` +
+        'An agent inside a tool runs only if that tool is live too.',
+    );
+  }
+
+  /** The recorded calls of this kind and path that no call has taken. */
+  near({ kind, path }: CallKey): Entry[] {
+    return (this.#byPlace.get(`${kind} ${path}`) ?? []).filter(({ taken }) => !taken);
+  }
+
+  take(asked: Asked): Entry | undefined {
+    const exact = this.#byKey.get(keyOf(asked));
+    const entry = exact && !exact.taken ? exact : this.#alike(asked);
+    if (entry) entry.taken = true;
+    return entry;
+  }
+
+  #form(request: unknown, anyModel: boolean): string {
+    return canonical(anyModel ? { ...(request as object), model: undefined } : request, this.#normalize);
+  }
+
+  #recordedForm(entry: Entry, anyModel: boolean): string {
+    const index = anyModel ? 1 : 0;
+    entry.forms[index] ??= this.#form(entry.call.request, anyModel);
+    return entry.forms[index];
+  }
+
+  #alike(asked: Asked): Entry | undefined {
+    // An approval is bound to the exact arguments. One with the same hash belongs to another of several equal calls.
+    if (asked.kind === 'approval' && this.mode === 'resume') return undefined;
+    const others = this.near(asked).filter(({ call }) => call.hash !== asked.hash);
+    if (others.length === 0) return undefined;
+    const anyModel = takesAnyModel(asked);
+    const form = this.#form(asked.request, anyModel);
+    return others.find((entry) => this.#recordedForm(entry, anyModel) === form);
+  }
+
+  #nearest(asked: Asked): Entry | undefined {
+    const anyModel = takesAnyModel(asked);
+    const form = this.#form(asked.request, anyModel);
+    const distances = this.near(asked).map((entry) => {
+      const other = this.#recordedForm(entry, anyModel);
+      const [start, end] = sharedEnds(form, other);
+      return { entry, distance: Math.max(form.length, other.length) - start - end };
+    });
+    return distances.sort((a, b) => a.distance - b.distance)[0]?.entry;
+  }
+
+  /** `name` is what `live` would take, and `why` replaces the search for a reason. */
+  mismatch(asked: Asked, name: string | undefined, why?: string): ReplayMismatchError {
+    const { kind, path } = asked;
+    const where = `The replay left its recording at the ${KIND_NAMES[kind]} in ${JSON.stringify(path || '/')}`;
+    const runIt = name
+      ? `add ${JSON.stringify(name)} to \`live\` to run it for real`
+      : 'use `resume` to run it for real';
+    const nearest = why ? undefined : this.#nearest(asked)?.call;
+    if (!nearest) {
+      return new ReplayMismatchError(`${where}: ${why ?? this.#whyNone(asked)}. Record it again, or ${runIt}.`, path);
+    }
+    const before = takesAnyModel(asked) ? { ...(nearest.request as object), model: ANY_MODEL } : nearest.request;
+    return new ReplayMismatchError(
+      `${where}: its request has changed. If that is meant, ${runIt}. If it is a date or an id, mask it with \`normalize\`.`,
+      path,
+      difference(before, asked.request, this.#normalize),
+    );
+  }
+
+  #whyNone({ kind, path }: Asked): string {
+    const { outcome, calls } = this.recording;
+    if (outcome === undefined) return 'the recording is cut short, since its run never ended';
+    const made = this.#byPlace.get(`${kind} ${path}`)?.length;
+    if (made) return `the recorded run made only ${made} there`;
+    const next = calls.find((call) => this.#byKey.get(keyOf(call))?.taken === false);
+    return `the recorded run made none there${next ? `, and its next was in ${JSON.stringify(next.path || '/')}` : ''}`;
+  }
+}
+
+const takesAnyModel = ({ kind, request }: Asked): boolean =>
+  kind === 'model' && isRecord(request) && request.model === ANY_MODEL;
+
+function checkText(text: unknown): string {
+  if (typeof text === 'string') return text;
+  throw new ConfigError('INVALID_OPTION', `normalize must return a string, but returned ${typeof text}.`);
+}
