@@ -3,10 +3,12 @@ import { expectText } from '../core/expect.js';
 import { ATTR } from '../core/names.js';
 import { newRun, type RunState } from '../core/run-state.js';
 import { currentScope } from '../core/scope.js';
+import type { Message } from '../core/settings.js';
 import { throwIfAborted } from '../core/signals.js';
 import { summarize, type Usage } from '../core/usage.js';
 import { bounded } from '../policy/bounds.js';
 import { recorderIn } from '../policy/recording/recorder.js';
+import { newMessages } from './messages.js';
 import {
   applyRecordingOptions,
   checkRecordingOptions,
@@ -37,6 +39,8 @@ export interface RunInfo {
 
 export interface RunResult<Output> extends RunInfo {
   readonly output: Output;
+  /** What to add to the conversation's stored `history`: the user's request, then the answer. */
+  readonly messages: Message[];
 }
 
 export interface StartedRun<Output> {
@@ -48,10 +52,21 @@ function infoOf({ traceId, runId, charges, degraded }: RunState): RunInfo {
   return { traceId, runId, usage: summarize(charges), degraded };
 }
 
-/** The ids of the run that the caller is in, and its usage so far. */
-export function currentRun(): RunInfo | undefined {
-  const { run } = currentScope();
-  return run && infoOf(run);
+function resultOf<Output>(state: RunState, output: Output, goal: ScopeOptions['goal']): RunResult<Output> {
+  return {
+    output,
+    ...infoOf(state),
+    // A getter, since most outputs are never written as text.
+    get messages() {
+      return newMessages(goal || state.request, output);
+    },
+  };
+}
+
+/** The ids of the run that the caller is in, its usage so far, and the signal that aborts the caller's work. */
+export function currentRun(): (RunInfo & { readonly signal: AbortSignal | undefined }) | undefined {
+  const { run, signal } = currentScope();
+  return run && { ...infoOf(run), signal };
 }
 
 /** Starts a run, whose ids are known on return. Throws at once for bad options. */
@@ -78,5 +93,5 @@ export function startRun<T>(fn: () => T, options: RunOptions, emit?: RunState['e
     }),
   );
   const closed = journal?.store ? output.finally(() => recorderIn(journal)?.closed) : output;
-  return { state, result: closed.then((value) => ({ output: value, ...infoOf(state) })) };
+  return { state, result: closed.then((value) => resultOf(state, value, scope.goal)) };
 }

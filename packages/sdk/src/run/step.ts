@@ -35,6 +35,7 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
   }
   const run = spec.run ?? outer.run ?? newRun(undefined);
   const isRoot = run !== outer.run;
+  run.request ??= spec.input;
   const books = newStep(outer.step);
   const scope: Scope = { ...outer, run, step: books, depth: outer.depth + 1 };
   const operation = kind === 'agent' ? 'invoke_agent' : 'invoke_workflow';
