@@ -50,6 +50,13 @@ test('an unknown price is counted as unknown, not as a cost of 0', async () => {
   assert.ok(!(await series()).some(({ name }) => name === 'spancast.cost.usd'));
 });
 
+test('a call that a budget refuses is no part of the latency', async () => {
+  for (const budget of [{ tokens: 1 }, { usd: 1 }]) {
+    await assert.rejects(asker('Hi', { ...costing(1, 1).settings, budget }));
+  }
+  assert.deepEqual([await total('spancast.calls'), await total('gen_ai.client.inference.duration')], [2, 0]);
+});
+
 test('retries, verdicts, tools, streams and outcomes are counted', async () => {
   const { settings } = scriptedModel([fails(503), 'Bad', 'Good', callsTool('find'), 'Found', 'a b c', fails(400)]);
   configure({ ...settings, retry: { baseDelayMs: 0 } });

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { afterEach, beforeEach, test } from 'node:test';
-import { ask, Budget, configure, reviewed, role, run, tool } from 'spancast';
+import { ask, Budget, configure, instrument, reviewed, role, run, tool } from 'spancast';
 import { recordSpans, says, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
 import { asker, completion, costing, delta, events, limitOf, serving, streamer } from './support.js';
@@ -184,6 +184,26 @@ test('the input reserved covers schemas, tool definitions and images', async () 
   assert.ok(linked > 16_384);
   assert.equal(await reservedInput(picture(`data:image/png;base64,${'A'.repeat(500_000)}`)), linked);
   assert.ok((await reservedInput(picture('https://example.com/a.png'), { model: 'gpt-4o-mini' })) > 48_169);
+});
+
+test('embeddings reserve and are charged their input alone', async () => {
+  const bodies = [];
+  const client = instrument(
+    serving((body) => {
+      bodies.push(body);
+      return Response.json({ data: [{ index: 0, embedding: [0.5] }], usage: { prompt_tokens: 8, total_tokens: 8 } });
+    }, OPENAI),
+  );
+  const request = { model: 'text-embedding-3-small', input: 'Some words', encoding_format: 'float' };
+  const embed = (input) =>
+    run(() => client.embeddings.create({ ...request, input }), { budget: { tokens: 200, usd: 1 } });
+  const { usage } = await embed(request.input);
+  assert.deepEqual([usage.totalTokens, usage.estimatedCalls], [8, 0]);
+  near(usage.usd, (8 * 0.02) / 1e6);
+  for (const large of [['x'.repeat(100), 'y'.repeat(100)], Array(300).fill(7)]) {
+    await assert.rejects(embed(large), { code: 'BUDGET_EXCEEDED' });
+  }
+  assert.deepEqual(bodies, [request]);
 });
 
 test('countTokens tightens the bound, and is checked', async () => {

@@ -14,19 +14,25 @@ const faults = [];
 configure({ onFault: (error) => faults.push(error.message) });
 
 function billing() {
-  const bill = { tokens: 0, calls: 0, refused: 0 };
+  const bill = { tokens: 0, calls: 0, asked: 0, refuseEvery: 0, requests: [], onRequest: () => {} };
+  // The caller's signal is not passed on, so that the server's count of an aborted request is known too.
+  async function relay(url, { signal: _, ...init }) {
+    const response = await fetch(url, init);
+    const text = await response.text();
+    const [, input] = [...text.matchAll(/"prompt_tokens":\s*(\d+)/g)].at(-1);
+    const [, output] = [...text.matchAll(/"completion_tokens":\s*(\d+)/g)].at(-1);
+    bill.tokens += Number(input) + Number(output);
+    bill.calls += 1;
+    return new Response(text, response);
+  }
   const client = new OpenAI({
     baseURL: live.baseURL,
     apiKey: live.apiKey,
     async fetch(url, init) {
-      if (bill.refuseEvery && ++bill.refused % bill.refuseEvery === 0) return new Response('{}', { status: 503 });
-      const response = await fetch(url, init);
-      const text = await response.text();
-      const [, input] = [...text.matchAll(/"prompt_tokens":\s*(\d+)/g)].at(-1);
-      const [, output] = [...text.matchAll(/"completion_tokens":\s*(\d+)/g)].at(-1);
-      bill.tokens += Number(input) + Number(output);
-      bill.calls += 1;
-      return new Response(text, response);
+      if (++bill.asked % bill.refuseEvery === 0) return new Response('{}', { status: 503 });
+      bill.requests.push(relay(url, init));
+      bill.onRequest();
+      return bill.requests.at(-1);
     },
   });
   return { bill, settings: { client, model: live.model, retry: { baseDelayMs: 1 } } };
@@ -55,6 +61,26 @@ for (const [language, [instructions, question]] of Object.entries(LANGUAGES)) {
       const { spent, reserved } = await one.status();
       assert.deepEqual([spent.tokens, reserved.tokens], [bill.tokens, 0]);
     }
+    assert.deepEqual(faults, []);
+  });
+
+  test(`aborts, failed checks and retries in ${language} never overspend nested budgets`, { skip }, async () => {
+    const { bill, settings } = billing();
+    const controllers = Array.from({ length: 40 }, () => new AbortController());
+    bill.refuseEvery = 5;
+    bill.onRequest = () => controllers[(bill.asked * 3) % 40].abort();
+    const outer = new Budget({ name: 'outer', tokens: 1200 });
+    const answer = role({ instructions, ...settings, maxTokens: 8, budget: [outer, { tokens: 400 }] }, (n) => {
+      const options = { signal: controllers[n].signal, check: () => (n % 4 === 1 ? ['No.'] : []) };
+      return n % 2 ? ask(question(n), options) : ask.stream(question(n), options).result;
+    });
+    const results = await Promise.allSettled(controllers.map((_, n) => answer(n)));
+    await Promise.all(bill.requests);
+    const { spent, reserved } = await outer.status();
+    assert.ok(bill.tokens > 0 && bill.tokens <= spent.tokens && spent.tokens <= 1200, `${bill.tokens} ${spent.tokens}`);
+    assert.equal(reserved.tokens, 0);
+    const codes = results.map(({ reason }) => reason?.code);
+    assert.ok(codes.includes('ABORTED') && codes.includes('BUDGET_EXCEEDED'), `${codes}`);
     assert.deepEqual(faults, []);
   });
 }

@@ -11,6 +11,7 @@ const SERVER = [ATTR.operation, ATTR.provider, ATTR.requestModel, ATTR.serverAdd
 const INFERENCE = [...SERVER, ATTR.responseModel];
 const SPENDER = [ATTR.agent, ATTR.requestModel, ATTR.purpose];
 const ERROR = [ATTR.errorType];
+const NOT_SENT = new Set<unknown>(['BUDGET_EXCEEDED', 'BUDGET_STORE_FAILED', 'TENANT_REQUIRED', 'UNKNOWN_PRICE']);
 
 const TOKEN_COUNTERS: readonly [attribute: string, spec: MetricSpec][] = [
   [ATTR.inputTokens, METRIC.inputTokens],
@@ -48,7 +49,7 @@ function measureCall(to: Instruments, span: OpenSpan): void {
   const outcome = attributes[ATTR.outcome] ?? (ATTR.errorType in attributes ? 'failed' : 'ok');
   to.record(METRIC.calls, 1, { ...spender, [LABEL.source]: source, [LABEL.outcome]: outcome });
   // A call that a budget refused reached no server: its time would flatter the latency.
-  const refused = attributes[ATTR.errorType] === 'BUDGET_EXCEEDED' && !(ATTR.inputTokens in attributes);
+  const refused = NOT_SENT.has(attributes[ATTR.errorType]) && !(ATTR.inputTokens in attributes);
   if (source !== 'live' || refused) return;
   measureInference(to, span);
   if (!(ATTR.inputTokens in attributes)) return;

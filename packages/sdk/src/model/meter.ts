@@ -67,8 +67,13 @@ function charge(call: TracedCall, reply: Reply | undefined, basis: Basis): Usage
   const usage = isCounted(reported) ? reported : estimateUsage(call, reply, basis.inputTokens);
   // A deployment's or an alias's name has no price, but the reply names the model behind it.
   const rates = basis.rates ?? (reply?.model ? ratesFor(call, reply.model) : undefined);
+  // Field by field: a spread with more keys after it is many times slower, and this runs for every request.
   const event: UsageEvent = {
-    ...usage,
+    inputTokens: usage.inputTokens,
+    outputTokens: usage.outputTokens,
+    cacheReadTokens: usage.cacheReadTokens,
+    cacheWriteTokens: usage.cacheWriteTokens,
+    reasoningTokens: usage.reasoningTokens,
     usd: rates && costOf(rates, usage),
     estimated: usage !== reported,
     model: billedModel(call),
