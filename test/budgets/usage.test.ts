@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { afterEach, beforeEach, test } from 'node:test';
-import { ask, Budget, configure, instrument, reviewed, role, run, tool } from 'spancast';
+import { ask, Budget, configure, reviewed, role, run, tool } from 'spancast';
 import { recordSpans, says, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
+import { instrument } from '../../packages/sdk/src/model/instrument/index.js';
 import { asker, completion, costing, delta, events, limitOf, serving, streamer } from './support.js';
 
 let recorder;

@@ -18,7 +18,7 @@ function syntaxErrors(traceql) {
   return nodes.filter(({ isError }) => isError).length;
 }
 
-test('the shipped dashboard and rules are what the code generates (npm run deploy-files)', () => {
+test('the shipped dashboard and rules are what the code generates', () => {
   for (const [path, text] of Object.entries(generatedFiles())) assert.equal(read(path), text, path);
 });
 

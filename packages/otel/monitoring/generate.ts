@@ -1,4 +1,4 @@
-// Writes the dashboard and the alert rules: npm run deploy-files
+// Writes the dashboard and the alert rules: npx tsx packages/otel/monitoring/generate.ts
 import { writeFileSync } from 'node:fs';
 import { DEPLOY, generatedFiles } from './files.js';
 
