@@ -31,6 +31,7 @@ export { retry, role, tool, traced } from './decorators/functions.js';
 export type { AgentOptions, RoleOptions, TracedOptions } from './decorators/options.js';
 export { type Roles, roles } from './decorators/roles.js';
 export { clearCache } from './model/cache.js';
+export { instrument } from './model/instrument/index.js';
 export * from './policy/budget/index.js';
 export * from './policy/recording/index.js';
 export * from './quality/index.js';

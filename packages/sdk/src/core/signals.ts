@@ -59,7 +59,10 @@ export function isCancellation(error: unknown, signal: AbortSignal | undefined):
   // A run that stops to wait for a person has not failed, and must not set off alerts.
   if (error instanceof SpancastError && (error.code === 'ABORTED' || error.code === 'APPROVAL_REQUIRED')) return true;
   if (!signal?.aborted || signal.reason instanceof TimeoutError) return false;
-  return error === signal.reason || (error as Error | undefined)?.name === 'AbortError';
+  const { name, cause } = (error ?? {}) as Partial<Error>;
+  // The `openai` client's abort has no name of its own, and its helpers wrap the error that stopped them.
+  const byClient = error?.constructor?.name === 'APIUserAbortError' || cause instanceof AbortError;
+  return error === signal.reason || name === 'AbortError' || byClient;
 }
 
 export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
