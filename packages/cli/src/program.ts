@@ -8,8 +8,19 @@ import { listCommand } from './commands/list.js';
 import { EXIT, warn } from './commands/output.js';
 import { pruneCommand } from './commands/prune.js';
 import { showCommand } from './commands/show.js';
+import { viewCommand } from './commands/view.js';
+import { whyCommand } from './commands/why.js';
 
-const COMMANDS = [listCommand, showCommand, diffCommand, costCommand, exportCommand, pruneCommand];
+const COMMANDS = [
+  listCommand,
+  showCommand,
+  whyCommand,
+  viewCommand,
+  diffCommand,
+  costCommand,
+  exportCommand,
+  pruneCommand,
+];
 
 function createProgram(): Command {
   const { version } = createRequire(import.meta.url)('spancast/package.json') as { version: string };

@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { type Command, Option } from 'commander';
 import { stripContent, type TraceSpan, toOtlp } from '../../../otel/src/read/index.js';
 import { plural } from '../format.js';
-import { escapeJson, printable } from '../terminal/text.js';
+import { escapeJson, printable } from '../printable.js';
 import { print, respond } from './output.js';
 import { loadTrace, readingCommand, type SourceOptions, TRACE_ARGUMENT } from './source.js';
 

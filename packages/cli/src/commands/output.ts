@@ -1,6 +1,7 @@
 // Results go to standard output, and everything else to standard error.
+
+import { escapeJson, printable } from '../printable.js';
 import { type Screen, screenOf } from '../terminal/screen.js';
-import { escapeJson, printable } from '../terminal/text.js';
 
 export const EXIT = {
   failure: 1,

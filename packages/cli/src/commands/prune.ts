@@ -1,10 +1,11 @@
-import { statSync } from 'node:fs';
+import { rmSync, statSync } from 'node:fs';
 import { Command } from 'commander';
 import { pruneStore, storeDir } from '../../../otel/src/read/index.js';
 import { bytes, plural } from '../format.js';
-import { printable } from '../terminal/text.js';
+import { printable } from '../printable.js';
 import { respond } from './output.js';
 import { parseDuration, parseSize } from './parse.js';
+import { defaultReport } from './view.js';
 
 interface PruneOptions {
   from?: string;
@@ -35,6 +36,8 @@ export function pruneCommand(): Command {
       const dir = storeDir(from);
       const pruned = await pruneStore({ dir, olderThanMs: olderThan, maxBytes: maxSize, all, dryRun });
       const { removed, freedBytes, kept, keptBytes } = pruned;
+      // It may hold the prompts of a trace that was just removed.
+      if (!dryRun && (removed > 0 || all)) rmSync(defaultReport(dir), { force: true });
       respond(
         options,
         () => ({ ...pruned, dryRun }),

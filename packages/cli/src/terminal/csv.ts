@@ -1,4 +1,4 @@
-import { printable } from './text.js';
+import { printable } from '../printable.js';
 
 export type CsvValue = string | number | undefined;
 

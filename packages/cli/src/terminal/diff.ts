@@ -5,9 +5,10 @@ import type { Run } from '../analysis/run.js';
 import type { Step } from '../analysis/step.js';
 import { tokensOf } from '../analysis/totals.js';
 import { count, dollars, duration, plural } from '../format.js';
+import { oneLine } from '../printable.js';
 import type { Screen } from './screen.js';
 import { renderTable } from './table.js';
-import { clip, oneLine, wrap } from './text.js';
+import { clip, wrap } from './width.js';
 
 const CONTEXT_LENGTH = 60;
 const MAX_EXCERPT_LENGTH = 600;

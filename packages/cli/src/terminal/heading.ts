@@ -1,7 +1,8 @@
 import type { TraceSummary } from '../../../otel/src/read/index.js';
 import { dateTime, duration, runName, usage } from '../format.js';
+import { oneLine } from '../printable.js';
 import type { Screen, Style } from './screen.js';
-import { clip, oneLine } from './text.js';
+import { clip } from './width.js';
 
 export const OUTCOME_STYLES: Record<TraceSummary['outcome'], Style> = {
   ok: 'good',

@@ -6,9 +6,10 @@ import { logOf } from '../analysis/log.js';
 import type { Run } from '../analysis/run.js';
 import { tokensOf } from '../analysis/totals.js';
 import { duration, plural } from '../format.js';
+import { oneLine } from '../printable.js';
 import { renderHeading } from './heading.js';
 import type { Screen } from './screen.js';
-import { clip, oneLine, widthOf, wrap } from './text.js';
+import { clip, widthOf, wrap } from './width.js';
 
 const MARGIN = ' '.repeat(10);
 const LABEL_COLUMNS = 10;

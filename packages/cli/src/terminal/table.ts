@@ -1,5 +1,6 @@
+import { oneLine } from '../printable.js';
 import type { Screen, Style } from './screen.js';
-import { clip, oneLine, widthOf } from './text.js';
+import { clip, widthOf } from './width.js';
 
 export interface Column {
   readonly title: string;

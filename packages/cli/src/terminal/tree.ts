@@ -4,9 +4,10 @@ import type { Run } from '../analysis/run.js';
 import type { Step, StepKind } from '../analysis/step.js';
 import { tokensOf } from '../analysis/totals.js';
 import { count, dollars, duration } from '../format.js';
+import { oneLine } from '../printable.js';
 import { renderHeading } from './heading.js';
 import type { Screen, Style } from './screen.js';
-import { clip, oneLine, widthOf } from './text.js';
+import { clip, widthOf } from './width.js';
 
 /** Deeper rows are not indented further, so that the output grows in step with the run. */
 const MAX_INDENT = 40;

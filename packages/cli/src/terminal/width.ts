@@ -1,20 +1,10 @@
-// Text from a trace stays text: it cannot move the cursor, set colours or turn the writing direction.
+// Measuring, cutting and wrapping text by the columns that it takes in a terminal.
 import stringWidth from 'string-width';
+import { printable } from '../printable.js';
 
-const UNSAFE = /[^\P{Cc}\n\t]|[\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 /** Characters that take one column, which spares most lines the cost of measuring. */
 const NARROW = /^[\x20-\x7e─-╿·…“”→✓✗↻]*$/;
 let segmenter: Intl.Segmenter | undefined;
-
-const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-
-/** Control characters are written out, as `\u001b`. */
-export const printable = (text: string): string => text.replaceAll('\r\n', '\n').replace(UNSAFE, escaped);
-
-/** JSON leaves some control characters as they are. Escaped, they parse to the same value. */
-export const escapeJson = (json: string): string => json.replace(UNSAFE, escaped);
-
-export const oneLine = (text: string): string => printable(text.replace(/[ \t\r\n]+/g, ' ').trim());
 
 export const widthOf = (text: string): number => (NARROW.test(text) ? text.length : stringWidth(text));
 

@@ -1,0 +1,84 @@
+// The step that lost the goal. A low retention alone proves nothing: an answer, a label, a summary and a paraphrase
+// all have one. So a step is held only to the part of the goal that it was given, and to what the result still lacks.
+import { retention } from '../../../../sdk/src/quality/retention.js';
+import { percent } from '../../format.js';
+import { isData } from '../retention.js';
+import type { Run } from '../run.js';
+import { changedNumber } from './changed-number.js';
+import { type Finding, quote, who } from './finding.js';
+import { type Handling, handlingsByGoal } from './handling.js';
+
+/** With fewer of the goal's terms in hand, their loss may be chance. */
+const MIN_GIVEN = 3;
+/** With fewer terms, an output is a label or a short answer. */
+const MIN_TERMS = { answer: 6, rewrite: 3, data: 10 };
+/** An output that shares no more than this with the goal is about something else. */
+const UNRELATED = { answer: 0.1, rewrite: 0.25 };
+/** A rewrite keeps at least this much of its input. A summary keeps less, and may leave out a number. */
+const REWRITE = 0.6;
+/** An output that takes this much from tool results is an answer in their words. */
+const GROUNDED = 0.3;
+const TERMS_LISTED = 8;
+const SCRIPTS = [/\p{sc=Latin}/gu, /\p{sc=Cyrillic}/gu, /[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}]/gu, /\p{L}/gu];
+
+function termsIn(text: string): number {
+  const { lostNumbers, lostTerms } = retention(text, '');
+  return lostNumbers.length + lostTerms.length;
+}
+
+/** The main script of a text. One that differs from its input's marks a translation. */
+function scriptOf(text: string): number {
+  const counts = SCRIPTS.map((script) => text.match(script)?.length ?? 0);
+  return counts.findIndex((letters) => letters * 2 >= (counts.at(-1) ?? 0));
+}
+
+function alteredNumber({ writing, input, output, toolResults, goneNumbers }: Handling): string | undefined {
+  const change = changedNumber(goneNumbers, `${input}\n${writing.goal}`, output, toolResults);
+  return change && `turned the goal's ${change.from} into ${change.to}, in ${quote(change.context)}`;
+}
+
+function leftSubject(handling: Handling): string | undefined {
+  const { writing, input, output, toolResults, before, given, lost, gone, isAnswer, isInResult } = handling;
+  const mode = isAnswer ? 'answer' : 'rewrite';
+  const wasMadeGood = gone.length * 2 < lost.length && !isInResult;
+  if (given.length < MIN_GIVEN || 1 - lost.length / given.length > UNRELATED[mode] || wasMadeGood) return undefined;
+  if (output.trim() === '') return isAnswer && !handling.isHandedOn ? undefined : 'gave an empty result';
+  // Numbers are what a free paraphrase or a translation still has in common with its source.
+  const { keptNumbers } = before;
+  const isRetold =
+    keptNumbers.length > 0 ? !keptNumbers.some((one) => lost.includes(one)) : scriptOf(input) !== scriptOf(output);
+  if (isRetold || termsIn(output) < MIN_TERMS[isData(writing.output) ? 'data' : mode]) return undefined;
+  // A summary of a long goal holds little of it, but little else.
+  const drawnFrom = (text: string): number => retention(output, text).score;
+  const isOnSubject = drawnFrom(isAnswer ? `${writing.goal}\n${input}` : writing.goal) > UNRELATED.rewrite;
+  return isOnSubject || drawnFrom(toolResults) >= GROUNDED ? undefined : `left the subject, with ${quote(output)}`;
+}
+
+function droppedNumbers(handling: Handling): string | undefined {
+  const { input, output, before, given, lost, goneNumbers, isAnswer, isHandedOn } = handling;
+  // An answer need not repeat a number of the request, as in "write 200 words".
+  if (goneNumbers.length === 0 || (isAnswer && !isHandedOn)) return undefined;
+  const isRewrite = !(isAnswer && output.length > 2 * input.length) && retention(input, output).score >= REWRITE;
+  const isVague =
+    goneNumbers.length === before.keptNumbers.length &&
+    lost.length * 2 >= given.length &&
+    termsIn(output) >= MIN_TERMS.rewrite;
+  return isRewrite || isVague ? `dropped the goal's ${goneNumbers.join(', ')}, which never came back` : undefined;
+}
+
+function firstDrift(handlings: Iterable<Handling>): Finding[] {
+  for (const handling of handlings) {
+    const what = alteredNumber(handling) ?? leftSubject(handling) ?? droppedNumbers(handling);
+    if (!what) continue;
+    const { writing, before, lost } = handling;
+    const listed = `${lost.slice(0, TERMS_LISTED).join(', ')}${lost.length > TERMS_LISTED ? ', …' : '.'}`;
+    const fall = `Retention went from ${percent(before.score)} to ${percent(writing.retention.score)}.`;
+    const fix = "Tell it to keep the request's names and numbers, and check its output with retention().";
+    return [
+      { kind: 'drift', step: writing.step, evidence: `${who(writing.step)} ${what}. ${fall} Lost: ${listed}`, fix },
+    ];
+  }
+  return [];
+}
+
+export const driftFindings = (run: Run): Finding[] => handlingsByGoal(run).flatMap(firstDrift);

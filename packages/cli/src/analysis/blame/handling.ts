@@ -1,0 +1,93 @@
+// What one step did with the part of the goal that it was given.
+import { ATTR, CONTENT } from '../../../../sdk/src/core/names.js';
+import { type Retention, retention } from '../../../../sdk/src/quality/retention.js';
+import { inputOf, outputOf } from '../content.js';
+import { groupBy } from '../lists.js';
+import { resultOf, sourceOf, type Writing, wordsOf, writingsOf } from '../retention.js';
+import { type Run, subtree } from '../run.js';
+import { type Step, textAt } from '../step.js';
+
+export interface Handling {
+  readonly writing: Writing;
+  readonly input: string;
+  readonly output: string;
+  readonly toolResults: string;
+  /** The goal in the step's input. */
+  readonly before: Retention;
+  /** The goal's numbers and terms that the step was given. */
+  readonly given: readonly string[];
+  /** Those of them that its output lacks. */
+  readonly lost: readonly string[];
+  /** Those of them that the result lacks too. */
+  readonly gone: readonly string[];
+  readonly goneNumbers: readonly string[];
+  /** Whether it answers a request, as against working on another step's output. */
+  readonly isAnswer: boolean;
+  /** Whether its output is all that a later step is given. */
+  readonly isHandedOn: boolean;
+  /** Whether its output stands in the result word for word. */
+  readonly isInResult: boolean;
+}
+
+const lostOf = ({ lostNumbers, lostTerms }: Retention): string[] => [...lostNumbers, ...lostTerms];
+
+function common(items: readonly string[], others: readonly string[]): string[] {
+  const wanted = new Set(others);
+  return items.filter((item) => wanted.has(item));
+}
+
+const messageOf = (step: Step): Step =>
+  step.kind !== 'message' && step.parent?.kind === 'message' ? step.parent : step;
+const topologyAround = ({ parent }: Step): string | undefined => parent && textAt(parent, ATTR.topology);
+
+/** The steps whose work was done again, after a review or in a debate. What they wrote did not go on. */
+function superseded(run: Run): Set<Step> {
+  const messages = run.steps.filter(({ kind }) => kind === 'message');
+  const taskOf = (step: Step): string => `${step.parent?.id} ${step.span.name} ${textAt(step, ATTR.taskId)}`;
+  const isRedo = (next: Step | undefined): boolean =>
+    next !== undefined && (textAt(next, ATTR.messageType) === 'feedback' || topologyAround(next) === 'debate');
+  const rounds = [...groupBy(messages, taskOf).values()].flatMap((all) => all.filter((_, at) => isRedo(all[at + 1])));
+  return new Set(rounds.flatMap((message) => subtree(run, message)));
+}
+
+function inputWords({ step }: Writing): string {
+  const message = messageOf(step);
+  // Each result comes with the task that was set, which its worker may never have repeated.
+  const skipped = textAt(message, ATTR.messageType) === 'result' ? ['id', 'name', 'task'] : [];
+  return textAt(message, CONTENT.task) ?? wordsOf(inputOf(message) ?? sourceOf(step) ?? '', skipped);
+}
+
+function* handlingsOf(run: Run, writings: readonly Writing[]): Generator<Handling> {
+  const { goal, owner } = writings[0] as Writing;
+  const result = wordsOf(resultOf(owner) ?? (writings.at(-1) as Writing).output);
+  const lostAtEnd = lostOf(retention(goal, result));
+  const inputs = new Map(writings.map((writing) => [writing, inputWords(writing)]));
+  const everyInput = new Set(inputs.values());
+  for (const [writing, input] of inputs) {
+    if (writing.retention.score === 1) continue;
+    const message = messageOf(writing.step);
+    const output = wordsOf(writing.output);
+    const before = retention(goal, input);
+    const given = [...before.keptNumbers, ...before.keptTerms];
+    const lost = common(given, lostOf(writing.retention));
+    const gone = common(lost, lostAtEnd);
+    const tools = subtree(run, writing.step).filter(({ kind }) => kind === 'tool');
+    yield {
+      ...{ writing, input, output, before, given, lost, gone },
+      toolResults: tools.map((tool) => wordsOf(outputOf(tool) ?? '')).join('\n'),
+      goneNumbers: common(gone, before.keptNumbers),
+      isAnswer: input === goal || textAt(message, CONTENT.task) !== undefined || topologyAround(message) === 'each',
+      isHandedOn: output !== input && everyInput.has(output),
+      isInResult: result.includes(output),
+    };
+  }
+}
+
+/** For each goal that was pursued to a result, the steps that lack some of it, in order. */
+export function handlingsByGoal(run: Run): Iterable<Handling>[] {
+  const skipped = superseded(run);
+  const writings = writingsOf(run).filter(
+    ({ step, owner }) => !skipped.has(step) && (owner.status === 'ok' || owner.status === 'degraded'),
+  );
+  return [...groupBy(writings, ({ owner }) => owner).values()].map((own) => handlingsOf(run, own));
+}

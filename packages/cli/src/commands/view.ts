@@ -1,0 +1,50 @@
+import { spawn } from 'node:child_process';
+import { writeFile } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import type { Command } from 'commander';
+import { createFolder, storeDir } from '../../../otel/src/store/layout.js';
+import { diagnose } from '../analysis/diagnosis.js';
+import { printable } from '../printable.js';
+import { renderReport } from '../report/page.js';
+import { respond, warn } from './output.js';
+import { loadRun, readingCommand, type SourceOptions, TRACE_ARGUMENT } from './source.js';
+
+interface ViewOptions extends SourceOptions {
+  output?: string;
+  open: boolean;
+}
+
+const OPENERS: Partial<Record<NodeJS.Platform, string>> = { darwin: 'open', win32: 'explorer.exe' };
+
+/** A report holds prompts, so by default it is as private as the store, and each takes the place of the last. */
+export const defaultReport = (dir: string): string => join(dir, 'spancast-report', 'index.html');
+
+function openInBrowser(file: string): void {
+  const opener = process.env.BROWSER || OPENERS[process.platform] || 'xdg-open';
+  spawn(opener, [pathToFileURL(file).href], { detached: true, stdio: 'ignore' })
+    .on('error', () => warn('No browser could be started. Open the file yourself, or set BROWSER.'))
+    .unref();
+}
+
+export function viewCommand(): Command {
+  return readingCommand('view', 'write a run as one HTML file that needs no network, and open it')
+    .argument(...TRACE_ARGUMENT)
+    .option('-o, --output <file>', 'where to write it; - is standard output (default: in the local store)')
+    .option('--no-open', 'do not open a browser')
+    .action(async (trace: string | undefined, options: ViewOptions) => {
+      const run = await loadRun(trace, options);
+      const page = renderReport(run, diagnose(run));
+      if (options.output === '-') return void process.stdout.write(page);
+      const file = resolve(options.output ?? defaultReport(storeDir()));
+      if (options.output === undefined) createFolder(dirname(file));
+      await writeFile(file, page, { mode: 0o600 });
+      const { traceId } = run.summary;
+      respond(
+        options,
+        () => ({ traceId, file }),
+        () => [`The report of trace ${traceId} is in ${printable(file)}`],
+      );
+      if (options.open && !options.json && !process.env.CI) openInBrowser(file);
+    });
+}

@@ -1,0 +1,39 @@
+// What the page's script shows for a chosen step.
+import { stripContent } from '../../../otel/src/read/index.js';
+import { exchangeOf } from '../analysis/content.js';
+import { notesOf, pathOf, titleOf } from '../analysis/describe.js';
+import { type Row, receiverOf } from '../analysis/outline.js';
+import type { Step } from '../analysis/step.js';
+import { duration, usage } from '../format.js';
+import { printable } from '../printable.js';
+
+const MAX_LINKS = 30;
+
+/** A message and its receiver are one row, and go by one id. */
+export const rowId = (step: Step): string => (receiverOf(step) ?? step).id;
+
+/** Each text is a place in `texts`: prompts repeat each other, and would otherwise make up most of the file. */
+export function detailsOf(rows: readonly Row[]): unknown {
+  const places = new Map<string, number>();
+  function place(text: string): number {
+    if (!places.has(text)) places.set(text, places.size);
+    return places.get(text) as number;
+  }
+  const steps = rows.map(({ step, message }) => {
+    const own = exchangeOf(step);
+    const briefing = message ? exchangeOf(message).filter(({ label }) => !own.some((one) => one.label === label)) : [];
+    const facts = [duration((message ?? step).durationMs), ...(step.totals.calls > 0 ? usage(step.totals) : [])];
+    const attributes = Object.entries(stripContent({ ...message?.span.attributes, ...step.span.attributes }));
+    const detail = {
+      title: place(titleOf(step)),
+      path: place(pathOf(step)),
+      facts: place(facts.join(' · ')),
+      notes: notesOf(step, message).flatMap(({ text, tone }) => (tone === 'quiet' ? [] : [[tone, place(text)]])),
+      passages: [...briefing, ...own].map(({ label, text }) => [place(label), place(text)]),
+      children: step.children.slice(0, MAX_LINKS).map(rowId),
+      attributes: attributes.map(([key, value]) => [place(key), place(String(value))]),
+    };
+    return [step.id, detail] as const;
+  });
+  return { steps: Object.fromEntries(steps), texts: [...places.keys()].map(printable) };
+}

@@ -1,0 +1,78 @@
+import type { Suspect } from '../analysis/blame/index.js';
+import { type Diagnosis, type StepRetention, UNSEEN } from '../analysis/diagnosis.js';
+import type { Run } from '../analysis/run.js';
+import { percent, plural } from '../format.js';
+import { oneLine } from '../printable.js';
+import { renderHeading } from './heading.js';
+import type { Screen } from './screen.js';
+import { renderTable } from './table.js';
+import { clip, wrap } from './width.js';
+
+const SUSPECTS_SHOWN = 10;
+const STEPS_SHOWN = 20;
+const BAR_COLUMNS = 10;
+const MAX_LINE_COLUMNS = 110;
+
+/** Wrapped under its first word, after `lead`. */
+function paragraph(lead: string, text: string, { columns }: Screen): string[] {
+  const width = columns === Number.POSITIVE_INFINITY ? columns : Math.min(columns, MAX_LINE_COLUMNS) - lead.length;
+  return wrap(oneLine(text), width).map((line, index) => (index === 0 ? lead : ' '.repeat(lead.length)) + line);
+}
+
+function renderSuspect({ label, kind, spanId, evidence, fix }: Suspect, index: number, screen: Screen): string[] {
+  const { paint } = screen;
+  const what = paint(kind === 'healed' ? 'warn' : 'bad', kind.replaceAll('_', ' '));
+  return [
+    `${index + 1}. ${paint('accent', clip(oneLine(label), 60))}  ${what}  ${paint('quiet', `span ${spanId}`)}`,
+    ...paragraph('   ', evidence, screen),
+    ...paragraph('   Try: ', fix, screen),
+    '',
+  ];
+}
+
+function renderRetention(steps: readonly StepRetention[], suspects: readonly Suspect[], screen: Screen): string[] {
+  const drifted = new Set(suspects.flatMap(({ kind, spanId }) => (kind === 'drift' ? [spanId] : [])));
+  const first = Math.max(0, steps.findIndex(({ spanId }) => drifted.has(spanId)) - STEPS_SHOWN / 2);
+  const shown = steps.length > STEPS_SHOWN ? steps.slice(first, first + STEPS_SHOWN) : steps;
+  const rows = shown.map(({ label, spanId, score, lostNumbers, lostTerms }) => {
+    const filled = Math.round(score * BAR_COLUMNS);
+    const bar = '█'.repeat(filled) + '░'.repeat(BAR_COLUMNS - filled);
+    const style = drifted.has(spanId) ? ('bad' as const) : ('plain' as const);
+    return [
+      { text: label, style },
+      { text: bar, style },
+      percent(score),
+      [...lostNumbers, ...lostTerms].slice(0, 30).join(', '),
+    ];
+  });
+  const columns = [
+    { title: 'step', flexible: true },
+    { title: '' },
+    { title: 'kept', numeric: true },
+    { title: 'not in its output', flexible: true },
+  ];
+  const more = steps.length - shown.length;
+  return [
+    screen.paint('strong', 'Retention of the goal'),
+    ...renderTable(columns, rows, screen),
+    ...(more > 0 ? [screen.paint('quiet', `… and ${plural(more, 'more step')}: see --json.`)] : []),
+    '',
+  ];
+}
+
+export function renderWhy(run: Run, { suspects, advice, retention, hasContent }: Diagnosis, screen: Screen): string[] {
+  const { paint } = screen;
+  const hidden = suspects.length - SUSPECTS_SHOWN;
+  return [
+    ...renderHeading(run.summary, screen),
+    '',
+    ...(suspects.length > 0 ? [paint('strong', 'Suspects')] : [paint('good', 'No suspect.'), '']),
+    ...suspects.slice(0, SUSPECTS_SHOWN).flatMap((suspect, index) => renderSuspect(suspect, index, screen)),
+    ...(hidden > 0 ? [paint('quiet', `… and ${plural(hidden, 'more suspect')}: see --json.`), ''] : []),
+    ...(hasContent ? [] : [paint('quiet', UNSEEN), '']),
+    ...(retention.length > 0 ? renderRetention(retention, suspects, screen) : []),
+    ...(advice.length > 0
+      ? [paint('strong', 'Advice'), ...advice.flatMap(({ message }) => paragraph('- ', message, screen)), '']
+      : []),
+  ].slice(0, -1);
+}
