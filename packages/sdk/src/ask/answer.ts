@@ -84,6 +84,7 @@ async function attemptUntilChecked<Output>(
       const checked = await runChecks({ text, contract, toolResults, task, round }, options, scope);
       if (!checked.problems) return checked.output;
       best = checked.output ?? best;
+      exchange.answerOnly = (contract && !('output' in checked) && toolResults.length > 0) || undefined;
       const latest = checked.problems.map((problem) => shorten(scrub(problem, scope.run?.secrets), MAX_PROBLEM_LENGTH));
       const fresh = [...new Set(latest)].slice(0, PROBLEMS_KEPT);
       problems = [...problems.filter((problem) => !fresh.includes(problem)), ...fresh].slice(-PROBLEMS_KEPT);

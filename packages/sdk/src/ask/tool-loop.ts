@@ -23,6 +23,8 @@ export interface Exchange {
   readonly toolTurns: Message[];
   readonly toolResults: ToolResult[];
   readonly onRejected: (() => void)[];
+  /** See `ModelRequest`. */
+  answerOnly?: true;
 }
 
 /** Why a reply cannot be used at all. The same request would meet the same end, so it is not repeated. */
@@ -63,15 +65,16 @@ async function runTools(reply: Reply, exchange: Exchange, scope: Scope): Promise
 
 /** The text of the first reply that calls no tool. */
 export async function converse(opening: readonly Message[], exchange: Exchange, scope: Scope): Promise<string> {
-  const { settings, toolbox, output, relay, toolTurns, onRejected } = exchange;
+  const { settings, toolbox, output, relay, toolTurns, onRejected, answerOnly } = exchange;
   const maxSteps = settings.maxSteps ?? DEFAULT_MAX_STEPS;
   for (let step = 1; ; step++) {
     const reply = await callModel({
       scope,
       operation: 'chat',
       settings,
-      request: { messages: [...opening, ...toolTurns], tools: toolbox.definitions, output },
+      request: { messages: [...opening, ...toolTurns], tools: toolbox.definitions, output, answerOnly },
       onText: relay?.nextReply(),
+      takeBack: relay?.takeBack,
       onRejected,
       progress: { billable: false, delivered: false, received: 0 },
       wire: sendRequest,

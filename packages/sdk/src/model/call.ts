@@ -24,12 +24,14 @@ export interface ModelRequest {
   readonly messages: readonly Message[];
   readonly tools?: readonly ToolDefinition[];
   readonly output?: WireSchema;
+  /** The tools have been used and the answer failed its schema, so enforcing `output` now matters more than they do. */
+  readonly answerOnly?: boolean;
 }
 
 export interface ToolCall {
   readonly id: string;
   readonly name: string;
-  /** As the model wrote them. */
+  /** As the model wrote them, or `{}` if it wrote none. */
   readonly arguments: string;
 }
 
@@ -69,6 +71,8 @@ export interface ModelCall {
   readonly request: ModelRequest;
   /** When set, the reply is streamed, and this gets its text as it comes. */
   readonly onText?: (delta: string) => void;
+  /** Set where text that was given can be taken back, so that a reply that breaks off can be asked for again. */
+  readonly takeBack?: () => void;
   /** Links add what must happen if the caller rejects the reply. */
   readonly onRejected: (() => void)[];
   readonly progress: Progress;

@@ -1,10 +1,12 @@
 // The first link: moves a call to the next provider, and remembers which ones are down.
 import type { OpenAI } from 'openai';
 import { ModelError } from '../core/errors.js';
-import { expectText, invalid } from '../core/expect.js';
+import { invalid } from '../core/expect.js';
+import { checkSettings } from '../core/settings.js';
 import { shared } from '../core/shared.js';
 import type { ModelCall, Reply } from './call.js';
 import { checkClient } from './target.js';
+import { isFields } from './wires/reader.js';
 
 type Target = ModelCall['settings'];
 type Next = (call: ModelCall) => Promise<Reply>;
@@ -42,11 +44,13 @@ function noteFailure({ client, model }: Target): void {
 function targetsOf(first: Target): Target[] {
   const others = (first.fallback ?? []).map((entry, index) => {
     const option = `fallback[${index}]`;
-    const known = typeof entry === 'object' && entry && Object.keys(entry).every((key) => FALLBACK_KEYS.includes(key));
-    if (!known) throw invalid('The model settings', option, '{ client?, model?, api?, params? }', entry);
+    const keys = isFields(entry) ? Object.keys(entry) : [];
+    if (keys.length === 0 || keys.some((key) => !FALLBACK_KEYS.includes(key))) {
+      throw invalid('The model settings', option, '{ client?, model?, api?, params? }', entry);
+    }
     const { client = first.client, model = first.model, api = first.api, params = first.params } = entry;
     checkClient(client, `${option}.client`);
-    expectText('The model settings', `${option}.model`, model);
+    checkSettings({ model, api }, option, []);
     return { ...first, client, model, api, params };
   });
   return [first, ...others];
@@ -74,8 +78,8 @@ async function tryEach(call: ModelCall, next: Next): Promise<Reply> {
       return reply;
     } catch (error) {
       // A filter's verdict is not something to shop around.
-      if (!(error instanceof ModelError) || error.code === 'CONTENT_FILTERED') throw error;
-      if (!REQUEST_FAULTS.has(error.code)) noteFailure(settings);
+      if (!(error instanceof ModelError) || error.code === 'FILTERED') throw error;
+      if (!REQUEST_FAULTS.has(error.code) && !('replayed' in error)) noteFailure(settings);
       if (progress.delivered) throw error;
       Object.assign(progress, { billable: false, received: 0, usage: undefined });
       failure = error;

@@ -166,6 +166,7 @@ export class LooseJson {
         }
         if (text[this.#at] === ':') return this.#fail('"," before a key');
         innerQuotes++;
+        this.#meant ||= close === '"';
       }
     }
     this.#meant = true;

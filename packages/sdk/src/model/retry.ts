@@ -16,6 +16,10 @@ export const retried: Link = async (call, next) => {
       return await next(call);
     } catch (error) {
       if (!(error instanceof ModelError)) throw error;
+      if (progress.delivered && call.takeBack) {
+        call.takeBack();
+        progress.delivered = false;
+      }
       const delayMs = attempts.failed(error, error.retryable && !progress.delivered);
       if (delayMs === undefined) {
         // An instrumented client throws the cause, not the ModelError.

@@ -25,7 +25,7 @@ const checked = new WeakSet<OpenAI>();
 
 export function checkClient(client: OpenAI, option: string): void {
   if (checked.has(client)) return;
-  if (typeof client?.post !== 'function' || typeof client.baseURL !== 'string') {
+  if (typeof client?.request !== 'function' || typeof client.baseURL !== 'string') {
     // A string here is most likely a key, so it is not shown.
     const shown = typeof client === 'string' ? '…' : client;
     throw invalid('The model settings', option, 'an OpenAI instance, as in new OpenAI({ baseURL, apiKey })', shown);

@@ -1,5 +1,6 @@
 // The last link: words the request for its server, sends it, and words it anew when the server refuses the wording.
 import { ModelError } from '../core/errors.js';
+import { ATTR, EVENT } from '../core/names.js';
 import { throwIfAborted } from '../core/signals.js';
 import type { Reply, TracedCall } from './call.js';
 import { ChatReader } from './wires/chat-reply.js';
@@ -34,7 +35,7 @@ export async function sendRequest(call: TracedCall): Promise<Reply> {
       const refused = error instanceof ModelError && !call.progress.billable && lessons.length < MAX_LESSONS;
       const lesson = refused && lessonFrom({ error, body, dialect, call });
       if (!lesson) throw error;
-      call.span.event('spancast.request_adapted', { 'spancast.adaptation': lesson.name });
+      call.span.event(EVENT.requestAdapted, { [ATTR.adaptation]: lesson.name });
       lessons.push(lesson);
       dialect = { ...dialect, ...lesson.change };
     }

@@ -33,17 +33,22 @@ class SchemaContract<T> implements Contract<T> {
   }
 
   async read(text: string): Promise<Checked<T>> {
-    const found = findJson(text, (value) => isFields(value) || this.#admits(value));
-    if ('problem' in found) return this.#withoutJson(unfenced(text), found.problem);
+    let echoed = false;
+    const found = findJson(text, (value) => {
+      const isEcho = this.#isEcho(value);
+      echoed ||= isEcho;
+      return !isEcho && (isFields(value) || this.#admits(value));
+    });
+    if ('problem' in found) return this.#withoutJson(unfenced(text), echoed ? ECHO : found.problem);
     const [only] = found.values;
-    if (found.values.length === 1 && !this.#isEcho(only)) return this.#check(only);
+    if (found.values.length === 1) return this.#isEcho(only) ? { ok: false, problems: [ECHO] } : this.#check(only);
     const distinct = new Map(found.values.map((value) => [JSON.stringify(value), value]));
     const results: Checked<T>[] = [];
-    for (const value of distinct.values()) if (!this.#isEcho(value)) results.push(await this.#check(value));
+    for (const value of distinct.values()) results.push(await this.#check(value));
     const passed = results.filter(({ ok }) => ok);
+    const chosen = passed[0] ?? results.at(-1);
     // To pick one of two answers would be a guess.
-    if (passed.length > 1) return { ok: false, problems: [SEVERAL] };
-    return passed[0] ?? results.at(-1) ?? { ok: false, problems: [ECHO] };
+    return chosen && passed.length <= 1 ? chosen : { ok: false, problems: [SEVERAL] };
   }
 
   #admits(value: unknown): boolean {
@@ -59,11 +64,6 @@ class SchemaContract<T> implements Contract<T> {
   }
 
   async #withoutJson(text: string, problem: string): Promise<Checked<T>> {
-    // A call of a tool that needs no arguments may have none.
-    if (text === '' && !this.#wrapped) {
-      const checked = await this.#validate({});
-      return checked.ok ? checked : { ok: false, problems: [problem, ...checked.problems] };
-    }
     // A choice may come as the bare word.
     const isChoice = someBranch(
       this.shape.root,

@@ -1,7 +1,7 @@
 import type { Message } from '../../core/settings.js';
 import type { ModelCall } from '../call.js';
 import type { Dialect } from '../providers.js';
-import { formatOf, functionOf, messagesFor, namedSchema } from './format.js';
+import { formatOf, functionOf, messagesFor, namedSchema, toolsOf } from './format.js';
 import { type Fields, listOf, RESPONSE_ITEMS } from './reader.js';
 
 function plainTurn({ role, name, content, refusal, audio, tool_calls }: Fields): Fields {
@@ -22,9 +22,10 @@ function turnFor(message: Message, dialect: Dialect, hasTools: boolean): Fields 
 
 export function chatBody({ settings, request, onText }: ModelCall, dialect: Dialect): Fields {
   const { model, temperature, maxTokens, params } = settings;
-  const { output, tools = [] } = request;
+  const { output } = request;
+  const tools = toolsOf(request, dialect);
   const messages = messagesFor(request, dialect).map((message) =>
-    message.role === 'assistant' ? turnFor(message, dialect, tools.length > 0) : message,
+    message.role === 'assistant' ? turnFor(message, dialect, request.tools !== undefined) : message,
   );
   const body: Fields = { model, messages };
   if (temperature !== undefined) body.temperature = temperature;

@@ -1,6 +1,5 @@
 // One HTTP request and its reply, under the caller's signal and a limit on silence.
 import type { OpenAI } from 'openai';
-import { ATTR } from '../../core/names.js';
 import { keepSecret, scrub } from '../../core/secrets.js';
 import { MAX_DELAY_MS } from '../../core/settings.js';
 import { abortError, onAbort } from '../../core/signals.js';
@@ -15,6 +14,8 @@ import type { Fields, ReplyReader } from './reader.js';
 const BETWEEN_CHUNKS_MS = 120_000;
 /** How long a finished reply waits for its usage and the end of the stream. */
 const AFTER_FINISH_MS = 5000;
+/** How long a connection may stay open after `[DONE]`. */
+const AFTER_DONE_MS = 250;
 
 /** Calls `onSilence` when `expect` has not been called for as long as it was last told. */
 class Silence {
@@ -59,12 +60,11 @@ export function exchange(
   reader: ReplyReader,
   send: Send = sendPlain,
 ): Promise<Reply> {
-  const { settings, scope, progress, span, onText } = call;
+  const { settings, scope, progress, onText } = call;
   const { client, idleTimeoutMs } = settings;
   const firstMs = idleTimeoutMs ?? client.timeout;
   const betweenMs = idleTimeoutMs ?? Math.min(client.timeout, BETWEEN_CHUNKS_MS);
   const controller = new AbortController();
-  const startedAt = performance.now();
   if (onText) body.stream = true;
   keepErrorBodies(client);
 
@@ -105,13 +105,9 @@ export function exchange(
       // Keep-alive comments never come here: a server that sends nothing else is silent.
       chunk(event) {
         if (settled) return;
-        const before = progress.received;
         reader.chunk(event);
         checkSize();
         if (settled) return;
-        if (before === 0 && progress.received > 0) {
-          span.set({ [ATTR.timeToFirstChunk]: (performance.now() - startedAt) / 1000 });
-        }
         if (reader.finished) silence.expect(Math.min(betweenMs, AFTER_FINISH_MS));
         else silence.expect(progress.received > 0 ? betweenMs : firstMs);
       },
@@ -120,15 +116,17 @@ export function exchange(
     const receive = async (): Promise<void> => {
       const options = { body, signal: controller.signal, maxRetries: 0, timeout: Math.ceil(firstMs) };
       const response = await send(client, { method: 'post', path, ...options });
+      let lingering: NodeJS.Timeout | undefined;
       for await (const bytes of (response.body ?? []) as AsyncIterable<Uint8Array>) {
         if (settled) return;
         parser.add(bytes);
         // Leaving the loop would close a connection that is about to end by itself, and can be used again.
         if (parser.done) {
           succeed();
-          closeSoon(controller);
+          lingering = setTimeout(() => controller.abort(), AFTER_DONE_MS).unref();
         }
       }
+      clearTimeout(lingering);
       if (!settled) parser.end();
     };
 
@@ -143,8 +141,4 @@ export function exchange(
       });
     receive().then(succeed, fail);
   });
-}
-
-function closeSoon(controller: AbortController): void {
-  setTimeout(() => controller.abort(), 250).unref();
 }

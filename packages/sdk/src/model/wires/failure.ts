@@ -29,7 +29,7 @@ const FAILURES = {
     'found the request too long',
     'Shorten the prompt or the tool results, or lower maxTokens.',
   ],
-  CONTENT_FILTERED: [false, 'blocked the request with its content filter', 'Reword the prompt.'],
+  FILTERED: [false, 'blocked the request with its content filter', 'Reword the prompt.'],
   BAD_REQUEST: [false, 'refused the request', 'Check the settings and params against what it takes.'],
   RATE_LIMITED: [
     true,
@@ -70,7 +70,7 @@ export class ReplyFault extends Error {
 
 const SPENT = /insufficient_quota|credit_balance|(spend|usage)_limit_exceeded|billing_(hard_limit|not_active)/;
 const TOO_LONG = /context.(length|size|window)|prompt is too long|maximum number of tokens|too many (input )?tokens/;
-const FILTERED = /content_filter|content_policy|responsibleai|content exists risk|was flagged/;
+const BLOCKED = /content_filter|content_policy|responsibleai|content exists risk|was flagged/;
 const BAD_KEY = /invalid_api_key|api.key.(not valid|invalid|expired)|valid api key|authentication_error/;
 /** Failures of a connection that had been made. The server may have started work. */
 const DROPPED = /ECONNRESET|EPIPE|UND_ERR_SOCKET|UND_ERR_BODY_TIMEOUT|terminated|socket hang up/;
@@ -81,7 +81,7 @@ function codeOf(status: number | undefined, words: string, toldToWait: boolean):
   if (status === 402) return toldToWait ? 'RATE_LIMITED' : 'QUOTA_EXCEEDED';
   if (status === 429 || (status === undefined && /rate.limit/.test(words))) return 'RATE_LIMITED';
   if (status === 413 || TOO_LONG.test(words)) return 'CONTEXT_TOO_LONG';
-  if (FILTERED.test(words)) return 'CONTENT_FILTERED';
+  if (BLOCKED.test(words)) return 'FILTERED';
   if (status === 401 || status === 403 || BAD_KEY.test(words)) return 'AUTHENTICATION';
   if (status === 404 || status === 405 || words.includes('model_not_found')) return 'MODEL_NOT_FOUND';
   if (status === undefined) return words.includes('invalid_request') ? 'BAD_REQUEST' : 'SERVER_ERROR';

@@ -5,9 +5,14 @@ import type { ModelRequest, ToolDefinition, WireSchema } from '../call.js';
 import type { Dialect } from '../providers.js';
 import type { Fields } from './reader.js';
 
-export function formatOf({ output, tools }: ModelRequest, dialect: Dialect): Dialect['format'] | undefined {
-  if (!output) return undefined;
-  return tools?.length && !dialect.formatWithTools ? 'prompt' : dialect.format;
+/** The tools to offer. Where they cannot stand beside a response format, a request for the answer alone has none. */
+export function toolsOf({ tools = [], answerOnly }: ModelRequest, dialect: Dialect): readonly ToolDefinition[] {
+  return answerOnly && dialect.format === 'json_schema' && !dialect.formatWithTools ? [] : tools;
+}
+
+export function formatOf(request: ModelRequest, dialect: Dialect): Dialect['format'] | undefined {
+  if (!request.output) return undefined;
+  return toolsOf(request, dialect).length > 0 && !dialect.formatWithTools ? 'prompt' : dialect.format;
 }
 
 export function namedSchema({ schema, strict }: WireSchema): Fields {
@@ -31,9 +36,9 @@ function instructionFor(schema: JsonSchema, hasTools: boolean): string {
 
 /** The request's messages, with the schema in the instructions unless the server shows it to the model itself. */
 export function messagesFor(request: ModelRequest, dialect: Dialect): readonly Message[] {
-  const { messages, output, tools } = request;
+  const { messages, output } = request;
   if (!output || (dialect.showsSchema && formatOf(request, dialect) === 'json_schema')) return messages;
-  const text = instructionFor(output.schema, Boolean(tools?.length));
+  const text = instructionFor(output.schema, toolsOf(request, dialect).length > 0);
   const [first, ...rest] = messages;
   // Many chat templates take one system message only.
   if (first?.role !== 'system' && first?.role !== 'developer') return [{ role: 'system', content: text }, ...messages];

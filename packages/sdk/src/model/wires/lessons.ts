@@ -91,10 +91,10 @@ const RULES: readonly Rule[] = [
       change: { strictTools: false },
     },
 
-  (words, { dialect, call: { request } }) => {
+  (words, { body, dialect, call: { request } }) => {
     const format = formatOf(request, dialect);
     if (!format || format === 'prompt' || !NAMES_FORMAT.test(words)) return false;
-    if (request.tools?.length) return { name: 'no_format_with_tools', change: { formatWithTools: false } };
+    if ('tools' in body) return { name: 'no_format_with_tools', change: { formatWithTools: false } };
     const weaker = format === 'json_schema' ? 'json_object' : 'prompt';
     const schema = BLAMES_SCHEMA.test(words) ? request.output : undefined;
     return { name: `format_${weaker}`, change: { format: weaker }, schema };
@@ -123,7 +123,11 @@ const keyOf = (call: ModelCall): string => `${call.settings.client.baseURL} ${ca
 
 export function remember(call: ModelCall, lessons: readonly Lesson[]): void {
   const key = keyOf(call);
-  for (const { change, schema } of lessons) {
+  // Once a schema has been refused, the weaker formats that follow are for its sake alone.
+  let refused: WireSchema | undefined;
+  for (const { change, schema: blamed } of lessons) {
+    refused ??= blamed;
+    const schema = change.format && refused;
     const learnt: Learnt = schema ? (memory.bySchema.get(schema) ?? new Map()) : memory.byModel;
     if (schema) memory.bySchema.set(schema, learnt);
     if (learnt.size >= MAX_REMEMBERED) learnt.clear();

@@ -1,7 +1,7 @@
 import type { ModelCall } from '../call.js';
 import type { Dialect } from '../providers.js';
 import { limitOutput } from './chat-request.js';
-import { formatOf, functionOf, messagesFor, namedSchema } from './format.js';
+import { formatOf, functionOf, messagesFor, namedSchema, toolsOf } from './format.js';
 import { type Fields, fieldsOf, listOf, RESPONSE_ITEMS, textOf } from './reader.js';
 
 function inputPart(part: Fields): Fields {
@@ -37,7 +37,8 @@ function translate({ reasoning_effort: effort, verbosity, ...params }: Fields): 
 
 export function responsesBody({ settings, request }: ModelCall, dialect: Dialect): Fields {
   const { model, temperature, maxTokens, params } = settings;
-  const { output, tools = [] } = request;
+  const { output } = request;
+  const tools = toolsOf(request, dialect);
   const input = messagesFor(request, dialect).flatMap((message) => itemsOf(message as unknown as Fields));
   // Nothing is kept on the server, so reasoning has to travel with the conversation.
   const body: Fields = { model, input, store: false };

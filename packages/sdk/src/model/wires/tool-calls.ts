@@ -17,6 +17,7 @@ function startsAnother(draft: Draft, piece: Draft): boolean {
   if (!piece.name || !draft.name) return false;
   if (piece.id && draft.id && piece.id !== draft.id) return true;
   if (piece.name !== draft.name && draft.arguments) return true;
+  if (piece.id && draft.arguments === '{}') return false;
   return piece.arguments.startsWith('{') && draft.arguments.trimEnd().endsWith('}');
 }
 
@@ -71,7 +72,8 @@ export class ToolCalls {
       // Not random, so that a replay sends the same requests.
       const id = given && !ids.has(given) ? given : `call_${this.context.request.messages.length}_${calls.length}`;
       ids.add(id);
-      calls.push({ id, name, arguments: input });
+      // A tool that needs no arguments is often called with none.
+      calls.push({ id, name, arguments: /^\s*(null)?$/.test(input) ? '{}' : input });
       sentBack.push({ ...extra, id, type: 'function', function: { name, arguments: sendable(input) } });
     }
     return { calls, sentBack };

@@ -1,0 +1,1 @@
+export { type McpClient, type McpOptions, mcpTools } from './tools.js';
