@@ -20,7 +20,7 @@ const ENGLISH = (
 // Digits that follow a letter belong to a name, as in A7. Han numerals count only as an amount, with a digit before
 // a unit: alone they are too often part of a word, as in 一起 and 千万别.
 const NUMBER = new RegExp(
-  '(?<![a-z\\d]|[a-z\\d]\\.(?=\\d)(?<=\\d\\.))(\\d{1,3}(?:,\\d{3})+(?!\\d)|\\d+)((?:\\.\\d+)*)' +
+  '((?<![^\\s(:=])[-−])?(?<![a-z\\d]|\\d\\.)(\\d{1,3}(?:,\\d{3})+(?!\\d)|\\d+)((?:\\.\\d+)*)' +
     '(k\\b| ?(?:thousand|million|billion)\\b|百万|千万|[百千万萬亿億])?' +
     `|[一二两兩三四五六七八九][十百千万萬亿億]${HAN_RUN}*`,
   'gi',
@@ -56,10 +56,16 @@ function arabicValue(whole: string, fraction: string, unit: string | undefined):
 /** The numbers of `text`, and the text without them. */
 export function numbersIn(text: string): { readonly numbers: readonly FoundNumber[]; readonly rest: string } {
   const numbers: FoundNumber[] = [];
-  const rest = text.replace(NUMBER, (match, whole: string | undefined, fraction: string, unit: string | undefined) => {
-    numbers.push({ text: match, value: whole ? arabicValue(whole, fraction, unit) : String(hanValue(match)) });
-    return ' ';
-  });
+  const rest = text.replace(
+    NUMBER,
+    (match, minus: string | undefined, whole: string | undefined, fraction: string, unit: string | undefined) => {
+      numbers.push({
+        text: match,
+        value: whole ? (minus ? '-' : '') + arabicValue(whole, fraction, unit) : String(hanValue(match)),
+      });
+      return ' ';
+    },
+  );
   return { numbers, rest };
 }
 

@@ -23,7 +23,9 @@ export interface Ruling {
 }
 
 /** Picks among two or more different answers. */
-export type Arbiter<Output = unknown> = ((positions: readonly Position<Output>[]) => Ruling | PromiseLike<Ruling>) & {
+// A type literal: TypeScript then infers `weighted(…)` and `judge(…)` after the debaters beside them.
+export type Arbiter<Output = unknown> = {
+  (positions: readonly Position<Output>[]): Ruling | PromiseLike<Ruling>;
   /** Recorded on the decision span. Default `rule`. */
   readonly by?: string;
   /** The members that it refers to, so that a topology can refuse a misspelt one when it is built. */

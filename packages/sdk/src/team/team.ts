@@ -169,7 +169,7 @@ export class TeamCall implements Team {
       final: false,
       path: `${outer.path}/review ${subject}${marked(':', taskId)}#${round}`,
     };
-    const verdict = await review({ subject, reviewer: name, layer: 'reviewer', round, output, scope }, () =>
+    const verdict = await review({ subject, reviewer: name, layer: 'reviewer', round, taskId, output, scope }, () =>
       callMember(reviewer, output),
     );
     if (!verdict.passed && this.#hasAnswered) this.withdrawAnswer();

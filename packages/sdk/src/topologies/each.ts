@@ -19,7 +19,7 @@ export function each<Input, Output>(
   member: Member<Input, Output>,
   options?: EachOptions<NoInfer<Input>, NoInfer<Output>> & {
     minSuccess?: undefined;
-    onExhausted?: Exclude<OnExhausted<never, unknown>, 'best'>;
+    onExhausted?: Exclude<OnExhausted<readonly NoInfer<Input>[], unknown>, 'best'>;
   },
 ): Topology<readonly Input[], Inferred<Output>[]>;
 export function each<Input, Output>(

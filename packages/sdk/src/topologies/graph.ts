@@ -46,7 +46,7 @@ function readNode(name: string, node: GraphNode): { readonly member: AnyMember; 
 export function graph<All extends Nodes<All>>(
   nodes: All & Checked<All>,
   options?: GraphOptions<Inputs<All>, NoInfer<Outputs<All>>> & {
-    onExhausted?: Exclude<OnExhausted<never, unknown>, 'best'>;
+    onExhausted?: Exclude<OnExhausted<Inputs<All>, unknown>, 'best'>;
   },
 ): Topology<Inputs<All>, Outputs<All>>;
 export function graph<All extends Nodes<All>>(
