@@ -1,3 +1,4 @@
+import type { HrTime } from '@opentelemetry/api';
 import { shared } from './shared.js';
 
 /** The two clocks part when the machine sleeps or its time is set. */
@@ -13,4 +14,10 @@ export function clockOrigin(elapsedMs: number): number {
   const now = Date.now();
   if (Math.abs(clock.originMs + elapsedMs - now) > MAX_DRIFT_MS) clock.originMs = now - performance.now();
   return clock.originMs;
+}
+
+/** In whole microseconds: Zipkin's exporter sends a start time as it is, and Jaeger refuses a batch with a fraction. */
+export function toHrTime(epochMs: number): HrTime {
+  const micros = Math.round(epochMs * 1000);
+  return [Math.floor(micros / 1e6), (micros % 1e6) * 1000];
 }

@@ -9,7 +9,7 @@ import {
   SpanStatusCode,
   trace,
 } from '@opentelemetry/api';
-import { clockOrigin } from './clock.js';
+import { clockOrigin, toHrTime } from './clock.js';
 import { config } from './config.js';
 import { toContent } from './content.js';
 import { errorType, messageOf, SpancastError } from './errors.js';
@@ -55,7 +55,7 @@ export class OpenSpan implements Follower {
     if (scope.conversationId !== undefined) attributes[ATTR.conversationId] = scope.conversationId;
     this.attributes = attributes;
     const parent = context.active();
-    const startTime = this.#origin + this.startedAt;
+    const startTime = toHrTime(this.#origin + this.startedAt);
     try {
       this.#span = activeTracer()?.startSpan(name, { kind: spanKind, attributes, links, startTime }, parent);
     } catch (error) {
@@ -80,7 +80,7 @@ export class OpenSpan implements Follower {
   }
 
   event(name: string, attributes: Attributes): void {
-    this.#span?.addEvent(name, attributes, this.#origin + performance.now());
+    this.#span?.addEvent(name, attributes, toHrTime(this.#origin + performance.now()));
   }
 
   content(key: (typeof CONTENT)[keyof typeof CONTENT], value: unknown): void {
@@ -110,7 +110,7 @@ export class OpenSpan implements Follower {
       reportFault(error, 'ending a span');
     }
     try {
-      this.#span?.end(this.#origin + performance.now());
+      this.#span?.end(toHrTime(this.#origin + performance.now()));
     } catch (error) {
       reportFault(error, 'span processor');
     }
