@@ -99,8 +99,9 @@ const BY_KIND: Partial<Record<Kind, (to: Instruments, span: OpenSpan) => void>> 
 
 /** Records the metrics of a span that has ended, whether or not it was sampled. */
 export function measure(span: OpenSpan): void {
-  const to = activeInstruments();
-  if (to) BY_KIND[span.spec.kind]?.(to, span);
+  const measureKind = BY_KIND[span.spec.kind];
+  const to = measureKind && activeInstruments();
+  if (to) measureKind(to, span);
 }
 
 /** Counts a failed attempt that another follows. It never throws. */

@@ -134,7 +134,7 @@ export function currentScope(): Scope {
 }
 
 export function inScope<T>(scope: Scope, fn: () => T): T {
-  return storage.run(scope, fn);
+  return scope === currentScope() ? fn() : storage.run(scope, fn);
 }
 
 /** The briefing of the calling member, for code that does not use `ask`. */
