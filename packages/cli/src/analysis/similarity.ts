@@ -25,6 +25,6 @@ export function overlap(a: ReadonlySet<string>, b: ReadonlySet<string>): number 
 
 const digitsOf = (text: string): string => text.match(/\p{Nd}+/gu)?.join(' ') ?? '';
 
-/** Whether two texts say the same: nearly the same words, and exactly the same numbers. */
-export const saysTheSame = (a: string, b: string): boolean =>
-  a === b || (digitsOf(a) === digitsOf(b) && overlap(trigrams(a), trigrams(b)) >= 0.7);
+/** Whether two texts say the same: an overlap of at least `least`, and exactly the same numbers. */
+export const saysTheSame = (a: string, b: string, least: number): boolean =>
+  a === b || (digitsOf(a) === digitsOf(b) && overlap(trigrams(a), trigrams(b)) >= least);

@@ -61,19 +61,19 @@ function causesOf(step: Step, healed: ReadonlySet<Step>): Step[] {
   return OWN_BOUNDS.includes(reason) ? failed.filter((child) => textAt(child, ATTR.errorType) === 'EXHAUSTED') : failed;
 }
 
-/** In a network the receiver of a request is its sender's sibling, so an error comes back sideways. */
-function cameWithAnAnswer(step: Step): boolean {
-  const own = messageAround(step);
-  if (!own?.parent || textAt(own.parent, ATTR.topology) !== 'network') return false;
-  return own.parent.children.some(
+/** What the receiver of a message waited for. In a network the receiver of a request is its sender's sibling. */
+export function requestsOf(message: Step | undefined): Step[] {
+  if (!message?.parent || textAt(message.parent, ATTR.topology) !== 'network') return [];
+  return message.parent.children.filter(
     (other) =>
-      other.index > own.index &&
-      other.status === 'failed' &&
-      other.span.endMs <= own.span.endMs &&
-      textAt(other, ATTR.messageFrom) === textAt(own, ATTR.messageTo) &&
-      sameError(other, step),
+      other.index > message.index &&
+      other.span.startMs <= message.span.endMs &&
+      textAt(other, ATTR.messageFrom) === textAt(message, ATTR.messageTo),
   );
 }
+
+const cameWithAnAnswer = (step: Step): boolean =>
+  requestsOf(messageAround(step)).some((request) => request.status === 'failed' && sameError(request, step));
 
 function fateOf(top: Step, healed: ReadonlySet<Step>): Fate {
   if (top.status === 'degraded') return 'degraded';

@@ -5,6 +5,9 @@ const TOKEN =
   /\p{Nd}+(?:[.,]\p{Nd}+)*|[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}\p{sc=Thai}]|(?:(?![\p{sc=Han}\p{sc=Hira}\p{sc=Kana}])[\p{L}\p{M}])+|[\p{Sc}%]/gu;
 /** Neighbours that must match. One is not enough: any price stands beside a currency. */
 const MIN_NEIGHBOURS = 2;
+/** Shorter numbers are a slip apart by chance. */
+const MIN_DIGITS = 3;
+const MAX_DIGITS = 40;
 
 interface Token {
   readonly text: string;
@@ -24,28 +27,49 @@ function frames(tokens: readonly Token[], index: number): string[] {
   }).filter(Boolean);
 }
 
-/** A number of `output` that took the place of one of `lost`, and that neither `source` nor `facts` holds. */
+const digitsOf = (token: Token | undefined): string => token?.text.replace(/[.,]/g, '') ?? '';
+
+/** Whether `b` is `a` with two digits swapped, or with one more or one fewer. */
+function isSlipOf(a: string, b: string): boolean {
+  const [short, long] = a.length <= b.length ? [a, b] : [b, a];
+  if (short.length < MIN_DIGITS || long.length > MAX_DIGITS) return false;
+  return [...long].some((digit, at) => {
+    const [head, tail] = [long.slice(0, at), long.slice(at + 1)];
+    return short === head + tail || short === head + tail.charAt(0) + digit + tail.slice(1);
+  });
+}
+
+interface Texts {
+  readonly source: string;
+  readonly output: string;
+  /** Numbers from here are no invention. */
+  readonly facts: string;
+}
+
+/** A new number of the output that took the place of one of `lost`. In a retelling, a lone new number must have. */
 export function changedNumber(
   lost: readonly string[],
-  source: string,
-  output: string,
-  facts: string,
+  { source, output, facts }: Texts,
+  isRetelling: boolean,
 ): { from: string; to: string; context: string } | undefined {
   if (lost.length === 0) return undefined;
-  const originals = new Map(lost.map((number) => [tokensOf(number).find(isNumber)?.text, number]));
+  const originals = new Map(lost.map((number) => [digitsOf(tokensOf(number).find(isNumber)), number]));
   const before = tokensOf(source);
   const places = new Map<string, string>();
-  for (const [index, { text }] of before.entries()) {
-    const original = originals.get(text);
+  for (const [index, token] of before.entries()) {
+    const original = isNumber(token) && originals.get(digitsOf(token));
     if (original) for (const frame of frames(before, index)) places.set(frame, original);
   }
-  const known = new Set([...before, ...tokensOf(facts)].map(({ text }) => text.replaceAll(',', '')));
+  const known = new Set([...before, ...tokensOf(facts)].filter(isNumber).map(digitsOf));
   const after = tokensOf(output);
-  for (const [index, token] of after.entries()) {
-    if (!isNumber(token) || known.has(token.text.replaceAll(',', ''))) continue;
-    const from = frames(after, index).flatMap((frame) => places.get(frame) ?? [])[0];
-    if (from)
-      return { from, to: token.text, context: output.slice(after[Math.max(0, index - 4)]?.at, after[index + 4]?.at) };
+  const fresh = [...after.entries()].filter(([, token]) => isNumber(token) && !known.has(digitsOf(token)));
+  const isLoneSwap = isRetelling && lost.length === 1 && new Set(fresh.map(([, { text }]) => text)).size === 1;
+  for (const [index, token] of fresh) {
+    const from =
+      frames(after, index).flatMap((frame) => places.get(frame) ?? [])[0] ??
+      [...originals].find(([digits]) => isLoneSwap || isSlipOf(digits, digitsOf(token)))?.[1];
+    if (!from) continue;
+    return { from, to: token.text, context: output.slice(after[Math.max(0, index - 4)]?.at, after[index + 4]?.at) };
   }
   return undefined;
 }

@@ -10,14 +10,16 @@ import { type Handling, handlingsByGoal } from './handling.js';
 
 /** With fewer of the goal's terms in hand, their loss may be chance. */
 const MIN_GIVEN = 3;
-/** With fewer terms, an output is a label or a short answer. */
-const MIN_TERMS = { answer: 6, rewrite: 3, data: 10 };
+/** With fewer terms, an output is a label or a short answer, which may share no word with its question. */
+const MIN_TERMS = { answer: 8, rewrite: 3, data: 10 };
 /** An output that shares no more than this with the goal is about something else. */
-const UNRELATED = { answer: 0.1, rewrite: 0.25 };
+const UNRELATED = { answer: 0.05, rewrite: 0.25 };
 /** A rewrite keeps at least this much of its input. A summary keeps less, and may leave out a number. */
 const REWRITE = 0.6;
 /** An output that takes this much from tool results is an answer in their words. */
 const GROUNDED = 0.3;
+/** An output that is longer than its input by more than this adds to it. */
+const RETELLING_GROWTH = 1.5;
 const TERMS_LISTED = 8;
 const SCRIPTS = [/\p{sc=Latin}/gu, /\p{sc=Cyrillic}/gu, /[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}]/gu, /\p{L}/gu];
 
@@ -32,8 +34,14 @@ function scriptOf(text: string): number {
   return counts.findIndex((letters) => letters * 2 >= (counts.at(-1) ?? 0));
 }
 
-function alteredNumber({ writing, input, output, toolResults, goneNumbers }: Handling): string | undefined {
-  const change = changedNumber(goneNumbers, `${input}\n${writing.goal}`, output, toolResults);
+function alteredNumber({ writing, input, output, toolResults, goneNumbers, isAnswer }: Handling): string | undefined {
+  // An answer brings numbers of its own. A text that is only carried forward has no call for a new one.
+  const isRetelling = !isAnswer && output.length <= RETELLING_GROWTH * input.length;
+  const change = changedNumber(
+    goneNumbers,
+    { source: `${input}\n${writing.goal}`, output, facts: toolResults },
+    isRetelling,
+  );
   return change && `turned the goal's ${change.from} into ${change.to}, in ${quote(change.context)}`;
 }
 
@@ -41,7 +49,11 @@ function leftSubject(handling: Handling): string | undefined {
   const { writing, input, output, toolResults, before, given, lost, gone, isAnswer, isInResult } = handling;
   const mode = isAnswer ? 'answer' : 'rewrite';
   const wasMadeGood = gone.length * 2 < lost.length && !isInResult;
-  if (given.length < MIN_GIVEN || 1 - lost.length / given.length > UNRELATED[mode] || wasMadeGood) return undefined;
+  // A task may be worded quite apart from the goal, and an answer is held to both.
+  const [held, share] = isAnswer
+    ? [termsIn(input), Math.max(retention(input, output).score, writing.retention.score)]
+    : [given.length, 1 - lost.length / given.length];
+  if (held < MIN_GIVEN || share > UNRELATED[mode] || wasMadeGood) return undefined;
   if (output.trim() === '') return isAnswer && !handling.isHandedOn ? undefined : 'gave an empty result';
   // Numbers are what a free paraphrase or a translation still has in common with its source.
   const { keptNumbers } = before;
@@ -75,7 +87,12 @@ function firstDrift(handlings: Iterable<Handling>): Finding[] {
     const fall = `Retention went from ${percent(before.score)} to ${percent(writing.retention.score)}.`;
     const fix = "Tell it to keep the request's names and numbers, and check its output with retention().";
     return [
-      { kind: 'drift', step: writing.step, evidence: `${who(writing.step)} ${what}. ${fall} Lost: ${listed}`, fix },
+      {
+        kind: 'drift',
+        step: writing.step,
+        evidence: `${who(writing.step)} ${what}. ${fall} ${lost.length > 0 ? `Lost: ${listed}` : ''}`.trim(),
+        fix,
+      },
     ];
   }
   return [];

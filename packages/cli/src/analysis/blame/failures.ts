@@ -5,12 +5,12 @@ import { errorOf, inputOf, outputOf } from '../content.js';
 import { titleOf } from '../describe.js';
 import { groupBy, maxBy, sum } from '../lists.js';
 import { type Run, subtree } from '../run.js';
-import { isUnder, type Step, textAt, verdictOf } from '../step.js';
+import { isUnder, type Step, textAt } from '../step.js';
 import { tokensOf } from '../totals.js';
-import { type Origin, originsOf } from './causes.js';
+import { type Origin, originsOf, requestsOf } from './causes.js';
 import { authorOf, deciderOf, type Finding, messageAround, quote, type SuspectKind, sentence, who } from './finding.js';
 import { fixFor } from './fixes.js';
-import { workUnderReview } from './reviews.js';
+import { finalRejection, workUnderReview } from './reviews.js';
 import { isCutOff, truncation } from './symptoms.js';
 
 const FATAL_BONUS = 100;
@@ -33,7 +33,9 @@ const BEHIND: Readonly<Record<string, readonly SuspectKind[]>> = {
 function reasonOf(step: Step): string {
   const type = textAt(step, ATTR.errorType);
   if (type === 'BUDGET_EXCEEDED' || type === 'TIMEOUT') return type === 'TIMEOUT' ? 'timeout' : 'budget';
-  return textAt(step, ATTR.exhausted) ?? type ?? '';
+  const reason = textAt(step, ATTR.exhausted) ?? type ?? '';
+  // A plan or a step that is never approved fails with no span of its own.
+  return ['step_failed', 'no_plan'].includes(reason) && finalRejection(step) ? 'max_reworks' : reason;
 }
 
 /** The step that a budget or a timeout was set on. Its error names it, unless it is the whole run. */
@@ -53,7 +55,7 @@ function overspender(run: Run, origin: Origin, kind: 'budget' | 'timeout'): Find
     // A call that was refused used nothing, but it may be the one that is too large.
     return work === step ? Math.max(tokensOf(work.totals), (inputOf(work)?.length ?? 0) / 4) : tokensOf(work.totals);
   };
-  const works = subtree(run, limitedStep(origin)).filter(({ children }) => children.length === 0);
+  const works = subtree(run, limitedStep(origin)).filter((work) => work.size === 1 && requestsOf(work).length === 0);
   const most = maxBy(groupBy(works, who).values(), (own) => sum(own, amountOf)) ?? [step];
   const [used, all] = [sum(most, amountOf), sum(works, amountOf)];
   const largest = maxBy(most, amountOf) as Step;
@@ -90,7 +92,7 @@ function emptyHanded(step: Step): Finding | undefined {
 
 function atABound(step: Step, reason: string): Finding | undefined {
   const kind = step.status === 'degraded' ? 'degraded' : 'error';
-  const review = step.children.findLast((child) => verdictOf(child) === false);
+  const review = finalRejection(step);
   if (reason === 'max_reworks' && review) {
     const [work, comment] = [workUnderReview(review), textAt(review, CONTENT.comment)];
     const evidence = `The work of ${who(work)} was rejected until the reworks ran out.`;

@@ -21,7 +21,7 @@ export interface Handling {
   /** Those of them that the result lacks too. */
   readonly gone: readonly string[];
   readonly goneNumbers: readonly string[];
-  /** Whether it answers a request, as against working on another step's output. */
+  /** Whether it answers a request or a part of one, as against carrying another step's output forward. */
   readonly isAnswer: boolean;
   /** Whether its output is all that a later step is given. */
   readonly isHandedOn: boolean;
@@ -62,7 +62,7 @@ function* handlingsOf(run: Run, writings: readonly Writing[]): Generator<Handlin
   const result = wordsOf(resultOf(owner) ?? (writings.at(-1) as Writing).output);
   const lostAtEnd = lostOf(retention(goal, result));
   const inputs = new Map(writings.map((writing) => [writing, inputWords(writing)]));
-  const everyInput = new Set(inputs.values());
+  const byInput = groupBy(inputs.values(), (input) => input);
   for (const [writing, input] of inputs) {
     if (writing.retention.score === 1) continue;
     const message = messageOf(writing.step);
@@ -71,13 +71,18 @@ function* handlingsOf(run: Run, writings: readonly Writing[]): Generator<Handlin
     const given = [...before.keptNumbers, ...before.keptTerms];
     const lost = common(given, lostOf(writing.retention));
     const gone = common(lost, lostAtEnd);
+    const isPart =
+      textAt(message, CONTENT.task) !== undefined ||
+      textAt(message, ATTR.messageType) === 'question' ||
+      topologyAround(message) === 'each' ||
+      (topologyAround(message) !== 'pipeline' && (byInput.get(input)?.length ?? 0) > 1);
     const tools = subtree(run, writing.step).filter(({ kind }) => kind === 'tool');
     yield {
       ...{ writing, input, output, before, given, lost, gone },
       toolResults: tools.map((tool) => wordsOf(outputOf(tool) ?? '')).join('\n'),
       goneNumbers: common(gone, before.keptNumbers),
-      isAnswer: input === goal || textAt(message, CONTENT.task) !== undefined || topologyAround(message) === 'each',
-      isHandedOn: output !== input && everyInput.has(output),
+      isAnswer: input === goal || isPart,
+      isHandedOn: output !== input && byInput.has(output),
       isInResult: result.includes(output),
     };
   }

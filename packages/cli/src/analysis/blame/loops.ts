@@ -11,6 +11,8 @@ import { authorOf, deciderOf, type Finding, quote, who } from './finding.js';
 /** In these, the same input is meant to come more than once. */
 const REPEATING_TOPOLOGIES = ['debate', 'each'];
 const MIN_HOPS = 4;
+/** High, since two agents may well pass a text back and forth with small edits. */
+const SAME_BODY = 0.9;
 
 function isCandidate(step: Step): boolean {
   if (!['message', 'agent', 'tool', 'llm'].includes(step.kind) || step.status === 'cancelled') return false;
@@ -83,17 +85,18 @@ function pingPong(between: readonly Hop[]): Finding[] {
   const [first, back] = hops;
   if (!first || !back || hops.length < MIN_HOPS) return [];
   const bodies = hops.map(({ step }) => inputOf(step));
-  const stale = bodies.filter((body, index) => {
-    const earlier = bodies.slice(Math.max(0, index - 4), index);
-    return body !== undefined && earlier.some((other) => other !== undefined && saysTheSame(other, body));
-  });
+  const repeats = (index: number, ago: number): boolean => {
+    const [body, earlier] = [bodies[index], bodies[index - ago]];
+    return body !== undefined && earlier !== undefined && saysTheSame(earlier, body, SAME_BODY);
+  };
+  const echoes = bodies.filter((_, index) => repeats(index, 1));
+  // One side may well say "done" each time, as long as the other has something new.
+  const stalled = bodies.find((_, index) => repeats(index, 2) && repeats(index - 1, 2)) ?? echoes[1];
   const ranOut = first.team && textAt(first.team, ATTR.exhausted) === 'max_messages';
-  // Two agents may talk at length, as long as they have something new to say and come to an end.
-  if (!ranOut && stale.length < Math.max(2, (hops.length - 2) / 2)) return [];
-  const last = bodies.at(-1);
+  if (!ranOut && stalled === undefined) return [];
   const evidence =
     `${first.from} and ${first.to} passed the task back and forth ${hops.length} times` +
-    `${stale.length > 0 && last ? ` with nothing new, as in ${quote(last)}` : ''}. ${back.from} was the first to send it back.`;
+    `${stalled ? ` with nothing new, as in ${quote(stalled)}` : ''}. ${back.from} was the first to send it back.`;
   const fix = 'Give one of the two the last word: say who owns such a task, and what to do when neither can.';
   // Each is found in the message that it received.
   return [first, back].map(({ step }, index) => ({

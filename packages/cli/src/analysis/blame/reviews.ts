@@ -8,6 +8,8 @@ import { saysTheSame } from '../similarity.js';
 import { type Step, textAt, verdictOf } from '../step.js';
 import { authorOf, type Finding, quote, who } from './finding.js';
 
+const SAME_COMMENT = 0.7;
+
 const byMember = (review: Step): boolean => (textAt(review, ATTR.reviewLayer) ?? 'reviewer') === 'reviewer';
 const commentOf = (review: Step): string | undefined => textAt(review, CONTENT.comment);
 const reviewerOf = (review: Step): string => textAt(review, ATTR.reviewer) ?? 'its reviewer';
@@ -30,7 +32,8 @@ export function workUnderReview(review: Step): Step {
 function ignored(rejection: Step, next: Step): Finding | undefined {
   const [comment, nextComment] = [commentOf(rejection), commentOf(next)];
   const unchanged = inputOf(next) !== undefined && squeezed(inputOf(next)) === squeezed(inputOf(rejection));
-  const repeated = verdictOf(next) === false && comment && nextComment && saysTheSame(comment, nextComment);
+  const repeated =
+    verdictOf(next) === false && comment && nextComment && saysTheSame(comment, nextComment, SAME_COMMENT);
   if (isOwnCheck(rejection) || (!unchanged && !repeated)) return undefined;
   const step = workUnderReview(next);
   const asked = `${reviewerOf(rejection)} sent the work back${comment ? ` with ${quote(comment)}` : ''}`;
@@ -86,9 +89,20 @@ function workOf(review: Step): string {
   return JSON.stringify([review.parent?.id, ...(byMember(review) ? [textAt(review, ATTR.reviewSubject), task] : [])]);
 }
 
-export function reviewFindings({ steps }: Run): Finding[] {
+/** The verdicts on each piece of work, in order. */
+function roundsIn(steps: readonly Step[]): Step[][] {
   const reviews = steps.filter((step) => step.kind === 'review' && step.status !== 'cancelled');
-  return [...groupBy(reviews, workOf).values()].flatMap((rounds) => {
+  return [...groupBy(reviews, workOf).values()];
+}
+
+/** The last rejection of a piece of work in `workflow` that was never passed. */
+export const finalRejection = (workflow: Step): Step | undefined =>
+  roundsIn(workflow.children)
+    .map((rounds) => rounds.at(-1) as Step)
+    .findLast((review) => byMember(review) && verdictOf(review) === false);
+
+export function reviewFindings({ steps }: Run): Finding[] {
+  return roundsIn(steps).flatMap((rounds) => {
     const last = rounds.at(-1) as Step;
     const findings = rounds.map((review, index) => {
       if (verdictOf(review) !== false) return undefined;
