@@ -7,6 +7,7 @@ import { ask, role, run } from 'spancast';
 import { mcpTools } from 'spancast/mcp';
 import { callsTool, says } from 'spancast/testing';
 import { recordEachTest, useModel } from '../support/setup.js';
+import { askShop } from './mcp-sample.js';
 import { eventually } from './support.js';
 
 const recorder = recordEachTest();
@@ -68,4 +69,10 @@ test('mistakes in the set-up say the fix', async () => {
   await assert.rejects(mcpTools(listing({ tools: [], nextCursor: 'again' })), /past 100 pages/);
   const inputSchema = { type: 'object', properties: { a: { $ref: '#/nowhere' } } };
   await assert.rejects(mcpTools(listing({ tools: [{ name: 'odd', inputSchema }] })), /tool "odd" cannot be used/);
+});
+
+test("the manual's sample runs", async () => {
+  const model = useModel([callsTool('orders_find', { id: 'A7' }), says('Shipped.')]);
+  assert.equal(await askShop(script, 'Where is A7?'), 'Shipped.');
+  assert.equal(model.requests[1].messages.at(-1).content, 'found {"id":"A7"}');
 });

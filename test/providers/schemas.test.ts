@@ -161,11 +161,9 @@ test("a schema past strict mode's limits is sent without it", async () => {
   assert.equal(requests[0].response_format.json_schema.strict, false);
 });
 
-test('a key named __proto__ changes no prototype', async () => {
-  const result = await asked({
-    ...serverThat(completion('{"__proto__": {"admin": true}, a: null}')).settings,
-    output: z.looseObject({ a: z.int().optional() }),
-  });
-  assert.equal(result.admin, undefined);
-  assert.equal({}.admin, undefined);
+test('a key named __proto__ never reaches the schema, however it is spelt', async () => {
+  for (const key of ['__proto__', '\\u005f_proto__']) {
+    const { settings } = serverThat(completion(`{"a": {"${key}": {"admin": true}}}`));
+    assert.deepEqual(Reflect.ownKeys((await asked({ ...settings, output: object(z.unknown()) })).a), []);
+  }
 });

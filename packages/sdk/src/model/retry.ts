@@ -1,6 +1,6 @@
 import { ModelError } from '../core/errors.js';
 import { sleep, throwIfAborted } from '../core/signals.js';
-import { Attempts, markSpent } from '../policy/retry.js';
+import { Attempts } from '../policy/retry.js';
 import type { Link } from './call.js';
 
 /** Sends a failed request again under the nearest policy, unless the caller has been given part of its reply. */
@@ -21,11 +21,7 @@ export const retried: Link = async (call, next) => {
         progress.delivered = false;
       }
       const delayMs = attempts.failed(error, error.retryable && !progress.delivered);
-      if (delayMs === undefined) {
-        // An instrumented client throws the cause, not the ModelError.
-        if (error.cause !== undefined) markSpent(scope, error.cause);
-        throw error;
-      }
+      if (delayMs === undefined) throw error;
       await sleep(delayMs, scope.signal);
     }
   }

@@ -20,6 +20,13 @@ export interface Contract<T> {
 
 const ECHO = 'The reply repeats the JSON Schema. Reply with the values that it describes.';
 
+// Some versions of zod copy this key by assignment, which would let a reply choose its result's prototype.
+function dropProtoKeys(value: unknown): void {
+  if (typeof value !== 'object' || value === null) return;
+  Reflect.deleteProperty(value, '__proto__');
+  Object.values(value).forEach(dropProtoKeys);
+}
+
 class SchemaContract<T> implements Contract<T> {
   readonly wire: WireSchema;
   readonly #wrapped: boolean;
@@ -40,6 +47,7 @@ class SchemaContract<T> implements Contract<T> {
       return !isEcho && (isFields(value) || this.#admits(value));
     });
     if ('problem' in found) return this.#withoutJson(unfenced(text), echoed ? ECHO : found.problem);
+    if (/__proto__|\\u00/.test(text)) found.values.forEach(dropProtoKeys);
     const [only] = found.values;
     if (found.values.length === 1) return this.#isEcho(only) ? { ok: false, problems: [ECHO] } : this.#check(only);
     const distinct = new Map(found.values.map((value) => [JSON.stringify(value), value]));
