@@ -73,6 +73,8 @@ export interface ModelCall {
   readonly onText?: (delta: string) => void;
   /** Set where text that was given can be taken back, so that a reply that breaks off can be asked for again. */
   readonly takeBack?: () => void;
+  /** Of an instrumented client's own stream: the events that its caller has been given, and the way to give one. */
+  readonly outlet?: { readonly sent: readonly unknown[]; event(event: unknown): void };
   /** Links add what must happen if the caller rejects the reply. */
   readonly onRejected: (() => void)[];
   readonly progress: Progress;
