@@ -1,5 +1,5 @@
 import type { Attributes } from '@opentelemetry/api';
-import { expectNumber, expectText, invalid } from '../core/expect.js';
+import { expectNumber, expectSignal, expectText, invalid } from '../core/expect.js';
 import { type Scope, withGoal } from '../core/scope.js';
 import { checkSettings, type Message, mergeSettings, type Settings } from '../core/settings.js';
 
@@ -23,11 +23,6 @@ const SCOPE_KEYS = ['goal', 'tenant', 'attributes', 'conversationId', 'history',
 
 const ROLES: readonly unknown[] = ['system', 'developer', 'user', 'assistant', 'tool', 'function'];
 
-export function checkSignal(signal: AbortSignal | undefined, owner: string): void {
-  if (signal === undefined || typeof signal?.addEventListener === 'function') return;
-  throw invalid(owner, 'signal', "an AbortSignal, such as a controller's `signal`", signal);
-}
-
 function checkHistory(history: ScopeOptions['history'], owner: string): void {
   if (history === undefined) return;
   if (!Array.isArray(history)) throw invalid(owner, 'history', 'a list of chat messages', history);
@@ -44,7 +39,7 @@ export function checkScopeOptions(options: ScopeOptions, owner: string, own: rea
   if (attributes !== undefined && (typeof attributes !== 'object' || Array.isArray(attributes)))
     throw invalid(owner, 'attributes', "an object, such as { 'user.id': id }", attributes);
   checkHistory(options.history, owner);
-  checkSignal(options.signal, owner);
+  expectSignal(owner, options.signal);
   expectText(owner, 'tenant', options.tenant);
   expectText(owner, 'conversationId', options.conversationId);
   expectNumber(owner, 'concurrency', options.concurrency, { min: 1, whole: true });

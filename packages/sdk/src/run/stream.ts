@@ -1,10 +1,10 @@
 import { Channel } from '../ask/channel.js';
 import type { ProgressEvent } from '../core/events.js';
+import { expectSignal } from '../core/expect.js';
 import { settlesWith } from '../core/follow.js';
 import { linkedController } from '../core/signals.js';
 import { FinalText } from './final-text.js';
 import { type RunOptions, type RunResult, startRun } from './run.js';
-import { checkSignal } from './scope-options.js';
 import { type NodeResponse, type SseOptions, sendSse, sseResponse } from './sse.js';
 
 export interface DoneEvent<Output> extends RunResult<Output> {
@@ -28,7 +28,7 @@ export interface RunStream<Output> extends AsyncIterable<RunEvent<Output>> {
 }
 
 export function streamRun<T>(fn: () => T, options: RunOptions = {}): RunStream<Awaited<T>> {
-  checkSignal(options?.signal, 'run.stream()');
+  expectSignal('run.stream()', options?.signal);
   const channel = new Channel<RunEvent<Awaited<T>>>();
   const text = new FinalText((event) => channel.push(event));
   const { controller: reading, unlink } = linkedController(options?.signal);
