@@ -51,6 +51,7 @@ function modelCallOf(client: OpenAI, direct: Direct, scope: Scope): ModelCall {
     request: { messages: endpoint.messagesOf(body) },
     // The caller reads events, not text.
     onText: body.stream ? () => {} : undefined,
+    outlet: body.stream ? direct.outlet : undefined,
     onRejected: [],
     progress: { billable: false, delivered: false, received: 0 },
     wire: (call) => sendDirect(direct, call),

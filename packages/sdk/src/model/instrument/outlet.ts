@@ -13,6 +13,8 @@ export class Outlet {
   readonly response: Promise<Response>;
   /** The server's latest response, where there is one. */
   source: Response | undefined;
+  /** The events of a stream so far. */
+  readonly sent: unknown[] = [];
   #resolve!: (response: Response) => void;
   #reject!: (error: unknown) => void;
   #events: ReadableStreamDefaultController<Uint8Array> | undefined;
@@ -32,6 +34,7 @@ export class Outlet {
   }
 
   event(event: unknown): void {
+    this.sent.push(event);
     const { type } = fieldsOf(event);
     const name = typeof type === 'string' && EVENT_NAME.test(type) ? `event: ${type}\n` : '';
     this.#write(`${name}data: ${JSON.stringify(event)}\n\n`);
