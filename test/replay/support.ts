@@ -4,11 +4,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { memoryRecordings, type Recording, type RunOptions, readRecording, run } from 'spancast';
 
-export function tempDir(): string {
-  const dir = mkdtempSync(join(tmpdir(), 'spancast-replay-'));
-  process.once('exit', () => rmSync(dir, { recursive: true, force: true }));
-  return dir;
-}
+const root = mkdtempSync(join(tmpdir(), 'spancast-replay-'));
+process.once('exit', () => rmSync(root, { recursive: true, force: true }));
+
+export const tempDir = (): string => mkdtempSync(join(root, 'test-'));
 
 export interface Recorded<T> {
   readonly output?: T;

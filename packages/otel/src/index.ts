@@ -2,6 +2,7 @@ export { type FlushOptions, flush } from './flush.js';
 export type { ContentMode, TelemetryOptions } from './options.js';
 export type { SpanProcessor } from './processor.js';
 export type { Trace, TraceSource, TraceSpan, TraceSummary } from './read/model.js';
+export { type LoadRecordingOptions, loadRecording } from './read/recording.js';
 export { openTraces } from './read/source.js';
 export { startTelemetry, type Telemetry } from './start.js';
 export { type StoreOptions, storeProcessor } from './store/writer.js';

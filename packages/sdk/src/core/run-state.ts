@@ -11,6 +11,8 @@ export interface Journal {
   readonly store: RecordingStore | undefined;
   /** The span of the run that it belongs to. */
   span: OpenSpan | undefined;
+  /** The path that the run began in. Its calls are filed under what follows it. */
+  basePath: string;
   /** Whether a model has been called. */
   begun: boolean;
   /** Only in a run that is recorded, replayed or resumed. `recorderOf` in policy/recording gives it its type. */
@@ -63,7 +65,7 @@ interface Books {
 }
 
 export function newJournal(runId: string, store: RecordingStore | undefined): Journal {
-  return { runId, store, span: undefined, begun: false, recorder: undefined, effects: undefined };
+  return { runId, store, span: undefined, basePath: '', begun: false, recorder: undefined, effects: undefined };
 }
 
 export function newRun(parent: RunState | undefined, runId: string = randomUUID(), emit?: RunState['emit']): RunState {

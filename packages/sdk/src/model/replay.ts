@@ -1,13 +1,27 @@
 // The link that answers a call from a recording, and records the calls that are made.
-import { ModelError } from '../core/errors.js';
+import type { OpenAI } from 'openai';
+import { ConfigError, ModelError } from '../core/errors.js';
 import type { Message } from '../core/settings.js';
-import { canonical, digest, type Ending } from '../policy/recording/format.js';
+import { canonical, digest, type Ending, isRecord } from '../policy/recording/format.js';
+import { ANY_MODEL } from '../policy/recording/player.js';
 import { Place } from '../policy/recording/recorded.js';
 import { recorderOf } from '../policy/recording/recorder.js';
 import { markSpent } from '../policy/retry.js';
 import type { Link, ModelCall, Reply, TracedCall } from './call.js';
 import { requestHash } from './fingerprint.js';
 import { inputMessages, instructionParts } from './message-content.js';
+
+/** Stands for the client in a replay that has none. No request gets as far as it. */
+export const NO_SERVER = { baseURL: 'http://replay.invalid', request() {} } as unknown as OpenAI;
+
+function checkLive({ settings, scope }: ModelCall): void {
+  if (settings.client.baseURL !== NO_SERVER.baseURL && settings.model !== ANY_MODEL) return;
+  throw new ConfigError(
+    'MISSING_MODEL',
+    `"${scope.role?.name}" is live, and so needs a server and a model. Set OPENAI_API_KEY or OPENAI_BASE_URL, and ` +
+      'SPANCAST_MODEL, or pass { client, model }.',
+  );
+}
 
 /** A digest of what a span leaves out of messages, so that two requests with different images never look alike. */
 function attachmentsOf(messages: readonly Message[]): string | undefined {
@@ -18,18 +32,31 @@ function attachmentsOf(messages: readonly Message[]): string | undefined {
   return unseen.length > 0 ? digest(canonical(unseen)) : undefined;
 }
 
+/** An instrumented client's call has its whole body here, in which a hosted tool may have its credentials. */
+function paramsOf(params: ModelCall['settings']['params'], attachments: string | undefined): object | undefined {
+  if (!params || Object.keys(params).length === 0) return undefined;
+  const { tools, direct } = params;
+  return {
+    ...params,
+    tools: tools && digest(canonical(tools)),
+    // The digest of its input adds to the messages only what is not text, and `normalize` could not mask it.
+    direct: isRecord(direct) && !attachments ? { ...direct, input: undefined } : direct,
+  };
+}
+
 /** The instructions, messages and tools are in the form that the call's span gives them. */
 function describeRequest({ operation, settings, request }: ModelCall): object {
   const { model, temperature, maxTokens, params } = settings;
+  const attachments = attachmentsOf(request.messages);
   const instructions = instructionParts(request.messages);
   return {
     operation,
     model,
     temperature,
     maxTokens,
-    params: params && Object.keys(params).length > 0 ? params : undefined,
+    params: paramsOf(params, attachments),
     output: request.output?.schema,
-    attachments: attachmentsOf(request.messages),
+    attachments,
     instructions: instructions.length > 0 ? instructions : undefined,
     messages: inputMessages(request.messages),
     tools: request.tools?.map(({ name, description, input }) => ({
@@ -52,7 +79,8 @@ function restore(result: unknown): Reply {
   return { ...reply, message: reply.message ?? plainTurn(reply.text) };
 }
 
-function restream({ onText, progress }: TracedCall, { result, stream }: Ending): void {
+function restream({ onText, outlet, progress }: TracedCall, { result, stream }: Ending): void {
+  for (const event of stream?.events ?? []) outlet?.event(event);
   const text = stream?.text ?? (result as Reply | undefined)?.text ?? '';
   if (!onText || text === '') return;
   progress.delivered = true;
@@ -91,10 +119,14 @@ export function replayLink(first: ModelCall): Link | undefined {
     try {
       return await place.fill<Reply>({
         span: call.span,
-        perform: () => next(onText ? { ...call, onText: listen } : call),
+        perform() {
+          checkLive(call);
+          return next(onText ? { ...call, onText: listen } : call);
+        },
         save,
         restore,
         streamed(reply) {
+          if (!reply && call.outlet?.sent.length) return { lengths: [], events: [...call.outlet.sent] };
           if (chunks.length === 0) return undefined;
           const text = chunks.join('');
           return { lengths: chunks.map(({ length }) => length), text: text === reply?.text ? undefined : text };

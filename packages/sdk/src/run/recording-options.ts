@@ -1,6 +1,5 @@
 // The options of `run` that record, replay, resume and approve.
 import { trace } from '@opentelemetry/api';
-import type { OpenAI } from 'openai';
 import { config } from '../core/config.js';
 import { ConfigError } from '../core/errors.js';
 import { expectFunction, invalid } from '../core/expect.js';
@@ -8,6 +7,7 @@ import { ATTR } from '../core/names.js';
 import { type Approval, type Approve, checkRecordingStore, type RecordingStore } from '../core/recording.js';
 import { type Journal, newJournal, type RunState } from '../core/run-state.js';
 import type { Scope } from '../core/scope.js';
+import { NO_SERVER } from '../model/replay.js';
 import { toAnswer } from '../policy/recording/approval.js';
 import { ApprovalRequiredError, RecordingError } from '../policy/recording/errors.js';
 import { checkRecording, isRecord, keyOf, latestCalls, type Recording } from '../policy/recording/format.js';
@@ -91,20 +91,15 @@ export function applyRecordingOptions(state: RunState, options: Options): Journa
   return state.journal === state.parent?.journal ? undefined : state.journal;
 }
 
-const NO_SERVER = {
-  baseURL: 'http://replay.invalid',
-  post() {
-    throw refuse('a replay has no server to call.');
-  },
-} as unknown as OpenAI;
-
-/** A replay needs neither a key nor a model's name, so that it runs in any test. */
+/** A replay needs neither a key nor a model's name, so that it runs in any test. A live agent needs both. */
 export function withReplayDefaults(scope: Scope, { replay, live }: Options): Scope {
-  if (replay === undefined || live?.length) return scope;
-  const defaults = config();
-  const { client = defaults.client ?? NO_SERVER, model = defaults.model } = scope.settings;
-  const settings = { ...scope.settings, client, model: model ?? (process.env.SPANCAST_MODEL?.trim() || ANY_MODEL) };
-  return { ...scope, settings };
+  if (replay === undefined) return scope;
+  const { client = config().client, model = config().model } = scope.settings;
+  const { OPENAI_API_KEY, OPENAI_BASE_URL, SPANCAST_MODEL } = process.env;
+  const hasServer = client ?? (OPENAI_API_KEY || OPENAI_BASE_URL);
+  if (live?.length && hasServer) return scope;
+  const defaults = { client: client ?? NO_SERVER, model: model ?? (SPANCAST_MODEL?.trim() || ANY_MODEL) };
+  return { ...scope, settings: { ...scope.settings, ...defaults } };
 }
 
 async function stored(options: Options, runId: string, required: boolean): Promise<Recording | undefined> {
@@ -146,6 +141,7 @@ async function toResume(recorder: Recorder, options: Options): Promise<Recording
 export async function loadPlayer(journal: Journal, options: Options): Promise<void> {
   const { replay } = options;
   const recorder = ensureRecorder(journal);
+  if (!journal.store) recorder.held = [];
   const toReplay = typeof replay === 'string' ? await stored(options, replay, true) : replay;
   const recording = toReplay ?? (await toResume(recorder, options));
   if (!recording) return;

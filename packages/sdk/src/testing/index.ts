@@ -1,4 +1,5 @@
 export type { Answer } from './completions.js';
+export { type FixtureResult, readFixture, replayFixture } from './fixture.js';
 export type { RecordedSpan } from './memory-tracer.js';
 export { reset } from './reset.js';
 export {

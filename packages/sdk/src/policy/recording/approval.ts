@@ -37,7 +37,7 @@ function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Pr
   });
 }
 
-async function askFor(request: ApprovalRequest, recorder: Recorder, scope: Scope): Promise<Answer> {
+export async function askFor(request: ApprovalRequest, recorder: Recorder, scope: Scope): Promise<Answer> {
   const { approvers, emit } = scope.run as RunState;
   const { approve, approvals = {} } = approvers ?? {};
   if (Object.hasOwn(approvals, request.id)) return toAnswer(approvals[request.id], 'run()', 'an approval');

@@ -9,7 +9,7 @@ const INSIDE_TOOL = /\([0-9a-f]{32}-\d+\)#\d+(?:\/|$)/;
 export const isInsideTool = (path: string): boolean => INSIDE_TOOL.test(path);
 
 /** `path` from the start of the journal's run, so that it does not depend on what that run is inside. */
-export const pathIn = (journal: Journal, path: string): string => path.slice(journal.span?.spec.scope.path.length);
+export const pathIn = (journal: Journal, path: string): string => path.slice(journal.basePath.length);
 
 export interface Claim {
   /** The path for whatever the tool calls. It differs for each call of the tool. */

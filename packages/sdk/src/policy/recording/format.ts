@@ -27,8 +27,14 @@ export interface Ending {
   readonly result?: unknown;
   readonly error?: RecordedError;
   readonly aborted?: 'timeout' | 'signal';
-  /** The lengths of a stream's chunks, and its text where that is not the reply's. */
-  readonly stream?: { readonly lengths: readonly number[]; readonly text?: string };
+  readonly stream?: {
+    /** Of the chunks of text. */
+    readonly lengths: readonly number[];
+    /** Only where it is not the reply's. */
+    readonly text?: string;
+    /** What an instrumented client had been given when its stream broke off. */
+    readonly events?: readonly unknown[];
+  };
 }
 
 /** `kind`, `path`, `hash` and `n` find a call. None depends on when it finished. */

@@ -51,13 +51,13 @@ export function replaceData(
   kinds: readonly DataKind[],
   replacement: (kind: DataKind, match: string) => string,
 ): string {
-  let result = text;
-  for (const kind of kinds) {
-    result = result.replace(kind.pattern, (match) =>
+  const replace = (part: string, kind: DataKind): string =>
+    part.replace(kind.pattern, (match) =>
       match === '' || kind.accepts?.(match) === false ? match : replacement(kind, match),
     );
-  }
-  return result;
+  // A text may hold JSON, in which the `n` of an escaped line break is no part of the address after it.
+  const parts = text.split(/(\\+[nrt])/);
+  return parts.map((part, index) => (index % 2 === 0 ? kinds.reduce(replace, part) : part)).join('');
 }
 
 /** The same for a text and for its redacted form, so that an address in a role's instructions still matches. */

@@ -21,8 +21,8 @@ export interface Entry {
   readonly call: RecordedCall;
   readonly order: number;
   taken: boolean;
-  /** The request as it is compared, with and without its model. */
-  readonly forms: [string?, string?];
+  /** The request in the forms in which it has been compared. */
+  readonly forms: Map<string, string>;
 }
 
 export interface Asked extends CallKey {
@@ -63,7 +63,7 @@ export class Player {
     const due: number[] = [];
     for (const [order, call] of recording.calls.entries()) {
       if (retried?.(call, order)) continue;
-      const entry: Entry = { call, order, taken: false, forms: [] };
+      const entry: Entry = { call, order, taken: false, forms: new Map() };
       this.#byKey.set(keyOf(call), entry);
       const place = this.#byPlace.get(`${call.kind} ${call.path}`) ?? [];
       this.#byPlace.set(`${call.kind} ${call.path}`, place);
@@ -108,31 +108,36 @@ export class Player {
     return entry;
   }
 
-  #form(request: unknown, anyModel: boolean): string {
-    return canonical(anyModel ? { ...(request as object), model: undefined } : request, this.#normalize);
-  }
-
-  #recordedForm(entry: Entry, anyModel: boolean): string {
-    const index = anyModel ? 1 : 0;
-    entry.forms[index] ??= this.#form(entry.call.request, anyModel);
-    return entry.forms[index];
+  /** Gives the asked request as text, and each recorded one in the same form. */
+  #forms(asked: Asked, normalize: PlayOptions['normalize']): [string, (entry: Entry) => string] {
+    const anyModel = takesAnyModel(asked);
+    const name = `${anyModel} ${normalize !== undefined}`;
+    const formOf = (request: unknown): string =>
+      canonical(anyModel ? { ...(request as object), model: undefined } : request, normalize);
+    const recorded = ({ forms, call }: Entry): string => {
+      if (!forms.has(name)) forms.set(name, formOf(call.request));
+      return forms.get(name) as string;
+    };
+    return [formOf(asked.request), recorded];
   }
 
   #alike(asked: Asked): Entry | undefined {
-    // An approval is bound to the exact arguments. One with the same hash belongs to another of several equal calls.
+    // An approval is bound to the exact arguments.
     if (asked.kind === 'approval' && this.mode === 'resume') return undefined;
+    // One with the same hash belongs to another of several equal calls.
     const others = this.near(asked).filter(({ call }) => call.hash !== asked.hash);
     if (others.length === 0) return undefined;
-    const anyModel = takesAnyModel(asked);
-    const form = this.#form(asked.request, anyModel);
-    return others.find((entry) => this.#recordedForm(entry, anyModel) === form);
+    const equal = (normalize?: PlayOptions['normalize']): Entry | undefined => {
+      const [form, recorded] = this.#forms(asked, normalize);
+      return others.find((entry) => recorded(entry) === form);
+    };
+    return equal() ?? (this.#normalize && equal(this.#normalize));
   }
 
   #nearest(asked: Asked): Entry | undefined {
-    const anyModel = takesAnyModel(asked);
-    const form = this.#form(asked.request, anyModel);
+    const [form, recorded] = this.#forms(asked, this.#normalize);
     const distances = this.near(asked).map((entry) => {
-      const other = this.#recordedForm(entry, anyModel);
+      const other = recorded(entry);
       const [start, end] = sharedEnds(form, other);
       return { entry, distance: Math.max(form.length, other.length) - start - end };
     });

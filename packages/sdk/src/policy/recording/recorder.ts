@@ -185,6 +185,7 @@ export function recorderOf({ run }: Scope): Recorder | undefined {
 export function stepStarted(journal: Journal, span: OpenSpan, member: { readonly input: unknown } | undefined): void {
   if (!journal.span) {
     journal.span = span;
+    if (!member) journal.basePath = span.spec.scope.path;
     if (journal.store || span.wantsContent) ensureRecorder(journal);
   }
   const recorder = recorderIn(journal);

@@ -2,7 +2,7 @@
 import * as own from '../../core/errors.js';
 import { BudgetExceededError, BudgetStoreError } from '../budget/errors.js';
 import { isRecord, type RecordedError } from './format.js';
-import { decode, encode } from './values.js';
+import { decode, encode, plainCopy } from './values.js';
 
 const MAX_CAUSES = 3;
 /** The trace is the new run's, and headers may hold cookies. */
@@ -11,15 +11,15 @@ const CLASSES = { ...own, BudgetExceededError, BudgetStoreError, TypeError, Rang
 
 const isScalar = (value: unknown): boolean => Object(value) !== value;
 
-/** Of a foreign error only scalars are kept: an HTTP client's may hold its whole request, credentials included. */
+/** Of a foreign error only scalars and a server's `error` are kept: it may hold a whole request, credentials included. */
 export function recordError(error: unknown, depth = 0): RecordedError {
   const message = own.messageOf(error);
   if (isScalar(error)) return { type: typeof error, message };
   const known = error instanceof own.SpancastError ? error : undefined;
   const { cause, constructor: type } = error as Error;
-  const fields = Object.entries(error as object).filter(
-    ([key, value]) => !LEFT_OUT.includes(key) && (known || isScalar(value)),
-  );
+  const fields = Object.entries(error as object)
+    .filter(([key, value]) => !LEFT_OUT.includes(key) && (known || isScalar(value) || key === 'error'))
+    .map(([key, value]) => [key, key === 'error' ? plainCopy(value) : value]);
   return {
     type: known?.name ?? (type?.name || 'Error'),
     message,

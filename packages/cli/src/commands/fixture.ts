@@ -1,0 +1,75 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { type Command, InvalidArgumentError } from 'commander';
+import { recordingOf } from '../../../otel/src/read/recording.js';
+import { messageOf } from '../../../sdk/src/core/errors.js';
+import { folderRecordings, type Recording, readRecording } from '../../../sdk/src/policy/recording/index.js';
+import { redactRecording } from '../../../sdk/src/policy/recording/redact.js';
+import { plural } from '../format.js';
+import { escapeJson, printable } from '../printable.js';
+import { print, respond } from './output.js';
+import { loadTrace, readingCommand, type SourceOptions, TRACE_ARGUMENT } from './source.js';
+
+interface FixtureOptions extends SourceOptions {
+  output?: string;
+  run?: string;
+  redact?: RegExp[];
+  force?: boolean;
+}
+
+function addPattern(text: string, patterns: RegExp[] = []): RegExp[] {
+  try {
+    return [...patterns, new RegExp(text, 'g')];
+  } catch (error) {
+    throw new InvalidArgumentError(`${messageOf(error)}.`);
+  }
+}
+
+async function load(argument: string | undefined, options: FixtureOptions): Promise<Recording> {
+  const { run, from } = options;
+  if (run === undefined || argument !== undefined) return recordingOf(await loadTrace(argument, options), run);
+  const recording = await readRecording(folderRecordings(from), run);
+  if (recording) return recording;
+  throw new Error(
+    `The folder of recordings has no run ${JSON.stringify(run)}. To read it from a trace, name that too.`,
+  );
+}
+
+async function save(file: string, json: string, force: boolean | undefined): Promise<void> {
+  await mkdir(dirname(file), { recursive: true });
+  try {
+    await writeFile(file, `${json}\n`, { flag: force ? 'w' : 'wx' });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+    throw new Error(`${file} exists. Name another file with --output, or replace it with --force.`);
+  }
+}
+
+export function fixtureCommand(): Command {
+  return readingCommand('fixture', 'write a redacted recording of a run, for a test to replay')
+    .argument(...TRACE_ARGUMENT)
+    .option('-o, --output <file>', 'default: fixtures/{start of the trace id}.json; - is standard output')
+    .option('--run <id>', "one of the trace's runs or, with no trace, a run that folderRecordings() has kept")
+    .option('--redact <pattern>', 'also replace what this regular expression matches (repeatable)', addPattern)
+    .option('--force', 'replace the file if it exists')
+    .action(async (argument: string | undefined, options: FixtureOptions) => {
+      const { fixture, replaced } = redactRecording(await load(argument, options), options.redact ?? []);
+      const { traceId, calls } = fixture;
+      const json = escapeJson(JSON.stringify(fixture, null, 2));
+      const { output: file = `fixtures/${/^[0-9a-f]{8}/.exec(traceId ?? '')?.[0] ?? 'run'}.json` } = options;
+      if (file === '-') return print([json]);
+      await save(file, json, options.force);
+      const counts = Object.entries(replaced).map(([kind, count]) => `${kind} (${count})`);
+      respond(
+        options,
+        () => ({ traceId, file, calls: calls.length, replaced }),
+        () => [
+          `Wrote ${plural(calls.length, 'call')} to ${printable(file)}. Replaced: ${counts.join(', ') || 'nothing'}.`,
+          'Read it before you commit it: names and postal addresses go only with --redact. In a test:',
+          '',
+          "  import { replayFixture } from 'spancast/testing';",
+          `  const { output } = await replayFixture(${printable(JSON.stringify(file))}, (input) => yourTeam(input));`,
+        ],
+      );
+    });
+}

@@ -1,0 +1,51 @@
+import { readFileSync } from 'node:fs';
+import { messageOf } from '../core/errors.js';
+import { expectText, invalid } from '../core/expect.js';
+import { jsonText } from '../core/file-text.js';
+import { RecordingError } from '../policy/recording/errors.js';
+import { checkRecording, FORMAT, type Recording } from '../policy/recording/format.js';
+import { run } from '../run/index.js';
+import type { RunOptions, RunResult } from '../run/run.js';
+
+export interface FixtureResult<Output> extends RunResult<Output> {
+  /** What was replayed. Its `output` is what the recorded run gave. */
+  readonly recording: Recording;
+}
+
+function parse(text: string, file: string): unknown {
+  try {
+    return JSON.parse(text.trim());
+  } catch (cause) {
+    if (!text.includes(FORMAT)) return undefined;
+    const message = `${file} is damaged: it is not whole JSON. Write it again with "spancast fixture".`;
+    throw new RecordingError('RECORDING_DAMAGED', message, { cause });
+  }
+}
+
+/** Reads a file that `spancast fixture` wrote, or any recording that was saved as JSON. */
+export function readFixture(file: string | URL): Recording {
+  if (typeof file !== 'object') expectText('readFixture()', 'the file', file ?? '');
+  let bytes: Buffer;
+  try {
+    bytes = readFileSync(file);
+  } catch (cause) {
+    const message = `Cannot read the fixture ${file} (${messageOf(cause)}). A path starts from the working directory.`;
+    throw new RecordingError('RECORDING_NOT_FOUND', message, { cause });
+  }
+  return checkRecording(parse(jsonText(bytes), String(file)), String(file));
+}
+
+/** Replays a recording on its own input, goal and history. It needs no key, no server and no particular test runner. */
+export async function replayFixture<Input, Output>(
+  fixture: string | URL | Recording,
+  member: (input: Input) => Output,
+  options: Omit<RunOptions, 'replay' | 'resume'> = {},
+): Promise<FixtureResult<Awaited<Output>>> {
+  const isFile = typeof fixture === 'string' || 'href' in Object(fixture);
+  const recording = isFile ? readFixture(fixture as string | URL) : checkRecording(fixture, 'The fixture');
+  if (typeof member !== 'function') throw invalid('replayFixture()', 'the second argument', 'a function', member);
+  // Copies, since the program may change what it is given.
+  const { input, goal, history, tenant } = JSON.parse(JSON.stringify({ ...recording, calls: [] })) as Recording;
+  const result = await run(() => member(input as Input), { goal, history, tenant, ...options, replay: recording });
+  return Object.assign(result, { recording });
+}
