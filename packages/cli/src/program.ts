@@ -4,6 +4,7 @@ import { messageOf } from '../../sdk/src/core/errors.js';
 import { costCommand } from './commands/cost.js';
 import { diffCommand } from './commands/diff.js';
 import { exportCommand } from './commands/export.js';
+import { fixtureCommand } from './commands/fixture.js';
 import { listCommand } from './commands/list.js';
 import { EXIT, warn } from './commands/output.js';
 import { pruneCommand } from './commands/prune.js';
@@ -18,6 +19,7 @@ const COMMANDS = [
   viewCommand,
   diffCommand,
   costCommand,
+  fixtureCommand,
   exportCommand,
   pruneCommand,
 ];

@@ -81,7 +81,10 @@ function passagesOf(step: Step): [string, string | undefined][] {
         ['comment', comment],
       ];
     case 'decision':
-      return [['reason', comment]];
+      return [
+        ['reason', comment],
+        ['disputed', textAt(step, CONTENT.unresolvedPoints)],
+      ];
     default: {
       const goal = textAt(step, CONTENT.goal);
       return [

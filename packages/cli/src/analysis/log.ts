@@ -22,7 +22,7 @@ function entriesOf(step: Step): LogEntry[] {
       return [{ step, atMs: startMs, who }];
     case 'review':
     case 'decision':
-      return [{ step, atMs: endMs, who, labels: ['comment', 'reason', ...failure] }];
+      return [{ step, atMs: endMs, who, labels: ['comment', 'reason', 'disputed', ...failure] }];
     case 'message': {
       const route = `${textAt(step, ATTR.messageFrom)} → ${textAt(step, ATTR.messageTo)}`;
       const sent = { step, atMs: startMs, who: route, labels: ['task', 'input', 'feedback'] };

@@ -58,7 +58,7 @@ function leftSubject(handling: Handling): string | undefined {
   // Numbers are what a free paraphrase or a translation still has in common with its source.
   const { keptNumbers } = before;
   const isRetold =
-    keptNumbers.length > 0 ? !keptNumbers.some((one) => lost.includes(one)) : scriptOf(input) !== scriptOf(output);
+    keptNumbers.length > 0 ? keptNumbers.some((one) => !lost.includes(one)) : scriptOf(input) !== scriptOf(output);
   if (isRetold || termsIn(output) < MIN_TERMS[isData(writing.output) ? 'data' : mode]) return undefined;
   // A summary of a long goal holds little of it, but little else.
   const drawnFrom = (text: string): number => retention(output, text).score;

@@ -152,9 +152,11 @@ export function withFailures(run: Run, patterns: readonly Finding[]): Finding[] 
   const absorbed = new Set<Finding>();
   const limits = new Set<Step>();
   const failures = originsOf(run).flatMap((origin) => {
-    const reason = reasonOf(origin.step);
+    // The bound on messages is the network's, though its error is thrown in whoever posts the last.
+    const bound = origin.chain.find((step) => textAt(step, ATTR.exhausted) === 'max_messages') ?? origin.step;
+    const reason = reasonOf(bound);
     const isLimit = reason === 'budget' || reason === 'timeout';
-    const scope = isLimit ? limitedStep(origin) : origin.step;
+    const scope = isLimit ? limitedStep(origin) : bound;
     // A limit stops all that is in flight under it at once, and that is one fault.
     if (isLimit && limits.has(scope)) return [];
     const kinds = Object.hasOwn(BEHIND, reason) ? (BEHIND[reason] ?? []) : [];

@@ -18,7 +18,9 @@ function isCandidate(step: Step): boolean {
   if (!['message', 'agent', 'tool', 'llm'].includes(step.kind) || step.status === 'cancelled') return false;
   // Redone work and failures are judged with their reviews and errors.
   if (textAt(step, ATTR.messageType) === 'feedback' || textAt(step, ATTR.purpose) === 'retry') return false;
-  return step.status !== 'failed' && inputOf(step) !== undefined;
+  // Mail that wants no answer, such as "done", may well be the same each time.
+  const isAnswered = step.kind !== 'message' || outputOf(step) !== undefined;
+  return step.status !== 'failed' && inputOf(step) !== undefined && isAnswered;
 }
 
 /** The same task, given to the same receiver, with the same answer. A poll whose answer changes is no repeat. */

@@ -1,11 +1,12 @@
 // What a single step shows of itself.
-import { ATTR } from '../../../../sdk/src/core/names.js';
+import { ATTR, CONTENT } from '../../../../sdk/src/core/names.js';
 import { count } from '../../format.js';
 import { describeAttempts, failedAttempts, titleOf } from '../describe.js';
 import { maxBy } from '../lists.js';
+import { wordsOf } from '../retention.js';
 import type { Run } from '../run.js';
 import { flagAt, listAt, numberAt, type Step, textAt } from '../step.js';
-import { type Finding, who } from './finding.js';
+import { type Finding, quote, who } from './finding.js';
 import { fixFor } from './fixes.js';
 
 export const isCutOff = (step: Step): boolean =>
@@ -22,11 +23,13 @@ export function truncation(call: Step): Finding {
 }
 
 function conflict(decision: Step): Finding {
-  const sides = listAt(decision, ATTR.dissenters);
+  const sides = listAt(decision, ATTR.dissenters).join(', ') || 'the members';
+  const points = textAt(decision, CONTENT.unresolvedPoints);
+  const about = points ? ` on ${quote(wordsOf(points).replaceAll('\n', '; '))}` : '';
   return {
     kind: 'conflict',
     step: decision,
-    evidence: `In ${who(decision)}, ${sides.join(', ') || 'the members'} disagreed, and the arbiter could not choose.`,
+    evidence: `In ${who(decision)}, ${sides} disagreed${about}, and the arbiter could not choose.`,
     fix: 'Compare less of each answer with `key`, use an odd number of members, or use an arbiter such as judge().',
   };
 }
