@@ -147,6 +147,7 @@ test('a replay of random nested topologies, with random latencies and failures, 
     const done = [model.requests.length, counts.tools];
     for (const replay of [stored, await loadRecording(stored.traceId, { from })]) {
       assert.deepEqual(await endingOf(run(() => team('go'), { ...options, replay })), original);
+      assert.deepEqual([model.requests.length, counts.tools], done, 'a replay did live work');
     }
     if (!original.error)
       assert.deepEqual(await endingOf(run(() => team('go'), { ...options, resume: stored })), original);

@@ -61,6 +61,21 @@ test('a failure that a killed run had got over comes again, so that what followe
   assert.deepEqual([degraded, model.requests.length], [true, 3]);
 });
 
+test('a timeout that ended the run is tried again, and one that it got over comes again', async () => {
+  const never = () => new Promise(() => {});
+  useModel([never, 'A']);
+  const failed = await record(() => named('a')('go'), { timeoutMs: 400 });
+  assert.equal((await run(() => named('a')('go'), { resume: failed.recording })).output, 'A');
+
+  const model = useModel((request) => (textOf(request).includes('slow') ? never() : 'B'));
+  const team = (timeoutMs) =>
+    pipeline([pipeline([named('slow')], { timeoutMs, onExhausted: () => 'stock' }), named('b')]);
+  const { recording } = await record(() => team(400)('go'));
+  const before = model.requests.length;
+  const { degraded } = await run(() => team(3_600_000)('go'), { resume: { ...recording, outcome: undefined } });
+  assert.deepEqual([degraded, model.requests.length], [true, before]);
+});
+
 test('`resume: true` starts a run that the store lacks; an id that it lacks is refused; no `resume` starts afresh', async () => {
   const options = { recordings: memoryRecordings(), runId: 'job' };
   useModel(['A', 'B', 'C', 'X']);

@@ -31,19 +31,23 @@ export interface Asked extends CallKey {
 
 const KIND_NAMES = { model: 'model call', tool: 'tool call', approval: 'approval', remote: 'remote call' };
 
-/** Whether a resumed run makes this call again. A tool's own error is an answer like any other. */
-function retriedOnResume({ calls, outcome }: Recording): (call: RecordedCall, order: number) => boolean {
+/** Whether the run went on from a failure or an abort. If so it must come again, or all that followed would change. */
+function gotOver({ calls, outcome }: Recording): (call: RecordedCall, order: number) => boolean {
+  const succeeded = ({ result, aborted }: RecordedCall): boolean => result !== undefined && !aborted;
   const lastSuccess = new Map<string, number>();
-  for (const [order, { path, result }] of calls.entries()) if (result !== undefined) lastSuccess.set(path, order);
-  const lastOfAll = calls.findLastIndex(({ result }) => result !== undefined);
-  return ({ kind, path, result, error, aborted }, order) => {
-    if (result !== undefined) return false;
-    if (!error || aborted) return true;
-    if (kind === 'tool' && !error.fatal) return false;
-    // A failure that the run got over must come again, or all that followed would change and be paid for anew.
-    if (outcome === undefined || outcome === 'cancelled') return order > lastOfAll;
-    return outcome === 'failed' && order > (lastSuccess.get(path) ?? -1);
+  for (const [order, call] of calls.entries()) if (succeeded(call)) lastSuccess.set(call.path, order);
+  const lastOfAll = calls.findLastIndex(succeeded);
+  return ({ path }, order) => {
+    if (outcome === undefined || outcome === 'cancelled') return order < lastOfAll;
+    return outcome !== 'failed' || order < (lastSuccess.get(path) ?? -1);
   };
+}
+
+/** What stands of a call that a resumed run is to go on from. A tool's own error is an answer like any other. */
+function finishedPart(call: RecordedCall): RecordedCall | undefined {
+  const { kind, result, error } = call;
+  if (result !== undefined) return { ...call, aborted: undefined };
+  return kind === 'tool' && error && !error.fatal ? call : undefined;
 }
 
 export class Player {
@@ -59,10 +63,11 @@ export class Player {
     readonly mode: 'replay' | 'resume',
     { live = [], normalize }: PlayOptions,
   ) {
-    const retried = mode === 'resume' ? retriedOnResume(recording) : undefined;
+    const stands = mode === 'resume' ? gotOver(recording) : () => true;
     const due: number[] = [];
-    for (const [order, call] of recording.calls.entries()) {
-      if (retried?.(call, order)) continue;
+    for (const [order, recorded] of recording.calls.entries()) {
+      const call = stands(recorded, order) ? recorded : finishedPart(recorded);
+      if (!call) continue;
       const entry: Entry = { call, order, taken: false, forms: new Map() };
       this.#byKey.set(keyOf(call), entry);
       const place = this.#byPlace.get(`${call.kind} ${call.path}`) ?? [];

@@ -132,10 +132,14 @@ export class Place {
     const { scope, names } = this.question;
     const { span } = performer;
     const resuming = player.mode === 'resume';
-    span.set({ [ATTR.source]: 'replay' });
     // A resumed run is not shown the start of a stream that broke, since its fallback may still answer.
     if (!resuming || !call.error) performer.restream?.(call);
-    if (call.aborted && !resuming) await abortAgain(scope, call.aborted);
+    if (call.aborted) await abortAgain(scope, call.aborted);
+    // What had aborted it has not come again.
+    if (resuming && call.result === undefined && !call.error && !call.stream && !scope.signal?.aborted) {
+      return this.#perform(performer);
+    }
+    span.set({ [ATTR.source]: 'replay' });
     await recorder.keep({ ...call, ...asked }, span, resuming && keyOf(call) === keyOf(asked));
     if (call.result !== undefined) return performer.restore(call.result);
     if (call.error) throw reviveError(call.error, performer.errorClasses);
