@@ -11,7 +11,10 @@ const { live, skip } = await modelOrSkip();
 after(() => live.stop());
 const settings = { client: new OpenAI({ baseURL: live.baseURL, apiKey: live.apiKey }), model: live.model };
 
-for (const [name, check] of Object.entries(SCENARIOS)) test(name, { skip }, () => check(settings));
+for (const [name, check] of Object.entries(SCENARIOS)) {
+  const tooSmall = name === 'a recursive schema' && !process.env.SPANCAST_LIVE_MODEL;
+  test(name, { skip: skip || (tooSmall && 'the small model runs into its token limit on it') }, () => check(settings));
+}
 
 for (const name of ['text, with usage', 'a stream, with usage', 'a tool call', 'a tool call, streamed']) {
   test(`Responses API: ${name}`, { skip }, () => SCENARIOS[name]({ ...settings, api: 'responses' }));

@@ -6,6 +6,7 @@ import { inspect } from 'node:util';
 import { OpenAI } from 'openai';
 import { configure, run } from 'spancast';
 import { z } from 'zod';
+import { record } from '../replay/support.js';
 import { chunk, serveModel } from '../support/http-model.js';
 import { recordEachTest } from '../support/setup.js';
 import { asked, completion, delta, inPieces, KEY, refusal, serverThat, sse, sseText, streamed } from './support.js';
@@ -270,4 +271,12 @@ test('the environment names the server, and its key goes nowhere else', async (t
     asked({ model: 'm', client: KEY }),
     (error) => /OpenAI instance/.test(error.message) && !error.message.includes(KEY),
   );
+});
+
+test('a key that the server echoes is in no recording', async () => {
+  for (const respond of [completion(`Your key is ${KEY}`), () => refusal(401, `Your key is ${KEY}`)]) {
+    const { recording } = await record(() => asked(serverThat(respond).settings));
+    assert.match(JSON.stringify(recording), /Your key is \[api key\]/);
+    assert.doesNotMatch(JSON.stringify(recording), /sk-test/);
+  }
 });

@@ -4,7 +4,7 @@ import { run, tool } from 'spancast';
 import { z } from 'zod';
 import { asked, streamed } from './support.js';
 
-const Person = z.object({ name: z.string(), age: z.int(), email: z.email().optional() });
+const Person = z.object({ name: z.string(), age: z.int(), nickname: z.string().optional() });
 const Tree = z.object({
   name: z.string(),
   get parts() {
@@ -55,7 +55,7 @@ export const SCENARIOS = {
   async 'an object with an optional field'(settings) {
     const { output, usage } = await run(() => asked({ output: Person }, PERSON), settings);
     assert.equal(output.age, 34);
-    assert.notEqual(output.email, null);
+    assert.notEqual(output.nickname, null);
     assert.equal(usage.calls, 1);
   },
 

@@ -1,5 +1,6 @@
 // A schema as an agreement with a model: what to ask for, and how to read what comes back.
 import type { Schema } from '../../core/schema.js';
+import { shorten } from '../../core/text.js';
 import type { WireSchema } from '../../model/call.js';
 import { parseJson } from '../../model/loose-json.js';
 import { isFields } from '../../model/wires/reader.js';
@@ -18,7 +19,10 @@ export interface Contract<T> {
   read(text: string): Promise<Checked<T>>;
 }
 
-const ECHO = 'The reply repeats the JSON Schema. Reply with the values that it describes.';
+function echoProblem({ schema }: WireSchema): string {
+  const keys = Object.keys(schema.properties ?? {}).map((key) => JSON.stringify(key));
+  return `The reply repeats the JSON Schema. Reply with the answer itself, under the keys ${shorten(keys.join(', '), 200)}.`;
+}
 
 // Some versions of zod copy this key by assignment, which would let a reply choose its result's prototype.
 function dropProtoKeys(value: unknown): void {
@@ -46,10 +50,11 @@ class SchemaContract<T> implements Contract<T> {
       echoed ||= isEcho;
       return !isEcho && (isFields(value) || this.#admits(value));
     });
-    if ('problem' in found) return this.#withoutJson(unfenced(text), echoed ? ECHO : found.problem);
+    if ('problem' in found) return this.#withoutJson(unfenced(text), echoed ? echoProblem(this.wire) : found.problem);
     if (/__proto__|\\u00/.test(text)) found.values.forEach(dropProtoKeys);
     const [only] = found.values;
-    if (found.values.length === 1) return this.#isEcho(only) ? { ok: false, problems: [ECHO] } : this.#check(only);
+    if (found.values.length === 1)
+      return this.#isEcho(only) ? { ok: false, problems: [echoProblem(this.wire)] } : this.#check(only);
     const distinct = new Map(found.values.map((value) => [JSON.stringify(value), value]));
     const results: Checked<T>[] = [];
     for (const value of distinct.values()) results.push(await this.#check(value));
