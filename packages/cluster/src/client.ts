@@ -1,0 +1,113 @@
+// Commands to Redis that end in bounded time, whatever the client's own retry settings.
+import { createHash } from 'node:crypto';
+import { invalid } from '../../sdk/src/core/expect.js';
+
+/** What Spancast uses of an ioredis client. */
+export interface RedisClient {
+  readonly status: string;
+  connect(): Promise<unknown>;
+  eval(script: string, keyCount: number, ...args: string[]): Promise<unknown>;
+  evalsha(sha: string, keyCount: number, ...args: string[]): Promise<unknown>;
+  once(event: 'ready', listener: () => void): unknown;
+}
+
+export const DEFAULT_PREFIX = 'spancast';
+
+export function isClient(value: unknown): value is RedisClient {
+  const { evalsha, status } = (value ?? {}) as Partial<RedisClient>;
+  return typeof evalsha === 'function' && typeof status === 'string';
+}
+
+export function checkClient(value: unknown, owner: string): void {
+  if (isClient(value)) return;
+  // A string here is most likely a URL, which may hold a password.
+  const shown = typeof value === 'string' ? '…' : value;
+  throw invalid(owner, 'the first argument', 'an ioredis client (npm install ioredis), as in new Redis(url)', shown);
+}
+
+export function checkPrefix(prefix: unknown, owner: string): void {
+  if (prefix === undefined || (typeof prefix === 'string' && /^[\w.:-]{1,100}$/.test(prefix))) return;
+  throw invalid(owner, 'prefix', 'up to 100 letters, digits and . : _ -', prefix);
+}
+
+// One listener for each client, however many commands wait.
+const waiters = new WeakMap<RedisClient, Set<() => void>>();
+
+/** Calls `send` once the client is connected, in the order of the calls. Gives the function that calls it off. */
+function whenReady(client: RedisClient, send: () => void): () => void {
+  if (client.status === 'ready' && !waiters.has(client)) {
+    send();
+    return () => {};
+  }
+  if (client.status === 'wait') client.connect().catch(() => {});
+  const waiting = waiters.get(client) ?? new Set();
+  if (!waiters.has(client)) {
+    waiters.set(client, waiting);
+    client.once('ready', () => {
+      waiters.delete(client);
+      for (const waiter of waiting) waiter();
+    });
+  }
+  waiting.add(send);
+  return () => void waiting.delete(send);
+}
+
+/**
+ * Runs `command` when the client is connected, and fails after `timeoutMs`. Nothing is left in the client's offline
+ * queue, where it would take effect long after its caller was told that it failed.
+ */
+export function within<T>(client: RedisClient, timeoutMs: number, command: () => Promise<T>): Promise<T> {
+  if (client.status === 'end') return Promise.reject(new Error('The Redis client is closed.'));
+  return new Promise((resolve, reject) => {
+    const giveUp = (): void => {
+      callOff();
+      const state = client.status === 'ready' ? 'did not answer' : 'could not be reached';
+      reject(new Error(`Redis ${state} within ${timeoutMs} ms.`));
+    };
+    // After a busy spell, timers run before the answers that came meanwhile are read.
+    const timer = setTimeout(() => setImmediate(giveUp), timeoutMs);
+    const callOff = whenReady(client, () => {
+      command()
+        .then(resolve, reject)
+        .finally(() => clearTimeout(timer));
+    });
+  });
+}
+
+export type Script<Result> = (
+  client: RedisClient,
+  keys: readonly string[],
+  args?: readonly (string | number)[],
+) => Promise<Result>;
+
+/** A Lua script. ioredis sends a command again after a lost connection, so each must be safe to run twice. */
+export function script<Result>(source: string): Script<Result> {
+  const sha = createHash('sha1').update(source).digest('hex');
+  return async (client, keys, args = []) => {
+    const all = [...keys, ...args.map(String)];
+    try {
+      return (await client.evalsha(sha, keys.length, ...all)) as Result;
+    } catch (error) {
+      if (!(error as Error).message?.startsWith('NOSCRIPT')) throw error;
+      return (await client.eval(source, keys.length, ...all)) as Result;
+    }
+  };
+}
+
+/** Sets `now` in a script. Leases go by Redis's clock, so that those of the machines need not agree. */
+export const LUA_NOW = `
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)`;
+
+/** The pairs of a hash, as a script gives them. */
+export function pairsOf(flat: readonly string[]): [field: string, value: string][] {
+  return Array.from(
+    { length: flat.length / 2 },
+    (_, index) => [flat[2 * index], flat[2 * index + 1]] as [string, string],
+  );
+}
+
+/** A script that is always sent whole: the second try of one that Redis has not cached would let later ones pass. */
+export function orderedScript<Result>(source: string): Script<Result> {
+  return (client, keys, args = []) => client.eval(source, keys.length, ...keys, ...args.map(String)) as Promise<Result>;
+}

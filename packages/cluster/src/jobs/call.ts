@@ -1,0 +1,238 @@
+// One call of a remote member, which the caller waits for. To a recording it is one call, as a tool is.
+import { randomUUID } from 'node:crypto';
+import { nextReplyId } from '../../../sdk/src/ask/relay.js';
+import type { ApprovalRequest, ProgressEvent } from '../../../sdk/src/core/events.js';
+import { ATTR } from '../../../sdk/src/core/names.js';
+import type { Approval } from '../../../sdk/src/core/recording.js';
+import { book, markDegraded, type RunState } from '../../../sdk/src/core/run-state.js';
+import type { Scope } from '../../../sdk/src/core/scope.js';
+import { abortError, throwIfAborted } from '../../../sdk/src/core/signals.js';
+import type { OpenSpan } from '../../../sdk/src/core/span.js';
+import { deliverAlert } from '../../../sdk/src/policy/budget/carry.js';
+import { askFor } from '../../../sdk/src/policy/recording/approval.js';
+import { claimEffect, idempotencyKey, pathIn } from '../../../sdk/src/policy/recording/effects.js';
+import { canonical, digest } from '../../../sdk/src/policy/recording/format.js';
+import { Place } from '../../../sdk/src/policy/recording/recorded.js';
+import { ensureRecorder, recorderOf } from '../../../sdk/src/policy/recording/recorder.js';
+import { decode } from '../../../sdk/src/policy/recording/values.js';
+import { markSideEffect, markSpent } from '../../../sdk/src/policy/retry.js';
+import type { Mail } from '../../../sdk/src/topologies/network-mail.js';
+import type { CallState } from './board.js';
+import { carryBriefing, carryScope, carryTrace } from './carry-scope.js';
+import { rebuildError } from './errors.js';
+import { type Call, type Letter, type News, type Result, VERSION } from './format.js';
+import { Courier, repost } from './mail.js';
+import { withoutKeys } from './payload.js';
+import { type Route, type RouteSettings, STOP_MS, unlessAborted, type Watch } from './route.js';
+
+/** What a recording keeps of a call that succeeded. */
+interface Saved {
+  readonly value: { readonly output?: unknown };
+  readonly degraded?: boolean;
+  readonly hadSideEffect?: boolean;
+  readonly letters?: readonly Letter[];
+}
+
+interface Ids {
+  readonly key: string;
+  readonly workId: string;
+}
+
+/** The jobs of one call: more than one if it stops for approvals that the caller can give. */
+class Jobs {
+  readonly #run: RunState;
+  readonly #heard = new Set<string>();
+  readonly #replyIds = new Map<string, number>();
+  /** The job whose result came last. */
+  #latest: string | undefined;
+
+  constructor(
+    private readonly route: Route,
+    private readonly span: OpenSpan,
+    private readonly input: unknown,
+    private readonly ids: Ids,
+    private readonly courier: Courier | undefined,
+  ) {
+    this.#run = span.spec.scope.run as RunState;
+  }
+
+  get #scope(): Scope {
+    return this.span.spec.scope;
+  }
+
+  async perform(resuming: boolean): Promise<Saved> {
+    const approvals = { ...this.#run.approvers?.approvals };
+    const unanswered = new Map<string, unknown>();
+    for (let again = resuming; ; again = true) {
+      const result = await this.#inTurn(() => this.#send(again, approvals));
+      const { output, error, pending, degraded, hadSideEffect } = result;
+      if (this.courier?.refusal) throw this.courier.refusal.error;
+      if (error) {
+        const thrown = rebuildError(error, this.route.settings.classes, this.#run.traceId);
+        if (result.spent) markSpent(this.#scope, thrown);
+        throw thrown;
+      }
+      if (!pending) return { value: { output }, degraded, hadSideEffect, letters: this.courier?.letters };
+      const asked = (decode(pending) as ApprovalRequest[]).filter(({ id }) => !unanswered.has(id));
+      await Promise.all(asked.map((request) => this.#ask(request, approvals, unanswered)));
+      // An answer goes to the worker even if others are missing, so that nobody is asked twice.
+      if (asked.every(({ id }) => unanswered.has(id))) throw unanswered.values().next().value;
+    }
+  }
+
+  /** Frees Redis of a call whose end the caller has recorded. One that failed keeps its recording, for a resume. */
+  release(succeeded: boolean): void {
+    const job = this.#latest;
+    if (job) void this.route.tidy(this.route.board.remove(this.ids.key, job, succeeded));
+  }
+
+  async #ask(request: ApprovalRequest, answers: Record<string, Approval>, errors: Map<string, unknown>): Promise<void> {
+    const { journal } = this.#run;
+    try {
+      answers[request.id] = await askFor({ ...request, runId: journal.runId }, ensureRecorder(journal), this.#scope);
+    } catch (error) {
+      errors.set(request.id, error);
+    }
+  }
+
+  /** Under a run's `concurrency`, a job counts as one model request. */
+  async #inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const { slots, signal } = this.#scope;
+    let held = 0;
+    try {
+      for (; held < slots.length; held++) await slots[held]?.take(signal);
+      return await work();
+    } finally {
+      for (const limit of slots.slice(0, held)) limit.give();
+    }
+  }
+
+  async #send(resume: boolean, approvals: Call['approvals']): Promise<Result> {
+    const { route, input } = this;
+    const { key, workId } = this.ids;
+    const scope = this.#scope;
+    const call: Call = {
+      version: VERSION,
+      input,
+      runId: this.#run.runId,
+      workId,
+      parent: carryTrace(this.#run.traceId),
+      scope: carryScope(scope, await route.prepare(scope)),
+      approvals,
+      maxBytes: route.settings.maxBytes,
+      streaming: this.#run.emit !== undefined,
+      mail: this.courier !== undefined,
+    };
+    const job = randomUUID();
+    this.span.set({ [ATTR.messagingId]: job });
+    const watch = route.watch(key, (news) => this.span.enter(() => this.#hear(news, job)));
+    const onNotes = this.courier && ((notes: readonly News[]): void => this.#hearAll(notes, job));
+    try {
+      await unlessAborted(watch.ready, scope.signal);
+      await route.send(call, scope, { key, job, how: resume ? 'resume' : 'afresh' });
+      const state = await watch.ended({ key, job, signal: scope.signal, onNotes }).catch(async (error) => {
+        await this.#stop(job, watch);
+        throw scope.signal?.aborted ? abortError(scope.signal) : error;
+      });
+      this.#settle(state);
+      throwIfAborted(scope.signal);
+      return state.result as Result;
+    } finally {
+      watch.stop();
+    }
+  }
+
+  /** Cancels a job that is no longer waited for, and books what it has spent. */
+  async #stop(job: string, watch: Watch): Promise<void> {
+    const { key } = this.ids;
+    const signal = AbortSignal.timeout(STOP_MS);
+    let state: CallState | undefined;
+    if (await this.route.tidy(this.route.cancel(key, job))) {
+      if (this.#scope.signal?.aborted) await watch.ended({ key, job, signal }).catch(() => {});
+      state = await this.route.look(key, true, STOP_MS).catch(() => undefined);
+    }
+    if (state?.job === job) this.#settle(state);
+    // Nobody knows what its tools have done.
+    if (state?.job !== job || !state.result) markSideEffect(this.#scope);
+  }
+
+  #settle({ job, notes, result }: CallState): void {
+    this.#hearAll(notes, job as string);
+    this.#latest = job;
+    if (result?.hadSideEffect) markSideEffect(this.#scope);
+    for (let step = this.#scope.step; step; step = step.parent) step.toolCalls += result?.toolCalls ?? 0;
+  }
+
+  #hearAll(notes: readonly News[], job: string): void {
+    for (const note of notes) this.#hear(note, job);
+  }
+
+  #hear({ id, charge, alert, letter, event }: News, job: string): void {
+    if (event) this.#run.emit?.(this.#withOwnReplyId(event, id));
+    if (event || this.#heard.has(id)) return;
+    this.#heard.add(id);
+    // The worker has told `onUsage` and the spans, so this only enters the books.
+    if (charge) book(this.#scope, charge);
+    if (alert) deliverAlert(this.#scope.budgets, alert.budgetId, alert.alert);
+    // A job that this one took over wrote its letters for another run of the network.
+    if (letter && id.startsWith(job)) this.#post(letter, job);
+  }
+
+  #post(letter: Letter, job: string): void {
+    for (const [number, reply] of this.courier?.take(letter) ?? []) {
+      const json = reply.then((value) => withoutKeys(JSON.stringify(value), this.#scope));
+      // It waits through an outage. If that lasts, the wait for the job's end fails the call.
+      json.then((text) => this.route.board.reply(this.ids.key, job, number, text)).catch(() => {});
+    }
+  }
+
+  // Each process counts its replies from one.
+  #withOwnReplyId(event: ProgressEvent, attempt: string): ProgressEvent {
+    if (!('replyId' in event) || event.replyId === undefined) return event;
+    const theirs = `${attempt} ${event.replyId}`;
+    const replyId = this.#replyIds.get(theirs) ?? nextReplyId();
+    this.#replyIds.set(theirs, replyId);
+    return { ...event, replyId };
+  }
+}
+
+/** `open` is not called in a replay, which so needs no Redis. */
+export async function callRemote(
+  { name, classes, maxBytes }: RouteSettings,
+  open: () => Promise<Route>,
+  input: unknown,
+  mail: Mail | undefined,
+  span: OpenSpan,
+): Promise<unknown> {
+  const { scope } = span.spec;
+  const { journal } = scope.run as RunState;
+  const recorder = recorderOf(scope);
+  const player = recorder?.player;
+  const request = { name, input, ...carryBriefing(scope) };
+  const hash = digest(canonical(request));
+  const claim = claimEffect(journal, scope.path, digest(canonical({ name, input })));
+  const path = pathIn(journal, claim.path);
+  // Neither id is random, so that a caller that is resumed finds the job's recording and its tools keep their keys.
+  const key = digest(JSON.stringify([journal.runId, scope.tenant, path, hash]));
+  const workId = idempotencyKey(player?.recording.runId ?? journal.runId, path);
+  let jobs: Jobs | undefined;
+  const perform = async (): Promise<Saved> => {
+    jobs = new Jobs(await open(), span, input, { key, workId }, mail && new Courier(mail, maxBytes));
+    return jobs.perform(player?.mode === 'resume');
+  };
+  try {
+    const place = recorder && new Place(recorder, { kind: 'remote', scope, hash, request, names: [name] });
+    const restore = (result: unknown): Saved => structuredClone(result as Saved);
+    const saved = await (place?.fill<Saved>({ span, perform, save: restore, restore, errorClasses: classes }) ??
+      perform());
+    jobs?.release(true);
+    if (mail && !jobs) await repost(saved.letters ?? [], mail);
+    if (saved.degraded) markDegraded(scope);
+    if (saved.hadSideEffect) markSideEffect(scope);
+    return saved.value.output;
+  } catch (error) {
+    claim.release();
+    jobs?.release(false);
+    throw error;
+  }
+}

@@ -1,0 +1,119 @@
+// What a caller and a worker tell each other through Redis. Both may be of other releases, so fields are only added.
+import type { Attributes } from '@opentelemetry/api';
+import type { BudgetAlert } from '../../../sdk/src/core/budget.js';
+import type { ProgressEvent } from '../../../sdk/src/core/events.js';
+import type { Purpose } from '../../../sdk/src/core/names.js';
+import type { Approval } from '../../../sdk/src/core/recording.js';
+import type { Deadline } from '../../../sdk/src/core/scope.js';
+import type { ModelSettings, RetryOptions } from '../../../sdk/src/core/settings.js';
+import type { UsageEvent } from '../../../sdk/src/core/usage.js';
+import type { BudgetDescription } from '../../../sdk/src/policy/budget/carry.js';
+import { checkVersion, type RecordedError } from '../../../sdk/src/policy/recording/format.js';
+import type { MailOptions } from '../../../sdk/src/topologies/network-mail.js';
+import type { StoreSettings } from '../stores/budgets.js';
+
+export const VERSION = 1;
+
+/** The data of a BullMQ job: where the call is. */
+export interface Ticket {
+  readonly version: number;
+  readonly key: string;
+}
+
+export interface TraceParent {
+  readonly traceId: string;
+  readonly spanId: string;
+  readonly traceFlags: number;
+  readonly traceState?: string;
+}
+
+export interface CarriedBudget {
+  readonly budget: BudgetDescription;
+  readonly store: StoreSettings;
+}
+
+/** The part of a scope that crosses. */
+export interface CarriedScope {
+  readonly tenant?: string;
+  readonly conversationId?: string;
+  readonly attributes?: Attributes;
+  readonly goal?: string | false;
+  /** These two are encoded as a recording's values are. */
+  readonly history?: unknown;
+  readonly brief?: unknown;
+  readonly settings: ModelSettings;
+  readonly retry: RetryOptions;
+  readonly budgets: readonly CarriedBudget[];
+  readonly deadline?: Pick<Deadline, 'at' | 'timeoutMs' | 'owner'>;
+  readonly purpose: Purpose;
+  readonly path: string;
+  readonly depth: number;
+  readonly final: boolean;
+}
+
+export interface Call {
+  readonly version: number;
+  readonly input?: unknown;
+  readonly runId: string;
+  /** What idempotency keys and approval ids are made from. It is the same each time that this work is tried. */
+  readonly workId: string;
+  readonly parent: TraceParent;
+  readonly scope: CarriedScope;
+  readonly approvals?: Readonly<Record<string, Approval>>;
+  readonly maxBytes: number;
+  /** Whether it is a run of its own, for which nobody waits. */
+  readonly detached?: boolean;
+  /** Whether the caller listens to events. */
+  readonly streaming?: boolean;
+  /** Whether the member is an agent of a network, and so gets `mail`. */
+  readonly mail?: boolean;
+}
+
+export interface CarriedError extends RecordedError {
+  readonly stack?: string;
+  /** The errors in an `IncompleteError`'s `failures`. */
+  readonly failures?: readonly CarriedError[];
+}
+
+/** It has `error`, or `pending` approvals, or else it succeeded. */
+export interface Result {
+  readonly version: number;
+  readonly output?: unknown;
+  readonly error?: CarriedError;
+  readonly pending?: unknown;
+  readonly degraded?: boolean;
+  readonly toolCalls?: number;
+  /** Whether the caller's `@Retry` must not run this again: a tool has had an effect, or the error has had its attempts. */
+  readonly hadSideEffect?: boolean;
+  readonly spent?: boolean;
+}
+
+/** What an agent of a network posts. A job that has moved gives its letters the same numbers again. */
+export interface Letter {
+  readonly number: number;
+  readonly kind: 'send' | 'request';
+  readonly to: string;
+  readonly body?: unknown;
+  readonly options?: MailOptions;
+}
+
+export type Reply = Pick<Result, 'output' | 'error'>;
+
+/** Written while the job runs, so that it outlives the worker. */
+export interface Note {
+  readonly charge?: UsageEvent;
+  readonly letter?: Letter;
+  readonly alert?: { readonly budgetId: string; readonly alert: BudgetAlert };
+}
+
+/** Published while the job runs. `id` is a note's, or that of the attempt that an event belongs to. */
+export interface News extends Note {
+  readonly id: string;
+  readonly event?: ProgressEvent;
+}
+
+export function parse<T extends { readonly version: number }>(text: string, what: string): T {
+  const value = JSON.parse(text) as T;
+  checkVersion(value?.version, what);
+  return value;
+}

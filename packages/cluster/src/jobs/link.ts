@@ -1,0 +1,70 @@
+// A caller's two connections to one Redis, which all its remote members share.
+import type { Queue } from 'bullmq';
+import type { Redis } from 'ioredis';
+import { messageOf, SpancastError } from '../../../sdk/src/core/errors.js';
+import { EMPTY_SCOPE, inScope } from '../../../sdk/src/core/scope.js';
+import { isClient, within } from '../client.js';
+import { Channels } from './channels.js';
+import { type Connection, connect, loadBullmq, unref } from './connect.js';
+import { RemoteError } from './errors.js';
+
+export class Link {
+  readonly channels: Channels;
+  readonly #queues = new Map<string, Queue>();
+  #lastError: Error | undefined;
+
+  constructor(
+    readonly client: Redis,
+    subscriber: Redis,
+    private readonly bullmq: typeof import('bullmq'),
+  ) {
+    this.channels = new Channels(subscriber);
+    for (const one of [client, subscriber]) unref(one);
+    client.on('error', (error) => {
+      this.#lastError = error;
+    });
+    client.on('ready', () => {
+      this.#lastError = undefined;
+    });
+  }
+
+  queue(name: string, prefix: string): Queue {
+    const id = `${prefix}:${name}`;
+    let queue = this.#queues.get(id);
+    if (!queue) {
+      // A queue that checks Redis as it starts would stay broken if that failed once. The workers check.
+      const options = { prefix, skipWaitingForReady: true, skipVersionCheck: true, skipMetasUpdate: true };
+      queue = new this.bullmq.Queue(name, { connection: this.client, ...options }).on('error', () => {});
+      this.#queues.set(id, queue);
+    }
+    return queue;
+  }
+
+  /** Runs a command for the member `name`, or fails within `timeoutMs`. */
+  ask<T>(name: string, timeoutMs: number, command: () => Promise<T>): Promise<T> {
+    return within(this.client, timeoutMs, command).catch((error) => {
+      if (error instanceof SpancastError) throw error;
+      const cause = this.#lastError ?? error;
+      const why = cause === error ? '' : ` (${messageOf(cause) || cause.code})`;
+      const message = `The remote member "${name}" cannot use Redis. Check the server and \`connection\`.`;
+      throw new RemoteError('REDIS_UNAVAILABLE', message, { cause, detail: messageOf(error) + why });
+    });
+  }
+}
+
+const ofClients = new WeakMap<object, Promise<Link>>();
+const ofOptions = new Map<string, Promise<Link>>();
+
+async function open(connection: Connection): Promise<Link> {
+  const bullmq = await loadBullmq();
+  return new Link(...(await connect(connection, () => {})), bullmq);
+}
+
+export function linkTo(connection: Connection): Promise<Link> {
+  const links = (isClient(connection) ? ofClients : ofOptions) as Map<unknown, Promise<Link>>;
+  const key = isClient(connection) ? connection : JSON.stringify(connection);
+  // A socket keeps the scope that it was opened in, and with it the books of a run that is long over.
+  const link = links.get(key) ?? inScope(EMPTY_SCOPE, () => open(connection));
+  links.set(key, link);
+  return link;
+}

@@ -1,0 +1,79 @@
+// What may be written to Redis: plain JSON, of bounded size, with no API key in it.
+import { config } from '../../../sdk/src/core/config.js';
+import { ConfigError } from '../../../sdk/src/core/errors.js';
+import type { Scope } from '../../../sdk/src/core/scope.js';
+import { shorten } from '../../../sdk/src/core/text.js';
+import { RemoteError } from './errors.js';
+
+const MAX_DEPTH = 200;
+/** A shorter key is a placeholder, such as `lm-studio`, that ordinary data may hold. */
+const MIN_KEY_LENGTH = 16;
+
+export function tooLarge(what: string, maxBytes: number): RemoteError {
+  return new RemoteError(
+    'PAYLOAD_TOO_LARGE',
+    `${what} is over the limit of ${maxBytes.toLocaleString('en-US')} bytes. Pass a reference to the data, such as ` +
+      'an id or a URL, or raise maxBytes in remote().',
+  );
+}
+
+function faultOf(value: unknown, ancestors: readonly unknown[]): string | undefined {
+  if (typeof value === 'number') return Number.isFinite(value) ? undefined : String(value);
+  if (value === null || typeof value === 'string' || typeof value === 'boolean') return undefined;
+  if (value === undefined) return Array.isArray(ancestors.at(-1)) ? 'undefined' : undefined;
+  if (typeof value !== 'object') return `a ${typeof value}`;
+  if (ancestors.includes(value)) return 'a circular reference';
+  if (ancestors.length >= MAX_DEPTH) return `nested over ${MAX_DEPTH} deep`;
+  // Not `=== Object.prototype`, since a test sandbox has its own.
+  const prototype = Object.getPrototypeOf(value);
+  if (Array.isArray(value) || prototype === null || Object.getPrototypeOf(prototype) === null) return undefined;
+  return `an instance of ${value.constructor?.name || 'a class'}`;
+}
+
+/** Refuses a value that would not arrive as it left. It stops at `maxBytes`, so a huge one is refused quickly. */
+export function checkJson(root: unknown, what: string, maxBytes: number): void {
+  const ancestors: unknown[] = [];
+  const path: (string | number)[] = [];
+  let atLeast = 0;
+  const visit = (value: unknown): void => {
+    const fault = faultOf(value, ancestors);
+    if (fault) {
+      const where = path.length === 0 ? 'It' : shorten(JSON.stringify(path.join('.')), 200);
+      const message = `${what} cannot be sent as JSON. Use plain objects, lists, strings, numbers, booleans and null.`;
+      throw new ConfigError('NOT_JSON', message, { detail: `${where} is ${fault}.` });
+    }
+    atLeast += typeof value === 'string' ? value.length + 1 : 1;
+    if (atLeast > maxBytes) throw tooLarge(what, maxBytes);
+    if (typeof value !== 'object' || value === null) return;
+    ancestors.push(value);
+    for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
+      path.push(key);
+      visit(Reflect.get(value, key));
+      path.pop();
+    }
+    ancestors.pop();
+  };
+  visit(root);
+}
+
+/** The API keys that this process is known to hold, as they would stand in JSON. */
+function keysIn({ run, settings, role }: Scope): string[] {
+  const clients = [settings, role?.settings, config()].flatMap((one) => [one, ...(one?.fallback ?? [])]);
+  return [...(run?.secrets ?? []), process.env.OPENAI_API_KEY?.trim(), ...clients.map((one) => one?.client?.apiKey)]
+    .filter((key) => typeof key === 'string' && key.length >= MIN_KEY_LENGTH)
+    .map((key) => JSON.stringify(key).slice(1, -1));
+}
+
+export function withoutKeys(json: string, scope: Scope): string {
+  return keysIn(scope).reduce((clean, key) => clean.replaceAll(key, '[api key]'), json);
+}
+
+/** Masking a key in an input would only make the worker fail in a puzzling way. */
+export function checkNoKey(input: unknown, what: string, scope: Scope): void {
+  const json = JSON.stringify(input) ?? '';
+  if (withoutKeys(json, scope) === json) return;
+  throw new ConfigError(
+    'KEY_IN_INPUT',
+    `${what} holds an API key, which would be stored in Redis. Give the worker its key in its own environment.`,
+  );
+}

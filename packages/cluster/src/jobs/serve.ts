@@ -1,0 +1,204 @@
+import { setImmediate } from 'node:timers/promises';
+import type { Job, Worker } from 'bullmq';
+import type { Redis } from 'ioredis';
+import type { BudgetAlert } from '../../../sdk/src/core/budget.js';
+import { expectFunction, expectKnown, expectNumber } from '../../../sdk/src/core/expect.js';
+import { reportFault } from '../../../sdk/src/core/faults.js';
+import type { AnyMember, Members } from '../../../sdk/src/core/member.js';
+import { EMPTY_SCOPE, inScope } from '../../../sdk/src/core/scope.js';
+import { MAX_DELAY_MS } from '../../../sdk/src/core/settings.js';
+import { checkVersion } from '../../../sdk/src/policy/recording/format.js';
+import { memberList } from '../../../sdk/src/team/members.js';
+import type { NetworkAgent } from '../../../sdk/src/topologies/network.js';
+import { checkPrefix, DEFAULT_PREFIX } from '../client.js';
+import { Board } from './board.js';
+import { Channels, LOOK } from './channels.js';
+import { type Connection, checkConnection, checkName, closerOf, connect, loadBullmq } from './connect.js';
+import type { Ticket } from './format.js';
+import { type Assignment, Work, type Workplace } from './work.js';
+
+export interface ServeOptions {
+  connection: Connection;
+  /** Leads every key, and must be that of `remote`. Default `spancast`. */
+  prefix?: string;
+  /** Jobs at once, for each name. Default 10. */
+  concurrency?: number;
+  /** How long a worker may be silent before its jobs move to another. Default 30,000. */
+  failoverMs?: number;
+  /** How often a job may lose its worker before it fails, since it may be what kills them. Default 3. */
+  maxStalls?: number;
+  /** Gets the alerts of budgets that came with a started run, whose starter may be gone. Default: a warning. */
+  onAlert?: (alert: BudgetAlert) => unknown;
+}
+
+export interface Serving {
+  /** Resolves once jobs are taken. While Redis cannot be reached, it waits and warns. */
+  readonly ready: Promise<void>;
+  /** Takes no more jobs, gives those in hand `graceMs` (20,000) to finish, and hands the rest to other workers. */
+  close(options?: { graceMs?: number }): Promise<void>;
+}
+
+type Settings = Required<ServeOptions>;
+type Bullmq = typeof import('bullmq');
+
+/** How long jobs have to stop once they are told to, before the connections are cut. */
+const STOP_MS = 5000;
+/** How often a worker at most looks for a cancellation whose message it has missed. */
+const POLL_MS = 5000;
+
+const report = (error: unknown): void => reportFault(error, 'worker');
+
+function warn({ budget, threshold }: BudgetAlert): never {
+  throw new Error(`The budget "${budget}" has reached ${threshold * 100}% in a started run. Give serve() an onAlert.`);
+}
+
+/** Whether `work` has ended within `ms`. */
+function endsWithin(work: Promise<unknown>, ms: number): Promise<boolean> {
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise<boolean>((resolve) => {
+    timer = setTimeout(resolve, ms, false);
+  });
+  return Promise.race([work.then(() => true), late]).finally(() => clearTimeout(timer));
+}
+
+class Server {
+  readonly #place: Workplace;
+  readonly #inHand = new Map<Work, Promise<unknown>>();
+  readonly #workers: Worker<Ticket>[];
+  readonly #timer: NodeJS.Timeout;
+  readonly #disconnect: () => void;
+  readonly ready: Promise<unknown>;
+  #closing = false;
+
+  constructor(
+    members: ReturnType<typeof memberList>,
+    { prefix, concurrency, failoverMs, maxStalls, onAlert }: Settings,
+    clients: [Redis, Redis],
+    private readonly bullmq: Bullmq,
+  ) {
+    const [client, subscriber] = clients;
+    this.#disconnect = closerOf(clients);
+    const board = new Board(client, prefix);
+    this.#place = { client, board, maxStalls, onAlert };
+    const options = {
+      connection: client,
+      prefix: board.queuePrefix,
+      concurrency,
+      lockDuration: failoverMs,
+      stalledInterval: Math.ceil(failoverMs / 3),
+      // A job that BullMQ gave up on would leave its caller with no result, so `Work` keeps this limit.
+      maxStalledCount: Number.MAX_SAFE_INTEGER,
+    };
+    this.#workers = members.map(({ name, member }) => {
+      const handle = (typeof member === 'function' ? member : member.run.bind(member)) as Assignment['handle'];
+      const take = (job: Job<Ticket>): Promise<void> => this.#take(name, handle, job);
+      return new bullmq.Worker<Ticket>(name, take, options)
+        .on('error', report)
+        .on('failed', (_job, error) => report(error));
+    });
+    const names = members.map(({ name }) => name);
+    const announce = (): Promise<unknown> => board.announce(names, failoverMs);
+    const { subscribed } = new Channels(subscriber).listen(board.workersChannel, (key) => this.#check(key));
+    const beat = (): void => {
+      if (client.status !== 'ready') return;
+      announce().catch(report);
+      this.#check(LOOK);
+    };
+    this.#timer = setInterval(beat, Math.min(POLL_MS, failoverMs / 3));
+    this.ready = Promise.all([subscribed, announce(), ...this.#workers.map((worker) => worker.waitUntilReady())]);
+  }
+
+  async close(graceMs: number): Promise<void> {
+    this.#closing = true;
+    // BullMQ's own wait for the jobs in hand cannot be cut short, and never ends while Redis is away.
+    await Promise.all(this.#workers.map((worker) => worker.pause(true)));
+    await endsWithin(Promise.allSettled(this.#inHand.values()), graceMs);
+    for (const work of this.#inHand.keys()) work.learn('leaving');
+    await endsWithin(this.#drained(), STOP_MS);
+    clearInterval(this.#timer);
+    await endsWithin(Promise.all(this.#workers.map((worker) => worker.close(true))), STOP_MS);
+    this.#disconnect();
+  }
+
+  /** Resolves once no job is in hand, and Redis has all that BullMQ had to say of them. */
+  async #drained(): Promise<void> {
+    const { client } = this.#place;
+    do {
+      await Promise.allSettled(this.#inHand.values());
+      await setImmediate();
+      if (client.status === 'ready') await client.ping().catch(report);
+    } while (this.#inHand.size > 0);
+  }
+
+  async #take(name: string, handle: Assignment['handle'], job: Job<Ticket>): Promise<void> {
+    checkVersion(job.data?.version, `A job of "${name}"`);
+    const work = new Work(this.#place, {
+      key: job.data.key,
+      job: job.id as string,
+      number: job.attemptsStarted,
+      name,
+      handle,
+      stalls: job.stalledCounter,
+      queuedMs: Math.max(0, Date.now() - job.timestamp),
+    });
+    if (this.#closing) work.learn('leaving');
+    const done = work.run().then(async (ending) => {
+      if (ending === 'leaving') await job.moveToWait(job.token);
+      return ending;
+    });
+    this.#inHand.set(work, done);
+    const ending = await done.finally(() => this.#inHand.delete(work));
+    // This tells BullMQ that the job is neither done nor failed.
+    if (ending === 'leaving' || ending === 'moved') throw new this.bullmq.WaitingError();
+  }
+
+  #check(key: string): void {
+    for (const work of this.#inHand.keys()) if (key === LOOK || key === work.job.key) work.check().catch(report);
+  }
+}
+
+function settingsOf(options: ServeOptions): Settings {
+  const owner = 'serve()';
+  expectKnown(owner, options, ['connection', 'prefix', 'concurrency', 'failoverMs', 'maxStalls', 'onAlert']);
+  const { connection, prefix = DEFAULT_PREFIX, concurrency = 10, failoverMs = 30_000 } = options;
+  const { maxStalls = 3, onAlert = warn } = options;
+  checkConnection(connection, owner);
+  checkPrefix(prefix, owner);
+  expectNumber(owner, 'concurrency', concurrency, { min: 1, whole: true });
+  expectNumber(owner, 'failoverMs', failoverMs, { min: 500, max: MAX_DELAY_MS, whole: true });
+  expectNumber(owner, 'maxStalls', maxStalls, { min: 0, whole: true });
+  expectFunction(owner, 'onAlert', onAlert);
+  return { connection, prefix, concurrency, failoverMs, maxStalls, onAlert };
+}
+
+/** Runs `members` for whoever calls their names with `remote`, until `close()`. It adds no signal handler. */
+export function serve(members: Readonly<Record<string, AnyMember | NetworkAgent>>, options: ServeOptions): Serving {
+  const list = memberList(members as Members, 'serve()');
+  for (const { name } of list) checkName(name, 'serve()');
+  const settings = settingsOf(options);
+  const server = inScope(EMPTY_SCOPE, async () => {
+    const bullmq = await loadBullmq();
+    return new Server(list, settings, await connect(settings.connection, report), bullmq);
+  });
+  let closed: Promise<void> | undefined;
+  return {
+    ready: server
+      .then(({ ready }) => ready)
+      .then(
+        () => {},
+        (error) => {
+          if (!closed) throw error;
+        },
+      ),
+    async close(own = {}) {
+      expectKnown('close()', own, ['graceMs']);
+      const { graceMs = 20_000 } = own;
+      expectNumber('close()', 'graceMs', graceMs, { min: 0, max: MAX_DELAY_MS });
+      closed ??= server.then(
+        (started) => started.close(graceMs),
+        () => {},
+      );
+      return closed;
+    },
+  };
+}

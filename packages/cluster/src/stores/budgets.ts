@@ -1,0 +1,199 @@
+// The budget store: leases that this process keeps alive, and what it does while Redis is away.
+import { messageOf } from '../../../sdk/src/core/errors.js';
+import { expectKnown, expectNumber, invalid } from '../../../sdk/src/core/expect.js';
+import { reportFault } from '../../../sdk/src/core/faults.js';
+import { MAX_DELAY_MS } from '../../../sdk/src/core/settings.js';
+import { BudgetStoreError } from '../../../sdk/src/policy/budget/errors.js';
+import { nextId } from '../../../sdk/src/policy/budget/ids.js';
+import {
+  type BudgetAccount,
+  type BudgetAmount,
+  type BudgetBalance,
+  type BudgetReservation,
+  type BudgetStore,
+  NOTHING,
+  type ReserveResult,
+} from '../../../sdk/src/policy/budget/store.js';
+import { checkClient, checkPrefix, DEFAULT_PREFIX, type RedisClient, within } from '../client.js';
+import { Books } from './budget-scripts.js';
+
+export interface RedisBudgetsOptions {
+  /** Leads every key. Default `spancast`. */
+  prefix?: string;
+  /** What happens to a call when Redis does not answer. `'allow'` sends it, and charges it later. Default `'refuse'`. */
+  whenDown?: 'refuse' | 'allow';
+  /** How long a call waits for Redis. Default 5,000. */
+  timeoutMs?: number;
+  /** How long a reservation outlives its process. It then counts as spent. Default 30,000. */
+  leaseMs?: number;
+}
+
+export type StoreSettings = Required<RedisBudgetsOptions>;
+
+/** How often settlements that Redis has missed are tried again. */
+const CATCH_UP_MS = 250;
+
+/** A settlement that Redis has not confirmed. */
+interface Debt {
+  readonly reservation: BudgetReservation;
+  readonly cost: BudgetAmount;
+  /** False while Redis holds no reservation for it. Going through one makes a repeated charge count once. */
+  held: boolean;
+}
+
+export class RedisBudgets implements BudgetStore {
+  /** Read across the two builds, where `instanceof` would fail. */
+  readonly inRedis = true;
+  readonly #books: Books;
+  readonly #open = new Map<string, BudgetReservation>();
+  readonly #debts = new Set<Debt>();
+  /** The calls that were let through, and what those that have ended cost, by account. */
+  readonly #allowed = new Set<string>();
+  readonly #uncharged = new Map<string, { account: BudgetAccount; cost: BudgetAmount }>();
+  #down = false;
+  #renewedAt = 0;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(
+    readonly client: RedisClient,
+    readonly settings: StoreSettings,
+  ) {
+    this.#books = new Books(client, settings.prefix, settings.leaseMs);
+  }
+
+  async reserve(reservation: BudgetReservation): Promise<ReserveResult> {
+    const allow = this.settings.whenDown === 'allow';
+    let sent: Promise<ReserveResult> | undefined;
+    const send = (): Promise<ReserveResult> => {
+      sent = this.#books.reserve(reservation);
+      return sent;
+    };
+    try {
+      const result = await this.#ask(send, allow && this.#down);
+      if (result.granted) this.#open.set(reservation.id, reservation);
+      this.#schedule();
+      return result;
+    } catch (cause) {
+      // Redis may yet grant it, and would then count it as spent when its lease ends.
+      const giveBack = (): void => this.#owe({ reservation, cost: NOTHING, held: true });
+      sent?.then(giveBack, giveBack);
+      if (!allow) {
+        throw new BudgetStoreError(
+          `The call was not sent, since its budget could not be checked. ${messageOf(cause)} Bring Redis back, ` +
+            "or let calls through meanwhile with redisBudgets(redis, { whenDown: 'allow' }).",
+          { cause },
+        );
+      }
+      reportFault(new Error(`Calls are sent with no check of their budget. ${messageOf(cause)}`), 'budget store');
+      this.#allowed.add(reservation.id);
+      return { granted: true };
+    }
+  }
+
+  async settle(reservation: BudgetReservation, cost: BudgetAmount): Promise<readonly BudgetBalance[]> {
+    this.#open.delete(reservation.id);
+    if (this.#allowed.delete(reservation.id)) {
+      for (const account of reservation.accounts) this.#chargeLater(account, cost);
+      throw new BudgetStoreError('A call that was let through will be charged once Redis answers.');
+    }
+    try {
+      // The reply has been paid for, and does not wait for a Redis that is known to be away.
+      return await this.#ask(() => this.#books.settle(reservation, cost), true);
+    } catch (cause) {
+      this.#owe({ reservation, cost, held: true });
+      throw new BudgetStoreError(`A call will be charged once Redis answers. ${messageOf(cause)}`, { cause });
+    }
+  }
+
+  read(account: BudgetAccount): Promise<BudgetBalance> {
+    return this.#ask(() => this.#books.read(account)).catch((cause) => {
+      throw new BudgetStoreError(`The budget could not be read. ${messageOf(cause)}`, { cause });
+    });
+  }
+
+  mark(account: BudgetAccount, label: string): Promise<boolean> {
+    return this.#ask(() => this.#books.mark(account, label));
+  }
+
+  async #ask<T>(command: () => Promise<T>, onlyIfConnected = false): Promise<T> {
+    if (onlyIfConnected && this.client.status !== 'ready') throw new Error('Redis is not connected.');
+    try {
+      const answer = await within(this.client, this.settings.timeoutMs, command);
+      this.#down = false;
+      return answer;
+    } catch (error) {
+      this.#down = true;
+      throw error;
+    }
+  }
+
+  #owe(debt: Debt): void {
+    this.#debts.add(debt);
+    this.#schedule();
+  }
+
+  // Summed, so that memory grows with the accounts and not with the length of an outage.
+  #chargeLater(account: BudgetAccount, { tokens, nanoUsd }: BudgetAmount): void {
+    const sum = this.#uncharged.get(account.key)?.cost ?? NOTHING;
+    const cost = { tokens: sum.tokens + tokens, nanoUsd: sum.nanoUsd + nanoUsd };
+    this.#uncharged.set(account.key, { account: { ...account, limit: {} }, cost });
+    this.#schedule();
+  }
+
+  #schedule(): void {
+    if (this.#timer || this.#open.size + this.#debts.size + this.#uncharged.size === 0) return;
+    const tick = async (): Promise<void> => {
+      if (this.client.status === 'ready') await Promise.allSettled([...this.#renew(), ...this.#catchUp()]);
+      this.#timer = undefined;
+      this.#schedule();
+    };
+    this.#timer = setTimeout(tick, Math.min(CATCH_UP_MS, this.settings.leaseMs / 4)).unref();
+  }
+
+  #renew(): Promise<unknown>[] {
+    if (performance.now() - this.#renewedAt < this.settings.leaseMs / 4) return [];
+    this.#renewedAt = performance.now();
+    return [...this.#open.values()].map((reservation) => this.#ask(() => this.#books.renew(reservation)));
+  }
+
+  #catchUp(): Promise<void>[] {
+    for (const { account, cost } of this.#uncharged.values()) {
+      this.#debts.add({ reservation: { id: nextId(), accounts: [account], amount: cost }, cost, held: false });
+    }
+    this.#uncharged.clear();
+    return [...this.#debts].map(async (debt) => {
+      if (!debt.held) await this.#ask(() => this.#books.reserve(debt.reservation));
+      debt.held = true;
+      await this.#ask(() => this.#books.settle(debt.reservation, debt.cost));
+      this.#debts.delete(debt);
+    });
+  }
+}
+
+export function storeSettings(options: RedisBudgetsOptions): StoreSettings {
+  const owner = 'redisBudgets()';
+  expectKnown(owner, options, ['prefix', 'whenDown', 'timeoutMs', 'leaseMs']);
+  const { prefix = DEFAULT_PREFIX, whenDown = 'refuse', timeoutMs = 5000, leaseMs = 30_000 } = options;
+  checkPrefix(prefix, owner);
+  if (whenDown !== 'refuse' && whenDown !== 'allow') throw invalid(owner, 'whenDown', "'refuse' or 'allow'", whenDown);
+  expectNumber(owner, 'timeoutMs', timeoutMs, { min: 1, max: MAX_DELAY_MS });
+  expectNumber(owner, 'leaseMs', leaseMs, { min: 100, max: MAX_DELAY_MS, whole: true });
+  return { prefix, whenDown, timeoutMs, leaseMs };
+}
+
+const stores = new WeakMap<RedisClient, Map<string, RedisBudgets>>();
+
+/** One store for a client and its settings, since only budgets with one store are reserved in one step. */
+export function storeOn(client: RedisClient, settings: StoreSettings): RedisBudgets {
+  const ofClient = stores.get(client) ?? new Map<string, RedisBudgets>();
+  const key = JSON.stringify(settings);
+  const store = ofClient.get(key) ?? new RedisBudgets(client, settings);
+  stores.set(client, ofClient.set(key, store));
+  return store;
+}
+
+/** A store for `new Budget({ store })` that all processes on this Redis share. The client stays yours to close. */
+export function redisBudgets(redis: RedisClient, options: RedisBudgetsOptions = {}): BudgetStore {
+  checkClient(redis, 'redisBudgets()');
+  return storeOn(redis, storeSettings(options));
+}

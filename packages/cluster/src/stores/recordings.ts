@@ -1,0 +1,39 @@
+// Recordings in Redis, format 1: {prefix}:recordings:1:{run id as JSON} is the list of a run's lines.
+import { expectKnown, expectNumber } from '../../../sdk/src/core/expect.js';
+import type { RecordingStore } from '../../../sdk/src/core/recording.js';
+import { MAX_DELAY_MS } from '../../../sdk/src/core/settings.js';
+import { checkClient, checkPrefix, DEFAULT_PREFIX, orderedScript, type RedisClient, within } from '../client.js';
+
+export interface RedisRecordingsOptions {
+  /** Leads every key. Default `spancast`. */
+  prefix?: string;
+  /** How long a recording is kept after its last call. Default seven days. */
+  ttlMs?: number;
+  /** How long a run waits for Redis before it stops. Default 30,000. */
+  timeoutMs?: number;
+}
+
+export const WEEK_MS = 7 * 86_400_000;
+
+// A line that is sent twice does no harm, since a recording holds each call once.
+const append = orderedScript(`redis.call('RPUSH', KEYS[1], ARGV[1]) redis.call('PEXPIRE', KEYS[1], ARGV[2])`);
+const read = orderedScript<string[]>(`return redis.call('LRANGE', KEYS[1], 0, -1)`);
+const remove = orderedScript(`redis.call('DEL', KEYS[1])`);
+
+/** A store for `configure({ recordings })`, from which any process can replay or resume a run. */
+export function redisRecordings(redis: RedisClient, options: RedisRecordingsOptions = {}): RecordingStore {
+  const owner = 'redisRecordings()';
+  checkClient(redis, owner);
+  expectKnown(owner, options, ['prefix', 'ttlMs', 'timeoutMs']);
+  const { prefix = DEFAULT_PREFIX, ttlMs = WEEK_MS, timeoutMs = 30_000 } = options;
+  checkPrefix(prefix, owner);
+  expectNumber(owner, 'ttlMs', ttlMs, { min: 1, whole: true });
+  expectNumber(owner, 'timeoutMs', timeoutMs, { min: 1, max: MAX_DELAY_MS });
+  const keys = (runId: string): string[] => [`${prefix}:recordings:1:${JSON.stringify(runId)}`];
+  return {
+    append: async (runId, line) =>
+      void (await within(redis, timeoutMs, () => append(redis, keys(runId), [line, ttlMs]))),
+    read: (runId) => within(redis, timeoutMs, () => read(redis, keys(runId))),
+    delete: async (runId) => void (await within(redis, timeoutMs, () => remove(redis, keys(runId)))),
+  };
+}

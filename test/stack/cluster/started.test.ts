@@ -1,0 +1,110 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { ApprovalRequiredError, ask, currentRun, role, run, tool, withScope } from 'spancast';
+import { callsTool, says } from 'spancast/testing';
+import { z } from 'zod';
+import { recordEachTest, useModel } from '../../support/setup.js';
+import { aborted, startChild, until, useFleet, useRedis } from './support.js';
+
+const { server, redis } = await useRedis();
+const spans = recordEachTest();
+const writer = role({ name: 'writer', instructions: 'You write.' }, (topic: string) => ask(topic));
+const counted = (text: string) => says(text, { usage: { inputTokens: 10, outputTokens: 5 } });
+
+test('a run that one process starts and leaves is collected by another', async (t) => {
+  useModel([counted('A report.')]);
+  let starterIsGone = false;
+  const report = async (topic: string) => {
+    await until(() => starterIsGone);
+    return `${await writer(topic)} ${currentRun()?.runId}`;
+  };
+  const { call, prefix } = useFleet(t, server.url, { report });
+  const starter = await startChild('starter.ts', { REDIS_URL: server.url, PREFIX: prefix });
+  assert.deepEqual(await starter.exited, [0, null]);
+  const there = call('report');
+  await until(async () => (await there.status('report-1')) === 'running');
+  await assert.rejects(there.collect('report-1', { timeoutMs: 50 }), { code: 'TIMEOUT' });
+  starterIsGone = true;
+
+  for (const { output, usage, traceId } of await Promise.all([there.collect('report-1'), there.collect('report-1')])) {
+    assert.deepEqual([output, usage.totalTokens], ['A report. report-1', 15]);
+    assert.deepEqual([...new Set(spans.spans.map((span) => span.traceId))], [traceId]);
+  }
+  assert.equal(await there.status('report-1'), 'ok');
+  assert.ok((await redis.pttl((await redis.keys(`${prefix}:jobs:1:call:*`))[0])) > 0);
+});
+
+test('starting an id again starts nothing, and an id belongs to its input and its tenant', async (t) => {
+  const model = useModel(['Once.']);
+  const there = useFleet(t, server.url, { writer }).call('writer');
+  const options = { runId: 'a:{1}*', tenant: 'acme' };
+  const [first, second] = await Promise.all([there.start('x', options), there.start('x', options)]);
+  await there.collect(first.runId);
+  assert.deepEqual([second, await there.start('x', options)], [first, first]);
+  assert.equal((await withScope({ tenant: 'acme' }, () => there.collect(first.runId))).output, 'Once.');
+  assert.equal(model.requests.length, 1);
+  await assert.rejects(there.start('y', options), { code: 'RUN_ID_TAKEN' });
+  await assert.rejects(there.start('x', { ...options, tenant: 'other' }), { code: 'RUN_ID_TAKEN' });
+  await assert.rejects(
+    withScope({ tenant: 'other' }, () => there.collect(first.runId)),
+    { code: 'RUN_NOT_FOUND' },
+  );
+  await assert.rejects(there.collect('never'), { code: 'RUN_NOT_FOUND' });
+});
+
+test("a started run outlives its starter's signal, can be cancelled, and resumes from where it was", async (t) => {
+  const model = useModel([counted('One.'), counted('Two.')]);
+  let tries = 0;
+  const report = async () => [await writer('a'), ++tries === 1 ? await aborted() : await writer('b')];
+  const there = useFleet(t, server.url, { report }).call('report');
+  const request = new AbortController();
+  const { runId } = (await run(() => there.start('x'), { signal: request.signal })).output;
+  request.abort();
+  await until(() => tries === 1);
+  assert.equal(await there.status(runId), 'running');
+  await there.cancel(runId);
+  await assert.rejects(there.collect(runId), { code: 'ABORTED' });
+  assert.equal(await there.status(runId), 'cancelled');
+  await there.resume(runId);
+  const { output, usage } = await there.collect(runId);
+  assert.deepEqual([output, usage.calls, model.requests.length], [['One.', 'Two.'], 2, 2]);
+});
+
+test('a started run waits for an approval, and goes on with it', async (t) => {
+  const model = useModel([callsTool('refund', {}), 'Refunded.']);
+  let paid = 0;
+  const refund = tool({ name: 'refund', description: 'Refunds.', input: z.object({}), approval: true }, () => ++paid);
+  const clerk = role({ instructions: 'You refund.', tools: [refund] }, (order: string) => ask(order));
+  const there = useFleet(t, server.url, { clerk }).call('clerk');
+  const { runId } = await there.start('A7');
+  const stop = await there.collect(runId).catch((error) => error);
+  assert.ok(stop instanceof ApprovalRequiredError);
+  assert.match(stop.message, /resume\(runId, \{ approvals \}\)/);
+  assert.deepEqual(
+    [await there.status(runId), stop.pending[0].runId, stop.recording.calls.length],
+    ['waiting', runId, 1],
+  );
+  const approvals = { [stop.pending[0].id]: true };
+  await Promise.all([there.resume(runId, { approvals }), there.resume(runId, { approvals })]);
+  assert.deepEqual([(await there.collect(runId)).output, paid, model.requests.length], ['Refunded.', 1, 2]);
+});
+
+test("a started run has its own budget and timeout, and its alerts go to the worker's onAlert", async (t) => {
+  useModel(() => says('Text.', { usage: { inputTokens: 10, outputTokens: 90 } }));
+  const alerts = [];
+  const endless = async () => {
+    for (;;) await writer('x');
+  };
+  const { call } = useFleet(
+    t,
+    server.url,
+    { endless, aborted },
+    { onAlert: ({ threshold }) => alerts.push(threshold) },
+  );
+  const capped = await call('endless').start('x', { budget: { tokens: 1000 }, maxTokens: 90 });
+  await assert.rejects(call('endless').collect(capped.runId), { code: 'BUDGET_EXCEEDED' });
+  assert.deepEqual(alerts, [0.5, 0.8, 1]);
+  const timed = await call('aborted').start('x', { timeoutMs: 200 });
+  await assert.rejects(call('aborted').collect(timed.runId), { code: 'TIMEOUT' });
+  assert.equal(await call('aborted').status(timed.runId), 'failed');
+});
