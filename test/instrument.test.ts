@@ -156,6 +156,16 @@ describe('a direct call', () => {
   });
 });
 
+test("an application's mock of the client is left as it is, with a warning", () => {
+  const faults: string[] = [];
+  configure({ onFault: (error) => faults.push(String(error)) });
+  const create = () => 'mocked';
+  const mock = { chat: { completions: { create } } };
+  assert.equal(instrument(mock as unknown as OpenAI).chat.completions.create, create);
+  assert.match(faults.join(), /neither traced nor budgeted/);
+  assert.throws(() => instrument({ apiKey: 'k' } as never), { code: 'INVALID_OPTION' });
+});
+
 describe('responses and embeddings', () => {
   const response = {
     id: 'r',
@@ -374,6 +384,11 @@ describe('policy', () => {
     await run(() => client.chat.completions.create(body), { budget: { tokens: 1000 } });
     assert.equal(model.requests[0]?.max_tokens, null);
     assert.ok(Number(model.requests[0]?.max_completion_tokens) < 1000);
+    for (const limit of [{ max_tokens: -1 }, { n_predict: 5000 }, { n_predict: -1 }]) {
+      await run(() => client.chat.completions.create({ ...request, ...limit }), { budget: { tokens: 1000 } });
+      const sent = model.requests.at(-1)?.[Object.keys(limit)[0] as 'max_tokens'];
+      assert.ok(Number(sent) > 0 && Number(sent) < 1000, `${sent}`);
+    }
   });
 
   test('requireTenant refuses a call that has no tenant', async () => {

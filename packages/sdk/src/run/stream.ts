@@ -1,7 +1,8 @@
+import type { TextStream } from '../ask/ask.js';
 import { Channel } from '../ask/channel.js';
 import type { ProgressEvent } from '../core/events.js';
 import { expectSignal } from '../core/expect.js';
-import { settlesWith } from '../core/follow.js';
+import { SETTLED, settlesWith } from '../core/follow.js';
 import { linkedController } from '../core/signals.js';
 import { FinalText } from './final-text.js';
 import { type RunOptions, type RunResult, startRun } from './run.js';
@@ -27,13 +28,24 @@ export interface RunStream<Output> extends AsyncIterable<RunEvent<Output>> {
   toResponse(options?: SseOptions<Output>): Response;
 }
 
-export function streamRun<T>(fn: () => T, options: RunOptions = {}): RunStream<Awaited<T>> {
+type Whole<Given> = Given extends TextStream<infer Output> ? Output : Given;
+
+/** What `fn` gives. The events carry the text of an `ask.stream`, so the output is the whole of it. */
+async function wholeOf<T>(fn: () => T): Promise<Whole<Awaited<T>>> {
+  const given: unknown = await fn();
+  const isText = typeof given === 'object' && given && SETTLED in given && 'result' in given && !('runId' in given);
+  return (isText ? given.result : given) as Whole<Awaited<T>>;
+}
+
+export function streamRun<T>(fn: () => T, options: RunOptions = {}): RunStream<Whole<Awaited<T>>> {
+  type Output = Whole<Awaited<T>>;
   expectSignal('run.stream()', options?.signal);
-  const channel = new Channel<RunEvent<Awaited<T>>>();
+  const channel = new Channel<RunEvent<Output>>();
   const text = new FinalText((event) => channel.push(event));
   const { controller: reading, unlink } = linkedController(options?.signal);
   const cancel = (): void => reading.abort();
-  const started = startRun(fn, { ...options, signal: reading.signal }, (event) => text.pass(event));
+  const work = typeof fn === 'function' ? () => wholeOf(fn) : fn;
+  const started = startRun(work, { ...options, signal: reading.signal }, (event) => text.pass(event));
   const result = started.result.finally(unlink).then(
     (done) => {
       text.succeed(done.output, options?.name ?? 'run');
@@ -49,7 +61,7 @@ export function streamRun<T>(fn: () => T, options: RunOptions = {}): RunStream<A
   result.catch(() => {});
   const { traceId, runId } = started.state;
   const source = { traceId, cancel, read: () => channel.read(result, cancel) };
-  const stream: RunStream<Awaited<T>> = {
+  const stream: RunStream<Output> = {
     traceId,
     runId,
     result,

@@ -28,9 +28,11 @@ export interface Direct {
   leftover: Leftover;
 }
 
-/** The fields in which `body` limits its output. */
+const LIMIT_PARAMS = ['max_tokens', 'max_completion_tokens', 'max_output_tokens', 'n_predict'];
+
+/** The fields in which `body` limits its output. To a local server, -1 means no limit. */
 export function limitFields(body: Fields): string[] {
-  return ['max_tokens', 'max_completion_tokens', 'max_output_tokens'].filter((name) => typeof body[name] === 'number');
+  return LIMIT_PARAMS.filter((name) => typeof body[name] === 'number' && body[name] > 0);
 }
 
 const wantsUsage = (body: Fields): boolean => fieldsOf(body.stream_options).include_usage === true;
@@ -39,7 +41,7 @@ const wantsUsage = (body: Fields): boolean => fieldsOf(body.stream_options).incl
 function bodyFor({ endpoint: { api }, body }: Direct, { settings }: TracedCall, dialect: Dialect): Fields {
   const sent = { ...body };
   if (api && settings.maxTokens !== undefined) {
-    const own = limitFields(body);
+    const own = LIMIT_PARAMS.filter((name) => typeof body[name] === 'number');
     const usual = api === 'chat' ? dialect.tokenLimitField : 'max_output_tokens';
     for (const field of own.length > 0 ? own : [usual]) sent[field] = settings.maxTokens;
   }

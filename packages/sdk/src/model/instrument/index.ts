@@ -1,12 +1,14 @@
 // Patches an application's own client, so that its direct calls go down the model chain.
 import type { OpenAI } from 'openai';
 import { invalid } from '../../core/expect.js';
+import { reportFault } from '../../core/faults.js';
 import { SETTLED, settlesWith } from '../../core/follow.js';
 import { type Fields, isFields } from '../wires/reader.js';
 import { directCall } from './direct-call.js';
 import { ENDPOINTS } from './endpoints.js';
 
 const INSTRUMENTED = Symbol.for('spancast.instrumented');
+const CLIENT_KEYS = ['request', 'chat', 'responses', 'embeddings'];
 
 type Method = (...args: unknown[]) => unknown;
 type Wrapper = Method & { __wrapped?: boolean; __original?: Wrapper };
@@ -31,9 +33,14 @@ function lasting(promise: ApiPromise, settled: Promise<unknown>): ApiPromise {
   return settlesWith(promise, settled);
 }
 
-function patchPost(client: OpenAI): void {
-  // The class of this client's own copy of the library. A request whose options never come does nothing.
-  const ApiPromise = client.request(new Promise<never>(() => {})).constructor as ApiPromiseClass;
+/** The class of this client's own copy of the library. A mock has none. */
+function promiseClassOf(client: OpenAI): ApiPromiseClass | undefined {
+  // A request whose options never come does nothing.
+  const idle: Partial<ApiPromise> | undefined = client.request?.(new Promise<never>(() => {}));
+  return idle?._thenUnwrap && (idle.constructor as ApiPromiseClass);
+}
+
+function patchPost(client: OpenAI, ApiPromise: ApiPromiseClass): void {
   intercept(client, 'post', (post, args) => {
     const [path, options] = args as [string, Fields | PromiseLike<Fields> | undefined];
     const endpoint = ENDPOINTS.get(path.replace(/\?.*/, ''));
@@ -65,14 +72,21 @@ function patchResource(resource: object): void {
  * `client` itself. It changes `client` in place and gives it back; the clients of `withOptions()` are covered too.
  */
 export function instrument<Client extends OpenAI>(client: Client): Client {
-  if (typeof client?.request !== 'function' || typeof client.post !== 'function' || !client.chat) {
+  if (!isFields(client) || !CLIENT_KEYS.some((key) => key in client)) {
     // A string here is most likely a key, so it is not shown.
     const shown = typeof client === 'string' ? '…' : client;
     throw invalid('instrument()', 'its argument', 'an OpenAI instance, as in instrument(new OpenAI())', shown);
   }
   if (Object.hasOwn(client, INSTRUMENTED)) return client;
+  const ApiPromise = promiseClassOf(client);
+  if (!ApiPromise) {
+    // Not an error, so that an application's tests go on working with their mock of `openai`.
+    const message = 'This is a mock or a copy of a client, so its calls are neither traced nor budgeted.';
+    reportFault(new Error(`${message} Outside tests, pass the OpenAI instance itself.`), 'instrument()');
+    return client;
+  }
   Object.defineProperty(client, INSTRUMENTED, { value: true });
-  patchPost(client);
+  patchPost(client, ApiPromise);
   for (const resource of [client.chat.completions, client.responses, client.embeddings]) patchResource(resource);
   intercept(client, 'withOptions', (withOptions, args) => instrument(withOptions.apply(client, args) as OpenAI));
   return client;
