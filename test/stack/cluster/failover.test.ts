@@ -6,7 +6,7 @@ import { test } from 'node:test';
 import { Redis } from 'ioredis';
 import { ask, Budget, configure, each, memoryRecordings, role, run, tool } from 'spancast';
 import { remote, serve } from 'spancast/bullmq';
-import { openTraces, startTelemetry } from 'spancast/otel';
+import { loadRecording, openTraces, startTelemetry } from 'spancast/otel';
 import { redisBudgets } from 'spancast/redis';
 import { callsTool, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
@@ -213,4 +213,38 @@ test('a wrong password is named, and not shown', async (t) => {
   const error = await remote('any', { connection: url, waitMs: 2000 })('x').catch((thrown) => thrown);
   assert.match(error.message, /WRONGPASS/);
   assert.doesNotMatch(error.message, /hunter2/);
+});
+
+test('a served topology that moves takes its own remote calls along', async (t) => {
+  const model = scriptedModel(['One.', 'Two.']);
+  configure(model.settings);
+  let tries = 0;
+  const writer = role('You write.', async () => [await ask('a'), ++tries === 1 ? await aborted() : await ask('b')]);
+  const team = each(useFleet(t, connection, { writer }).call('writer'));
+  const { call, worker, addWorker } = useFleet(t, connection, { team });
+  const running = run(() => call('team')(['x']), { budget: { tokens: 50_000 } });
+  await until(() => tries === 1);
+  addWorker();
+  await worker.close({ graceMs: 0 });
+  const { output, usage } = await running;
+  assert.deepEqual([output, model.requests.length, usage.calls], [[['One.', 'Two.']], 2, 2]);
+});
+
+test('the trace of a remote call, or of a started run, can be replayed', async (t) => {
+  const store = mkdtempSync(join(tmpdir(), 'spancast-fleet-'));
+  t.after(() => rmSync(store, { recursive: true }));
+  const telemetry = startTelemetry({ store });
+  configure(scriptedModel(['Called.', 'Started.']).settings);
+  const writer = role('You write.', (topic: string) => ask(topic));
+  const there = useFleet(t, connection, { writer }).call('writer');
+  const called = await run(() => there('x'));
+  const started = await there.collect((await there.start('x')).runId);
+  await telemetry.shutdown();
+  for (const [member, { traceId, output }] of [
+    [there, called],
+    [writer, started],
+  ]) {
+    const replay = await loadRecording(traceId, { from: store });
+    assert.equal((await run(() => member('x'), { replay })).output, output);
+  }
 });

@@ -125,7 +125,10 @@ class Jobs {
     };
     const job = randomUUID();
     this.span.set({ [ATTR.messagingId]: job });
-    const watch = route.watch(key, (news) => this.span.enter(() => this.#hear(news, job)));
+    const watch = route.watch(key, (news) => {
+      // A channel is shared with a job that this one took over, and with the server's other databases.
+      if (news.id.startsWith(job)) this.span.enter(() => this.#hear(news, job));
+    });
     const onNotes = this.courier && ((notes: readonly News[]): void => this.#hearAll(notes, job));
     try {
       await unlessAborted(watch.ready, scope.signal);

@@ -144,13 +144,16 @@ export class Work {
     };
     return context.with(trace.setSpanContext(ROOT_CONTEXT, producer), () =>
       observe(spec, async (span) => {
-        stepStarted(journal, span, { input: call.input });
+        // A started run has a workflow span of its own, and that is the root of its recording.
+        if (!call.detached) stepStarted(journal, span, { input: call.input });
         this.#checkDue();
-        if (resuming) {
-          if (scope.final) scope.run?.emit?.({ type: 'reset', final: true });
-          await loadPlayer(journal, { resume: true, recordings: journal.store });
-        }
-        const output = await this.#asRun(call, () => unlessHalted(journal, () => this.#handle(call)));
+        const output = await this.#asRun(call, async () => {
+          if (resuming) {
+            if (scope.final) scope.run?.emit?.({ type: 'reset', final: true });
+            await loadPlayer(journal, { resume: true, recordings: journal.store });
+          }
+          return unlessHalted(journal, () => this.#handle(call));
+        });
         const what = `The output of "${name}"`;
         checkJson(output, what, call.maxBytes);
         if (Buffer.byteLength(JSON.stringify(output) ?? '') > call.maxBytes) throw tooLarge(what, call.maxBytes);
