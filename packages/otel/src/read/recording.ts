@@ -78,9 +78,12 @@ function callOf(span: TraceSpan): { call: RecordedCall; order: number } {
   return { call: found, order };
 }
 
+/** A remote job's recording begins at its consumer span. */
+const isRoot = ({ attributes, spanKind }: TraceSpan): boolean => ATTR.runRoot in attributes || spanKind === 'consumer';
+
 function recordingOfRun(trace: Trace, runId: string, spans: readonly TraceSpan[]): Recording {
-  const root = spans.findLast(({ attributes }) => attributes[ATTR.runRoot]);
-  const found = spans.filter(({ attributes }) => !attributes[ATTR.runRoot]).map(callOf);
+  const root = spans.findLast(isRoot);
+  const found = spans.filter((span) => !isRoot(span)).map(callOf);
   if (root && !(CONTENT.recording in root.attributes)) throw noContent(trace);
   const { run = {}, order: made = 0 } = root ? partOf(root) : {};
   const orders = new Set(found.map(({ order }) => order));
