@@ -169,7 +169,9 @@ test('a summary, a paraphrase, a translation, a label and a loss that is made go
   ];
   for (const ending of endings) assert.deepEqual(await suspects(stages(FAITHFUL, ...ending)), [], ending[0]);
   const essay = 'Solar panels turn sunlight into power, and in Spain they pay for themselves quickly.';
-  assert.deepEqual(await suspects(agent('a', [essay]), 'Write 200 words on solar panels in Spain.'), []);
+  const outline = 'Solar panels in Spain: 200 words, on sunlight and power.';
+  assert.deepEqual(await suspects(stages(outline, essay), 'Write 200 words on solar panels in Spain.'), []);
+  assert.deepEqual(await suspects(stages(FAITHFUL, '{"desk":"furniture","priority":"high","action":"approve"}')), []);
 });
 
 test('a team that was kept from the goal is not held to it', async () => {

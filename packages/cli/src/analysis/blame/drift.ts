@@ -20,6 +20,8 @@ const REWRITE = 0.6;
 const GROUNDED = 0.3;
 /** An output that is longer than its input by more than this adds to it. */
 const RETELLING_GROWTH = 1.5;
+/** A goal with more terms is a document, and a digest of it may leave out every number. */
+const MAX_REQUEST_TERMS = 40;
 const TERMS_LISTED = 8;
 const SCRIPTS = [/\p{sc=Latin}/gu, /\p{sc=Cyrillic}/gu, /[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}]/gu, /\p{L}/gu];
 
@@ -67,14 +69,16 @@ function leftSubject(handling: Handling): string | undefined {
 }
 
 function droppedNumbers(handling: Handling): string | undefined {
-  const { input, output, before, given, lost, goneNumbers, isAnswer, isHandedOn } = handling;
-  // An answer need not repeat a number of the request, as in "write 200 words".
+  const { writing, input, output, before, given, lost, goneNumbers, isAnswer, isHandedOn } = handling;
+  // An answer need not repeat the numbers of its question.
   if (goneNumbers.length === 0 || (isAnswer && !isHandedOn)) return undefined;
   const isRewrite = !(isAnswer && output.length > 2 * input.length) && retention(input, output).score >= REWRITE;
+  const isDigest = given.length > MAX_REQUEST_TERMS && retention(output, input).score >= REWRITE;
   const isVague =
     goneNumbers.length === before.keptNumbers.length &&
     lost.length * 2 >= given.length &&
-    termsIn(output) >= MIN_TERMS.rewrite;
+    termsIn(output) >= MIN_TERMS[isData(writing.output) ? 'data' : 'rewrite'] &&
+    !isDigest;
   return isRewrite || isVague ? `dropped the goal's ${goneNumbers.join(', ')}, which never came back` : undefined;
 }
 

@@ -29,6 +29,9 @@ export interface Handling {
   readonly isInResult: boolean;
 }
 
+/** A number that sets the length of the answer, and so has no place in it. */
+const LENGTH = /\p{Nd}[\p{Nd},]*(?=[\s-]*(?:(?:word|sentence|paragraph|bullet|character)s?\b|文?字))/giu;
+
 const lostOf = ({ lostNumbers, lostTerms }: Retention): string[] => [...lostNumbers, ...lostTerms];
 
 function common(items: readonly string[], others: readonly string[]): string[] {
@@ -61,6 +64,7 @@ function* handlingsOf(run: Run, writings: readonly Writing[]): Generator<Handlin
   const { goal, owner } = writings[0] as Writing;
   const result = wordsOf(resultOf(owner) ?? (writings.at(-1) as Writing).output);
   const lostAtEnd = lostOf(retention(goal, result));
+  const lengths: readonly string[] = goal.match(LENGTH) ?? [];
   const inputs = new Map(writings.map((writing) => [writing, inputWords(writing)]));
   const byInput = groupBy(inputs.values(), (input) => input);
   for (const [writing, input] of inputs) {
@@ -80,7 +84,7 @@ function* handlingsOf(run: Run, writings: readonly Writing[]): Generator<Handlin
     yield {
       ...{ writing, input, output, before, given, lost, gone },
       toolResults: tools.map((tool) => wordsOf(outputOf(tool) ?? '')).join('\n'),
-      goneNumbers: common(gone, before.keptNumbers),
+      goneNumbers: common(gone, before.keptNumbers).filter((number) => !lengths.includes(number)),
       isAnswer: input === goal || isPart,
       isHandedOn: output !== input && byInput.has(output),
       isInResult: result.includes(output),

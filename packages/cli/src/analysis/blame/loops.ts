@@ -34,7 +34,7 @@ const limitFor = (step: Step): number =>
 function repeat(parent: Step, times: readonly Step[]): Finding {
   const again = times[1] as Step;
   const what = quote(textAt(again, CONTENT.task) ?? inputOf(again) ?? '');
-  const end = `${times.length} times, and got the same answer each time.`;
+  const end = `${times.length === 2 ? 'twice' : `${times.length} times`}, and got the same answer each time.`;
   if (again.kind === 'tool' || again.kind === 'llm') {
     const fix = 'Tell it to use the result that it has, or make the result say clearly that there is no more.';
     return { kind: 'repeat', step: again, evidence: `${who(again)} called ${titleOf(again)} with ${what} ${end}`, fix };

@@ -1,13 +1,17 @@
 // What a single step shows of itself.
+
+import { parseJson } from '../../../../otel/src/read/values.js';
 import { ATTR, CONTENT } from '../../../../sdk/src/core/names.js';
+import { toText } from '../../../../sdk/src/core/text.js';
 import { count } from '../../format.js';
 import { describeAttempts, failedAttempts, titleOf } from '../describe.js';
 import { maxBy } from '../lists.js';
-import { wordsOf } from '../retention.js';
 import type { Run } from '../run.js';
 import { flagAt, listAt, numberAt, type Step, textAt } from '../step.js';
 import { type Finding, quote, who } from './finding.js';
 import { fixFor } from './fixes.js';
+
+const POINTS_QUOTED = 3;
 
 export const isCutOff = (step: Step): boolean =>
   step.kind === 'llm' && listAt(step, ATTR.finishReasons).some((reason) => /^(?:length|max_tokens)$/i.test(reason));
@@ -24,12 +28,13 @@ export function truncation(call: Step): Finding {
 
 function conflict(decision: Step): Finding {
   const sides = listAt(decision, ATTR.dissenters).join(', ') || 'the members';
-  const points = textAt(decision, CONTENT.unresolvedPoints);
-  const about = points ? ` on ${quote(wordsOf(points).replaceAll('\n', '; '))}` : '';
+  const points = parseJson(textAt(decision, CONTENT.unresolvedPoints) ?? '');
+  const open = Array.isArray(points) ? points.slice(0, POINTS_QUOTED).map((point) => quote(toText(point))) : [];
+  const dispute = open.length > 0 ? ` In dispute: ${open.join(', ')}.` : '';
   return {
     kind: 'conflict',
     step: decision,
-    evidence: `In ${who(decision)}, ${sides} disagreed${about}, and the arbiter could not choose.`,
+    evidence: `In ${who(decision)}, ${sides} disagreed, and the arbiter could not choose.${dispute}`,
     fix: 'Compare less of each answer with `key`, use an odd number of members, or use an arbiter such as judge().',
   };
 }
