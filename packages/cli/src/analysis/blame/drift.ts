@@ -22,6 +22,7 @@ const GROUNDED = 0.3;
 const RETELLING_GROWTH = 1.5;
 /** A goal with more terms is a document, and a digest of it may leave out every number. */
 const MAX_REQUEST_TERMS = 40;
+const MIN_STEM = 5;
 const TERMS_LISTED = 8;
 const SCRIPTS = [/\p{sc=Latin}/gu, /\p{sc=Cyrillic}/gu, /[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}]/gu, /\p{L}/gu];
 
@@ -30,17 +31,37 @@ function termsIn(text: string): number {
   return lostNumbers.length + lostTerms.length;
 }
 
+/**
+ * The share of one text's terms that another holds, more leniently than `retention`, which knows only English grammar:
+ * short words are left out, and a word with another ending counts.
+ */
+function shareOf(text: string, other: string): number {
+  const { keptTerms, lostTerms, keptNumbers, lostNumbers } = retention(text, other);
+  const isTelling = (term: string): boolean => !/^\p{Ll}{1,3}$/u.test(term);
+  const lowered = other.toLowerCase();
+  const inflected = lostTerms.filter(
+    (term) =>
+      term.length > MIN_STEM && lowered.includes(term.toLowerCase().slice(0, Math.max(MIN_STEM, term.length - 2))),
+  );
+  const kept = keptTerms.filter(isTelling).length + inflected.length + keptNumbers.length;
+  const all = [...keptTerms, ...lostTerms].filter(isTelling).length + keptNumbers.length + lostNumbers.length;
+  return all === 0 ? 0 : kept / all;
+}
+
 /** The main script of a text. One that differs from its input's marks a translation. */
 function scriptOf(text: string): number {
   const counts = SCRIPTS.map((script) => text.match(script)?.length ?? 0);
   return counts.findIndex((letters) => letters * 2 >= (counts.at(-1) ?? 0));
 }
 
-function alteredNumber({ writing, input, output, toolResults, goneNumbers, isAnswer }: Handling): string | undefined {
+function alteredNumber(handling: Handling): string | undefined {
+  const { writing, input, output, toolResults, before, lost, goneNumbers, isAnswer, isInResult } = handling;
+  // A wrong number in the result is wrong even where the right one stands beside it.
+  const numbers = isInResult ? before.keptNumbers.filter((number) => lost.includes(number)) : goneNumbers;
   // An answer brings numbers of its own. A text that is only carried forward has no call for a new one.
   const isRetelling = !isAnswer && output.length <= RETELLING_GROWTH * input.length;
   const change = changedNumber(
-    goneNumbers,
+    numbers,
     { source: `${input}\n${writing.goal}`, output, facts: toolResults },
     isRetelling,
   );
@@ -53,7 +74,7 @@ function leftSubject(handling: Handling): string | undefined {
   const wasMadeGood = gone.length * 2 < lost.length && !isInResult;
   // A task may be worded quite apart from the goal, and an answer is held to both.
   const [held, share] = isAnswer
-    ? [termsIn(input), Math.max(retention(input, output).score, writing.retention.score)]
+    ? [termsIn(input), Math.max(shareOf(input, output), shareOf(writing.goal, output))]
     : [given.length, 1 - lost.length / given.length];
   if (held < MIN_GIVEN || share > UNRELATED[mode] || wasMadeGood) return undefined;
   if (output.trim() === '') return isAnswer && !handling.isHandedOn ? undefined : 'gave an empty result';
@@ -63,7 +84,7 @@ function leftSubject(handling: Handling): string | undefined {
     keptNumbers.length > 0 ? keptNumbers.some((one) => !lost.includes(one)) : scriptOf(input) !== scriptOf(output);
   if (isRetold || termsIn(output) < MIN_TERMS[isData(writing.output) ? 'data' : mode]) return undefined;
   // A summary of a long goal holds little of it, but little else.
-  const drawnFrom = (text: string): number => retention(output, text).score;
+  const drawnFrom = (text: string): number => shareOf(output, text);
   const isOnSubject = drawnFrom(isAnswer ? `${writing.goal}\n${input}` : writing.goal) > UNRELATED.rewrite;
   return isOnSubject || drawnFrom(toolResults) >= GROUNDED ? undefined : `left the subject, with ${quote(output)}`;
 }
@@ -77,6 +98,7 @@ function droppedNumbers(handling: Handling): string | undefined {
   const isVague =
     goneNumbers.length === before.keptNumbers.length &&
     lost.length * 2 >= given.length &&
+    writing.retention.score <= before.score / 2 &&
     termsIn(output) >= MIN_TERMS[isData(writing.output) ? 'data' : 'rewrite'] &&
     !isDigest;
   return isRewrite || isVague ? `dropped the goal's ${goneNumbers.join(', ')}, which never came back` : undefined;
