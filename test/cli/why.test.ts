@@ -168,6 +168,14 @@ test('a summary, a paraphrase, a translation, a label and a loss that is made go
     ['SELECT price FROM stock WHERE wood = ? AND kind = ?', FAITHFUL],
   ];
   for (const ending of endings) assert.deepEqual(await suspects(stages(FAITHFUL, ...ending)), [], ending[0]);
+  const tasks = moves([['w', 'Choose exercises for a weak knee.']]);
+  const worker = agent('w', ['Step-ups, bridges and slow split squats strengthen the muscles around it.']);
+  const coach = supervisor({ workers: { w: worker }, synthesize: agent('s', [FAITHFUL]), ...tasks });
+  assert.deepEqual(await suspects(coach), []);
+  assert.deepEqual(
+    await suspects(stages(`${FAITHFUL} Nordtre delivers in 6 weeks.`, 'Nordtre delivers the tables in 6 weeks.')),
+    [],
+  );
   const essay = 'Solar panels turn sunlight into power, and in Spain they pay for themselves quickly.';
   const outline = 'Solar panels in Spain: 200 words, on sunlight and power.';
   assert.deepEqual(await suspects(stages(outline, essay), 'Write 200 words on solar panels in Spain.'), []);

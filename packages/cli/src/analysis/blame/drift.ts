@@ -7,11 +7,12 @@ import type { Run } from '../run.js';
 import { changedNumber } from './changed-number.js';
 import { type Finding, quote, who } from './finding.js';
 import { type Handling, handlingsByGoal } from './handling.js';
+import { isTelling, scriptOf, shareOf, termsIn } from './wording.js';
 
 /** With fewer of the goal's terms in hand, their loss may be chance. */
 const MIN_GIVEN = 3;
 /** With fewer terms, an output is a label or a short answer, which may share no word with its question. */
-const MIN_TERMS = { answer: 8, rewrite: 3, data: 10 };
+const MIN_TERMS = { answer: 8, rewrite: 3, data: 10, essay: 30 };
 /** An output that shares no more than this with the goal is about something else. */
 const UNRELATED = { answer: 0.05, rewrite: 0.25 };
 /** A rewrite keeps at least this much of its input. A summary keeps less, and may leave out a number. */
@@ -22,37 +23,8 @@ const GROUNDED = 0.3;
 const RETELLING_GROWTH = 1.5;
 /** A goal with more terms is a document, and a digest of it may leave out every number. */
 const MAX_REQUEST_TERMS = 40;
-const MIN_STEM = 5;
+const MIN_FINDINGS = 2;
 const TERMS_LISTED = 8;
-const SCRIPTS = [/\p{sc=Latin}/gu, /\p{sc=Cyrillic}/gu, /[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}]/gu, /\p{L}/gu];
-
-function termsIn(text: string): number {
-  const { lostNumbers, lostTerms } = retention(text, '');
-  return lostNumbers.length + lostTerms.length;
-}
-
-/**
- * The share of one text's terms that another holds, more leniently than `retention`, which knows only English grammar:
- * short words are left out, and a word with another ending counts.
- */
-function shareOf(text: string, other: string): number {
-  const { keptTerms, lostTerms, keptNumbers, lostNumbers } = retention(text, other);
-  const isTelling = (term: string): boolean => !/^\p{Ll}{1,3}$/u.test(term);
-  const lowered = other.toLowerCase();
-  const inflected = lostTerms.filter(
-    (term) =>
-      term.length > MIN_STEM && lowered.includes(term.toLowerCase().slice(0, Math.max(MIN_STEM, term.length - 2))),
-  );
-  const kept = keptTerms.filter(isTelling).length + inflected.length + keptNumbers.length;
-  const all = [...keptTerms, ...lostTerms].filter(isTelling).length + keptNumbers.length + lostNumbers.length;
-  return all === 0 ? 0 : kept / all;
-}
-
-/** The main script of a text. One that differs from its input's marks a translation. */
-function scriptOf(text: string): number {
-  const counts = SCRIPTS.map((script) => text.match(script)?.length ?? 0);
-  return counts.findIndex((letters) => letters * 2 >= (counts.at(-1) ?? 0));
-}
 
 function alteredNumber(handling: Handling): string | undefined {
   const { writing, input, output, toolResults, before, lost, goneNumbers, isAnswer, isInResult } = handling;
@@ -68,25 +40,48 @@ function alteredNumber(handling: Handling): string | undefined {
   return change && `turned the goal's ${change.from} into ${change.to}, in ${quote(change.context)}`;
 }
 
-function leftSubject(handling: Handling): string | undefined {
-  const { writing, input, output, toolResults, before, given, lost, gone, isAnswer, isInResult } = handling;
-  const mode = isAnswer ? 'answer' : 'rewrite';
-  const wasMadeGood = gone.length * 2 < lost.length && !isInResult;
+/** A right answer may share no word with its question, so an answer is suspected only with more to go on. */
+function isStrayAnswer({ writing, input, output, atEnd, hasOwnTask, goneNumbers }: Handling): boolean {
+  const hasMore =
+    atEnd.score <= UNRELATED.rewrite || (hasOwnTask && goneNumbers.length > 0) || termsIn(output) >= MIN_TERMS.essay;
   // A task may be worded quite apart from the goal, and an answer is held to both.
-  const [held, share] = isAnswer
-    ? [termsIn(input), Math.max(shareOf(input, output), shareOf(writing.goal, output))]
-    : [given.length, 1 - lost.length / given.length];
-  if (held < MIN_GIVEN || share > UNRELATED[mode] || wasMadeGood) return undefined;
-  if (output.trim() === '') return isAnswer && !handling.isHandedOn ? undefined : 'gave an empty result';
-  // Numbers are what a free paraphrase or a translation still has in common with its source.
-  const { keptNumbers } = before;
-  const isRetold =
-    keptNumbers.length > 0 ? keptNumbers.some((one) => !lost.includes(one)) : scriptOf(input) !== scriptOf(output);
-  if (isRetold || termsIn(output) < MIN_TERMS[isData(writing.output) ? 'data' : mode]) return undefined;
+  const asked = [input, writing.goal];
+  return (
+    hasMore &&
+    termsIn(input) >= MIN_GIVEN &&
+    asked.every((text) => shareOf(text, output) <= UNRELATED.answer) &&
+    shareOf(output, asked.join('\n')) <= UNRELATED.rewrite
+  );
+}
+
+function isStrayRewrite(handling: Handling): boolean {
+  const { writing, output, given, lost } = handling;
+  const kept = given.length - lost.length;
+  if (given.length < MIN_GIVEN || kept / given.length > UNRELATED.rewrite) return false;
   // A summary of a long goal holds little of it, but little else.
-  const drawnFrom = (text: string): number => shareOf(output, text);
-  const isOnSubject = drawnFrom(isAnswer ? `${writing.goal}\n${input}` : writing.goal) > UNRELATED.rewrite;
-  return isOnSubject || drawnFrom(toolResults) >= GROUNDED ? undefined : `left the subject, with ${quote(output)}`;
+  return shareOf(output, writing.goal) <= UNRELATED.rewrite && !(kept > 0 && isSummary(handling));
+}
+
+/** Numbers are what a free paraphrase or a translation still has in common with its source. */
+const isRetold = ({ input, output, lost, before: { keptNumbers } }: Handling): boolean =>
+  keptNumbers.length > 0 ? keptNumbers.some((one) => !lost.includes(one)) : scriptOf(input) !== scriptOf(output);
+
+function leftSubject(handling: Handling): string | undefined {
+  const { writing, output, toolResults, lost, gone, isAnswer, isHandedOn, isInResult } = handling;
+  const wasMadeGood = gone.length * 2 < lost.length && !isInResult;
+  if (wasMadeGood || !(isAnswer ? isStrayAnswer(handling) : isStrayRewrite(handling))) return undefined;
+  if (output.trim() === '') return isAnswer && !isHandedOn ? undefined : 'gave an empty result';
+  const isLabel = termsIn(output) < MIN_TERMS[isData(writing.output) ? 'data' : isAnswer ? 'answer' : 'rewrite'];
+  if (isLabel || isRetold(handling) || shareOf(output, toolResults) >= GROUNDED) return undefined;
+  return `left the subject, with ${quote(output)}`;
+}
+
+/** A summary may leave out the request's numbers for the findings, which it takes from its input. */
+function isSummary({ writing, input, output, given }: Handling): boolean {
+  const drawn = retention(output, input);
+  if (given.length > MAX_REQUEST_TERMS && drawn.score >= REWRITE) return true;
+  const findings = retention([...drawn.keptNumbers, ...drawn.keptTerms].join('\n'), writing.goal);
+  return findings.lostNumbers.length > 0 || findings.lostTerms.filter(isTelling).length >= MIN_FINDINGS;
 }
 
 function droppedNumbers(handling: Handling): string | undefined {
@@ -94,13 +89,12 @@ function droppedNumbers(handling: Handling): string | undefined {
   // An answer need not repeat the numbers of its question.
   if (goneNumbers.length === 0 || (isAnswer && !isHandedOn)) return undefined;
   const isRewrite = !(isAnswer && output.length > 2 * input.length) && retention(input, output).score >= REWRITE;
-  const isDigest = given.length > MAX_REQUEST_TERMS && retention(output, input).score >= REWRITE;
   const isVague =
     goneNumbers.length === before.keptNumbers.length &&
     lost.length * 2 >= given.length &&
     writing.retention.score <= before.score / 2 &&
     termsIn(output) >= MIN_TERMS[isData(writing.output) ? 'data' : 'rewrite'] &&
-    !isDigest;
+    !isSummary(handling);
   return isRewrite || isVague ? `dropped the goal's ${goneNumbers.join(', ')}, which never came back` : undefined;
 }
 

@@ -25,6 +25,10 @@ export interface Handling {
   readonly isAnswer: boolean;
   /** Whether its output is all that a later step is given. */
   readonly isHandedOn: boolean;
+  /** Whether the numbers in its input were meant for it alone. */
+  readonly hasOwnTask: boolean;
+  /** The goal in the result. */
+  readonly atEnd: Retention;
   /** Whether its output stands in the result word for word. */
   readonly isInResult: boolean;
 }
@@ -63,7 +67,8 @@ function inputWords({ step }: Writing): string {
 function* handlingsOf(run: Run, writings: readonly Writing[]): Generator<Handling> {
   const { goal, owner } = writings[0] as Writing;
   const result = wordsOf(resultOf(owner) ?? (writings.at(-1) as Writing).output);
-  const lostAtEnd = lostOf(retention(goal, result));
+  const atEnd = retention(goal, result);
+  const lostAtEnd = lostOf(atEnd);
   const lengths: readonly string[] = goal.match(LENGTH) ?? [];
   const inputs = new Map(writings.map((writing) => [writing, inputWords(writing)]));
   const byInput = groupBy(inputs.values(), (input) => input);
@@ -75,17 +80,17 @@ function* handlingsOf(run: Run, writings: readonly Writing[]): Generator<Handlin
     const given = [...before.keptNumbers, ...before.keptTerms];
     const lost = common(given, lostOf(writing.retention));
     const gone = common(lost, lostAtEnd);
-    const isPart =
+    const hasOwnTask =
       textAt(message, CONTENT.task) !== undefined ||
       textAt(message, ATTR.messageType) === 'question' ||
-      topologyAround(message) === 'each' ||
-      (topologyAround(message) !== 'pipeline' && (byInput.get(input)?.length ?? 0) > 1);
+      topologyAround(message) === 'each';
+    const isBranch = topologyAround(message) !== 'pipeline' && (byInput.get(input)?.length ?? 0) > 1;
     const tools = subtree(run, writing.step).filter(({ kind }) => kind === 'tool');
     yield {
-      ...{ writing, input, output, before, given, lost, gone },
+      ...{ writing, input, output, before, given, lost, gone, hasOwnTask, atEnd },
       toolResults: tools.map((tool) => wordsOf(outputOf(tool) ?? '')).join('\n'),
       goneNumbers: common(gone, before.keptNumbers).filter((number) => !lengths.includes(number)),
-      isAnswer: input === goal || isPart,
+      isAnswer: input === goal || hasOwnTask || isBranch,
       isHandedOn: output !== input && byInput.has(output),
       isInResult: result.includes(output),
     };
