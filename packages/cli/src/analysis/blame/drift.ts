@@ -23,7 +23,6 @@ const GROUNDED = 0.3;
 const RETELLING_GROWTH = 1.5;
 /** A goal with more terms is a document, and a digest of it may leave out every number. */
 const MAX_REQUEST_TERMS = 40;
-const MIN_FINDINGS = 2;
 const TERMS_LISTED = 8;
 
 function alteredNumber(handling: Handling): string | undefined {
@@ -40,10 +39,9 @@ function alteredNumber(handling: Handling): string | undefined {
   return change && `turned the goal's ${change.from} into ${change.to}, in ${quote(change.context)}`;
 }
 
-/** A right answer may share no word with its question, so an answer is suspected only with more to go on. */
-function isStrayAnswer({ writing, input, output, atEnd, hasOwnTask, goneNumbers }: Handling): boolean {
-  const hasMore =
-    atEnd.score <= UNRELATED.rewrite || (hasOwnTask && goneNumbers.length > 0) || termsIn(output) >= MIN_TERMS.essay;
+/** A right answer to a part often shares no word with its task. Only in a long one is that telling. */
+function isStrayAnswer({ writing, input, output, atEnd, isPart }: Handling): boolean {
+  const hasMore = (!isPart && atEnd.score <= UNRELATED.rewrite) || termsIn(output) >= MIN_TERMS.essay;
   // A task may be worded quite apart from the goal, and an answer is held to both.
   const asked = [input, writing.goal];
   return (
@@ -59,7 +57,7 @@ function isStrayRewrite(handling: Handling): boolean {
   const kept = given.length - lost.length;
   if (given.length < MIN_GIVEN || kept / given.length > UNRELATED.rewrite) return false;
   // A summary of a long goal holds little of it, but little else.
-  return shareOf(output, writing.goal) <= UNRELATED.rewrite && !(kept > 0 && isSummary(handling));
+  return shareOf(output, writing.goal) <= UNRELATED.rewrite && !(writing.retention.score > 0 && isSummary(handling));
 }
 
 /** Numbers are what a free paraphrase or a translation still has in common with its source. */
@@ -81,7 +79,7 @@ function isSummary({ writing, input, output, given }: Handling): boolean {
   const drawn = retention(output, input);
   if (given.length > MAX_REQUEST_TERMS && drawn.score >= REWRITE) return true;
   const findings = retention([...drawn.keptNumbers, ...drawn.keptTerms].join('\n'), writing.goal);
-  return findings.lostNumbers.length > 0 || findings.lostTerms.filter(isTelling).length >= MIN_FINDINGS;
+  return findings.lostNumbers.length > 0 || findings.lostTerms.some(isTelling);
 }
 
 function droppedNumbers(handling: Handling): string | undefined {

@@ -25,8 +25,8 @@ export interface Handling {
   readonly isAnswer: boolean;
   /** Whether its output is all that a later step is given. */
   readonly isHandedOn: boolean;
-  /** Whether the numbers in its input were meant for it alone. */
-  readonly hasOwnTask: boolean;
+  /** Whether it has only a part of the request to answer, beside others. */
+  readonly isPart: boolean;
   /** The goal in the result. */
   readonly atEnd: Retention;
   /** Whether its output stands in the result word for word. */
@@ -87,7 +87,8 @@ function* handlingsOf(run: Run, writings: readonly Writing[]): Generator<Handlin
     const isBranch = topologyAround(message) !== 'pipeline' && (byInput.get(input)?.length ?? 0) > 1;
     const tools = subtree(run, writing.step).filter(({ kind }) => kind === 'tool');
     yield {
-      ...{ writing, input, output, before, given, lost, gone, hasOwnTask, atEnd },
+      ...{ writing, input, output, before, given, lost, gone, atEnd },
+      isPart: hasOwnTask || isBranch,
       toolResults: tools.map((tool) => wordsOf(outputOf(tool) ?? '')).join('\n'),
       goneNumbers: common(gone, before.keptNumbers).filter((number) => !lengths.includes(number)),
       isAnswer: input === goal || hasOwnTask || isBranch,
