@@ -29,19 +29,23 @@ const { traceId: large } = await run(() => each(clerk, { concurrency: 16 })(clai
 for (let number = 1; number < RUNS; number++) await run(() => clerk(claim(number)), settings);
 await telemetry.shutdown();
 
+/** On a busy machine the CPU time says more than the clock. */
+const REPORT_CPU = `data:text/javascript,process.on('exit', () => console.error(JSON.stringify(process.cpuUsage())))`;
+const median = (seconds: number[]): string => `${seconds.sort((a, b) => a - b)[2]?.toFixed(2)} s`;
+
 function time(what: string, ...args: string[]): void {
-  const times = Array.from({ length: 5 }, () => {
+  const rounds = Array.from({ length: 5 }, () => {
     const start = performance.now();
-    const { status, stderr } = spawnSync(process.execPath, [BIN, ...args], {
-      env: { SPANCAST_DIR: dir },
-      maxBuffer: 1e9,
-    });
+    const options = { env: { SPANCAST_DIR: dir }, maxBuffer: 1e9, encoding: 'latin1' } as const;
+    const { status, stderr } = spawnSync(process.execPath, ['--import', REPORT_CPU, BIN, ...args], options);
     if (status !== 0) throw new Error(`spancast ${args.join(' ')} failed: ${stderr}`);
-    return performance.now() - start;
-  }).sort((a, b) => a - b);
-  console.log(`${what}: ${((times[2] ?? 0) / 1000).toFixed(2)} s (median of 5)`);
+    const { user, system } = JSON.parse(stderr.slice(stderr.lastIndexOf('{')));
+    return { clock: (performance.now() - start) / 1000, cpu: (user + system) / 1e6 };
+  });
+  console.log(`| ${what} | ${median(rounds.map(({ clock }) => clock))} | ${median(rounds.map(({ cpu }) => cpu))} |`);
 }
 
+console.log('| median of 5 | clock | CPU |\n|---|--:|--:|');
 time('--version', '--version');
 time(`list, ${RUNS} runs`, 'list');
 time(`list --all, ${RUNS} runs`, 'list', '--all');

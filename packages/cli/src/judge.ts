@@ -87,7 +87,7 @@ export async function judge(trace: Run, { model, tokens }: JudgeOptions): Promis
       kind: 'judged',
       step: steps[step - 1] as Step,
       evidence: `A model's reading: ${evidence}`,
-      fix,
+      fix: fix.trim() || 'Read this step with "spancast show --log".',
     }),
   );
   return { findings, usage };
