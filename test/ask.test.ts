@@ -273,3 +273,22 @@ test('a redact that throws costs the content, not the run', async () => {
   assert.doesNotMatch(JSON.stringify(recorder.spans), /private/);
   assert.equal(faults[0], 'broken');
 });
+
+test("a client or a key in a role's arguments is not recorded", async () => {
+  const { client } = useModel(['ok']);
+  client.apiKey = 'sk-configured-key';
+  configure({ content: true });
+  await role('i', () => ask('x'))({ own: client.withOptions({ apiKey: 'sk-another-key' }), key: client.apiKey });
+  assert.doesNotMatch(JSON.stringify(recorder.spans), /sk-/);
+});
+
+test('a history that the prompt already holds is sent once', async () => {
+  const model = useModel(['ok']);
+  const history = [
+    { role: 'system', content: 'Earlier.' },
+    { role: 'user', content: 'a' },
+    { role: 'assistant', content: 'b' },
+  ];
+  await run(() => asking([...history, { role: 'user', content: 'c' }]), { history });
+  assert.equal(textOf(model.requests[0]), 'Help.\n\nEarlier.\na\nb\nc');
+});

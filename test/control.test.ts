@@ -289,3 +289,29 @@ test('roles that call each other without end are stopped', async () => {
   const loop = role('i', async () => loop());
   await assert.rejects(loop(), { code: 'TOO_DEEP' });
 });
+
+test('a tool with a side effect that the body calls itself is not repeated either', async () => {
+  let charges = 0;
+  const charge = tool({ name: 'charge', description: 'd', input: z.object({}) }, () => ++charges);
+  await assert.rejects(retry(async () => assert.fail(`charged ${charge({})}`))(), /charged 1/);
+});
+
+test("an outer `when` does not reach an inner policy, and a role's own policy beats its class's", async () => {
+  useModel([fails(503), 'ok']);
+  assert.equal(await retry({ when: () => false }, () => help({ retry: { attempts: 2 } }))(), 'ok');
+  const model = useModel(() => fails(503));
+  @Retry({ attempts: 4 })
+  class Desk {
+    @Role({ instructions: 'i', retry: { attempts: 1 } }) help() {
+      return ask('x');
+    }
+  }
+  await assert.rejects(new Desk().help());
+  assert.equal(model.requests.length, 1);
+});
+
+test('a body that is run again gets a new reply, which replaces the cached one', async () => {
+  const model = useModel(['not JSON', '7']);
+  const parse = retry(role({ instructions: 'i', cache: true }, async () => JSON.parse(await ask('x'))));
+  assert.deepEqual([await parse(), await parse(), model.requests.length], [7, 7, 2]);
+});

@@ -59,6 +59,15 @@ describe('the briefing', () => {
     assert.match(textOf(model.requests[1]), /Ann here[\s\S]*I am Ann/);
   });
 
+  test('goal: false on a reviewer also keeps out a task that quotes the goal', async () => {
+    const model = useModel([says({ passed: true })]);
+    const reviewer = role({ instructions: 'i', goal: false }, (draft) =>
+      ask(draft, { output: z.object({ passed: z.boolean() }) }),
+    );
+    await reviewed({ worker: () => 'clean', reviewer })('I am Ann');
+    assert.doesNotMatch(textOf(model.requests[0]), /Ann/);
+  });
+
   test("run's goal wins, and an inner topology's input never becomes the goal", async () => {
     const goalOf = pipeline([() => briefing().goal]);
     assert.equal((await run(() => goalOf('input'), { goal: 'given' })).output, 'given');
@@ -287,6 +296,16 @@ describe('supervisor', () => {
   test("a mistake in a worker's set-up is not hidden from the caller", async () => {
     useModel([delegate(['a', 'x'])]);
     await assert.rejects(supervisor({ workers: { a: () => ask('x') } })('g'), { code: 'ASK_OUTSIDE_ROLE' });
+  });
+
+  test("a handoff's error is not blamed on the worker, whose work would be done again", async () => {
+    useModel(() => delegate(['refund', 'x']));
+    let refunds = 0;
+    await assert.rejects(
+      supervisor({ workers: { refund: () => ++refunds }, handoff: () => assert.fail('no summary') })('g'),
+      /no summary/,
+    );
+    assert.equal(refunds, 1);
   });
 
   test('maxRounds bounds it', async () => {

@@ -80,6 +80,15 @@ expectTypeOf(role('i', (n: number) => n > 1)).toEqualTypeOf<(n: number) => boole
 tool({ description: 'd', input: Triage }, (args) => expectTypeOf(args).toEqualTypeOf<Triage>());
 // @ts-expect-error: with no schema, the answer is text
 export const unchecked: Promise<Triage> = ask('x');
+// @ts-expect-error: nor does a type argument make it data
+ask<Triage>('x');
+// @ts-expect-error: nor a check
+ask('x', { check: (t: Triage) => (t.refund > 5 ? ['no'] : []) });
+ask('x', { check: (text) => (text.length > 5 ? ['no'] : []), verify: judge });
+expectTypeOf(pipeline([(q: string) => ask.stream(q), (text) => text.length])('x')).toEqualTypeOf<Promise<number>>();
+expectTypeOf(debate({ debaters: { a: (q: string) => ask.stream(q), b: (q: string) => ask(q) } })('x')).toEqualTypeOf<
+  Promise<string>
+>();
 // @ts-expect-error: fields are not roles
 roles(desk).tone;
 

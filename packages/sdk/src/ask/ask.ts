@@ -1,5 +1,7 @@
-import { SETTLED } from '../core/follow.js';
-import type { Inferred } from '../core/member.js';
+import { settlesWith } from '../core/follow.js';
+import { holdOpen } from '../core/run-state.js';
+import type { Schema } from '../core/schema.js';
+import { currentScope } from '../core/scope.js';
 import { bounded } from '../policy/bounds.js';
 import { type AskOptions, answer } from './answer.js';
 import { Channel } from './channel.js';
@@ -11,16 +13,18 @@ export interface TextStream<Output = string> extends AsyncIterable<string> {
   readonly result: Promise<Output>;
 }
 
-/** Asks the model in the calling role, with a fresh context. Gives text, or the type of the `output` schema. */
-export function ask<Output = string>(prompt: Prompt, options: AskOptions<Output> = {}): Promise<Inferred<Output>> {
+/** Asks the model in the calling role, with a fresh context, and gives a value that has passed `output`. */
+export function ask<Output>(prompt: Prompt, options: AskOptions<Output> & { output: Schema<Output> }): Promise<Output>;
+/** Asks the model in the calling role, with a fresh context, and gives its text. */
+export function ask(prompt: Prompt, options?: AskOptions): Promise<string>;
+export function ask<Output>(prompt: Prompt, options: AskOptions<Output> = {}): Promise<Output> {
   return answer(prompt, options);
 }
 
 /** As `ask`, with the text as it comes. A request is retried only before its first chunk. */
-ask.stream = function stream<Output = string>(
-  prompt: Prompt,
-  options: AskOptions<Output> = {},
-): TextStream<Inferred<Output>> {
+function stream<Output>(prompt: Prompt, options: AskOptions<Output> & { output: Schema<Output> }): TextStream<Output>;
+function stream(prompt: Prompt, options?: AskOptions): TextStream;
+function stream<Output>(prompt: Prompt, options: AskOptions<Output> = {}): TextStream<Output> {
   const channel = new Channel<string>();
   const reading = new AbortController();
   const result = bounded({ signal: reading.signal }, 'ask.stream()', () =>
@@ -28,10 +32,8 @@ ask.stream = function stream<Output = string>(
   );
   // The error reaches whoever reads the stream or awaits `result`; a caller needs only one of them.
   result.catch(() => {});
-  const text = {
-    result,
-    [SETTLED]: result,
-    [Symbol.asyncIterator]: () => channel.read(result, () => reading.abort()),
-  };
-  return text;
-};
+  holdOpen(currentScope().step, result);
+  return settlesWith({ result, [Symbol.asyncIterator]: () => channel.read(result, () => reading.abort()) }, result);
+}
+
+ask.stream = stream;

@@ -51,7 +51,7 @@ export async function callTool(call: ToolCall, toolbox: Toolbox, outer: Scope): 
       detail: `There is no "${call.name}". The tools are: ${[...toolbox.tools.keys()].join(', ') || 'none'}.`,
     });
   });
-  trackBusy(scope.run, answer);
+  if (!ready?.tool.readOnly) trackBusy(scope.run, answer);
   try {
     return await answer;
   } catch (error) {

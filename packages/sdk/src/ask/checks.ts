@@ -13,11 +13,11 @@ type Problems = readonly string[] | undefined;
 export interface Checks<Output> {
   /** Returns the problems that it finds, in words for the model: an empty list when there are none. */
   check?: (
-    output: Output,
+    output: NoInfer<Output>,
     context: { readonly toolResults: readonly ToolResult[] },
   ) => Problems | PromiseLike<Problems>;
   /** A member that sees the goal, the task and the output, and nothing of how it was made. */
-  verify?: Member<Output, Verdict>;
+  verify?: Member<NoInfer<Output>, Verdict>;
 }
 
 export interface Candidate<Output> {

@@ -47,6 +47,8 @@ function userTurn(content: Message['content'], scope: Scope, problems: readonly 
  */
 export function buildMessages(prompt: Prompt, scope: Scope, problems: readonly string[]): Message[] {
   const own: Message[] = isMessageList(prompt) ? [...prompt] : [{ role: 'user', content: toText(prompt) }];
+  // A role that passes on the whole conversation has the history in its prompt already.
+  const history = scope.history?.[0] && own.includes(scope.history[0]) ? [] : (scope.history ?? []);
   const last = own.findLastIndex(({ role }) => role === 'user');
   const turn = userTurn(own[last]?.content, scope, problems);
   if (last >= 0) own[last] = { ...own[last], ...turn } as Message;
@@ -59,7 +61,5 @@ export function buildMessages(prompt: Prompt, scope: Scope, problems: readonly s
     own.shift();
   }
   const system: Message[] = instructions.length > 0 ? [{ role: 'system', content: instructions.join('\n\n') }] : [];
-  // A role that passes on the whole conversation has the history in its prompt already.
-  const history = scope.history?.[0] && own.includes(scope.history[0]) ? [] : (scope.history ?? []);
   return [...system, ...history, ...own];
 }

@@ -1,6 +1,7 @@
 // Runs a tool on valid arguments: after its approval, with its idempotency key, and not if a recording has its result.
 import { messageOf } from '../core/errors.js';
 import { reportFault } from '../core/faults.js';
+import { finished } from '../core/member.js';
 import { CONTENT } from '../core/names.js';
 import type { RunState } from '../core/run-state.js';
 import { inScope, type Scope } from '../core/scope.js';
@@ -80,7 +81,7 @@ async function perform(
       return key();
     },
   };
-  const result = await inScope(scope, () => tool.execute(args, context, span));
+  const result = await inScope(scope, () => finished(tool.execute(args, context, span)));
   span.content(CONTENT.toolResult, result);
   let text: string;
   try {

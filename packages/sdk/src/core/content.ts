@@ -1,5 +1,5 @@
 import { config } from './config.js';
-import { scrub } from './secrets.js';
+import { keepSecret, scrub } from './secrets.js';
 import { shorten, toJson } from './text.js';
 
 /** Characters in one content attribute. More is cut, and the span says so. */
@@ -12,8 +12,11 @@ export interface Content {
 }
 
 /** `value` as it may be recorded. `redact` sees each string apart, so that JSON stays valid. */
-export function toContent(value: unknown, secrets: readonly string[] | undefined): Content {
-  const { redact } = config();
+export function toContent(value: unknown, known: readonly string[] | undefined): Content {
+  const { redact, client } = config();
+  // The run learns a key at its first model call, and an input is recorded before that.
+  const secrets = [...(known ?? [])];
+  for (const key of [client?.apiKey, process.env.OPENAI_API_KEY]) keepSecret(secrets, key);
   let redacted = false;
   const rewrite = (text: string): string => {
     const scrubbed = scrub(text, secrets);

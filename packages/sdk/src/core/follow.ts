@@ -140,8 +140,8 @@ function followObservable(source: ObservableLike, Observable: ObservableClass, f
 function followResult(result: unknown, follower: Follower): unknown {
   if (typeof result === 'object' && result !== null) {
     if (isNativePromise(result)) return followPromise(result, follower);
-    if (SETTLED in result) {
-      (result[SETTLED] as Promise<unknown>).then(
+    if (SETTLED in result && isPromise(result[SETTLED])) {
+      result[SETTLED].then(
         (value) => follower.end(false, value),
         (error) => follower.end(true, error),
       );

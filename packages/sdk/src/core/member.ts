@@ -1,8 +1,20 @@
+import { SETTLED } from './follow.js';
+
+/** What `ask.stream` gives. */
+interface Streamed<Output> extends AsyncIterable<unknown> {
+  readonly result: Promise<Output>;
+}
+
+type Answer<Output> = Output | PromiseLike<Output | Streamed<Output>> | Streamed<Output>;
+
+/** What is left of a return value once its promise and its stream have ended. */
+export type Finished<T> = Awaited<T> extends Streamed<infer Output> ? Output : Awaited<T>;
+
 /** Anything that takes part in a team: a function, or an object with a `run` function. */
 export type Member<Input, Output> =
-  | ((input: Input) => Output | PromiseLike<Output>)
+  | ((input: Input) => Answer<Output>)
   // A property, not a method: method syntax would accept a member whose input does not fit.
-  | { run: (input: Input) => Output | PromiseLike<Output> };
+  | { run: (input: Input) => Answer<Output> };
 
 export type AnyMember = Member<never, unknown>;
 export type Members = Readonly<Record<string, AnyMember>>;
@@ -11,9 +23,9 @@ export type Members = Readonly<Record<string, AnyMember>>;
 export type InputOf<M> = [M] extends [Member<infer Input, unknown>] ? Input : never;
 
 export type OutputOf<M> = M extends (input: never) => infer Output
-  ? Awaited<Output>
+  ? Finished<Output>
   : M extends { run: (input: never) => infer Output }
-    ? Awaited<Output>
+    ? Finished<Output>
     : never;
 
 /** `T`, as inferred elsewhere. Unlike `NoInfer`, it leaves no trace in the types that users see. */
@@ -23,6 +35,13 @@ export function isMember(value: unknown): value is AnyMember {
   return typeof value === 'function' || typeof (value as { run?: unknown } | null | undefined)?.run === 'function';
 }
 
-export function callMember<Input, Output>(member: Member<Input, Output>, input: Input): Output | PromiseLike<Output> {
-  return typeof member === 'function' ? member(input) : member.run(input);
+/** A stream's whole answer, for those who take a value: the next stage, a reviewer, a model that called a tool. */
+export async function finished<T>(returned: T): Promise<Finished<T>> {
+  const value: unknown = await returned;
+  const isStream = typeof value === 'object' && value !== null && SETTLED in value && 'result' in value;
+  return (isStream ? value.result : value) as Finished<T>;
+}
+
+export function callMember<Input, Output>(member: Member<Input, Output>, input: Input): Promise<Output> {
+  return finished(typeof member === 'function' ? member(input) : member.run(input)) as Promise<Output>;
 }

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { config } from './config.js';
 import type { ProgressEvent } from './events.js';
 import type { Approval, Approve, RecordingStore } from './recording.js';
+import type { Scope } from './scope.js';
 import type { OpenSpan } from './span.js';
 import { addTo, noTotals, type Totals, type UsageEvent } from './usage.js';
 
@@ -41,8 +42,8 @@ export interface RunState {
   readonly charges: UsageEvent[];
   /** API keys that the run has used. They are removed from everything that is recorded. */
   readonly secrets: string[];
-  /** Model calls and tools in flight. A cancelled run waits for them. */
-  readonly busy: Set<Promise<unknown>>;
+  /** Model calls and tools with side effects in flight. A cancelled run waits for them. */
+  busy: number;
   readonly emit: ((event: ProgressEvent) => void) | undefined;
   journal: Journal;
   approvers: Approvers | undefined;
@@ -57,6 +58,10 @@ export interface StepState {
   readonly totals: Totals;
   toolCalls: number;
   degraded: boolean;
+  /** Streams that were started in the call. Its span and its limits last until they have ended. */
+  streams: Set<Promise<unknown>> | undefined;
+  /** Set when the call has ended: the scope that it was made in. */
+  endedIn: Scope | undefined;
 }
 
 interface Books {
@@ -75,7 +80,7 @@ export function newRun(parent: RunState | undefined, runId: string = randomUUID(
     parent,
     charges: [],
     secrets: parent?.secrets ?? [],
-    busy: new Set(),
+    busy: 0,
     emit: emit ?? parent?.emit,
     journal: parent?.journal ?? newJournal(runId, config().recordings),
     approvers: parent?.approvers,
@@ -84,7 +89,7 @@ export function newRun(parent: RunState | undefined, runId: string = randomUUID(
 }
 
 export function newStep(parent: StepState | undefined): StepState {
-  return { parent, totals: noTotals(), toolCalls: 0, degraded: false };
+  return { parent, totals: noTotals(), toolCalls: 0, degraded: false, streams: undefined, endedIn: undefined };
 }
 
 /** Enters a charge in the books of every step and run around the call. */
@@ -98,11 +103,27 @@ export function markDegraded({ run, step }: Books): void {
   for (let open = run; open; open = open.parent) open.degraded = true;
 }
 
+/** Keeps the calls around a stream open while it runs, in whatever wrapping they return it. */
+export function holdOpen(step: StepState | undefined, stream: Promise<unknown>): void {
+  for (let open = step; open; open = open.parent) {
+    const streams = open.streams ?? new Set();
+    open.streams = streams.add(stream);
+    const done = (): boolean => streams.delete(stream);
+    stream.then(done, done);
+  }
+}
+
+/** Calls `end` once the step's streams have ended: at once, if there are none. */
+export function afterStreams(step: StepState | undefined, end: () => void): void {
+  if (step?.streams?.size) Promise.allSettled(step.streams).then(end);
+  else end();
+}
+
 /** Counts `work` as in flight until it settles. */
 export function trackBusy(run: RunState | undefined, work: Promise<unknown>): void {
-  for (let open = run; open; open = open.parent) open.busy.add(work);
+  for (let open = run; open; open = open.parent) open.busy += 1;
   const done = (): void => {
-    for (let open = run; open; open = open.parent) open.busy.delete(work);
+    for (let open = run; open; open = open.parent) open.busy -= 1;
   };
   work.then(done, done);
 }

@@ -60,8 +60,8 @@ export interface RetryState {
 }
 
 export interface Deadline {
-  /** Epoch milliseconds. */
-  readonly at: number;
+  /** Epoch milliseconds. It becomes infinite when the call ends in time, since work that it left behind may go on. */
+  at: number;
   readonly timeoutMs: number;
   readonly owner: string;
   /** Whether a timer already aborts the scope's signal at this time. */
@@ -147,7 +147,11 @@ export function briefing(): Briefing {
 /** `scope` with a `goal` option applied. `false` withholds the history too, which holds the same kind of data. */
 export function withGoal(scope: Scope, goal: string | false | undefined): Scope {
   if (goal === undefined) return scope;
-  return { ...scope, goal, history: goal === false ? undefined : scope.history };
+  if (goal !== false) return { ...scope, goal };
+  // A reviewer's task is often the request itself.
+  const { brief } = scope;
+  const quotesGoal = scope.goal && brief?.task?.includes(scope.goal);
+  return { ...scope, goal, history: undefined, brief: quotesGoal ? { ...brief, task: undefined } : brief };
 }
 
 /** The scope of a tool or a `verify`: the caller's agent and model, without its briefing, instructions and tools. */

@@ -17,6 +17,7 @@ import { reportFault } from './faults.js';
 import { type Follower, follow } from './follow.js';
 import { measure } from './metrics.js';
 import { ATTR, CONTENT, type Kind, type Outcome } from './names.js';
+import { afterStreams } from './run-state.js';
 import { inScope, type Scope } from './scope.js';
 import { isCancellation } from './signals.js';
 import { shorten } from './text.js';
@@ -102,6 +103,12 @@ export class OpenSpan implements Follower {
   }
 
   end(failed: boolean, value: unknown): void {
+    const { kind, scope } = this.spec;
+    if (kind === 'agent' || kind === 'workflow') afterStreams(scope.step, () => this.#end(failed, value));
+    else this.#end(failed, value);
+  }
+
+  #end(failed: boolean, value: unknown): void {
     try {
       const outcome = failed ? this.#fail(value) : 'ok';
       this.spec.onEnd?.(this, outcome, value);

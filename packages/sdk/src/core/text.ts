@@ -10,6 +10,8 @@ export function toJson(value: unknown, rewrite?: Rewrite): string {
     // Each entry is pushed as the original and as what is written for it, which is `this` for its children.
     while (ancestors.length > 0 && ancestors.at(-1) !== this) ancestors.length -= 2;
     if (ancestors.includes(item)) return '[circular]';
+    // A client holds its key in several places.
+    if ('baseURL' in item && typeof Reflect.get(item, 'post') === 'function') return '[client]';
     let written = item;
     if (item instanceof Map) written = Object.fromEntries(item);
     else if (item instanceof Set) written = [...item];

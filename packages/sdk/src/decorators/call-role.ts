@@ -1,10 +1,10 @@
 import { ConfigError } from '../core/errors.js';
 import { ATTR } from '../core/names.js';
-import { briefForCallee, currentScope, type RoleState, withGoal } from '../core/scope.js';
+import { briefForCallee, type RoleState, withGoal } from '../core/scope.js';
 import { type ModelSettings, mergeSettings } from '../core/settings.js';
 import { bounded } from '../policy/bounds.js';
 import { rerunning } from '../policy/rerun.js';
-import { step } from '../run/step.js';
+import { callerScope, step } from '../run/step.js';
 import { agentName, factsOf, roleName } from './identity.js';
 import type { Wrapped } from './metadata.js';
 import type { AgentOptions, OfInstance, RoleOptions } from './options.js';
@@ -52,7 +52,7 @@ export function callRole(wrapped: Wrapped, role: RoleOptions, self: unknown, arg
     tools: tools && (() => resolveTools(valueFor(tools, self), self, name)),
     settings: settingsOf(owner?.agent, role, self, name),
   };
-  const outer = withGoal(currentScope(), role.goal);
+  const outer = withGoal(callerScope(), role.goal);
   const scope = {
     ...outer,
     role: state,
@@ -64,7 +64,7 @@ export function callRole(wrapped: Wrapped, role: RoleOptions, self: unknown, arg
   const description = role.description ?? owner?.agent?.description;
   if (description !== undefined) Object.assign(attributes, { [ATTR.agentDescription]: description });
 
-  const retry = owner?.retry ? { ...owner.retry, ...declaration.retry } : declaration.retry;
+  const retry = owner?.retry ? { ...owner.retry, ...role.retry, ...declaration.retry } : declaration.retry;
   const call = (): unknown => original.apply(self, args);
   const input = args.length > 1 ? args : args[0];
   return step({ kind: 'agent', name: agent, role: name, attributes, input, scope }, (span) => {

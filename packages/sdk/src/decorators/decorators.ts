@@ -12,6 +12,7 @@ import {
 import { declareClass, ownMethods, wrappedOf } from './metadata.js';
 import {
   type AgentOptions,
+  type AnnotateSelfWithYourClass,
   agentOptions,
   type RoleOptions,
   retryOptions,
@@ -22,13 +23,13 @@ import {
 } from './options.js';
 
 /** Names the agent that a class is, and gives the default settings of its roles. */
-export function Agent<Self = never>(options: string | AgentOptions<Self> = {}): OnClass {
+export function Agent<Self = AnnotateSelfWithYourClass>(options: string | AgentOptions<Self> = {}): OnClass {
   const agent = agentOptions(typeof options === 'string' ? { name: options } : options, '@Agent');
   return decorator({ name: '@Agent', onClass: (target) => declareClass(target, { agent }) });
 }
 
 /** Makes each call of a method an agent span, in which `ask` speaks in this role. On a class: of its `run` method. */
-export function Role<Self = never>(options: string | RoleOptions<Self>): OnClassOrMethod {
+export function Role<Self = AnnotateSelfWithYourClass>(options: string | RoleOptions<Self>): OnClassOrMethod {
   const role = roleOptions(options, '@Role');
   const onClass = ({ prototype, name }: DecoratedClass): void => {
     if (typeof Reflect.get(prototype, 'run') !== 'function') {

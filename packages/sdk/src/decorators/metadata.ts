@@ -47,6 +47,7 @@ export function takeOver(fn: Fn, wrapped: Wrapped): void {
   for (const key of Reflect.getOwnMetadataKeys(fn))
     Reflect.defineMetadata(key, Reflect.getOwnMetadata(key, fn), wrapper);
   Reflect.defineMetadata(WRAPPED, wrapped, wrapper);
+  if (fn.prototype) wrapper.prototype = fn.prototype;
   Object.setPrototypeOf(wrapper, Object.getPrototypeOf(fn));
   for (const key of Reflect.ownKeys(fn)) {
     const property = Object.getOwnPropertyDescriptor(fn, key);

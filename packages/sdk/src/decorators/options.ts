@@ -8,6 +8,11 @@ import { checkRetry, checkSettings, type RetryOptions, type Settings } from '../
 import { checkApproval, type Tool, type ToolOptions } from '../core/tool.js';
 import { checkBudget } from '../policy/budget/hold.js';
 
+/** What `self` is until its type is given, so that the compiler's error says the fix. */
+export interface AnnotateSelfWithYourClass {
+  readonly annotate: '(self: YourClass) => …';
+}
+
 /** A value, or a function of the instance for one that is injected. */
 export type OfInstance<Self, Value> = Value | ((self: Self) => Value);
 

@@ -22,7 +22,9 @@ export function roles<Instance extends object>(instance: Instance): Roles<Instan
     );
   }
   const owner = factsOf(instance);
-  const keys = new Set(lineage(instance).flatMap((holder) => ownMethods(holder).map(([key]) => key)));
+  const own = lineage(instance).flatMap((holder) => ownMethods(holder).map(([key]) => key));
+  // A decorator that binds turns a method into a getter.
+  const keys = new Set([...own, ...declared.keys()]);
   const entries = [...keys].flatMap((key) => {
     const method: unknown = Reflect.get(instance, key);
     if (typeof method !== 'function') return [];

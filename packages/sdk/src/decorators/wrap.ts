@@ -5,6 +5,7 @@ import { currentScope, inScope } from '../core/scope.js';
 import { type OpenSpan, observe } from '../core/span.js';
 import { activeTracer } from '../core/tracer.js';
 import { rerunning } from '../policy/rerun.js';
+import { markSideEffect } from '../policy/retry.js';
 import { callRole } from './call-role.js';
 import { factsOf, withoutHash } from './identity.js';
 import { type Fn, takeOver, type Wrapped, wrappedOf } from './metadata.js';
@@ -38,6 +39,7 @@ export function wrap(fn: Fn, addition: Declaration, { key, isMethod }: Site): Fn
 
   function wrapper(this: unknown, ...args: unknown[]): unknown {
     try {
+      if (tool && !tool.readOnly) markSideEffect(currentScope());
       if (role) return callRole(wrapped, role, this, args);
       return traced || retry ? callTraced(wrapped, this, args) : original.apply(this, args);
     } catch (error) {

@@ -109,6 +109,8 @@ async function lead(call: TracedCall, next: Parameters<Link>[1], key: string, tt
 async function throughCache(call: TracedCall, next: Parameters<Link>[1], ttlMs: number): Promise<Reply> {
   const entries = state.entries ?? (await loadEntries());
   const key = keyOf(call);
+  // Work is done again because its result would not do, so the reply that led to it must be replaced.
+  if (call.scope.purpose === 'retry' && !state.inFlight.has(key)) return lead(call, next, key, ttlMs);
   // Each round ends a request that another call led, so the loop ends.
   for (;;) {
     throwIfAborted(call.scope.signal);

@@ -9,7 +9,7 @@ import { dialectFor } from './wires/lessons.js';
 const DEFAULT_MAX_TOKENS = 4096;
 /** The Responses API refuses a lower limit. */
 const MIN_RESPONSES_TOKENS = 16;
-const LIMIT_PARAMS = ['max_tokens', 'max_completion_tokens', 'max_output_tokens', 'n_predict'];
+export const LIMIT_PARAMS = ['max_tokens', 'max_completion_tokens', 'max_output_tokens', 'n_predict'];
 
 export interface CallNeed extends Need {
   readonly inputTokens: number;

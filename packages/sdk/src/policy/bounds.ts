@@ -2,6 +2,7 @@
 import { TimeoutError } from '../core/errors.js';
 import { expectSignal } from '../core/expect.js';
 import { follow, isNativePromise } from '../core/follow.js';
+import { afterStreams } from '../core/run-state.js';
 import { currentScope, type Deadline, inScope, type Scope } from '../core/scope.js';
 import type { Limits } from '../core/settings.js';
 import { abortError, linkedController, onAbort } from '../core/signals.js';
@@ -11,6 +12,8 @@ import { slots } from './slots.js';
 
 /** How long aborted work has to unwind by itself, so that inner spans end first and their usage is booked. */
 const GRACE_MS = 50;
+/** How long a cancelled run waits for a tool with a side effect. */
+const MAX_WAIT_MS = 30_000;
 
 export interface Bounds extends Limits {
   signal?: AbortSignal;
@@ -37,9 +40,11 @@ export function narrow(outer: Scope, bounds: Bounds, owner: string): Scope {
 function giveUpOnAbort<T>(work: Promise<T>, signal: AbortSignal, { run, deadline }: Scope): Promise<T> {
   return new Promise((resolve, reject) => {
     let timer: NodeJS.Timeout | undefined;
+    let waitedMs = 0;
     const check = (): void => {
+      waitedMs += GRACE_MS;
       const late = signal.reason instanceof TimeoutError || (deadline !== undefined && Date.now() >= deadline.at);
-      if (run?.busy.size && !late) timer = setTimeout(check, GRACE_MS);
+      if (run?.busy && !late && waitedMs < MAX_WAIT_MS) timer = setTimeout(check, GRACE_MS);
       else reject(abortError(signal));
     };
     const stop = onAbort(signal, () => {
@@ -76,9 +81,11 @@ export function bounded<T>(bounds: Bounds, owner: string, body: () => T): T {
   };
   return follow(raced, {
     enter: (fn) => inScope(scope, fn),
-    end: () => {
-      clearTimeout(timer);
-      unlink();
-    },
+    end: () =>
+      afterStreams(outer.step, () => {
+        clearTimeout(timer);
+        unlink();
+        if (timer && deadline && !signal.aborted) deadline.at = Number.POSITIVE_INFINITY;
+      }),
   });
 }

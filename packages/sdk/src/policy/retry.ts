@@ -70,7 +70,9 @@ export class Attempts {
 
   #delayAfter(error: unknown): number | undefined {
     const { scope } = this;
-    if (this.#made >= attemptsIn(scope) || nearest(scope, 'when')?.(error) === false) return undefined;
+    // Unlike the numbers, `when` is not inherited: it was written for the errors of its own call.
+    const { when } = scope.retry?.options ?? config().retry ?? {};
+    if (this.#made >= attemptsIn(scope) || when?.(error) === false) return undefined;
     const baseDelayMs = nearest(scope, 'baseDelayMs') ?? DEFAULTS.baseDelayMs;
     const ceiling = Math.max(baseDelayMs, Math.min(MAX_BACKOFF_MS, baseDelayMs * 2 ** Math.min(this.#made - 1, 30)));
     const jitter = (Math.random() * ceiling) / 2;

@@ -20,7 +20,7 @@ import {
   withReplayDefaults,
 } from './recording-options.js';
 import { applyScopeOptions, checkScopeOptions, type ScopeOptions } from './scope-options.js';
-import { step } from './step.js';
+import { callerScope, step } from './step.js';
 
 export interface RunOptions extends ScopeOptions, RecordingOptions {
   /** Names the run's span: `invoke_workflow {name}`. Default `run`. */
@@ -53,10 +53,17 @@ function infoOf({ traceId, runId, charges, degraded }: RunState): RunInfo {
 }
 
 function resultOf<Output>(state: RunState, output: Output, goal: ScopeOptions['goal']): RunResult<Output> {
+  // Getters, since most results are read for their output alone, and an output that is a stream is still at work.
   return {
     output,
-    ...infoOf(state),
-    // A getter, since most outputs are never written as text.
+    traceId: state.traceId,
+    runId: state.runId,
+    get usage() {
+      return summarize(state.charges);
+    },
+    get degraded() {
+      return state.degraded;
+    },
     get messages() {
       return newMessages(goal || state.request, output);
     },
@@ -79,7 +86,7 @@ export function startRun<T>(fn: () => T, options: RunOptions, emit?: RunState['e
   expectText('run()', 'runId', options.runId);
   checkRecordingOptions(options);
   const { name = 'run' } = options;
-  const outer = withReplayDefaults(applyScopeOptions(currentScope(), options), options);
+  const outer = withReplayDefaults(applyScopeOptions(callerScope(), options), options);
   const scope = emit ? { ...outer, final: true } : outer;
   const state = newRun(scope.run, runIdFor(options), emit);
   const journal = applyRecordingOptions(state, options);

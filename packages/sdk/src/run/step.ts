@@ -5,13 +5,14 @@ import { config } from '../core/config.js';
 import { ConfigError } from '../core/errors.js';
 import { ATTR, CONTENT, type Outcome } from '../core/names.js';
 import { newRun, newStep, type RunState } from '../core/run-state.js';
-import type { Scope } from '../core/scope.js';
+import { currentScope, type Scope } from '../core/scope.js';
 import { type OpenSpan, observe } from '../core/span.js';
 import { bounded } from '../policy/bounds.js';
+import { termsOf } from '../policy/budget/terms.js';
 import { stepEnded, stepStarted } from '../policy/recording/recorder.js';
 
 /** Workflows and agents inside one another. Deeper than this is taken for endless recursion. */
-export const MAX_DEPTH = 100;
+const MAX_DEPTH = 100;
 
 export interface StepSpec {
   readonly kind: 'workflow' | 'agent';
@@ -25,6 +26,20 @@ export interface StepSpec {
   readonly run?: RunState;
 }
 
+/**
+ * The scope that a role, a topology or a run starts from. Work that a finished call left behind, such as a timer, is
+ * no longer part of that call: it keeps the tenant, the settings and the shared budgets, but not its books and limits.
+ */
+export function callerScope(): Scope {
+  const scope = currentScope();
+  let around = scope;
+  while (around.step?.endedIn) around = around.step.endedIn;
+  if (around === scope || scope.signal?.aborted) return scope;
+  const { run, step, depth, path, role, retry, slots, signal, deadline } = around;
+  const budgets = scope.budgets.filter((budget) => around.budgets.includes(budget) || termsOf(budget).shared);
+  return { ...scope, run, step, depth, path, role, retry, slots, signal, deadline, budgets, brief: undefined };
+}
+
 export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
   const { kind, name, role, attributes, scope: outer } = spec;
   if (outer.depth >= MAX_DEPTH) {
@@ -36,6 +51,7 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
   const run = spec.run ?? outer.run ?? newRun(undefined);
   const isRoot = run !== outer.run;
   run.request ??= spec.input;
+  const caller = callerScope();
   const books = newStep(outer.step);
   const scope: Scope = { ...outer, run, step: books, depth: outer.depth + 1 };
   const operation = kind === 'agent' ? 'invoke_agent' : 'invoke_workflow';
@@ -44,6 +60,7 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
   if (isRoot) attributes[ATTR.runRoot] = true;
 
   const onEnd = (span: OpenSpan, ending: Outcome, value: unknown): void => {
+    books.endedIn = caller;
     const status = ending === 'ok' && books.degraded ? 'degraded' : ending;
     const { inputTokens, outputTokens, calls, usd } = books.totals;
     span.set({

@@ -1,11 +1,11 @@
-import type { TextStream } from '../ask/ask.js';
 import { Channel } from '../ask/channel.js';
 import type { ProgressEvent } from '../core/events.js';
 import { expectSignal } from '../core/expect.js';
-import { SETTLED, settlesWith } from '../core/follow.js';
+import { settlesWith } from '../core/follow.js';
+import { type Finished, finished } from '../core/member.js';
 import { linkedController } from '../core/signals.js';
 import { FinalText } from './final-text.js';
-import { type RunOptions, type RunResult, startRun } from './run.js';
+import { type RunOptions, type RunResult, type StartedRun, startRun } from './run.js';
 import { type NodeResponse, type SseOptions, sendSse, sseResponse } from './sse.js';
 
 export interface DoneEvent<Output> extends RunResult<Output> {
@@ -28,24 +28,17 @@ export interface RunStream<Output> extends AsyncIterable<RunEvent<Output>> {
   toResponse(options?: SseOptions<Output>): Response;
 }
 
-type Whole<Given> = Given extends TextStream<infer Output> ? Output : Given;
-
-/** What `fn` gives. The events carry the text of an `ask.stream`, so the output is the whole of it. */
-async function wholeOf<T>(fn: () => T): Promise<Whole<Awaited<T>>> {
-  const given: unknown = await fn();
-  const isText = typeof given === 'object' && given && SETTLED in given && 'result' in given && !('runId' in given);
-  return (isText ? given.result : given) as Whole<Awaited<T>>;
-}
-
-export function streamRun<T>(fn: () => T, options: RunOptions = {}): RunStream<Whole<Awaited<T>>> {
-  type Output = Whole<Awaited<T>>;
+export function streamRun<T>(fn: () => T, options: RunOptions = {}): RunStream<Finished<T>> {
+  type Output = Finished<T>;
   expectSignal('run.stream()', options?.signal);
   const channel = new Channel<RunEvent<Output>>();
   const text = new FinalText((event) => channel.push(event));
   const { controller: reading, unlink } = linkedController(options?.signal);
   const cancel = (): void => reading.abort();
-  const work = typeof fn === 'function' ? () => wholeOf(fn) : fn;
-  const started = startRun(work, { ...options, signal: reading.signal }, (event) => text.pass(event));
+  const work = typeof fn === 'function' ? () => finished(fn()) : fn;
+  const started = startRun(work, { ...options, signal: reading.signal }, (event) =>
+    text.pass(event),
+  ) as StartedRun<Output>;
   const result = started.result.finally(unlink).then(
     (done) => {
       text.succeed(done.output, options?.name ?? 'run');

@@ -6,7 +6,7 @@ import { checkSettings, mergeSettings, type Settings } from '../core/settings.js
 import type { OpenSpan } from '../core/span.js';
 import { bounded } from '../policy/bounds.js';
 import { checkBudget } from '../policy/budget/hold.js';
-import { step } from '../run/step.js';
+import { callerScope, step } from '../run/step.js';
 import { type Team, TeamCall } from './team.js';
 
 export type OnExhausted<Input, Output> =
@@ -72,7 +72,7 @@ export function defineTopology<Input, Output>(
   }
 
   async function topology(input: Input): Promise<Output> {
-    const outer = withGoal(currentScope(), options.goal);
+    const outer = withGoal(callerScope(), options.goal);
     const scope: Scope = {
       ...outer,
       goal: outer.goal ?? (typeof input === 'string' && input),

@@ -110,30 +110,24 @@ export function supervisor(options: SupervisorOptions<Members, never, never, unk
 
   async function perform(team: Team, input: never, { worker: name, task }: Assignment, at: Place): Promise<Step> {
     const { taskId, turn, results } = at;
+    let output: unknown;
     try {
-      const output = await team.send(name, workerNamed(name), input, { task, results, taskId, turn });
-      const brief = {
-        from: name,
-        type: 'result',
-        purpose: 'coordination',
-        inherit: false,
-        task,
-        taskId,
-        turn,
-      } as const;
-      const told = handoff ? await team.send('handoff', handoff, output as never, brief) : output;
-      return { name, task, turn, output, told: { name, task, output: told } };
+      output = await team.send(name, workerNamed(name), input, { task, results, taskId, turn });
     } catch (error) {
       if (isFatal(error)) throw error;
       return {
         name,
         task,
         turn,
-        output: undefined,
+        output,
         failure: { error },
         told: { name, task, output: `Failed: ${messageOf(error)}` },
       };
     }
+    // A handoff's error is not the worker's. Told that the work had failed, the model would have it done again.
+    const brief = { from: name, type: 'result', purpose: 'coordination', inherit: false, task, taskId, turn } as const;
+    const told = handoff ? await team.send('handoff', handoff, output as never, brief) : output;
+    return { name, task, turn, output, told: { name, task, output: told } };
   }
 
   async function supervise(input: never, team: Team): Promise<unknown> {
