@@ -36,7 +36,7 @@ test('perspectives: two of three views are enough', async () => {
     /go wrong/.test(textOf(request)) ? { status: 400 } : 'Yes.',
   );
   assert.deepEqual([output, degraded], ['Yes.', true]);
-  assert.match(prompts.at(-1), /\{"tech":"Yes\.","market":"Yes\."\}/);
+  assert.match(prompts.at(-1), /On tech: Yes\.\nOn market: Yes\.\n\n/);
 });
 
 test('research: a source that the tool did not return, and a changed quote, are sent back', async () => {

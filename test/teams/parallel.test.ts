@@ -88,6 +88,14 @@ describe('parallel', () => {
     assert.deepEqual([output, degraded], [{ fast: 1 }, true]);
   });
 
+  test("a handler's error.best is the finished parts, never a member's rejected output", async () => {
+    useModel(() => 'rejected');
+    const picky = role('Answer.', (input) => ask(input, { check: () => ['no'] }));
+    const bestOf = (members) => parallel({ members, merge: String, onExhausted: (error) => error.best })('x');
+    assert.deepEqual(await bestOf({ picky, fine: () => 1 }), { fine: 1 });
+    assert.equal(await bestOf({ picky }), undefined);
+  });
+
   test('mistakes are refused when it is built', () => {
     const members = { a: () => 1 };
     assert.throws(() => parallel({ members: [() => 1] }), { code: 'EMPTY_TOPOLOGY' });

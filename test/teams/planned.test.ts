@@ -59,10 +59,18 @@ test('a bad plan goes back with the reason, and no step of it runs', async () =>
   }
 });
 
+test("a model's task that needs itself is mended only where no other task can have been meant", async () => {
+  const first = task('t1', 'w', 'a', 't1');
+  const model = useModel([plan(first, task('t2', 'w', 'b', 't2')), plan(first, task('t2', 'w', 'b', 't1', 't2'))]);
+  const steps = await planned({ workers: { w: () => briefing().results.length } })(GOAL);
+  assert.match(textOf(model.requests[1]), /cycle: t2 → t2/);
+  assert.deepEqual([steps[0].output, steps[1].output], [0, 1]);
+});
+
 test('when planning fails, onExhausted falls back on one agent; a fatal error is not hidden', async () => {
   const team = (more) =>
     planned({ workers: { w: echo }, onExhausted: (error, input) => `${error.reason}: ${input}`, ...more });
-  const model = useModel(() => plan(task('t1', 'w', 'a', 't1')));
+  const model = useModel(() => plan(task('t1', 'w', 'a', 't2')));
   const { output, degraded } = await run(() => team()('x'));
   assert.deepEqual([output, degraded, model.requests.length], ['no_plan: x', true, 3]);
   useModel(() => fails(500));
@@ -110,12 +118,12 @@ test('a step that is never approved stops its dependants, and the others finish'
 });
 
 test('wrapped in reviewed, the comment makes it plan again, and outlives a bad plan', async () => {
-  const model = useModel([plan(task('t1', 'w', 'a')), plan(task('t1', 'w', 'b', 't1')), plan(task('t1', 'w', 'c'))]);
+  const model = useModel([plan(task('t1', 'w', 'a')), plan(task('t1', 'w', 'b', 't2')), plan(task('t1', 'w', 'c'))]);
   const worker = planned({ workers: { w: echo }, synthesize: ([step]) => step.output });
   const reviewer = (output) => ({ passed: output === 'did c', comment: 'add sources' });
   assert.equal(await reviewed({ worker, reviewer })(GOAL), 'did c');
   assert.match(textOf(model.requests[1]), /did a[\s\S]*add sources/);
-  assert.match(textOf(model.requests[2]), /add sources\nThe needs form a cycle/);
+  assert.match(textOf(model.requests[2]), /add sources\n"t1" needs "t2"/);
 });
 
 test('a handoff stands for the output in briefings, and is made only where a step needs it', async () => {

@@ -8,7 +8,10 @@ function analyst(name: string, subject: string): (question: string) => Promise<s
 
 const merge = role(
   { name: 'merger', instructions: "Weigh the analysts' views, and give one recommendation in two sentences." },
-  (views: Partial<Record<'tech' | 'market' | 'risk', string>>) => ask(views),
+  (views: Partial<Record<'tech' | 'market' | 'risk', string>>) => {
+    const lines = Object.entries(views).map(([name, view]) => `On ${name}: ${view}`);
+    return ask(`${lines.join('\n')}\n\nWhat do you recommend?`);
+  },
 );
 
 export const input = 'Should a small bakery start selling online?';

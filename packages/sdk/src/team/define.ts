@@ -63,6 +63,7 @@ export function defineTopology<Input, Output>(
       // A member's own `best` is not of this topology's type, and may be what failed its checks.
       const best = team.best();
       if (best && (onExhausted || error.best === undefined)) error.best = best.output;
+      else if (onExhausted && team.hasOwnBest) error.best = undefined;
       if (!onExhausted || scope.signal?.aborted || (onExhausted === 'best' && !best)) throw error;
       team.withdrawAnswer();
       const output = onExhausted === 'best' ? (best?.output as Output) : await onExhausted(error, input);

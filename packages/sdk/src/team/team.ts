@@ -189,6 +189,10 @@ export class TeamCall implements Team {
     this.#best = best;
   }
 
+  get hasOwnBest(): boolean {
+    return this.#best !== undefined;
+  }
+
   /** The best result so far, if there is one. */
   best(): { readonly output: unknown } | undefined {
     if (!this.#best) return this.#latest;

@@ -76,6 +76,13 @@ async function schemaFor({ workers, maxTasks }: PlanRules): Promise<Schema<{ tas
   return z.object({ tasks: z.array(task).min(1).max(maxTasks) });
 }
 
+/** Small models list a task among its own needs. Where it lists all earlier tasks too, it can have meant no other. */
+function withoutIdleSelfNeed(task: PlannedTask, index: number, plan: readonly PlannedTask[]): PlannedTask {
+  const needs = task.needs ?? [];
+  const isIdle = plan.slice(0, index).every(({ id }) => needs.includes(id));
+  return isIdle ? { ...task, needs: needs.filter((need) => need !== task.id) } : task;
+}
+
 /** The role that plans when the user gives none. */
 export function modelPlanner(
   rules: PlanRules,
@@ -84,6 +91,6 @@ export function modelPlanner(
   let output: Schema<{ tasks: PlannedTask[] }> | undefined;
   return role({ name: 'planner', instructions: instructionsFor(rules.maxTasks, instructions) }, async (input) => {
     output ??= await schemaFor(rules);
-    return (await ask((input ?? 'Write the plan.') as object, { output })).tasks;
+    return (await ask((input ?? 'Write the plan.') as object, { output })).tasks.map(withoutIdleSelfNeed);
   });
 }
