@@ -1,9 +1,16 @@
 import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { test } from 'node:test';
+import { promisify } from 'node:util';
 import { run } from 'spancast';
 import { callsTool, says } from 'spancast/testing';
 import { EXAMPLES } from '../../packages/examples/src/teams/examples.js';
+import { serveModel } from '../support/http-model.js';
 import { recordEachTest, textOf, useModel } from '../support/setup.js';
+import { standInModel } from '../support/stand-in.js';
 
 const recorder = recordEachTest();
 
@@ -72,4 +79,14 @@ test('cascade: it moves up a tier only when the review fails', async () => {
   assert.equal((await play('cascade', [full])).output, full);
   const { output, degraded } = await play('cascade', ['Nine minutes.', full]);
   assert.deepEqual([output, degraded], [full, false]);
+});
+
+test('the command runs an example on the server that the environment names, and keeps its trace', async (t) => {
+  const server = await serveModel(standInModel());
+  const store = mkdtempSync(join(tmpdir(), 'spancast-examples-'));
+  t.after(() => server.close().then(() => rmSync(store, { recursive: true })));
+  const args = ['--import', 'tsx', 'packages/examples/src/teams/main.ts', 'article', 'Explain rainbows'];
+  const { stdout } = await promisify(execFile)(process.execPath, args, { env: { ...server.env, SPANCAST_DIR: store } });
+  assert.match(stdout, /Input: Explain rainbows[\s\S]*plan: t1 research[\s\S]*in 4 calls\.\n.*show [0-9a-f]{32}/);
+  assert.ok(readdirSync(store).length > 0);
 });
