@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { after, afterEach, test } from 'node:test';
 import { OpenAI } from 'openai';
-import { arbitrate, ask, configure, each, graph, judge, role, run, summarizer } from 'spancast';
+import { arbitrate, ask, configure, deviationReviewer, each, graph, judge, role, run, summarizer } from 'spancast';
 import { EXAMPLES } from '../../packages/examples/src/teams/examples.js';
 import { modelOrSkip } from '../support/servers/model.js';
 import { recordEachTest } from '../support/setup.js';
@@ -55,6 +55,12 @@ test('the judge names one who answered, or none', { skip }, async () => {
   const { output } = await onModel(() => arbitrate(answers, judge()), 'What is the capital of France?');
   assert.equal(output.supporters.length + output.dissenters.length, 2);
   assert.match(output.reason, /\(A is a, B is b\)$/);
+});
+
+test('the deviation reviewer gives a score', { skip }, async () => {
+  const review = () => each(deviationReviewer(), { concurrency: 1 })(['Paris.', 'Bananas are rich in potassium.']);
+  const { output } = await onModel(review, 'What is the capital of France?');
+  for (const { comment } of output) assert.match(comment, /^Deviation \d+ of 10/);
 });
 
 test('each and the summarizer, in a graph', { skip }, async () => {

@@ -5,7 +5,7 @@ import { Agent, ask, deviationReviewer, type PlannedStep, planned, Role, roles }
 class Newsroom {
   @Role({ instructions: 'You give the key facts for your task, in two sentences.', description: 'finds facts' })
   research(instruction: string): Promise<string> {
-    return ask(instruction);
+    return ask(`${instruction}\nGive only the two most important facts.`);
   }
 
   @Role({ instructions: 'You write what your task asks for, in at most three sentences.', description: 'writes text' })
