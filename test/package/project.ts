@@ -56,8 +56,10 @@ export class Project {
     });
   }
 
+  /** Takes what npm's cache has, unless a package is wanted at `@latest`. */
   install(...packages: string[]): Promise<Output> {
-    return this.run(['npm', 'install', '--no-audit', '--no-fund', ...packages]);
+    const cached = packages.some((name) => name.endsWith('@latest')) ? [] : ['--prefer-offline'];
+    return this.run(['npm', 'install', '--no-audit', '--no-fund', ...cached, ...packages]);
   }
 }
 
