@@ -29,6 +29,9 @@ const ROWS: readonly Row[] = [
   { id: 'heap', label: 'heap of 1,000 waiting runs, MB', job: 'heap' },
   { id: 'graph', label: 'graph whose critical path is 300 ms, ms', job: 'graph' },
   { id: 'import', label: 'import, ms', job: 'import' },
+  { id: 'fenced', label: 'JSON in a code fence', job: 'fenced' },
+  { id: 'reasoning', label: 'JSON after reasoning tags', job: 'reasoning' },
+  { id: 'invalid', label: 'a reply that fails the schema', job: 'invalid' },
 ];
 
 // The workers inherit nothing, and every SDK's own reporting is off.

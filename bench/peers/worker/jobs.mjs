@@ -1,7 +1,7 @@
 // Each job takes a contestant and gives figures. Each checks that the work was really done.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep, setImmediate as turn } from 'node:timers/promises';
-import { model, PROMPT } from './task.mjs';
+import { GOOD, model, PROMPT } from './task.mjs';
 import { spans } from './tracing.mjs';
 
 const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
@@ -62,7 +62,19 @@ async function heapUsed() {
   return process.memoryUsage().heapUsed;
 }
 
+/** What comes of a call whose first reply is `first`, and whose later ones are good. */
+async function outcomeOf(call, first) {
+  model.content = () => (model.requests === 1 ? first : GOOD);
+  const output = await call(PROMPT).catch(() => undefined);
+  if (output?.score !== 0.9) return { value: 'fails' };
+  return { value: model.requests === 1 ? 'read' : 'asks again' };
+}
+
 export const JOBS = {
+  fenced: ({ call }) => outcomeOf(call, `Here it is:\n\`\`\`json\n${GOOD}\n\`\`\``),
+  reasoning: ({ call }) => outcomeOf(call, `<think>Maybe {"label":"negative"}? No.</think>\n${GOOD}`),
+  invalid: ({ call }) => outcomeOf(call, GOOD.replace('0.9', '"high"')),
+
   call: ({ call }) => repeated(call, 1),
   pipeline: ({ pipeline }) => repeated(pipeline, 3),
 

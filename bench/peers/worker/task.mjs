@@ -7,17 +7,19 @@ export const PROMPT = 'Classify this review: the battery lasts all week.';
 
 export const schemaOf = (z) => z.object({ label: z.string(), score: z.number(), tags: z.array(z.string()) });
 
-const message = { role: 'assistant', content: JSON.stringify({ label: 'positive', score: 0.9, tags: ['a', 'b'] }) };
+export const GOOD = JSON.stringify({ label: 'positive', score: 0.9, tags: ['a', 'b'] });
 
 export const model = {
   requests: 0,
   /** Gives a promise that the reply waits for, or nothing. */
   delay: (_body) => undefined,
+  content: () => GOOD,
 
   async fetch(_url, { body }) {
     const id = `reply-${++model.requests}`;
     const waiting = model.delay(body);
     if (waiting) await waiting;
+    const message = { role: 'assistant', content: model.content() };
     const choices = [{ index: 0, message, finish_reason: 'stop' }];
     const usage = { prompt_tokens: 40, completion_tokens: 20, total_tokens: 60 };
     const reply = { id, object: 'chat.completion', created: 1, model: MODEL, choices, usage };
