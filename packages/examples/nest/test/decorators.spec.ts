@@ -121,7 +121,7 @@ test.each(CLASS_ORDERS.map((order) => [order.join(' '), order] as const))(
   },
 );
 
-test("a traced @Sse route's Observable keeps the tenant, and its span lasts as long as it does", async () => {
+test("a traced @Sse route's Observable keeps an interceptor's tenant, and its span lasts as long as it does", async () => {
   @Controller()
   class Ticks {
     @Traced()
@@ -132,7 +132,7 @@ test("a traced @Sse route's Observable keeps the tenant, and its span lasts as l
   }
   const module = await Test.createTestingModule({ controllers: [Ticks] }).compile();
   const app = module.createNestApplication({ forceCloseConnections: true });
-  app.use((_request: unknown, _response: unknown, next: () => void) => withScope({ tenant: 'acme' }, next));
+  app.useGlobalInterceptors({ intercept: (_context, next) => withScope({ tenant: 'acme' }, () => next.handle()) });
   await app.listen(0, '127.0.0.1');
   const events = await (await fetch(`${await app.getUrl()}/ticks`)).text();
   await app.close();

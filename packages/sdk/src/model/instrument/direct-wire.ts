@@ -2,6 +2,7 @@
 import { ModelError } from '../../core/errors.js';
 import { ATTR, CONTENT } from '../../core/names.js';
 import type { Reply, TracedCall } from '../call.js';
+import { LIMIT_PARAMS } from '../need.js';
 import type { Dialect } from '../providers.js';
 import { exchange, type Send } from '../wires/exchange.js';
 import { dialectFor, lessonFrom, remember } from '../wires/lessons.js';
@@ -27,8 +28,6 @@ export interface Direct {
   /** Of the latest request. */
   leftover: Leftover;
 }
-
-const LIMIT_PARAMS = ['max_tokens', 'max_completion_tokens', 'max_output_tokens', 'n_predict'];
 
 /** The fields in which `body` limits its output. To a local server, -1 means no limit. */
 export function limitFields(body: Fields): string[] {
