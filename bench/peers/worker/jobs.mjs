@@ -65,9 +65,12 @@ async function heapUsed() {
 /** What comes of a call whose first reply is `first`, and whose later ones are good. */
 async function outcomeOf(call, first) {
   model.content = () => (model.requests === 1 ? first : GOOD);
+  const bodies = new Set();
+  model.delay = (body) => void bodies.add(body);
   const output = await call(PROMPT).catch(() => undefined);
   if (output?.score !== 0.9) return { value: 'fails' };
-  return { value: model.requests === 1 ? 'read' : 'asks again' };
+  if (model.requests === 1) return { value: 'read' };
+  return { value: bodies.size === 1 ? 'same request again' : 'asks with the problem' };
 }
 
 export const JOBS = {
