@@ -128,6 +128,13 @@ test('export sends the same spans, and content only when asked', async (t) => {
   assert.deepEqual(server.spans(), await spansOf(first));
 });
 
+test('a file that was read is never written over', async () => {
+  const file = save('own.json', await spansOf(first));
+  const before = readFileSync(file, 'utf8');
+  for (const command of ['export', 'view']) assert.equal((await spancast([command, file, '-o', 'own.json'])).code, 1);
+  assert.equal(readFileSync(file, 'utf8'), before);
+});
+
 test('export says when it was refused, and goes nowhere by default', async (t) => {
   const server = await collector(t, () => 401);
   const refused = await spancast(['export', first, '--endpoint', server.url]);

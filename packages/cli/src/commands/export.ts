@@ -1,9 +1,8 @@
-import { writeFile } from 'node:fs/promises';
 import { type Command, Option } from 'commander';
 import { stripContent, type TraceSpan, toOtlp } from '../../../otel/src/read/index.js';
 import { plural } from '../format.js';
 import { escapeJson, printable } from '../printable.js';
-import { print, respond } from './output.js';
+import { print, respond, save } from './output.js';
 import { loadTrace, readingCommand, type SourceOptions, TRACE_ARGUMENT } from './source.js';
 
 interface ExportOptions extends SourceOptions {
@@ -33,11 +32,11 @@ export function exportCommand(): Command {
       const trace = await loadTrace(argument, options);
       const spans = content ? trace.spans : trace.spans.map(withoutContent);
       if (output === '-') return print([escapeJson(toOtlp(spans))]);
-      if (output !== undefined) await writeFile(output, `${toOtlp(spans)}\n`, { mode: 0o600 });
+      if (output !== undefined) save(output, `${toOtlp(spans)}\n`, [argument, options.from]);
       const to =
         output ??
         (await (await import('../send.js')).sendSpans(spans, endpoint)) ??
-        command.error('error: say where to, with --endpoint or --output. OTEL_* variables must not turn export off.');
+        command.error('error: give --endpoint or --output. If you did, an OTEL_* variable has turned export off.');
       respond(
         options,
         () => ({ traceId: trace.traceId, spans: spans.length, to, content }),

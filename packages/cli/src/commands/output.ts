@@ -1,4 +1,6 @@
 // Results go to standard output, and everything else to standard error.
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 
 import { escapeJson, printable } from '../printable.js';
 import { type Screen, screenOf } from '../terminal/screen.js';
@@ -23,4 +25,13 @@ export function respond(options: { json?: boolean }, data: () => unknown, text: 
   if (!options.json) print(text(screenOf(process.stdout, process.env)));
   // What is unknown is null, so that each key is always there.
   else print([escapeJson(JSON.stringify(data(), (_key, value) => value ?? null, 2))]);
+}
+
+/** Writes a file that only its owner can read. It refuses to replace one of the files that were read. */
+export function save(file: string, text: string, sources: readonly (string | undefined)[]): void {
+  if (sources.some((source) => source !== undefined && resolve(source) === resolve(file))) {
+    throw new Error(`${file} is the file that the trace was read from. Name another with --output.`);
+  }
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(file, text, { mode: 0o600 });
 }

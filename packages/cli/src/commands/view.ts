@@ -1,5 +1,4 @@
 import { spawn } from 'node:child_process';
-import { writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Command } from 'commander';
@@ -7,7 +6,7 @@ import { createFolder, storeDir } from '../../../otel/src/store/layout.js';
 import { diagnose } from '../analysis/diagnosis.js';
 import { printable } from '../printable.js';
 import { renderReport } from '../report/page.js';
-import { respond, warn } from './output.js';
+import { respond, save, warn } from './output.js';
 import { loadRun, readingCommand, type SourceOptions, TRACE_ARGUMENT } from './source.js';
 
 interface ViewOptions extends SourceOptions {
@@ -38,7 +37,7 @@ export function viewCommand(): Command {
       if (options.output === '-') return void process.stdout.write(page);
       const file = resolve(options.output ?? defaultReport(storeDir()));
       if (options.output === undefined) createFolder(dirname(file));
-      await writeFile(file, page, { mode: 0o600 });
+      save(file, page, [trace, options.from]);
       const { traceId } = run.summary;
       respond(
         options,

@@ -29,7 +29,7 @@ export function tokenChart({ steps }: Run): Html | undefined {
     return html`<div class="measure"><bdi title="${agent}">${agent}</bdi><span class="stack" role="img" aria-label="${words}"
       title="${words}">${parts.map((purpose) => html`<i class="${purpose}" style="width:${share(spentOn(purpose, own), most)}"></i>`)}</span><span>${count(
         tokensOf(used),
-      )}${total.pricedUsd > 0 && html` <span class="quiet">${dollars(used.usd)}</span>`}</span></div>`;
+      )}${total.pricedUsd > 0 && html` <span class="price quiet">${dollars(used.usd)}</span>`}</span></div>`;
   });
   const key = PURPOSES.map(
     (purpose) =>

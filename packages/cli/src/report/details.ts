@@ -28,7 +28,10 @@ export function detailsOf(rows: readonly Row[]): unknown {
       title: place(titleOf(step)),
       path: place(pathOf(step)),
       facts: place(facts.join(' · ')),
-      notes: notesOf(step, message).flatMap(({ text, tone }) => (tone === 'quiet' ? [] : [[tone, place(text)]])),
+      // The whole of an error is among the passages.
+      notes: notesOf(step, message)
+        .filter(({ tone }) => tone !== 'quiet')
+        .map(({ text, tone }) => [tone, place(text.replace(/^(✗ failed): .*/s, '$1'))]),
       passages: [...briefing, ...own].map(({ label, text }) => [place(label), place(text)]),
       children: step.children.slice(0, MAX_LINKS).map(rowId),
       attributes: attributes.map(([key, value]) => [place(key), place(String(value))]),

@@ -6,6 +6,8 @@ import type { Screen } from './screen.js';
 import { renderTable } from './table.js';
 
 const MIN_ID_LENGTH = 8;
+/** A narrower terminal has no room for tenants and agents. */
+const WIDE_COLUMNS = 100;
 
 /** The fewest digits that tell all the traces apart. */
 function idLength(all: readonly TraceSummary[]): number {
@@ -35,5 +37,10 @@ export function renderList(runs: readonly TraceSummary[], all: readonly TraceSum
     ...(hasTenants ? [run.tenant ?? ''] : []),
     run.agents.join(', '),
   ]);
-  return renderTable(columns, rows, screen);
+  const shown = screen.columns < WIDE_COLUMNS ? columns.findIndex(({ title }) => title === 'run') + 1 : undefined;
+  return renderTable(
+    columns.slice(0, shown),
+    rows.map((row) => row.slice(0, shown)),
+    screen,
+  );
 }
