@@ -4,6 +4,7 @@ import { trackBusy } from '../core/run-state.js';
 import { apartFromRole, type Scope } from '../core/scope.js';
 import { throwIfAborted } from '../core/signals.js';
 import { type OpenSpan, observe } from '../core/span.js';
+import { MAX_ID_LENGTH, shorten } from '../core/text.js';
 import type { ToolCall } from '../model/call.js';
 import { runTool, type ToolAnswer } from './run-tool.js';
 import type { ReadyTool, Toolbox } from './toolbox.js';
@@ -34,7 +35,7 @@ export async function callTool(call: ToolCall, toolbox: Toolbox, outer: Scope): 
   const attributes = {
     [ATTR.operation]: 'execute_tool',
     [ATTR.toolName]: name,
-    [ATTR.toolCallId]: call.id,
+    [ATTR.toolCallId]: shorten(call.id, MAX_ID_LENGTH),
     [ATTR.toolType]: 'function',
     [ATTR.toolReadOnly]: ready?.tool.readOnly === true,
     [ATTR.agent]: agent,

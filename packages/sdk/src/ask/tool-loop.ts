@@ -12,6 +12,8 @@ import type { TextRelay } from './relay.js';
 import type { Toolbox } from './toolbox.js';
 
 const DEFAULT_MAX_STEPS = 8;
+/** In one reply. A model that falls into repeating a call would otherwise repeat its side effect without end. */
+const MAX_TOOL_CALLS = 128;
 const MAX_REFUSAL_LENGTH = 500;
 
 /** What one `ask` keeps across its attempts. Tool turns stay, so that no tool has to run twice. */
@@ -30,6 +32,13 @@ export interface Exchange {
 /** Why a reply cannot be used at all. The same request would meet the same end, so it is not repeated. */
 function unusable(reply: Reply, { settings }: Exchange, scope: Scope): ModelError | undefined {
   const who = `The reply to "${scope.role?.name}"`;
+  if (reply.toolCalls.length > MAX_TOOL_CALLS) {
+    return new ModelError(
+      'REPLY_TOO_LARGE',
+      `${who} has ${reply.toolCalls.length} tool calls, and the limit is ${MAX_TOOL_CALLS}. None was run. ` +
+        'Let the tool take a list.',
+    );
+  }
   switch (reply.finishReason) {
     case 'length': {
       const maxTokens = settings.maxTokens ?? reply.usage?.outputTokens;

@@ -1,3 +1,10 @@
+import { ConfigError } from './errors.js';
+
+/** Levels in a value that is written as JSON. Far more would overflow the stack. */
+const MAX_VALUE_DEPTH = 200;
+/** Characters in a tenant's or a conversation's id, and in a server's ids as spans hold them. */
+export const MAX_ID_LENGTH = 256;
+
 type Rewrite = (text: string) => string;
 
 /** JSON for any value: cycles, bigints, errors, maps and sets included. `rewrite` sees every string in it. */
@@ -10,6 +17,9 @@ export function toJson(value: unknown, rewrite?: Rewrite): string {
     // Each entry is pushed as the original and as what is written for it, which is `this` for its children.
     while (ancestors.length > 0 && ancestors.at(-1) !== this) ancestors.length -= 2;
     if (ancestors.includes(item)) return '[circular]';
+    if (ancestors.length >= 2 * MAX_VALUE_DEPTH) {
+      throw new ConfigError('TOO_DEEP', `A value is nested more than ${MAX_VALUE_DEPTH} levels deep. Flatten it.`);
+    }
     // A client holds its key in several places.
     if ('baseURL' in item && typeof Reflect.get(item, 'post') === 'function') return '[client]';
     let written = item;

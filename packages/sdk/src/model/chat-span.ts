@@ -3,6 +3,7 @@ import { measureChunk } from '../core/metrics.js';
 import { ATTR, CONTENT, type Outcome } from '../core/names.js';
 import { keepSecret } from '../core/secrets.js';
 import { type OpenSpan, observe } from '../core/span.js';
+import { MAX_ID_LENGTH, shorten } from '../core/text.js';
 import type { ModelCall, Reply, TracedCall } from './call.js';
 import { inputMessages, instructionParts, outputMessages } from './message-content.js';
 import { serverOf } from './providers.js';
@@ -51,8 +52,8 @@ function recordReply(span: OpenSpan, outcome: Outcome, value: unknown): void {
   if (outcome !== 'ok') return;
   const reply = value as Reply;
   span.set({
-    [ATTR.responseId]: reply.id,
-    [ATTR.responseModel]: reply.model,
+    [ATTR.responseId]: reply.id && shorten(reply.id, MAX_ID_LENGTH),
+    [ATTR.responseModel]: reply.model && shorten(reply.model, MAX_ID_LENGTH),
     [ATTR.finishReasons]: [reply.finishReason],
   });
   if (span.wantsContent) span.content(CONTENT.outputMessages, outputMessages(reply));

@@ -2,6 +2,7 @@ import type { Attributes } from '@opentelemetry/api';
 import { expectNumber, expectSignal, expectText, invalid } from '../core/expect.js';
 import { type Scope, withGoal } from '../core/scope.js';
 import { checkSettings, type Message, mergeSettings, type Settings } from '../core/settings.js';
+import { MAX_ID_LENGTH } from '../core/text.js';
 
 /** What `run` and `withScope` set for everything that they start. */
 export interface ScopeOptions extends Settings {
@@ -40,8 +41,12 @@ export function checkScopeOptions(options: ScopeOptions, owner: string, own: rea
     throw invalid(owner, 'attributes', "an object, such as { 'user.id': id }", attributes);
   checkHistory(options.history, owner);
   expectSignal(owner, options.signal);
-  expectText(owner, 'tenant', options.tenant);
-  expectText(owner, 'conversationId', options.conversationId);
+  for (const key of ['tenant', 'conversationId'] as const) {
+    const id = options[key];
+    expectText(owner, key, id);
+    // They often come from a request, and are copied to every span. Cutting would merge two tenants.
+    if (id && id.length > MAX_ID_LENGTH) throw invalid(owner, key, `at most ${MAX_ID_LENGTH} characters long`, id);
+  }
   expectNumber(owner, 'concurrency', options.concurrency, { min: 1, whole: true });
 }
 
