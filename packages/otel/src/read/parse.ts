@@ -1,7 +1,7 @@
 // From the bytes of a file or a response to spans: compression, encoding, JSON or JSON lines, then the format.
-import { isUtf8 } from 'node:buffer';
 import { gunzipSync, constants as zlib } from 'node:zlib';
 import { messageOf, SpancastError } from '../../../sdk/src/core/errors.js';
+import { jsonText } from '../../../sdk/src/core/file-text.js';
 import { fromJaeger } from './from-jaeger.js';
 import { fromOtlp } from './from-otlp.js';
 import type { TraceSpan } from './model.js';
@@ -31,23 +31,6 @@ function unpack(bytes: Buffer, name: string): Buffer {
     if (cause instanceof RangeError) throw tooLarge(name);
     throw new SpancastError('TRACE_UNREADABLE', `${name} is a damaged gzip file (${messageOf(cause)}).`, { cause });
   }
-}
-
-// Without `stream`, some releases of Node 20 decode this as Latin-1, which has no euro sign or curly quotes.
-const fromWindows1252 = (bytes: Buffer): string => new TextDecoder('windows-1252').decode(bytes, { stream: true });
-
-/** JSON starts with an ASCII character, so a zero beside it shows UTF-16 that has no byte-order mark. */
-function decode(bytes: Buffer): string {
-  const [first, second] = bytes;
-  const even = bytes.subarray(0, bytes.length & ~1);
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return even.toString('utf16le');
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) {
-    return Buffer.from(even).swap16().toString('utf16le');
-  }
-  const text = bytes.toString('utf8');
-  // A Windows editor's "ANSI" has no valid sequence of UTF-8.
-  const isAnsi = !isUtf8(bytes) && !/[\x80-\ufffc]/.test(text);
-  return isAnsi ? fromWindows1252(bytes) : text;
 }
 
 function spansIn(document: unknown, depth = 0): (TraceSpan | undefined)[] {
@@ -94,7 +77,7 @@ export function parseSpans(bytes: Buffer, name: string, firstLine = 1): Parsed {
     if (warnings.length < MAX_WARNINGS) warnings.push(`${name}: ${warning}.`);
   };
   let withoutIds = 0;
-  for (const document of documentsIn(decode(unpack(bytes, name)).replace(/^\ufeff/, ''), firstLine, warn)) {
+  for (const document of documentsIn(jsonText(unpack(bytes, name)).replace(/^\ufeff/, ''), firstLine, warn)) {
     for (const span of spansIn(document)) {
       if (span) spans.push(span);
       else withoutIds++;

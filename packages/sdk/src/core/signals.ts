@@ -79,3 +79,12 @@ export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
       });
   });
 }
+
+/** Stops waiting for `work` at an abort. */
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  if (!signal) return work;
+  return new Promise((resolve, reject) => {
+    const stop = onAbort(signal, () => reject(abortError(signal)));
+    work.then(resolve, reject).then(stop);
+  });
+}

@@ -6,7 +6,7 @@ import { ATTR, CONTENT } from '../../core/names.js';
 import { type Approval, approvalsInUse } from '../../core/recording.js';
 import type { RunState } from '../../core/run-state.js';
 import { currentScope, type Scope } from '../../core/scope.js';
-import { abortError, onAbort, throwIfAborted } from '../../core/signals.js';
+import { throwIfAborted, unlessAborted } from '../../core/signals.js';
 import { observe } from '../../core/span.js';
 import { shorten } from '../../core/text.js';
 import { canonical, digest, isRecord, keyOf } from './format.js';
@@ -27,14 +27,6 @@ export function toAnswer(given: unknown, owner: string, option: string): Answer 
   expectText(owner, `"by" in ${option}`, by);
   expectText(owner, `"reason" in ${option}`, reason || undefined);
   return { approved, by, reason: reason || undefined } as Answer;
-}
-
-function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
-  if (!signal) return work;
-  return new Promise((resolve, reject) => {
-    const stop = onAbort(signal, () => reject(abortError(signal)));
-    work.then(resolve, reject).then(stop);
-  });
 }
 
 export async function askFor(request: ApprovalRequest, recorder: Recorder, scope: Scope): Promise<Answer> {
