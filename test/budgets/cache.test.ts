@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { ask, Budget, configure, role, run, tool } from 'spancast';
+import { ask, Budget, configure, defineTopology, role, run, tool } from 'spancast';
 import { callsTool, fails, recordSpans, says, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
 import { asker, costing, streamer, times, until } from './support.js';
@@ -142,4 +142,25 @@ test('the cache is bounded: the reply used longest ago goes first', async () => 
   assert.equal(requests.length, 9);
   await asker('Question 0');
   assert.equal(requests.length, 10);
+});
+
+test('a key in a header, or one that a function gives, is another entry too', async () => {
+  const { client, requests } = caching();
+  const clients = ['first-key-0123', 'second-key-0123'].flatMap((key) => [
+    client.withOptions({ defaultHeaders: { 'x-gateway-key': key } }),
+    client.withOptions({ apiKey: async () => key }),
+  ]);
+  const answers = [];
+  for (const one of [...clients, ...clients]) answers.push(await asker('Hi', { client: one }));
+  assert.deepEqual([new Set(answers.slice(0, 4)).size, requests.length], [4, 4]);
+});
+
+test('work that is done again twice at once shares a new reply, and never gets the old one', async () => {
+  const { requests } = caching();
+  const rework = defineTopology('rework', (input: string, team) => team.send('a', asker, input, { purpose: 'retry' }), {
+    goal: false,
+  });
+  assert.equal(await asker('Hi'), 'Answer 1');
+  assert.deepEqual(await Promise.all([rework('Hi'), rework('Hi')]), ['Answer 2', 'Answer 2']);
+  assert.equal(requests.length, 2);
 });

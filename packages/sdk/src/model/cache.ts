@@ -4,9 +4,10 @@ import type { LRUCache } from 'lru-cache';
 import { ModelError } from '../core/errors.js';
 import { ATTR } from '../core/names.js';
 import { shared } from '../core/shared.js';
-import { abortError, onAbort, throwIfAborted } from '../core/signals.js';
+import { throwIfAborted, unlessAborted } from '../core/signals.js';
 import type { Link, Reply, TracedCall } from './call.js';
 import { requestHash } from './fingerprint.js';
+import { accountOf } from './wires/keys.js';
 
 const DEFAULT_TTL_MS = 5 * 60_000;
 const MAX_ENTRIES = 10_000;
@@ -50,7 +51,7 @@ async function loadEntries(): Promise<LRUCache<string, Entry>> {
 
 function keyOf(call: TracedCall): string {
   const { client, api } = call.settings;
-  const parts = [call.scope.tenant, client.baseURL, client.apiKey, api, requestHash(call)];
+  const parts = [call.scope.tenant, client.baseURL, accountOf(client), api, requestHash(call)];
   return createHash('sha256').update(JSON.stringify(parts)).digest('base64');
 }
 
@@ -70,14 +71,6 @@ function serve(call: TracedCall, key: string, entry: Entry): Reply {
     call.onText(reply.text);
   }
   return reply;
-}
-
-function waitFor(request: Promise<Shared>, signal: AbortSignal | undefined): Promise<Shared> {
-  if (!signal) return request;
-  return new Promise((resolve, reject) => {
-    const stop = onAbort(signal, () => reject(abortError(signal)));
-    request.then(resolve).then(stop);
-  });
 }
 
 async function lead(call: TracedCall, next: Parameters<Link>[1], key: string, ttlMs: number): Promise<Reply> {
@@ -110,15 +103,15 @@ async function throughCache(call: TracedCall, next: Parameters<Link>[1], ttlMs: 
   const entries = state.entries ?? (await loadEntries());
   const key = keyOf(call);
   // Work is done again because its result would not do, so the reply that led to it must be replaced.
-  if (call.scope.purpose === 'retry' && !state.inFlight.has(key)) return lead(call, next, key, ttlMs);
+  const isRework = call.scope.purpose === 'retry';
   // Each round ends a request that another call led, so the loop ends.
   for (;;) {
     throwIfAborted(call.scope.signal);
-    const kept = entries.get(key);
+    const kept = isRework ? undefined : entries.get(key);
     if (kept && Date.now() - kept.at < Math.min(ttlMs, kept.ttlMs)) return serve(call, key, kept);
     const request = state.inFlight.get(key);
     if (!request) return lead(call, next, key, ttlMs);
-    const { entry, error } = await waitFor(request, call.scope.signal);
+    const { entry, error } = await unlessAborted(request, call.scope.signal);
     if (entry && !entry.rejected) return serve(call, key, entry);
     if (error) {
       // A copy, which names this caller's trace.

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { OpenAI } from 'openai';
 import { keepSecret } from '../../core/secrets.js';
 import { fieldsOf } from './reader.js';
@@ -31,4 +32,15 @@ export function keysOf(client: OpenAI): readonly string[] {
   }
   known.set(client, { apiKey, keys });
   return keys;
+}
+
+const standIns = new WeakMap<OpenAI, string>();
+
+/** Equal for clients that sign in alike. One that fetches its key when it sends is like no other. */
+export function accountOf(client: OpenAI): readonly string[] {
+  const { apiKey } = client;
+  if (apiKey && typeof fieldsOf(fieldsOf(client)._options).apiKey !== 'function') return [apiKey, ...keysOf(client)];
+  const standIn = standIns.get(client) ?? randomUUID();
+  standIns.set(client, standIn);
+  return [standIn];
 }
