@@ -11,9 +11,11 @@ import {
   currentRun,
   instrument,
   ModelError,
+  memoryRecordings,
   parallel,
   pipeline,
   ReplayMismatchError,
+  readRecording,
   role,
   run,
   TimeoutError,
@@ -384,4 +386,21 @@ test('options that cannot work are refused with the fix', async () => {
       message,
     );
   }
+});
+
+test('text that was taken back when its reply broke off is not replayed', async (t) => {
+  const replies = [chunk({ content: 'Wrong ' }), chunk({ content: 'Hello' }, 'stop')];
+  const server = await serveModel((_body, response) => response.end(replies.shift()));
+  t.after(() => server.close());
+  const greet = role('You greet.', () => ask('Hi'));
+  const recordings = memoryRecordings();
+  const shown = async (options) => {
+    const events = [];
+    for await (const event of run.stream(greet, { ...server.settings, retry: { baseDelayMs: 1 }, ...options })) {
+      if (event.type === 'text' || event.type === 'reset') events.push(event.type === 'text' ? event.delta : 'reset');
+    }
+    return events;
+  };
+  assert.deepEqual(await shown({ recordings, runId: 'r' }), ['Wrong ', 'reset', 'Hello']);
+  assert.deepEqual(await shown({ replay: await readRecording(recordings, 'r') }), ['Hello']);
 });

@@ -1,12 +1,11 @@
 // The link that answers a call from a recording, and records the calls that are made.
 import type { OpenAI } from 'openai';
-import { ConfigError, ModelError } from '../core/errors.js';
+import { ConfigError } from '../core/errors.js';
 import type { Message } from '../core/settings.js';
 import { canonical, digest, type Ending, isRecord } from '../policy/recording/format.js';
 import { ANY_MODEL } from '../policy/recording/player.js';
 import { Place } from '../policy/recording/recorded.js';
 import { recorderOf } from '../policy/recording/recorder.js';
-import { markSpent } from '../policy/retry.js';
 import type { Link, ModelCall, Reply, TracedCall } from './call.js';
 import { requestHash } from './fingerprint.js';
 import { inputMessages, instructionParts } from './message-content.js';
@@ -109,35 +108,34 @@ export function replayLink(first: ModelCall): Link | undefined {
     names: role ? [role.name, role.agent, `${role.agent}.${role.name}`] : [],
   });
 
-  return async (call, next) => {
+  return (call, next) => {
     const chunks: string[] = [];
-    const { onText } = call;
+    const { onText, takeBack } = call;
     const listen = (delta: string): void => {
       chunks.push(delta);
       onText?.(delta);
     };
-    try {
-      return await place.fill<Reply>({
-        span: call.span,
-        perform() {
-          checkLive(call);
-          return next(onText ? { ...call, onText: listen } : call);
-        },
-        save,
-        restore,
-        streamed(reply) {
-          if (!reply && call.outlet?.sent.length) return { lengths: [], events: [...call.outlet.sent] };
-          if (chunks.length === 0) return undefined;
-          const text = chunks.join('');
-          return { lengths: chunks.map(({ length }) => length), text: text === reply?.text ? undefined : text };
-        },
-        restream: (ending) => restream(call, ending),
-        errorClasses: call.settings.client.constructor,
-      });
-    } catch (error) {
-      // As the retry link does: an instrumented client throws the cause, which `@Retry` must not try again.
-      if (error instanceof ModelError && error.cause !== undefined) markSpent(scope, error.cause);
-      throw error;
-    }
+    // Text that was taken back is no part of the reply that is asked for in its place.
+    const forget = (): void => {
+      chunks.length = 0;
+      takeBack?.();
+    };
+    return place.fill<Reply>({
+      span: call.span,
+      perform() {
+        checkLive(call);
+        return next(onText ? { ...call, onText: listen, takeBack: takeBack && forget } : call);
+      },
+      save,
+      restore,
+      streamed(reply) {
+        if (!reply && call.outlet?.sent.length) return { lengths: [], events: [...call.outlet.sent] };
+        if (chunks.length === 0) return undefined;
+        const text = chunks.join('');
+        return { lengths: chunks.map(({ length }) => length), text: text === reply?.text ? undefined : text };
+      },
+      restream: (ending) => restream(call, ending),
+      errorClasses: call.settings.client.constructor,
+    });
   };
 }
