@@ -2,6 +2,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { toStandardJsonSchema } from '@valibot/to-json-schema';
+import { ask, role } from 'spancast';
+import { says, scriptedModel } from 'spancast/testing';
 import * as v from 'valibot';
 import { z } from 'zod';
 import * as mini from 'zod/mini';
@@ -166,4 +168,15 @@ test('a key named __proto__ never reaches the schema, however it is spelt', asyn
     const { settings } = serverThat(completion(`{"a": {"${key}": {"admin": true}}}`));
     assert.deepEqual(Reflect.ownKeys((await asked({ ...settings, output: object(z.unknown()) })).a), []);
   }
+});
+
+test('a wrapper never passes for an empty answer where every field is optional', async () => {
+  const output = object(z.number().optional()).nullable();
+  const read = async (...replies) => {
+    const { settings, requests } = scriptedModel(replies.map((reply) => says(reply)));
+    return [await role('You read.', () => ask('Go', { ...settings, output }))(), requests.length];
+  };
+  assert.deepEqual(await read({ value: { a: 'one' } }, { value: 5 }, { value: { a: 1 } }), [{ a: 1 }, 3]);
+  assert.deepEqual(await read({ value: { a: 1 }, note: 'Done.' }), [{ a: 1 }, 1]);
+  assert.deepEqual(await read({ a: 1, value: 'stray' }), [{ a: 1 }, 1]);
 });

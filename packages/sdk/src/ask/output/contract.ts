@@ -7,7 +7,7 @@ import { isFields } from '../../model/wires/reader.js';
 import { decode } from './decode.js';
 import { findJson, SEVERAL, unfenced } from './find-json.js';
 import { problemsOf } from './problems.js';
-import { admits, type Shape, shapeOf, someBranch } from './shape.js';
+import { admits, mayHold, type Shape, shapeOf, someBranch } from './shape.js';
 import { sourceOf } from './source.js';
 import { isWrapped, WRAPPER_KEY, wireSchemaOf } from './wire-schema.js';
 
@@ -93,8 +93,13 @@ class SchemaContract<T> implements Contract<T> {
       return twice ? this.read(value) : this.#validate(value);
     }
     if (!isFields(value) || !Object.hasOwn(value, WRAPPER_KEY)) return this.#validate(value);
+    const inner = value[WRAPPER_KEY];
+    const isAlone = Object.keys(value).length === 1;
+    // A schema whose fields are all optional would pass the wrapper itself, as an empty answer.
+    if ((isAlone || this.#admits(inner)) && !mayHold(this.shape.root, WRAPPER_KEY, this.shape))
+      return this.#validate(inner);
     // The model may have left the wrapper out, and the answer may have a field of the same name.
-    const readings = Object.keys(value).length === 1 ? [value[WRAPPER_KEY], value] : [value, value[WRAPPER_KEY]];
+    const readings = isAlone ? [inner, value] : [value, inner];
     const first = await this.#validate(readings[0]);
     if (first.ok) return first;
     const second = await this.#validate(readings[1]);

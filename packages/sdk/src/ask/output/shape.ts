@@ -162,3 +162,13 @@ export function admits(node: Node, value: unknown): boolean {
 }
 
 export const takesNull = (node: Node, shape: Shape): boolean => someBranch(node, shape, (leaf) => admits(leaf, null));
+
+/** Whether an object that fits `node` may have `key` as a field that the schema keeps. */
+export function mayHold(node: Node, key: string, shape: Shape, seen = new Set<Node>()): boolean {
+  if (seen.has(node)) return false;
+  seen.add(node);
+  const parts = node.$ref ? [shape.defs.get(node.$ref) ?? {}] : (node.anyOf ?? node.allOf);
+  if (parts) return parts.some((part) => mayHold(part, key, shape, seen));
+  const { properties, additionalProperties } = node;
+  return admits(node, {}) && (!properties || Object.hasOwn(properties, key) || Boolean(additionalProperties));
+}
