@@ -207,6 +207,8 @@ describe('a query URL', () => {
     assert.deepEqual([(await source.list()).length, source.name], [1, `${url}/j`]);
     assert.equal(requests.at(-1)?.headers.authorization, `Basic ${btoa('me:p@ss')}`);
     await assert.rejects(source.load('e'.repeat(32)), { code: 'TRACE_NOT_FOUND' });
+    await openTraces(`${url.replace('//', '//me:100%@')}/j`).list();
+    assert.equal(requests.at(-1)?.headers.authorization, `Basic ${btoa('me:100%')}`);
   });
 
   it('of Tempo finds a trace by prefix, with its tenant header', async (t) => {

@@ -1,4 +1,5 @@
 // The query APIs of Jaeger and Tempo. Both serve a trace at /api/traces/{id}.
+import { unescape as percentDecode } from 'node:querystring';
 import { messageOf, SpancastError } from '../../../sdk/src/core/errors.js';
 import type { Trace, TraceSource, TraceSummary } from './model.js';
 import { MAX_INPUT_BYTES, parseSpans, tooLarge } from './parse.js';
@@ -30,7 +31,8 @@ class Server {
       throw new SpancastError('TRACE_UNREADABLE', 'The URL is not valid. Give one such as http://localhost:16686.');
     }
     const { origin, pathname, username, password } = new URL(address);
-    const login = Buffer.from(decodeURIComponent(`${username}:${password}`)).toString('base64');
+    // Unlike decodeURIComponent, it leaves a lone % in a password as it is.
+    const login = Buffer.from(percentDecode(`${username}:${password}`)).toString('base64');
     this.base = origin + pathname.replace(PAGE, '');
     this.traceId = idOf(PAGE.exec(pathname)?.[1], 32);
     this.#headers = { accept: 'application/json', ...(username && { authorization: `Basic ${login}` }), ...headers };
