@@ -8,27 +8,31 @@ export {
   AbortError,
   CheckError,
   ConfigError,
+  type ErrorDetails,
+  type ExhaustedDetails,
   ExhaustedError,
   isFatal,
   ModelError,
+  type ModelErrorDetails,
   messageOf,
   type NamedOutput,
   SpancastError,
   TimeoutError,
 } from './core/errors.js';
-export type { ResetEvent, StepEvent, TextEvent, ToolEvent } from './core/events.js';
-export type { AnyMember, Inferred, InputOf, Member, Members, OutputOf } from './core/member.js';
+export type { ApprovalEvent, ProgressEvent, ResetEvent, StepEvent, TextEvent, ToolEvent } from './core/events.js';
+export type { AnyMember, Finished, Inferred, InputOf, Member, Members, OutputOf } from './core/member.js';
 export type { MessageType, Outcome, Purpose } from './core/names.js';
 export type { Verdict } from './core/review.js';
-export type { Schema } from './core/schema.js';
+export type { Schema, SchemaIssue, SchemaResult } from './core/schema.js';
 export { type Brief, type Briefing, briefing } from './core/scope.js';
 export type { Fallback, Message, RetryOptions, Settings } from './core/settings.js';
 export type { ToolContext, ToolOptions } from './core/tool.js';
 export type { Totals, Usage, UsageEvent } from './core/usage.js';
 export { Agent, Retry, Role, Tool, Traced } from './decorators/decorators.js';
 export { type AgentDescription, describe, type RoleDescription, type ToolDescription } from './decorators/describe.js';
+export type { OnClass, OnClassOrMethod, OnMethod } from './decorators/dialects.js';
 export { retry, role, tool, traced } from './decorators/functions.js';
-export type { AgentOptions, RoleOptions, TracedOptions } from './decorators/options.js';
+export type { AgentOptions, OfInstance, RoleOptions, ToolSource, TracedOptions } from './decorators/options.js';
 export { type Roles, roles } from './decorators/roles.js';
 export { clearCache } from './model/cache.js';
 export { instrument } from './model/instrument/index.js';

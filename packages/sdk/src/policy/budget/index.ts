@@ -1,4 +1,12 @@
-export type { BudgetAlert, BudgetLimits, BudgetSetting, BudgetUnit, CacheSetting, Price } from '../../core/budget.js';
+export type {
+  BudgetAlert,
+  BudgetLimits,
+  BudgetSetting,
+  BudgetUnit,
+  CacheSetting,
+  Price,
+  SharedBudget,
+} from '../../core/budget.js';
 export { Budget, type BudgetOptions, type BudgetStatus } from './budget.js';
 export { BudgetExceededError, BudgetStoreError } from './errors.js';
 export { type MemoryBudgetsOptions, memoryBudgets } from './memory-store.js';
