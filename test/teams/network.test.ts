@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setImmediate as tick } from 'node:timers/promises';
-import { ask, DeadlockError, network, Role, role, roles, run } from 'spancast';
-import { says } from 'spancast/testing';
+import { ask, DeadlockError, network, Role, role, roles, run, tool } from 'spancast';
+import { callsTool, says } from 'spancast/testing';
+import { z } from 'zod';
 import { recordEachTest, useModel } from '../support/setup.js';
 import { agent, failing, gate, Paused } from './support.js';
 
@@ -194,4 +195,17 @@ test("a stream drops the start agent's earlier text when it answers again", asyn
     if (event.type === 'reset' && event.final) shown = '';
   }
   assert.equal(shown, 'second');
+});
+
+test('a request that is sent again gives its tools the same idempotency keys', async () => {
+  const keys = [];
+  const charge = tool({ name: 'charge', description: 'Charges.', input: z.object({}) }, (_args, { idempotencyKey }) => {
+    keys.push(idempotencyKey);
+  });
+  useModel(({ messages }) =>
+    messages.at(-1).role === 'tool' ? says('Paid.', { delayMs: keys.length === 1 ? 60_000 : 0 }) : callsTool('charge'),
+  );
+  const pay = role({ name: 'pay', instructions: 'You pay.', tools: [charge] }, () => ask('Pay.'));
+  assert.equal(await start({ a: asks('pay'), pay }, { requestTimeoutMs: 3000 }), 'Paid.');
+  assert.deepEqual(keys, [keys[0], keys[0]]);
 });

@@ -120,13 +120,15 @@ export class TeamCall implements Team {
       if (this.#hasAnswered) this.withdrawAnswer();
       this.#hasAnswered = true;
     }
+    // A message that is sent again under its id is a further round of it, so that its tools keep their keys.
+    const again = id !== undefined && options.purpose === 'retry' ? '#2' : '';
     const scope: Scope = {
       ...outer,
       role: undefined,
       brief: mergeBriefs(options.inherit === false ? {} : this.brief, options),
       purpose: outer.purpose === 'coordination' ? outer.purpose : (options.purpose ?? outer.purpose),
       final: this.scope.final && options.final === true,
-      path: `${outer.path}/${to}${marked(':', taskId)}${marked('#', turn)}${marked('@', id)}`,
+      path: `${outer.path}/${to}${marked(':', taskId)}${marked('#', turn)}${marked('@', id)}${again}`,
     };
     const attributes = {
       [ATTR.messageId]: id ?? randomUUID(),
