@@ -4,6 +4,7 @@ import { invalid } from '../core/expect.js';
 import type { Message } from '../core/settings.js';
 import { shared } from '../core/shared.js';
 import type { TokenCounts } from '../core/usage.js';
+import { setBounded } from './by-model.js';
 import type { ModelCall, Reply, WireSchema } from './call.js';
 
 /** What a chat template and Spancast's own wording add, in tokens. */
@@ -116,7 +117,7 @@ export function learnSurplus(call: ModelCall, counted: number): void {
     return;
   }
   const surplus = { tokens: Math.max(counted, surplusOf(call)), until: Date.now() + SURPLUS_MS };
-  surpluses.set(settings.client, (surpluses.get(settings.client) ?? new Map()).set(settings.model, surplus));
+  surpluses.set(settings.client, setBounded(surpluses.get(settings.client) ?? new Map(), settings.model, surplus));
 }
 
 /** What is charged for a request whose usage the server did not report. It errs high, but never above the reservation. */

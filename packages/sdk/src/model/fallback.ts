@@ -4,6 +4,7 @@ import { ModelError } from '../core/errors.js';
 import { invalid } from '../core/expect.js';
 import { checkSettings } from '../core/settings.js';
 import { shared } from '../core/shared.js';
+import { setBounded } from './by-model.js';
 import type { ModelCall, Reply } from './call.js';
 import { checkClient } from './target.js';
 import { isFields } from './wires/reader.js';
@@ -38,7 +39,10 @@ function admits({ client, model }: Target): boolean {
 function noteFailure({ client, model }: Target): void {
   const byModel = breakers.get(client) ?? new Map<string, Breaker>();
   breakers.set(client, byModel);
-  byModel.set(model, { failures: (byModel.get(model)?.failures ?? 0) + 1, openUntil: Date.now() + COOL_DOWN_MS });
+  setBounded(byModel, model, {
+    failures: (byModel.get(model)?.failures ?? 0) + 1,
+    openUntil: Date.now() + COOL_DOWN_MS,
+  });
 }
 
 function targetsOf(first: Target): Target[] {

@@ -1,6 +1,7 @@
 // What a server's refusals teach about the wording that it takes.
 import type { ModelError } from '../../core/errors.js';
 import { shared } from '../../core/shared.js';
+import { setBounded } from '../by-model.js';
 import type { ModelCall, WireSchema } from '../call.js';
 import { type Dialect, rowOf, THINKING_TURN, UNSIGNED_CALL } from '../providers.js';
 import { formatOf } from './format.js';
@@ -24,8 +25,6 @@ export interface Refusal {
 type Rule = (words: string, refusal: Refusal) => Lesson | false | undefined;
 type Learnt = Map<string, Partial<Dialect>>;
 
-/** Model names may come from users, so the memory is bounded. */
-const MAX_REMEMBERED = 1000;
 const memory = shared('dialects', () => ({
   byModel: new Map() as Learnt,
   bySchema: new WeakMap<WireSchema, Learnt>(),
@@ -130,8 +129,7 @@ export function remember(call: ModelCall, lessons: readonly Lesson[]): void {
     const schema = change.format && refused;
     const learnt: Learnt = schema ? (memory.bySchema.get(schema) ?? new Map()) : memory.byModel;
     if (schema) memory.bySchema.set(schema, learnt);
-    if (learnt.size >= MAX_REMEMBERED) learnt.clear();
-    learnt.set(key, { ...learnt.get(key), ...change });
+    setBounded(learnt, key, { ...learnt.get(key), ...change });
   }
 }
 

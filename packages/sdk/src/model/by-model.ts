@@ -1,0 +1,9 @@
+/** Model names may come from users, so what is remembered under them is bounded. */
+const MAX_REMEMBERED = 1000;
+
+/** Sets an entry, and past the bound forgets the one that was set longest ago. */
+export function setBounded<Value>(map: Map<string, Value>, key: string, value: Value): Map<string, Value> {
+  map.delete(key);
+  if (map.size >= MAX_REMEMBERED) map.delete(map.keys().next().value as string);
+  return map.set(key, value);
+}
