@@ -12,10 +12,10 @@ import { says, scriptedModel } from 'spancast/testing';
 import { serveModel } from '../test/support/http-model.js';
 import { startRedis } from '../test/support/servers/redis.js';
 
-const LATENCY_MS = 1000;
-const CONCURRENCY = 25;
-const WAVES = 10;
-const RESERVATIONS = 5000;
+const LATENCY_MS = 2000;
+const CONCURRENCY = 10;
+const WAVES = 8;
+const RESERVATIONS = 2500;
 
 const cpuMs = (): number => (process.cpuUsage().user + process.cpuUsage().system) / 1000;
 
@@ -25,6 +25,12 @@ async function work(): Promise<void> {
   await serve({ answer }, { connection: REDIS_URL, prefix: PREFIX, concurrency: CONCURRENCY }).ready;
   process.on('message', () => process.send?.(cpuMs())).on('disconnect', () => process.exit());
   process.send?.(0);
+}
+
+// In a process of its own, so that the caller's work does not add to its latency.
+async function model(): Promise<void> {
+  const { env } = await serveModel(scriptedModel(() => says('An answer.', { delayMs: LATENCY_MS })));
+  process.on('disconnect', () => process.exit()).send?.(env);
 }
 
 async function redisCpuMs(redis: Redis): Promise<number> {
@@ -52,11 +58,13 @@ async function throughput(count: number, redis: Redis, env: Record<string, strin
 
   const jobs = count * CONCURRENCY * WAVES;
   const [inWorkers, inRedis, start] = [await workersCpuMs(workers), await redisCpuMs(redis), performance.now()];
+  const inCaller = cpuMs();
   await go(jobs);
   const perSecond = (jobs * 1000) / (performance.now() - start);
   const ideal = (count * CONCURRENCY * 1000) / LATENCY_MS;
   console.log(
     `${count} worker(s): ${perSecond.toFixed(1)} jobs/s, ${((100 * perSecond) / ideal).toFixed(0)}% of ${ideal}; CPU for a job: ` +
+      `caller ${((cpuMs() - inCaller) / jobs).toFixed(1)} ms, ` +
       `worker ${(((await workersCpuMs(workers)) - inWorkers) / jobs).toFixed(1)} ms, ` +
       `Redis ${(((await redisCpuMs(redis)) - inRedis) / jobs).toFixed(2)} ms`,
   );
@@ -94,15 +102,17 @@ async function measure(): Promise<void> {
   const server = await startRedis({ appendOnly: true });
   const redis = new Redis(server.url);
   await redis.config('SET', 'appendfsync', 'everysec');
-  const model = await serveModel(scriptedModel(() => says('An answer.', { delayMs: LATENCY_MS })));
+  const provider = fork(process.argv[1] as string, ['model']);
+  const [env] = await once(provider, 'message');
   const version = /redis_version:(\S+)/.exec(await redis.info('server'))?.[1];
   console.log(
     `${cpus().length} × ${cpus()[0]?.model}, load ${loadavg()[0]}, Node ${process.version}, Redis ${version}`,
   );
-  for (const count of [1, 2, 4]) await throughput(count, redis, { ...model.env, REDIS_URL: server.url });
+  for (const count of [1, 2, 4]) await throughput(count, redis, { ...env, REDIS_URL: server.url });
   for (const budgets of [1, 3]) await reservations(budgets, redis);
   redis.disconnect();
-  await Promise.all([model.close(), server.stop()]);
+  provider.disconnect();
+  await server.stop();
 }
 
-await (process.argv[2] === 'worker' ? work() : measure());
+await ({ worker: work, model }[process.argv[2] ?? ''] ?? measure)();
