@@ -6,7 +6,7 @@ import { ATTR } from '../../../sdk/src/core/names.js';
 import type { Approval } from '../../../sdk/src/core/recording.js';
 import { book, markDegraded, type RunState } from '../../../sdk/src/core/run-state.js';
 import type { Scope } from '../../../sdk/src/core/scope.js';
-import { abortError, throwIfAborted } from '../../../sdk/src/core/signals.js';
+import { abortError, throwIfAborted, unlessAborted } from '../../../sdk/src/core/signals.js';
 import type { OpenSpan } from '../../../sdk/src/core/span.js';
 import { deliverAlert } from '../../../sdk/src/policy/budget/carry.js';
 import { askFor } from '../../../sdk/src/policy/recording/approval.js';
@@ -23,7 +23,7 @@ import { rebuildError } from './errors.js';
 import { type Call, type Letter, type News, type Result, VERSION } from './format.js';
 import { Courier, repost } from './mail.js';
 import { withoutKeys } from './payload.js';
-import { type Route, type RouteSettings, STOP_MS, unlessAborted, type Watch } from './route.js';
+import { type Route, type RouteSettings, STOP_MS, type Watch } from './route.js';
 
 /** What a recording keeps of a call that succeeded. */
 interface Saved {

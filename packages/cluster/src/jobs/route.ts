@@ -1,7 +1,7 @@
 // The caller's way to the workers of one name: it queues a call, waits for it, and cancels it.
 import { AbortError } from '../../../sdk/src/core/errors.js';
 import type { Scope } from '../../../sdk/src/core/scope.js';
-import { abortError, onAbort, sleep } from '../../../sdk/src/core/signals.js';
+import { sleep, unlessAborted } from '../../../sdk/src/core/signals.js';
 import { storeOn, storeSettings } from '../stores/budgets.js';
 import { Board, type CallState, type Posted, type Posting } from './board.js';
 import { carryBudgets } from './carry-budgets.js';
@@ -38,15 +38,6 @@ export interface Wait {
   readonly signal?: AbortSignal;
   /** Gets the notes at each look, where one whose message was lost cannot wait for the end. */
   readonly onNotes?: (notes: CallState['notes']) => void;
-}
-
-/** Gives up on `work` at an abort. */
-export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
-  if (!signal) return work;
-  return new Promise((resolve, reject) => {
-    const stop = onAbort(signal, () => reject(abortError(signal)));
-    work.then(resolve, reject).then(stop);
-  });
 }
 
 export class Route {
