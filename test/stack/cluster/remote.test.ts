@@ -441,3 +441,11 @@ test('an agent of a network sends and requests from its worker, also when it mov
   assert.deepEqual([logged.slice(2), tries], [['wants tea', 'paid 10'], 2]);
   await assert.rejects(network({ agents: { stray: call('stray') }, start: 'stray' })('x'), /nobody/);
 });
+
+test("a network's agent on a worker holds no slot that the agent which it asks needs", async (t) => {
+  useModel(() => 'Ten.');
+  const { call } = useFleet(t, server.url, { buyer: (_message, mail) => mail.request('seller', 'Price?') });
+  const agents = { buyer: call('buyer'), seller: role('You sell.', () => ask('Price?')) };
+  const market = network({ agents, start: 'buyer', requestTimeoutMs: 8000 });
+  assert.equal((await run(() => market('tea'), { concurrency: 1 })).output, 'Ten.');
+});

@@ -97,7 +97,9 @@ class Jobs {
 
   /** Under a run's `concurrency`, a job counts as one model request. */
   async #inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const { slots, signal } = this.#scope;
+    const { signal } = this.#scope;
+    // A network's agent may wait for another, which would wait for its slot.
+    const slots = this.courier ? [] : this.#scope.slots;
     let held = 0;
     try {
       for (; held < slots.length; held++) await slots[held]?.take(signal);
