@@ -1,0 +1,96 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { Budget, clearCache, memoryBudgets, webhook } from 'spancast';
+import { says } from 'spancast/testing';
+import { cached as cacheLink } from '../../packages/sdk/src/model/cache.js';
+import { asker } from '../budgets/support.js';
+import { useModel } from '../support/setup.js';
+import { limit } from './page.js';
+import { happensAt, holdsUpTo, mockImportedTimers, refusesPast, text, times, watch } from './support.js';
+
+const invalid = { code: 'INVALID_OPTION' };
+// Never reached: `fetch` is replaced wherever an alert is sent.
+const HOOK = 'http://127.0.0.1/hook';
+const ALERT = { budget: 'plan', threshold: 0.5, exhausted: false, unit: 'tokens', spent: 5, limit: 10 };
+
+refusesPast(
+  'Output tokens of a call under a budget',
+  (outputTokens) => {
+    useModel([says('Long.', { usage: { inputTokens: 1, outputTokens } })]);
+    return asker('Go', { budget: { tokens: 100_000 } });
+  },
+  { code: 'TRUNCATED' },
+);
+
+refusesPast('Dollars in a budget', (usd) => new Budget({ name: 'plan', usd }), invalid);
+refusesPast('Highest maxAccounts', (maxAccounts) => memoryBudgets({ maxAccounts }), invalid);
+refusesPast('Highest attempts of a webhook', (attempts) => webhook(HOOK, { attempts }), invalid);
+
+test('Life of an account after its period', async (t) => {
+  t.mock.timers.enable({ apis: ['Date'] });
+  useModel(() => 'Done.');
+  const budget = new Budget({ name: 'plan', tokens: 1e6, period: 'hour', store: memoryBudgets({ maxAccounts: 1 }) });
+  await asker('Go', { budget });
+  t.mock.timers.tick(3_600_000 + limit(t.name) - 1);
+  await assert.rejects(asker('Go', { budget }), { code: 'BUDGET_STORE_FAILED' });
+  t.mock.timers.tick(1);
+  assert.equal(await asker('Go', { budget }), 'Done.');
+});
+
+const busy = (seconds) => new Response(null, { status: 429, headers: { 'retry-after': String(seconds) } });
+
+refusesPast(
+  'Attempts of a webhook',
+  (attempts, t) => {
+    let made = 0;
+    t.mock.restoreAll();
+    t.mock.method(globalThis, 'fetch', async () => (++made < attempts ? busy(0.001) : new Response()));
+    return webhook(HOOK)(ALERT);
+  },
+  /answered 429/,
+);
+
+test('Longest Retry-After of a webhook', async (t) => {
+  mockImportedTimers(t);
+  const answers = [busy(limit(t.name) / 1000), busy(limit(t.name) / 1000 + 1), new Response()];
+  t.mock.method(globalThis, 'fetch', async () => answers.shift());
+  const call = watch(webhook(HOOK)(ALERT));
+  await happensAt(t, limit(t.name), () => answers.length === 1);
+  await happensAt(t, limit(t.name), () => answers.length === 0);
+  assert.deepEqual(call, { settled: true, outcome: undefined });
+});
+
+const cached = (prompt) => asker(prompt, { cache: true });
+
+test('Life of a cached reply', async (t) => {
+  t.mock.timers.enable({ apis: ['Date'] });
+  useModel(['Old.', 'New.']);
+  await cached('Go');
+  t.mock.timers.tick(limit(t.name) - 1);
+  assert.equal(await cached('Go'), 'Old.');
+  t.mock.timers.tick(1);
+  assert.equal(await cached('Go'), 'New.');
+});
+
+/** How many of `prompts` miss an empty cache. It calls the link alone, since 10,000 whole calls take seconds. */
+async function missesOf(prompts, replyTo = (_prompt) => 'Done.') {
+  clearCache();
+  const settings = { ...useModel([]).settings, cache: true };
+  let misses = 0;
+  for (const prompt of prompts) {
+    const call = { settings, scope: {}, request: { messages: [prompt] }, onRejected: [], span: { set() {} } };
+    await cacheLink(call, async () => {
+      misses++;
+      return { finishReason: 'stop', text: replyTo(prompt) };
+    });
+  }
+  return misses;
+}
+
+holdsUpTo('Cached replies', async (count) => (await missesOf([...times(count, String), '0'])) === count);
+
+holdsUpTo('Length of all cached replies, as JSON that holds each text twice', async (length) => {
+  const around = JSON.stringify({ finishReason: 'stop', text: '' }).length;
+  const lengths = { first: 1000, second: length - 1000 };
+  return (await missesOf(['first', 'second', 'first'], (prompt) => text(lengths[prompt] - around))) === 2;
+});

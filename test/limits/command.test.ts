@@ -1,0 +1,68 @@
+import { pipeline, role } from 'spancast';
+import { diagnose } from '../../packages/cli/src/analysis/diagnosis.js';
+import { wordsOf } from '../../packages/cli/src/analysis/retention.js';
+import { trigrams } from '../../packages/cli/src/analysis/similarity.js';
+import { listCommand } from '../../packages/cli/src/commands/list.js';
+import { sequence } from '../../packages/cli/src/report/sequence.js';
+import { sendSpans } from '../../packages/cli/src/send.js';
+import { renderLog } from '../../packages/cli/src/terminal/log.js';
+import { screenOf } from '../../packages/cli/src/terminal/screen.js';
+import { renderWhy } from '../../packages/cli/src/terminal/why.js';
+import { agent, runOfSpans, span, workspace } from '../cli/support.js';
+import { collector } from '../otel/support.js';
+import { cutsPast, holdsUpTo, keepsUpTo, text, times } from './support.js';
+
+const { runOf, save } = workspace();
+const screen = screenOf({}, {});
+
+keepsUpTo('Runs in list', async (count, t) => {
+  const file = save(
+    'runs.json',
+    times(count, (n) => span(1, undefined, 'errand', { traceId: `${n + 1}`.padEnd(31, 'f').concat('0') })),
+  );
+  let printed = '';
+  const mocks = [process.stdout, process.stderr].map((stream) => {
+    const write = stream.write.bind(stream);
+    // The test runner writes its own reports as bytes.
+    return t.mock.method(stream, 'write', (piece, ...rest) => {
+      if (typeof piece !== 'string') return write(piece, ...rest);
+      printed += piece;
+      return true;
+    });
+  });
+  await listCommand().parseAsync(['--from', file], { from: 'user' });
+  for (const { mock } of mocks) mock.restore();
+  return printed.match(/errand/g).length;
+});
+
+cutsPast('Length of a text in show --log', async (reply) =>
+  renderLog(await runOf(() => agent('writer', [reply])('Go')), screen, false).join('\n'),
+);
+
+keepsUpTo('Suspects in why', (count) => {
+  const run = runOfSpans([span(1, undefined, 'errand')]);
+  const suspects = times(count, () => ({ label: 'culprit', kind: 'error', spanId: '1', evidence: '-', fix: '-' }));
+  return renderWhy(run, { ...diagnose(run), suspects }, screen)
+    .join('\n')
+    .match(/culprit/g).length;
+});
+
+keepsUpTo('Length of a text that is searched for drift', (length) => wordsOf(text(length)).length);
+
+holdsUpTo('Length of a text that is compared with another', (length) => trigrams(`${text(length - 1)}y`).has('xxy'));
+
+holdsUpTo("Lanes in view's sequence diagram", async (lanes) => {
+  // The caller and the pipeline have a lane each.
+  const stages = times(lanes - 2, (n) => role({ name: `stage${n}`, instructions: '-' }, async (input) => input));
+  const { markup } = sequence(await runOf(() => pipeline(stages)('Go')), new Set());
+  return !markup.includes(' others');
+});
+
+holdsUpTo('Spans in a request of export', async (count, t) => {
+  const { url, requests } = await collector(t);
+  await sendSpans(
+    times(count, (n) => span(n + 1, undefined, 'errand')),
+    url,
+  );
+  return requests.length === 1;
+});

@@ -1,0 +1,105 @@
+// The local store, recordings, reading traces, and what is refused before Redis is reached.
+import assert from 'node:assert/strict';
+import { readFileSync, truncateSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, test } from 'node:test';
+import { ROOT_CONTEXT, trace } from '@opentelemetry/api';
+import { BasicTracerProvider } from '@opentelemetry/sdk-trace-base';
+import { remote } from 'spancast/bullmq';
+import { openTraces, storeProcessor } from 'spancast/otel';
+import { checkJson } from '../../packages/cluster/src/jobs/payload.js';
+import { summarize } from '../../packages/otel/src/read/index.js';
+import { parseSpans } from '../../packages/otel/src/read/parse.js';
+import { ATTR } from '../../packages/sdk/src/core/names.js';
+import { recordError, reviveError } from '../../packages/sdk/src/policy/recording/thrown.js';
+import { Turns } from '../../packages/sdk/src/policy/recording/turns.js';
+import { span } from '../cli/support.js';
+import { tempDir } from '../otel/support.js';
+import { limit } from './page.js';
+import { happensAt, keepsUpTo, mockImportedTimers, refusesPast, text, times, watch } from './support.js';
+
+describe('the local store', () => {
+  const ours = { attributes: { [ATTR.kind]: 'llm' } };
+  const under = (parent) => trace.setSpan(ROOT_CONTEXT, parent);
+
+  function store(t) {
+    const dir = tempDir(t);
+    const provider = new BasicTracerProvider({ spanProcessors: [storeProcessor({ dir })] });
+    return { dir, provider, tracer: provider.getTracer('test') };
+  }
+
+  keepsUpTo("Spans of your own that are kept before a trace's first of Spancast's", async (count, t) => {
+    const { dir, provider, tracer } = store(t);
+    const root = tracer.startSpan('request');
+    for (let n = 0; n < count; n++) tracer.startSpan('query', {}, under(root)).end();
+    tracer.startSpan('chat', ours, under(root)).end();
+    root.end();
+    await provider.shutdown();
+    return (await openTraces(dir).load()).spans.filter(({ name }) => name === 'query').length;
+  });
+
+  test('Unfinished traces that the store follows', async (t) => {
+    const { dir, provider, tracer } = store(t);
+    const oldest = tracer.startSpan('request');
+    tracer.startSpan('chat', ours, under(oldest)).end();
+    const isIndexed = async () => {
+      await provider.forceFlush();
+      return readFileSync(join(dir, 'traces-v1', 'index'), { encoding: 'utf8', flag: 'a+' }).includes(
+        oldest.spanContext().traceId,
+      );
+    };
+    for (let open = 1; open < limit(t.name); open++) tracer.startSpan('request');
+    assert.equal(await isIndexed(), false);
+    tracer.startSpan('request');
+    assert.equal(await isIndexed(), true);
+    await provider.shutdown();
+  });
+});
+
+describe('recordings', () => {
+  keepsUpTo('Causes of a recorded error', (count) => {
+    const chain = (left) => new Error('Failed.', left > 0 ? { cause: chain(left - 1) } : {});
+    const causesOf = ({ cause }) => (cause ? 1 + causesOf(cause) : 0);
+    return causesOf(reviveError(recordError(chain(count))));
+  });
+
+  test('Wait of a replay for the call that is next in order', async (t) => {
+    mockImportedTimers(t);
+    const second = watch(new Turns([1, 2]).wait(2, true));
+    await happensAt(t, limit(t.name), () => second.settled);
+  });
+});
+
+describe('reading traces', () => {
+  // Only the first size that is refused: reading the last that is accepted takes a gigabyte of memory.
+  test("Size of a trace file or a server's answer, unpacked", async (t) => {
+    const file = join(tempDir(t), 'sparse.json');
+    writeFileSync(file, '');
+    truncateSync(file, limit(t.name) + 1);
+    await assert.rejects(openTraces(file).load(), { message: /500 MB/ });
+  });
+
+  keepsUpTo(
+    'Warnings about a damaged file',
+    (lines) => parseSpans(Buffer.from('{"cut\n'.repeat(lines)), 'file').warnings.length,
+  );
+
+  keepsUpTo("Agents named in a trace's summary", (count) => {
+    const spans = times(count, (n) => span(n + 1, undefined, 'agent', { attributes: { [ATTR.agent]: `a${n}` } }));
+    return summarize({ traceId: spans[0].traceId, spans, warnings: [] }).agents.length;
+  });
+});
+
+describe('remote members', () => {
+  // A member connects on its first call, and none is called.
+  const connection = 'redis://127.0.0.1';
+  const invalid = { code: 'INVALID_OPTION' };
+  const lists = (levels) => (levels > 1 ? [lists(levels - 1)] : []);
+
+  refusesPast('Highest maxBytes', (maxBytes) => remote('a', { connection, maxBytes }), invalid);
+  refusesPast("Length of a remote member's name", (length) => remote(text(length), { connection }), invalid);
+  refusesPast('Length of a key prefix', (length) => remote('a', { connection, prefix: text(length) }), invalid);
+  refusesPast('Levels in a remote input or output', (levels) => checkJson(lists(levels), 'It', 1e6), {
+    code: 'NOT_JSON',
+  });
+});

@@ -1,0 +1,83 @@
+import assert from 'node:assert/strict';
+import { syncBuiltinESMExports } from 'node:module';
+import { test } from 'node:test';
+import { setImmediate as turn } from 'node:timers/promises';
+import { limit } from './page.js';
+
+export const times = (length, make) => Array.from({ length }, (_, index) => make(index));
+export const text = (length) => 'x'.repeat(length);
+export const never = () => new Promise(() => {});
+
+/** `attempt` succeeds with the page's value, and fails with `error` with one more. */
+export function refusesPast(row, attempt, error) {
+  test(row, async (t) => {
+    await attempt(limit(row), t);
+    await assert.rejects(async () => attempt(limit(row) + 1, t), error);
+  });
+}
+
+/** `holds` gives true with the page's value, and false with one more. */
+export function holdsUpTo(row, holds) {
+  test(row, async (t) => assert.deepEqual([await holds(limit(row), t), await holds(limit(row) + 1, t)], [true, false]));
+}
+
+/** What `through` gives holds a text of the page's length whole, and a longer one cut to that length. */
+export function cutsPast(row, through) {
+  test(row, async () => {
+    const length = limit(row);
+    const kept = async (given) => /x{20,}…?/.exec(await through(text(given)))?.[0];
+    assert.equal(await kept(length), text(length));
+    assert.equal(await kept(length + 1), `${text(length - 1)}…`);
+  });
+}
+
+/** `count` gives how many of `offered` items were kept: all at the page's value, and no more with one more. */
+export function keepsUpTo(row, count) {
+  test(row, async (t) => {
+    const most = limit(row);
+    assert.deepEqual([await count(most, t), await count(most + 1, t)], [most, most]);
+  });
+}
+
+/** Lets everything run that waits for no timer. */
+export async function idle() {
+  for (let turns = 0; turns < 10; turns++) await turn();
+}
+
+export async function until(holds) {
+  const deadline = performance.now() + 30_000;
+  while (!holds()) {
+    assert.ok(performance.now() < deadline, `never came true: ${holds}`);
+    await turn();
+  }
+  await idle();
+}
+
+/** How `promise` stands: `outcome` is its value or its error. */
+export function watch(promise) {
+  const state = { settled: false, outcome: undefined };
+  const settle = (outcome) => Object.assign(state, { settled: true, outcome });
+  promise.then(settle, settle);
+  return state;
+}
+
+/** On mock timers, `happened` is false a millisecond before `ms`, and true at it. */
+export async function happensAt(t, ms, happened) {
+  await idle();
+  t.mock.timers.tick(ms - 1);
+  await idle();
+  assert.ok(!happened(), `it happened before ${ms} ms`);
+  t.mock.timers.tick(1);
+  await idle();
+  assert.ok(happened(), `it had not happened at ${ms} ms`);
+}
+
+/** Mocks `setTimeout` also for code that imports it from `node:timers`. */
+export function mockImportedTimers(t) {
+  t.mock.timers.enable({ apis: ['setTimeout'] });
+  syncBuiltinESMExports();
+  t.after(() => {
+    t.mock.timers.reset();
+    syncBuiltinESMExports();
+  });
+}
