@@ -6,7 +6,16 @@ import { cached as cacheLink } from '../../packages/sdk/src/model/cache.js';
 import { asker } from '../budgets/support.js';
 import { useModel } from '../support/setup.js';
 import { limit } from './page.js';
-import { happensAt, holdsUpTo, mockImportedTimers, refusesPast, text, times, watch } from './support.js';
+import {
+  happensAt,
+  holdsUpTo,
+  mockImportedTimers,
+  mockSilentServer,
+  refusesPast,
+  text,
+  times,
+  watch,
+} from './support.js';
 
 const invalid = { code: 'INVALID_OPTION' };
 // Never reached: `fetch` is replaced wherever an alert is sent.
@@ -25,6 +34,18 @@ refusesPast(
 refusesPast('Dollars in a budget', (usd) => new Budget({ name: 'plan', usd }), invalid);
 refusesPast('Highest maxAccounts', (maxAccounts) => memoryBudgets({ maxAccounts }), invalid);
 refusesPast('Highest attempts of a webhook', (attempts) => webhook(HOOK, { attempts }), invalid);
+
+test('Accounts in memory, one for each budget, tenant and period', async (t) => {
+  const store = memoryBudgets();
+  const open = (keys) =>
+    store.reserve({
+      id: 'call',
+      accounts: keys.map((key) => ({ key, limit: { tokens: 1 } })),
+      amount: { tokens: 1, nanoUsd: 0 },
+    });
+  for (let first = 0; first < limit(t.name); first += 1000) await open(times(1000, (n) => `${first + n}`));
+  await assert.rejects(async () => open(['one more']), { code: 'BUDGET_STORE_FAILED' });
+});
 
 test('Life of an account after its period', async (t) => {
   t.mock.timers.enable({ apis: ['Date'] });
@@ -49,6 +70,13 @@ refusesPast(
   },
   /answered 429/,
 );
+
+test("Wait for a webhook's answer", async (t) => {
+  mockSilentServer(t);
+  const call = watch(webhook(HOOK, { attempts: 1 })(ALERT));
+  await happensAt(t, limit(t.name), () => call.settled);
+  assert.match(call.outcome.message, /did not answer/);
+});
 
 test('Longest Retry-After of a webhook', async (t) => {
   mockImportedTimers(t);

@@ -1,4 +1,7 @@
-import { pipeline, role } from 'spancast';
+import { createHash } from 'node:crypto';
+import { ask, pipeline, role } from 'spancast';
+import { scriptedModel } from 'spancast/testing';
+import { advise } from '../../packages/cli/src/analysis/advice.js';
 import { diagnose } from '../../packages/cli/src/analysis/diagnosis.js';
 import { wordsOf } from '../../packages/cli/src/analysis/retention.js';
 import { trigrams } from '../../packages/cli/src/analysis/similarity.js';
@@ -50,6 +53,19 @@ keepsUpTo('Suspects in why', (count) => {
 keepsUpTo('Length of a text that is searched for drift', (length) => wordsOf(text(length)).length);
 
 holdsUpTo('Length of a text that is compared with another', (length) => trigrams(`${text(length - 1)}y`).has('xxy'));
+
+holdsUpTo('Roles compared with each other for advice', async (count) => {
+  const { settings } = scriptedModel(() => 'Done.');
+  // The last role has the instructions of the first, and no other two are alike.
+  const instructionsOf = (n) =>
+    createHash('md5')
+      .update(`${n % (count - 1)}`)
+      .digest('hex');
+  const stages = times(count, (n) =>
+    role({ name: `r${n}`, instructions: instructionsOf(n) }, () => ask('Go', settings)),
+  );
+  return advise(await runOf(() => pipeline(stages)('Go'))).some(({ kind }) => kind === 'similar_roles');
+});
 
 holdsUpTo("Lanes in view's sequence diagram", async (lanes) => {
   // The caller and the pipeline have a lane each.

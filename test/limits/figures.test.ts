@@ -15,7 +15,8 @@ function figuresIn(file, before) {
 
 test('each figure on the page is the one in the code', () => {
   const inCode = Object.entries(SOURCES).map(([row, [file, before]]) => [row, ...figuresIn(file, before)]);
-  assert.deepEqual(ROWS, inCode);
+  const onlyIn = (rows, others) => rows.map(String).filter((row) => !others.map(String).includes(row));
+  assert.deepEqual({ page: onlyIn(ROWS, inCode), code: onlyIn(inCode, ROWS) }, { page: [], code: [] });
 });
 
 test('each MAX_ constant has a row, or a reason to have none', () => {

@@ -133,7 +133,7 @@ test('Failures in a row before a provider is passed over, and the time for which
   assert.equal(await triedSoFar(), failures + 1);
 });
 
-test('Models whose refusals are remembered', (t) => {
+test('Models whose refusals, failures and added input are remembered', (t) => {
   const { client } = serverThat([]).settings;
   const callTo = (model) => ({ settings: { client, model: `m${model}` }, request: {} });
   const learn = (model) => remember(callTo(model), [{ change: { api: 'responses' } }]);

@@ -16,7 +16,16 @@ import { Turns } from '../../packages/sdk/src/policy/recording/turns.js';
 import { span } from '../cli/support.js';
 import { tempDir } from '../otel/support.js';
 import { limit } from './page.js';
-import { happensAt, keepsUpTo, mockImportedTimers, refusesPast, text, times, watch } from './support.js';
+import {
+  happensAt,
+  keepsUpTo,
+  mockImportedTimers,
+  mockSilentServer,
+  refusesPast,
+  text,
+  times,
+  watch,
+} from './support.js';
 
 describe('the local store', () => {
   const ours = { attributes: { [ATTR.kind]: 'llm' } };
@@ -71,6 +80,13 @@ describe('recordings', () => {
 });
 
 describe('reading traces', () => {
+  test('Wait for Jaeger or Tempo', async (t) => {
+    mockSilentServer(t);
+    const call = watch(openTraces('http://127.0.0.1').list());
+    await happensAt(t, limit(t.name), () => call.settled);
+    assert.equal(call.outcome.code, 'TRACE_UNREADABLE');
+  });
+
   // Only the first size that is refused: reading the last that is accepted takes a gigabyte of memory.
   test("Size of a trace file or a server's answer, unpacked", async (t) => {
     const file = join(tempDir(t), 'sparse.json');

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { syncBuiltinESMExports } from 'node:module';
 import { test } from 'node:test';
 import { setImmediate as turn } from 'node:timers/promises';
@@ -80,4 +81,15 @@ export function mockImportedTimers(t) {
     t.mock.timers.reset();
     syncBuiltinESMExports();
   });
+}
+
+/** Makes `fetch` wait for its signal, and puts `AbortSignal.timeout`, which mock timers leave alone, on them. */
+export function mockSilentServer(t) {
+  t.mock.timers.enable({ apis: ['setTimeout'] });
+  t.mock.method(AbortSignal, 'timeout', (ms) => {
+    const controller = new AbortController();
+    setTimeout(() => controller.abort(), ms);
+    return controller.signal;
+  });
+  t.mock.method(globalThis, 'fetch', (_url, { signal }) => once(signal, 'abort').then(() => signal.throwIfAborted()));
 }
