@@ -43,6 +43,10 @@ describe('the API reports', () => {
   });
 
   it('hold no `any`', () => assert.deepEqual(linesWith(/\bany\b/), []));
+
+  it('hold none of the internal state', () => {
+    assert.deepEqual(linesWith(/\b(?:Scope|OpenSpan|RunState|Route)\b/), []);
+  });
 });
 
 it('a library that exports what Spancast gives it compiles with `declaration`', async () => {

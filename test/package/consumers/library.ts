@@ -2,6 +2,7 @@
 import * as cast from 'spancast';
 import { Agent, ask, Retry, Role, Tool, Traced } from 'spancast';
 import { remote, serve } from 'spancast/bullmq';
+import { type McpClient, mcpTools } from 'spancast/mcp';
 import { loadRecording, openTraces, startTelemetry, storeProcessor } from 'spancast/otel';
 import { type RedisClient, redisBudgets, redisRecordings } from 'spancast/redis';
 import { recordSpans, replayFixture, says, scriptedModel } from 'spancast/testing';
@@ -92,6 +93,8 @@ export const answer = says('a');
 export const recorder = recordSpans();
 export const { ofKind } = recorder;
 export const replayed = () => replayFixture('a.json', draft);
+
+export const mcp = (client: McpClient) => mcpTools(client);
 
 export const telemetry = startTelemetry();
 export const { onEnd } = storeProcessor();

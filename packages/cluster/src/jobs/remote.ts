@@ -21,6 +21,7 @@ import { isMail } from './mail.js';
 import { checkJson, checkNoKey } from './payload.js';
 import { Route, type RouteSettings } from './route.js';
 import { messagingSpan } from './spans.js';
+import type { CollectOptions, ResumeOptions, RunStatus, StartedRun, StartOptions } from './started.js';
 import * as started from './started.js';
 
 export interface RemoteOptions {
@@ -46,13 +47,13 @@ export interface RemoteOptions {
 /** A member that runs on a worker. */
 export type Remote<Input, Output> = Topology<Input, Output> & {
   /** Queues a run of its own, which goes on whatever becomes of this process. */
-  start(input: Input, options?: started.StartOptions): Promise<started.StartedRun>;
+  start(input: Input, options?: StartOptions): Promise<StartedRun>;
   /** Waits for a started run, and gives or throws what `run` would. It can be collected more than once. */
-  collect(runId: string, options?: started.CollectOptions): Promise<RunResult<Output>>;
-  status(runId: string): Promise<started.RunStatus>;
+  collect(runId: string, options?: CollectOptions): Promise<RunResult<Output>>;
+  status(runId: string): Promise<RunStatus>;
   cancel(runId: string): Promise<void>;
   /** Goes on with a started run that waits for an approval, has failed or was cancelled. */
-  resume(runId: string, options?: started.ResumeOptions): Promise<void>;
+  resume(runId: string, options?: ResumeOptions): Promise<void>;
 };
 
 const DELAYS = ['timeoutMs', 'waitMs', 'outageMs'] as const;

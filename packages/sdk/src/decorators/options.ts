@@ -5,7 +5,7 @@ import { ConfigError } from '../core/errors.js';
 import { expectKnown, expectText, invalid } from '../core/expect.js';
 import { isSchema } from '../core/schema.js';
 import { checkRetry, checkSettings, type RetryOptions, type Settings } from '../core/settings.js';
-import { checkApproval, type Tool, type ToolOptions } from '../core/tool.js';
+import { checkApproval, type ToolOptions } from '../core/tool.js';
 import { checkBudget } from '../policy/budget/hold.js';
 
 /** What `self` is until its type is given, so that the compiler's error says the fix. */
@@ -24,7 +24,7 @@ export interface AgentOptions<Self = never> extends Omit<Settings, 'client'> {
 }
 
 /** The name of a `@Tool` method of the same class, a `tool()`, or an instance, which stands for all its tools. */
-export type ToolSource = string | Tool | object;
+export type ToolSource = string | object;
 
 export interface RoleOptions<Self = never> extends AgentOptions<Self> {
   /** The system prompt. */

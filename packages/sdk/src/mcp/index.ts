@@ -1,1 +1,1 @@
-export { type McpClient, type McpOptions, mcpTools } from './tools.js';
+export { type McpClient, type McpOptions, type McpTool, mcpTools } from './tools.js';

@@ -6,7 +6,7 @@ import { expectNumber, expectText, invalid } from '../core/expect.js';
 import type { Schema } from '../core/schema.js';
 import { MAX_DELAY_MS } from '../core/settings.js';
 import { linkedController } from '../core/signals.js';
-import type { Tool } from '../core/tool.js';
+import type { ToolContext, ToolOptions } from '../core/tool.js';
 import { type Fields, fieldsOf, listOf, stringOf } from '../model/wires/reader.js';
 
 interface ListedTool {
@@ -14,6 +14,12 @@ interface ListedTool {
   description?: string | undefined;
   inputSchema: object;
   annotations?: { readOnlyHint?: boolean | undefined } | undefined;
+}
+
+/** One tool of a server, for a role's `tools`. */
+export interface McpTool extends Readonly<ToolOptions> {
+  readonly name: string;
+  readonly execute: (args: unknown, context: ToolContext) => Promise<unknown>;
 }
 
 /** A connected `Client` of `@modelcontextprotocol/client`. */
@@ -110,7 +116,7 @@ async function inputOf({ name, inputSchema }: ListedTool): Promise<Schema> {
   }
 }
 
-async function toTool(client: McpClient, listed: ListedTool, options: McpOptions): Promise<Tool> {
+async function toTool(client: McpClient, listed: ListedTool, options: McpOptions): Promise<McpTool> {
   const { prefix = '', readOnly = [], timeoutMs: timeout } = options;
   const name = modelName(prefix + listed.name);
   return {
@@ -131,7 +137,7 @@ async function toTool(client: McpClient, listed: ListedTool, options: McpOptions
 }
 
 /** The tools that the server lists now, for a role's `tools`. The client stays the caller's to close. */
-export async function mcpTools(client: McpClient, options: McpOptions = {}): Promise<Tool[]> {
+export async function mcpTools(client: McpClient, options: McpOptions = {}): Promise<McpTool[]> {
   checkOptions(client, options);
   const { only, readOnly } = options;
   const listed = await listAll(client);
