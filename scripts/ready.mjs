@@ -9,7 +9,7 @@ const modified = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ??
 
 const { dependencies, devDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 if (Object.keys({ ...dependencies, ...devDependencies }).some((name) => !existsSync(`node_modules/${name}`))) {
-  console.error('Installing dependencies (first run only)…');
+  console.error('Installing dependencies (first run only; this can take a minute)…');
   sh('npm ci --include=dev --ignore-scripts --no-audit --no-fund');
 }
 

@@ -41,6 +41,7 @@ test('a prompt is a string, JSON data or chat messages, and each call has a fres
     ],
   );
   await assert.rejects(asking(Promise.resolve('x')), /Await it first/);
+  await assert.rejects(asking({ drafts: [Promise.resolve('x')] }), /Await it first/);
   await assert.rejects(asking('x', Refund), /\{ output: schema \}/);
 });
 

@@ -86,5 +86,5 @@ test('descriptions and account keys of format 1 are read and written as they wer
   }
   const again = await describeBudgets(budgets, sample.tenant, store);
   assert.deepEqual(JSON.parse(JSON.stringify(again)), sample.descriptions);
-  assert.throws(() => holdDescribed([{ ...again[0], version: 2 }], store, () => {}), { code: 'UNKNOWN_FORMAT' });
+  assert.throws(() => holdDescribed([{ ...again[0], version: 2 }], store, () => {}), { code: 'NEWER_FORMAT' });
 });

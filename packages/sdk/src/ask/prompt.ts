@@ -1,7 +1,7 @@
 import { ConfigError } from '../core/errors.js';
 import type { Scope } from '../core/scope.js';
 import type { Message } from '../core/settings.js';
-import { toText } from '../core/text.js';
+import { toJson } from '../core/text.js';
 import { frame } from './briefing-text.js';
 
 /** A string, JSON data, or a list of chat messages. */
@@ -18,16 +18,22 @@ function isMessageList(prompt: unknown): prompt is readonly Message[] {
 }
 
 export function checkPrompt(prompt: unknown): void {
-  const pending = typeof (prompt as PromiseLike<unknown> | undefined)?.then === 'function';
-  if (prompt !== undefined && prompt !== null && typeof prompt !== 'function' && !pending) return;
+  if (prompt !== undefined && prompt !== null && typeof prompt !== 'function') return;
   throw new ConfigError(
     'INVALID_PROMPT',
-    pending
-      ? 'ask() was given a promise as its prompt. Await it first.'
-      : `ask() was given ${typeof prompt === 'function' ? 'a function' : prompt} as its prompt. ` +
-          'Give a string, JSON data or a list of chat messages.',
+    `ask() was given ${typeof prompt === 'function' ? 'a function' : prompt} as its prompt. ` +
+      'Give a string, JSON data or a list of chat messages.',
   );
 }
+
+// It would be written as `{}`, and the model would answer without the data.
+function refusePromise(item: object): void {
+  if (typeof (item as PromiseLike<unknown>).then !== 'function') return;
+  throw new ConfigError('INVALID_PROMPT', 'The prompt of ask() is or holds a promise. Await it first.');
+}
+
+const promptText = (prompt: Prompt): string =>
+  typeof prompt === 'string' ? prompt : toJson(prompt, undefined, refusePromise);
 
 function userTurn(content: Message['content'], scope: Scope, problems: readonly string[]): Message {
   if (!Array.isArray(content)) {
@@ -46,7 +52,7 @@ function userTurn(content: Message['content'], scope: Scope, problems: readonly 
  * is one system turn, since many chat templates refuse two turns of one role in a row.
  */
 export function buildMessages(prompt: Prompt, scope: Scope, problems: readonly string[]): Message[] {
-  const own: Message[] = isMessageList(prompt) ? [...prompt] : [{ role: 'user', content: toText(prompt) }];
+  const own: Message[] = isMessageList(prompt) ? [...prompt] : [{ role: 'user', content: promptText(prompt) }];
   // A role that passes on the whole conversation has the history in its prompt already.
   const history = scope.history?.[0] && own.includes(scope.history[0]) ? [] : (scope.history ?? []);
   const last = own.findLastIndex(({ role }) => role === 'user');

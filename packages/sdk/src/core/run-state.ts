@@ -48,6 +48,8 @@ export interface RunState {
   journal: Journal;
   approvers: Approvers | undefined;
   degraded: boolean;
+  /** Whether the run's outermost span has yet to end. */
+  open: boolean;
   /** The input of the run's first role or topology that had one. */
   request?: unknown;
 }
@@ -84,6 +86,7 @@ export function newRun(parent: RunState | undefined, runId: string = randomUUID(
     emit: emit ?? parent?.emit,
     journal: parent?.journal ?? newJournal(runId, config().recordings),
     approvers: parent?.approvers,
+    open: true,
     degraded: false,
   };
 }

@@ -7,13 +7,17 @@ export const MAX_ID_LENGTH = 256;
 
 type Rewrite = (text: string) => string;
 
-/** JSON for any value: cycles, bigints, errors, maps and sets included. `rewrite` sees every string in it. */
-export function toJson(value: unknown, rewrite?: Rewrite): string {
+/**
+ * JSON for any value: cycles, bigints, errors, maps and sets included.
+ * `rewrite` sees every string in it, and `visit` every object.
+ */
+export function toJson(value: unknown, rewrite?: Rewrite, visit?: (item: object) => void): string {
   const ancestors: unknown[] = [];
   function replace(this: unknown, _key: string, item: unknown): unknown {
     if (typeof item === 'string') return rewrite ? rewrite(item) : item;
     if (typeof item === 'bigint') return item.toString();
     if (typeof item !== 'object' || item === null) return item;
+    visit?.(item);
     // Each entry is pushed as the original and as what is written for it, which is `this` for its children.
     while (ancestors.length > 0 && ancestors.at(-1) !== this) ancestors.length -= 2;
     if (ancestors.includes(item)) return '[circular]';

@@ -53,21 +53,17 @@ function infoOf({ traceId, runId, charges, degraded }: RunState): RunInfo {
 }
 
 function resultOf<Output>(state: RunState, output: Output, goal: ScopeOptions['goal']): RunResult<Output> {
-  // Getters, since most results are read for their output alone, and an output that is a stream is still at work.
-  return {
+  const result = {
     output,
-    traceId: state.traceId,
-    runId: state.runId,
-    get usage() {
-      return summarize(state.charges);
-    },
-    get degraded() {
-      return state.degraded;
-    },
+    ...infoOf(state),
+    // A getter, since most outputs are never written as text.
     get messages() {
       return newMessages(goal || state.request, output);
     },
   };
+  // An output that is a stream is still at work.
+  const live = { get: (): Usage => summarize(state.charges) };
+  return state.open ? Object.defineProperty(result, 'usage', live) : result;
 }
 
 /** The ids of the run that the caller is in, its usage so far, and the signal that aborts the caller's work. */

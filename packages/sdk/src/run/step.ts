@@ -61,6 +61,7 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
 
   const onEnd = (span: OpenSpan, ending: Outcome, value: unknown): void => {
     books.endedIn = caller;
+    if (isRoot) run.open = false;
     const status = ending === 'ok' && books.degraded ? 'degraded' : ending;
     const { inputTokens, outputTokens, calls, usd } = books.totals;
     span.set({

@@ -64,7 +64,7 @@ export function holdDescribed(
   return descriptions.map(({ version, id, name, shared, tokens, usd, period, perTenant, alertAt, expiresAt }) => {
     if (version !== 1) {
       throw new ConfigError(
-        'UNKNOWN_FORMAT',
+        'NEWER_FORMAT',
         `A budget came in format ${version}, which this version of Spancast cannot read. Upgrade this process.`,
       );
     }

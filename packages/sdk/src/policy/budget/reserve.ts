@@ -1,5 +1,7 @@
 // Gets a request room in all its budgets or in none: at once, after a wait, or with less output.
+
 import type { BudgetUnit } from '../../core/budget.js';
+import { config } from '../../core/config.js';
 import { ConfigError, messageOf, SpancastError } from '../../core/errors.js';
 import { throwIfAborted } from '../../core/signals.js';
 import type { OpenSpan } from '../../core/span.js';
@@ -160,7 +162,8 @@ function refuse(shortage: Shortage, needed: number, span: OpenSpan): Promise<nev
   const { line, unit } = shortage;
   // One call that no period could hold says nothing of the budget, and must not use up the real alert.
   const oversized = line.terms.shared && needed > (line.account.limit[FIELD[unit]] as number);
-  const why = `the next call's input alone may take up to ${formatAmount(inUnit(needed, unit), unit)}`;
+  const counted = config().countTokens ? '' : ' (at a token for each byte, unless you configure countTokens)';
+  const why = `the next call's input alone may take up to ${formatAmount(inUnit(needed, unit), unit)}${counted}`;
   return exceeded(shortage, why, !oversized, span);
 }
 

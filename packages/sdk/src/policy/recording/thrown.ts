@@ -49,5 +49,7 @@ export function reviveError(recorded: RecordedError, classes: object = {}): Erro
     hide('fatal', fatal === true);
   }
   hide('replayed', true);
+  // Not in the message, which may enter a prompt or an output that must be the same as before.
+  hide('stack', `${type}: ${message}\n    (replayed from the recording: use resume to try this call again)`);
   return error;
 }
