@@ -1,7 +1,7 @@
 // The commands that read several runs, or move them: list, cost, diff, export, prune and view.
 import assert from 'node:assert/strict';
-import { cpSync, existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { cpSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { configure, parallel, pipeline } from 'spancast';
@@ -30,7 +30,10 @@ test('list filters by outcome, agent, tenant, attribute and time', async () => {
   assert.deepEqual(await ids('--attribute', 'app.version=7'), [first]);
   assert.deepEqual(await ids('--until', '2020-01-01'), []);
   const { stdout } = await spancast(['list', ...from]);
-  assert.match(stdout, new RegExp(`\n${first.slice(0, 8)} .* ok .* 550 +\\$0\\.0010 +run +acme +critic, writer\n`));
+  assert.match(
+    stdout,
+    new RegExp(`\n${first.slice(0, 8)} .* ok .* 550 +\\$0\\.0010 +reviewed +acme +critic, writer\n`),
+  );
 });
 
 test('cost sums by any dimension, and an unknown price is not zero', async () => {
@@ -153,10 +156,13 @@ test('view writes a private file and opens it, and prune removes it with the tra
   assert.equal(statSync(file).mode & 0o777, 0o600);
   assert.equal(readFileSync(join(dirname(file), '.gitignore'), 'utf8'), '*\n');
 
+  const other = JSON.parse((await spancast(['view', second, '--json'], env)).stdout).file;
+  assert.deepEqual([basename(file), basename(other)], [`${first}.html`, `${second}.html`]);
+
   assert.match((await spancast(['prune', '--all', '--dry-run'], env)).stdout, /^Would remove 4 traces/);
   assert.match((await spancast(['prune', '--older-than', '1d'], env)).stdout, /^Removed 0 traces/);
   assert.ok(existsSync(file));
   assert.match((await spancast(['prune', '--max-size', '0KB'], env)).stdout, /^Removed 4 traces/);
-  assert.ok(!existsSync(file));
+  assert.deepEqual(readdirSync(dirname(file)), ['.gitignore']);
   assert.deepEqual(await spancast(['list', '--json'], env), { code: 0, stdout: '[]\n', stderr: '' });
 });

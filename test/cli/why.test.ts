@@ -315,13 +315,15 @@ test('advice is apart from blame, and starts just past each limit', async () => 
   const brief = 'You write short, exact purchase orders for public libraries';
   assert.deepEqual(await kinds(pipeline([built('a', `${brief}.`), built('b', `${brief} too.`)])), ['similar_roles']);
   const usage = (inputTokens: number) => ({ usage: { inputTokens, outputTokens: 0 } });
-  const desk = (tokens: number, temperature?: number) =>
+  const desk = (tokens: number, temperature?: number, total = 10_000) =>
     reviewed({
-      worker: agent('writer', [says(FAITHFUL, usage(100 - tokens))]),
+      worker: agent('writer', [says(FAITHFUL, usage(total - tokens))]),
       reviewer: agent('judge', [says({ passed: true }, usage(tokens))], { output: Verdict, temperature }),
     });
-  assert.deepEqual(await kinds(desk(40)), ['same_reviewer']);
-  assert.deepEqual(await kinds(desk(41, 0)), ['coordination']);
+  assert.deepEqual(await kinds(desk(4000)), ['same_reviewer']);
+  assert.deepEqual(await kinds(desk(4001, 0)), ['coordination']);
+  assert.deepEqual(await kinds(desk(4001, 0, 9999)), []);
+  assert.deepEqual(await kinds(pipeline([desk(60, 0, 100), desk(60, 0, 100)])), ['coordination']);
   assert.deepEqual(await kinds(parallel({ members: { a: agent('a', [FAITHFUL]) } })), ['one_worker']);
   assert.deepEqual(
     await kinds(supervisor({ workers: { a: agent('a', [FAITHFUL]), b: thrower('b') }, route: () => 'a' })),

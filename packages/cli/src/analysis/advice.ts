@@ -8,7 +8,7 @@ import { isOwnCheck } from './describe.js';
 import { groupBy, sum } from './lists.js';
 import { type Run, subtree } from './run.js';
 import { overlap, trigrams } from './similarity.js';
-import { modelOf, numberAt, type Step, textAt } from './step.js';
+import { closest, modelOf, numberAt, type Step, textAt } from './step.js';
 import { tokensOf } from './totals.js';
 
 export interface Advice {
@@ -23,6 +23,7 @@ const MAX_INSTRUCTION_TOKENS = 3000;
 /** Roughly, and in bytes it holds better across scripts than in characters. */
 const BYTES_PER_TOKEN = 4;
 const MAX_COORDINATION = 0.4;
+const SMALL_RUN_TOKENS = 10_000;
 const NEARLY_IDENTICAL = 0.8;
 /** Roles are compared pair by pair. */
 const MAX_ROLES_COMPARED = 200;
@@ -67,6 +68,9 @@ function onCoordination({ summary, roots }: Run, calls: readonly Step[]): Advice
   const coordinating = calls.filter((call) => textAt(call, ATTR.purpose) === 'coordination');
   const share = sum(coordinating, ({ totals }) => tokensOf(totals)) / tokensOf(summary);
   if (!(share > MAX_COORDINATION) || !roots[0]) return [];
+  // One review of a short piece of work costs about as much as the work, and no checked team is smaller.
+  const reviews = new Set(coordinating.map((call) => closest(call, ({ kind }) => kind === 'review')));
+  if (reviews.size === 1 && !reviews.has(undefined) && tokensOf(summary) < SMALL_RUN_TOKENS) return [];
   const message =
     `${percent(share)} of the tokens went on coordination. ` +
     'Route by rule, check with code before a model reviews, or use fewer agents.';

@@ -2,7 +2,7 @@
 import { ATTR, CONTENT, EVENT } from '../../../sdk/src/core/names.js';
 import { percent, plural } from '../format.js';
 import { errorOf, inputOf } from './content.js';
-import { flagAt, listAt, modelOf, nameOf, numberAt, type Step, textAt, verdictOf } from './step.js';
+import { flagAt, isRefused, listAt, modelOf, nameOf, numberAt, type Step, textAt, verdictOf } from './step.js';
 
 const MAX_PATH_LENGTH = 6;
 
@@ -64,6 +64,7 @@ function statusNotes(step: Step): Note[] {
   const alerts = step.span.events.filter(({ name }) => name === EVENT.budgetAlert);
   const exhausted = textAt(step, ATTR.exhausted)?.replaceAll('_', ' ');
   return [
+    ...note('warn', isRefused(step) && 'refused by the budget'),
     ...note('bad', step.status === 'failed' && (ownsError(step) ? `✗ failed: ${errorOf(step)}` : '✗ failed')),
     ...note('warn', step.status === 'degraded' && (exhausted ? `degraded: ${exhausted}` : 'degraded')),
     ...note('warn', step.status === 'cancelled' && 'cancelled'),
@@ -71,6 +72,8 @@ function statusNotes(step: Step): Note[] {
     ...note('warn', attempts.length > (step.status === 'failed' ? 1 : 0) && `↻ ${describeAttempts(attempts)}`),
     ...alerts.flatMap(({ attributes }) => {
       const threshold = attributes[ATTR.budgetThreshold];
+      // A refusal raises the alert of 100%, however much is left.
+      if (threshold === 1 && isRefused(step)) return [];
       return note('warn', typeof threshold === 'number' ? `budget at ${percent(threshold)}` : 'budget alert');
     }),
   ];

@@ -1,6 +1,7 @@
 // From a trace's spans to the tree that every command reads. Nothing here recurses: a trace may be of any depth.
 import { summarize, type Trace, type TraceSpan, type TraceSummary } from '../../../otel/src/read/index.js';
 import { ATTR } from '../../../sdk/src/core/names.js';
+import { sum } from './lists.js';
 import { actorOf, flagAt, ownTotals, type Step, toStep } from './step.js';
 import { addTotals } from './totals.js';
 
@@ -76,7 +77,8 @@ export function buildRun(trace: Trace): Run {
     addTotals(step.parent.totals, step.totals);
     step.parent.size += step.size;
   }
-  return { summary: summarize(trace), warnings: trace.warnings, roots, steps };
+  const summary = { ...summarize(trace), calls: sum(roots, ({ totals }) => totals.calls) };
+  return { summary, warnings: trace.warnings, roots, steps };
 }
 
 /** `step` and all that is under it. */

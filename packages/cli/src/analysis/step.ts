@@ -66,8 +66,17 @@ export function verdictOf({ span }: Step): boolean | undefined {
   return typeof passed === 'boolean' ? passed : undefined;
 }
 
+const REFUSALS = ['BUDGET_EXCEEDED', 'BUDGET_STORE_FAILED', 'TENANT_REQUIRED', 'UNKNOWN_PRICE'];
+
+/** Whether the step is a model call that a budget kept from being sent. */
+export const isRefused = (step: Step): boolean =>
+  step.kind === 'llm' &&
+  REFUSALS.includes(textAt(step, ATTR.errorType) ?? '') &&
+  numberAt(step, ATTR.inputTokens) === undefined;
+
 /** Whether the step is a model call that reached a model. */
-export const isLiveCall = (step: Step): boolean => step.kind === 'llm' && textAt(step, ATTR.source) === undefined;
+export const isLiveCall = (step: Step): boolean =>
+  step.kind === 'llm' && textAt(step, ATTR.source) === undefined && !isRefused(step);
 
 /** What the step itself used, without the steps under it. */
 export function ownTotals(step: Step): Totals {

@@ -48,16 +48,24 @@ async function* tracesOf(argument: string | undefined, options: CostOptions): As
 export function costCommand(): Command {
   return withFilters(readingCommand('cost', 'sum tokens and cost, over one run or all'))
     .argument('[trace]', 'the start of a trace id, "latest", or a file of traces (default: all runs)')
-    .option('--by <dimensions>', `any of ${DIMENSION_NAMES.join(', ')} (default: agent)`, listOf(DIMENSION_NAMES))
+    .option(
+      '--by <dimensions>',
+      `any of ${DIMENSION_NAMES.join(', ')} (default: agent, or role for one agent)`,
+      listOf(DIMENSION_NAMES),
+    )
     .addOption(new Option('--csv', 'print CSV').conflicts('json'))
     .action(async (argument: string | undefined, options: CostOptions) => {
       const { by = ['agent'], agent } = options;
       const ledger = new Ledger(by);
+      // One agent's total says nothing. CSV and JSON keep their columns, whatever the runs hold.
+      const roles = options.by || options.csv || options.json ? undefined : new Ledger(['role']);
       let runs = 0;
       for await (const trace of tracesOf(argument, options)) {
         const { summary, steps } = buildRun(trace);
         if (!matches(summary, options)) continue;
-        ledger.add(steps.filter((step) => agent === undefined || step.actor?.agent === agent));
+        const counted = steps.filter((step) => agent === undefined || step.actor?.agent === agent);
+        ledger.add(counted);
+        roles?.add(counted);
         runs++;
       }
       const { groups, total } = ledger;
@@ -72,7 +80,7 @@ export function costCommand(): Command {
       respond(
         options,
         () => ({ by, runs, groups: named, total }),
-        (screen) => renderCost(ledger, runs, screen),
+        (screen) => renderCost(roles && groups.length === 1 ? roles : ledger, runs, screen),
       );
     });
 }

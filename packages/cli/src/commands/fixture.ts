@@ -54,12 +54,13 @@ export function fixtureCommand(): Command {
     .option('--force', 'replace the file if it exists')
     .action(async (argument: string | undefined, options: FixtureOptions) => {
       const { fixture, replaced } = redactRecording(await load(argument, options), options.redact ?? []);
-      const { traceId, calls } = fixture;
+      const { traceId, calls, outcome } = fixture;
       const json = escapeJson(JSON.stringify(fixture, null, 2));
       const { output: file = `fixtures/${/^[0-9a-f]{8}/.exec(traceId ?? '')?.[0] ?? 'run'}.json` } = options;
       if (file === '-') return print([json]);
       await save(file, json, options.force);
       const counts = Object.entries(replaced).map(([kind, count]) => `${kind} (${count})`);
+      const replay = `replayFixture(${printable(JSON.stringify(file))}, (input) => yourTeam(input))`;
       respond(
         options,
         () => ({ traceId, file, calls: calls.length, replaced }),
@@ -68,7 +69,9 @@ export function fixtureCommand(): Command {
           'Read it before you commit it: names and postal addresses go only with --redact. In a test:',
           '',
           "  import { replayFixture } from 'spancast/testing';",
-          `  const { output } = await replayFixture(${printable(JSON.stringify(file))}, (input) => yourTeam(input));`,
+          ...(outcome === 'failed'
+            ? ['  // This run failed, so its replay throws the same error.', `  await assert.rejects(${replay});`]
+            : [`  const { output } = await ${replay};`]),
         ],
       );
     });

@@ -1,17 +1,31 @@
 import { type Command, Option } from 'commander';
+import type { TraceSource, TraceSummary } from '../../../otel/src/read/index.js';
+import { titleOf } from '../analysis/describe.js';
 import { type Filter, matches } from '../analysis/filter.js';
-import { count } from '../format.js';
+import { buildRun } from '../analysis/run.js';
+import { count, runName } from '../format.js';
 import { renderList } from '../terminal/list.js';
 import { withFilters } from './filters.js';
 import { respond, warn } from './output.js';
 import { parseCount } from './parse.js';
-import { openSource, readingCommand, type SourceOptions } from './source.js';
+import { fromHint, openSource, readingCommand, type SourceOptions } from './source.js';
 
 const DEFAULT_LIMIT = 20;
+/** Reading a larger trace for its name would slow the list. */
+const SMALL_TRACE_SPANS = 1000;
 
 interface ListOptions extends SourceOptions, Filter {
   limit?: number;
   all?: boolean;
+}
+
+/** A `run()` that was given no name goes by that of its only child, which takes reading its trace. */
+async function named(run: TraceSummary, source: TraceSource): Promise<TraceSummary> {
+  if (runName(run) !== 'run' || run.spans > SMALL_TRACE_SPANS) return run;
+  // A running application may prune its store meanwhile.
+  const trace = await source.load(run.traceId).catch(() => undefined);
+  const [only, ...others] = (trace && buildRun(trace).steps.find(({ span }) => span.name === run.name)?.children) ?? [];
+  return only && others.length === 0 ? { ...run, name: titleOf(only) } : run;
 }
 
 export function listCommand(): Command {
@@ -23,13 +37,17 @@ export function listCommand(): Command {
       const all = await source.list();
       const matching = all.filter((run) => matches(run, options));
       const shown = matching.slice(0, options.limit ?? (options.all || options.json ? undefined : DEFAULT_LIMIT));
+      const rows = options.json
+        ? shown
+        : await Promise.all(shown.map((run, index) => (index < DEFAULT_LIMIT ? named(run, source) : run)));
       respond(
         options,
         () => shown,
-        (screen) => (shown.length > 0 ? renderList(shown, all, screen) : []),
+        (screen) => (shown.length > 0 ? renderList(rows, all, screen) : []),
       );
       if (options.json) return;
-      if (all.length === 0) warn(`There is no trace in ${source.name}. Record one with startTelemetry().`);
+      if (all.length === 0)
+        warn(`There is no trace in ${source.name}. Record one with startTelemetry().${fromHint(options)}`);
       else if (shown.length === 0) warn(`No run matches, of ${count(all.length)} in ${source.name}.`);
       else if (shown.length < matching.length) {
         warn(`The latest ${count(shown.length)} of ${count(matching.length)}. --all shows them all.`);

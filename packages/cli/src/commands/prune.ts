@@ -1,11 +1,11 @@
-import { rmSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { Command } from 'commander';
 import { pruneStore, storeDir } from '../../../otel/src/read/index.js';
 import { bytes, plural } from '../format.js';
 import { printable } from '../printable.js';
+import { removeReports } from '../report/files.js';
 import { respond } from './output.js';
 import { parseDuration, parseSize } from './parse.js';
-import { defaultReport } from './view.js';
 
 interface PruneOptions {
   from?: string;
@@ -36,8 +36,8 @@ export function pruneCommand(): Command {
       const dir = storeDir(from);
       const pruned = await pruneStore({ dir, olderThanMs: olderThan, maxBytes: maxSize, all, dryRun });
       const { removed, freedBytes, kept, keptBytes } = pruned;
-      // It may hold the prompts of a trace that was just removed.
-      if (!dryRun && (removed > 0 || all)) rmSync(defaultReport(dir), { force: true });
+      // They may hold the prompts of a trace that was just removed.
+      if (!dryRun && (removed > 0 || all)) removeReports(dir);
       respond(
         options,
         () => ({ ...pruned, dryRun }),

@@ -1,6 +1,7 @@
 // The options that say where traces come from.
 import { Command, InvalidArgumentError } from 'commander';
 import { openTraces, type Trace, type TraceSource } from '../../../otel/src/read/index.js';
+import { SpancastError } from '../../../sdk/src/core/errors.js';
 import { buildRun, type Run } from '../analysis/run.js';
 import { warn } from './output.js';
 
@@ -35,10 +36,21 @@ export const openSource = ({ from, header }: SourceOptions): TraceSource => open
 /** An id has only hexadecimal digits, so an argument with a dot or a slash names a file or a URL. */
 export const namesSource = (argument: string | undefined): boolean => /[./\\]/.test(argument ?? '');
 
+/** The local store is looked for in the working folder alone, which surprises whoever is in a subfolder. */
+export const fromHint = ({ from }: SourceOptions): string =>
+  from === undefined ? ' If the store is in another folder, name it with --from.' : '';
+
+function withFromHint(error: unknown, options: SourceOptions): never {
+  if (error instanceof SpancastError && error.code === 'TRACE_NOT_FOUND') error.message += fromHint(options);
+  throw error;
+}
+
 export async function loadTrace(argument: string | undefined, options: SourceOptions): Promise<Trace> {
   const trace = namesSource(argument)
     ? await openSource({ ...options, from: argument }).load()
-    : await openSource(options).load(argument);
+    : await openSource(options)
+        .load(argument)
+        .catch((error) => withFromHint(error, options));
   for (const warning of trace.warnings) warn(`warning: ${warning}`);
   return trace;
 }

@@ -1,10 +1,11 @@
 import { spawn } from 'node:child_process';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Command } from 'commander';
 import { createFolder, storeDir } from '../../../otel/src/store/layout.js';
 import { diagnose } from '../analysis/diagnosis.js';
 import { printable } from '../printable.js';
+import { removeReports, reportFile } from '../report/files.js';
 import { renderReport } from '../report/page.js';
 import { respond, save, warn } from './output.js';
 import { loadRun, readingCommand, type SourceOptions, TRACE_ARGUMENT } from './source.js';
@@ -15,9 +16,7 @@ interface ViewOptions extends SourceOptions {
 }
 
 const OPENERS: Partial<Record<NodeJS.Platform, string>> = { darwin: 'open', win32: 'explorer.exe' };
-
-/** A report holds prompts, so by default it is as private as the store, and each takes the place of the last. */
-export const defaultReport = (dir: string): string => join(dir, 'spancast-report', 'index.html');
+const REPORTS_KEPT = 10;
 
 function openInBrowser(file: string): void {
   const opener = process.env.BROWSER || OPENERS[process.platform] || 'xdg-open';
@@ -35,10 +34,11 @@ export function viewCommand(): Command {
       const run = await loadRun(trace, options);
       const page = renderReport(run, diagnose(run));
       if (options.output === '-') return void process.stdout.write(page);
-      const file = resolve(options.output ?? defaultReport(storeDir()));
+      const { traceId } = run.summary;
+      const file = resolve(options.output ?? reportFile(storeDir(), traceId));
       if (options.output === undefined) createFolder(dirname(file));
       save(file, page, [trace, options.from]);
-      const { traceId } = run.summary;
+      if (options.output === undefined) removeReports(storeDir(), REPORTS_KEPT);
       respond(
         options,
         () => ({ traceId, file }),

@@ -32,7 +32,8 @@ function heading(run: Run): Html {
     ['tokens', count(tokensOf(summary))],
     ['cost', summary.usd === undefined ? 'unknown' : dollars(summary.usd)],
   ];
-  const facts = [service, dateTime(startMs), ...(tenant ? [`tenant ${tenant}`] : []), `trace ${traceId}`];
+  const named = service.startsWith('unknown_service') ? [] : [service];
+  const facts = [...named, dateTime(startMs), ...(tenant ? [`tenant ${tenant}`] : []), `trace ${traceId}`];
   return html`<header class="top">
     <div>
       <h1><bdi>${runName(summary)}</bdi> <span class="outcome ${outcome}">${outcome}</span></h1>

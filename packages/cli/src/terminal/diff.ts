@@ -72,7 +72,11 @@ function renderAgents(a: Run, b: Run, screen: Screen): string[] {
       ...figures(duration, inA?.busyMs ?? 0, inB?.busyMs ?? 0),
     ];
   });
-  const columns = [{ title: 'agent', flexible: true }, ...numeric('tokens a', 'b', 'change', 'time a', 'b', 'change')];
+  const hasRoles = [...a.steps, ...b.steps].some(({ actor }) => actor?.label !== actor?.agent);
+  const columns = [
+    { title: hasRoles ? 'role' : 'agent', flexible: true },
+    ...numeric('tokens a', 'b', 'change', 'time a', 'b', 'change'),
+  ];
   return rows.length > 0 ? ['', ...renderTable(columns, rows, screen)] : [];
 }
 

@@ -12,6 +12,7 @@ const SUSPECTS_SHOWN = 10;
 const STEPS_SHOWN = 20;
 const BAR_COLUMNS = 10;
 const MAX_LINE_COLUMNS = 110;
+const LEGEND = "The share of the goal's words and numbers in each output. A right answer in other words scores low.";
 
 /** Wrapped under its first word, after `lead`. */
 function paragraph(lead: string, text: string, { columns }: Screen): string[] {
@@ -33,7 +34,13 @@ function renderSuspect({ label, kind, spanId, evidence, fix }: Suspect, index: n
 function renderRetention(steps: readonly StepRetention[], suspects: readonly Suspect[], screen: Screen): string[] {
   const drifted = new Set(suspects.flatMap(({ kind, spanId }) => (kind === 'drift' ? [spanId] : [])));
   const first = Math.max(0, steps.findIndex(({ spanId }) => drifted.has(spanId)) - STEPS_SHOWN / 2);
-  const shown = steps.length > STEPS_SHOWN ? steps.slice(first, first + STEPS_SHOWN) : steps;
+  const turns = new Map<string, number>();
+  const numbered = steps.map((step) => {
+    const turn = (turns.get(step.label) ?? 0) + 1;
+    turns.set(step.label, turn);
+    return turn === 1 ? step : { ...step, label: `${step.label} #${turn}` };
+  });
+  const shown = steps.length > STEPS_SHOWN ? numbered.slice(first, first + STEPS_SHOWN) : numbered;
   const rows = shown.map(({ label, spanId, score, lostNumbers, lostTerms }) => {
     const filled = Math.round(score * BAR_COLUMNS);
     const bar = '█'.repeat(filled) + '░'.repeat(BAR_COLUMNS - filled);
@@ -54,6 +61,7 @@ function renderRetention(steps: readonly StepRetention[], suspects: readonly Sus
   const more = steps.length - shown.length;
   return [
     screen.paint('strong', 'Retention of the goal'),
+    ...paragraph('', LEGEND, screen).map((line) => screen.paint('quiet', line)),
     ...renderTable(columns, rows, screen),
     ...(more > 0 ? [screen.paint('quiet', `… and ${plural(more, 'more step')}: see --json.`)] : []),
     '',

@@ -57,16 +57,19 @@ function overspender(run: Run, origin: Origin, kind: 'budget' | 'timeout'): Find
   };
   const works = subtree(run, limitedStep(origin)).filter((work) => work.size === 1 && requestsOf(work).length === 0);
   const most = maxBy(groupBy(works, who).values(), (own) => sum(own, amountOf)) ?? [step];
-  const [used, all] = [sum(most, amountOf), sum(works, amountOf)];
+  const spentBy = (work: Step): number => (kind === 'timeout' ? work.durationMs : tokensOf(work.totals));
+  const [used, all] = [sum(most, spentBy), sum(works, spentBy)];
   const largest = maxBy(most, amountOf) as Step;
   const amount = kind === 'timeout' ? `${duration(used)} of work` : `${count(used)} tokens`;
   const share =
-    all > 0 ? `${who(largest)} accounts for ${amount}, ${percent(used / all)} of all under that limit. ` : '';
+    used > 0 ? `${who(largest)} accounts for ${amount}, ${percent(used / all)} of all spent under that limit. ` : '';
+  const isTooLarge = amountOf(largest) > spentBy(largest);
+  const refused = isTooLarge ? `The request of ${who(largest)} was too large for what was left. ` : '';
   const error = errorOf(step);
   return {
     kind,
-    step: all > 0 ? largest : step,
-    evidence: `${share}The ${kind} ran out in ${who(step)}${error ? `: ${sentence(error)}` : '.'}`,
+    step: amountOf(largest) > 0 ? largest : step,
+    evidence: `${share}${refused}The ${kind} ran out in ${who(step)}${error ? `: ${sentence(error)}` : '.'}`,
     fix:
       kind === 'timeout'
         ? `Give ${who(largest)} a timeoutMs of its own, a faster model or less to do, or raise the limit.`
@@ -147,11 +150,27 @@ function withConsequence(finding: Finding, { chain, fate }: Origin): Finding {
   }
 }
 
+/** A worker whose work was rejected may have lacked what a failed tool should have found. */
+function withFailedTool(finding: Finding, tools: readonly Step[]): Finding {
+  const tool = tools.findLast(({ span }) => span.startMs <= finding.step.span.endMs);
+  if (!tool) return finding;
+  const failure = `Before that, ${titleOf(tool)} had failed in ${who(tool)}, so facts may have been missing`;
+  return {
+    ...finding,
+    evidence: `${finding.evidence} ${failure}: ${quote(errorOf(tool) ?? '')}.`,
+    fix: `Fix ${titleOf(tool)} first. ${finding.fix}`,
+  };
+}
+
 /** `patterns` with the failures added. A pattern that led to a failure takes that failure's place. */
 export function withFailures(run: Run, patterns: readonly Finding[]): Finding[] {
   const absorbed = new Set<Finding>();
   const limits = new Set<Step>();
-  const failures = originsOf(run).flatMap((origin) => {
+  const origins = originsOf(run);
+  const tools = origins.flatMap(({ step, fate }) => (step.kind === 'tool' && fate !== 'healed' ? [step] : []));
+  const linked = (finding: Finding, reason?: string): Finding =>
+    reason === 'max_reworks' || BEHIND.max_reworks?.includes(finding.kind) ? withFailedTool(finding, tools) : finding;
+  const failures = origins.flatMap((origin) => {
     // The bound on messages is the network's, though its error is thrown in whoever posts the last.
     const bound = origin.chain.find((step) => textAt(step, ATTR.exhausted) === 'max_messages') ?? origin.step;
     const reason = reasonOf(bound);
@@ -164,7 +183,7 @@ export function withFailures(run: Run, patterns: readonly Finding[]): Finding[] 
       (kind) => patterns.find((one) => one.kind === kind && isUnder(one.step, scope)) ?? [],
     );
     if (behind) absorbed.add(behind);
-    const failure = withConsequence(behind ?? explain(run, origin, reason), origin);
+    const failure = withConsequence(linked(behind ?? explain(run, origin, reason), reason), origin);
     if (isLimit) limits.add(scope);
     return [failure];
   });
@@ -172,6 +191,7 @@ export function withFailures(run: Run, patterns: readonly Finding[]): Finding[] 
   const fatalMs = failures.find(({ bonus }) => bonus === FATAL_BONUS)?.step.span.endMs ?? Number.NEGATIVE_INFINITY;
   const others = patterns
     .filter((pattern) => !absorbed.has(pattern))
+    .map((one) => linked(one))
     .map((one) => (one.kind === 'truncation' && one.step.span.endMs <= fatalMs ? { ...one, bonus: FATAL_BONUS } : one));
   return [...failures, ...others];
 }

@@ -3,6 +3,13 @@ import { failedAttempts } from '../describe.js';
 import { type Step, textAt } from '../step.js';
 
 const BY_ERROR_TYPE = new Map([
+  ['MISSING_API_KEY', 'Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server that needs no key.'],
+  ['MISSING_MODEL', 'Name a model, in SPANCAST_MODEL or with configure({ model }).'],
+  ['MODEL_NOT_FOUND', "Check the base URL, which mostly ends in /v1, and the model's name: a retry cannot help."],
+  ['INVALID_REPLY', "Check that the base URL is that of a model's API. It mostly ends in /v1."],
+  ['CONNECTION_FAILED', 'Start the server, or check the host and port of the base URL.'],
+  ['QUOTA_EXCEEDED', "Top up the account's credit, or add a fallback model."],
+  ['IDLE_TIMEOUT', 'Raise idleTimeoutMs if the model is just slow, or add a fallback model.'],
   ['CHECK_FAILED', 'Say in its instructions what the checks want, allow more attempts, or use a stronger model.'],
   ['EXHAUSTED', 'Say in its instructions when to stop, or raise the bound that the error names.'],
   ['CONTEXT_TOO_LONG', 'Send it less: use a handoff to pass on summaries, or a model with a larger context.'],
@@ -13,10 +20,19 @@ const BY_ERROR_TYPE = new Map([
   ['UNKNOWN_TOOL_CALLED', 'Name only tools that the role has in its instructions.'],
 ]);
 
+/** The codes of a ConfigError. A span has an error's code, and not its class. */
+const SET_UP = new RegExp(
+  '^(?:MISSING_PEER|INVALID_(?:BASE_URL|CHECK|DECORATOR|MEMBER|OPTION|PROMPT|SCHEMA|VERDICT)|' +
+    'UNKNOWN_(?:FORMAT|LIVE|MEMBER|OPTION|PRICE|TOOL)|UNSUPPORTED_SCHEMA|ASK_OUTSIDE_ROLE|BUDGET_NOT_SHARED|CYCLE|' +
+    'DUPLICATE_TOOL|EMPTY_TOPOLOGY|MAIL_CLOSED|NO_GOAL|NOT_RECORDED|TENANT_REQUIRED|TOO_DEEP|UNBOUND_METHOD)$',
+);
+
 /** What to try for the error of `step`, or for its failed attempts. */
 export function fixFor(step: Step): string {
-  const known = BY_ERROR_TYPE.get(textAt(step, ATTR.errorType) ?? '');
+  const code = textAt(step, ATTR.errorType) ?? '';
+  const known = BY_ERROR_TYPE.get(code);
   if (known) return known;
+  if (SET_UP.test(code)) return 'Change the program or its set-up as the error says: a retry cannot help.';
   if (step.kind === 'tool') return 'Fix the tool, or have the role check that it has a tool result before it answers.';
   if (step.kind !== 'llm') return 'Fix the code that threw. If the error comes and goes, add @Retry.';
   const last = failedAttempts(step).at(-1) ?? '';

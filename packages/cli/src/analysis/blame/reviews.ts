@@ -41,7 +41,10 @@ function ignored(rejection: Step, next: Step): Finding | undefined {
     kind: 'ignored_feedback',
     step,
     evidence: `${asked}, and ${who(step)} ${unchanged ? 'gave the same result again' : 'drew the same comment again'}.`,
-    fix: 'Check that it sees the feedback (code must read briefing().feedback) and that its instructions allow the change.',
+    // `ask` puts the comment in the prompt by itself.
+    fix: step.children.some(({ kind }) => kind === 'llm')
+      ? 'Check that it has the facts to meet the comment and that its instructions allow it, or use a stronger model.'
+      : 'Have its code read briefing().feedback, which holds the comment.',
   };
 }
 
