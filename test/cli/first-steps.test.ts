@@ -18,6 +18,7 @@ test("the fix to try fits the error's code", async () => {
     [role({ name: 'a', instructions: '-' }, () => ask('Hi', { modle: 'm' } as never)), /set-up.*retry cannot help/],
     [() => agent('a', [fails(404)])('Hi'), /^Check the base URL/],
     [throwing(new ModelError('CONNECTION_FAILED', 'No server.')), /^Start the server/],
+    [throwing(new ConfigError('NOT_JSON', 'Not JSON.')), /set-up/],
     [throwing(new Error('Broke.')), /^Fix the code that threw/],
   ];
   for (const [work, fix] of cases) assert.match((await topOf(work))?.fix ?? '', fix);
