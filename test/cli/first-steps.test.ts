@@ -55,6 +55,7 @@ test('the figures of a spent budget agree, and a refused call is no model call',
   assert.match(stdout, / 2 model calls .*refused by the budget/s);
   assert.doesNotMatch(stdout, /budget at 100%/);
   assert.equal((await json('cost', id)).total.calls, 2);
+  assert.equal((await json('list')).find(({ traceId }) => traceId === id).calls, 2);
   const [top] = blame(await runOf(() => spends('big', 1)('word '.repeat(500)), { budget: { tokens: 100 } }));
   assert.match(top?.evidence ?? '', /^The request of big was too large/);
 });

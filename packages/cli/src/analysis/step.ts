@@ -1,6 +1,6 @@
 // One span, and what it means. Spans of other SDKs are read by the GenAI conventions.
 import type { TraceSpan } from '../../../otel/src/read/index.js';
-import { ATTR, type Kind, type Outcome } from '../../../sdk/src/core/names.js';
+import { ATTR, type Kind, type Outcome, wasNotSent } from '../../../sdk/src/core/names.js';
 import { noTotals, type Totals } from './totals.js';
 
 /** `missing` stands for a span that its children name and the trace lacks. */
@@ -66,13 +66,8 @@ export function verdictOf({ span }: Step): boolean | undefined {
   return typeof passed === 'boolean' ? passed : undefined;
 }
 
-const REFUSALS = ['BUDGET_EXCEEDED', 'BUDGET_STORE_FAILED', 'TENANT_REQUIRED', 'UNKNOWN_PRICE'];
-
 /** Whether the step is a model call that a budget kept from being sent. */
-export const isRefused = (step: Step): boolean =>
-  step.kind === 'llm' &&
-  REFUSALS.includes(textAt(step, ATTR.errorType) ?? '') &&
-  numberAt(step, ATTR.inputTokens) === undefined;
+export const isRefused = (step: Step): boolean => step.kind === 'llm' && wasNotSent(step.span.attributes);
 
 /** Whether the step is a model call that reached a model. */
 export const isLiveCall = (step: Step): boolean =>

@@ -1,4 +1,4 @@
-import { ATTR, isContent } from '../../../sdk/src/core/names.js';
+import { ATTR, isContent, wasNotSent } from '../../../sdk/src/core/names.js';
 import type { Trace, TraceAttributes, TraceSpan, TraceSummary } from './model.js';
 
 const MODEL_OPERATIONS: ReadonlySet<unknown> = new Set(['chat', 'text_completion', 'generate_content', 'embeddings']);
@@ -54,7 +54,8 @@ export class Summarizer {
     // A workflow's name stands in the same attribute as an agent's.
     const isAgent = typeof agent === 'string' && attributes[ATTR.operation] !== 'invoke_workflow';
     if (isAgent && this.#agents.size < MAX_AGENTS) this.#agents.add(agent);
-    if (isModelCall(span) && attributes[ATTR.source] === undefined) this.#addCall(attributes);
+    if (isModelCall(span) && attributes[ATTR.source] === undefined && !wasNotSent(attributes))
+      this.#addCall(attributes);
   }
 
   #addCall(attributes: TraceAttributes): void {

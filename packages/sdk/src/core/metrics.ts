@@ -2,7 +2,7 @@
 import type { Attributes } from '@opentelemetry/api';
 import { activeInstruments, type Instruments, withInstruments } from './instruments.js';
 import { LABEL, METRIC, type MetricSpec } from './metric-names.js';
-import { ATTR, type Kind, type Outcome } from './names.js';
+import { ATTR, type Kind, type Outcome, wasNotSent } from './names.js';
 import { currentScope } from './scope.js';
 import type { OpenSpan } from './span.js';
 
@@ -11,7 +11,6 @@ const SERVER = [ATTR.operation, ATTR.provider, ATTR.requestModel, ATTR.serverAdd
 const INFERENCE = [...SERVER, ATTR.responseModel];
 const SPENDER = [ATTR.agent, ATTR.requestModel, ATTR.purpose];
 const ERROR = [ATTR.errorType];
-const NOT_SENT = new Set<unknown>(['BUDGET_EXCEEDED', 'BUDGET_STORE_FAILED', 'TENANT_REQUIRED', 'UNKNOWN_PRICE']);
 
 const TOKEN_COUNTERS: readonly [attribute: string, spec: MetricSpec][] = [
   [ATTR.inputTokens, METRIC.inputTokens],
@@ -49,8 +48,7 @@ function measureCall(to: Instruments, span: OpenSpan): void {
   const outcome = attributes[ATTR.outcome] ?? (ATTR.errorType in attributes ? 'failed' : 'ok');
   to.record(METRIC.calls, 1, { ...spender, [LABEL.source]: source, [LABEL.outcome]: outcome });
   // A call that a budget refused reached no server: its time would flatter the latency.
-  const refused = NOT_SENT.has(attributes[ATTR.errorType]) && !(ATTR.inputTokens in attributes);
-  if (source !== 'live' || refused) return;
+  if (source !== 'live' || wasNotSent(attributes)) return;
   measureInference(to, span);
   if (!(ATTR.inputTokens in attributes)) return;
   to.record(METRIC.tokens, count(attributes, ATTR.inputTokens), { ...spender, [LABEL.direction]: 'input' });

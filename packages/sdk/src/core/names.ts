@@ -156,3 +156,10 @@ const CONTENT_KEYS: ReadonlySet<string> = new Set(Object.values(CONTENT));
 export function isContent(key: string): boolean {
   return CONTENT_KEYS.has(key);
 }
+
+const NOT_SENT = new Set<unknown>(['BUDGET_EXCEEDED', 'BUDGET_STORE_FAILED', 'TENANT_REQUIRED', 'UNKNOWN_PRICE']);
+
+/** Whether an `llm` span is that of a call which a budget kept from being sent. */
+export function wasNotSent(attributes: Readonly<Record<string, unknown>>): boolean {
+  return NOT_SENT.has(attributes[ATTR.errorType]) && attributes[ATTR.inputTokens] === undefined;
+}
