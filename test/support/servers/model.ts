@@ -30,6 +30,20 @@ async function weights(): Promise<string> {
   return join(folder, 'model.gguf');
 }
 
+/**
+ * llama.cpp can close a connection that it offered to keep, just as the next request takes it. Spancast retries that
+ * request and charges an estimate, which would upset the tests' exact counts. So none is kept.
+ */
+function keepNoConnectionTo(url: string): void {
+  const { fetch } = globalThis;
+  globalThis.fetch = (target, init) => {
+    if (!String(target).startsWith(url)) return fetch(target, init);
+    const headers = new Headers(init?.headers);
+    headers.set('connection', 'close');
+    return fetch(target, { ...init, headers });
+  };
+}
+
 function ownModel(): LiveModel | undefined {
   const { SPANCAST_LIVE_BASE_URL: baseURL, SPANCAST_LIVE_MODEL: model, SPANCAST_LIVE_API_KEY: key } = process.env;
   if (!baseURL && !model) return undefined;
@@ -62,6 +76,7 @@ export async function startModel(): Promise<LiveModel> {
     ],
     ready: '/health',
   });
+  keepNoConnectionTo(url);
   return { url, baseURL: `${url}/v1`, model: MODEL, apiKey: 'none', log, stop };
 }
 
