@@ -24,7 +24,9 @@ const { live, skip } = await modelOrSkip();
 after(() => live.stop());
 const recorder = recordEachTest();
 const client = new OpenAI({ baseURL: live.baseURL, apiKey: live.apiKey });
-beforeEach(() => configure({ client, model: live.model, content: true, temperature: 0, maxTokens: 200 }));
+beforeEach(() =>
+  configure({ client, model: live.model, content: true, temperature: 0, maxTokens: 200, concurrency: 1 }),
+);
 afterEach(() => {
   for (const { attributes: a } of process.env.SHOW ? recorder.ofKind('llm') : []) {
     const texts = (key) =>

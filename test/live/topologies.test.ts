@@ -14,7 +14,8 @@ const recorder = recordEachTest();
 const client = new OpenAI({ baseURL: live.baseURL, apiKey: live.apiKey });
 
 async function onModel(fn, goal?) {
-  configure({ content: true });
+  // One call at a time: calls that share a batch change each other's rounding, and so their replies.
+  configure({ content: true, concurrency: 1 });
   const result = await run(fn, { client, model: live.model, temperature: 0, maxTokens: 250, goal });
   assert.ok(result.usage.calls > 0 && result.usage.estimatedCalls === 0);
   if (process.env.SHOW) console.log('===', result.degraded, result.output);
