@@ -415,6 +415,16 @@ test('a client, options and a URL all reach the same workers', async (t) => {
   }
 });
 
+test('a client that reads numbers as strings serves and calls like any other', async (t) => {
+  const faults = [];
+  configure({ onFault: (error) => faults.push(error) });
+  const client = new Redis(server.url, { stringNumbers: true, lazyConnect: true });
+  const { call, worker } = useFleet(t, client, { echo: (text: string) => text });
+  assert.equal(await call('echo')('a'), 'a');
+  await worker.close();
+  assert.deepEqual(faults, []);
+});
+
 test('an agent of a network sends and requests from its worker, also when it moves, and in a replay', async (t) => {
   const logged = [];
   let [tries, quotes] = [0, 0];

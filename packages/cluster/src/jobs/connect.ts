@@ -19,6 +19,8 @@ const PATIENT = {
   autoResubscribe: true,
   commandTimeout: undefined,
   retryStrategy: (attempt: number): number => Math.min(attempt * 100, 1000),
+  // BullMQ and the board compare Redis's replies with numbers.
+  stringNumbers: false,
 } satisfies RedisOptions;
 
 function missing(name: string): (cause: unknown) => never {
