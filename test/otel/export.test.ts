@@ -22,7 +22,7 @@ describe('delivery', { concurrency: 3 }, () => {
   ] as const) {
     it(`reaches a slow collector after ${ending}`, async (t) => {
       const server = await collector(t, slowly);
-      const env = { OTEL_EXPORTER_OTLP_HEADERS: 'authorization=Bearer%20a=b,x-team=one' };
+      const env = { OTEL_EXPORTER_OTLP_HEADERS: 'authorization=Bearer%20a=b,x-share=100%,x-team=one' };
       const { code, dir } = await program(t, `${START} span('one'); ${source}`, { endpoint: server.url, env }).ended;
       await until(() => server.count() === 1);
       const sent = server.requests.filter(({ path }) => path === '/v1/traces');

@@ -32,7 +32,12 @@ function headersOf({ protobuf }: Destination): Record<string, string> {
     .flatMap((name) => env(name)?.split(',') ?? [])
     .flatMap((pair) => {
       const [, name, value] = /^([^=]+)=([^;]+)/.exec(pair) ?? [];
-      return name && value ? [[name, value].map((part) => decodeURIComponent(part.trim()))] : [];
+      try {
+        return name && value ? [[name, value].map((part) => decodeURIComponent(part.trim()))] : [];
+      } catch {
+        // The exporter too leaves out a header with a stray %.
+        return [];
+      }
     });
   return { ...Object.fromEntries(pairs), 'content-type': protobuf ? 'application/x-protobuf' : 'application/json' };
 }
