@@ -133,6 +133,16 @@ test('Failures in a row before a provider is passed over, and the time for which
   assert.equal(await triedSoFar(), failures + 1);
 });
 
+refusesPast(
+  'Changes to one request after refusals',
+  (count) => {
+    // Each of these makes the request take the other name for its token limit.
+    const refusals = times(count, () => () => refusal(400, 'Unsupported: max_tokens or max_completion_tokens.'));
+    return answered([...refusals, completion('Done.')], { maxTokens: 10 });
+  },
+  { code: 'BAD_REQUEST' },
+);
+
 test('Models whose refusals, failures and added input are remembered', (t) => {
   const { client } = serverThat([]).settings;
   const callTo = (model) => ({ settings: { client, model: `m${model}` }, request: {} });

@@ -10,11 +10,13 @@ import { openTraces, storeProcessor } from 'spancast/otel';
 import { checkJson } from '../../packages/cluster/src/jobs/payload.js';
 import { summarize } from '../../packages/otel/src/read/index.js';
 import { parseSpans } from '../../packages/otel/src/read/parse.js';
+import { toOtlp } from '../../packages/otel/src/read/to-otlp.js';
+import { pruneStore } from '../../packages/otel/src/store/prune.js';
 import { ATTR } from '../../packages/sdk/src/core/names.js';
 import { recordError, reviveError } from '../../packages/sdk/src/policy/recording/thrown.js';
 import { Turns } from '../../packages/sdk/src/policy/recording/turns.js';
 import { span } from '../cli/support.js';
-import { tempDir } from '../otel/support.js';
+import { collector, tempDir } from '../otel/support.js';
 import { limit } from './page.js';
 import {
   happensAt,
@@ -31,9 +33,9 @@ describe('the local store', () => {
   const ours = { attributes: { [ATTR.kind]: 'llm' } };
   const under = (parent) => trace.setSpan(ROOT_CONTEXT, parent);
 
-  function store(t) {
+  function store(t, options = {}) {
     const dir = tempDir(t);
-    const provider = new BasicTracerProvider({ spanProcessors: [storeProcessor({ dir })] });
+    const provider = new BasicTracerProvider({ spanProcessors: [storeProcessor({ dir, ...options })] });
     return { dir, provider, tracer: provider.getTracer('test') };
   }
 
@@ -45,6 +47,19 @@ describe('the local store', () => {
     root.end();
     await provider.shutdown();
     return (await openTraces(dir).load()).spans.filter(({ name }) => name === 'query').length;
+  });
+
+  test('Size of the local store', async (t) => {
+    const [maxBytes, traceBytes] = [200_000, 5000];
+    const { dir, provider, tracer } = store(t, { maxBytes });
+    for (let written = 1; written <= 70; written++) {
+      tracer.startSpan('chat', ours).end();
+      await provider.forceFlush();
+      const { removed: held, freedBytes: bytes } = await pruneStore({ dir, all: true, dryRun: true });
+      assert.ok(bytes <= maxBytes, `it holds ${bytes} bytes`);
+      assert.ok(held === written || bytes > 0.9 * maxBytes - traceBytes, `it was cut to ${bytes} bytes`);
+    }
+    await provider.shutdown();
   });
 
   test('Unfinished traces that the store follows', async (t) => {
@@ -86,6 +101,25 @@ describe('reading traces', () => {
     await happensAt(t, limit(t.name), () => call.settled);
     assert.equal(call.outcome.code, 'TRACE_UNREADABLE');
   });
+
+  for (const kind of ['Jaeger', 'Tempo']) {
+    keepsUpTo('Traces listed from Tempo, or from each service in Jaeger', async (count, t) => {
+      const ids = times(count, (n) => String(n + 1).padStart(32, 'a'));
+      const otlp = (some) => toOtlp(some.map((traceId) => span(1, undefined, 'chat', { traceId })));
+      const { url } = await collector(t, ({ path }, response) => {
+        const { pathname, searchParams } = new URL(path, url);
+        const found = ids.slice(0, Number(searchParams.get('limit')));
+        const routes = {
+          '/api/services': JSON.stringify(kind === 'Jaeger' ? { data: ['shop'] } : {}),
+          '/api/search': JSON.stringify({ traces: found.map((traceID) => ({ traceID })) }),
+          '/api/traces': otlp(found),
+        };
+        response.end(routes[pathname] ?? otlp([pathname.slice(-32)]));
+      });
+      assert.equal((await openTraces(url).load(ids.at(-1))).traceId, ids.at(-1));
+      return (await openTraces(url).list()).length;
+    });
+  }
 
   // Only the first size that is refused: reading the last that is accepted takes a gigabyte of memory.
   test("Size of a trace file or a server's answer, unpacked", async (t) => {

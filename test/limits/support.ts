@@ -73,6 +73,12 @@ export async function happensAt(t, ms, happened) {
   assert.ok(happened(), `it had not happened at ${ms} ms`);
 }
 
+/** On the real clock, a wait was no shorter than `ms`. A busy machine may make it much longer. */
+export function lasted(ms, sinceMs, endMs = Date.now()) {
+  const [earlyMs, lateMs, tookMs] = [100, 45_000, endMs - sinceMs];
+  assert.ok(tookMs >= ms - earlyMs && tookMs < ms + lateMs, `a wait of ${ms} ms took ${tookMs}`);
+}
+
 /** Mocks `setTimeout` also for code that imports it from `node:timers`. */
 export function mockImportedTimers(t) {
   t.mock.timers.enable({ apis: ['setTimeout'] });
