@@ -180,3 +180,20 @@ test('a wrapper never passes for an empty answer where every field is optional',
   assert.deepEqual(await read({ value: { a: 1 }, note: 'Done.' }), [{ a: 1 }, 1]);
   assert.deepEqual(await read({ a: 1, value: 'stray' }), [{ a: 1 }, 1]);
 });
+
+test("an async refinement runs once, and its error is the caller's to catch", async () => {
+  const failure = new Error('database down');
+  let runs = 0;
+  const refinement = async () => {
+    runs++;
+    throw failure;
+  };
+  for (const output of [
+    z.object({ a: z.string() }).refine(refinement),
+    mini.object({ a: mini.string() }).check(mini.refine(refinement)),
+  ]) {
+    const { settings } = scriptedModel([says({ a: 'x' })]);
+    await assert.rejects(role('i', () => ask('x', { ...settings, output }))(), (error) => error === failure);
+  }
+  assert.equal(runs, 2);
+});

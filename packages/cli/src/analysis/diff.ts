@@ -29,9 +29,14 @@ interface Field {
   readonly isContent?: true;
 }
 
-const at = (key: string) => (step: Step) => textAt(step, key);
-const named = (llm: string, tool: string, other: string) => (step: Step) =>
-  step.kind === 'llm' ? llm : step.kind === 'tool' ? tool : other;
+const at =
+  (key: string) =>
+  (step: Step): string | undefined =>
+    textAt(step, key);
+const named =
+  (llm: string, tool: string, other: string) =>
+  (step: Step): string =>
+    step.kind === 'llm' ? llm : step.kind === 'tool' ? tool : other;
 
 const AT_START: readonly Field[] = [
   { name: 'goal', read: at(CONTENT.goal), isContent: true },

@@ -1,5 +1,5 @@
 // A schema as an agreement with a model: what to ask for, and how to read what comes back.
-import type { Schema } from '../../core/schema.js';
+import type { Schema, SchemaIssue, SchemaResult } from '../../core/schema.js';
 import { shorten } from '../../core/text.js';
 import type { WireSchema } from '../../model/call.js';
 import { parseJson } from '../../model/loose-json.js';
@@ -29,6 +29,18 @@ function dropProtoKeys(value: unknown): void {
   if (typeof value !== 'object' || value === null) return;
   Reflect.deleteProperty(value, '__proto__');
   Object.values(value).forEach(dropProtoKeys);
+}
+
+interface ZodSchema<T> {
+  safeParseAsync(value: unknown): Promise<{ data: T; error?: { issues: readonly SchemaIssue[] } }>;
+}
+
+// zod's Standard Schema entry tries a synchronous parse first. That runs an async refinement twice, and leaves its
+// first rejection unhandled, which ends the process.
+async function validate<T>(schema: Schema<T> & Partial<ZodSchema<T>>, value: unknown): Promise<SchemaResult<T>> {
+  if (schema['~standard'].vendor !== 'zod' || !schema.safeParseAsync) return schema['~standard'].validate(value);
+  const { data, error } = await schema.safeParseAsync(value);
+  return error ? { issues: error.issues } : { value: data };
 }
 
 class SchemaContract<T> implements Contract<T> {
@@ -107,7 +119,7 @@ class SchemaContract<T> implements Contract<T> {
   }
 
   async #validate(value: unknown): Promise<Checked<T>> {
-    const result = await this.schema['~standard'].validate(decode(value, this.shape));
+    const result = await validate(this.schema, decode(value, this.shape));
     return result.issues ? { ok: false, problems: problemsOf(result.issues) } : { ok: true, value: result.value };
   }
 }
