@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { posix } from 'node:path';
 
-const LAYERS = ['core', 'policy', 'model', 'ask', 'run', 'decorators', 'team', 'topologies'];
+const LAYERS = ['core', 'policy', 'model', 'ask', 'run', 'decorators', 'team', 'topologies', 'quality'];
 const PACKAGES = { sdk: [], otel: ['sdk'], cli: ['sdk', 'otel'], cluster: ['sdk'], examples: [] };
 const IMPORT = /(?:\bfrom\s+|\bimport\s*\(?\s*)'([^']+)'/g;
 // Option checks and text helpers give a topology no powers, so they need not be public.
