@@ -1,57 +1,53 @@
-// Each job takes a contestant and gives figures. Each checks that the work was really done.
+// Each job takes a contestant and gives a function that does one turn. Each checks that the work was really done.
 import assert from 'node:assert/strict';
-import { setTimeout as sleep, setImmediate as turn } from 'node:timers/promises';
+import { setImmediate as immediate, setTimeout as sleep } from 'node:timers/promises';
 import { GOOD, model, PROMPT } from './task.mjs';
 import { spans } from './tracing.mjs';
 
-const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+const TURN_MICROS = 50_000;
+const WARM_UP_MICROS = 3_000_000;
+
 const prompts = (count) => Array.from({ length: count }, (_, index) => `${PROMPT} #${index}`);
 
-/** Microseconds of user and system time, on all threads, that `work` takes. */
-async function cpuOf(work) {
-  const before = process.cpuUsage();
-  await work();
-  await turn();
-  const { user, system } = process.cpuUsage(before);
+/** User and system time, on all threads. */
+function cpuMicros() {
+  const { user, system } = process.cpuUsage();
   return user + system;
 }
 
-/** CPU microseconds of one operation: the median of five batches. Batches are cut by CPU time, not by the clock. */
-async function cpuPerOperation(operation, { warmUpMs = 2500, batchMs = 400, group = 10 } = {}) {
-  const batch = async (ms) => {
-    let used = 0;
+/** A turn starts where the last one ended, so that garbage collection and exports between turns are paid for too. */
+async function cpuTurns(operation, { group, unitMicros = 1, turnMicros = TURN_MICROS }) {
+  let mark = cpuMicros();
+  const turn = async (micros = turnMicros) => {
+    const start = mark;
     let count = 0;
-    for (; used < ms * 1000; count += group) {
-      used += await cpuOf(async () => {
-        for (let i = 0; i < group; i++) {
-          const result = operation();
-          if (result?.then) await result;
-        }
-      });
-    }
-    return used / count;
+    do {
+      for (let i = 0; i < group; i++) {
+        const result = operation();
+        if (result?.then) await result;
+      }
+      count += group;
+      await immediate();
+      mark = cpuMicros();
+    } while (mark - start < micros);
+    return { value: (mark - start) / count / unitMicros, count };
   };
-  await batch(warmUpMs);
-  const samples = [];
-  while (samples.length < 5) samples.push(await batch(batchMs));
-  return median(samples);
+  await turn(WARM_UP_MICROS);
+  return turn;
 }
 
 async function repeated(operation, requests) {
   assert.equal((await operation(PROMPT)).label, 'positive');
   assert.equal(model.requests, requests);
-  const value = await cpuPerOperation(() => operation(PROMPT));
+  const turn = await cpuTurns(() => operation(PROMPT), { group: 10 });
   assert.ok(spans.ended > 0, 'tracing is on');
-  return { value, spans: Math.round((spans.ended * requests) / model.requests) };
+  return turn;
 }
 
-async function fanOutMs({ fanOut }, count, times) {
-  const samples = [];
-  for (let spent = 0; samples.length < times && spent < 6000; spent += samples.at(-1)) {
-    const input = prompts(count);
-    samples.push((await cpuOf(async () => assert.equal((await fanOut(input)).length, count))) / 1000);
-  }
-  return median(samples);
+function fannedOut({ fanOut }, count, turnMicros) {
+  const input = prompts(count);
+  const operation = async () => assert.equal((await fanOut(input)).length, count);
+  return cpuTurns(operation, { group: 1, unitMicros: 1000, turnMicros });
 }
 
 async function heapUsed() {
@@ -63,7 +59,7 @@ async function heapUsed() {
 }
 
 /** What comes of a call whose first reply is `first`, and whose later ones are good. */
-async function outcomeOf(call, first) {
+const outcomeOf = (call, first) => async () => {
   model.content = () => (model.requests === 1 ? first : GOOD);
   const bodies = new Set();
   model.delay = (body) => void bodies.add(body);
@@ -71,7 +67,7 @@ async function outcomeOf(call, first) {
   if (output?.score !== 0.9) return { value: 'fails' };
   if (model.requests === 1) return { value: 'read' };
   return { value: bodies.size === 1 ? 'same request again' : 'asks with the problem' };
-}
+};
 
 export const JOBS = {
   fenced: ({ call }) => outcomeOf(call, `Here it is:\n\`\`\`json\n${GOOD}\n\`\`\``),
@@ -80,47 +76,42 @@ export const JOBS = {
 
   call: ({ call }) => repeated(call, 1),
   pipeline: ({ pipeline }) => repeated(pipeline, 3),
+  fanOut: (contestant) => fannedOut(contestant, 1000, 400_000),
+  largeFanOut: (contestant) => fannedOut(contestant, 10_000),
 
-  async fanOut(contestant) {
-    await fanOutMs(contestant, 100, 60);
-    return { value: await fanOutMs(contestant, 1000, 9) };
-  },
-
-  async growth(contestant) {
-    await fanOutMs(contestant, 100, 60);
-    const small = await fanOutMs(contestant, 1000, 9);
-    return { value: (await fanOutMs(contestant, 10_000, 3)) / small };
-  },
-
-  async method({ method }) {
+  method({ method }) {
     assert.equal(method('x'), 'x');
-    return { value: await cpuPerOperation(() => method('x'), { warmUpMs: 700, batchMs: 200, group: 500 }) };
+    return cpuTurns(() => method('x'), { group: 500 });
   },
 
   async heap({ call }) {
     for (const prompt of prompts(50)) await call(prompt);
-    const gate = Promise.withResolvers();
-    Object.assign(model, { requests: 0, delay: () => gate.promise });
-    const before = await heapUsed();
-    const runs = prompts(1000).map((prompt) => call(prompt));
-    for (let waited = 0; model.requests < 1000 && waited < 1200; waited++) await sleep(50);
-    assert.equal(model.requests, 1000);
-    const value = ((await heapUsed()) - before) / 1e6;
-    gate.resolve();
-    await Promise.all(runs);
-    return { value };
+    return async () => {
+      const gate = Promise.withResolvers();
+      Object.assign(model, { requests: 0, delay: () => gate.promise });
+      const before = await heapUsed();
+      const runs = prompts(1000).map((prompt) => call(prompt));
+      for (let waited = 0; model.requests < 1000 && waited < 1200; waited++) await sleep(50);
+      assert.equal(model.requests, 1000);
+      const value = ((await heapUsed()) - before) / 1e6;
+      gate.resolve();
+      await Promise.all(runs);
+      return { value };
+    };
   },
 
   // Two steps of 100 ms in a row, beside one of 300 ms. A barrier between levels makes it 400 ms.
   async graph({ graph }) {
     model.delay = (body) => sleep(Number(body.match(/wait (\d+)/)[1]));
-    const samples = [];
-    while (samples.length < 9) {
+    const turn = async () => {
+      model.requests = 0;
       const start = performance.now();
       await graph();
-      samples.push(performance.now() - start);
-    }
-    assert.equal(model.requests, 27);
-    return { value: median(samples.slice(2)) };
+      assert.equal(model.requests, 3);
+      return { value: performance.now() - start };
+    };
+    await turn();
+    await turn();
+    return turn;
   },
 };
