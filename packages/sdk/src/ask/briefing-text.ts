@@ -47,6 +47,7 @@ export interface Framing {
 /** What goes around a prompt. Data comes first and what to do comes last, where small models heed it best. */
 export function frame(prompt: string, scope: Scope, problems: readonly string[]): Framing {
   const { goal, brief = {} } = scope;
+  if (!goal && !scope.brief && problems.length === 0) return { before: [], prompt, after: [] };
   const { underReview, feedback, rejected, opinions, workers } = brief;
   const task = brief.task === goal || brief.task === prompt ? undefined : brief.task;
   const before = [

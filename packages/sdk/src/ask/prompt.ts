@@ -67,5 +67,5 @@ export function buildMessages(prompt: Prompt, scope: Scope, problems: readonly s
     own.shift();
   }
   const system: Message[] = instructions.length > 0 ? [{ role: 'system', content: instructions.join('\n\n') }] : [];
-  return [...system, ...history, ...own];
+  return system.concat(history, own);
 }

@@ -35,11 +35,14 @@ export function isMember(value: unknown): value is AnyMember {
   return typeof value === 'function' || typeof (value as { run?: unknown } | null | undefined)?.run === 'function';
 }
 
-/** A stream's whole answer, for those who take a value: the next stage, a reviewer, a model that called a tool. */
-export async function finished<T>(returned: T): Promise<Finished<T>> {
-  const value: unknown = await returned;
+function wholeAnswer(value: unknown): unknown {
   const isStream = typeof value === 'object' && value !== null && SETTLED in value && 'result' in value;
-  return (isStream ? value.result : value) as Finished<T>;
+  return isStream ? value.result : value;
+}
+
+/** A stream's whole answer, for those who take a value: the next stage, a reviewer, a model that called a tool. */
+export function finished<T>(returned: T): Promise<Finished<T>> {
+  return Promise.resolve(returned).then(wholeAnswer) as Promise<Finished<T>>;
 }
 
 export function callMember<Input, Output>(member: Member<Input, Output>, input: Input): Promise<Output> {

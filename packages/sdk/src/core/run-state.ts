@@ -1,6 +1,6 @@
-import { randomUUID } from 'node:crypto';
 import { config } from './config.js';
 import type { ProgressEvent } from './events.js';
+import { newId } from './ids.js';
 import type { Approval, Approve, RecordingStore } from './recording.js';
 import type { Scope } from './scope.js';
 import type { OpenSpan } from './span.js';
@@ -75,7 +75,7 @@ export function newJournal(runId: string, store: RecordingStore | undefined): Jo
   return { runId, store, span: undefined, basePath: '', begun: false, recorder: undefined, effects: undefined };
 }
 
-export function newRun(parent: RunState | undefined, runId: string = randomUUID(), emit?: RunState['emit']): RunState {
+export function newRun(parent: RunState | undefined, runId: string = newId(), emit?: RunState['emit']): RunState {
   return {
     runId,
     traceId: parent?.traceId ?? '',

@@ -89,4 +89,5 @@ export interface TracedCall extends ModelCall {
   readonly span: OpenSpan;
 }
 
+/** The links that every call passes chain promises: a suspended async function takes twice the memory. */
 export type Link = (call: TracedCall, next: (call: TracedCall) => Promise<Reply>) => Promise<Reply>;

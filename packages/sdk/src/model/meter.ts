@@ -126,15 +126,18 @@ async function underBudgets(call: TracedCall, next: Parameters<Link>[1]): Promis
   return cutBy && reply.finishReason === 'length' ? refuseTruncated(cutBy, maxTokens, span) : reply;
 }
 
-async function withoutBudgets(call: TracedCall, next: Parameters<Link>[1]): Promise<Reply> {
-  const rates = ratesFor(call);
-  let reply: Reply | undefined;
-  try {
-    reply = await next(call);
-    return reply;
-  } finally {
-    charge(call, reply, { rates });
-  }
+function withoutBudgets(call: TracedCall, next: Parameters<Link>[1]): Promise<Reply> {
+  const basis = { rates: ratesFor(call) };
+  return next(call).then(
+    (reply) => {
+      charge(call, reply, basis);
+      return reply;
+    },
+    (error) => {
+      charge(call, undefined, basis);
+      throw error;
+    },
+  );
 }
 
 export const metered: Link = (call, next) => {

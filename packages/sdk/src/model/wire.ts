@@ -3,6 +3,7 @@ import { ModelError } from '../core/errors.js';
 import { ATTR, EVENT } from '../core/names.js';
 import { throwIfAborted } from '../core/signals.js';
 import type { Reply, TracedCall } from './call.js';
+import type { Dialect } from './providers.js';
 import { ChatReader } from './wires/chat-reply.js';
 import { chatBody } from './wires/chat-request.js';
 import { exchange } from './wires/exchange.js';
@@ -18,26 +19,25 @@ const WIRES = {
 /** No lesson applies twice, so this bound only guards against two that undo each other. */
 const MAX_LESSONS = 8;
 
-export async function sendRequest(call: TracedCall): Promise<Reply> {
-  const lessons: Lesson[] = [];
-  let dialect = dialectFor(call);
-  for (;;) {
-    throwIfAborted(call.scope.signal);
-    const { path, bodyOf, Reader } = WIRES[dialect.api];
-    const body = bodyOf(call, dialect);
-    for (const field of dialect.omit) delete body[field];
-    try {
-      const reply = await exchange(call, path, body, new Reader(call));
-      // Only now is it known that the lessons were the right ones.
-      if (lessons.length > 0) remember(call, lessons);
-      return reply;
-    } catch (error) {
-      const refused = error instanceof ModelError && !call.progress.billable && lessons.length < MAX_LESSONS;
-      const lesson = refused && lessonFrom({ error, body, dialect, call });
-      if (!lesson) throw error;
-      call.span.event(EVENT.requestAdapted, { [ATTR.adaptation]: lesson.name });
-      lessons.push(lesson);
-      dialect = { ...dialect, ...lesson.change };
-    }
-  }
+function sendIn(dialect: Dialect, call: TracedCall, lessons: readonly Lesson[]): Promise<Reply> {
+  throwIfAborted(call.scope.signal);
+  const { path, bodyOf, Reader } = WIRES[dialect.api];
+  const body = bodyOf(call, dialect);
+  for (const field of dialect.omit) delete body[field];
+  // Only a reply shows that the lessons were the right ones.
+  const learn = (reply: Reply): Reply => {
+    remember(call, lessons);
+    return reply;
+  };
+  return exchange(call, path, body, new Reader(call)).then(lessons.length > 0 ? learn : undefined, (error) => {
+    const refused = error instanceof ModelError && !call.progress.billable && lessons.length < MAX_LESSONS;
+    const lesson = refused && lessonFrom({ error, body, dialect, call });
+    if (!lesson) throw error;
+    call.span.event(EVENT.requestAdapted, { [ATTR.adaptation]: lesson.name });
+    return sendIn({ ...dialect, ...lesson.change }, call, [...lessons, lesson]);
+  });
+}
+
+export function sendRequest(call: TracedCall): Promise<Reply> {
+  return sendIn(dialectFor(call), call, []);
 }

@@ -24,7 +24,9 @@ const MAX_KNOWN = 1000;
 let library: typeof Library | null | undefined;
 let loading: Promise<void> | undefined;
 let minute = 0;
-const known = new Map<string, Rates | undefined>();
+/** By model. A key of all three parts would be built and hashed for every request. */
+const known = new Map<string, { readonly query: PriceQuery; rates?: Rates }[]>();
+let knownCount = 0;
 
 /** Gives a promise until `ratesOf` is ready for this model. */
 export function loadPrices(model: string): Promise<void> | undefined {
@@ -72,18 +74,24 @@ export function ratesOf(query: PriceQuery): Rates | undefined {
   const own = override(query.model);
   if (own || !library) return own;
   const now = Math.floor(Date.now() / VALID_MS);
-  if (now !== minute || known.size >= MAX_KNOWN) known.clear();
+  if (now !== minute || knownCount >= MAX_KNOWN) {
+    known.clear();
+    knownCount = 0;
+  }
   minute = now;
-  const key = `${query.baseURL} ${query.serviceTier} ${query.model}`;
-  if (!known.has(key)) {
-    known.set(key, undefined);
+  const { model, baseURL, serviceTier } = query;
+  let entry = known.get(model)?.find((one) => one.query.baseURL === baseURL && one.query.serviceTier === serviceTier);
+  if (!entry) {
+    entry = { query };
+    known.set(model, [...(known.get(model) ?? []), entry]);
+    knownCount += 1;
     try {
-      known.set(key, lookUp(library, query, new Date(now * VALID_MS)));
+      entry.rates = lookUp(library, query, new Date(now * VALID_MS));
     } catch (error) {
       reportFault(error, 'looking up a price');
     }
   }
-  return known.get(key);
+  return entry.rates;
 }
 
 function rateAt(rate: Rate, inputTokens: number): number {

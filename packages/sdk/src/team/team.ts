@@ -1,6 +1,6 @@
 // What a topology can do: send work, have it reviewed, decide. Each makes its span.
-import { randomUUID } from 'node:crypto';
 import { type Decision, decide } from '../core/decision.js';
+import { newId } from '../core/ids.js';
 import { type AnyMember, callMember, isMember, type Member } from '../core/member.js';
 import { ATTR, CONTENT, type MessageType, type Outcome, type Purpose } from '../core/names.js';
 import { review, type Verdict } from '../core/review.js';
@@ -131,7 +131,7 @@ export class TeamCall implements Team {
       path: `${outer.path}/${to}${marked(':', taskId)}${marked('#', turn)}${marked('@', id)}${again}`,
     };
     const attributes = {
-      [ATTR.messageId]: id ?? randomUUID(),
+      [ATTR.messageId]: id ?? newId(),
       [ATTR.messageFrom]: from,
       [ATTR.messageTo]: to,
       [ATTR.messageType]: type,
@@ -148,7 +148,7 @@ export class TeamCall implements Team {
       span.content(CONTENT.input, input);
       span.content(CONTENT.task, options.task);
       span.content(CONTENT.comment, options.feedback);
-      return bounded({ signal }, to, async () => callMember(member, input));
+      return bounded({ signal }, to, () => callMember(member, input));
     });
     if (options.purpose !== 'coordination' && order > (this.#latest?.order ?? 0)) this.#latest = { output, order };
     return output;

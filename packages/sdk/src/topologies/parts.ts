@@ -63,9 +63,10 @@ export async function runIndependent<P extends Part>(
 ): Promise<Books['finished']> {
   const { finished, failed } = openBooks(team, parts.length, best);
   let failures = 0;
-  const run = async (part: P, index: number): Promise<void> => {
-    finished[index] = { name: part.name, output: await work(part, index) };
-  };
+  const run = (part: P, index: number): Promise<void> =>
+    work(part, index).then((output) => {
+      finished[index] = { name: part.name, output };
+    });
   const onError = (error: unknown, { name }: P, index: number): void => {
     if (minSuccess === undefined) throw error;
     failed[index] = { name, error };

@@ -1,5 +1,5 @@
 // A schema as an agreement with a model: what to ask for, and how to read what comes back.
-import type { Schema, SchemaIssue, SchemaResult } from '../../core/schema.js';
+import type { Schema, SchemaIssue } from '../../core/schema.js';
 import { shorten } from '../../core/text.js';
 import type { WireSchema } from '../../model/call.js';
 import { parseJson } from '../../model/loose-json.js';
@@ -19,10 +19,16 @@ export interface Contract<T> {
   read(text: string): Promise<Checked<T>>;
 }
 
-function echoProblem({ schema }: WireSchema): string {
+function listKeys({ schema }: WireSchema): string {
   const keys = Object.keys(schema.properties ?? {}).map((key) => JSON.stringify(key));
-  return `The reply repeats the JSON Schema. Reply with the answer itself, under the keys ${shorten(keys.join(', '), 200)}.`;
+  return shorten(keys.join(', '), 200);
 }
+
+const echoProblem = (wire: WireSchema): string =>
+  `The reply repeats the JSON Schema. Reply with the answer itself, under the keys ${listKeys(wire)}.`;
+
+const strangeProblem = (wire: WireSchema): string =>
+  `None of the keys is in the JSON Schema. Use the keys ${listKeys(wire)}, at the top level.`;
 
 // Some versions of zod copy this key by assignment, which would let a reply choose its result's prototype.
 function dropProtoKeys(value: unknown): void {
@@ -37,10 +43,13 @@ interface ZodSchema<T> {
 
 // zod's Standard Schema entry tries a synchronous parse first. That runs an async refinement twice, and leaves its
 // first rejection unhandled, which ends the process.
-async function validate<T>(schema: Schema<T> & Partial<ZodSchema<T>>, value: unknown): Promise<SchemaResult<T>> {
-  if (schema['~standard'].vendor !== 'zod' || !schema.safeParseAsync) return schema['~standard'].validate(value);
-  const { data, error } = await schema.safeParseAsync(value);
-  return error ? { issues: error.issues } : { value: data };
+async function validate<T>(schema: Schema<T> & Partial<ZodSchema<T>>, value: unknown): Promise<Checked<T>> {
+  if (schema['~standard'].vendor === 'zod' && schema.safeParseAsync) {
+    const { data, error } = await schema.safeParseAsync(value);
+    return error ? { ok: false, problems: problemsOf(error.issues) } : { ok: true, value: data };
+  }
+  const result = await schema['~standard'].validate(value);
+  return result.issues ? { ok: false, problems: problemsOf(result.issues) } : { ok: true, value: result.value };
 }
 
 class SchemaContract<T> implements Contract<T> {
@@ -88,6 +97,14 @@ class SchemaContract<T> implements Contract<T> {
     return own.length > 0 && !own.includes('properties') && own.every((key) => key in echoed && !(key in value));
   }
 
+  // A schema whose fields are all optional would pass `{"output": {…}}`, and lose all that is in it.
+  #isStrange(value: unknown): boolean {
+    const { root } = this.shape;
+    if (root.required?.length || !isFields(value) || Object.keys(root.properties ?? {}).length === 0) return false;
+    const keys = Object.keys(value);
+    return keys.length > 0 && !keys.some((key) => mayHold(root, key, this.shape));
+  }
+
   async #withoutJson(text: string, problem: string): Promise<Checked<T>> {
     // A choice may come as the bare word.
     const isChoice = someBranch(
@@ -98,11 +115,13 @@ class SchemaContract<T> implements Contract<T> {
     return isChoice ? this.#validate(text) : { ok: false, problems: [problem] };
   }
 
-  async #check(value: unknown): Promise<Checked<T>> {
+  #check(value: unknown): Promise<Checked<T>> {
     if (!this.#wrapped) {
       // Some servers encode a tool's arguments twice.
       const twice = typeof value === 'string' && parseJson(value) !== undefined && value.startsWith('{');
-      return twice ? this.read(value) : this.#validate(value);
+      if (twice) return this.read(value);
+      if (this.#isStrange(value)) return Promise.resolve({ ok: false, problems: [strangeProblem(this.wire)] });
+      return this.#validate(value);
     }
     if (!isFields(value) || !Object.hasOwn(value, WRAPPER_KEY)) return this.#validate(value);
     const inner = value[WRAPPER_KEY];
@@ -111,28 +130,33 @@ class SchemaContract<T> implements Contract<T> {
     if ((isAlone || this.#admits(inner)) && !mayHold(this.shape.root, WRAPPER_KEY, this.shape))
       return this.#validate(inner);
     // The model may have left the wrapper out, and the answer may have a field of the same name.
-    const readings = isAlone ? [inner, value] : [value, inner];
-    const first = await this.#validate(readings[0]);
-    if (first.ok) return first;
-    const second = await this.#validate(readings[1]);
-    return second.ok || (!this.#admits(readings[0]) && readings[0] === value) ? second : first;
+    return isAlone ? this.#either(inner, value, false) : this.#either(value, inner, !this.#admits(value));
   }
 
-  async #validate(value: unknown): Promise<Checked<T>> {
-    const result = await validate(this.schema, decode(value, this.shape));
-    return result.issues ? { ok: false, problems: problemsOf(result.issues) } : { ok: true, value: result.value };
+  /** The first reading that passes. If neither does, the problems are those of the likelier. */
+  async #either(one: unknown, other: unknown, otherIsLikelier: boolean): Promise<Checked<T>> {
+    const first = await this.#validate(one);
+    if (first.ok) return first;
+    const second = await this.#validate(other);
+    return second.ok || otherIsLikelier ? second : first;
+  }
+
+  #validate(value: unknown): Promise<Checked<T>> {
+    return validate(this.schema, decode(value, this.shape));
   }
 }
 
 const contracts = new WeakMap<object, Contract<unknown>>();
 
 /** `owner` names what the schema belongs to, for the error about one that cannot be sent to a model. */
-export async function contractOf<T>(schema: Schema<T>, owner: string): Promise<Contract<T>> {
-  let contract = contracts.get(schema);
-  if (!contract) {
-    const shape = shapeOf(await sourceOf(schema, owner), owner);
-    contract = contracts.get(schema) ?? new SchemaContract(schema, shape);
-    contracts.set(schema, contract);
-  }
-  return contract as Contract<T>;
+export function contractOf<T>(schema: Schema<T>, owner: string): Contract<T> | Promise<Contract<T>> {
+  const known = (): Contract<T> | undefined => contracts.get(schema) as Contract<T> | undefined;
+  return (
+    known() ??
+    sourceOf(schema, owner).then((source) => {
+      const contract = known() ?? new SchemaContract(schema, shapeOf(source, owner));
+      contracts.set(schema, contract);
+      return contract;
+    })
+  );
 }

@@ -50,7 +50,7 @@ function addDetails(blocks: Fields[], pieces: readonly Fields[]): Fields[] {
 export class ChatReader implements ReplyReader {
   readonly #answer: Answer;
   /** The provider's own fields of the turn. */
-  readonly #extra = new Map<string, unknown>();
+  #extra: Map<string, unknown> | undefined;
   #toolCalls: ToolCalls | undefined;
   #refusal = '';
   #finish = '';
@@ -84,7 +84,7 @@ export class ChatReader implements ReplyReader {
     const text = this.#answer.end();
     const { calls = [], sentBack } = this.#toolCalls?.end() ?? {};
     const message: Fields = { role: 'assistant', content: this.#answer.raw };
-    for (const [key, value] of this.#extra) message[key] = value;
+    for (const [key, value] of this.#extra ?? []) message[key] = value;
     if (calls.length > 0) message.tool_calls = sentBack;
     return {
       text: this.#refusal || text,
@@ -114,6 +114,7 @@ export class ChatReader implements ReplyReader {
     for (const key in turn) {
       const value = turn[key];
       if (value === null || READ_APART.has(key) || key === '__proto__') continue;
+      this.#extra ??= new Map();
       const before = this.#extra.get(key);
       if (REASONING_TEXTS.has(key) && typeof value === 'string') {
         progress.received += value.length;

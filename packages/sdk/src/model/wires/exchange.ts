@@ -5,7 +5,8 @@ import { MAX_DELAY_MS } from '../../core/settings.js';
 import { abortError, onAbort } from '../../core/signals.js';
 import type { Reply, TracedCall } from '../call.js';
 import { MAX_REPLY_LENGTH } from '../loose-json.js';
-import { BodyParser } from './body.js';
+import { type BodyListener, BodyParser } from './body.js';
+import { type Bytes, bytesOf } from './bytes.js';
 import { keepErrorBodies, ReplyFault, toModelError } from './failure.js';
 import { keysOf } from './keys.js';
 import type { Fields, ReplyReader } from './reader.js';
@@ -16,28 +17,8 @@ const BETWEEN_CHUNKS_MS = 120_000;
 const AFTER_FINISH_MS = 5000;
 /** How long a connection may stay open after `[DONE]`. */
 const AFTER_DONE_MS = 250;
-
-/** Calls `onSilence` when `expect` has not been called for as long as it was last told. */
-class Silence {
-  #timer: NodeJS.Timeout | undefined;
-  #limitMs = 0;
-
-  constructor(private readonly onSilence: (limitMs: number) => void) {}
-
-  expect(limitMs: number): void {
-    if (limitMs === this.#limitMs) {
-      this.#timer?.refresh();
-      return;
-    }
-    this.stop();
-    this.#limitMs = limitMs;
-    this.#timer = setTimeout(this.onSilence, Math.min(limitMs, MAX_DELAY_MS), limitMs);
-  }
-
-  stop(): void {
-    clearTimeout(this.#timer);
-  }
-}
+/** After this long, Node's `fetch` closes a silent connection by itself. */
+const FETCH_GIVES_UP_MS = 300_000;
 
 /** `reply` with no key in what spans hold even when they hold no content. The run learns the keys, for the rest. */
 function withoutKeys(reply: Reply, { settings, scope }: TracedCall): Reply {
@@ -53,6 +34,144 @@ export type Send = (client: OpenAI, options: Parameters<OpenAI['request']>[0] & 
 // Not `create` or `post`: instrumentation patches those, ours too, and would count the tokens again.
 const sendPlain: Send = (client, options) => client.request(options).asResponse();
 
+/** It settles at once on an abort or a silence, whether or not the client's `fetch` obeys its signal. */
+class Exchange implements BodyListener {
+  #settled = false;
+  #controller: AbortController | undefined;
+  #bytes: Bytes | undefined;
+  #stopListening: (() => void) | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #limitMs = 0;
+
+  constructor(
+    private readonly call: TracedCall,
+    private readonly reader: ReplyReader,
+    private readonly resolve: (reply: Reply) => void,
+    private readonly reject: (error: unknown) => void,
+  ) {}
+
+  start(path: string, body: Fields, send: Send): void {
+    const { settings, scope, progress } = this.call;
+    const firstMs = this.#firstMs();
+    // A signal costs the client a sixth of a request's memory. Without one, its own timeout ends the wait for headers.
+    if (scope.signal || firstMs < FETCH_GIVES_UP_MS) this.#controller = new AbortController();
+    progress.billable = true;
+    this.#expect(firstMs);
+    if (scope.signal) this.#listen(scope.signal);
+    const signal = this.#controller?.signal;
+    try {
+      send(settings.client, { method: 'post', path, body, signal, maxRetries: 0, timeout: Math.ceil(firstMs) }).then(
+        (response) => this.#receive(response),
+        (error) => this.#fail(error),
+      );
+    } catch (error) {
+      this.#fail(error);
+    }
+  }
+
+  whole(response: unknown): void {
+    this.reader.whole(response);
+    this.#checkSize();
+  }
+
+  // Keep-alive comments never come here: a server that sends nothing else is silent.
+  chunk(event: unknown): void {
+    if (this.#settled) return;
+    this.reader.chunk(event);
+    this.#checkSize();
+    if (this.#settled) return;
+    const { settings, progress } = this.call;
+    const betweenMs = settings.idleTimeoutMs ?? Math.min(settings.client.timeout, BETWEEN_CHUNKS_MS);
+    if (this.reader.finished) this.#expect(Math.min(betweenMs, AFTER_FINISH_MS));
+    else this.#expect(progress.received > 0 ? betweenMs : this.#firstMs());
+  }
+
+  #firstMs(): number {
+    const { idleTimeoutMs, client } = this.call.settings;
+    return idleTimeoutMs ?? client.timeout;
+  }
+
+  #listen(signal: AbortSignal): void {
+    this.#stopListening = onAbort(signal, () => {
+      if (this.#settle()) this.reject(abortError(signal));
+      this.#close();
+    });
+  }
+
+  /** Fails the request unless it is called again within `limitMs`. */
+  #expect(limitMs: number): void {
+    if (limitMs === this.#limitMs) {
+      this.#timer?.refresh();
+      return;
+    }
+    clearTimeout(this.#timer);
+    this.#limitMs = limitMs;
+    const silent = (): void => this.#fail(new ReplyFault('IDLE_TIMEOUT', `Nothing came for ${limitMs} ms.`));
+    this.#timer = setTimeout(silent, Math.min(limitMs, MAX_DELAY_MS));
+  }
+
+  #checkSize(): void {
+    if (this.call.progress.received <= MAX_REPLY_LENGTH) return;
+    throw new ReplyFault('REPLY_TOO_LARGE', `The limit is ${MAX_REPLY_LENGTH} characters.`);
+  }
+
+  async #receive(response: Response): Promise<void> {
+    const parser = new BodyParser(this);
+    let lingering: NodeJS.Timeout | undefined;
+    try {
+      this.#bytes = bytesOf(response);
+      if (this.#settled) return this.#close();
+      for (let next = await this.#bytes.read(); !next.done; next = await this.#bytes.read()) {
+        if (this.#settled) return this.#close();
+        parser.add(next.value);
+        // Leaving the loop would close a connection that is about to end by itself, and can be used again.
+        if (parser.done) {
+          this.#succeed();
+          lingering = setTimeout(() => this.#close(), AFTER_DONE_MS).unref();
+        }
+      }
+      if (!this.#settled) parser.end();
+      this.#succeed();
+    } catch (error) {
+      this.#fail(error);
+    } finally {
+      clearTimeout(lingering);
+    }
+  }
+
+  /** True for the first caller, who must give the outcome. */
+  #settle(): boolean {
+    if (this.#settled) return false;
+    this.#settled = true;
+    clearTimeout(this.#timer);
+    this.#stopListening?.();
+    return true;
+  }
+
+  #succeed(): void {
+    if (!this.#settle()) return;
+    try {
+      this.resolve(withoutKeys(this.reader.reply(), this.call));
+    } catch (error) {
+      this.reject(toModelError(error, this.call));
+    }
+  }
+
+  #fail(error: unknown): void {
+    // What fails after the finish reason costs the usage at most, unless the server takes the reply back.
+    const harmless = this.reader.finished && !(error instanceof ReplyFault && error.kind !== 'IDLE_TIMEOUT');
+    if (harmless) this.#succeed();
+    else if (this.#settle()) this.reject(toModelError(error, this.call));
+    this.#close();
+  }
+
+  #close(): void {
+    this.#controller?.abort();
+    // A body that has failed fails again here.
+    this.#bytes?.cancel().catch(() => {});
+  }
+}
+
 export function exchange(
   call: TracedCall,
   path: string,
@@ -60,85 +179,7 @@ export function exchange(
   reader: ReplyReader,
   send: Send = sendPlain,
 ): Promise<Reply> {
-  const { settings, scope, progress, onText } = call;
-  const { client, idleTimeoutMs } = settings;
-  const firstMs = idleTimeoutMs ?? client.timeout;
-  const betweenMs = idleTimeoutMs ?? Math.min(client.timeout, BETWEEN_CHUNKS_MS);
-  const controller = new AbortController();
-  if (onText) body.stream = true;
-  keepErrorBodies(client);
-
-  // It settles at once on an abort or a silence, whether or not the client's `fetch` obeys its signal.
-  return new Promise((resolve, reject) => {
-    let settled = false;
-    let stopListening: (() => void) | undefined;
-    const settle = (outcome: () => void): void => {
-      if (settled) return;
-      settled = true;
-      silence.stop();
-      stopListening?.();
-      try {
-        outcome();
-      } catch (error) {
-        reject(toModelError(error, call));
-      }
-    };
-    const succeed = (): void => settle(() => resolve(withoutKeys(reader.reply(), call)));
-    const fail = (error: unknown): void => {
-      // What fails after the finish reason costs the usage at most, unless the server takes the reply back.
-      const harmless = reader.finished && !(error instanceof ReplyFault && error.kind !== 'IDLE_TIMEOUT');
-      if (harmless) succeed();
-      else settle(() => reject(toModelError(error, call)));
-      controller.abort();
-    };
-    const silence = new Silence((limitMs) => fail(new ReplyFault('IDLE_TIMEOUT', `Nothing came for ${limitMs} ms.`)));
-
-    const checkSize = (): void => {
-      if (progress.received <= MAX_REPLY_LENGTH) return;
-      throw new ReplyFault('REPLY_TOO_LARGE', `The limit is ${MAX_REPLY_LENGTH} characters.`);
-    };
-    const parser = new BodyParser({
-      whole(response) {
-        reader.whole(response);
-        checkSize();
-      },
-      // Keep-alive comments never come here: a server that sends nothing else is silent.
-      chunk(event) {
-        if (settled) return;
-        reader.chunk(event);
-        checkSize();
-        if (settled) return;
-        if (reader.finished) silence.expect(Math.min(betweenMs, AFTER_FINISH_MS));
-        else silence.expect(progress.received > 0 ? betweenMs : firstMs);
-      },
-    });
-
-    const receive = async (): Promise<void> => {
-      const options = { body, signal: controller.signal, maxRetries: 0, timeout: Math.ceil(firstMs) };
-      const response = await send(client, { method: 'post', path, ...options });
-      let lingering: NodeJS.Timeout | undefined;
-      for await (const bytes of (response.body ?? []) as AsyncIterable<Uint8Array>) {
-        if (settled) return;
-        parser.add(bytes);
-        // Leaving the loop would close a connection that is about to end by itself, and can be used again.
-        if (parser.done) {
-          succeed();
-          lingering = setTimeout(() => controller.abort(), AFTER_DONE_MS).unref();
-        }
-      }
-      clearTimeout(lingering);
-      if (!settled) parser.end();
-    };
-
-    progress.billable = true;
-    silence.expect(firstMs);
-    const { signal } = scope;
-    stopListening =
-      signal &&
-      onAbort(signal, () => {
-        settle(() => reject(abortError(signal)));
-        controller.abort();
-      });
-    receive().then(succeed, fail);
-  });
+  if (call.onText) body.stream = true;
+  keepErrorBodies(call.settings.client);
+  return new Promise((resolve, reject) => new Exchange(call, reader, resolve, reject).start(path, body, send));
 }

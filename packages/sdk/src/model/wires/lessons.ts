@@ -137,9 +137,9 @@ export function remember(call: ModelCall, lessons: readonly Lesson[]): void {
 export function dialectFor(call: ModelCall): Dialect {
   const { settings, request } = call;
   const { dialect: listed, toolsNeedResponses } = rowOf(settings.client);
-  const key = keyOf(call);
-  const byModel = memory.byModel.get(key);
-  const bySchema = request.output && memory.bySchema.get(request.output)?.get(key);
+  // Most servers refuse nothing, and then no key is built.
+  const byModel = memory.byModel.size > 0 ? memory.byModel.get(keyOf(call)) : undefined;
+  const bySchema = request.output && memory.bySchema.get(request.output)?.get(keyOf(call));
   const dialect = byModel || bySchema ? { ...listed, ...byModel, ...bySchema } : listed;
   const needsResponses = request.tools?.length && toolsNeedResponses?.test(settings.model) && effortOf(call) !== 'none';
   const api = settings.api ?? (needsResponses ? 'responses' : dialect.api);
