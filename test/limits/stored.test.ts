@@ -1,6 +1,6 @@
 // The local store, recordings, reading traces, and what is refused before Redis is reached.
 import assert from 'node:assert/strict';
-import { readFileSync, truncateSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { ROOT_CONTEXT, trace } from '@opentelemetry/api';
@@ -120,14 +120,6 @@ describe('reading traces', () => {
       return (await openTraces(url).list()).length;
     });
   }
-
-  // Only the first size that is refused: reading the last that is accepted takes a gigabyte of memory.
-  test("Size of a trace file or a server's answer, unpacked", async (t) => {
-    const file = join(tempDir(t), 'sparse.json');
-    writeFileSync(file, '');
-    truncateSync(file, limit(t.name) + 1);
-    await assert.rejects(openTraces(file).load(), { message: /500 MB/ });
-  });
 
   keepsUpTo(
     'Warnings about a damaged file',

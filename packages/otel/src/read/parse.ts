@@ -43,6 +43,35 @@ function spansIn(document: unknown, depth = 0): (TraceSpan | undefined)[] {
   return spansIn(document.data ?? document.result ?? document.trace, depth + 1);
 }
 
+/** Where `pattern`, which is global, next matches at or after `from`. Where it does not, the end of `text`. */
+function find(text: string, pattern: RegExp, from: number): number {
+  pattern.lastIndex = from;
+  return pattern.exec(text)?.index ?? text.length;
+}
+
+/**
+ * Each line that is not blank, with its number, or each pretty-printed document with that of its first line.
+ * The text is not split, since a file within the size limit can have more lines than an array can hold.
+ */
+function* chunksIn(text: string, firstLine: number): Generator<[chunk: string, line: () => number]> {
+  const eol = text.includes('\n') ? '\n' : '\r';
+  const [filled, lineEnd, bracketLine] = [/\S/g, new RegExp(eol, 'g'), new RegExp(`${eol}[[\\]{}]`, 'g')];
+  let [line, counted, end] = [firstLine, 0, 0];
+  const lineAt = (place: number): number => {
+    for (; counted < place; counted++) if (text[counted] === eol) line++;
+    return line;
+  };
+  for (let start = find(text, filled, 0); start < text.length; start = find(text, filled, end)) {
+    end = find(text, lineEnd, start);
+    if ((start === 0 || text[start - 1] === eol) && /^[{[]\s*$/.test(text.slice(start, end))) {
+      // Up to the closing bracket or, where that is lost, the next document.
+      end = find(text, bracketLine, end);
+      if (/[}\]]/.test(text.charAt(end + 1))) end = find(text, lineEnd, end + 1);
+    }
+    yield [text.slice(start, end).trimEnd(), () => lineAt(start)];
+  }
+}
+
 /** The documents of JSON lines, or of pretty-printed documents that follow each other, as `jq` writes them. */
 function* documentsIn(text: string, firstLine: number, warn: (warning: string) => void): Generator<unknown> {
   const whole = parseJson(text);
@@ -50,21 +79,11 @@ function* documentsIn(text: string, firstLine: number, warn: (warning: string) =
     yield whole;
     return;
   }
-  const lines = text.split(text.includes('\n') ? '\n' : '\r');
-  for (let index = 0; index < lines.length; index++) {
-    const number = firstLine + index;
-    let chunk = (lines[index] ?? '').trim();
-    if (chunk === '') continue;
-    if (/^[{[]\s*$/.test(lines[index] ?? '')) {
-      // Up to the closing bracket or, where that is lost, the next document.
-      while (index + 1 < lines.length && !/^[}\]]/.test(lines[index] ?? '') && !/^[{[]/.test(lines[index + 1] ?? '')) {
-        chunk += lines[++index];
-      }
-    }
+  for (const [chunk, line] of chunksIn(text, firstLine)) {
     const document = parseJson(chunk);
     // A torn line has no line break, so the next write continues it.
     const pieces = document === undefined ? chunk.split(DOCUMENT_START).map(parseJson) : [document];
-    if (pieces.includes(undefined)) warn(`line ${number} is damaged or cut short, and was skipped`);
+    if (pieces.includes(undefined)) warn(`line ${line()} is damaged or cut short, and was skipped`);
     yield* pieces;
   }
 }
