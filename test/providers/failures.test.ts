@@ -3,7 +3,8 @@ import assert from 'node:assert/strict';
 import { getEventListeners, once } from 'node:events';
 import { test } from 'node:test';
 import { inspect } from 'node:util';
-import { OpenAI } from 'openai';
+import { AzureOpenAI, OpenAI } from 'openai';
+import { bedrock } from 'openai/providers/bedrock';
 import { configure, run } from 'spancast';
 import { z } from 'zod';
 import { record } from '../replay/support.js';
@@ -46,6 +47,11 @@ const FAILURES = {
   '200 with half a body': [() => new Response('{"choices":[{"mess'), 'REPLY_CUT', 3],
   "DeepSeek's overload as a finish reason": [() => completion('', 'insufficient_system_resource'), 'SERVER_ERROR', 3],
   'a stream that ends while the model thinks': [() => sse([delta({ content: '<think>hm' })]), 'REPLY_CUT', 3],
+  'a body that fails in its own way': [
+    () => new Response(new ReadableStream({ pull: (controller) => controller.error(new Error('Bad gzip.')) })),
+    'REPLY_CUT',
+    3,
+  ],
   'no connection': [
     () => Promise.reject(new TypeError('fetch failed', { cause: { code: 'ECONNREFUSED' } })),
     'CONNECTION_FAILED',
@@ -62,6 +68,78 @@ for (const [name, [respond, code, sent]] of Object.entries(FAILURES)) {
     }
   });
 }
+
+const throws = (error) => () => Promise.reject(error);
+const identity = (getToken) => ({
+  apiKey: null,
+  workloadIdentity: { identityProviderId: 'i', serviceAccountId: 's', provider: { tokenType: 'jwt', getToken } },
+});
+
+/** The client's options, the error's code, and the cause that its message gives. */
+const UNSENT = {
+  'a key function that throws': [{ apiKey: throws(new Error('Vault sealed.')) }, 'KEY_UNAVAILABLE', /Vault sealed/],
+  'a key function that loses its connection': [{ apiKey: throws(new Error('ECONNRESET')) }, 'KEY_UNAVAILABLE', /RESET/],
+  'a key function that another server refuses': [
+    { apiKey: throws(new OpenAI.NotFoundError(404, { message: 'No such secret.' }, undefined, new Headers())) },
+    'KEY_UNAVAILABLE',
+    /No such secret/,
+  ],
+  'a key function that gives nothing': [{ apiKey: async () => undefined }, 'KEY_UNAVAILABLE', /returned undefined/],
+  'an identity with no token': [identity(throws(new SyntaxError('Bad file.'))), 'KEY_UNAVAILABLE', /Bad file/],
+  'an identity whose token is refused': [identity(async () => 'jwt'), 'KEY_UNAVAILABLE', /Expired/],
+  'an admin key alone': [{ apiKey: null, adminAPIKey: KEY }, 'REQUEST_NOT_SENT', /authentication method/],
+  'a key of two lines': [{ apiKey: `${KEY}\nmore` }, 'REQUEST_NOT_SENT', /invalid header value/],
+  'a header that is not Latin': [{ defaultHeaders: { 'X-Team': '東京' } }, 'REQUEST_NOT_SENT', /ByteString/],
+  "a provider's failed sign-in": [
+    {
+      apiKey: null,
+      baseURL: null,
+      provider: bedrock({ baseURL: 'http://127.0.0.1/v1', tokenProvider: throws(new Error('No role.')) }),
+    },
+    'REQUEST_NOT_SENT',
+    /No role/,
+  ],
+};
+
+for (const [name, [options, code, cause]] of Object.entries(UNSENT)) {
+  test(`${name} is ${code}, and costs nothing`, async () => {
+    const paths = [];
+    const fetch = async (url) => {
+      paths.push(new URL(url).pathname);
+      return Response.json({ error: 'invalid_grant', error_description: 'Expired.' }, { status: 400 });
+    };
+    const client = new OpenAI({ baseURL: 'http://127.0.0.1/v1', apiKey: KEY, ...options, fetch });
+    for (const how of [asked, streamed]) {
+      const { output: error, usage } = await run(() => how({ client, model: 'm' }).catch((thrown) => thrown));
+      assert.deepEqual([error.code, error.retryable, error.status], [code, code === 'KEY_UNAVAILABLE', undefined]);
+      assert.match(error.summary, /was sent nothing, since the client could not .* Check /);
+      assert.match(error.message, cause);
+      assert.doesNotMatch(inspect(error, { depth: null }), /sk-test/);
+      assert.equal(usage.totalTokens, 0);
+    }
+    assert.deepEqual(
+      paths.filter((path) => path !== '/oauth/token'),
+      [],
+    );
+  });
+}
+
+test('params that are no JSON are not sent', async () => {
+  const { settings, requests } = serverThat(completion('Hi'));
+  await assert.rejects(asked({ ...settings, params: { seed: 1n } }), { code: 'REQUEST_NOT_SENT', message: /BigInt/ });
+  assert.deepEqual(requests, []);
+});
+
+test('a token that comes at the second attempt is used', async () => {
+  const tokens = [throws(new Error('Busy.')), async () => KEY];
+  const client = new AzureOpenAI({
+    baseURL: 'http://127.0.0.1/openai',
+    apiVersion: '1',
+    azureADTokenProvider: () => tokens.shift()(),
+    fetch: async (_url, { headers }) => Response.json(completion(headers.get('authorization').slice(0, 6))),
+  });
+  assert.equal(await asked({ client, model: 'm' }), 'Bearer');
+});
 
 test('Retry-After is read in milliseconds, in seconds and as a date', async () => {
   const waitOf = (headers) =>

@@ -11,7 +11,7 @@ import { type Fields, fieldsOf, stringOf } from './reader.js';
 
 const MAX_DETAIL_LENGTH = 1000;
 
-/** Each code: whether another attempt can help, what the server did, and the fix. */
+/** Each code: whether another attempt can help, what happened with the server, and the fix. */
 const FAILURES = {
   AUTHENTICATION: [
     false,
@@ -42,6 +42,16 @@ const FAILURES = {
   REPLY_CUT: [true, 'broke off before the reply was whole', 'Try again, or set a fallback.'],
   INVALID_REPLY: [true, 'sent something that is not a reply', 'Check the base URL, which mostly ends in /v1.'],
   REPLY_TOO_LARGE: [false, 'sent a reply past the size limit', 'Set maxTokens.'],
+  KEY_UNAVAILABLE: [
+    true,
+    'was sent nothing, since the client could not get its key',
+    "Check the client's apiKey function, token provider or workload identity.",
+  ],
+  REQUEST_NOT_SENT: [
+    false,
+    'was sent nothing, since the client could not make the request',
+    'Check that the client has credentials, that its key and headers are plain ASCII on one line, and that params are JSON.',
+  ],
 } as const satisfies Record<string, readonly [boolean, string, string]>;
 
 type Code = keyof typeof FAILURES;
@@ -96,23 +106,43 @@ function retryAfterOf(headers: Headers | undefined): number | undefined {
 }
 
 const errorBodies = new WeakMap<object, unknown>();
+const unsent = new WeakMap<object, Code>();
 const watched = new WeakSet<OpenAI>();
 
+/** Passes what the method `name` returns through `after`, if `owner` has such a method. */
+function tap<T>(owner: unknown, name: string, after: (returned: T, args: unknown[]) => T): void {
+  const method = fieldsOf(owner)[name];
+  if (typeof method !== 'function') return;
+  function value(this: unknown, ...args: unknown[]): T {
+    return after((method as (...args: unknown[]) => T).apply(this, args), args);
+  }
+  Reflect.defineProperty(owner as object, name, { value, configurable: true, writable: true });
+}
+
+function noteUnsent(owner: unknown, name: string, code: Code, applies = (_error: object): boolean => true): void {
+  const note = (error: unknown): never => {
+    if (typeof error === 'object' && error !== null && !unsent.has(error) && applies(error)) unsent.set(error, code);
+    throw error;
+  };
+  tap<unknown>(owner, name, (returned) => Promise.resolve(returned).catch(note));
+}
+
 /**
- * The client drops an error's body unless it is `{ error }`, and Gemini, vLLM and gateways send other shapes.
- * This keeps the body aside. The client's errors stay as they are.
+ * Keeps aside what the client's errors do not tell, and leaves them as they are. The client drops an error's body
+ * unless it is `{ error }`, and Gemini, vLLM and gateways send other shapes. And what fetches a key may throw anything,
+ * such as another server's refusal, so only the place where an error arose shows that nothing was sent.
  */
 export function keepErrorBodies(client: OpenAI): void {
   if (watched.has(client)) return;
   watched.add(client);
-  const make = fieldsOf(client).makeStatusError;
-  if (typeof make !== 'function') return;
-  function value(this: unknown, ...args: unknown[]): object {
-    const error = (make as (...args: unknown[]) => object).apply(this, args);
+  tap<object>(client, 'makeStatusError', (error, args) => {
     errorBodies.set(error, args[1] ?? args[2]);
     return error;
-  }
-  Reflect.defineProperty(client, 'makeStatusError', { value, configurable: true, writable: true });
+  });
+  noteUnsent(client, 'prepareOptions', 'KEY_UNAVAILABLE');
+  noteUnsent(fieldsOf(client)._workloadIdentityAuth, 'getToken', 'KEY_UNAVAILABLE');
+  // From the moment that it sends, the client throws only errors that have a `status`, if an undefined one.
+  noteUnsent(client, 'makeRequest', 'REQUEST_NOT_SENT', (error) => !('status' in error));
 }
 
 /** The server's own account of an error, out of any of the usual envelopes. */
@@ -170,6 +200,8 @@ function examine(error: unknown): Finding {
       free: error.kind === 'INVALID_REPLY',
     };
   }
+  const early = unsent.get(error as object);
+  if (early) return { code: early, words: causesOf(error), free: true };
   const { status, headers, error: report } = fieldsOf(error);
   if (typeof status === 'number' || report) {
     const body = errorBodies.get(error as object) ?? report ?? messageOf(error);
@@ -179,8 +211,9 @@ function examine(error: unknown): Finding {
   if (fieldsOf(error).name === 'SyntaxError') return { code: 'INVALID_REPLY', words, free: true };
   if (DROPPED.test(words)) return { code: 'REPLY_CUT', words, free: false };
   if (/^Request timed out/.test(words)) return { code: 'IDLE_TIMEOUT', words, free: false };
-  // The client names a failed connection as such. What else it throws, it throws before sending.
-  return { code: 'status' in fieldsOf(error) ? 'CONNECTION_FAILED' : 'BAD_REQUEST', words, free: true };
+  // The client names a failed connection as such. Any other error came while the reply was read.
+  if ('status' in fieldsOf(error)) return { code: 'CONNECTION_FAILED', words, free: true };
+  return { code: 'REPLY_CUT', words, free: false };
 }
 
 function withoutKeys(error: unknown, keys: readonly string[]): unknown {
