@@ -81,12 +81,46 @@ test('a mismatch says where it is, and what changed in the prompt', async () => 
 
 test('a call that was never recorded is a mismatch, even if the program catches it', async () => {
   const model = useModel(echo);
-  const { recording } = await record(() => named('a')('hi'));
-  const error = await errorOf(run(() => named('b')('hi').catch(() => 'stock answer'), { replay: recording }));
-  assert.match(error.message, /in "\/b.b": the recorded run made none there, and its next was in "\/a.a"/);
+  const { recording } = await record(() => named('a')('hi').then(named('c')));
+  const work = () =>
+    named('a')('hi')
+      .then(named('b', 'New.'))
+      .catch(() => 'stock answer');
+  const error = await errorOf(run(work, { replay: recording }));
+  assert.match(error.message, /in "\/b.b": the recorded run made none there, and its next was in "\/c.c"/);
   const twice = () => Promise.all([named('a')('hi'), named('a')('hi')]);
   assert.match((await errorOf(run(twice, { replay: recording }))).message, /made only 1 there/);
-  assert.equal(model.requests.length, 1);
+  assert.equal(model.requests.length, 2);
+});
+
+test("a replay of another team's recording says whose it is", async () => {
+  useModel(echo);
+  const stages = [...'abcdefg'].map((name) => named(name, `Be ${name}.`));
+  const { recording: replay } = await record(() => pipeline(stages)('hi'));
+  const { message } = await errorOf(run(() => named('other', 'Be other.')('hi'), { replay }));
+  assert.equal(
+    message,
+    'The replay left its recording at the model call in "/other.other": no call has matched, so the recording may be ' +
+      'of another team. It begins in "/pipeline/a#1/a.a", and its model calls are by "a.a", "b.b", "c.c", "d.d", ' +
+      '"e.e" and 2 more. Replay it on the agent or topology that was recorded, or record this one. If only this call ' +
+      'is new, add "other" to `live` to run it for real.',
+  );
+});
+
+test('a member that has moved is told where its call was recorded, with or without a model', async () => {
+  useModel(echo);
+  const [draft, polish] = [named('draft', 'Draft.'), named('polish', 'Polish.')];
+  const { recording: replay } = await record(() => pipeline([draft, polish])('hi'));
+  const longer = pipeline([draft, (text) => text, polish]);
+  await assert.rejects(
+    run(() => longer('hi'), { replay }),
+    /"\/pipeline\/polish#3\/polish.polish": the recorded run made that request in "\/pipeline\/polish#2\/polish.polish"/,
+  );
+  reset();
+  await assert.rejects(
+    run(() => draft('hi'), { replay }),
+    /made that request in "\/pipeline\/draft#1\/draft.draft". A call is found by the names and the order/,
+  );
 });
 
 test('normalize masks what changes from run to run, and nothing else', async () => {

@@ -30,6 +30,9 @@ export interface Asked extends CallKey {
 }
 
 const KIND_NAMES = { model: 'model call', tool: 'tool call', approval: 'approval', remote: 'remote call' };
+const ROLES_NAMED = 5;
+
+const shown = (path: string): string => JSON.stringify(path || '/');
 
 /** Whether the run went on from a failure or an abort. If so it must come again, or all that followed would change. */
 function gotOver({ calls, outcome }: Recording): (call: RecordedCall, order: number) => boolean {
@@ -152,12 +155,14 @@ export class Player {
   /** `name` is what `live` would take, and `why` replaces the search for a reason. */
   mismatch(asked: Asked, name: string | undefined, why?: string): ReplayMismatchError {
     const { kind, path } = asked;
-    const where = `The replay left its recording at the ${KIND_NAMES[kind]} in ${JSON.stringify(path || '/')}`;
+    const where = `The replay left its recording at the ${KIND_NAMES[kind]} in ${shown(path)}`;
     const runIt = name
       ? `add ${JSON.stringify(name)} to \`live\` to run it for real`
       : 'use `resume` to run it for real';
     const nearest = why ? undefined : this.#nearest(asked)?.call;
     if (!nearest) {
+      const other = why ? undefined : this.#otherTeam(asked);
+      if (other) return new ReplayMismatchError(`${where}: ${other} If only this call is new, ${runIt}.`, path);
       return new ReplayMismatchError(`${where}: ${why ?? this.#whyNone(asked)}. Record it again, or ${runIt}.`, path);
     }
     const before = takesAnyModel(asked) ? { ...(nearest.request as object), model: ANY_MODEL } : nearest.request;
@@ -168,13 +173,37 @@ export class Player {
     );
   }
 
+  /** The cause and the fix, where the team seems not to be the recorded one. `live` would then replay nothing. */
+  #otherTeam(asked: Asked): string | undefined {
+    if (this.recording.outcome === undefined || this.#byPlace.has(`${asked.kind} ${asked.path}`)) return undefined;
+    const entries = [...this.#byKey.values()];
+    const modelCalls = entries.filter(({ call }) => call.kind === 'model');
+    const [form, recorded] = this.#forms(asked, this.#normalize);
+    const moved = modelCalls.find((entry) => !entry.taken && recorded(entry) === form);
+    if (moved) {
+      return (
+        `the recorded run made that request in ${shown(moved.call.path)}. A call is found by the names and the order ` +
+        'of the members that lead to it. Replay on the team as it was recorded, or record it again.'
+      );
+    }
+    const [first] = entries;
+    if (!first || entries.some(({ taken }) => taken)) return undefined;
+    const roles = [...new Set(modelCalls.map(({ call }) => shown(call.path.slice(call.path.lastIndexOf('/') + 1))))];
+    const more = roles.length > ROLES_NAMED ? ` and ${roles.length - ROLES_NAMED} more` : '';
+    const cast =
+      roles.length > 0 ? `, and its model calls are by ${roles.slice(0, ROLES_NAMED).join(', ')}${more}` : '';
+    return (
+      `no call has matched, so the recording may be of another team. It begins in ${shown(first.call.path)}${cast}. ` +
+      'Replay it on the agent or topology that was recorded, or record this one.'
+    );
+  }
+
   #whyNone({ kind, path }: Asked): string {
-    const { outcome, calls } = this.recording;
-    if (outcome === undefined) return 'the recording is cut short, since its run never ended';
+    if (this.recording.outcome === undefined) return 'the recording is cut short, since its run never ended';
     const made = this.#byPlace.get(`${kind} ${path}`)?.length;
     if (made) return `the recorded run made only ${made} there`;
-    const next = calls.find((call) => this.#byKey.get(keyOf(call))?.taken === false);
-    return `the recorded run made none there${next ? `, and its next was in ${JSON.stringify(next.path || '/')}` : ''}`;
+    const next = [...this.#byKey.values()].find(({ taken }) => !taken);
+    return `the recorded run made none there${next ? `, and its next was in ${shown(next.call.path)}` : ''}`;
   }
 }
 
