@@ -366,3 +366,27 @@ test("--judge adds a model's reading, within its budget, and only when asked", a
   assert.deepEqual([suspects[0].agent, suspects[0].kind, judgeUsage.calls], ['s2', 'judged', 1]);
   assert.ok(judgeUsage.totalTokens <= Number(enough));
 });
+
+test('a promise or an object that code put into a prompt is pointed out, and one that came from outside is not', async () => {
+  const found = async (team: Team, goal = GOAL, options: RunOptions = {}) =>
+    advise(await runOf(() => team(goal), options)).flatMap(({ kind, message }) =>
+      kind === 'stringified' ? message : [],
+    );
+  const echo = (name: string) => agent(name, [({ messages }) => String(messages.at(-1)?.content)]);
+  const forgets = pipeline([(goal: string) => `${goal} ${Promise.resolve(1)}`, echo('first'), echo('second')]);
+  assert.deepEqual(await found(forgets), [
+    'The prompt of first holds [object Promise]. If code put a promise into that text, await it first.',
+  ]);
+  const clerk = role({ name: 'clerk', instructions: `You serve ${{}}.` }, (input: string) =>
+    ask(input, scriptedModel([FAITHFUL]).settings),
+  );
+  assert.match((await found(clerk)).join(), /^The prompt of clerk holds \[object Object\].*JSON.stringify/);
+
+  const question = 'Why does my page show [object Object] and [object Promise]?';
+  assert.deepEqual(await found(echo('helper'), question), []);
+  assert.deepEqual(await found(() => echo('helper')({ question } as never)), []);
+  assert.deepEqual(await found(echo('helper'), GOAL, { history: [{ role: 'user', content: question }] }), []);
+  assert.deepEqual(await found(stages(question, FAITHFUL)), []);
+  const searches = agent('searcher', [callsTool('search', { q: question }), FAITHFUL]);
+  assert.deepEqual(await found(searches), []);
+});

@@ -9,10 +9,18 @@ import { groupBy, sum } from './lists.js';
 import { type Run, subtree } from './run.js';
 import { overlap, trigrams } from './similarity.js';
 import { closest, modelOf, numberAt, type Step, textAt } from './step.js';
+import { type Stringified, stringifiedIn } from './stringified.js';
 import { tokensOf } from './totals.js';
 
 export interface Advice {
-  readonly kind: 'many_tools' | 'long_instructions' | 'same_reviewer' | 'coordination' | 'similar_roles' | 'one_worker';
+  readonly kind:
+    | 'stringified'
+    | 'many_tools'
+    | 'long_instructions'
+    | 'same_reviewer'
+    | 'coordination'
+    | 'similar_roles'
+    | 'one_worker';
   readonly agent: string;
   readonly spanId: string;
   readonly message: string;
@@ -36,6 +44,15 @@ const advice = (kind: Advice['kind'], step: Step, message: string): Advice => ({
 });
 
 const isCall = ({ kind }: Step): boolean => kind === 'llm';
+
+// No suspect: the text may also come from a log or a page that the program has read.
+function onStringified({ call, mark }: Stringified): Advice {
+  const fix =
+    mark === '[object Promise]'
+      ? 'If code put a promise into that text, await it first.'
+      : 'If code put an object into that text, use JSON.stringify(), or give ask() the object itself.';
+  return advice('stringified', call, `The prompt of ${who(call)} holds ${mark}. ${fix}`);
+}
 
 function onRole(call: Step): Advice[] {
   const tools = numberAt(call, ATTR.toolCount) ?? 0;
@@ -116,6 +133,7 @@ export function advise(run: Run): Advice[] {
   const reviews = run.steps.filter((step) => step.kind === 'review' && !isOwnCheck(step));
   const workflows = run.steps.filter(({ kind }) => kind === 'workflow');
   const all = [
+    ...stringifiedIn(run).map(onStringified),
     ...roles.flatMap(onRole),
     ...firstOfEach(reviews, (review) => `${review.span.name} ${who(review)}`).flatMap((review) =>
       onReviewer(run, review),
