@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { CONFIG_CODES } from '../packages/cli/src/analysis/blame/fixes.js';
 
 const read = (file) => readFileSync(file, 'utf8').replaceAll('\r\n', '\n');
 const found = (text, pattern) => [...new Set<string>(text.match(pattern))].sort();
@@ -30,12 +31,19 @@ for (const name of entryPoints) {
 const GIVEN =
   /(?<=(?:Error|super|refusal|cannot)\(\s*(?:\w+ \? (?:'\w+' : )?)?'|\b(?:code|fault)(?::| \?\?) ')[A-Z][A-Z_]+(?=')|(?<=^ {2})[A-Z][A-Z_]+(?=: \[\s*(?:true|false),)/gm;
 
+const source = ['sdk', 'otel', 'cli', 'cluster']
+  .map((name) => `packages/${name}/src`)
+  .flatMap((folder) => readdirSync(folder, { recursive: true, encoding: 'utf8' }).map((file) => join(folder, file)))
+  .filter((file) => file.endsWith('.ts') && !file.endsWith('.test.ts'))
+  .map(read)
+  .join('\n');
+
 test('the API page has every error code in the source, and no other', () => {
-  const source = ['sdk', 'otel', 'cli', 'cluster']
-    .map((name) => `packages/${name}/src`)
-    .flatMap((folder) => readdirSync(folder, { recursive: true, encoding: 'utf8' }).map((file) => join(folder, file)))
-    .filter((file) => file.endsWith('.ts') && !file.endsWith('.test.ts'))
-    .map(read)
-    .join('\n');
   assert.deepEqual(found(section('Error codes'), /(?<=^\| `)\w+/gm), found(source, GIVEN));
+});
+
+test('the API page and `spancast why` know which codes a ConfigError has', () => {
+  const thrown = found(source, /(?<=new ConfigError\(\s*'|\bfault: ')[A-Z_]+/g);
+  assert.deepEqual(found(section('Error codes'), /(?<=^\| `)\w+(?=`.*`ConfigError`)/gm), thrown);
+  assert.deepEqual([...CONFIG_CODES].sort(), thrown);
 });

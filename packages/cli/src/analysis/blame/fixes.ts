@@ -8,6 +8,8 @@ const BY_ERROR_TYPE = new Map([
   ['MODEL_NOT_FOUND', "Check the base URL, which mostly ends in /v1, and the model's name: a retry cannot help."],
   ['INVALID_REPLY', "Check that the base URL is that of a model's API. It mostly ends in /v1."],
   ['CONNECTION_FAILED', 'Start the server, or check the host and port of the base URL.'],
+  ['KEY_UNAVAILABLE', "Check the client's apiKey function, token provider or workload identity."],
+  ['REQUEST_NOT_SENT', "Check the client's credentials and headers, and the request's params: a retry cannot help."],
   ['QUOTA_EXCEEDED', "Top up the account's credit, or add a fallback model."],
   ['IDLE_TIMEOUT', 'Raise idleTimeoutMs if the model is just slow, or add a fallback model.'],
   ['CHECK_FAILED', 'Say in its instructions what the checks want, allow more attempts, or use a stronger model.'],
@@ -21,19 +23,21 @@ const BY_ERROR_TYPE = new Map([
 ]);
 
 /** The codes of a ConfigError. A span has an error's code, and not its class. */
-const SET_UP = new RegExp(
-  '^(?:MISSING_PEER|INVALID_(?:BASE_URL|CHECK|DECORATOR|MEMBER|OPTION|PROMPT|SCHEMA|VERDICT)|' +
-    'UNKNOWN_(?:LIVE|MEMBER|OPTION|PRICE|TOOL)|UNSUPPORTED_SCHEMA|ASK_OUTSIDE_ROLE|BUDGET_NOT_SHARED|CYCLE|' +
-    'KEY_IN_INPUT|NEWER_FORMAT|NOT_JSON|PROVIDER_EXISTS|TELEMETRY_RUNNING|' +
-    'DUPLICATE_TOOL|EMPTY_TOPOLOGY|MAIL_CLOSED|NO_GOAL|NOT_RECORDED|TENANT_REQUIRED|TOO_DEEP|UNBOUND_METHOD)$',
-);
+export const CONFIG_CODES: ReadonlySet<string> = new Set([
+  ...['APPROVAL_FAILED', 'ASK_OUTSIDE_ROLE', 'BUDGET_NOT_SHARED', 'CYCLE', 'DUPLICATE_TOOL', 'EMPTY_TOPOLOGY'],
+  ...['INVALID_BASE_URL', 'INVALID_CHECK', 'INVALID_DECORATOR', 'INVALID_MEMBER', 'INVALID_OPTION'],
+  ...['INVALID_PROMPT', 'INVALID_SCHEMA', 'INVALID_VERDICT', 'KEY_IN_INPUT', 'MAIL_CLOSED', 'MISSING_API_KEY'],
+  ...['MISSING_MODEL', 'MISSING_PEER', 'NEWER_FORMAT', 'NOT_JSON', 'NOT_RECORDED', 'NO_GOAL', 'PROVIDER_EXISTS'],
+  ...['TELEMETRY_RUNNING', 'TENANT_REQUIRED', 'TOO_DEEP', 'UNBOUND_METHOD', 'UNKNOWN_LIVE', 'UNKNOWN_MEMBER'],
+  ...['UNKNOWN_OPTION', 'UNKNOWN_PRICE', 'UNKNOWN_TOOL', 'UNSUPPORTED_SCHEMA'],
+]);
 
 /** What to try for the error of `step`, or for its failed attempts. */
 export function fixFor(step: Step): string {
   const code = textAt(step, ATTR.errorType) ?? '';
   const known = BY_ERROR_TYPE.get(code);
   if (known) return known;
-  if (SET_UP.test(code)) return 'Change the program or its set-up as the error says: a retry cannot help.';
+  if (CONFIG_CODES.has(code)) return 'Change the program or its set-up as the error says: a retry cannot help.';
   if (step.kind === 'tool') return 'Fix the tool, or have the role check that it has a tool result before it answers.';
   if (step.kind !== 'llm') return 'Fix the code that threw. If the error comes and goes, add @Retry.';
   const last = failedAttempts(step).at(-1) ?? '';
