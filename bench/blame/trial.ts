@@ -33,7 +33,8 @@ export const HABITATS: Partial<Record<Fault, readonly Topology[]>> = {
   'wrong number': CARRYING.filter((topology) => topology !== 'each'),
 };
 
-function seeded(seed: number): Random {
+/** Not the generator of bench/random.ts: this one's sequence defines the held-out runs. */
+function picker(seed: number): Random {
   let state = seed;
   return (items) => {
     state = (Math.imul(state ^ (state >>> 15), 0x2c1b3c6d) + 0x9e3779b9) >>> 0;
@@ -55,7 +56,7 @@ export async function runTrial(
   topology: Topology,
   fault?: Fault,
 ): Promise<Trial | undefined> {
-  const pick = seeded(seed);
+  const pick = picker(seed);
   const cast = new Cast(pick(scenarios), pick, fault);
   const team = TEAMS[topology](cast);
   if (fault) cast.culprit ??= pick(cast.agents.filter((agent) => canHave(agent, cast)))?.name;

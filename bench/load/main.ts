@@ -10,7 +10,7 @@ import { parseArgs } from 'node:util';
 import { OpenAI } from 'openai';
 import { Budget, configure, run, SpancastError } from 'spancast';
 import { startTelemetry } from 'spancast/otel';
-import { seeded } from './random.js';
+import { seeded } from '../random.js';
 import type { CollectorState, ServerCounts } from './servers.js';
 import { TEAMS } from './teams.js';
 

@@ -4,7 +4,7 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { seeded } from './random.js';
+import { seeded } from '../random.js';
 
 export type CollectorState = 'up' | 'slow' | 'down';
 

@@ -2,6 +2,7 @@
 import { type AskOptions, ask, CheckError, pipeline, role, run } from 'spancast';
 import { type ScriptedRequest, says, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
+import { seeded } from '../random.js';
 
 const RUNS = 4000;
 const RIGHT = 0.9;
@@ -10,15 +11,6 @@ const Sum = z.object({ sum: z.number() });
 const Verdict = z.object({ passed: z.boolean(), comment: z.string() });
 
 export type Checker = 'none' | 'code' | 'model';
-
-/** A linear congruential generator, read from its high bits. */
-function seeded(seed: number): () => number {
-  let state = BigInt(seed);
-  return () => {
-    state = BigInt.asUintN(64, state * 6364136223846793005n + 1442695040888963407n);
-    return Number(state >> 11n) / 2 ** 53;
-  };
-}
 
 /** Adds 7, or by mistake 8, so that no two mistakes cancel out. As a checker, it misses one fault in five. */
 function simulate(random: () => number): (request: ScriptedRequest) => ReturnType<typeof says> {
