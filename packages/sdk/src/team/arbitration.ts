@@ -4,6 +4,7 @@ import { ConfigError, type NamedOutput } from '../core/errors.js';
 import { expectFunction, expectKnown, invalid } from '../core/expect.js';
 import { currentScope } from '../core/scope.js';
 import { shorten, toJson, toText } from '../core/text.js';
+import { canonical } from '../policy/recording/format.js';
 
 const MAX_POINT_LENGTH = 300;
 
@@ -60,13 +61,9 @@ function plainText(text: string): string {
 }
 
 /** Text is compared without regard to case, spacing or a last full stop, and objects whatever their keys' order. */
-function canonical(value: unknown): string {
+function comparable(value: unknown): string {
   if (typeof value === 'string') return plainText(value);
-  return JSON.stringify(JSON.parse(toJson(value, plainText)), (_key, item: unknown) =>
-    typeof item === 'object' && item !== null && !Array.isArray(item)
-      ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : item,
-  );
+  return canonical(JSON.parse(toJson(value, plainText)));
 }
 
 /** Groups equal answers, in the order in which they first stand. */
@@ -81,7 +78,7 @@ export function positionsOf<Output>(
   }
   const groups = new Map<string, { output: Output; supporters: NamedOutput<Output>[] }>();
   for (const [index, answer] of answers.entries()) {
-    const id = canonical(keys[index]);
+    const id = comparable(keys[index]);
     const group = groups.get(id) ?? { output: answer.output, supporters: [] };
     group.supporters.push(answer);
     groups.set(id, group);
