@@ -1,24 +1,12 @@
 // The tarball inside applications that have OpenTelemetry SDK 2, SDK 3 or none.
 import assert from 'node:assert/strict';
-import { execFile } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { delimiter, dirname, join } from 'node:path';
-import { after, before, it } from 'node:test';
-import { promisify } from 'node:util';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { it } from 'node:test';
 import { openTraces } from 'spancast/otel';
-import { collector, ROOT, tempDir, until } from '../otel/support.js';
+import { collector, tempDir, until } from '../otel/support.js';
 import { node24 } from '../support/servers/node24.js';
-
-const exec = promisify(execFile);
-const packed = mkdtempSync(join(tmpdir(), 'spancast-packed-'));
-let tarball: string;
-
-before(async () => {
-  const { stdout } = await exec('npm', ['pack', '--silent', '--pack-destination', packed], { cwd: ROOT });
-  tarball = join(packed, stdout.trim().split('\n').at(-1) as string);
-});
-after(() => rmSync(packed, { recursive: true }));
+import { Project, tarball } from './project.js';
 
 const WORK = `
 import { ask, configure, role } from 'spancast';
@@ -63,22 +51,18 @@ const APPLICATIONS = [
 
 for (const { name, node, has, own } of APPLICATIONS) {
   it(`installs without a warning and delivers spans in an application with ${name}`, async (t) => {
-    const cwd = tempDir(t);
-    const PATH = [node ? await node() : dirname(process.execPath), process.env.PATH].join(delimiter);
-    const outside = Object.entries(process.env).filter(([key]) => !/^(npm_(package|config_local)|NODE_TEST)/.test(key));
-    const env = { ...Object.fromEntries(outside), PATH };
-    const install = (...what: string[]) => exec('npm', ['install', '--no-audit', '--no-fund', ...what], { cwd, env });
-    writeFileSync(join(cwd, 'package.json'), '{ "type": "module" }');
-    if (has.length > 0) await install(...has);
-    assert.doesNotMatch((await install(tarball)).stderr, /ERESOLVE|EBADENGINE/);
-    const installed = Object.keys(JSON.parse(readFileSync(join(cwd, 'package-lock.json'), 'utf8')).packages);
+    const app = new Project(undefined, await node?.());
+    app.write('package.json', { type: 'module' });
+    if (has.length > 0) await app.install(...has);
+    assert.doesNotMatch((await app.install(await tarball())).stderr, /ERESOLVE|EBADENGINE/);
+    const installed = Object.keys(JSON.parse(readFileSync(join(app.folder, 'package-lock.json'), 'utf8')).packages);
     assert.equal(installed.filter((path) => path.endsWith('@opentelemetry/api')).length, 1);
 
     async function delivered(source: string, ...flags: string[]): Promise<string[]> {
       const [server, store] = [await collector(t), tempDir(t)];
       const variables = { OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: `${server.url}/v1/traces`, SPANCAST_DIR: store };
-      writeFileSync(join(cwd, 'app.js'), source);
-      const { stderr } = await exec('node', [...flags, 'app.js'], { cwd, env: { ...env, ...variables } });
+      app.write('app.js', source);
+      const { stderr } = await app.run(['node', ...flags, 'app.js'], variables);
       assert.equal(stderr, '');
       const { spans } = await openTraces(store).load();
       await until(() => server.count() === spans.length);
