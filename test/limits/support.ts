@@ -46,9 +46,10 @@ export async function idle() {
 }
 
 export async function until(holds) {
-  const deadline = performance.now() + 30_000;
+  // The one clock that no test mocks.
+  const deadline = process.uptime() + 60;
   while (!holds()) {
-    assert.ok(performance.now() < deadline, `never came true: ${holds}`);
+    assert.ok(process.uptime() < deadline, `never came true: ${holds}`);
     await turn();
   }
   await idle();
@@ -62,21 +63,22 @@ export function watch(promise) {
   return state;
 }
 
-/** On mock timers, `happened` is false a millisecond before `ms`, and true at it. */
-export async function happensAt(t, ms, happened) {
-  await idle();
+/** On mock timers, `happened` is false a millisecond before `ms`, and true at it. `rest` waits for all but timers. */
+export async function happensAt(t, ms, happened, rest = idle) {
+  await rest();
   t.mock.timers.tick(ms - 1);
-  await idle();
+  await rest();
   assert.ok(!happened(), `it happened before ${ms} ms`);
   t.mock.timers.tick(1);
-  await idle();
+  await rest();
   assert.ok(happened(), `it had not happened at ${ms} ms`);
 }
 
-/** On the real clock, a wait was no shorter than `ms`. A busy machine may make it much longer. */
-export function lasted(ms, sinceMs, endMs = Date.now()) {
-  const [earlyMs, lateMs, tookMs] = [100, 45_000, endMs - sinceMs];
-  assert.ok(tookMs >= ms - earlyMs && tookMs < ms + lateMs, `a wait of ${ms} ms took ${tookMs}`);
+/** Mocks the timers, and the clocks that code compares them with. */
+export function mockClock(t) {
+  const now = Date.now();
+  t.mock.timers.enable({ apis: ['setTimeout', 'setInterval', 'Date'], now });
+  t.mock.method(performance, 'now', () => Date.now() - now);
 }
 
 /** Mocks `setTimeout` also for code that imports it from `node:timers`. */

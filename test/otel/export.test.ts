@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
-import { readdirSync } from 'node:fs';
+import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, it } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { openTraces } from 'spancast/otel';
-import { collector, program, until } from './support.js';
+import { collector, program, tempDir, until } from './support.js';
 
 const START = 'const telemetry = startTelemetry({ endpoint });';
 /** On a loaded machine a healthy export can outlast the default timeout. */
@@ -138,6 +138,30 @@ describe('a failing collector', { concurrency: 3 }, () => {
     assert.deepEqual(server.requests.map(({ path }) => path).sort(), ['/v1/metrics', '/v1/traces']);
     assert.equal(stderr, '');
   });
+});
+
+it('connects with the certificates that the variables name, and reports one that cannot be read', async (t) => {
+  const dir = tempDir(t);
+  for (const name of ['root', 'chain', 'key']) writeFileSync(join(dir, name), `the ${name}`);
+  const env = {
+    OTEL_EXPORTER_OTLP_CERTIFICATE: 'root',
+    OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE: 'chain',
+    OTEL_EXPORTER_OTLP_TRACES_CLIENT_KEY: 'key',
+    OTEL_EXPORTER_OTLP_METRICS_CLIENT_KEY: 'missing',
+  };
+  const source = `import tls from 'node:tls';
+    tls.connect = ({ ca, cert, key }) => {
+      console.log(JSON.stringify([ca, cert, key]));
+      throw new Error('No connection is made.');
+    };
+    ${START} span('a'); metrics.getMeter('test').createCounter('n').add(1); await telemetry.shutdown();`;
+  const endpoint = (await collector(t)).url.replace('http', 'https');
+  const { stdout, stderr } = await program(t, source, { endpoint, env, dir }).ended;
+  assert.deepEqual(
+    new Set(stdout.trim().split('\n')),
+    new Set(['["the root","the chain","the key"]', '["the root","the chain",null]']),
+  );
+  assert.match(stderr, /METRICS_CLIENT_KEY.*a file that can be read/);
 });
 
 describe('signals', { concurrency: 2 }, () => {

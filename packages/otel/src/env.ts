@@ -1,4 +1,5 @@
 // The OTEL_* variables. A wrong value is reported and ignored: it must not stop the application.
+import { readFileSync } from 'node:fs';
 import { reportFault } from '../../sdk/src/core/faults.js';
 
 const MAX_TIMER_MS = 2 ** 31 - 1;
@@ -14,6 +15,16 @@ export function envNumber(name: string, min = 1, max = MAX_TIMER_MS): number | u
   const value = Number(env(name));
   if (Number.isInteger(value) && value >= min && value <= max) return value;
   return ignoreEnv(name, `a whole number from ${min} to ${max}`);
+}
+
+/** The text of the file that the variable names. */
+export function envFile(name: string): string | undefined {
+  const path = env(name);
+  try {
+    return path && readFileSync(path, 'utf8');
+  } catch {
+    return ignoreEnv(name, 'a file that can be read');
+  }
 }
 
 /** The items of a list such as `otlp,prometheus`, or nothing if it names none that is `known`. */

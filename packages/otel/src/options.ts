@@ -2,7 +2,7 @@
 import { config } from '../../sdk/src/core/config.js';
 import { ConfigError } from '../../sdk/src/core/errors.js';
 import { expectFunction, expectNumber, expectText, invalid } from '../../sdk/src/core/expect.js';
-import { env, envChoices, envNumber, ignoreEnv, otlpVariable, type Signal } from './env.js';
+import { env, envChoices, envFile, envNumber, ignoreEnv, otlpVariable, type Signal } from './env.js';
 import { expectOptions } from './expect-options.js';
 import type { SpanProcessor } from './processor.js';
 import { checkStoreOptions, type StoreOptions } from './store/writer.js';
@@ -30,8 +30,9 @@ export interface TelemetryOptions {
 export interface Destination {
   url: string;
   protobuf: boolean;
-  /** For one export, with its retries. A dead collector holds the end of the process this long. */
+  /** How long the collector may be silent, and so how long a dead one holds the end of the process. */
   timeoutMillis: number;
+  tls: Record<'ca' | 'cert' | 'key', string | undefined>;
 }
 
 export interface Plan {
@@ -98,7 +99,9 @@ function destination(signal: Signal, endpoint?: string, exporters?: string[]): D
   if (!url) return undefined;
   const protocol = envChoices(otlpVariable(signal, 'PROTOCOL'), ['http/json', 'http/protobuf']);
   const timeoutMillis = envNumber(otlpVariable(signal, 'TIMEOUT')) ?? 5000;
-  return { url, protobuf: protocol?.[0] === 'http/protobuf', timeoutMillis };
+  const file = (setting: string): string | undefined => envFile(otlpVariable(signal, setting));
+  const tls = { ca: file('CERTIFICATE'), cert: file('CLIENT_CERTIFICATE'), key: file('CLIENT_KEY') };
+  return { url, protobuf: protocol?.[0] === 'http/protobuf', timeoutMillis, tls };
 }
 
 function defaultContent(): ContentMode {

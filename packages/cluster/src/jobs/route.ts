@@ -27,6 +27,8 @@ const POLL_MS = 5000;
 export const STOP_MS = 5000;
 /** How long a sight of the workers is trusted, and how often they are looked for. */
 const SEEN_MS = 200;
+/** The least time that Redis has for a look, so that the last one of a wait is not taken for an outage. */
+const ANSWER_MS = 1000;
 
 // The result is on the board, so BullMQ keeps nothing. Its attempts are for Redis's refusals, such as a full memory.
 const JOB_OPTIONS = { removeOnComplete: true, removeOnFail: true, attempts: 5, backoff: 1000 };
@@ -63,16 +65,17 @@ export class Route {
   async prepare(scope: Scope): Promise<CarriedBudget[]> {
     const { name, prefix, waitMs, outageMs } = this.settings;
     const giveUpAt = performance.now() + waitMs;
-    for (;;) {
-      const now = performance.now();
-      if (!this.#seen || now - this.#seen.at > SEEN_MS) this.#seen = { at: now, names: this.ask((b) => b.served()) };
-      const names = await unlessAborted(this.#seen.names, scope.signal);
+    const left = (): number => Math.max(0, Math.ceil(giveUpAt - performance.now()));
+    for (let leftMs = waitMs; ; leftMs = left()) {
+      const timeoutMs = Math.max(leftMs, Math.min(ANSWER_MS, waitMs));
+      const looking = this.ask(() => this.#served(Math.min(SEEN_MS, leftMs)), timeoutMs);
+      const names = await unlessAborted(looking, scope.signal);
       if (names.includes(name)) break;
-      if (now >= giveUpAt) {
+      if (leftMs === 0) {
         const others = names.length > 0 ? `The names served are: ${names.sort().join(', ')}.` : 'No name is served.';
         throw this.#notServed(waitMs, `, on this Redis and with the prefix "${prefix}". ${others}`);
       }
-      await sleep(SEEN_MS, scope.signal);
+      await sleep(Math.min(SEEN_MS, left()), scope.signal);
     }
     return carryBudgets(scope, storeOn(this.link.client, storeSettings({ prefix, timeoutMs: outageMs })));
   }
@@ -105,11 +108,11 @@ export class Route {
       stale = true;
       wake?.();
     });
-    const changed = async (signal: AbortSignal | undefined): Promise<void> => {
+    const changed = async (signal: AbortSignal | undefined, withinMs: number): Promise<void> => {
       let timer: NodeJS.Timeout | undefined;
       const woken = new Promise<void>((resolve) => {
         wake = resolve;
-        timer = setTimeout(resolve, stale ? 0 : Math.min(POLL_MS, this.settings.outageMs / 2));
+        timer = setTimeout(resolve, stale ? 0 : withinMs);
       });
       await unlessAborted(stale ? Promise.resolve() : woken, signal).finally(() => clearTimeout(timer));
       stale = false;
@@ -138,15 +141,23 @@ export class Route {
     return this.link.queue(this.settings.name, this.board.queuePrefix);
   }
 
+  /** The names that have a worker, from a sight that is less than `ageMs` old. */
+  #served(ageMs: number): Promise<string[]> {
+    const now = performance.now();
+    if (!this.#seen || now - this.#seen.at >= ageMs) this.#seen = { at: now, names: this.board.served() };
+    return this.#seen.names;
+  }
+
   async #ended(
     { key, job, signal, onNotes }: Wait,
-    changed: (signal: AbortSignal | undefined) => Promise<void>,
+    changed: (signal: AbortSignal | undefined, withinMs: number) => Promise<void>,
   ): Promise<CallState> {
     const { name, outageMs } = this.settings;
     let unservedSince: number | undefined;
     let unqueuedSince: number | undefined;
     for (;;) {
-      await changed(signal);
+      const leftMs = unservedSince === undefined ? outageMs : unservedSince + outageMs - performance.now();
+      await changed(signal, Math.min(POLL_MS, outageMs / 2, Math.max(0, Math.ceil(leftMs))));
       const state = await unlessAborted(this.look(key, onNotes !== undefined, outageMs), signal);
       const now = performance.now();
       if (job && state.job && state.job !== job) {

@@ -80,11 +80,14 @@ class Server {
     this.#disconnect = closerOf(clients);
     const board = new Board(client, prefix);
     this.#place = { client, board, maxStalls, onAlert };
+    // A worker may go silent just before it would renew a job's lock, so a lock lasts that much longer.
+    const lockRenewTime = Math.ceil(failoverMs / 4);
     const options = {
       connection: client,
       prefix: board.queuePrefix,
       concurrency,
-      lockDuration: failoverMs,
+      lockRenewTime,
+      lockDuration: failoverMs + lockRenewTime,
       stalledInterval: Math.ceil(failoverMs / 3),
       // A job that BullMQ gave up on would leave its caller with no result, so `Work` keeps this limit.
       maxStalledCount: Number.MAX_SAFE_INTEGER,

@@ -1,18 +1,16 @@
 // After process.exit() or an uncaught error the event loop never turns again, so the exporter cannot run.
 // The run that crashed is the one most worth seeing: a worker thread posts its spans while this thread waits.
 import { Worker } from 'node:worker_threads';
-import { env, otlpVariable } from '../env.js';
+import { env } from '../env.js';
 import type { Destination } from '../options.js';
 
 const WAIT_MS = 2000;
 const [DONE, SENT] = [0, 1];
 
 const WORKER = `(async () => {
-  const { url, headers, tlsFiles, bodies, state } = (await import('node:worker_threads')).workerData;
+  const { url, headers, tls, bodies, state } = (await import('node:worker_threads')).workerData;
   try {
     const { request } = await import(url.startsWith('https') ? 'node:https' : 'node:http');
-    const { readFileSync } = await import('node:fs');
-    const tls = Object.fromEntries(tlsFiles.map(([name, file]) => [name, readFileSync(file)]));
     for (const body of bodies) {
       const status = await new Promise((resolve, reject) => {
         const answered = (response) => resolve(response.resume().statusCode);
@@ -45,10 +43,8 @@ function headersOf({ protobuf }: Destination): Record<string, string> {
 /** Posts `bodies` in order without the event loop, and says how many the collector took. */
 export function sendBlocking(destination: Destination, bodies: Uint8Array[]): number {
   const state = new Int32Array(new SharedArrayBuffer(8));
-  const tlsFiles = Object.entries({ ca: 'CERTIFICATE', cert: 'CLIENT_CERTIFICATE', key: 'CLIENT_KEY' })
-    .map(([name, setting]) => [name, env(otlpVariable('TRACES', setting))])
-    .filter(([, file]) => file);
-  const workerData = { url: new URL(destination.url).href, headers: headersOf(destination), tlsFiles, bodies, state };
+  const { url, tls } = destination;
+  const workerData = { url: new URL(url).href, headers: headersOf(destination), tls, bodies, state };
   // No flags and no NODE_OPTIONS, or the worker would load the application's preloads, this module among them.
   new Worker(WORKER, { eval: true, execArgv: [], env: {}, workerData }).on('error', () => {}).unref();
   Atomics.wait(state, DONE, 0, WAIT_MS);

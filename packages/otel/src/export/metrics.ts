@@ -11,7 +11,7 @@ import {
   ProtobufMetricExporter,
 } from '../opentelemetry.js';
 import type { Destination } from '../options.js';
-import { refusalStatus } from './transport.js';
+import { exporterOptions, refusalStatus } from './transport.js';
 
 /** How a receiver of traces alone, such as Jaeger or Tempo, answers. */
 const TAKES_NO_METRICS: ReadonlySet<unknown> = new Set([404, 405, 415, 501]);
@@ -23,8 +23,10 @@ export interface MetricPush {
   stop(): void;
 }
 
-export function pushMetrics({ url, protobuf, timeoutMillis }: Destination): MetricPush {
-  const exporter = new (protobuf ? ProtobufMetricExporter : JsonMetricExporter)({ url, timeoutMillis });
+export function pushMetrics(destination: Destination): MetricPush {
+  const exporter = new (destination.protobuf ? ProtobufMetricExporter : JsonMetricExporter)(
+    exporterOptions(destination),
+  );
   const send = exporter.export.bind(exporter);
   let stopped = false;
   exporter.export = (metrics, done) => {

@@ -1,3 +1,4 @@
+import type { AgentOptions } from 'node:https';
 import { context, createContextKey, ROOT_CONTEXT } from '@opentelemetry/api';
 import {
   JsonTraceExporter,
@@ -26,9 +27,20 @@ export function refusalStatus(error: unknown): number | undefined {
   return typeof code === 'number' ? code : undefined;
 }
 
+interface ExporterOptions {
+  url: string;
+  timeoutMillis: number;
+  httpAgentOptions: AgentOptions;
+}
+
+/** An exporter's own timeout starts only once it is connected. An agent's covers that, but replaces its certificates. */
+export function exporterOptions({ url, timeoutMillis, tls }: Destination): ExporterOptions {
+  return { url, timeoutMillis, httpAgentOptions: { keepAlive: true, timeout: timeoutMillis, ...tls } };
+}
+
 export function otlpTransport(destination: Destination): Transport {
-  const { url, protobuf, timeoutMillis } = destination;
-  const exporter = new (protobuf ? ProtobufTraceExporter : JsonTraceExporter)({ url, timeoutMillis });
+  const { protobuf } = destination;
+  const exporter = new (protobuf ? ProtobufTraceExporter : JsonTraceExporter)(exporterOptions(destination));
   const serializer = protobuf ? ProtobufTraceSerializer : JsonTraceSerializer;
   return {
     send: (spans) =>
