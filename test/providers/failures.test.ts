@@ -1,6 +1,7 @@
 // Which failures are final, what they say, and what is learnt from them.
 import assert from 'node:assert/strict';
 import { getEventListeners, once } from 'node:events';
+import { PassThrough, Readable } from 'node:stream';
 import { test } from 'node:test';
 import { inspect } from 'node:util';
 import { AzureOpenAI, OpenAI } from 'openai';
@@ -206,6 +207,27 @@ test('a whole reply stands, though its connection then stays open or breaks', as
   await Promise.all(open.closed);
   const broken = await overHttp(t, (response) => response.write(whole, () => response.socket.end()));
   assert.equal((await streamed(broken.settings)).result, 'Hi');
+});
+
+test('a request with no signal closes a body that it gives up on, of fetch or of node-fetch', async () => {
+  const broken = Buffer.from('data: {"choices": oops\n\n');
+  let cancelled = false;
+  const web = new ReadableStream({
+    start: (controller) => controller.enqueue(broken),
+    cancel() {
+      cancelled = true;
+    },
+  });
+  const node = new PassThrough();
+  node.write(broken);
+  for (const body of [web, node]) {
+    const { settings } = serverThat(() => Object.defineProperty(new Response(''), 'body', { value: body }));
+    await assert.rejects(asked({ ...settings, retry: { attempts: 1 } }), { code: 'INVALID_REPLY' });
+  }
+  assert.deepEqual([cancelled, node.destroyed], [true, true]);
+  const whole = Readable.from([Buffer.from(JSON.stringify(completion('Hello')))]);
+  const { settings } = serverThat(() => Object.defineProperty(new Response(''), 'body', { value: whole }));
+  assert.equal(await asked(settings), 'Hello');
 });
 
 test('no listener is left on a signal that lives on', async () => {

@@ -88,6 +88,14 @@ test('a request that is too long moves on, and does not count as an outage', asy
   assert.equal(main.length, 4);
 });
 
+test('a request that could not be made does not count as an outage', async () => {
+  const { settings } = pair(completion('main'));
+  for (const _ of [1, 2, 3])
+    await assert.rejects(asked({ ...settings, params: { seed: 1n } }), { code: 'REQUEST_NOT_SENT' });
+  const again = serverThat(completion('spare')).settings;
+  assert.equal(await asked({ ...settings, fallback: [again] }), 'main');
+});
+
 test('a filter, an abort and a spent budget do not move a call', async () => {
   const filtered = pair(() => refusal(400, { code: 'content_filter' }));
   await assert.rejects(asked(filtered.settings), { code: 'FILTERED' });

@@ -59,6 +59,7 @@ const UNREADABLE = [
   [Loose, '{"items":[{"name":"a"},{"name":"b"}', /ends before it is complete/],
   [Loose, '{"size": big, "child": {"name":"inner"}}', /expected a value near/],
   [Loose, '{"type":"object","properties":{"name":{"type":"string"}}}', /repeats the JSON Schema/],
+  [Loose, '{"output":{"name":"Ada"}}', /None of the keys is in the JSON Schema. Use the keys "name"/],
   [Loose, '   ', /empty/],
   [Loose, '<think>I could say {"name":"a"}', /empty/],
   [Ok, '{"ok":true}\n{"ok":false}', /several/],

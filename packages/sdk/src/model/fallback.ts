@@ -16,7 +16,7 @@ type Next = (call: ModelCall) => Promise<Reply>;
 const FAILURES_TO_OPEN = 2;
 const COOL_DOWN_MS = 30_000;
 /** Errors that say nothing of the provider's health. */
-const REQUEST_FAULTS = new Set(['BAD_REQUEST', 'CONTEXT_TOO_LONG', 'REPLY_TOO_LARGE']);
+const REQUEST_FAULTS = new Set(['BAD_REQUEST', 'CONTEXT_TOO_LONG', 'REPLY_TOO_LARGE', 'REQUEST_NOT_SENT']);
 const FALLBACK_KEYS = ['client', 'model', 'api', 'params'];
 
 interface Breaker {

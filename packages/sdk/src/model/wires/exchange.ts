@@ -7,7 +7,8 @@ import type { Reply, TracedCall } from '../call.js';
 import { MAX_REPLY_LENGTH } from '../loose-json.js';
 import { type BodyListener, BodyParser } from './body.js';
 import { type Bytes, bytesOf } from './bytes.js';
-import { keepErrorBodies, ReplyFault, toModelError } from './failure.js';
+import { noteNoResponse, watchErrors } from './client-errors.js';
+import { ReplyFault, toModelError } from './failure.js';
 import { keysOf } from './keys.js';
 import type { Fields, ReplyReader } from './reader.js';
 
@@ -62,10 +63,10 @@ class Exchange implements BodyListener {
     try {
       send(settings.client, { method: 'post', path, body, signal, maxRetries: 0, timeout: Math.ceil(firstMs) }).then(
         (response) => this.#receive(response),
-        (error) => this.#fail(error),
+        (error) => this.#failEarly(error),
       );
     } catch (error) {
-      this.#fail(error);
+      this.#failEarly(error);
     }
   }
 
@@ -157,6 +158,11 @@ class Exchange implements BodyListener {
     }
   }
 
+  #failEarly(error: unknown): void {
+    noteNoResponse(error);
+    this.#fail(error);
+  }
+
   #fail(error: unknown): void {
     // What fails after the finish reason costs the usage at most, unless the server takes the reply back.
     const harmless = this.reader.finished && !(error instanceof ReplyFault && error.kind !== 'IDLE_TIMEOUT');
@@ -180,6 +186,6 @@ export function exchange(
   send: Send = sendPlain,
 ): Promise<Reply> {
   if (call.onText) body.stream = true;
-  keepErrorBodies(call.settings.client);
+  watchErrors(call.settings.client);
   return new Promise((resolve, reject) => new Exchange(call, reader, resolve, reject).start(path, body, send));
 }

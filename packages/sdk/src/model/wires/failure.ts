@@ -1,11 +1,11 @@
 // Turns whatever went wrong with a request into a ModelError that says the fix and holds no key.
 import { inspect } from 'node:util';
-import type { OpenAI } from 'openai';
 import { ModelError, messageOf } from '../../core/errors.js';
 import { scrub } from '../../core/secrets.js';
 import { shorten, toText } from '../../core/text.js';
 import type { ModelCall } from '../call.js';
 import { serverOf } from '../providers.js';
+import { bodyOfError, whyUnsent } from './client-errors.js';
 import { keysOf } from './keys.js';
 import { type Fields, fieldsOf, stringOf } from './reader.js';
 
@@ -105,46 +105,6 @@ function retryAfterOf(headers: Headers | undefined): number | undefined {
   return ms === undefined ? undefined : Math.max(0, ms);
 }
 
-const errorBodies = new WeakMap<object, unknown>();
-const unsent = new WeakMap<object, Code>();
-const watched = new WeakSet<OpenAI>();
-
-/** Passes what the method `name` returns through `after`, if `owner` has such a method. */
-function tap<T>(owner: unknown, name: string, after: (returned: T, args: unknown[]) => T): void {
-  const method = fieldsOf(owner)[name];
-  if (typeof method !== 'function') return;
-  function value(this: unknown, ...args: unknown[]): T {
-    return after((method as (...args: unknown[]) => T).apply(this, args), args);
-  }
-  Reflect.defineProperty(owner as object, name, { value, configurable: true, writable: true });
-}
-
-function noteUnsent(owner: unknown, name: string, code: Code, applies = (_error: object): boolean => true): void {
-  const note = (error: unknown): never => {
-    if (typeof error === 'object' && error !== null && !unsent.has(error) && applies(error)) unsent.set(error, code);
-    throw error;
-  };
-  tap<unknown>(owner, name, (returned) => Promise.resolve(returned).catch(note));
-}
-
-/**
- * Keeps aside what the client's errors do not tell, and leaves them as they are. The client drops an error's body
- * unless it is `{ error }`, and Gemini, vLLM and gateways send other shapes. And what fetches a key may throw anything,
- * such as another server's refusal, so only the place where an error arose shows that nothing was sent.
- */
-export function keepErrorBodies(client: OpenAI): void {
-  if (watched.has(client)) return;
-  watched.add(client);
-  tap<object>(client, 'makeStatusError', (error, args) => {
-    errorBodies.set(error, args[1] ?? args[2]);
-    return error;
-  });
-  noteUnsent(client, 'prepareOptions', 'KEY_UNAVAILABLE');
-  noteUnsent(fieldsOf(client)._workloadIdentityAuth, 'getToken', 'KEY_UNAVAILABLE');
-  // From the moment that it sends, the client throws only errors that have a `status`, if an undefined one.
-  noteUnsent(client, 'makeRequest', 'REQUEST_NOT_SENT', (error) => !('status' in error));
-}
-
 /** The server's own account of an error, out of any of the usual envelopes. */
 function reportIn(body: unknown): Fields & { words: string } {
   const outer = Array.isArray(body) ? body[0] : body;
@@ -200,11 +160,11 @@ function examine(error: unknown): Finding {
       free: error.kind === 'INVALID_REPLY',
     };
   }
-  const early = unsent.get(error as object);
+  const early = whyUnsent(error);
   if (early) return { code: early, words: causesOf(error), free: true };
   const { status, headers, error: report } = fieldsOf(error);
   if (typeof status === 'number' || report) {
-    const body = errorBodies.get(error as object) ?? report ?? messageOf(error);
+    const body = bodyOfError(error) ?? report ?? messageOf(error);
     return examineReport(body, typeof status === 'number' ? status : undefined, headers as Headers | undefined);
   }
   const words = causesOf(error);

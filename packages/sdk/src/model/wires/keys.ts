@@ -34,12 +34,14 @@ export function keysOf(client: OpenAI): readonly string[] {
   return keys;
 }
 
+export const fetchesKey = (client: OpenAI): boolean => typeof fieldsOf(fieldsOf(client)._options).apiKey === 'function';
+
 const standIns = new WeakMap<OpenAI, string>();
 
 /** Equal for clients that sign in alike. One that fetches its key when it sends is like no other. */
 export function accountOf(client: OpenAI): readonly string[] {
   const { apiKey } = client;
-  if (apiKey && typeof fieldsOf(fieldsOf(client)._options).apiKey !== 'function') return [apiKey, ...keysOf(client)];
+  if (apiKey && !fetchesKey(client)) return [apiKey, ...keysOf(client)];
   const standIn = standIns.get(client) ?? randomUUID();
   standIns.set(client, standIn);
   return [standIn];

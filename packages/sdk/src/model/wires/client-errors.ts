@@ -1,0 +1,50 @@
+// What the client's errors do not tell. It is kept aside, and they stay as they are.
+import type { OpenAI } from 'openai';
+import { fetchesKey } from './keys.js';
+import { fieldsOf, isFields } from './reader.js';
+
+type Unsent = 'KEY_UNAVAILABLE' | 'REQUEST_NOT_SENT';
+
+const bodies = new WeakMap<object, unknown>();
+const unsent = new WeakMap<object, Unsent>();
+const watched = new WeakSet<OpenAI>();
+
+export const bodyOfError = (error: unknown): unknown => bodies.get(error as object);
+
+/** Why the request that failed with `error` never left, if it did not. */
+export const whyUnsent = (error: unknown): Unsent | undefined => unsent.get(error as object);
+
+/** For an error in place of a response. Once it has sent, the client throws only errors with a `status` field. */
+export function noteNoResponse(error: unknown): void {
+  if (isFields(error) && !('status' in error) && !unsent.has(error)) unsent.set(error, 'REQUEST_NOT_SENT');
+}
+
+/** Passes what the method `name` returns through `after`, if `owner` has such a method. */
+function tap<T>(owner: unknown, name: string, after: (returned: T, args: unknown[]) => T): void {
+  const method = fieldsOf(owner)[name];
+  if (typeof method !== 'function') return;
+  function value(this: unknown, ...args: unknown[]): T {
+    return after((method as (...args: unknown[]) => T).apply(this, args), args);
+  }
+  Reflect.defineProperty(owner as object, name, { value, configurable: true, writable: true });
+}
+
+function watchKey(fetching: unknown): Promise<unknown> {
+  return Promise.resolve(fetching).catch((error: unknown) => {
+    if (isFields(error)) unsent.set(error, 'KEY_UNAVAILABLE');
+    throw error;
+  });
+}
+
+export function watchErrors(client: OpenAI): void {
+  if (watched.has(client)) return;
+  watched.add(client);
+  // The client drops an error's body unless it is `{ error }`, and Gemini, vLLM and gateways send other shapes.
+  tap<object>(client, 'makeStatusError', (error, args) => {
+    bodies.set(error, args[1] ?? args[2]);
+    return error;
+  });
+  // What fetches a key may throw anything, such as another server's refusal. Only where it arose tells what it means.
+  if (fetchesKey(client)) tap<unknown>(client, 'prepareOptions', watchKey);
+  tap<unknown>(fieldsOf(client)._workloadIdentityAuth, 'getToken', watchKey);
+}
