@@ -230,6 +230,14 @@ test('an instance of a class comes back as its data, and a check that reads it i
   assert.match(faults.join(), /"get".*\(Money\)/);
 });
 
+test('a result that cannot be printed replays as the model was told of it', async () => {
+  const clerk = using([toolOf('get', () => ({ toJSON: () => assert.fail('no text') }))]);
+  const model = useModel([callsTool('get', { id: 1 }), 'Sorry.']);
+  const { recording: replay } = await record(() => clerk('go'));
+  assert.match(model.requests[1].messages.at(-1).content, /cannot be shown: no text/);
+  assert.equal((await run(() => clerk('go'), { replay })).output, 'Sorry.');
+});
+
 test('failures come again: of a tool, of a server, of a budget', async () => {
   const model = useModel([callsTool('get', { id: 1 }), fails(402, { code: 'no_money' })]);
   const clerk = using([toolOf('get', () => Promise.reject(new Error('no such order')))]);

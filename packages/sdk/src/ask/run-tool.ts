@@ -49,7 +49,8 @@ function writtenArguments({ arguments: text }: ToolCall): unknown {
 
 function save({ text, result }: ToolAnswer): SavedResult {
   const encoded = encode(result?.result);
-  return encoded.lost ? { ...encoded, text } : encoded;
+  const unprintable = result?.result === undefined && text !== textOf(undefined);
+  return encoded.lost || unprintable ? { ...encoded, text } : encoded;
 }
 
 function restore({ value, lost, text }: SavedResult, name: string, args: unknown, span: OpenSpan): ToolAnswer {
