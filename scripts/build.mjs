@@ -1,6 +1,6 @@
 // Builds dist/esm and dist/cjs. Two builds give each consumer the `openai` and `zod` copies that it uses itself.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, cpSync, existsSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, rmSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
@@ -15,5 +15,5 @@ for (const project of ['tsconfig.esm.json', 'tsconfig.cjs.json']) {
 writeFileSync('dist/cjs/package.json', '{ "type": "commonjs" }\n');
 await import('./bundle-opentelemetry.mjs');
 const assets = 'cli/src/report/assets';
-if (existsSync(`packages/${assets}`)) cpSync(`packages/${assets}`, `dist/esm/${assets}`, { recursive: true });
+cpSync(`packages/${assets}`, `dist/esm/${assets}`, { recursive: true });
 chmodSync('dist/esm/cli/src/bin.js', 0o755);

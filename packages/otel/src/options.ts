@@ -1,9 +1,8 @@
 // From startTelemetry's options and the environment to a plan of what goes where.
 import { config } from '../../sdk/src/core/config.js';
 import { ConfigError } from '../../sdk/src/core/errors.js';
-import { expectFunction, expectNumber, expectText, invalid } from '../../sdk/src/core/expect.js';
+import { expectFunction, expectKnown, expectNumber, expectText, invalid } from '../../sdk/src/core/expect.js';
 import { env, envChoices, envFile, envNumber, ignoreEnv, otlpVariable, type Signal } from './env.js';
-import { expectOptions } from './expect-options.js';
 import type { SpanProcessor } from './processor.js';
 import { checkStoreOptions, type StoreOptions } from './store/writer.js';
 import { expectProcessor } from './without-content.js';
@@ -51,7 +50,7 @@ const CAPTURE_VARIABLES = ['CONTENT', 'MESSAGE_CONTENT'].map((name) => `OTEL_INS
 const isHttpUrl = (text: string): boolean => /^https?:\/\//i.test(text) && URL.canParse(text);
 
 export function checkOptions(options: TelemetryOptions): void {
-  expectOptions(OWNER, options, OPTIONS);
+  expectKnown(OWNER, options, OPTIONS);
   const { serviceName, endpoint, store, content, redact, prometheus, spanProcessors = [] } = options;
   expectText(OWNER, 'serviceName', serviceName);
   expectFunction(OWNER, 'redact', redact);
@@ -65,7 +64,7 @@ export function checkOptions(options: TelemetryOptions): void {
   if (typeof store === 'object') checkStoreOptions(`${OWNER}: store`, store);
   else if (typeof store !== 'boolean') expectText(OWNER, 'store', store);
   if (typeof prometheus === 'object') {
-    expectOptions(`${OWNER}: prometheus`, prometheus, ['host', 'port']);
+    expectKnown(OWNER, prometheus, ['host', 'port'], 'prometheus');
     expectText(OWNER, 'prometheus.host', prometheus.host);
   }
   const port = typeof prometheus === 'object' ? prometheus.port : prometheus;

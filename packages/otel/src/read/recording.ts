@@ -1,5 +1,5 @@
 // Puts a recording together from the spans of a trace.
-import { expectText } from '../../../sdk/src/core/expect.js';
+import { expectKnown, expectText } from '../../../sdk/src/core/expect.js';
 import { ATTR, CONTENT } from '../../../sdk/src/core/names.js';
 import { damaged, RecordingError } from '../../../sdk/src/policy/recording/errors.js';
 import {
@@ -14,7 +14,6 @@ import {
   VERSION,
 } from '../../../sdk/src/policy/recording/format.js';
 import { REQUEST_ON_SPAN, type SpanPart } from '../../../sdk/src/policy/recording/on-spans.js';
-import { expectOptions } from '../expect-options.js';
 import type { Trace, TraceSpan } from './model.js';
 import type { ServerOptions } from './server-source.js';
 import { openTraces } from './source.js';
@@ -170,7 +169,7 @@ export function recordingOf(trace: Trace, runId?: string): Recording {
 export async function loadRecording(traceId?: string, options: LoadRecordingOptions = {}): Promise<Recording> {
   const owner = 'loadRecording()';
   expectText(owner, 'the trace id', traceId);
-  expectOptions(owner, options, ['from', 'runId', 'headers', 'timeoutMs']);
+  expectKnown(owner, options, ['from', 'runId', 'headers', 'timeoutMs']);
   const { from, runId, ...server } = options;
   expectText(owner, 'runId', runId);
   return recordingOf(await openTraces(from, server).load(traceId), runId);

@@ -1,9 +1,8 @@
 import type { HrTime } from '@opentelemetry/api';
-import { expectNumber, expectText } from '../../../sdk/src/core/expect.js';
+import { expectKnown, expectNumber, expectText } from '../../../sdk/src/core/expect.js';
 import { reportFault } from '../../../sdk/src/core/faults.js';
 import { ATTR } from '../../../sdk/src/core/names.js';
 import { Drops } from '../drops.js';
-import { expectOptions } from '../expect-options.js';
 import type { SdkSpan, SpanProcessor } from '../processor.js';
 import { SPAN_KINDS, STATUS_CODES, type TraceAttributes, type TraceSpan } from '../read/model.js';
 import { Summarizer } from '../read/summary.js';
@@ -69,7 +68,7 @@ function toTraceSpan(span: SdkSpan, traceId: string): TraceSpan {
 }
 
 export function checkStoreOptions(owner: string, options: StoreOptions): void {
-  expectOptions(owner, options, ['dir', 'maxBytes']);
+  expectKnown(owner, options, ['dir', 'maxBytes']);
   expectText(owner, 'dir', options.dir);
   expectNumber(owner, 'maxBytes', options.maxBytes, { min: 100_000 });
 }

@@ -1,6 +1,5 @@
 // What the scope and the settings know of budgets, prices and the cache. policy/ and model/ implement them.
-import { ConfigError } from './errors.js';
-import { expectNumber, invalid } from './expect.js';
+import { expectKnown, expectNumber, invalid } from './expect.js';
 
 export type BudgetUnit = 'tokens' | 'usd';
 
@@ -52,17 +51,6 @@ export interface Price {
 
 export type CacheSetting = boolean | { ttlMs?: number };
 
-/** Refuses what is no object, or has a key outside `known`: a misspelt limit must not mean none. */
-export function expectKeys(owner: string, option: string, value: unknown, known: readonly string[]): void {
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) {
-    throw invalid(owner, option, `an object with some of ${known.join(', ')}`, value);
-  }
-  for (const key in value) {
-    if (known.includes(key)) continue;
-    throw new ConfigError('UNKNOWN_OPTION', `${owner}: ${option} has no "${key}". Use one of: ${known.join(', ')}.`);
-  }
-}
-
 export function checkPrices(prices: Readonly<Record<string, Price>> | undefined, owner: string): void {
   if (prices === undefined) return;
   if (typeof prices !== 'object' || prices === null || prices instanceof Map) {
@@ -70,7 +58,7 @@ export function checkPrices(prices: Readonly<Record<string, Price>> | undefined,
   }
   for (const [model, price] of Object.entries(prices)) {
     const option = `prices["${model}"]`;
-    expectKeys(owner, option, price, ['input', 'output', 'cacheRead', 'cacheWrite', 'reasoning']);
+    expectKnown(owner, price, ['input', 'output', 'cacheRead', 'cacheWrite', 'reasoning'], option);
     for (const key of ['input', 'output'] as const) {
       if (price[key] === undefined) throw invalid(owner, `${option}.${key}`, 'dollars for a million tokens', undefined);
     }
@@ -80,6 +68,6 @@ export function checkPrices(prices: Readonly<Record<string, Price>> | undefined,
 
 export function checkCache(cache: CacheSetting | undefined, owner: string): void {
   if (cache === undefined || typeof cache === 'boolean') return;
-  expectKeys(owner, 'cache', cache, ['ttlMs']);
+  expectKnown(owner, cache, ['ttlMs'], 'cache');
   expectNumber(owner, 'cache.ttlMs', cache.ttlMs, { min: 1 });
 }

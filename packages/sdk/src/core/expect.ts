@@ -41,17 +41,14 @@ export function expectText(owner: string, option: string, value: unknown): void 
   }
 }
 
-/** Refuses an option that is in neither list: a misspelt limit must not mean none. */
-export function expectKnown(
-  owner: string,
-  options: unknown,
-  known: readonly string[],
-  alsoKnown: readonly string[] = [],
-): void {
-  if (typeof options !== 'object' || options === null) throw invalid(owner, 'the options', 'an object', options);
+/** Refuses a key outside `known`: a misspelt limit must not mean none. `option` names an object inside the options. */
+export function expectKnown(owner: string, options: unknown, known: readonly string[], option?: string): void {
+  if (typeof options !== 'object' || options === null || Array.isArray(options)) {
+    throw invalid(owner, option ?? 'the options', `an object with some of ${known.join(', ')}`, options);
+  }
   for (const key in options) {
-    if (known.includes(key) || alsoKnown.includes(key)) continue;
-    const choices = [...known, ...alsoKnown].join(', ');
-    throw new ConfigError('UNKNOWN_OPTION', `${owner} has no option "${key}". Use one of: ${choices}.`);
+    if (known.includes(key)) continue;
+    const holder = option ? `${owner}: ${option}` : owner;
+    throw new ConfigError('UNKNOWN_OPTION', `${holder} has no option "${key}". Use one of: ${known.join(', ')}.`);
   }
 }

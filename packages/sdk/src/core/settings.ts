@@ -90,7 +90,7 @@ export function checkRetry(retry: RetryOptions, owner: string): void {
 
 /** Refuses wrong values, and options that are neither settings nor in `own`. */
 export function checkSettings(options: Omit<Settings, 'client'>, owner: string, own: readonly string[]): void {
-  expectKnown(owner, options, own, SETTING_KEYS);
+  expectKnown(owner, options, own.concat(SETTING_KEYS));
   const { model, api, fallback, retry } = options;
   if (model !== undefined && (typeof model !== 'string' || model === '')) {
     throw invalid(owner, 'model', "a model's name", model);

@@ -1,6 +1,6 @@
-import { type BudgetLimits, expectKeys, type SharedBudget } from '../../core/budget.js';
+import type { BudgetLimits, SharedBudget } from '../../core/budget.js';
 import { ConfigError } from '../../core/errors.js';
-import { invalid } from '../../core/expect.js';
+import { expectKnown, invalid } from '../../core/expect.js';
 import { currentScope } from '../../core/scope.js';
 import { MemoryStore } from './memory-store.js';
 import { type BudgetPeriod, PERIODS } from './period.js';
@@ -46,7 +46,7 @@ const KEYS = ['name', 'tokens', 'usd', 'period', 'perTenant', 'alertAt', 'onAler
 const STORE_METHODS = ['reserve', 'settle', 'read', 'mark'] as const;
 
 function checkOptions(options: BudgetOptions): void {
-  expectKeys('new Budget()', 'the options', options, KEYS);
+  expectKnown('new Budget()', options, KEYS);
   const { name, period, perTenant, store } = options;
   if (typeof name !== 'string' || name === '')
     throw invalid('new Budget()', 'name', 'a string that is not empty', name);

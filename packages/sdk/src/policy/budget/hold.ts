@@ -1,6 +1,6 @@
-import { type BudgetLimits, type BudgetSetting, expectKeys, type SharedBudget } from '../../core/budget.js';
+import type { BudgetLimits, BudgetSetting, SharedBudget } from '../../core/budget.js';
 import { ConfigError } from '../../core/errors.js';
-import { invalid } from '../../core/expect.js';
+import { expectKnown, invalid } from '../../core/expect.js';
 import { nextId } from './ids.js';
 import { LiteralStore } from './literal-store.js';
 import { checkLimits, DEFAULT_ALERTS, holding, TERMS, type Terms, termsOf, UNITS } from './terms.js';
@@ -33,7 +33,7 @@ function checkLiteral(limits: BudgetLimits, owner: string): void {
         'Make one new Budget({ name, … }), and pass that.',
     );
   }
-  expectKeys(owner, 'budget', limits, LITERAL_KEYS);
+  expectKnown(owner, limits, LITERAL_KEYS, 'budget');
   checkLimits(limits, owner, 'budget.');
 }
 

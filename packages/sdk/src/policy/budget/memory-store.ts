@@ -1,5 +1,4 @@
-import { expectKeys } from '../../core/budget.js';
-import { expectNumber } from '../../core/expect.js';
+import { expectKnown, expectNumber } from '../../core/expect.js';
 import { BudgetStoreError } from './errors.js';
 import type {
   BudgetAccount,
@@ -119,7 +118,7 @@ export class MemoryStore implements BudgetStore {
 /** A store for one process. It forgets a period once that is over, and nothing before. */
 export function memoryBudgets(options: MemoryBudgetsOptions = {}): BudgetStore {
   const owner = 'memoryBudgets()';
-  expectKeys(owner, 'the options', options, ['maxAccounts']);
+  expectKnown(owner, options, ['maxAccounts']);
   expectNumber(owner, 'maxAccounts', options.maxAccounts, { min: 1, max: 16_000_000, whole: true });
   return new MemoryStore(options.maxAccounts);
 }

@@ -1,6 +1,6 @@
-import { type BudgetAlert, expectKeys } from '../../core/budget.js';
+import type { BudgetAlert } from '../../core/budget.js';
 import { ConfigError } from '../../core/errors.js';
-import { expectNumber } from '../../core/expect.js';
+import { expectKnown, expectNumber } from '../../core/expect.js';
 import { MAX_DELAY_MS } from '../../core/settings.js';
 import { sleep } from '../../core/signals.js';
 import { shorten } from '../../core/text.js';
@@ -44,7 +44,7 @@ function parse(url: string | URL): URL {
 /** An `onAlert` that posts the alert as JSON, with a `text` that a Slack incoming webhook shows. */
 export function webhook(url: string | URL, options: WebhookOptions = {}): (alert: BudgetAlert) => Promise<void> {
   const target = parse(url);
-  expectKeys(OWNER, 'the options', options, ['headers', 'timeoutMs', 'attempts']);
+  expectKnown(OWNER, options, ['headers', 'timeoutMs', 'attempts']);
   const { timeoutMs = 5000, attempts = 3 } = options;
   expectNumber(OWNER, 'timeoutMs', timeoutMs, { min: 1, max: MAX_DELAY_MS, whole: true });
   expectNumber(OWNER, 'attempts', attempts, { min: 1, max: 10, whole: true });
