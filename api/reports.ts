@@ -35,7 +35,7 @@ async function emitDeclarations(folder: string): Promise<void> {
   await copyFile(join(ROOT, 'package.json'), join(folder, 'package.json'));
   await symlink(join(ROOT, 'node_modules'), join(folder, 'node_modules'), 'junction');
   const out = join(folder, 'dist', 'esm');
-  const flags = ['-p', 'tsconfig.esm.json', '--emitDeclarationOnly', '--removeComments', '--outDir', out];
+  const flags = ['-p', 'tsconfig.build.json', '--emitDeclarationOnly', '--removeComments', '--outDir', out];
   await run(process.execPath, ['node_modules/typescript/bin/tsc', ...flags], { cwd: ROOT });
   // The generator does not follow a namespace's `export { stream }`, which is how `ask.stream` is declared.
   for (const name of (await readdir(out, { recursive: true })).filter((file) => file.endsWith('.d.ts'))) {

@@ -5,15 +5,20 @@ import { fileURLToPath } from 'node:url';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 rmSync('dist', { recursive: true, force: true });
-for (const project of ['tsconfig.esm.json', 'tsconfig.cjs.json']) {
-  try {
-    execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '-p', project], { stdio: 'inherit' });
-  } catch {
-    process.exit(1);
-  }
+try {
+  execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '-p', 'tsconfig.build.json'], {
+    stdio: 'inherit',
+  });
+} catch {
+  process.exit(1);
 }
-writeFileSync('dist/cjs/package.json', '{ "type": "commonjs" }\n');
+for (const name of ['sdk', 'otel', 'cluster']) {
+  cpSync(`dist/esm/${name}`, `dist/cjs/${name}`, { recursive: true, filter: (file) => !file.endsWith('.js') });
+}
+await import('./bundle-entries.mjs');
 await import('./bundle-opentelemetry.mjs');
 const assets = 'cli/src/report/assets';
 cpSync(`packages/${assets}`, `dist/esm/${assets}`, { recursive: true });
 chmodSync('dist/esm/cli/src/bin.js', 0o755);
+// Last, since ready.mjs takes it for the sign of a whole build.
+writeFileSync('dist/cjs/package.json', '{ "type": "commonjs" }\n');

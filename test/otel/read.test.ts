@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, it } from 'node:test';
@@ -236,9 +236,12 @@ it('a store of a newer format is refused, not shown as empty', async (t) => {
   await assert.rejects(openTraces(dir).list(), { code: 'NEWER_FORMAT' });
 });
 
-it("reading loads no part of OpenTelemetry's SDK", () => {
-  const source = `require('./dist/cjs/otel/src/read/index.js'); console.log(Object.keys(require.cache).join('\\n'))`;
-  const loaded = String(execFileSync(process.execPath, ['-e', source], { cwd: ROOT }));
-  assert.match(loaded, /from-otlp/);
+it("the command reads traces without loading OpenTelemetry's SDK", (t) => {
+  const probe = join(tempDir(t), 'probe.cjs');
+  writeFileSync(probe, "process.on('exit', () => console.log(Object.keys(require.cache).join()))");
+  const loadedBy = (...args) => String(spawnSync(process.execPath, ['-r', probe, ...args], { cwd: ROOT }).stdout);
+  assert.match(loadedBy('dist/esm/otel/src/index.js'), /opentelemetry\.js/);
+  const loaded = loadedBy('dist/esm/cli/src/bin.js', 'list', '--from', tempDir(t));
+  assert.match(loaded, /commander/);
   assert.doesNotMatch(loaded, /opentelemetry\.js|@opentelemetry\/(?!api\/)/);
 });

@@ -1,0 +1,46 @@
+// Joins the compiler's modules in dist/esm into a few files, as ESM and as CommonJS: Node's time to import is mostly
+// time per file. Rollup, since esbuild renames classes, which then show wrongly in logs.
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
+import { rollup } from 'rollup';
+
+const ESM = resolve('dist/esm');
+const { bin, exports } = JSON.parse(readFileSync('package.json', 'utf8'));
+const entries = Object.values(exports).flatMap((target) => target.import ?? []);
+const between = (from, to) => relative(from, to).replaceAll(sep, '/');
+
+/** A module finds its assets from where the compiler put it, whichever file it ends up in. */
+const ownUrl = {
+  name: 'own-url',
+  resolveImportMeta: (property, { chunkId, moduleId }) =>
+    property === 'url'
+      ? `new URL('./${between(dirname(resolve(ESM, chunkId)), moduleId)}', import.meta.url).href`
+      : null,
+};
+
+const join = (files) =>
+  rollup({
+    input: Object.fromEntries(files.map((file) => [between(ESM, file).replace(/\.js$/, ''), file])),
+    external: (id) => !(id.startsWith('.') || isAbsolute(id)) || id.endsWith('/opentelemetry.js'),
+    // The tests run the source, so the bundle must hold all of it.
+    treeshake: false,
+    plugins: [ownUrl],
+    onwarn(warning) {
+      throw new Error(warning.message);
+    },
+  });
+
+const [esm, cjs] = await Promise.all([join([...entries, bin.spancast]), join(entries)]);
+for (const file of readdirSync(ESM, { recursive: true })) if (file.endsWith('.js')) rmSync(resolve(ESM, file));
+
+const output = {
+  // One file for each layer of the sdk, so that a stack trace names the layer.
+  manualChunks: (id) => /^sdk\/src\/(?!testing|mcp)(\w+)\//.exec(between(ESM, id))?.[1],
+  chunkFileNames: 'parts/[name].js',
+  minifyInternalExports: false,
+  hoistTransitiveImports: false,
+  generatedCode: 'es2015',
+};
+await esm.write({ ...output, dir: ESM, format: 'es' });
+// Jest has no import() in CommonJS.
+await cjs.write({ ...output, dir: 'dist/cjs', format: 'cjs', dynamicImportInCjs: false, esModule: true });
