@@ -42,5 +42,13 @@ const output = {
   generatedCode: 'es2015',
 };
 await esm.write({ ...output, dir: ESM, format: 'es' });
-// Jest has no import() in CommonJS.
-await cjs.write({ ...output, dir: 'dist/cjs', format: 'cjs', dynamicImportInCjs: false, esModule: true });
+await cjs.write({
+  ...output,
+  dir: 'dist/cjs',
+  format: 'cjs',
+  esModule: true,
+  // Jest has no import() in CommonJS.
+  dynamicImportInCjs: false,
+  // The default copies a module's exports, and fails on those of openai 7.
+  interop: 'auto',
+});

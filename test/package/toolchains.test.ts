@@ -16,6 +16,8 @@ const TOOLS = [
   'zod',
 ];
 
+const TEST_SUPPORT = ['support/http-model.ts', 'support/setup.ts', 'providers/support.ts', 'replay/support.ts'];
+
 const LEGS = [
   {
     name: 'this Node, openai 6 and OpenTelemetry SDK 2',
@@ -103,14 +105,12 @@ async function runUnder(app: Project, { name, type, dialect, options, commands }
   return (await elsewhere.run(['node', 'main.js'])).stdout;
 }
 
-/** The tests of `instrument`, against the installed package and the project's own `openai`. */
-async function testInstrument(app: Project, folder: string): Promise<void> {
-  const project = app.child(folder);
-  project.write('package.json', { type: 'module' });
-  for (const file of ['instrument.test.ts', 'support/http-model.ts', 'support/setup.ts']) {
-    project.copy(join(ROOT, 'test', file), file);
-  }
-  const { stdout } = await project.run(['node', '--import', 'tsx', '--test-reporter=tap', 'instrument.test.ts']);
+/** Runs one of the checkout's test files against the installed package and the project's own `openai`. */
+async function passes(app: Project, file: string, type = 'module'): Promise<void> {
+  const project = app.child(`${file}-${type}`.replace(/\W+/g, '-'));
+  project.write('package.json', { type });
+  for (const needed of [file, ...TEST_SUPPORT]) project.copy(join(ROOT, 'test', needed), needed);
+  const { stdout } = await project.run(['node', '--import', 'tsx', '--test-reporter=tap', file]);
   assert.match(stdout, /^# pass \d\d/m);
 }
 
@@ -133,7 +133,11 @@ for (const { name, node: findNode, packages, oldest } of LEGS) {
       }
     });
 
-    it('instrument passes its tests', () => testInstrument(app, 'instrument'));
+    it('instrument passes its tests', () => passes(app, 'instrument.test.ts'));
+    for (const type of ['module', 'commonjs']) {
+      it(`failed requests pass their tests in a ${type} project`, () =>
+        passes(app, 'providers/failures.test.ts', type));
+    }
     if (!oldest) return;
 
     // That instrumentation does not patch openai 7.
@@ -145,7 +149,7 @@ for (const { name, node: findNode, packages, oldest } of LEGS) {
 
     it(`instrument passes its tests on ${oldest}`, async () => {
       await app.install(oldest);
-      await testInstrument(app, 'oldest');
+      await passes(app, 'instrument.test.ts');
     });
   });
 }
