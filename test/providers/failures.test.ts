@@ -1,6 +1,6 @@
 // Which failures are final, what they say, and what is learnt from them.
 import assert from 'node:assert/strict';
-import { getEventListeners, once } from 'node:events';
+import { EventEmitter, getEventListeners, once } from 'node:events';
 import { PassThrough, Readable } from 'node:stream';
 import { test } from 'node:test';
 import { inspect } from 'node:util';
@@ -129,6 +129,30 @@ test('params that are no JSON are not sent', async () => {
   const { settings, requests } = serverThat(completion('Hi'));
   await assert.rejects(asked({ ...settings, params: { seed: 1n } }), { code: 'REQUEST_NOT_SENT', message: /BigInt/ });
   assert.deepEqual(requests, []);
+});
+
+test('a subclass that fails to get its key is asked again', async () => {
+  const tries = [throws(new Error('Vault sealed.')), async () => {}];
+  class Vaulted extends OpenAI {
+    protected override prepareOptions = () => tries.shift()();
+  }
+  const client = new Vaulted({ apiKey: KEY, fetch: async () => Response.json(completion('Hi')) });
+  assert.equal(await asked({ client, model: 'm' }), 'Hi');
+});
+
+test('a key that comes after the call has timed out is not used', async (t) => {
+  t.mock.timers.enable({ apis: ['setTimeout'] });
+  const vault = new EventEmitter();
+  const fetch = t.mock.fn(async () => Response.json(completion('Hi')));
+  const apiKey = () => new Promise<string>((resolve) => vault.emit('asked', resolve));
+  const wanted = once(vault, 'asked');
+  const answer = asked({ client: new OpenAI({ apiKey, fetch }), model: 'm', retry: { attempts: 1 } });
+  const [give] = await wanted;
+  t.mock.timers.tick(600_000);
+  await assert.rejects(answer, { code: 'IDLE_TIMEOUT' });
+  give(KEY);
+  await new Promise(setImmediate);
+  assert.equal(fetch.mock.callCount(), 0);
 });
 
 test('a token that comes at the second attempt is used', async () => {

@@ -1,6 +1,6 @@
 // What the client's errors do not tell. It is kept aside, and they stay as they are.
 import type { OpenAI } from 'openai';
-import { fetchesKey } from './keys.js';
+import { signsInLate } from './keys.js';
 import { fieldsOf, isFields } from './reader.js';
 
 type Unsent = 'KEY_UNAVAILABLE' | 'REQUEST_NOT_SENT';
@@ -45,6 +45,7 @@ export function watchErrors(client: OpenAI): void {
     return error;
   });
   // What fetches a key may throw anything, such as another server's refusal. Only where it arose tells what it means.
-  if (fetchesKey(client)) tap<unknown>(client, 'prepareOptions', watchKey);
+  if (!signsInLate(client)) return;
+  for (const name of ['prepareOptions', '_callApiKey']) tap<unknown>(client, name, watchKey);
   tap<unknown>(fieldsOf(client)._workloadIdentityAuth, 'getToken', watchKey);
 }

@@ -9,7 +9,7 @@ import { type BodyListener, BodyParser } from './body.js';
 import { type Bytes, bytesOf } from './bytes.js';
 import { noteNoResponse, watchErrors } from './client-errors.js';
 import { ReplyFault, toModelError } from './failure.js';
-import { keysOf } from './keys.js';
+import { keysOf, signsInLate } from './keys.js';
 import type { Fields, ReplyReader } from './reader.js';
 
 /** The default limit on silence once output flows. Before that it is the client's timeout. */
@@ -54,8 +54,11 @@ class Exchange implements BodyListener {
   start(path: string, body: Fields, send: Send): void {
     const { settings, scope, progress } = this.call;
     const firstMs = this.#firstMs();
-    // A signal costs the client a sixth of a request's memory. Without one, its own timeout ends the wait for headers.
-    if (scope.signal || firstMs < FETCH_GIVES_UP_MS) this.#controller = new AbortController();
+    // A signal costs the client a sixth of a request's memory. Without one, its own timeout ends the wait for headers,
+    // but starts only once it has signed in.
+    if (scope.signal || firstMs < FETCH_GIVES_UP_MS || signsInLate(settings.client)) {
+      this.#controller = new AbortController();
+    }
     progress.billable = true;
     this.#expect(firstMs);
     if (scope.signal) this.#listen(scope.signal);

@@ -34,7 +34,16 @@ export function keysOf(client: OpenAI): readonly string[] {
   return keys;
 }
 
-export const fetchesKey = (client: OpenAI): boolean => typeof fieldsOf(fieldsOf(client)._options).apiKey === 'function';
+const fetchesKey = (client: OpenAI): boolean => typeof fieldsOf(fieldsOf(client)._options).apiKey === 'function';
+
+const isSubclass = (client: OpenAI): boolean =>
+  Object.getPrototypeOf(Object.getPrototypeOf(client)) !== Object.prototype;
+
+/** Whether the client may wait for its credentials before it sends. A subclass may do anything. */
+export function signsInLate(client: OpenAI): boolean {
+  const { _provider, _workloadIdentityAuth } = fieldsOf(client);
+  return fetchesKey(client) || Boolean(_provider ?? _workloadIdentityAuth) || isSubclass(client);
+}
 
 const standIns = new WeakMap<OpenAI, string>();
 
