@@ -19,7 +19,8 @@ export interface CallNeed extends Need {
 function outputLimit({ operation, settings }: ModelCall): number {
   if (operation !== 'chat') return 0;
   const { maxTokens, params } = settings;
-  const given = params ? [maxTokens, ...LIMIT_PARAMS.map((key) => params[key])] : [maxTokens];
+  if (!params && maxTokens === undefined) return DEFAULT_MAX_TOKENS;
+  const given = [maxTokens, ...LIMIT_PARAMS.map((key) => params?.[key])];
   const lowest = Math.min(...given.filter((limit): limit is number => Number.isInteger(limit) && Number(limit) > 0));
   return lowest === Infinity ? DEFAULT_MAX_TOKENS : lowest;
 }

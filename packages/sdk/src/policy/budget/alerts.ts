@@ -3,20 +3,16 @@ import { notify, reportFault } from '../../core/faults.js';
 import { ATTR, EVENT } from '../../core/names.js';
 import type { OpenSpan } from '../../core/span.js';
 import { measureAlert, measureBalance } from './gauges.js';
-import { type Answer, allOf, andThen, type BudgetBalance, isPending } from './store.js';
+import { type Answer, allOf, andThen, type BudgetBalance, orElse } from './store.js';
 import { FIELD, inUnit, type Line } from './terms.js';
 
 const EXHAUSTED = 1;
 
+const reportStoreFault = (error: unknown): void => reportFault(error, 'budget store');
+
 /** Runs work on a store whose failure must not cost the caller its result, or its error. */
 export function quietly(work: () => unknown): Answer<unknown> {
-  const report = (error: unknown): void => reportFault(error, 'budget store');
-  try {
-    const answer = work();
-    return isPending(answer) ? Promise.resolve(answer).catch(report) : undefined;
-  } catch (error) {
-    return report(error);
-  }
+  return orElse(work, reportStoreFault);
 }
 
 function shareOf({ account }: Line, { spent }: BudgetBalance, unit: BudgetUnit): number {
@@ -65,6 +61,7 @@ export function alertOnBalance(line: Line, balance: BudgetBalance, span: OpenSpa
   const unit = shareOf(line, balance, 'usd') > shareOf(line, balance, 'tokens') ? 'usd' : 'tokens';
   const share = shareOf(line, balance, unit);
   measureBalance(line, share, share >= EXHAUSTED);
+  if (share < EXHAUSTED && line.terms.alertAt.every((threshold) => share < threshold)) return;
   const reached = [...line.terms.alertAt, EXHAUSTED].filter((threshold) => share >= threshold).sort((a, b) => a - b);
   return allOf(reached.map((threshold) => raise(line, balance, unit, threshold, span)));
 }

@@ -19,6 +19,7 @@ import {
   type BudgetStore,
   isPending,
   NOTHING,
+  orElse,
 } from './store.js';
 import { FIELD, inUnit, type Line, limitOf, lineOf, type Terms, termsOf, titleOf, UNITS } from './terms.js';
 import { hasQueue, Place, wakeFirst } from './waiting.js';
@@ -61,7 +62,8 @@ function least(a: number | undefined, b: number | undefined): number | undefined
 }
 
 /** The lines of each store. Two `Budget`s with one name and store are one account, under the lower limit. */
-function byStore(lines: readonly Line[]): Map<BudgetStore, Line[]> {
+function byStore(lines: readonly Line[]): (readonly Line[])[] {
+  if (lines.length === 1) return [lines];
   const groups = new Map<BudgetStore, Line[]>();
   for (const line of lines) {
     const group = groups.get(line.terms.store) ?? [];
@@ -75,7 +77,7 @@ function byStore(lines: readonly Line[]): Map<BudgetStore, Line[]> {
       group[index] = { ...(twin.terms.onAlert ? twin : line), account: { ...line.account, limit } };
     }
   }
-  return groups;
+  return [...groups.values()];
 }
 
 function shortages({ lines, reservation }: Part, balances: readonly BudgetBalance[]): Shortage[] {
@@ -108,28 +110,36 @@ export function settle({ parts }: Grant, cost: BudgetAmount, span: OpenSpan): An
   return allOf(parts.map((part) => settlePart(part, cost, span)));
 }
 
-/** One try in every store. What the first stores granted is given back if a later one refuses or fails. */
-async function tryStores(lines: readonly Line[], amount: BudgetAmount): Promise<Part[] | { short: Shortage[] }> {
-  const parts: Part[] = [];
-  const release = (): Answer<unknown> => allOf(parts.map((part) => settlePart(part, NOTHING, undefined)));
-  for (const [store, own] of byStore(lines)) {
-    const reservation = { id: nextId(), accounts: own.map(({ account }) => account), amount };
-    const part = { store, lines: own, reservation };
-    let short: Shortage[] | undefined;
-    try {
-      const answer = store.reserve(reservation);
-      const result = isPending(answer) ? await answer : answer;
-      if (!result.granted) short = shortages(part, result.balances);
-    } catch (cause) {
-      await release();
-      if (cause instanceof SpancastError) throw cause;
-      const message = `The store of the budget "${own[0]?.terms.name}" failed, so the call was not sent.`;
-      throw new BudgetStoreError(message, { cause, detail: messageOf(cause) });
-    }
-    if (short) return andThen(release(), () => ({ short }));
-    parts.push(part);
-  }
-  return parts;
+const release = (parts: readonly Part[]): Answer<unknown> =>
+  allOf(parts.map((part) => settlePart(part, NOTHING, undefined)));
+
+function storeError(cause: unknown, { name }: Terms): SpancastError {
+  if (cause instanceof SpancastError) return cause;
+  const message = `The store of the budget "${name}" failed, so the call was not sent.`;
+  return new BudgetStoreError(message, { cause, detail: messageOf(cause) });
+}
+
+/** One try in each store after those of `granted`, which are given back if a later one refuses or fails. */
+function tryStores(
+  groups: readonly (readonly Line[])[],
+  amount: BudgetAmount,
+  granted: Part[] = [],
+): Answer<Part[] | { short: Shortage[] }> {
+  const lines = groups[granted.length];
+  if (!lines) return granted;
+  const { terms } = lines[0] as Line;
+  const reservation = { id: nextId(), accounts: lines.map(({ account }) => account), amount };
+  const part = { store: terms.store, lines, reservation };
+  const lacking = orElse(
+    () =>
+      andThen(part.store.reserve(reservation), (result) =>
+        result.granted ? undefined : shortages(part, result.balances),
+      ),
+    (cause) => andThen(release(granted), () => Promise.reject(storeError(cause, terms))),
+  );
+  return andThen(lacking, (short) =>
+    short ? andThen(release(granted), () => ({ short })) : tryStores(groups, amount, [...granted, part]),
+  );
 }
 
 /** The highest output limit below `from` that fits in what is unspent. `need.minTokens` is known to fit. */
@@ -177,22 +187,24 @@ export async function refuseTruncated(cutBy: Shortage, maxTokens: number, span: 
   return exceeded({ ...cutBy, balance }, why, true, span);
 }
 
-/** A grant, or the account whose calls in flight must end first. */
-async function attempt<N extends Need>(lines: readonly Line[], need: N, span: OpenSpan): Promise<Grant<N> | Line> {
-  let { maxTokens } = need;
-  let cutBy: Shortage | undefined;
-  // Each round lowers `maxTokens`, so the loop ends.
-  for (;;) {
-    const result = await tryStores(lines, need.at(maxTokens));
+/** A grant, or the account whose calls in flight must end first. Each further try lowers `maxTokens`, so they end. */
+function attempt<N extends Need>(
+  lines: readonly Line[],
+  need: N,
+  span: OpenSpan,
+  maxTokens: number = need.maxTokens,
+  cutBy?: Shortage,
+): Answer<Grant<N> | Line> {
+  return andThen(tryStores(byStore(lines), need.at(maxTokens)), (result): Answer<Grant<N> | Line> => {
     if (Array.isArray(result)) return { need, parts: result, maxTokens, cutBy };
     const smallest = need.at(need.minTokens);
     const spent = result.short.find((one) => smallest[FIELD[one.unit]] > unspent(one));
     if (spent) return refuse(spent, smallest[FIELD[spent.unit]], span);
     const busy = result.short.find(({ balance, unit }) => balance.reserved[FIELD[unit]] > 0);
     if (busy) return busy.line;
-    cutBy = result.short[0] as Shortage;
-    maxTokens = cutToFit(need, maxTokens, cutBy);
-  }
+    const tightest = result.short[0] as Shortage;
+    return attempt(lines, need, span, cutToFit(need, maxTokens, tightest), tightest);
+  });
 }
 
 function checkPriced(budgets: readonly Terms[], { model, priced }: Need): void {
@@ -223,7 +235,8 @@ export async function reserve<N extends Need>(needNow: () => N, span: OpenSpan):
       checkPriced(budgets, need);
       const lines = budgets.map((terms, index) => lineOf(terms, tenant, limits[index] as Partial<BudgetAmount>));
       // A newcomer does not pass the calls that wait: small calls would starve a large one.
-      const outcome = (!place && lines.find(hasQueue)) || (await attempt(lines, need, span));
+      const answer = (!place && lines.find(hasQueue)) || attempt(lines, need, span);
+      const outcome = isPending(answer) ? await answer : answer;
       if ('parts' in outcome) return outcome;
       if (!place?.isFor(outcome)) {
         place?.leave();

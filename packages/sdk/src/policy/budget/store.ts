@@ -79,6 +79,16 @@ export function andThen<T, U>(answer: T | PromiseLike<T>, next: (value: T) => An
   return isPending(answer) ? Promise.resolve(answer).then(next) : next(answer);
 }
 
+/** The answer of `work` or, if that throws or rejects, of `recover`. */
+export function orElse<T>(work: () => T | PromiseLike<T>, recover: (error: unknown) => Answer<T>): Answer<T> {
+  try {
+    const answer = work();
+    return isPending(answer) ? Promise.resolve(answer).catch(recover) : answer;
+  } catch (error) {
+    return recover(error);
+  }
+}
+
 /** Like `Promise.all`, but at once if all answers are there. */
 export function allOf<T>(answers: readonly (T | PromiseLike<T>)[]): Answer<readonly T[]> {
   return answers.some(isPending) ? (Promise.all(answers) as Promise<T[]>) : (answers as readonly T[]);

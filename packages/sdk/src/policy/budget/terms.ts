@@ -127,10 +127,21 @@ export interface Line {
   readonly resetsAt: number | undefined;
 }
 
+// Making a key, and hashing it for a lookup, is a large part of a reservation's cost.
+const latestKeys = new WeakMap<Terms, { tenant: string | null; period: string | null; key: string }>();
+
+function keyOf(terms: Terms, tenant: string | null, period: string | null): string {
+  const latest = latestKeys.get(terms);
+  if (latest?.tenant === tenant && latest.period === period) return latest.key;
+  // Stored spending is found by this key: its form, led by its version, must not change.
+  const key = JSON.stringify([1, terms.id, tenant, period]);
+  if (terms.shared) latestKeys.set(terms, { tenant, period, key });
+  return key;
+}
+
 export function lineOf(terms: Terms, tenant: string | undefined, limit: Partial<BudgetAmount>): Line {
   const window = terms.period && windowOf(terms.period, Date.now());
-  // Stored spending is found by this key: its form, led by its version, must not change.
-  const key = JSON.stringify([1, terms.id, terms.perTenant ? tenant : null, window?.label ?? null]);
+  const key = keyOf(terms, terms.perTenant ? (tenant ?? null) : null, window?.label ?? null);
   const expiresAt = window ? window.end + GRACE_MS : terms.expiresAt;
   return { terms, account: { key, limit, expiresAt }, resetsAt: window?.end };
 }
