@@ -63,7 +63,7 @@ async function play({ calls, limits, groups, concurrency }) {
     new Budget({ name: 'a', tokens: limits[0], store: near }),
     new Budget({ name: 'b', tokens: limits[1], store: far }),
     new Budget({ name: 'c', usd: limits[2] / 1e6, store: far }),
-    new Budget({ name: 'd', tokens: limits[3] }),
+    new Budget({ name: 'd', tokens: limits[3], store: memoryBudgets() }),
   ];
   const bills = calls.map(() => ({ input: 0, output: 0, fate: '' }));
   const endings = [];

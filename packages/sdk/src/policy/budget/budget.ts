@@ -2,7 +2,7 @@ import type { BudgetLimits, SharedBudget } from '../../core/budget.js';
 import { ConfigError } from '../../core/errors.js';
 import { expectKnown, invalid } from '../../core/expect.js';
 import { currentScope } from '../../core/scope.js';
-import { MemoryStore } from './memory-store.js';
+import { defaultStore } from './memory-store.js';
 import { type BudgetPeriod, PERIODS } from './period.js';
 import type { BudgetAmount, BudgetStore } from './store.js';
 import {
@@ -27,7 +27,7 @@ export interface BudgetOptions extends Omit<BudgetLimits, 'tokens' | 'usd'> {
   period?: BudgetPeriod;
   /** Gives each tenant the whole limit, and refuses a call with no tenant. */
   perTenant?: boolean;
-  /** Default: a store of its own, in this process. */
+  /** Default: one store in memory for the whole process. */
   store?: BudgetStore;
 }
 
@@ -80,7 +80,7 @@ export class Budget implements SharedBudget {
 
   constructor(options: BudgetOptions) {
     checkOptions(options);
-    const { name, tokens, usd, period, perTenant = false, onAlert, store = new MemoryStore() } = options;
+    const { name, tokens, usd, period, perTenant = false, onAlert, store = defaultStore } = options;
     const alertAt = [...(options.alertAt ?? DEFAULT_ALERTS)];
     const terms: Terms = { name, id: name, shared: true, tokens, usd, period, perTenant, alertAt, onAlert, store };
     this.name = name;

@@ -1,4 +1,5 @@
 import { expectKnown, expectNumber } from '../../core/expect.js';
+import { shared } from '../../core/shared.js';
 import { BudgetStoreError } from './errors.js';
 import type {
   BudgetAccount,
@@ -90,6 +91,11 @@ export class MemoryStore implements BudgetStore {
     return true;
   }
 
+  clear(): void {
+    this.#periods.clear();
+    this.#open.clear();
+  }
+
   #find({ key, expiresAt = Infinity }: BudgetAccount): Books | undefined {
     return this.#periods.get(expiresAt)?.get(key);
   }
@@ -104,8 +110,8 @@ export class MemoryStore implements BudgetStore {
     // Evicting an account would hand its tenant a fresh budget.
     if (size >= this.#maxAccounts) {
       throw new BudgetStoreError(
-        `The in-memory budget store is full, with ${size} accounts, so a call of a new tenant was refused. ` +
-          'Give the budget a period, a store of memoryBudgets({ maxAccounts }), or redisBudgets().',
+        `The in-memory budget store is full, with ${size} accounts, so a call of a new tenant or budget was refused. ` +
+          'Give the budgets that fill it a period, a store of memoryBudgets({ maxAccounts }), or redisBudgets().',
       );
     }
     const books = { ...EMPTY };
@@ -115,7 +121,10 @@ export class MemoryStore implements BudgetStore {
   }
 }
 
-/** A store for one process. It forgets a period once that is over, and nothing before. */
+/** The store of every `Budget` that is given none, so that one made for each request still limits them all. */
+export const defaultStore: MemoryStore = shared('budget store', () => new MemoryStore());
+
+/** A store for one process, apart from the default one. It forgets a period once that is over, and nothing before. */
 export function memoryBudgets(options: MemoryBudgetsOptions = {}): BudgetStore {
   const owner = 'memoryBudgets()';
   expectKnown(owner, options, ['maxAccounts']);
