@@ -11,6 +11,7 @@ import {
   configure,
   currentRun,
   currentTenant,
+  memoryRecordings,
   pipeline,
   reviewed,
   role,
@@ -105,6 +106,37 @@ test('a member or a tool that returns a stream gives its whole text', async () =
   const asTool = tool({ name: 'tell', description: 'd', input: z.object({}) }, () => tell('x'));
   await role({ instructions: 'i', tools: [asTool] }, () => ask('x'))();
   assert.equal(model.requests.at(-1).messages.at(-1).content, 'told');
+});
+
+test('a run that is given a stream waits for its whole answer, as run.stream does', async () => {
+  useModel(() => says('Once upon a time', { delayMs: 5 }));
+  const tell = role('i', (topic) => ask.stream(topic));
+  const work = () => tell('A lighthouse');
+  for (const start of [
+    () => run(work),
+    () => run(async () => work(), { recordings: memoryRecordings() }),
+    () => run.stream(work).result,
+  ]) {
+    const { output, usage, messages } = await start();
+    assert.deepEqual([output, usage.calls], ['Once upon a time', 1]);
+    assert.deepEqual(messages, [
+      { role: 'user', content: 'A lighthouse' },
+      { role: 'assistant', content: 'Once upon a time' },
+    ]);
+  }
+  await assert.rejects(run(role('i', () => ask.stream('x', { check: () => ['wrong'] }))), { code: 'CHECK_FAILED' });
+});
+
+test('an output that is yet to be read is no message of the conversation', async () => {
+  useModel(() => 'a b');
+  const relay = async function* (topic) {
+    yield* ask.stream(topic);
+  };
+  for (const body of [relay, (topic) => Readable.from(ask.stream(topic))]) {
+    const { output, messages } = await run(() => role('i', body)('x'), { goal: 'x' });
+    assert.deepEqual([messages, await text(output)], [[{ role: 'user', content: 'x' }], 'a b']);
+  }
+  await sleep(0);
 });
 
 test('a cancelled run does not wait for a read-only tool that ignores its signal', async () => {

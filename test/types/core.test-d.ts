@@ -136,3 +136,7 @@ const mine = defineTopology('mine', async (input: string, team) => (await team.s
 expectTypeOf(mine('x')).toEqualTypeOf<Promise<number>>();
 // @ts-expect-error: the member takes a Triage
 defineTopology('mine', (input: string, team) => team.send('desk', write, input));
+
+// A run gives a stream's whole answer.
+expectTypeOf((await run(() => ask.stream('x', { output: Triage }))).output).toEqualTypeOf<Triage>();
+expectTypeOf((await run(async () => (Math.random() ? ask.stream('x') : 0))).output).toEqualTypeOf<string | 0>();

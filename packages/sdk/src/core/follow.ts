@@ -50,7 +50,7 @@ export function isGenerator(value: unknown): value is GeneratorLike {
 }
 
 // A Subject has `next`. It is no lazy work, and must keep its identity.
-function isObservable(value: object): value is ObservableLike {
+export function isObservable(value: object): value is ObservableLike {
   const { subscribe, pipe, next } = value as Record<string, unknown>;
   return typeof subscribe === 'function' && typeof pipe === 'function' && next === undefined;
 }

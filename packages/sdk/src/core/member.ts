@@ -8,7 +8,8 @@ interface Streamed<Output> extends AsyncIterable<unknown> {
 type Answer<Output> = Output | PromiseLike<Output | Streamed<Output>> | Streamed<Output>;
 
 /** What is left of a return value once its promise and its stream have ended. */
-export type Finished<T> = Awaited<T> extends Streamed<infer Output> ? Output : Awaited<T>;
+export type Finished<T> =
+  Awaited<T> extends infer Value ? (Value extends Streamed<infer Output> ? Output : Value) : never;
 
 /** Anything that takes part in a team: a function, or an object with a `run` function. */
 export type Member<Input, Output> =
@@ -35,7 +36,8 @@ export function isMember(value: unknown): value is AnyMember {
   return typeof value === 'function' || typeof (value as { run?: unknown } | null | undefined)?.run === 'function';
 }
 
-function wholeAnswer(value: unknown): unknown {
+/** The promise of a stream's whole answer, and any other value as it is. */
+export function wholeAnswer(value: unknown): unknown {
   const isStream = typeof value === 'object' && value !== null && SETTLED in value && 'result' in value;
   return isStream ? value.result : value;
 }

@@ -1,5 +1,6 @@
 import { ConfigError } from '../core/errors.js';
 import { expectText } from '../core/expect.js';
+import { type Finished, finished, wholeAnswer } from '../core/member.js';
 import { ATTR } from '../core/names.js';
 import { newRun, type RunState } from '../core/run-state.js';
 import { currentScope } from '../core/scope.js';
@@ -61,7 +62,7 @@ function resultOf<Output>(state: RunState, output: Output, goal: ScopeOptions['g
       return newMessages(goal || state.request, output);
     },
   };
-  // An output that is a stream is still at work.
+  // An output that is lazy, such as a generator, is still at work.
   const live = { get: (): Usage => summarize(state.charges) };
   return state.open ? Object.defineProperty(result, 'usage', live) : result;
 }
@@ -73,7 +74,7 @@ export function currentRun(): (RunInfo & { readonly signal: AbortSignal | undefi
 }
 
 /** Starts a run, whose ids are known on return. Throws at once for bad options. */
-export function startRun<T>(fn: () => T, options: RunOptions, emit?: RunState['emit']): StartedRun<Awaited<T>> {
+export function startRun<T>(fn: () => T, options: RunOptions, emit?: RunState['emit']): StartedRun<Finished<T>> {
   if (typeof fn !== 'function') {
     throw new ConfigError('INVALID_OPTION', 'run() takes a function that starts the work: run(() => team(input)).');
   }
@@ -88,11 +89,11 @@ export function startRun<T>(fn: () => T, options: RunOptions, emit?: RunState['e
   const journal = applyRecordingOptions(state, options);
   const attributes = { [ATTR.topology]: 'run' };
   const output = step({ kind: 'workflow', name, attributes, input: undefined, scope, run: state }, () =>
-    bounded(options, options.name ? `Run "${name}"` : 'The run', async (): Promise<Awaited<T>> => {
+    bounded(options, options.name ? `Run "${name}"` : 'The run', async (): Promise<Finished<T>> => {
       throwIfAborted(currentScope().signal);
-      if (!journal) return await fn();
+      if (!journal) return wholeAnswer(await fn()) as Finished<T>;
       if (options.replay !== undefined || options.resume) await loadPlayer(journal, options);
-      return await unlessHalted(journal, fn);
+      return await unlessHalted(journal, () => finished(fn()));
     }),
   );
   const closed = journal?.store ? output.finally(() => recorderIn(journal)?.closed) : output;

@@ -2,10 +2,10 @@ import { Channel } from '../ask/channel.js';
 import type { ProgressEvent } from '../core/events.js';
 import { expectSignal } from '../core/expect.js';
 import { settlesWith } from '../core/follow.js';
-import { type Finished, finished } from '../core/member.js';
+import type { Finished } from '../core/member.js';
 import { linkedController } from '../core/signals.js';
 import { FinalText } from './final-text.js';
-import { type RunOptions, type RunResult, type StartedRun, startRun } from './run.js';
+import { type RunOptions, type RunResult, startRun } from './run.js';
 import { type NodeResponse, type SseOptions, sendSse, sseResponse } from './sse.js';
 
 export interface DoneEvent<Output> extends RunResult<Output> {
@@ -35,10 +35,7 @@ export function streamRun<T>(fn: () => T, options: RunOptions = {}): RunStream<F
   const text = new FinalText((event) => channel.push(event));
   const { controller: reading, unlink } = linkedController(options?.signal);
   const cancel = (): void => reading.abort();
-  const work = typeof fn === 'function' ? () => finished(fn()) : fn;
-  const started = startRun(work, { ...options, signal: reading.signal }, (event) =>
-    text.pass(event),
-  ) as StartedRun<Output>;
+  const started = startRun(fn, { ...options, signal: reading.signal }, (event) => text.pass(event));
   const result = started.result.finally(unlink).then(
     (done) => {
       text.succeed(done.output, options?.name ?? 'run');
