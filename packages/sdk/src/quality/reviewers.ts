@@ -65,11 +65,12 @@ export function deviationReviewer(options: DeviationReviewerOptions = {}): (outp
   const { maxDeviation = 3, ...settings } = options;
   expectNumber(owner, 'maxDeviation', maxDeviation, { min: 0, max: MAX_DEVIATION });
 
-  return readyRole('deviationReviewer', DEVIATION_INSTRUCTIONS, settings, async (result: unknown) => {
+  const score = async (result: unknown) => {
     requestFor(owner);
     const { z } = await import('zod');
     const output = z.object({ reason: z.string(), deviation: z.int().min(0).max(MAX_DEVIATION) });
     const { reason, deviation } = await ask(toText(result), { output });
     return { passed: deviation <= maxDeviation, comment: `Deviation ${deviation} of ${MAX_DEVIATION}. ${reason}` };
-  });
+  };
+  return readyRole('deviationReviewer', DEVIATION_INSTRUCTIONS, settings, score, ['maxDeviation']);
 }

@@ -43,7 +43,7 @@ export function summarizer(options: SummarizerOptions = {}): (output: unknown) =
     `${maxLength} characters. As data, give the names, numbers and decisions that later work needs, copied exactly. ` +
     'Add nothing of your own.';
 
-  return readyRole('summarizer', instructions, settings, async (result: unknown): Promise<Handoff> => {
+  const condense = async (result: unknown): Promise<Handoff> => {
     const text = toText(result);
     if (!data && text.length <= maxLength) return { summary: text };
     const { z } = await import('zod');
@@ -52,5 +52,6 @@ export function summarizer(options: SummarizerOptions = {}): (output: unknown) =
     const reply = await ask(text, { output });
     // Models cannot count characters, and asking again would cost more than the handoff saves.
     return { summary: shorten(reply.summary, maxLength), data: data ? reply.data : factsFrom(text, reply.data) };
-  });
+  };
+  return readyRole('summarizer', instructions, settings, condense, ['maxLength', 'data']);
 }

@@ -29,11 +29,19 @@ export type Topology<Input, Output> = ((input: Input) => Promise<Output>) & {
   readonly description: string | undefined;
 };
 
-function checkTopology<Input, Output>(kind: string, body: unknown, options: TopologyOptions<Input, Output>): void {
+function checkTopology<Input, Output>(
+  kind: string,
+  body: unknown,
+  options: TopologyOptions<Input, Output>,
+  ownOptions: readonly string[],
+): void {
   expectText('defineTopology()', 'the kind', kind ?? '');
   if (typeof body !== 'function') throw invalid('defineTopology()', 'the body', 'a function', body);
+  if (!Array.isArray(ownOptions) || !ownOptions.every((name) => typeof name === 'string')) {
+    throw invalid('defineTopology()', 'ownOptions', "a list of names, such as ['maxRounds']", ownOptions);
+  }
   const owner = `${kind}()`;
-  checkSettings(options, owner, ['name', 'description', 'goal', 'onExhausted']);
+  checkSettings(options, owner, [...ownOptions, 'name', 'description', 'goal', 'onExhausted']);
   expectText(owner, 'name', options.name);
   const { onExhausted, budget } = options;
   if (onExhausted !== undefined && onExhausted !== 'best' && typeof onExhausted !== 'function') {
@@ -42,21 +50,27 @@ function checkTopology<Input, Output>(kind: string, body: unknown, options: Topo
   if (budget !== undefined) checkBudget(budget, owner);
 }
 
-/** Makes a topology of `body`, which reads as its algorithm: the spans, the goal and the limits come with `team`. */
+/**
+ * Makes a topology of `body`, which reads as its algorithm: the spans, the goal and the limits come with `team`.
+ * `ownOptions` names the options that the caller reads itself: they are let through, and offered for a misspelt one.
+ */
 export function defineTopology<Input, Output>(
   kind: string,
   body: (input: Input, team: Team) => Output | PromiseLike<Output>,
   options: TopologyOptions<NoInfer<Input>, NoInfer<Output>> = {},
+  ownOptions: readonly string[] = [],
 ): Topology<Input, Output> {
-  checkTopology(kind, body, options);
-  const { name = kind, description, onExhausted } = options;
+  checkTopology(kind, body, options, ownOptions);
+  const { name = kind, description, onExhausted, timeoutMs, budget, retry } = options;
+  // Not all of `options`: an own option may be named as a bound is, such as `concurrency`.
+  const limits = { timeoutMs, budget, retry };
 
   // The handler runs outside the topology's own budget and timeout, which may be what ran out.
   async function work(input: Input, span: OpenSpan): Promise<Output> {
     const scope = currentScope();
     const team = new TeamCall(name, scope);
     try {
-      return await bounded(options, `Topology "${name}"`, async () => body(input, team));
+      return await bounded(limits, `Topology "${name}"`, async () => body(input, team));
     } catch (error) {
       if (!(error instanceof ExhaustedError)) throw error;
       span.set({ [ATTR.exhausted]: error.reason });

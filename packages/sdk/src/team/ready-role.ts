@@ -10,14 +10,15 @@ export interface ReadyRoleOptions extends Settings {
   instructions?: string;
 }
 
-/** `fn` as the role `kind`, with the user's settings and further instructions. */
+/** `fn` as the role `kind`, with the user's settings and further instructions. `ownOptions` are for errors to list. */
 export function readyRole<F extends (...args: never) => unknown>(
   kind: string,
   base: string,
   options: ReadyRoleOptions,
   fn: F,
+  ownOptions: readonly string[] = [],
 ): F {
-  checkSettings(options, `${kind}()`, ['name', 'instructions']);
+  checkSettings(options, `${kind}()`, [...ownOptions, 'name', 'instructions']);
   expectText(`${kind}()`, 'instructions', options.instructions);
   const { name = kind, instructions, ...settings } = options;
   return role({ ...settings, name, instructions: instructions ? `${base}\n\n${instructions}` : base }, fn);

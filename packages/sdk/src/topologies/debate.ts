@@ -58,5 +58,6 @@ export function debate<Input, Output>(options: DebateOptions<Members, Input, Out
       );
     },
     shared,
+    ['debaters', 'key', 'arbiter', 'maxRounds'],
   );
 }

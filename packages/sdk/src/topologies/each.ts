@@ -49,5 +49,6 @@ export function each(
       return outputsOf(finished);
     },
     { description, ...shared },
+    ['concurrency', 'minSuccess'],
   );
 }

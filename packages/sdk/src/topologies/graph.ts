@@ -83,5 +83,6 @@ export function graph(
       return byName(present(finished));
     },
     shared,
+    ['concurrency'],
   );
 }

@@ -64,5 +64,6 @@ export function network(
       return post.answer;
     },
     shared,
+    ['agents', 'start', 'maxMessages', 'maxMailbox', 'requestTimeoutMs'],
   );
 }

@@ -64,5 +64,6 @@ export function parallel(
       return team.send(merger, merge, results as never, { type: 'result', taskId: 'merge', turn: 2, final: true });
     },
     shared,
+    ['members', 'merge', 'concurrency', 'minSuccess'],
   );
 }

@@ -145,5 +145,16 @@ export function planned(options: PlannedOptions<Workers, unknown, unknown, unkno
       return team.send(synthesizer, synthesize, steps, { type: 'result', taskId: 'synthesize', turn: 1, final: true });
     },
     shared,
+    [
+      'workers',
+      'planner',
+      'instructions',
+      'reviewer',
+      'synthesize',
+      'handoff',
+      'maxTasks',
+      'maxReworks',
+      'concurrency',
+    ],
   );
 }

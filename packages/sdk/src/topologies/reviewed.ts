@@ -29,5 +29,6 @@ export function reviewed<Input, Output>(options: ReviewedOptions<Input, Output>)
       return untilPassed(team, work, { name, taskId: 't1', task, reviewer, maxReworks });
     },
     shared,
+    ['worker', 'reviewer', 'maxReworks'],
   );
 }

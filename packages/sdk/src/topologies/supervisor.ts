@@ -185,5 +185,6 @@ export function supervisor(options: SupervisorOptions<Members, never, never, unk
         : team.send(worker, workerNamed(worker), input, { final: true });
     },
     shared,
+    ['workers', 'route', 'synthesize', 'handoff', 'askUser', 'instructions', 'maxRounds'],
   );
 }
