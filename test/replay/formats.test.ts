@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
-import { folderRecordings, readRecording, run } from 'spancast';
+import { ask, folderRecordings, readRecording, role, run } from 'spancast';
 import { loadRecording } from 'spancast/otel';
 import { readFixture, replayFixture } from 'spancast/testing';
 import { INPUT, OUTPUT, sampleRun } from './sample-run.js';
@@ -32,6 +32,11 @@ test('a fixture of version 1 replays', async () => {
   const { output, recording } = await replayFixture(sample('fixture.json'), sampleRun().team);
   assert.deepEqual(output, recording.output);
   assert.equal(output.clerk.reply, 'Refunded, person1@example.com.');
+});
+
+test('a fixture of version 1 gives a role its several arguments', async () => {
+  const translate = role({ name: 'translate', instructions: 'Translate.' }, (text, to) => ask(`${text} in ${to}`));
+  assert.equal((await replayFixture(sample('arguments.json'), translate)).output, 'Hallo.');
 });
 
 test('an approval that version 1 asked for can still be given', async () => {

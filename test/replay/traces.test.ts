@@ -142,6 +142,15 @@ test('spancast fixture writes a redacted recording that replays, and that fails 
   await assert.rejects(spancast(cwd, 'fixture'), { code: 1, stderr: /exists.*--force/ });
 });
 
+test('the test that spancast fixture suggests passes on each argument of a role', async () => {
+  useModel(['Hallo.']);
+  const translate = role({ name: 'translate', instructions: '-' }, (text, to) => ask(`${text} in ${to}`));
+  const { cwd } = await tracing(() => translate('Hello', 'German'));
+  const { stdout } = await spancast(cwd, 'fixture', '-o', 'two.json');
+  assert.match(stdout, /\(arg1, arg2\) => yourTeam\(arg1, arg2\)/);
+  assert.equal((await replayFixture(join(cwd, 'two.json'), translate)).output, 'Hallo.');
+});
+
 test('a fixture takes further patterns, reads a folder of recordings, and keeps people apart', async () => {
   const cwd = tempDir();
   useModel(({ messages }) =>

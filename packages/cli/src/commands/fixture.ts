@@ -45,6 +45,10 @@ async function save(file: string, json: string, force: boolean | undefined): Pro
   }
 }
 
+function parametersOf({ input, spread }: Recording): string {
+  return spread && Array.isArray(input) ? input.map((_, index) => `arg${index + 1}`).join(', ') : 'input';
+}
+
 export function fixtureCommand(): Command {
   return readingCommand('fixture', 'write a redacted recording of a run, for a test to replay')
     .argument(...TRACE_ARGUMENT)
@@ -60,7 +64,8 @@ export function fixtureCommand(): Command {
       if (file === '-') return print([json]);
       await save(file, json, options.force);
       const counts = Object.entries(replaced).map(([kind, count]) => `${kind} (${count})`);
-      const replay = `replayFixture(${printable(JSON.stringify(file))}, (input) => yourTeam(input))`;
+      const args = parametersOf(fixture);
+      const replay = `replayFixture(${printable(JSON.stringify(file))}, (${args}) => yourTeam(${args}))`;
       respond(
         options,
         () => ({ traceId, file, calls: calls.length, replaced }),

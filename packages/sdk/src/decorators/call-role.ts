@@ -66,8 +66,9 @@ export function callRole(wrapped: Wrapped, role: RoleOptions, self: unknown, arg
 
   const retry = owner?.retry ? { ...owner.retry, ...role.retry, ...declaration.retry } : declaration.retry;
   const call = (): unknown => original.apply(self, args);
-  const input = args.length > 1 ? args : args[0];
-  return step({ kind: 'agent', name: agent, role: name, attributes, input, scope }, (span) => {
+  const spread = args.length > 1;
+  const input = spread ? args : args[0];
+  return step({ kind: 'agent', name: agent, role: name, attributes, input, spread, scope }, (span) => {
     const body = (): unknown => bounded(role, `Role "${name}"`, retry ? () => rerunning(retry, span, call) : call);
     return owner?.agent ? bounded(owner.agent, `Agent "${agent}"`, body) : body();
   });

@@ -91,14 +91,17 @@ export function applyRecordingOptions(state: RunState, options: Options): Journa
   return state.journal === state.parent?.journal ? undefined : state.journal;
 }
 
-/** A replay needs neither a key nor a model's name, so that it runs in any test. A live agent needs both. */
+/**
+ * A replay needs neither a key nor a model's name, so that it runs in any test and any shell: only a model that the code
+ * names is compared. A live agent needs both.
+ */
 export function withReplayDefaults(scope: Scope, { replay, live }: Options): Scope {
   if (replay === undefined) return scope;
   const { client = config().client, model = config().model } = scope.settings;
-  const { OPENAI_API_KEY, OPENAI_BASE_URL, SPANCAST_MODEL } = process.env;
+  const { OPENAI_API_KEY, OPENAI_BASE_URL } = process.env;
   const hasServer = client ?? (OPENAI_API_KEY || OPENAI_BASE_URL);
   if (live?.length && hasServer) return scope;
-  const defaults = { client: client ?? NO_SERVER, model: model ?? (SPANCAST_MODEL?.trim() || ANY_MODEL) };
+  const defaults = { client: client ?? NO_SERVER, model: model ?? ANY_MODEL };
   return { ...scope, settings: { ...scope.settings, ...defaults } };
 }
 

@@ -20,6 +20,8 @@ export interface StepSpec {
   readonly role?: string;
   readonly attributes: Attributes;
   readonly input: unknown;
+  /** Whether `input` is the list of several arguments. */
+  readonly spread?: boolean;
   /** The scope for the body, before the step's own books are added. */
   readonly scope: Scope;
   /** Given by `run()`, which starts a run even inside another. */

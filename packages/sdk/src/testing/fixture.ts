@@ -1,7 +1,10 @@
 import { readFileSync } from 'node:fs';
+import { config } from '../core/config.js';
 import { messageOf } from '../core/errors.js';
 import { expectText, invalid } from '../core/expect.js';
 import { jsonText } from '../core/file-text.js';
+import type { Finished } from '../core/member.js';
+import { currentScope } from '../core/scope.js';
 import { RecordingError } from '../policy/recording/errors.js';
 import { checkRecording, FORMAT, type Recording } from '../policy/recording/format.js';
 import { run } from '../run/index.js';
@@ -35,17 +38,24 @@ export function readFixture(file: string | URL): Recording {
   return checkRecording(parse(jsonText(bytes), String(file)), String(file));
 }
 
+/** A fixture leaves its tenant out, which `requireTenant` would refuse. */
+function standInTenant(): string | undefined {
+  return config().requireTenant && currentScope().tenant === undefined ? 'fixture' : undefined;
+}
+
 /** Replays a recording on its own input, goal and history. It needs no key, no server and no particular test runner. */
-export async function replayFixture<Input, Output>(
+export async function replayFixture<Output>(
   fixture: string | URL | Recording,
-  member: (input: Input) => Output,
+  member: (...args: never[]) => Output,
   options: Omit<RunOptions, 'replay' | 'resume'> = {},
-): Promise<FixtureResult<Awaited<Output>>> {
+): Promise<FixtureResult<Finished<Output>>> {
   const isFile = typeof fixture === 'string' || 'href' in Object(fixture);
   const recording = isFile ? readFixture(fixture as string | URL) : checkRecording(fixture, 'The fixture');
   if (typeof member !== 'function') throw invalid('replayFixture()', 'the second argument', 'a function', member);
   // Copies, since the program may change what it is given.
-  const { input, goal, history, tenant } = JSON.parse(JSON.stringify({ ...recording, calls: [] })) as Recording;
-  const result = await run(() => member(input as Input), { goal, history, tenant, ...options, replay: recording });
+  const { input, spread, goal, history } = JSON.parse(JSON.stringify({ ...recording, calls: [] })) as Recording;
+  const args = (spread && Array.isArray(input) ? input : [input]) as never[];
+  const tenant = recording.tenant ?? standInTenant();
+  const result = await run(() => member(...args), { goal, history, tenant, ...options, replay: recording });
   return Object.assign(result, { recording });
 }

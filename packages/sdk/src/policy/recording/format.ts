@@ -58,6 +58,8 @@ export interface RunStart {
   readonly tenant?: string;
   /** What the run's first agent or topology was given, if that is JSON of modest size. */
   readonly input?: unknown;
+  /** Set where `input` is the list of a role's several arguments, and not one argument that is a list. */
+  readonly spread?: boolean;
   readonly goal?: string | false;
   readonly history?: readonly Message[];
 }

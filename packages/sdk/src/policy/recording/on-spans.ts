@@ -20,7 +20,7 @@ export interface SpanPart {
   readonly call?: Record<string, Ending & { readonly request: unknown }>;
   /** How many calls finished before this one or, on the run's span, before its end. */
   readonly order: number;
-  readonly run?: Pick<RunStart, 'input' | 'goal' | 'history'> & RunEnd;
+  readonly run?: Pick<RunStart, 'input' | 'spread' | 'goal' | 'history'> & RunEnd;
 }
 
 function note(span: OpenSpan, runId: string, part: Omit<SpanPart, 'version'>): void {
@@ -50,6 +50,6 @@ export function noteCall(span: OpenSpan, runId: string, call: RecordedCall, orde
 }
 
 export function noteRun(span: OpenSpan, start: RunStart, end: RunEnd, order: number): void {
-  const { runId, input, goal, history } = start;
-  if (span.wantsContent) note(span, runId, { order, run: { input, goal, history, ...end } });
+  const { runId, input, spread, goal, history } = start;
+  if (span.wantsContent) note(span, runId, { order, run: { input, spread, goal, history, ...end } });
 }

@@ -29,6 +29,8 @@ import { plainCopy } from './values.js';
 
 const QUIET_MS = 20;
 
+type Given = Pick<RunStart, 'input' | 'spread'>;
+
 export class Recorder {
   player: Player | undefined;
   /** Once set, every further call throws it, and so does the run even if its code catches it. */
@@ -42,7 +44,7 @@ export class Recorder {
   timedOut = false;
   /** Resolves once the run's end is in the store. */
   closed: Promise<void> | undefined;
-  first: { readonly input: unknown } | undefined;
+  first: Given | undefined;
   /** On a resume: the recorded calls that the store lacks. */
   unstored: readonly RecordedCall[] = [];
   /** The finished calls as JSON, where the run may have to stop for an approval. */
@@ -75,6 +77,7 @@ export class Recorder {
       spanId: this.root.traceId && this.root.enter(() => trace.getActiveSpan()?.spanContext().spanId),
       tenant,
       input: this.first?.input,
+      spread: this.first?.spread,
       goal: plainCopy(goal) as RunStart['goal'],
       history: plainCopy(history) as RunStart['history'],
     };
@@ -181,15 +184,22 @@ export function recorderOf({ run }: Scope): Recorder | undefined {
   return recorderIn(journal);
 }
 
+function copyOf({ input, spread }: Given): Given {
+  if (!spread) return { input: plainCopy(input) };
+  // JSON would turn a last argument that is undefined into null, which takes no default.
+  const args = input as unknown[];
+  return { input: plainCopy(args.slice(0, args.findLastIndex((arg) => arg !== undefined) + 1)), spread };
+}
+
 /** `member` is undefined for `run()` itself, which has no input. */
-export function stepStarted(journal: Journal, span: OpenSpan, member: { readonly input: unknown } | undefined): void {
+export function stepStarted(journal: Journal, span: OpenSpan, member: Given | undefined): void {
   if (!journal.span) {
     journal.span = span;
     if (!member) journal.basePath = span.spec.scope.path;
     if (journal.store || span.wantsContent) ensureRecorder(journal);
   }
   const recorder = recorderIn(journal);
-  if (recorder && member) recorder.first ??= { input: plainCopy(member.input) };
+  if (recorder && member) recorder.first ??= copyOf(member);
 }
 
 export function stepEnded(journal: Journal, span: OpenSpan, status: Outcome, value: unknown): void {
