@@ -75,6 +75,13 @@ test('the table of costs is by role where there is one agent', async () => {
   assert.deepEqual((await json('cost', file)).by, ['agent']);
 });
 
+test('a run of one role has the name that the role has in a tree', async () => {
+  const attributes = { 'spancast.kind': 'agent', 'gen_ai.agent.name': 'support', 'spancast.role': 'answer' };
+  const file = save('role.json', [span(1, undefined, 'invoke_agent support', { attributes })]);
+  assert.match((await spancast(['list', '--from', file])).stdout, / support\.answer\b/);
+  assert.match((await spancast(['show', file])).stdout, /^support\.answer {2}ok/);
+});
+
 test('the hint of a fixture expects the error of a run that failed', async () => {
   const { stdout } = await spancast(['fixture', await record(() => agent('a', [fails(400)])('Hi'))]);
   assert.match(stdout, /This run failed.*\n {2}await assert\.rejects\(replayFixture\(/);

@@ -1,4 +1,7 @@
 // Numbers and times as the terminal and the report both write them.
+import type { TraceSummary } from '../../otel/src/read/index.js';
+import { ATTR } from '../../sdk/src/core/names.js';
+import { actor } from './analysis/step.js';
 import type { Totals } from './analysis/totals.js';
 
 export const count = (value: number): string => String(Math.round(value)).replace(/\B(?=(\d{3})+$)/g, ',');
@@ -38,7 +41,12 @@ export function usage({ calls, inputTokens, outputTokens, usd }: Totals): string
   ];
 }
 
-export const runName = ({ name }: { readonly name: string }): string => name.replace(/^invoke_\w+ /, '');
+/** A run of one role is named as that role is in a tree: `support.answer`. */
+export function runName({ name, attributes }: TraceSummary): string {
+  const bare = name.replace(/^invoke_\w+ /, '');
+  const role = attributes[ATTR.role];
+  return name.startsWith('invoke_agent ') && typeof role === 'string' ? actor(bare, role).label : bare;
+}
 
 export const bytes = (size: number): string =>
   size < 1e6 ? `${count(size / 1e3)} KB` : `${(size / 1e6).toFixed(1)} MB`;

@@ -106,7 +106,7 @@ export function toStep(span: TraceSpan, kind = kindOf(span)): Step {
   };
 }
 
-function actor(agent: string, role?: string): Actor {
+export function actor(agent: string, role?: string): Actor {
   const telling = role !== undefined && role !== 'run' && role.toLowerCase() !== agent.toLowerCase();
   return { agent, role, label: telling ? `${agent}.${role}` : agent };
 }
