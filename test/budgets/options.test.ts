@@ -48,6 +48,9 @@ test('errors name the option and the fix', async () => {
     [{ name: 'b', usd: 1, period: 'week' }, /'hour', 'day' or 'month', but is "week"/],
     [{ name: 'b', usd: 1, pertenant: true }, /no option "pertenant". Use one of/],
     [{ name: 'b', usd: () => 1 }, /needs perTenant: true/],
+    [{ name: 'b', usd: 1, alertAt: [0.5, 80] }, /but is 80\. For 80%, write 0\.8\.$/],
+    [{ name: 'b', usd: 1, alertAt: [33.3] }, /write 0\.333\.$/],
+    [{ name: 'b', usd: 1, alertAt: [500] }, /but is 500\.$/],
     [{ name: 'b', usd: 1, store: {} }, /store must be a BudgetStore/],
   ];
   for (const [options, message] of cases) assert.throws(() => new Budget(options), { message });

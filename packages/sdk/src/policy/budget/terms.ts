@@ -89,8 +89,14 @@ export function checkLimits(limits: Limits, owner: string, prefix: string): void
   const wanted = 'a list of shares above 0 and up to 1, such as [0.5, 0.8]';
   if (!Array.isArray(alertAt)) throw invalid(owner, `${prefix}alertAt`, wanted, alertAt);
   for (const share of alertAt) {
-    if (typeof share !== 'number' || !(share > 0 && share <= 1))
-      throw invalid(owner, `${prefix}alertAt`, wanted, share);
+    if (typeof share === 'number' && share > 0 && share <= 1) continue;
+    const error = invalid(owner, `${prefix}alertAt`, wanted, share);
+    if (typeof share !== 'number' || !(share > 1 && share <= 100)) throw error;
+    // Rounded, since 33.3 / 100 is 0.33299999999999996.
+    throw new ConfigError(
+      error.code,
+      `${error.message} For ${share}%, write ${Number((share / 100).toPrecision(12))}.`,
+    );
   }
   expectFunction(owner, `${prefix}onAlert`, limits.onAlert);
 }
