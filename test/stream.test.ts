@@ -323,16 +323,93 @@ describe('server-sent events', () => {
     await assert.rejects(stream.result, AbortError);
   });
 
-  test('a mistake in the call says the fix, and cancels the run', async () => {
+  function useFaults(t) {
+    const faults: Error[] = [];
+    configure({ onFault: (error) => void faults.push(error as Error) });
+    t.after(() => configure({ onFault: undefined }));
+    return faults;
+  }
+
+  for (const [way, open] of Object.entries({
+    sendTo: async (t, stream, options?) => fetch(await serve(t, (response) => stream.sendTo(response, options))),
+    toResponse: async (_t, stream, options?) => stream.toResponse(options),
+  })) {
+    test(`${way} reports a failure that nothing else is told of`, async (t) => {
+      const faults = useFaults(t);
+      const [error, slip] = [new Error('No model is set.'), new Error('A slip in explain.')];
+      for (const [explain, expected] of [
+        [undefined, [error]],
+        [() => undefined, []],
+        [() => assert.fail(slip), [slip, error]],
+        [() => Promise.reject(slip), [slip]],
+      ]) {
+        const stream = run.stream(() => Promise.reject(error));
+        assert.deepEqual(await readSse(await open(t, stream, { explain })), [['failed', { traceId: stream.traceId }]]);
+        assert.deepEqual(faults.splice(0), expected);
+      }
+    });
+
+    test(`${way} reports neither an abort nor an approval that the browser is asked for`, async (t) => {
+      const cancel = new AbortController();
+      const waiting = run.stream(() => once(new EventTarget(), 'never', { signal: cancel.signal }), {
+        signal: cancel.signal,
+      });
+      useModel(() => callsTool('pay'));
+      const faults = useFaults(t);
+      const response = await open(t, waiting);
+      cancel.abort();
+      await readSse(response);
+      const pay = tool({ name: 'pay', description: 'Pays', input: z.object({}), approval: true }, () => 1);
+      const clerk = role({ instructions: 'Pay.', tools: [pay] }, () => ask('?'));
+      const events = await readSse(await open(t, run.stream(clerk), { include: ['approvals'] }));
+      assert.deepEqual([events.map(([name]) => name), faults], [['approval', 'failed'], []]);
+      await readSse(await open(t, run.stream(clerk)));
+      assert.equal(faults[0]?.name, 'ApprovalRequiredError');
+    });
+
+    test(`${way} reports a mistake in its options, cancels the run and ends the response`, async (t) => {
+      useModel(() => says('Late', { delayMs: 60_000 }));
+      const faults = useFaults(t);
+      for (const [options, message] of [
+        [{ include: ['step'], explain: () => 'Sorry.' }, /any of steps, tools, drafts/],
+        [{ heartbeat: 5 }, /heartbeatMs/],
+        [null, /must be an object/],
+      ] as const) {
+        const stream = run.stream(() => writer('Hi'));
+        assert.deepEqual(await readSse(await open(t, stream, options)), [['failed', { traceId: stream.traceId }]]);
+        await assert.rejects(stream.result, AbortError);
+        assert.match(faults.splice(0).join('\n'), message);
+      }
+    });
+
+    test(`${way} reports a stream that has a reader, and leaves the run to that one`, async (t) => {
+      const faults = useFaults(t);
+      const gate = new EventTarget();
+      const stream = run.stream(() => once(gate, 'go').then(() => 'Hi'));
+      const first = watch(stream);
+      assert.deepEqual(await readSse(await open(t, stream)), [['failed', { traceId: stream.traceId }]]);
+      gate.dispatchEvent(new Event('go'));
+      assert.deepEqual((await first).shown, ['Hi']);
+      assert.match(faults.join('\n'), /only once/);
+    });
+  }
+
+  test('sendTo reports a response that it cannot write to, and cancels the run', async (t) => {
     useModel(() => says('Late', { delayMs: 60_000 }));
-    for (const [send, message] of [
-      [(stream) => stream.toResponse({ include: ['draft'] }), /any of steps, tools, drafts/],
-      [(stream) => stream.sendTo({ raw: {} }), /reply\.raw/],
+    const faults = useFaults(t);
+    const end = t.mock.fn();
+    const broken = { once() {}, writeHead() {}, write: () => assert.fail('Broken pipe'), end };
+    for (const [response, message] of [
+      [{ raw: {} }, /reply\.raw/],
+      [undefined, /ServerResponse/],
+      [broken, /Broken pipe/],
     ] as const) {
       const stream = run.stream(() => writer('Hi'));
-      assert.throws(() => send(stream), message);
+      await stream.sendTo(response as never);
       await assert.rejects(stream.result, AbortError);
+      assert.match(faults.splice(0).join('\n'), message);
     }
+    assert.equal(end.mock.callCount(), 1);
   });
 });
 

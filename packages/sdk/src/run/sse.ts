@@ -1,8 +1,10 @@
 // A run's events as server-sent events. A browser gets the answer, and nothing else unless it is asked for.
+import { AbortError } from '../core/errors.js';
 import { expectFunction, expectKnown, expectNumber, invalid } from '../core/expect.js';
 import { reportFault } from '../core/faults.js';
 import { MAX_DELAY_MS } from '../core/settings.js';
 import { toJson } from '../core/text.js';
+import { ApprovalRequiredError } from '../policy/recording/errors.js';
 import type { RunResult } from './run.js';
 import type { RunEvent } from './stream.js';
 
@@ -22,7 +24,7 @@ export interface SseOptions<Output = unknown> {
   include?: readonly (typeof EXTRAS)[number][];
   /** Awaited before `done` is sent: the place to store the conversation. If it throws, `failed` is sent. */
   onDone?: (result: RunResult<Output>) => unknown;
-  /** Gives the `message` of the `failed` event. Without it, the browser learns only the trace id. */
+  /** Gives the `message` of the `failed` event. Without it, the browser gets the trace id, and `onFault` the error. */
   explain?: (error: unknown) => string | undefined;
   /** The time between the comments that keep a proxy from closing the connection. Default 15,000. */
   heartbeatMs?: number;
@@ -41,6 +43,7 @@ export interface NodeResponse {
 
 export interface SseSource<Output> {
   readonly traceId: string;
+  readonly signal: AbortSignal;
   read(): AsyncIterable<RunEvent<Output>>;
   cancel(): void;
 }
@@ -81,27 +84,41 @@ function frameOf<Output>(event: RunEvent<Output>, include: readonly string[]): s
   }
 }
 
-function explained(error: unknown, explain: SseOptions['explain']): string | undefined {
+/** The `message` of a `failed` event. An error that `explain` does not take goes to `unexplained`. */
+function explained(error: unknown, explain: SseOptions['explain'], unexplained: () => void): string | undefined {
+  const report = (fault: unknown): void => reportFault(fault, 'explain');
   try {
-    const message = explain?.(error);
-    return typeof message === 'string' ? message : undefined;
+    if (explain) {
+      const message = explain(error);
+      if (typeof message === 'string') return message;
+      // An async one that rejects would end the process.
+      Promise.resolve(message).catch(report);
+      return undefined;
+    }
   } catch (fault) {
-    reportFault(fault, 'explain');
-    return undefined;
+    report(fault);
   }
+  unexplained();
+  return undefined;
 }
 
-/** Writes `events` until the run has ended. It never rejects: a request handler often has nobody to catch it. */
+/** Whether the run stopped as it was meant to: it was cancelled, or the browser has been asked for an approval. */
+function isIntended(error: unknown, signal: AbortSignal, include: readonly string[]): boolean {
+  // The run's own code may meet the abort first, and throw an error of its own.
+  if (signal.aborted || error instanceof AbortError) return true;
+  return error instanceof ApprovalRequiredError && include.includes('approvals');
+}
+
+/** Writes `events` until the run has ended. */
 async function pump<Output>(
   events: AsyncIterable<RunEvent<Output>>,
-  traceId: string,
+  { traceId, signal }: SseSource<Output>,
   { include = [], onDone, explain, heartbeatMs = HEARTBEAT_MS }: SseOptions<Output>,
   write: (text: string) => void,
 ): Promise<void> {
   const heartbeat = setInterval(write, heartbeatMs, ':\n\n');
   let succeeded = false;
   try {
-    write(OPENING);
     for await (const event of events) {
       succeeded = event.type === 'done';
       if (event.type === 'done') await onDone?.(event);
@@ -109,24 +126,59 @@ async function pump<Output>(
       if (text) write(text);
     }
   } catch (error) {
-    // The run's own error is in its trace and its `result`. One that comes after the run is in neither.
+    // An error that comes after the run is in neither its trace nor its `result`, so `explain` is not enough.
     if (succeeded) reportFault(error, 'onDone');
-    write(frame('failed', { traceId, message: explained(error, explain) }));
+    const message = explained(error, explain, () => {
+      if (!succeeded && !isIntended(error, signal, include)) reportFault(error, 'streamed run');
+    });
+    write(frame('failed', { traceId, message }));
   } finally {
     clearInterval(heartbeat);
   }
 }
 
-/** The source's events. A mistake in the call cancels the run, which nobody would read. */
-function open<Output>(source: SseSource<Output>, check: () => void): AsyncIterable<RunEvent<Output>> {
-  const events = source.read();
-  try {
-    check();
-  } catch (error) {
-    source.cancel();
-    throw error;
+/** Where the events go. */
+interface Sink {
+  /** `onLeave` is to be called when the browser leaves. */
+  open(onLeave: () => void): void;
+  write(text: string): void;
+  end(): void;
+}
+
+/** Serves the run, and ends `sink`. It never rejects: a request handler often has nobody to catch it. */
+async function serve<Output>(
+  source: SseSource<Output>,
+  options: SseOptions<Output>,
+  owner: string,
+  sink: Sink,
+): Promise<void> {
+  let events: AsyncIterable<RunEvent<Output>> | undefined;
+  const attempt = (action: () => void): boolean => {
+    try {
+      action();
+      return true;
+    } catch (mistake) {
+      reportFault(mistake, owner);
+      return false;
+    }
+  };
+  // Only the one reader may cancel the run.
+  const cancel = (): void => events && source.cancel();
+  attempt(() => {
+    events = source.read();
+  });
+  let writable = attempt(() => sink.open(cancel));
+  const write = (text: string): void => {
+    writable &&= attempt(() => sink.write(text));
+    if (!writable) cancel();
+  };
+  write(OPENING);
+  if (events && attempt(() => checkOptions(options, owner))) await pump(events, source, options, write);
+  else {
+    cancel();
+    write(frame('failed', { traceId: source.traceId }));
   }
-  return events;
+  attempt(sink.end);
 }
 
 export function sendSse<Output>(
@@ -134,35 +186,41 @@ export function sendSse<Output>(
   response: NodeResponse,
   options: SseOptions<Output>,
 ): Promise<void> {
-  const events = open(source, () => {
-    checkOptions(options, 'sendTo()');
-    if (typeof response?.writeHead === 'function') return;
-    throw invalid('sendTo()', 'the response', "Node's ServerResponse (in Fastify: reply.raw)", response);
+  return serve(source, options, 'sendTo()', {
+    open(onLeave) {
+      if (typeof response?.writeHead !== 'function') {
+        throw invalid('sendTo()', 'the response', "Node's ServerResponse (in Fastify: reply.raw)", response);
+      }
+      // The browser may have left while the handler was loading the conversation.
+      if (response.destroyed) onLeave();
+      response.once('close', onLeave);
+      if (!response.headersSent) response.writeHead(200, HEADERS);
+    },
+    write(text) {
+      if (!response.destroyed && !response.writableEnded) response.write(text);
+    },
+    // It may be no response at all, which `open` has reported.
+    end: () => response?.end?.(),
   });
-  // The browser may have left while the handler was loading the conversation.
-  if (response.destroyed) source.cancel();
-  response.once('close', source.cancel);
-  if (!response.headersSent) response.writeHead(200, HEADERS);
-  const write = (text: string): void => {
-    if (!response.destroyed && !response.writableEnded) response.write(text);
-  };
-  return pump(events, source.traceId, options, write).then(() => void response.end());
 }
 
 export function sseResponse<Output>(source: SseSource<Output>, options: SseOptions<Output>): Response {
-  const events = open(source, () => checkOptions(options, 'toResponse()'));
   const encoder = new TextEncoder();
   let cancelled = false;
+  let leave: (() => void) | undefined;
   const body = new ReadableStream<Uint8Array>({
     start(controller) {
-      const write = (text: string): void => {
-        if (!cancelled) controller.enqueue(encoder.encode(text));
-      };
-      pump(events, source.traceId, options, write).then(() => cancelled || controller.close());
+      void serve(source, options, 'toResponse()', {
+        open(onLeave) {
+          leave = onLeave;
+        },
+        write: (text) => cancelled || controller.enqueue(encoder.encode(text)),
+        end: () => cancelled || controller.close(),
+      });
     },
     cancel() {
       cancelled = true;
-      source.cancel();
+      leave?.();
     },
   });
   return new Response(body, { headers: HEADERS });

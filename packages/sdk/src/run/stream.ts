@@ -21,7 +21,7 @@ export interface RunStream<Output> extends AsyncIterable<RunEvent<Output>> {
   readonly result: Promise<RunResult<Output>>;
   /**
    * Serves the run as server-sent events on a response of Node's `http`, Express or NestJS. A browser that leaves
-   * cancels the run. It resolves when the run has ended, however it ends: the error is in `result`.
+   * cancels the run. It resolves when the response has ended, and never throws or rejects: errors go to `onFault`.
    */
   sendTo(response: NodeResponse, options?: SseOptions<Output>): Promise<void>;
   /** The same, as a web `Response`. */
@@ -50,7 +50,7 @@ export function streamRun<T>(fn: () => T, options: RunOptions = {}): RunStream<F
   // The error reaches whoever reads the events or awaits `result`; a caller needs only one of them.
   result.catch(() => {});
   const { traceId, runId } = started.state;
-  const source = { traceId, cancel, read: () => channel.read(result, cancel) };
+  const source = { traceId, signal: reading.signal, cancel, read: () => channel.read(result, cancel) };
   const stream: RunStream<Output> = {
     traceId,
     runId,
