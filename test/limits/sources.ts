@@ -119,7 +119,8 @@ export const SOURCES: Record<string, [file: string, before: string]> = {
   'Life of a literal budget in Redis': ['sdk/policy/budget/carry', 'LITERAL_LIFE_MS ='],
   'Wait for Redis by a budget': ['cluster/stores/budgets', 'timeoutMs ='],
   'Life of a reservation whose process is gone': ['cluster/stores/budgets', 'leaseMs ='],
-  'Wait for Redis by a recording': ['cluster/stores/recordings', 'timeoutMs ='],
+  'Wait for Redis by a recording': ['cluster/stores/recordings', 'const TIMEOUT_MS ='],
+  'Wait by a recording for a Redis that has never answered': ['cluster/stores/recordings', 'FIRST_TIMEOUT_MS ='],
 };
 
 /** Constants that are named like limits and have no row, by the reason. */

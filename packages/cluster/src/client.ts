@@ -1,5 +1,6 @@
 // Commands to Redis that end in bounded time, whatever the client's own retry settings.
 import { createHash } from 'node:crypto';
+import { messageOf } from '../../sdk/src/core/errors.js';
 import { invalid } from '../../sdk/src/core/expect.js';
 
 /** What Spancast uses of an ioredis client. */
@@ -8,6 +9,8 @@ export interface RedisClient {
   connect(): Promise<unknown>;
   eval(script: string, keyCount: number, ...args: string[]): Promise<unknown>;
   evalsha(sha: string, keyCount: number, ...args: string[]): Promise<unknown>;
+  on(event: 'error', listener: (error: Error) => void): unknown;
+  on(event: 'ready', listener: () => void): unknown;
   once(event: 'ready', listener: () => void): unknown;
 }
 
@@ -28,6 +31,37 @@ export function checkClient(value: unknown, owner: string): void {
 export function checkPrefix(prefix: unknown, owner: string): void {
   if (prefix === undefined || (typeof prefix === 'string' && /^[\w.:-]{1,100}$/.test(prefix))) return;
   throw invalid(owner, 'prefix', 'up to 100 letters, digits and . : _ -', prefix);
+}
+
+export interface Health {
+  hasConnected: boolean;
+  /** Why the client is not connected. Only the text is kept, since ioredis puts the password on a refusal of it. */
+  trouble?: string;
+}
+
+const healths = new WeakMap<RedisClient, Health>();
+
+/** Follows `client` from the first call on. With a listener, ioredis no longer prints each attempt to connect. */
+export function healthOf(client: RedisClient): Health {
+  const known = healths.get(client);
+  if (known) return known;
+  const health: Health = { hasConnected: client.status === 'ready' };
+  healths.set(client, health);
+  client.on('error', (error) => {
+    // A host with several addresses, such as localhost, fails with an error for each and no message of its own.
+    health.trouble = ((error as AggregateError).errors ?? [error]).map(messageOf).join(', ');
+  });
+  client.on('ready', () => {
+    health.hasConnected = true;
+    health.trouble = undefined;
+  });
+  return health;
+}
+
+/** Ends a sentence that says that `client` cannot reach Redis: the cause, and the fix. */
+export function whyUnreached(client: RedisClient): string {
+  const { trouble } = healthOf(client);
+  return `${trouble ? ` (${trouble})` : ''}. Start Redis, or correct its address or password.`;
 }
 
 // One listener for each client, however many commands wait.
@@ -61,8 +95,8 @@ export function within<T>(client: RedisClient, timeoutMs: number, command: () =>
   return new Promise((resolve, reject) => {
     const giveUp = (): void => {
       callOff();
-      const state = client.status === 'ready' ? 'did not answer' : 'could not be reached';
-      reject(new Error(`Redis ${state} within ${timeoutMs} ms.`));
+      if (client.status === 'ready') reject(new Error(`Redis did not answer within ${timeoutMs} ms.`));
+      else reject(new Error(`Redis could not be reached within ${timeoutMs} ms${whyUnreached(client)}`));
     };
     // After a busy spell, timers run before the answers that came meanwhile are read.
     const timer = setTimeout(() => setImmediate(giveUp), timeoutMs);

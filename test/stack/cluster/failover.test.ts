@@ -10,6 +10,7 @@ import { loadRecording, openTraces, startTelemetry } from 'spancast/otel';
 import { redisBudgets } from 'spancast/redis';
 import { callsTool, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
+import { Board } from '../../../packages/cluster/src/jobs/board.js';
 import { serveModel } from '../../support/http-model.js';
 import { startRedis } from '../../support/servers/redis.js';
 import { aborted, completion, JSON_HEADERS, startChild, until, useFleet, useRedis } from './support.js';
@@ -140,6 +141,58 @@ test('close() lets a job finish in its grace, and takes no more', async (t) => {
   assert.deepEqual([await first, await call('slow').status(runId)], ['first worker', 'queued']);
   addWorker({ slow: () => 'second worker' });
   assert.equal((await call('slow').collect(runId)).output, 'second worker');
+});
+
+test('a name ends with its last worker, also for a caller that has just used it', async (t) => {
+  const members = { echo: (text: string) => text, kept: () => 1 };
+  const { call, worker, addWorker } = useFleet(t, connection, members, { failoverMs: 600_000 });
+  await Promise.all([worker.ready, addWorker({ kept: members.kept }).ready]);
+  const echo = call('echo', { waitMs: 2000, outageMs: 1000 });
+  assert.equal(await echo('a'), 'a');
+  await worker.close();
+  // A call that was queued would fail with the message of `outageMs`.
+  const unserved = { code: 'NOT_SERVED', message: /for 2000 ms.*The names served are: kept\./ };
+  await Promise.all([echo('b'), echo.start('c')].map((late) => assert.rejects(late, unserved)));
+});
+
+test('a name outlives a closed worker only for as long as another worker has announced it', async (t) => {
+  const { prefix, worker } = useFleet(t, connection, { echo: () => 1 }, { failoverMs: 600_000 });
+  await worker.ready;
+  await new Board(redis, prefix).announce('killed', ['echo'], 60_000);
+  const end = await redis.zscore(`${prefix}:jobs:1:served:echo`, 'killed');
+  await worker.close();
+  assert.deepEqual(await redis.zrange(`${prefix}:jobs:1:served`, 0, '-1', 'WITHSCORES'), ['echo', end]);
+  assert.ok((await redis.pttl(`${prefix}:jobs:1:served:echo`)) > 0);
+});
+
+test('calls go on through a deploy, whether the next worker starts before the close or after it', async (t) => {
+  const { call, worker, addWorker } = useFleet(t, connection, { which: () => 1 }, { failoverMs: 600_000 });
+  const second = addWorker({ which: () => 2 });
+  await Promise.all([worker.ready, second.ready]);
+  await worker.close();
+  assert.equal(await call('which')('x'), 2);
+  await second.close();
+  const waiting = call('which')('x');
+  addWorker({ which: () => 3 });
+  assert.equal(await waiting, 3);
+});
+
+test('a worker says once for each outage that Redis is away, and what to do', async (t) => {
+  const absent = await startRedis();
+  t.after(() => absent.stop());
+  await absent.kill();
+  const faults: string[] = [];
+  configure({ onFault: (error) => void faults.push((error as Error).message) });
+  t.after(() => configure({ onFault: () => {} }));
+  const outages = () => faults.filter((fault) => /Redis cannot be reached.*Start Redis/.test(fault));
+  const { worker } = useFleet(t, absent.url, { echo: () => 1 });
+  await until(() => faults.length > 0);
+  await absent.restart();
+  await worker.ready;
+  assert.deepEqual([faults.length, outages().length], [1, 1], faults.join('\n'));
+  assert.ok(faults[0].includes(`ECONNREFUSED ${absent.host}:${absent.port}`));
+  await absent.kill();
+  await until(() => outages().length === 2);
 });
 
 test('a job that outlasts many deploys is handed on each time, and its tool runs once', async (t) => {

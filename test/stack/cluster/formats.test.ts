@@ -59,6 +59,14 @@ test('stored results are collected', async (t) => {
   await assert.rejects(there.collect('failed'), (error) => error instanceof BudgetExceededError && error.limit === 1);
 });
 
+test('a worker that closes leaves the name to a stored one', async (t) => {
+  const { worker, call } = fleet(t);
+  await worker.ready;
+  await worker.close();
+  await call('greeter', { waitMs: 2000 }).start('Hi');
+  await assert.rejects(call('clerk', { waitMs: 2000 }).start('A7'), { code: 'NOT_SERVED' });
+});
+
 test('a queued job runs, with its settings, history and budget', async (t) => {
   const model = useModel([says('Welcome.', { usage: { inputTokens: 10, outputTokens: 5 } })]);
   await queueTickets();

@@ -75,7 +75,7 @@ async function stage(t) {
     },
     restart: () => server.restart().then(() => redis.connect()),
     /** Says that the name is served, though nobody takes its jobs. */
-    announce: () => new Board(redis, shared.prefix).announce(['job'], 3_600_000),
+    announce: () => new Board(redis, shared.prefix).announce('idle', ['job'], 3_600_000),
     withdraw: () => redis.del(`${shared.prefix}:jobs:1:served`),
     member: (options = {}) => remote('job', { ...shared, ...options }),
     async serve(job) {
@@ -104,6 +104,19 @@ for (const [row, read] of Object.entries({
     assert.match(call.outcome.message, /did not answer/);
   });
 }
+
+test('Wait by a recording for a Redis that has never answered', async (t) => {
+  const { redis, kill } = await stage(t);
+  await kill();
+  const fresh = redis.duplicate({ lazyConnect: true, retryStrategy: () => 3_600_000 });
+  const [first, patient] = [redisRecordings(fresh), redisRecordings(fresh, { timeoutMs: 60_000 })].map((store) =>
+    watch(store.read('run')),
+  );
+  await until(() => fresh.status === 'reconnecting');
+  await happensAt(t, limit(t.name), () => first.settled);
+  assert.match(first.outcome.message, /ECONNREFUSED/);
+  assert.equal(patient.settled, false);
+});
 
 describe('Wait of a new call for Redis and a worker', ({ name }) => {
   const waitMs = limit(name);

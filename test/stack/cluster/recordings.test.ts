@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Redis } from 'ioredis';
-import { ApprovalRequiredError, ask, role, run, tool } from 'spancast';
-import { redisRecordings } from 'spancast/redis';
+import { ApprovalRequiredError, ask, Budget, configure, role, run, tool } from 'spancast';
+import { redisBudgets, redisRecordings } from 'spancast/redis';
 import { callsTool, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
 import { recordingStoreContract } from '../../support/recording-store-contract.js';
@@ -48,4 +48,21 @@ test('with Redis down, a run is refused before anything is paid for', async () =
     message: /could not be reached within 200 ms/,
   });
   assert.equal(model.requests.length, 0);
+});
+
+test('with Redis not started, a run gives one error, with the address and the fix, and prints nothing', async (t) => {
+  await server.kill();
+  const printed = t.mock.method(console, 'error', () => {});
+  const faults: unknown[] = [];
+  configure({ onFault: (fault) => void faults.push(fault) });
+  for (const both of [true, false]) {
+    const fresh = new Redis(server.url);
+    t.after(() => fresh.disconnect());
+    const budget = new Budget({ name: 'plan', tokens: 9000, store: redisBudgets(fresh, { timeoutMs: 1000 }) });
+    const recordings = both ? redisRecordings(fresh, { timeoutMs: 1000 }) : undefined;
+    await assert.rejects(run(hello, { ...scriptedModel([]).settings, budget, recordings }), {
+      message: new RegExp(`ECONNREFUSED ${server.host}:${server.port}.*Start Redis`),
+    });
+  }
+  assert.deepEqual([faults, printed.mock.callCount()], [[], 0]);
 });

@@ -2,6 +2,7 @@
 //   {prefix}:jobs:1:call:{key}   a hash: call, job, tenant, keepMs, then attempt, note:{id}, reply:{id}, cancel and result
 //   {prefix}:jobs:1:lines:{key}  a list: the recording that the job resumes from
 //   {prefix}:jobs:1:served       a sorted set of names, scored by when their workers count as gone
+//   {prefix}:jobs:1:served:{name}  the same of one name's workers, so that one that leaves knows whether it is the last
 // `job` and `attempt` name the one worker that may write lines and the result. One that lost its job finds out here.
 import { LUA_NOW, orderedScript, pairsOf, type RedisClient, script } from '../client.js';
 import { type Note, parse, type Result } from './format.js';
@@ -93,9 +94,21 @@ end
 keep()
 return standing`);
 
-const announce = script<null>(`${LUA_NOW}
+// KEYS: the names, then each name's workers. ARGV: the worker, how long it counts as there, then each name.
+// Ordered, or a worker's last announcement could overtake its withdrawal.
+const announce = orderedScript<null>(`${LUA_NOW}
 redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', now)
-for i = 2, #ARGV do redis.call('ZADD', KEYS[1], 'GT', now + ARGV[1], ARGV[i]) end`);
+for i = 2, #KEYS do
+  redis.call('ZADD', KEYS[i], now + ARGV[2], ARGV[1])
+  redis.call('ZREMRANGEBYSCORE', KEYS[i], '-inf', now)
+  local last = redis.call('ZRANGE', KEYS[i], -1, -1, 'WITHSCORES')[2]
+  if last then
+    redis.call('ZADD', KEYS[1], last, ARGV[i + 1])
+    redis.call('PEXPIREAT', KEYS[i], last)
+  else
+    redis.call('ZREM', KEYS[1], ARGV[i + 1])
+  end
+end`);
 
 const served = script<string[]>(`${LUA_NOW} return redis.call('ZRANGEBYSCORE', KEYS[1], now, '+inf')`);
 const callOf = script<string | null>(`return redis.call('HGET', KEYS[1], 'call')`);
@@ -207,8 +220,10 @@ export class Board {
     return served(this.client, [`${this.#base}:served`]);
   }
 
-  announce(names: readonly string[], forMs: number): Promise<unknown> {
-    return announce(this.client, [`${this.#base}:served`], [forMs, ...names]);
+  /** Says that `worker` serves `names` for the next `forMs`. With 0, it serves them no more. */
+  announce(worker: string, names: readonly string[], forMs: number): Promise<unknown> {
+    const all = `${this.#base}:served`;
+    return announce(this.client, [all, ...names.map((name) => `${all}:${name}`)], [worker, forMs, ...names]);
   }
 
   reply(key: string, job: string, letter: number, json: string): Promise<unknown> {

@@ -3,7 +3,7 @@ import type { Redis, RedisOptions } from 'ioredis';
 import { ConfigError } from '../../../sdk/src/core/errors.js';
 import { invalid } from '../../../sdk/src/core/expect.js';
 import { isRecord } from '../../../sdk/src/policy/recording/format.js';
-import { isClient } from '../client.js';
+import { healthOf, isClient } from '../client.js';
 
 /** A `redis://` URL, ioredis options, or an ioredis client, whose options are copied and which is left as it is. */
 export type Connection = string | RedisOptions | Redis;
@@ -60,7 +60,7 @@ export function checkConnection(connection: Connection, owner: string): void {
 }
 
 /** Two new clients: one for commands, and one that subscribes. */
-export async function connect(connection: Connection, onError: (error: Error) => void): Promise<[Redis, Redis]> {
+export async function connect(connection: Connection): Promise<[Redis, Redis]> {
   let client: Redis;
   if (isClient(connection)) client = (connection as Redis).duplicate(PATIENT);
   else {
@@ -69,7 +69,9 @@ export async function connect(connection: Connection, onError: (error: Error) =>
     const { url, ...options } = (typeof connection === 'string' ? { url: connection } : connection) as { url?: string };
     client = url ? new Client(url, { ...options, ...PATIENT }) : new Client({ ...options, ...PATIENT });
   }
-  return [client.on('error', onError), client.duplicate().on('error', onError)];
+  const clients: [Redis, Redis] = [client, client.duplicate()];
+  for (const one of clients) healthOf(one);
+  return clients;
 }
 
 /** Lets the process end while `client` is open. Whoever waits for an answer holds it with a timer. */

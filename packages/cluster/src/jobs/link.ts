@@ -11,7 +11,6 @@ import { RemoteError } from './errors.js';
 export class Link {
   readonly channels: Channels;
   readonly #queues = new Map<string, Queue>();
-  #lastError: Error | undefined;
 
   constructor(
     readonly client: Redis,
@@ -20,12 +19,6 @@ export class Link {
   ) {
     this.channels = new Channels(subscriber);
     for (const one of [client, subscriber]) unref(one);
-    client.on('error', (error) => {
-      this.#lastError = error;
-    });
-    client.on('ready', () => {
-      this.#lastError = undefined;
-    });
   }
 
   queue(name: string, prefix: string): Queue {
@@ -44,10 +37,8 @@ export class Link {
   ask<T>(name: string, timeoutMs: number, command: () => Promise<T>): Promise<T> {
     return within(this.client, timeoutMs, command).catch((error) => {
       if (error instanceof SpancastError) throw error;
-      const cause = this.#lastError ?? error;
-      const why = cause === error ? '' : ` (${messageOf(cause) || cause.code})`;
       const message = `The remote member "${name}" cannot use Redis. Check the server and \`connection\`.`;
-      throw new RemoteError('REDIS_UNAVAILABLE', message, { cause, detail: messageOf(error) + why });
+      throw new RemoteError('REDIS_UNAVAILABLE', message, { cause: error, detail: messageOf(error) });
     });
   }
 }
@@ -57,7 +48,7 @@ const ofOptions = new Map<string, Promise<Link>>();
 
 async function open(connection: Connection): Promise<Link> {
   const bullmq = await loadBullmq();
-  return new Link(...(await connect(connection, () => {})), bullmq);
+  return new Link(...(await connect(connection)), bullmq);
 }
 
 export function linkTo(connection: Connection): Promise<Link> {

@@ -25,7 +25,7 @@ export interface RouteSettings {
 const POLL_MS = 5000;
 /** How long a call that is over waits for Redis, and for its worker to stop. */
 export const STOP_MS = 5000;
-/** How long a sight of the workers is trusted, and how often they are looked for. */
+/** How long a sight of no worker is trusted, and so how often one is looked for. */
 const SEEN_MS = 200;
 /** The least time that Redis has for a look, so that the last one of a wait is not taken for an outage. */
 const ANSWER_MS = 1000;
@@ -70,7 +70,11 @@ export class Route {
       const timeoutMs = Math.max(leftMs, Math.min(ANSWER_MS, waitMs));
       const looking = this.ask(() => this.#served(Math.min(SEEN_MS, leftMs)), timeoutMs);
       const names = await unlessAborted(looking, scope.signal);
-      if (names.includes(name)) break;
+      if (names.includes(name)) {
+        // The next call looks again: queued just after the last worker has closed, it would wait for all of outageMs.
+        this.#seen = undefined;
+        break;
+      }
       if (leftMs === 0) {
         const others = names.length > 0 ? `The names served are: ${names.sort().join(', ')}.` : 'No name is served.';
         throw this.#notServed(waitMs, `, on this Redis and with the prefix "${prefix}". ${others}`);

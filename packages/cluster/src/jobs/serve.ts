@@ -1,7 +1,9 @@
+import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import type { Job, Worker } from 'bullmq';
 import type { Redis } from 'ioredis';
 import type { BudgetAlert } from '../../../sdk/src/core/budget.js';
+import { messageOf } from '../../../sdk/src/core/errors.js';
 import { expectFunction, expectKnown, expectNumber } from '../../../sdk/src/core/expect.js';
 import { reportFault } from '../../../sdk/src/core/faults.js';
 import type { AnyMember, Members } from '../../../sdk/src/core/member.js';
@@ -10,7 +12,7 @@ import { MAX_DELAY_MS } from '../../../sdk/src/core/settings.js';
 import { checkVersion } from '../../../sdk/src/policy/recording/format.js';
 import { memberList } from '../../../sdk/src/team/members.js';
 import type { NetworkAgent } from '../../../sdk/src/topologies/network.js';
-import { checkPrefix, DEFAULT_PREFIX } from '../client.js';
+import { checkPrefix, DEFAULT_PREFIX, healthOf, whyUnreached } from '../client.js';
 import { Board } from './board.js';
 import { Channels, LOOK } from './channels.js';
 import { type Connection, checkConnection, checkName, closerOf, connect, loadBullmq } from './connect.js';
@@ -48,6 +50,21 @@ const POLL_MS = 5000;
 
 const report = (error: unknown): void => reportFault(error, 'worker');
 
+/** Takes the errors of all a worker's connections, each of which fails at each attempt, and reports an outage once. */
+function troubleReporter(client: Redis): (error: Error) => void {
+  let told = false;
+  client.on('ready', () => {
+    told = false;
+  });
+  return (error) => {
+    if (client.status === 'ready') return report(new Error(`Trouble with Redis: ${messageOf(error)}`));
+    // Another connection may fail first, when the cause is not yet known.
+    if (told || !healthOf(client).trouble) return;
+    told = true;
+    report(new Error(`No jobs are taken while Redis cannot be reached${whyUnreached(client)}`));
+  };
+}
+
 function warn({ budget, threshold }: BudgetAlert): never {
   throw new Error(`The budget "${budget}" has reached ${threshold * 100}% in a started run. Give serve() an onAlert.`);
 }
@@ -67,8 +84,10 @@ class Server {
   readonly #workers: Worker<Ticket>[];
   readonly #timer: NodeJS.Timeout;
   readonly #disconnect: () => void;
+  readonly #announce: () => Promise<unknown>;
   readonly ready: Promise<unknown>;
   #closing = false;
+  #withdrawn = false;
 
   constructor(
     members: ReturnType<typeof memberList>,
@@ -78,6 +97,8 @@ class Server {
   ) {
     const [client, subscriber] = clients;
     this.#disconnect = closerOf(clients);
+    const onTrouble = troubleReporter(client);
+    for (const one of clients) one.on('error', onTrouble);
     const board = new Board(client, prefix);
     this.#place = { client, board, maxStalls, onAlert };
     // A worker may go silent just before it would renew a job's lock, so a lock lasts that much longer.
@@ -96,19 +117,20 @@ class Server {
       const handle = (typeof member === 'function' ? member : member.run.bind(member)) as Assignment['handle'];
       const take = (job: Job<Ticket>): Promise<void> => this.#take(name, handle, job);
       return new bullmq.Worker<Ticket>(name, take, options)
-        .on('error', report)
+        .on('error', onTrouble)
         .on('failed', (_job, error) => report(error));
     });
     const names = members.map(({ name }) => name);
-    const announce = (): Promise<unknown> => board.announce(names, failoverMs);
+    const id = randomUUID();
+    this.#announce = () => board.announce(id, names, this.#withdrawn ? 0 : failoverMs);
     const { subscribed } = new Channels(subscriber).listen(board.workersChannel, (key) => this.#check(key));
     const beat = (): void => {
       if (client.status !== 'ready') return;
-      announce().catch(report);
+      this.#announce().catch(report);
       this.#check(LOOK);
     };
     this.#timer = setInterval(beat, Math.min(POLL_MS, failoverMs / 3));
-    this.ready = Promise.all([subscribed, announce(), ...this.#workers.map((worker) => worker.waitUntilReady())]);
+    this.ready = Promise.all([subscribed, this.#announce(), ...this.#workers.map((worker) => worker.waitUntilReady())]);
   }
 
   async close(graceMs: number): Promise<void> {
@@ -116,6 +138,9 @@ class Server {
     // BullMQ's own wait for the jobs in hand cannot be cut short, and never ends while Redis is away.
     await Promise.all(this.#workers.map((worker) => worker.pause(true)));
     await endsWithin(Promise.allSettled(this.#inHand.values()), graceMs);
+    // Not before the grace, in which calls still queue for a successor. If this is lost, the names run out.
+    this.#withdrawn = true;
+    this.#announce().catch(() => {});
     for (const work of this.#inHand.keys()) work.learn('leaving');
     await endsWithin(this.#drained(), STOP_MS);
     clearInterval(this.#timer);
@@ -181,7 +206,7 @@ export function serve(members: Readonly<Record<string, AnyMember | NetworkAgent>
   const settings = settingsOf(options);
   const server = inScope(EMPTY_SCOPE, async () => {
     const bullmq = await loadBullmq();
-    return new Server(list, settings, await connect(settings.connection, report), bullmq);
+    return new Server(list, settings, await connect(settings.connection), bullmq);
   });
   let closed: Promise<void> | undefined;
   return {

@@ -14,7 +14,7 @@ import {
   NOTHING,
   type ReserveResult,
 } from '../../../sdk/src/policy/budget/store.js';
-import { checkClient, checkPrefix, DEFAULT_PREFIX, type RedisClient, within } from '../client.js';
+import { checkClient, checkPrefix, DEFAULT_PREFIX, healthOf, type RedisClient, within } from '../client.js';
 import { Books } from './budget-scripts.js';
 
 export interface RedisBudgetsOptions {
@@ -58,6 +58,7 @@ export class RedisBudgets implements BudgetStore {
     readonly client: RedisClient,
     readonly settings: StoreSettings,
   ) {
+    healthOf(client);
     this.#books = new Books(client, settings.prefix, settings.leaseMs);
   }
 
@@ -79,8 +80,8 @@ export class RedisBudgets implements BudgetStore {
       sent?.then(giveBack, giveBack);
       if (!allow) {
         throw new BudgetStoreError(
-          `The call was not sent, since its budget could not be checked. ${messageOf(cause)} Bring Redis back, ` +
-            "or let calls through meanwhile with redisBudgets(redis, { whenDown: 'allow' }).",
+          `The call was not sent, since its budget could not be checked. ${messageOf(cause)} ` +
+            "To let calls through while Redis is away, use redisBudgets(redis, { whenDown: 'allow' }).",
           { cause },
         );
       }

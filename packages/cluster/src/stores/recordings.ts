@@ -2,18 +2,29 @@
 import { expectKnown, expectNumber } from '../../../sdk/src/core/expect.js';
 import type { RecordingStore } from '../../../sdk/src/core/recording.js';
 import { MAX_DELAY_MS } from '../../../sdk/src/core/settings.js';
-import { checkClient, checkPrefix, DEFAULT_PREFIX, orderedScript, type RedisClient, within } from '../client.js';
+import {
+  checkClient,
+  checkPrefix,
+  DEFAULT_PREFIX,
+  healthOf,
+  orderedScript,
+  type RedisClient,
+  within,
+} from '../client.js';
 
 export interface RedisRecordingsOptions {
   /** Leads every key. Default `spancast`. */
   prefix?: string;
   /** How long a recording is kept after its last call. Default seven days. */
   ttlMs?: number;
-  /** How long a run waits for Redis before it stops. Default 30,000. */
+  /** How long a run waits for Redis before it stops. Default 30,000, or 5,000 until the client has connected. */
   timeoutMs?: number;
 }
 
 export const WEEK_MS = 7 * 86_400_000;
+/** Long enough to ride out a restart. A Redis that has never answered is more likely not started, or elsewhere. */
+const TIMEOUT_MS = 30_000;
+const FIRST_TIMEOUT_MS = 5000;
 
 // A line that is sent twice does no harm, since a recording holds each call once.
 const append = orderedScript(`redis.call('RPUSH', KEYS[1], ARGV[1]) redis.call('PEXPIRE', KEYS[1], ARGV[2])`);
@@ -25,15 +36,17 @@ export function redisRecordings(redis: RedisClient, options: RedisRecordingsOpti
   const owner = 'redisRecordings()';
   checkClient(redis, owner);
   expectKnown(owner, options, ['prefix', 'ttlMs', 'timeoutMs']);
-  const { prefix = DEFAULT_PREFIX, ttlMs = WEEK_MS, timeoutMs = 30_000 } = options;
+  const { prefix = DEFAULT_PREFIX, ttlMs = WEEK_MS, timeoutMs } = options;
   checkPrefix(prefix, owner);
   expectNumber(owner, 'ttlMs', ttlMs, { min: 1, whole: true });
   expectNumber(owner, 'timeoutMs', timeoutMs, { min: 1, max: MAX_DELAY_MS });
   const keys = (runId: string): string[] => [`${prefix}:recordings:1:${JSON.stringify(runId)}`];
+  const health = healthOf(redis);
+  const ask = <T>(command: () => Promise<T>): Promise<T> =>
+    within(redis, timeoutMs ?? (health.hasConnected ? TIMEOUT_MS : FIRST_TIMEOUT_MS), command);
   return {
-    append: async (runId, line) =>
-      void (await within(redis, timeoutMs, () => append(redis, keys(runId), [line, ttlMs]))),
-    read: (runId) => within(redis, timeoutMs, () => read(redis, keys(runId))),
-    delete: async (runId) => void (await within(redis, timeoutMs, () => remove(redis, keys(runId)))),
+    append: async (runId, line) => void (await ask(() => append(redis, keys(runId), [line, ttlMs]))),
+    read: (runId) => ask(() => read(redis, keys(runId))),
+    delete: async (runId) => void (await ask(() => remove(redis, keys(runId)))),
   };
 }

@@ -164,7 +164,11 @@ export class Recorder {
     };
     noteRun(this.root, this.start, end, this.finished);
     // Every call is stored by now, so losing this line costs nothing but the outcome.
-    if (this.#opened) this.closed = this.#write({ end }).catch((error) => reportFault(error, 'recordings store'));
+    if (!this.#opened) return;
+    this.closed = this.#write({ end }).catch((error) => {
+      // The error that the run throws needs no warning besides.
+      if (error !== value) reportFault(error, 'recordings store');
+    });
   }
 }
 
