@@ -339,9 +339,9 @@ describe('server-sent events', () => {
       const [error, slip] = [new Error('No model is set.'), new Error('A slip in explain.')];
       for (const [explain, expected] of [
         [undefined, [error]],
-        [() => undefined, []],
+        [() => undefined, [error]],
         [() => assert.fail(slip), [slip, error]],
-        [() => Promise.reject(slip), [slip]],
+        [() => Promise.reject(slip), [error, slip]],
       ]) {
         const stream = run.stream(() => Promise.reject(error));
         assert.deepEqual(await readSse(await open(t, stream, { explain })), [['failed', { traceId: stream.traceId }]]);

@@ -24,7 +24,7 @@ export interface SseOptions<Output = unknown> {
   include?: readonly (typeof EXTRAS)[number][];
   /** Awaited before `done` is sent: the place to store the conversation. If it throws, `failed` is sent. */
   onDone?: (result: RunResult<Output>) => unknown;
-  /** Gives the `message` of the `failed` event. Without it, the browser gets the trace id, and `onFault` the error. */
+  /** Gives the `message` of the `failed` event. An error that it gives none for goes to `onFault`. */
   explain?: (error: unknown) => string | undefined;
   /** The time between the comments that keep a proxy from closing the connection. Default 15,000. */
   heartbeatMs?: number;
@@ -88,13 +88,10 @@ function frameOf<Output>(event: RunEvent<Output>, include: readonly string[]): s
 function explained(error: unknown, explain: SseOptions['explain'], unexplained: () => void): string | undefined {
   const report = (fault: unknown): void => reportFault(fault, 'explain');
   try {
-    if (explain) {
-      const message = explain(error);
-      if (typeof message === 'string') return message;
-      // An async one that rejects would end the process.
-      Promise.resolve(message).catch(report);
-      return undefined;
-    }
+    const message = explain?.(error);
+    if (typeof message === 'string') return message;
+    // An async one that rejects would end the process.
+    Promise.resolve(message).catch(report);
   } catch (fault) {
     report(fault);
   }
