@@ -124,8 +124,8 @@ describe('ready reviewers', () => {
   });
 
   test('with nothing to compare with, a gate does not pass', async () => {
-    assert.throws(() => retentionReviewer()('text'), { code: 'NO_GOAL' });
-    await assert.rejects(deviationReviewer()('text'), { code: 'NO_GOAL' });
+    assert.throws(() => retentionReviewer()('text'), { code: 'MISSING_GOAL' });
+    await assert.rejects(deviationReviewer()('text'), { code: 'MISSING_GOAL' });
     assert.throws(() => retentionReviewer({ minScore: 60 }), /from 0 to 1/);
     assert.throws(() => deviationReviewer({ max: 3 }), /no option "max"/);
   });

@@ -4,7 +4,8 @@ import { otlpTransport, refusalStatus } from '../../otel/src/export/transport.js
 import { toPlan } from '../../otel/src/options.js';
 import type { SdkSpan } from '../../otel/src/processor.js';
 import { SPAN_KINDS, STATUS_CODES, type TraceSpan } from '../../otel/src/read/model.js';
-import { messageOf, SpancastError } from '../../sdk/src/core/errors.js';
+import { SpancastError } from '../../sdk/src/core/errors.js';
+import { messageOf } from '../../sdk/src/core/text.js';
 import { count } from './format.js';
 
 const BATCH_SPANS = 512;

@@ -1,7 +1,7 @@
 // Commands to Redis that end in bounded time, whatever the client's own retry settings.
 import { createHash } from 'node:crypto';
-import { messageOf } from '../../sdk/src/core/errors.js';
 import { invalid } from '../../sdk/src/core/expect.js';
+import { messageOf } from '../../sdk/src/core/text.js';
 
 /** What Spancast uses of an ioredis client. */
 export interface RedisClient {

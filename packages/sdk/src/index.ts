@@ -14,12 +14,11 @@ export {
   isFatal,
   ModelError,
   type ModelErrorDetails,
-  messageOf,
   type NamedOutput,
   SpancastError,
   TimeoutError,
 } from './core/errors.js';
-export type { ApprovalEvent, ProgressEvent, ResetEvent, StepEvent, TextEvent, ToolEvent } from './core/events.js';
+export type { ApprovalEvent, ResetEvent, StepEvent, TextDeltaEvent, ToolEvent } from './core/events.js';
 export type { AnyMember, Finished, Inferred, InputOf, Member, Members, OutputOf } from './core/member.js';
 export type { MessageType, Outcome, Purpose } from './core/names.js';
 export type { Verdict } from './core/review.js';

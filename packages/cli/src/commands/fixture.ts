@@ -2,7 +2,7 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 import { recordingOf } from '../../../otel/src/read/recording.js';
-import { messageOf } from '../../../sdk/src/core/errors.js';
+import { messageOf } from '../../../sdk/src/core/text.js';
 import { folderRecordings, type Recording, readRecording } from '../../../sdk/src/policy/recording/index.js';
 import { redactRecording } from '../../../sdk/src/policy/recording/redact.js';
 import { plural } from '../format.js';

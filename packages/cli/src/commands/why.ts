@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { messageOf } from '../../../sdk/src/core/errors.js';
+import { messageOf } from '../../../sdk/src/core/text.js';
 import { diagnose } from '../analysis/diagnosis.js';
 import type { Run } from '../analysis/run.js';
 import { usage } from '../format.js';

@@ -1,7 +1,7 @@
 // One call of a remote member, which the caller waits for. To a recording it is one call, as a tool is.
 import { randomUUID } from 'node:crypto';
 import { nextReplyId } from '../../../sdk/src/ask/relay.js';
-import type { ApprovalRequest, ProgressEvent } from '../../../sdk/src/core/events.js';
+import type { ApprovalRequest, WorkEvent } from '../../../sdk/src/core/events.js';
 import { ATTR } from '../../../sdk/src/core/names.js';
 import type { Approval } from '../../../sdk/src/core/recording.js';
 import { book, markDegraded, type RunState } from '../../../sdk/src/core/run-state.js';
@@ -192,7 +192,7 @@ class Jobs {
   }
 
   // Each process counts its replies from one.
-  #withOwnReplyId(event: ProgressEvent, attempt: string): ProgressEvent {
+  #withOwnReplyId(event: WorkEvent, attempt: string): WorkEvent {
     if (!('replyId' in event) || event.replyId === undefined) return event;
     const theirs = `${attempt} ${event.replyId}`;
     const replyId = this.#replyIds.get(theirs) ?? nextReplyId();

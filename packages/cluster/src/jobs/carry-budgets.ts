@@ -1,8 +1,9 @@
 // A budget crosses only if the worker will count in the very same account. Any other is refused.
 import { randomUUID } from 'node:crypto';
 import type { BudgetAlert, SharedBudget } from '../../../sdk/src/core/budget.js';
-import { ConfigError, messageOf } from '../../../sdk/src/core/errors.js';
+import { ConfigError } from '../../../sdk/src/core/errors.js';
 import type { Scope } from '../../../sdk/src/core/scope.js';
+import { messageOf } from '../../../sdk/src/core/text.js';
 import { describeBudgets, holdDescribed } from '../../../sdk/src/policy/budget/carry.js';
 import { BudgetStoreError } from '../../../sdk/src/policy/budget/errors.js';
 import type { BudgetStore } from '../../../sdk/src/policy/budget/store.js';

@@ -1,7 +1,7 @@
 // What a caller and a worker tell each other through Redis. Both may be of other releases, so fields are only added.
 import type { Attributes } from '@opentelemetry/api';
 import type { BudgetAlert } from '../../../sdk/src/core/budget.js';
-import type { ProgressEvent } from '../../../sdk/src/core/events.js';
+import type { WorkEvent } from '../../../sdk/src/core/events.js';
 import type { Purpose } from '../../../sdk/src/core/names.js';
 import type { Approval } from '../../../sdk/src/core/recording.js';
 import type { Deadline } from '../../../sdk/src/core/scope.js';
@@ -109,7 +109,7 @@ export interface Note {
 /** Published while the job runs. `id` is a note's, or that of the attempt that an event belongs to. */
 export interface News extends Note {
   readonly id: string;
-  readonly event?: ProgressEvent;
+  readonly event?: WorkEvent;
 }
 
 export function parse<T extends { readonly version: number }>(text: string, what: string): T {

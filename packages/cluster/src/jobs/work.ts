@@ -4,7 +4,7 @@ import type { Redis } from 'ioredis';
 import type { BudgetAlert } from '../../../sdk/src/core/budget.js';
 import { config } from '../../../sdk/src/core/config.js';
 import { TimeoutError } from '../../../sdk/src/core/errors.js';
-import type { ProgressEvent } from '../../../sdk/src/core/events.js';
+import type { WorkEvent } from '../../../sdk/src/core/events.js';
 import { notify, reportFault } from '../../../sdk/src/core/faults.js';
 import { ATTR } from '../../../sdk/src/core/names.js';
 import type { RecordingStore } from '../../../sdk/src/core/recording.js';
@@ -217,7 +217,7 @@ export class Work {
     if (result === '' || standing !== 'over') this.learn(standing);
   }
 
-  #relay(event: ProgressEvent): void {
+  #relay(event: WorkEvent): void {
     // The caller tells of a request itself, as it asks for the answer.
     if (event.type === 'approval' && event.status === 'requested') return;
     if (this.#holdsJob) this.#publish({ id: this.#id, event });

@@ -1,8 +1,9 @@
 // The budget store: leases that this process keeps alive, and what it does while Redis is away.
-import { messageOf } from '../../../sdk/src/core/errors.js';
+
 import { expectKnown, expectNumber, invalid } from '../../../sdk/src/core/expect.js';
 import { reportFault } from '../../../sdk/src/core/faults.js';
 import { MAX_DELAY_MS } from '../../../sdk/src/core/settings.js';
+import { messageOf } from '../../../sdk/src/core/text.js';
 import { BudgetStoreError } from '../../../sdk/src/policy/budget/errors.js';
 import { nextId } from '../../../sdk/src/policy/budget/ids.js';
 import {

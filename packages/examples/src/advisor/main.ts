@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
-import { messageOf, type RunEvent, run } from 'spancast';
+import { type RunEvent, run } from 'spancast';
 import { startTelemetry } from 'spancast/otel';
 import { chooseModel } from '../choose-model.js';
 import { offlineModel } from './offline-model.js';
@@ -54,7 +54,7 @@ async function main(question: string): Promise<void> {
     const { output, degraded } = await stream.result;
     console.log(`\nAnswer${degraded ? ' (degraded: it did not pass in full)' : ''}:\n${printable(output)}`);
   } catch (error) {
-    console.error(`\nThe run failed: ${printable(messageOf(error))}`);
+    console.error(`\nThe run failed: ${printable(String(error))}`);
     process.exitCode = 1;
   }
   await telemetry.shutdown();
@@ -63,6 +63,6 @@ async function main(question: string): Promise<void> {
 }
 
 main(process.argv.slice(2).join(' ').trim() || EXAMPLE).catch((error) => {
-  console.error(messageOf(error));
+  console.error(String(error));
   process.exitCode = 1;
 });

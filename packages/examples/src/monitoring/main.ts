@@ -1,7 +1,7 @@
 // A support desk under steady made-up traffic, to fill the dashboard and to set off a budget's alerts.
 // Its model is a script, not an LLM, so it needs no key. Stop it with Ctrl+C.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Agent, ask, Budget, configure, messageOf, Role, reviewed, roles, run, type Verdict } from 'spancast';
+import { Agent, ask, Budget, configure, Role, reviewed, roles, run, type Verdict } from 'spancast';
 import { startTelemetry } from 'spancast/otel';
 import { type Answer, fails, type ScriptedRequest, says, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
@@ -62,7 +62,7 @@ console.log(`Metrics are at ${await telemetry.metricsUrl}`);
 for (let ticket = 1; ; ticket++) {
   const tickets = Object.keys(PLANS).map((tenant) =>
     run(() => desk(`Where is order ${ticket}?`), { name: 'ticket', tenant }).catch((error) => {
-      console.error(messageOf(error));
+      console.error(String(error));
     }),
   );
   await Promise.all([...tickets, sleep(250)]);

@@ -1,5 +1,5 @@
 // npx tsx packages/examples/src/teams/main.ts <example> ["an input of your own"]
-import { messageOf, run } from 'spancast';
+import { run } from 'spancast';
 import { startTelemetry } from 'spancast/otel';
 import { chooseModel } from '../choose-model.js';
 import { EXAMPLES } from './examples.js';
@@ -34,6 +34,6 @@ async function main([name = '', ...words]: readonly string[]): Promise<void> {
 }
 
 main(process.argv.slice(2)).catch((error) => {
-  console.error(messageOf(error).replace(/\p{Cc}/gu, ' '));
+  console.error(String(error).replace(/\p{Cc}/gu, ' '));
   process.exitCode = 1;
 });

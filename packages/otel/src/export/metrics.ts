@@ -1,8 +1,8 @@
 // Metrics, pushed over OTLP or served to Prometheus.
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { messageOf } from '../../../sdk/src/core/errors.js';
 import { reportFault } from '../../../sdk/src/core/faults.js';
+import { messageOf } from '../../../sdk/src/core/text.js';
 import { envNumber } from '../env.js';
 import {
   JsonMetricExporter,

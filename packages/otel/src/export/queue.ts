@@ -1,7 +1,8 @@
 // Batches spans for a collector. OpenTelemetry's own processor drops a burst, forgets a batch that failed and
 // counts neither; this one holds spans through an outage, within a limit, and counts what it gives up.
-import { messageOf } from '../../../sdk/src/core/errors.js';
+
 import { reportFault } from '../../../sdk/src/core/faults.js';
+import { messageOf } from '../../../sdk/src/core/text.js';
 import type { DropReason, Drops } from '../drops.js';
 import { envNumber } from '../env.js';
 import type { SdkSpan, SpanProcessor } from '../processor.js';

@@ -1,5 +1,6 @@
 import { readFile, stat } from 'node:fs/promises';
-import { messageOf, SpancastError } from '../../../sdk/src/core/errors.js';
+import { SpancastError } from '../../../sdk/src/core/errors.js';
+import { messageOf } from '../../../sdk/src/core/text.js';
 import type { Trace, TraceSource, TraceSummary } from './model.js';
 import { MAX_INPUT_BYTES, parseSpans, tooLarge } from './parse.js';
 import { summarize } from './summary.js';

@@ -1,7 +1,8 @@
 // From the bytes of a file or a response to spans: compression, encoding, JSON or JSON lines, then the format.
 import { gunzipSync, constants as zlib } from 'node:zlib';
-import { messageOf, SpancastError } from '../../../sdk/src/core/errors.js';
+import { SpancastError } from '../../../sdk/src/core/errors.js';
 import { jsonText } from '../../../sdk/src/core/file-text.js';
+import { messageOf } from '../../../sdk/src/core/text.js';
 import { fromJaeger } from './from-jaeger.js';
 import { fromOtlp } from './from-otlp.js';
 import type { TraceSpan } from './model.js';

@@ -1,6 +1,7 @@
 // The query APIs of Jaeger and Tempo. Both serve a trace at /api/traces/{id}.
 import { unescape as percentDecode } from 'node:querystring';
-import { messageOf, SpancastError } from '../../../sdk/src/core/errors.js';
+import { SpancastError } from '../../../sdk/src/core/errors.js';
+import { messageOf } from '../../../sdk/src/core/text.js';
 import type { Trace, TraceSource, TraceSummary } from './model.js';
 import { MAX_INPUT_BYTES, parseSpans, tooLarge } from './parse.js';
 import { summarize } from './summary.js';

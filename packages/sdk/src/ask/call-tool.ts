@@ -1,10 +1,10 @@
-import { isFatal, messageOf, SpancastError } from '../core/errors.js';
+import { isFatal, SpancastError } from '../core/errors.js';
 import { ATTR, CONTENT, type Outcome } from '../core/names.js';
 import { trackBusy } from '../core/run-state.js';
 import { apartFromRole, type Scope } from '../core/scope.js';
 import { throwIfAborted } from '../core/signals.js';
 import { type OpenSpan, observe } from '../core/span.js';
-import { MAX_ID_LENGTH, shorten } from '../core/text.js';
+import { MAX_ID_LENGTH, messageOf, shorten } from '../core/text.js';
 import type { ToolCall } from '../model/call.js';
 import { runTool, type ToolAnswer } from './run-tool.js';
 import type { ReadyTool, Toolbox } from './toolbox.js';

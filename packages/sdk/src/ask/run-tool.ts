@@ -1,5 +1,4 @@
 // Runs a tool on valid arguments: after its approval, with its idempotency key, and not if a recording has its result.
-import { messageOf } from '../core/errors.js';
 import { reportFault } from '../core/faults.js';
 import { finished } from '../core/member.js';
 import { CONTENT } from '../core/names.js';
@@ -7,7 +6,7 @@ import type { RunState } from '../core/run-state.js';
 import { inScope, type Scope } from '../core/scope.js';
 import { throwIfAborted } from '../core/signals.js';
 import type { OpenSpan } from '../core/span.js';
-import { toText } from '../core/text.js';
+import { messageOf, toText } from '../core/text.js';
 import type { Tool, ToolContext } from '../core/tool.js';
 import type { ToolCall } from '../model/call.js';
 import { requestApproval } from '../policy/recording/approval.js';

@@ -162,16 +162,6 @@ export function isFatal(error: unknown): boolean {
   return currentScope().signal?.aborted === true || (error instanceof SpancastError && error.fatal);
 }
 
-/** The message of anything that was thrown. */
-export function messageOf(error: unknown): string {
-  try {
-    const message = (error as { message?: unknown } | null | undefined)?.message;
-    return typeof message === 'string' ? message : String(error);
-  } catch {
-    return 'an error that cannot be printed';
-  }
-}
-
 /** A label of low cardinality for `error.type`. */
 export function errorType(error: unknown): string {
   if (error instanceof SpancastError) return error.code;

@@ -21,7 +21,7 @@ export interface ToolEvent {
   readonly agent: string | undefined;
 }
 
-export interface TextEvent {
+export interface TextDeltaEvent {
   readonly type: 'text';
   readonly agent: string;
   readonly delta: string;
@@ -58,4 +58,4 @@ export interface ApprovalEvent {
 }
 
 /** What a run tells its listener while it goes on. */
-export type ProgressEvent = StepEvent | ToolEvent | TextEvent | ResetEvent | ApprovalEvent;
+export type WorkEvent = StepEvent | ToolEvent | TextDeltaEvent | ResetEvent | ApprovalEvent;

@@ -1,7 +1,7 @@
 // Observers cannot break a run, and their failures are not swallowed either.
 import { config } from './config.js';
-import { messageOf } from './errors.js';
 import { shared } from './shared.js';
+import { messageOf } from './text.js';
 
 const warned = shared('warned', () => new Set<string>());
 

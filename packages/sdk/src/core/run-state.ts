@@ -1,5 +1,5 @@
 import { config } from './config.js';
-import type { ProgressEvent } from './events.js';
+import type { WorkEvent } from './events.js';
 import { newId } from './ids.js';
 import type { Approval, Approve, RecordingStore } from './recording.js';
 import type { Scope } from './scope.js';
@@ -44,7 +44,7 @@ export interface RunState {
   readonly secrets: string[];
   /** Model calls and tools with side effects in flight. A cancelled run waits for them. */
   busy: number;
-  readonly emit: ((event: ProgressEvent) => void) | undefined;
+  readonly emit: ((event: WorkEvent) => void) | undefined;
   journal: Journal;
   approvers: Approvers | undefined;
   degraded: boolean;

@@ -12,7 +12,7 @@ import {
 import { clockOrigin, toHrTime } from './clock.js';
 import { config } from './config.js';
 import { toContent } from './content.js';
-import { errorType, messageOf, SpancastError } from './errors.js';
+import { errorType, SpancastError } from './errors.js';
 import { reportFault } from './faults.js';
 import { type Follower, follow } from './follow.js';
 import { measure } from './metrics.js';
@@ -20,7 +20,7 @@ import { ATTR, CONTENT, type Kind, type Outcome } from './names.js';
 import { afterStreams } from './run-state.js';
 import { inScope, type Scope } from './scope.js';
 import { isCancellation } from './signals.js';
-import { shorten } from './text.js';
+import { messageOf, shorten } from './text.js';
 import { activeTracer } from './tracer.js';
 
 const MAX_STATUS_LENGTH = 1000;

@@ -1,11 +1,12 @@
 // The tools of an MCP server, as tools of a role.
 import { createHash } from 'node:crypto';
 import { contractOf } from '../ask/output/contract.js';
-import { ConfigError, messageOf, SpancastError } from '../core/errors.js';
+import { ConfigError, SpancastError } from '../core/errors.js';
 import { expectNumber, expectText, invalid } from '../core/expect.js';
 import type { Schema } from '../core/schema.js';
 import { MAX_DELAY_MS } from '../core/settings.js';
 import { linkedController } from '../core/signals.js';
+import { messageOf } from '../core/text.js';
 import type { ToolContext, ToolOptions } from '../core/tool.js';
 import { type Fields, fieldsOf, listOf, stringOf } from '../model/wires/reader.js';
 

@@ -35,7 +35,7 @@ function requestFor(owner: string, against?: 'goal' | 'task'): string {
   const request = against === undefined ? (goal ?? task) : { goal, task }[against];
   if (request !== undefined) return request;
   throw new ConfigError(
-    'NO_GOAL',
+    'MISSING_GOAL',
     `${owner} has no ${against ?? 'request'} to hold the output against. Use it in reviewed(), planned() or verify, ` +
       'and give run() a goal if the input is no string.',
   );

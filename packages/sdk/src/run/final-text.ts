@@ -1,6 +1,6 @@
 // Keeps a stream's final text true to the run's output.
 import { nextReplyId } from '../ask/relay.js';
-import type { ProgressEvent, ResetEvent, TextEvent } from '../core/events.js';
+import type { ResetEvent, TextDeltaEvent, WorkEvent } from '../core/events.js';
 
 /**
  * Passes on a run's events, so that the final text since the last final `reset` is that of one reply at a time and,
@@ -14,9 +14,9 @@ export class FinalText {
   readonly #demoted = new Set<number>();
   #ended = false;
 
-  constructor(private readonly send: (event: ProgressEvent) => void) {}
+  constructor(private readonly send: (event: WorkEvent) => void) {}
 
-  pass(event: ProgressEvent): void {
+  pass(event: WorkEvent): void {
     // Work that ignores an abort may outlive its run.
     if (this.#ended) return;
     if (event.type === 'text' && event.final) this.#text(event);
@@ -39,7 +39,7 @@ export class FinalText {
     this.#takeBack();
   }
 
-  #text(event: TextEvent): void {
+  #text(event: TextDeltaEvent): void {
     const { replyId, agent, delta } = event;
     if (replyId < this.#latest) {
       this.#demoted.add(replyId);

@@ -1,5 +1,5 @@
 import { Channel } from '../ask/channel.js';
-import type { ProgressEvent } from '../core/events.js';
+import type { WorkEvent } from '../core/events.js';
 import { expectSignal } from '../core/expect.js';
 import { settlesWith } from '../core/follow.js';
 import type { Finished } from '../core/member.js';
@@ -12,7 +12,7 @@ export interface DoneEvent<Output> extends RunResult<Output> {
   readonly type: 'done';
 }
 
-export type RunEvent<Output = unknown> = ProgressEvent | DoneEvent<Output>;
+export type RunEvent<Output = unknown> = WorkEvent | DoneEvent<Output>;
 
 /** A run's events as they happen. They can be read once, and leaving the loop early cancels the run. */
 export interface RunStream<Output> extends AsyncIterable<RunEvent<Output>> {

@@ -1,4 +1,5 @@
-import { ExhaustedError, messageOf, type NamedOutput } from '../core/errors.js';
+import { ExhaustedError, type NamedOutput } from '../core/errors.js';
+import { messageOf } from '../core/text.js';
 
 /** A member, an item or a step that failed. */
 export interface Failure {

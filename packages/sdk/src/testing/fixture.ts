@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { config } from '../core/config.js';
-import { messageOf } from '../core/errors.js';
 import { expectText, invalid } from '../core/expect.js';
 import { jsonText } from '../core/file-text.js';
 import type { Finished } from '../core/member.js';
 import { currentScope } from '../core/scope.js';
+import { messageOf } from '../core/text.js';
 import { RecordingError } from '../policy/recording/errors.js';
 import { checkRecording, FORMAT, type Recording } from '../policy/recording/format.js';
 import { run } from '../run/index.js';

@@ -1,9 +1,9 @@
-import { ConfigError, ExhaustedError, isFatal, messageOf, type NamedOutput } from '../core/errors.js';
+import { ConfigError, ExhaustedError, isFatal, type NamedOutput } from '../core/errors.js';
 import { expectNumber, expectText } from '../core/expect.js';
 import type { Inferred, Member, OutputOf } from '../core/member.js';
 import type { Verdict } from '../core/review.js';
 import { briefing } from '../core/scope.js';
-import { toText } from '../core/text.js';
+import { messageOf, toText } from '../core/text.js';
 import { defineTopology, type Topology, type TopologyOptions } from '../team/define.js';
 import { memberInfo, memberList } from '../team/members.js';
 import type { SendOptions, Team } from '../team/team.js';

@@ -1,7 +1,7 @@
-import { ConfigError, ExhaustedError, isFatal, messageOf, type NamedOutput } from '../core/errors.js';
+import { ConfigError, ExhaustedError, isFatal, type NamedOutput } from '../core/errors.js';
 import { expectFunction, expectNumber } from '../core/expect.js';
 import type { Inferred, InputOf, Member, Members, OutputOf } from '../core/member.js';
-import { toText } from '../core/text.js';
+import { messageOf, toText } from '../core/text.js';
 import { defineTopology, type OnExhausted, type Topology, type TopologyOptions } from '../team/define.js';
 import { memberInfo, memberList } from '../team/members.js';
 import type { Team } from '../team/team.js';

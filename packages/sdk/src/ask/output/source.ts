@@ -1,6 +1,7 @@
 // Gets the JSON Schema of what a schema takes in, from the schema's own library.
-import { ConfigError, messageOf } from '../../core/errors.js';
+import { ConfigError } from '../../core/errors.js';
 import { isSchema, type JsonSchema, type Schema } from '../../core/schema.js';
+import { messageOf } from '../../core/text.js';
 
 /** Marks left in the library's JSON Schema, since only a walk of the result knows each field's path. */
 export const DATE_MARK = 'x-spancast-date';

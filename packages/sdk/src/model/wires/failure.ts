@@ -1,8 +1,8 @@
 // Turns whatever went wrong with a request into a ModelError that says the fix and holds no key.
 import { inspect } from 'node:util';
-import { ModelError, messageOf } from '../../core/errors.js';
+import { ModelError } from '../../core/errors.js';
 import { scrub } from '../../core/secrets.js';
-import { shorten, toText } from '../../core/text.js';
+import { messageOf, shorten, toText } from '../../core/text.js';
 import type { ModelCall } from '../call.js';
 import { serverOf } from '../providers.js';
 import { bodyOfError, whyUnsent } from './client-errors.js';

@@ -2,9 +2,10 @@
 
 import type { BudgetUnit } from '../../core/budget.js';
 import { config } from '../../core/config.js';
-import { ConfigError, messageOf, SpancastError } from '../../core/errors.js';
+import { ConfigError, SpancastError } from '../../core/errors.js';
 import { throwIfAborted } from '../../core/signals.js';
 import type { OpenSpan } from '../../core/span.js';
+import { messageOf } from '../../core/text.js';
 import { alertExhausted, alertOnBalance, quietly, standing } from './alerts.js';
 import { BudgetExceededError, BudgetStoreError, formatAmount } from './errors.js';
 import { measureRefusal } from './gauges.js';

@@ -1,5 +1,5 @@
 // Asks a person: through `approve`, from `approvals`, or by stopping the run until it is resumed.
-import { ConfigError, type ExhaustedError, messageOf } from '../../core/errors.js';
+import { ConfigError, type ExhaustedError } from '../../core/errors.js';
 import type { ApprovalRequest } from '../../core/events.js';
 import { expectText, invalid } from '../../core/expect.js';
 import { ATTR, CONTENT } from '../../core/names.js';
@@ -8,7 +8,7 @@ import type { RunState } from '../../core/run-state.js';
 import { currentScope, type Scope } from '../../core/scope.js';
 import { throwIfAborted, unlessAborted } from '../../core/signals.js';
 import { observe } from '../../core/span.js';
-import { shorten } from '../../core/text.js';
+import { messageOf, shorten } from '../../core/text.js';
 import { canonical, digest, isRecord, keyOf } from './format.js';
 import { Place } from './recorded.js';
 import { ensureRecorder, type Recorder, recorderOf } from './recorder.js';

@@ -1,7 +1,8 @@
 // A recording in a store: one line of JSON for each start of the run, for each call, and for each end.
-import { messageOf } from '../../core/errors.js';
+
 import { expectText, invalid } from '../../core/expect.js';
 import type { RecordingStore } from '../../core/recording.js';
+import { messageOf } from '../../core/text.js';
 import { damaged, RecordingError } from './errors.js';
 import {
   checkRecording,

@@ -1,5 +1,6 @@
 // Errors as JSON and back.
 import * as own from '../../core/errors.js';
+import { messageOf } from '../../core/text.js';
 import { BudgetExceededError, BudgetStoreError } from '../budget/errors.js';
 import { isRecord, type RecordedError } from './format.js';
 import { decode, encode, plainCopy } from './values.js';
@@ -13,7 +14,7 @@ const isScalar = (value: unknown): boolean => Object(value) !== value;
 
 /** Of a foreign error only scalars and a server's `error` are kept: it may hold a whole request, credentials included. */
 export function recordError(error: unknown, depth = 0): RecordedError {
-  const message = own.messageOf(error);
+  const message = messageOf(error);
   if (isScalar(error)) return { type: typeof error, message };
   const known = error instanceof own.SpancastError ? error : undefined;
   const { cause, constructor: type } = error as Error;

@@ -1,6 +1,5 @@
 // A comparison as text.
-import { messageOf } from '../../core/errors.js';
-import { shorten } from '../../core/text.js';
+import { messageOf, shorten } from '../../core/text.js';
 import { formatAmount } from '../../policy/budget/errors.js';
 import type { Comparison, Difference, Trial, VariantSummary } from './summary.js';
 
