@@ -32,6 +32,7 @@ export const HEATS: readonly Heat[] = [
       { id: 'store', label: 'the same with the local store and content, µs', job: 'call', mode: 'store', who: OURS },
     ],
   },
+  { rows: [{ id: 'cold', label: "a process's first 1,000 structured calls, µs each" }] },
   { turns: 60, rows: [{ id: 'pipeline', label: 'three stages, µs' }] },
   {
     turns: 12,

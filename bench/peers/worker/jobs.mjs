@@ -5,7 +5,8 @@ import { GOOD, model, PROMPT } from './task.mjs';
 import { spans } from './tracing.mjs';
 
 const TURN_MICROS = 50_000;
-const WARM_UP_MICROS = 3_000_000;
+// V8 optimises a function after a number of calls, so equal time would leave the slower contestants less warm.
+const WARM_UP = { requests: 30_000, leastMicros: 3_000_000, mostMicros: 12_000_000 };
 
 const prompts = (count) => Array.from({ length: count }, (_, index) => `${PROMPT} #${index}`);
 
@@ -32,7 +33,9 @@ async function cpuTurns(operation, { group, unitMicros = 1, turnMicros = TURN_MI
     } while (mark - start < micros);
     return { value: (mark - start) / count / unitMicros, count };
   };
-  await turn(WARM_UP_MICROS);
+  const warmBy = mark + WARM_UP.mostMicros;
+  await turn(WARM_UP.leastMicros);
+  while (model.requests > 0 && model.requests < WARM_UP.requests && mark < warmBy) await turn();
   return turn;
 }
 
@@ -75,6 +78,17 @@ export const JOBS = {
   invalid: ({ call }) => outcomeOf(call, GOOD.replace('0.9', '"high"')),
 
   call: ({ call }) => repeated(call, 1),
+  cold:
+    ({ call }) =>
+    async () => {
+      const start = cpuMicros();
+      for (const prompt of prompts(1000)) {
+        await call(prompt);
+        await immediate();
+      }
+      assert.equal(model.requests, 1000);
+      return { value: (cpuMicros() - start) / 1000 };
+    },
   pipeline: ({ pipeline }) => repeated(pipeline, 3),
   fanOut: (contestant) => fannedOut(contestant, 1000, 400_000),
   largeFanOut: (contestant) => fannedOut(contestant, 10_000),
