@@ -153,6 +153,26 @@ describe('each', () => {
     await assert.rejects(each((n) => (n === 2 ? member(n) : tick().then(failing('real'))))([2, 3]), /real/);
   });
 
+  test('a long list lets the event loop turn as it starts, and still has all at work at once', async () => {
+    const { opened, open } = gate();
+    let started = 0;
+    const seenMeanwhile = tick().then(() => started);
+    const member = (n) => {
+      if (++started === 600) open();
+      return opened.then(() => n);
+    };
+    const items = [...Array(600).keys()];
+    assert.deepEqual(await each(member)(items), items);
+    assert.equal(await seenMeanwhile, 250);
+  });
+
+  test('a failure keeps the rest of a long list from starting', async () => {
+    let started = 0;
+    const member = () => (++started === 1 ? failing('first')() : tick());
+    await assert.rejects(each(member)([...Array(600).keys()]), /first/);
+    assert.equal(started, 250);
+  });
+
   test('10,000 items share one abort signal and raise no warning', async (t) => {
     const warned = t.mock.method(process, 'emitWarning');
     const listened = t.mock.method(AbortSignal.prototype, 'addEventListener');

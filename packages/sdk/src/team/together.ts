@@ -1,9 +1,13 @@
 // The one scheduler: of parallel members, of the items of a list, and of the steps of a graph or a plan.
+import { setImmediate } from 'node:timers';
 import { ConfigError, isFatal, SpancastError } from '../core/errors.js';
 import { expectKnown, expectNumber } from '../core/expect.js';
 import { currentScope } from '../core/scope.js';
 import { throwIfAborted } from '../core/signals.js';
 import { bounded } from '../policy/bounds.js';
+
+/** Items started before the event loop gets a turn. Ten thousand in one go would stall the process for a second. */
+const STARTS_PER_TURN = 250;
 
 export interface TogetherOptions<Item> {
   /** Items at work at once. Default: all. */
@@ -44,9 +48,21 @@ function schedule(
   const ready = Array.from({ length: count }, (_, index) => index).filter((index) => !unmet[index]);
   let started = 0;
   let ended = 0;
+  let resting = false;
   return new Promise((resolve) => {
+    function wake(): void {
+      resting = false;
+      fill();
+    }
     function fill(): void {
+      if (resting) return;
+      const restAt = started + STARTS_PER_TURN;
       while (started < ready.length && started - ended < concurrency && !signal?.aborted) {
+        if (started === restAt) {
+          resting = true;
+          setImmediate(wake);
+          return;
+        }
         const index = ready[started++] as number;
         attempt(index).then((succeeded) => {
           ended++;
