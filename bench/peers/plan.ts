@@ -42,6 +42,13 @@ export const HEATS: readonly Heat[] = [
     ],
   },
   {
+    turns: 6,
+    rows: [
+      { id: 'heldFanOut', label: 'fan-out of 1,000 that all wait at once, ms', who: WITH_FLOOR },
+      { id: 'largeHeldFanOut', label: 'fan-out of 10,000 that all wait at once, ms', who: WITH_FLOOR },
+    ],
+  },
+  {
     turns: 30,
     rows: [
       { id: 'method', label: 'traced method that does nothing, µs', who: WITH_FLOOR },
@@ -80,6 +87,12 @@ export const TARGETS: readonly Target[] = [
   { label: 'fan-out of 1,000 ÷ floor', row: 'fanOut', against: { who: FLOOR }, atMost: 2 },
   { label: 'fan-out of 1,000 ÷ best other SDK', row: 'fanOut', against: { who: PEERS }, atMost: 1 },
   { label: 'fan-out of 10,000 ÷ that of 1,000', row: 'largeFanOut', against: { row: 'fanOut', who: OURS }, atMost: 12 },
+  {
+    label: 'the same when all wait at once',
+    row: 'largeHeldFanOut',
+    against: { row: 'heldFanOut', who: OURS },
+    atMost: 12,
+  },
   { label: 'traced method ÷ bare span', row: 'method', against: { who: FLOOR }, atMost: 1.4 },
   { label: 'method with no provider, µs', row: 'untraced', against: 1, atMost: 0.5 },
   { label: 'heap ÷ floor', row: 'heap', against: { who: FLOOR }, atMost: 1.6 },

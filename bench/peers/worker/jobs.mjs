@@ -53,6 +53,19 @@ function fannedOut({ fanOut }, count, turnMicros) {
   return cpuTurns(operation, { group: 1, unitMicros: 1000, turnMicros });
 }
 
+/** Makes the model answer only once `count` requests wait, as a slow one would. */
+function holdUntil(count) {
+  let gate = Promise.withResolvers();
+  model.delay = () => {
+    const { promise, resolve } = gate;
+    if (model.requests % count === 0) {
+      gate = Promise.withResolvers();
+      resolve();
+    }
+    return promise;
+  };
+}
+
 async function heapUsed() {
   for (let i = 0; i < 3; i++) {
     await sleep(30);
@@ -92,6 +105,14 @@ export const JOBS = {
   pipeline: ({ pipeline }) => repeated(pipeline, 3),
   fanOut: (contestant) => fannedOut(contestant, 1000, 400_000),
   largeFanOut: (contestant) => fannedOut(contestant, 10_000),
+  heldFanOut(contestant) {
+    holdUntil(1000);
+    return JOBS.fanOut(contestant);
+  },
+  largeHeldFanOut(contestant) {
+    holdUntil(10_000);
+    return JOBS.largeFanOut(contestant);
+  },
 
   method({ method }) {
     assert.equal(method('x'), 'x');
