@@ -18,7 +18,7 @@ export {
   SpancastError,
   TimeoutError,
 } from './core/errors.js';
-export type { ApprovalEvent, ResetEvent, StepEvent, TextDeltaEvent, ToolEvent } from './core/events.js';
+export type { ApprovalEvent, ResetEvent, StepEvent, TextDeltaEvent, ToolEvent, WorkEvent } from './core/events.js';
 export type { AnyMember, Finished, Inferred, InputOf, Member, Members, OutputOf } from './core/member.js';
 export type { MessageType, Outcome, Purpose } from './core/names.js';
 export type { Verdict } from './core/review.js';
