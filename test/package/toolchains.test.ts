@@ -106,8 +106,8 @@ async function runUnder(app: Project, { name, type, dialect, options, commands }
 }
 
 /** Runs one of the checkout's test files against the installed package and the project's own `openai`. */
-async function passes(app: Project, file: string, type = 'module'): Promise<void> {
-  const project = app.child(`${file}-${type}`.replace(/\W+/g, '-'));
+async function passes(app: Project, folder: string, file: string, type = 'module'): Promise<void> {
+  const project = app.child(folder);
   project.write('package.json', { type });
   for (const needed of [file, ...TEST_SUPPORT]) project.copy(join(ROOT, 'test', needed), needed);
   const { stdout } = await project.run(['node', '--import', 'tsx', '--test-reporter=tap', file]);
@@ -133,10 +133,10 @@ for (const { name, node: findNode, packages, oldest } of LEGS) {
       }
     });
 
-    it('instrument passes its tests', () => passes(app, 'instrument.test.ts'));
+    it('instrument passes its tests', () => passes(app, 'instrument', 'instrument.test.ts'));
     for (const type of ['module', 'commonjs']) {
       it(`failed requests pass their tests in a ${type} project`, () =>
-        passes(app, 'providers/failures.test.ts', type));
+        passes(app, `failures-${type}`, 'providers/failures.test.ts', type));
     }
     if (!oldest) return;
 
@@ -149,7 +149,7 @@ for (const { name, node: findNode, packages, oldest } of LEGS) {
 
     it(`instrument passes its tests on ${oldest}`, async () => {
       await app.install(oldest);
-      await passes(app, 'instrument.test.ts');
+      await passes(app, 'oldest', 'instrument.test.ts');
     });
   });
 }
