@@ -183,7 +183,7 @@ test('each tenant has its own limit, from a function that may be async', async (
   const budget = new Budget({ name: 'plan', perTenant: true, tokens: async (tenant) => plans[tenant] });
   const call = (tenant) => withScope({ ...model.settings, budget, tenant }, () => asker('Hi'));
   await call('free');
-  await assert.rejects(call('free'), { tenant: 'free', limit: 200, spent: 150 });
+  await assert.rejects(call('free'), { tenant: 'free', limit: 200, spent: 150, message: /200 tokens for this tenant/ });
   await Promise.all([call('pro'), call('pro')]);
   assert.equal((await budget.status('pro')).remaining.tokens, 500);
   plans.free = 400;

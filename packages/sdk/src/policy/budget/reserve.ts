@@ -162,9 +162,10 @@ async function exceeded(shortage: Shortage, why: string, alert: boolean, span: O
   const resetsAt = line.resetsAt === undefined ? undefined : new Date(line.resetsAt);
   const shortfall = { ...standing(line, balance, unit, span), resetsAt };
   const amounts = `${formatAmount(shortfall.spent, unit)} of ${formatAmount(shortfall.limit, unit)}`;
+  const whose = line.terms.perTenant ? ' for this tenant' : '';
   const otherwise = resetsAt && alert ? `wait until ${resetsAt.toISOString()}` : 'ask for less';
   throw new BudgetExceededError(
-    `${titleOf(line.terms)} has spent ${amounts}, and ${why}. Raise its ${unit} limit, or ${otherwise}.`,
+    `${titleOf(line.terms)} has spent ${amounts}${whose}, and ${why}. Raise its ${unit} limit, or ${otherwise}.`,
     shortfall,
   );
 }
