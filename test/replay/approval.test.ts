@@ -247,6 +247,7 @@ test('an exhausted review goes to a person by the same means', async () => {
   const [{ id, kind, name, args }] = pending;
   assert.deepEqual([kind, name, args.output], ['result', 'post', 'Two.']);
   assert.match(args.problem, /Too dull/);
+  assert.deepEqual(decisions(), [['decide approval of post', 'pending', undefined]]);
   await assert.rejects(
     run(() => team('tea'), { resume, approvals: { [id]: false } }),
     ExhaustedError,

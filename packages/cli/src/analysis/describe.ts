@@ -116,10 +116,11 @@ function reviewNotes(step: Step): Note[] {
 
 function decisionNotes(step: Step): Note[] {
   const choice = textAt(step, ATTR.decisionChoice);
+  const by = textAt(step, ATTR.decisionBy);
   const [supporters, dissenters] = [listAt(step, ATTR.supporters), listAt(step, ATTR.dissenters)];
   return [
     ...note(flagAt(step, ATTR.unresolved) ? 'bad' : 'plain', choice && `→ ${choice}`),
-    ...note('quiet', choice && `by ${textAt(step, ATTR.decisionBy) ?? 'rule'}`),
+    ...note('quiet', by && `by ${by}`),
     ...note('quiet', supporters.length > 0 && `${supporters.length} for, ${dissenters.length} against`),
     ...note('quiet', quoted(textAt(step, CONTENT.comment))),
   ];

@@ -2,13 +2,14 @@
 import { ConfigError, type ExhaustedError } from '../../core/errors.js';
 import type { ApprovalRequest } from '../../core/events.js';
 import { expectText, invalid } from '../../core/expect.js';
-import { ATTR, CONTENT } from '../../core/names.js';
+import { ATTR, CONTENT, type Outcome } from '../../core/names.js';
 import { type Approval, approvalsInUse } from '../../core/recording.js';
 import type { RunState } from '../../core/run-state.js';
 import { currentScope, type Scope } from '../../core/scope.js';
 import { throwIfAborted, unlessAborted } from '../../core/signals.js';
-import { observe } from '../../core/span.js';
+import { type OpenSpan, observe } from '../../core/span.js';
 import { messageOf, shorten } from '../../core/text.js';
+import { ApprovalRequiredError } from './errors.js';
 import { canonical, digest, isRecord, keyOf } from './format.js';
 import { Place } from './recorded.js';
 import { ensureRecorder, type Recorder, recorderOf } from './recorder.js';
@@ -47,6 +48,10 @@ export async function askFor(request: ApprovalRequest, recorder: Recorder, scope
   throw await recorder.stopFor([request], scope.path);
 }
 
+function notePending(span: OpenSpan, _outcome: Outcome, value: unknown): void {
+  if (value instanceof ApprovalRequiredError) span.set({ [ATTR.decisionChoice]: 'pending' });
+}
+
 /** A person's answer, in a decision span. A recorded answer stands, so that nobody is asked twice. */
 export function requestApproval(
   { kind, name, args }: Pick<ApprovalRequest, 'kind' | 'name' | 'args'>,
@@ -67,20 +72,23 @@ export function requestApproval(
   const id = digest(JSON.stringify([runId, keyOf(place.asked)]));
   const request: ApprovalRequest = { id, kind, name, args, agent: scope.role?.agent, runId };
   const attributes = { [ATTR.agent]: scope.role?.agent, [ATTR.role]: scope.role?.name };
-  return observe({ kind: 'decision', name: `decide approval of ${name}`, attributes, scope }, async (span) => {
-    span.content(CONTENT.input, args);
-    const answer = await place.fill({
-      span,
-      perform: () => askFor(request, recorder, scope),
-      save: (given) => given,
-      restore: (result) => result as Answer,
-    });
-    const status = answer.approved ? 'approved' : 'refused';
-    span.set({ [ATTR.decisionChoice]: status, [ATTR.decisionBy]: shorten(answer.by ?? 'caller', MAX_BY_LENGTH) });
-    span.content(CONTENT.comment, answer.reason);
-    run.emit?.({ type: 'approval', status, request });
-    return answer;
-  });
+  return observe(
+    { kind: 'decision', name: `decide approval of ${name}`, attributes, scope, onEnd: notePending },
+    async (span) => {
+      span.content(CONTENT.input, args);
+      const answer = await place.fill({
+        span,
+        perform: () => askFor(request, recorder, scope),
+        save: (given) => given,
+        restore: (result) => result as Answer,
+      });
+      const status = answer.approved ? 'approved' : 'refused';
+      span.set({ [ATTR.decisionChoice]: status, [ATTR.decisionBy]: shorten(answer.by ?? 'caller', MAX_BY_LENGTH) });
+      span.content(CONTENT.comment, answer.reason);
+      run.emit?.({ type: 'approval', status, request });
+      return answer;
+    },
+  );
 }
 
 /**
