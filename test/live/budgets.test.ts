@@ -48,7 +48,7 @@ for (const [language, [instructions, question]] of Object.entries(LANGUAGES)) {
     const { bill, settings } = billing();
     bill.refuseEvery = 7;
     const budget = new Budget({ name: language, tokens: 1500 });
-    const wider = new Budget({ name: 'wider', tokens: 5000 });
+    const wider = new Budget({ name: `wider ${language}`, tokens: 5000 });
     const answer = role({ instructions, ...settings, maxTokens: 8, budget: [wider, budget] }, (n) =>
       n % 2 ? ask(question(n)) : ask.stream(question(n)).result,
     );
@@ -69,7 +69,7 @@ for (const [language, [instructions, question]] of Object.entries(LANGUAGES)) {
     const controllers = Array.from({ length: 40 }, () => new AbortController());
     bill.refuseEvery = 5;
     bill.onRequest = () => controllers[(bill.asked * 3) % 40].abort();
-    const outer = new Budget({ name: 'outer', tokens: 1200 });
+    const outer = new Budget({ name: `outer ${language}`, tokens: 1200 });
     const answer = role({ instructions, ...settings, maxTokens: 8, budget: [outer, { tokens: 400 }] }, (n) => {
       const options = { signal: controllers[n].signal, check: () => (n % 4 === 1 ? ['No.'] : []) };
       return n % 2 ? ask(question(n), options) : ask.stream(question(n), options).result;
