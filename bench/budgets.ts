@@ -1,11 +1,10 @@
-// What a budget adds to a call, and the memory that 100,000 tenants take. The model is a script in this process.
+// The memory that 100,000 tenants of a budget take. The model is a script in this process.
 // node --expose-gc --import tsx bench/budgets.ts
 import { ask, Budget, configure, type RunOptions, role, run } from 'spancast';
 import { scriptedModel } from 'spancast/testing';
 
 const TENANTS = 100_000;
-const ROUNDS = 21;
-const CALLS = 300;
+const WARM_UP_CALLS = 5000;
 
 const model = scriptedModel(() => 'An answer.');
 configure({ ...model.settings, prices: { scripted: { input: 1, output: 4 } } });
@@ -24,23 +23,7 @@ function heapBytes(): number {
 }
 
 const plan = new Budget({ name: 'plan', usd: 1000, period: 'month', perTenant: true });
-const cases: Record<string, RunOptions> = {
-  'no budget': { tenant: 'acme' },
-  'a literal': { tenant: 'acme', budget: { tokens: 100_000 } },
-  'a per-tenant Budget in dollars': { tenant: 'acme', budget: plan },
-};
-const rounds = new Map(Object.keys(cases).map((name) => [name, [] as number[]]));
-for (let round = 0; round < ROUNDS; round++) {
-  for (const [name, options] of Object.entries(cases)) {
-    const before = process.cpuUsage();
-    for (let index = 0; index < CALLS; index++) await call(options);
-    const { user, system } = process.cpuUsage(before);
-    rounds.get(name)?.push((user + system) / CALLS);
-  }
-}
-for (const [name, micros] of rounds) {
-  console.log(`${name}: ${micros.sort((a, b) => a - b)[ROUNDS >> 1]?.toFixed(0)} µs of CPU a run (median)`);
-}
+for (let index = 0; index < WARM_UP_CALLS; index++) await call({ tenant: 'acme', budget: plan });
 
 const before = heapBytes();
 for (let tenant = 0; tenant < TENANTS; tenant++) await call({ tenant: `tenant-${tenant}`, budget: plan });
