@@ -36,8 +36,7 @@ export function isMember(value: unknown): value is AnyMember {
   return typeof value === 'function' || typeof (value as { run?: unknown } | null | undefined)?.run === 'function';
 }
 
-/** The promise of a stream's whole answer, and any other value as it is. */
-export function wholeAnswer(value: unknown): unknown {
+function wholeAnswer(value: unknown): unknown {
   const isStream = typeof value === 'object' && value !== null && SETTLED in value && 'result' in value;
   return isStream ? value.result : value;
 }

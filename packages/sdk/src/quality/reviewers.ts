@@ -65,7 +65,7 @@ export function deviationReviewer(options: DeviationReviewerOptions = {}): (outp
   const { maxDeviation = 3, ...settings } = options;
   expectNumber(owner, 'maxDeviation', maxDeviation, { min: 0, max: MAX_DEVIATION });
 
-  const score = async (result: unknown) => {
+  const score = async (result: unknown): Promise<Verdict> => {
     requestFor(owner);
     const { z } = await import('zod');
     const output = z.object({ reason: z.string(), deviation: z.int().min(0).max(MAX_DEVIATION) });

@@ -1,6 +1,6 @@
 import { ConfigError } from '../core/errors.js';
 import { expectText } from '../core/expect.js';
-import { type Finished, finished, wholeAnswer } from '../core/member.js';
+import { type Finished, finished } from '../core/member.js';
 import { ATTR } from '../core/names.js';
 import { newRun, type RunState } from '../core/run-state.js';
 import { currentScope } from '../core/scope.js';
@@ -91,7 +91,7 @@ export function startRun<T>(fn: () => T, options: RunOptions, emit?: RunState['e
   const output = step({ kind: 'workflow', name, attributes, input: undefined, scope, run: state }, () =>
     bounded(options, options.name ? `Run "${name}"` : 'The run', async (): Promise<Finished<T>> => {
       throwIfAborted(currentScope().signal);
-      if (!journal) return wholeAnswer(await fn()) as Finished<T>;
+      if (!journal) return await finished(fn());
       if (options.replay !== undefined || options.resume) await loadPlayer(journal, options);
       return await unlessHalted(journal, () => finished(fn()));
     }),

@@ -84,8 +84,8 @@ function frameOf<Output>(event: RunEvent<Output>, include: readonly string[]): s
   }
 }
 
-/** The `message` of a `failed` event. An error that `explain` does not take goes to `unexplained`. */
-function explained(error: unknown, explain: SseOptions['explain'], unexplained: () => void): string | undefined {
+/** The `message` of a `failed` event, if `explain` gives one. */
+function explained(error: unknown, explain: SseOptions['explain']): string | undefined {
   const report = (fault: unknown): void => reportFault(fault, 'explain');
   try {
     const message = explain?.(error);
@@ -95,7 +95,6 @@ function explained(error: unknown, explain: SseOptions['explain'], unexplained: 
   } catch (fault) {
     report(fault);
   }
-  unexplained();
   return undefined;
 }
 
@@ -125,9 +124,8 @@ async function pump<Output>(
   } catch (error) {
     // An error that comes after the run is in neither its trace nor its `result`, so `explain` is not enough.
     if (succeeded) reportFault(error, 'onDone');
-    const message = explained(error, explain, () => {
-      if (!succeeded && !isIntended(error, signal, include)) reportFault(error, 'streamed run');
-    });
+    const message = explained(error, explain);
+    if (message === undefined && !succeeded && !isIntended(error, signal, include)) reportFault(error, 'streamed run');
     write(frame('failed', { traceId, message }));
   } finally {
     clearInterval(heartbeat);

@@ -3,12 +3,12 @@ import { config } from '../core/config.js';
 import { expectText, invalid } from '../core/expect.js';
 import { jsonText } from '../core/file-text.js';
 import type { Finished } from '../core/member.js';
-import { currentScope } from '../core/scope.js';
 import { messageOf } from '../core/text.js';
 import { RecordingError } from '../policy/recording/errors.js';
 import { checkRecording, FORMAT, type Recording } from '../policy/recording/format.js';
 import { run } from '../run/index.js';
 import type { RunOptions, RunResult } from '../run/run.js';
+import { currentTenant } from '../run/with-scope.js';
 
 export interface FixtureResult<Output> extends RunResult<Output> {
   /** What was replayed. Its `output` is what the recorded run gave. */
@@ -40,7 +40,7 @@ export function readFixture(file: string | URL): Recording {
 
 /** A fixture leaves its tenant out, which `requireTenant` would refuse. */
 function standInTenant(): string | undefined {
-  return config().requireTenant && currentScope().tenant === undefined ? 'fixture' : undefined;
+  return config().requireTenant && currentTenant() === undefined ? 'fixture' : undefined;
 }
 
 /** Replays a recording on its own input, goal and history. It needs no key, no server and no particular test runner. */

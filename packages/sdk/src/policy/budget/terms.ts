@@ -133,7 +133,7 @@ export interface Line {
   readonly resetsAt: number | undefined;
 }
 
-// Making a key, and hashing it for a lookup, is a large part of a reservation's cost.
+// Spares each request making its key, and hashing it anew for a lookup.
 const latestKeys = new WeakMap<Terms, { tenant: string | null; period: string | null; key: string }>();
 
 function keyOf(terms: Terms, tenant: string | null, period: string | null): string {
