@@ -21,6 +21,7 @@ export const ATTR = {
   /** On workflow and agent spans always; on others when cancelled. */
   outcome: 'spancast.outcome',
   errorType: 'error.type',
+  errorCode: 'spancast.error.code',
   redacted: 'spancast.redacted',
   contentCut: 'spancast.content_cut',
   /** On spans that hold part of a recording: the id of the run that it belongs to. */
