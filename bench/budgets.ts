@@ -1,6 +1,6 @@
 // The memory that 100,000 tenants of a budget take. The model is a script in this process.
 // node --expose-gc --import tsx bench/budgets.ts
-import { ask, Budget, configure, type RunOptions, role, run } from 'spancast';
+import { ask, Budget, configure, memoryBudgets, type RunOptions, role, run } from 'spancast';
 import { scriptedModel } from 'spancast/testing';
 
 const TENANTS = 100_000;
@@ -22,7 +22,7 @@ function heapBytes(): number {
   return process.memoryUsage().heapUsed;
 }
 
-const plan = new Budget({ name: 'plan', usd: 1000, period: 'month', perTenant: true });
+const plan = new Budget({ name: 'plan', usd: 1000, period: 'month', perTenant: true, store: memoryBudgets() });
 for (let index = 0; index < WARM_UP_CALLS; index++) await call({ tenant: 'acme', budget: plan });
 
 const before = heapBytes();

@@ -202,7 +202,13 @@ for (const [period, next] of [
   test(`a budget by the ${period} starts afresh on the calendar, with its alerts`, async (t) => {
     t.mock.timers.enable({ apis: ['Date'], now: Date.parse('2028-02-28T23:30Z') });
     const alerts = [];
-    const budget = new Budget({ name: 'b', tokens: 200, period, onAlert: ({ threshold }) => alerts.push(threshold) });
+    const budget = new Budget({
+      name: 'b',
+      tokens: 200,
+      period,
+      store: memoryBudgets(),
+      onAlert: ({ threshold }) => alerts.push(threshold),
+    });
     const options = { ...costing(50, 100).settings, budget };
     await asker('Hi', options);
     t.mock.timers.setTime(Date.parse(next) - 1);

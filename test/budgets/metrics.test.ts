@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { afterEach, beforeEach, test } from 'node:test';
 import { metrics } from '@opentelemetry/api';
 import { MeterProvider, MetricReader } from '@opentelemetry/sdk-metrics';
-import { ask, Budget, configure, defineTopology, pipeline, role, run, tool } from 'spancast';
+import { ask, Budget, configure, defineTopology, memoryBudgets, pipeline, role, run, tool } from 'spancast';
 import { callsTool, fails, says, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
 import { asker, costing, streamer, times } from './support.js';
@@ -82,7 +82,13 @@ test('retries, verdicts, tools, streams and outcomes are counted', async () => {
 test("a budget's gauges follow its worst tenant, a raised limit and the end of the period", async (t) => {
   t.mock.timers.enable({ apis: ['Date'], now: Date.parse('2027-01-01T00:50Z') });
   const plans = { small: 200, large: 1500 };
-  const budget = new Budget({ name: 'plan', tokens: (tenant) => plans[tenant], perTenant: true, period: 'hour' });
+  const budget = new Budget({
+    name: 'plan',
+    tokens: (tenant) => plans[tenant],
+    perTenant: true,
+    period: 'hour',
+    store: memoryBudgets(),
+  });
   const call = (tenant) => run(() => asker('Hi'), { ...costing(50, 100).settings, budget, tenant });
   const gauges = () =>
     Promise.all(['used', 'exhausted', 'reset_seconds'].map((end) => total(`spancast.budget.${end}`)));

@@ -46,6 +46,7 @@ test('errors name the option and the fix', async () => {
     [{ name: 'b' }, /no limit. Give it tokens, usd or both/],
     [{ name: 'b', usd: -1 }, /usd must be a number of dollars above 0.*but is -1/],
     [{ name: 'b', usd: 1, period: 'week' }, /'hour', 'day' or 'month', but is "week"/],
+    [{ name: 'b', usd: 1, period: 'day' }, /folderBudgets\(\).*redisBudgets\(redis\).*memoryBudgets\(\)/],
     [{ name: 'b', usd: 1, pertenant: true }, /no option "pertenant". Use one of/],
     [{ name: 'b', usd: () => 1 }, /needs perTenant: true/],
     [{ name: 'b', usd: 1, alertAt: [0.5, 80] }, /but is 80\. For 80%, write 0\.8\.$/],

@@ -14,6 +14,7 @@ import {
   currentRun,
   debate,
   each,
+  folderBudgets,
   graph,
   IncompleteError,
   ModelError,
@@ -205,7 +206,12 @@ test('a budget that the worker could not count in is refused before anything run
   t.after(() => elsewhere.disconnect());
   const there = useFleet(t, server.url, { writer }).call('writer');
   const { reserve, settle, read, mark } = store;
-  for (const own of [undefined, redisBudgets(elsewhere, { timeoutMs: 60_000 }), { reserve, settle, read, mark }]) {
+  for (const own of [
+    undefined,
+    folderBudgets(),
+    redisBudgets(elsewhere, { timeoutMs: 60_000 }),
+    { reserve, settle, read, mark },
+  ]) {
     const budget = new Budget({ name: 'apart', tokens: 1000, store: own });
     await assert.rejects(
       run(() => there('x'), { budget }),

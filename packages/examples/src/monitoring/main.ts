@@ -1,7 +1,7 @@
 // A support desk under steady made-up traffic, to fill the dashboard and to set off a budget's alerts.
 // Its model is a script, not an LLM, so it needs no key. Stop it with Ctrl+C.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Agent, ask, Budget, configure, Role, reviewed, roles, run, type Verdict } from 'spancast';
+import { Agent, ask, Budget, configure, memoryBudgets, Role, reviewed, roles, run, type Verdict } from 'spancast';
 import { startTelemetry } from 'spancast/otel';
 import { type Answer, fails, type ScriptedRequest, says, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
@@ -13,6 +13,8 @@ const plan = new Budget({
   usd: (tenant) => PLANS[tenant] ?? 0.01,
   period: 'month',
   perTenant: true,
+  // Each start of this demonstration begins at 0. A real plan takes folderBudgets() or redisBudgets(redis).
+  store: memoryBudgets(),
   onAlert: ({ tenant, threshold, spent, limit }) => {
     console.log(`${tenant} has reached ${threshold * 100}% of its plan: $${spent.toFixed(4)} of $${limit}`);
   },

@@ -2,7 +2,7 @@ import type { BudgetLimits, SharedBudget } from '../../core/budget.js';
 import { ConfigError } from '../../core/errors.js';
 import { expectKnown, invalid } from '../../core/expect.js';
 import { currentScope } from '../../core/scope.js';
-import { defaultStore } from './memory-store.js';
+import { memoryBudgets } from './memory-store.js';
 import { type BudgetPeriod, PERIODS } from './period.js';
 import type { BudgetAmount, BudgetStore } from './store.js';
 import {
@@ -23,11 +23,11 @@ export interface BudgetOptions extends Omit<BudgetLimits, 'tokens' | 'usd'> {
   /** Input and output tokens together. */
   tokens?: BudgetLimit;
   usd?: BudgetLimit;
-  /** Starts afresh with each calendar period, in UTC. Without one it never does. */
+  /** Starts afresh with each calendar period, in UTC. Without one it never does. It needs a `store`. */
   period?: BudgetPeriod;
   /** Gives each tenant the whole limit, and refuses a call with no tenant. */
   perTenant?: boolean;
-  /** Default: one store in memory for the whole process. */
+  /** `folderBudgets()`, `redisBudgets(redis)` or `memoryBudgets()`, which is the default where there is no `period`. */
   store?: BudgetStore;
 }
 
@@ -64,8 +64,15 @@ function checkOptions(options: BudgetOptions): void {
       `${owner}: a limit that is a function of the tenant needs perTenant: true.`,
     );
   }
+  if (period !== undefined && store === undefined) {
+    throw new ConfigError(
+      'INVALID_OPTION',
+      `${owner} has a period, so it must name the store that keeps its spending. Give it store: folderBudgets() ` +
+        'for one machine, redisBudgets(redis) for several, or memoryBudgets() if each restart may start it from 0.',
+    );
+  }
   if (store !== undefined && !STORE_METHODS.every((method) => typeof store?.[method] === 'function')) {
-    throw invalid(owner, 'store', 'a BudgetStore, such as redisBudgets(redis)', store);
+    throw invalid(owner, 'store', 'a BudgetStore, such as folderBudgets() or redisBudgets(redis)', store);
   }
 }
 
@@ -80,7 +87,7 @@ export class Budget implements SharedBudget {
 
   constructor(options: BudgetOptions) {
     checkOptions(options);
-    const { name, tokens, usd, period, perTenant = false, onAlert, store = defaultStore } = options;
+    const { name, tokens, usd, period, perTenant = false, onAlert, store = memoryBudgets() } = options;
     const alertAt = [...(options.alertAt ?? DEFAULT_ALERTS)];
     const terms: Terms = { name, id: name, shared: true, tokens, usd, period, perTenant, alertAt, onAlert, store };
     this.name = name;

@@ -29,7 +29,7 @@ async function describe(terms: Terms, tenant: string | undefined, store: BudgetS
   if ('inMemory' in terms.store) {
     throw new ConfigError(
       'BUDGET_NOT_SHARED',
-      `The budget "${name}" is kept in this process, so a remote call cannot count in it. ` +
+      `The budget "${name}" is kept in this process or in a folder, so a remote call cannot count in it. ` +
         'Give it store: redisBudgets(redis).',
     );
   }

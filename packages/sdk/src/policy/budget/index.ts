@@ -9,6 +9,7 @@ export type {
 } from '../../core/budget.js';
 export { Budget, type BudgetOptions, type BudgetStatus } from './budget.js';
 export { BudgetExceededError, BudgetStoreError } from './errors.js';
+export { folderBudgets } from './folder-store.js';
 export { type MemoryBudgetsOptions, memoryBudgets } from './memory-store.js';
 export type { BudgetPeriod } from './period.js';
 export type {

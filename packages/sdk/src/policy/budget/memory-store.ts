@@ -1,5 +1,6 @@
 import { expectKnown, expectNumber } from '../../core/expect.js';
 import { shared } from '../../core/shared.js';
+import { addHeld, addMark, addSpent, type Books, EMPTY, fits, toBalance } from './books.js';
 import { BudgetStoreError } from './errors.js';
 import type {
   BudgetAccount,
@@ -15,27 +16,8 @@ export interface MemoryBudgetsOptions {
   maxAccounts?: number;
 }
 
-interface Books {
-  tokens: number;
-  nanoUsd: number;
-  heldTokens: number;
-  heldNanoUsd: number;
-  marks: readonly string[];
-}
-
-const EMPTY: Readonly<Books> = { tokens: 0, nanoUsd: 0, heldTokens: 0, heldNanoUsd: 0, marks: [] };
+const MAX_ACCOUNTS = 1_000_000;
 const GRANTED: ReserveResult = { granted: true };
-
-function toBalance({ tokens, nanoUsd, heldTokens, heldNanoUsd, marks }: Readonly<Books>): BudgetBalance {
-  return { spent: { tokens, nanoUsd }, reserved: { tokens: heldTokens, nanoUsd: heldNanoUsd }, marks };
-}
-
-function fits(books: Readonly<Books>, { limit }: BudgetAccount, amount: BudgetAmount): boolean {
-  return (
-    books.tokens + books.heldTokens + amount.tokens <= (limit.tokens ?? Infinity) &&
-    books.nanoUsd + books.heldNanoUsd + amount.nanoUsd <= (limit.nanoUsd ?? Infinity)
-  );
-}
 
 export class MemoryStore implements BudgetStore {
   /** Read across the two builds, where `instanceof` would fail. */
@@ -45,7 +27,7 @@ export class MemoryStore implements BudgetStore {
   readonly #open = new Map<string, { reservation: BudgetReservation; books: Books[] }>();
   readonly #maxAccounts: number;
 
-  constructor(maxAccounts = 1_000_000) {
+  constructor(maxAccounts: number = MAX_ACCOUNTS) {
     this.#maxAccounts = maxAccounts;
   }
 
@@ -59,10 +41,7 @@ export class MemoryStore implements BudgetStore {
       return { granted: false, balances: accounts.map((account) => this.read(account)) };
     }
     const books = accounts.map((account) => this.#find(account) ?? this.#create(account));
-    for (const one of books) {
-      one.heldTokens += amount.tokens;
-      one.heldNanoUsd += amount.nanoUsd;
-    }
+    for (const one of books) addHeld(one, amount);
     this.#open.set(id, { reservation, books });
     return GRANTED;
   }
@@ -72,10 +51,8 @@ export class MemoryStore implements BudgetStore {
     if (!open) return accounts.map((account) => this.read(account));
     this.#open.delete(id);
     return open.books.map((books) => {
-      books.heldTokens -= amount.tokens;
-      books.heldNanoUsd -= amount.nanoUsd;
-      books.tokens += cost.tokens;
-      books.nanoUsd += cost.nanoUsd;
+      addHeld(books, amount, -1);
+      addSpent(books, cost);
       return toBalance(books);
     });
   }
@@ -85,10 +62,7 @@ export class MemoryStore implements BudgetStore {
   }
 
   mark(account: BudgetAccount, label: string): boolean {
-    const books = this.#find(account) ?? this.#create(account);
-    if (books.marks.includes(label)) return false;
-    books.marks = [...books.marks, label];
-    return true;
+    return addMark(this.#find(account) ?? this.#create(account), label);
   }
 
   clear(): void {
@@ -121,13 +95,22 @@ export class MemoryStore implements BudgetStore {
   }
 }
 
-/** The store of every `Budget` that is given none, so that one made for each request still limits them all. */
-export const defaultStore: MemoryStore = shared('budget store', () => new MemoryStore());
+const stores = shared('memory budget stores', () => new Map<number, MemoryStore>());
 
-/** A store for one process, apart from the default one. It forgets a period once that is over, and nothing before. */
+/**
+ * Keeps budgets in this process, so a restart forgets what they have spent. It is the store of a `Budget` that names
+ * none. Every call with the same options gives the same store, so a `Budget` made for each request limits them all.
+ */
 export function memoryBudgets(options: MemoryBudgetsOptions = {}): BudgetStore {
   const owner = 'memoryBudgets()';
   expectKnown(owner, options, ['maxAccounts']);
-  expectNumber(owner, 'maxAccounts', options.maxAccounts, { min: 1, max: 16_000_000, whole: true });
-  return new MemoryStore(options.maxAccounts);
+  const { maxAccounts = MAX_ACCOUNTS } = options;
+  expectNumber(owner, 'maxAccounts', maxAccounts, { min: 1, max: 16_000_000, whole: true });
+  const store = stores.get(maxAccounts) ?? new MemoryStore(maxAccounts);
+  stores.set(maxAccounts, store);
+  return store;
+}
+
+export function clearMemoryBudgets(): void {
+  for (const store of stores.values()) store.clear();
 }

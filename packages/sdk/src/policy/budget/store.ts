@@ -44,8 +44,9 @@ export type ReserveResult =
 
 /**
  * A store that outlives a process must end the reservations of one that died, such as by a lease that it renews while
- * the process lives. It counts those as spent in full, since the request may have been billed. It need not announce
- * changes: of the calls in a process that wait on an account, the first asks again from time to time.
+ * the process lives. It counts those as spent in full, since the request may have been billed. If the process was only
+ * cut off, its `settle` should still put the true cost in their place. A store need not announce changes: of the calls
+ * in a process that wait on an account, the first asks again from time to time.
  *
  * A method that fails must do so in bounded time. When `reserve` fails, the call is refused.
  */
@@ -54,7 +55,7 @@ export interface BudgetStore {
   reserve(reservation: BudgetReservation): Answer<ReserveResult>;
   /**
    * Ends a reservation, and adds `cost` to what its accounts have spent, even past their limits. For one that is
-   * already ended it changes nothing. Gives the new balances, in the order of the accounts.
+   * already settled it changes nothing. Gives the new balances, in the order of the accounts.
    */
   settle(reservation: BudgetReservation, cost: BudgetAmount): Answer<readonly BudgetBalance[]>;
   read(account: BudgetAccount): Answer<BudgetBalance>;
@@ -64,6 +65,14 @@ export interface BudgetStore {
 
 export const NOTHING: BudgetAmount = { tokens: 0, nanoUsd: 0 };
 export const NANO_PER_USD = 1e9;
+/** How long a reservation whose lease ran out can still be settled at its true cost. */
+export const LAPSED_LIFE_MS: number = 7 * 86_400_000;
+
+/** Whole and finite, so that it is written as plain digits. */
+export function storable({ tokens, nanoUsd }: BudgetAmount): BudgetAmount {
+  const whole = (amount: number): number => Math.min(Math.ceil(amount), Number.MAX_SAFE_INTEGER);
+  return { tokens: whole(tokens), nanoUsd: whole(nanoUsd) };
+}
 
 /** Rounds up, but for the hair by which a sum of fractions can pass a whole number. */
 export function toNanoUsd(usd: number): number {
