@@ -210,6 +210,28 @@ describe('pruning', () => {
     assert.ok(fs.readFileSync(join(dir, 'traces-v1', 'index'), 'utf8').split('\n').length < 50);
   });
 
+  for (const ending of ['process.exit()', "await flush(); process.kill(process.pid, 'SIGKILL')"]) {
+    it(`is done by a process that writes one span and ends with ${ending}`, async (t) => {
+      const dir = tempDir(t);
+      const folder = join(dir, '.spancast', 'traces-v1');
+      fs.mkdirSync(folder, { recursive: true });
+      for (let n = 0; n < 3000; n++) fs.writeFileSync(join(folder, `${String(n).padStart(32, '0')}.jsonl`), '\n');
+      const source = `startTelemetry({ store: { maxBytes: 10_000_000 } }); span('one'); ${ending};`;
+      assert.equal((await program(t, source, { dir }).ended).stderr, '');
+      assert.ok((await pruneStore({ dir: join(dir, '.spancast'), all: true, dryRun: true })).freedBytes <= 10_000_000);
+    });
+  }
+
+  it('counts what earlier writers wrote', async (t) => {
+    const dir = tempDir(t);
+    for (let writer = 0; writer < 120; writer++) {
+      const provider = new BasicTracerProvider({ spanProcessors: [storeProcessor({ dir, maxBytes: 200_000 })] });
+      provider.getTracer('test').startSpan('chat', { attributes: LLM }).end();
+      await provider.shutdown();
+      assert.ok((await pruneStore({ dir, all: true, dryRun: true })).freedBytes <= 200_000);
+    }
+  });
+
   it("removes by age, by size or all, and never a file of the user's", async (t) => {
     const { dir, traces, one } = store(t);
     const now = Math.floor(Date.now() / 1000);

@@ -19,6 +19,8 @@ export function storeDir(dir?: string): string {
 export const folderOf = (dir: string): string => join(dir, FOLDER);
 export const traceFile = (folder: string, traceId: string): string => `${folder}${sep}${traceId}.jsonl`;
 export const indexFile = (folder: string): string => `${folder}${sep}index`;
+/** Its size counts what all processes have written since the store was last pruned. */
+export const tallyFile = (folder: string): string => `${folder}${sep}tally`;
 
 export const indexLine = (summary: TraceSummary, bytes: number): string => `${JSON.stringify({ ...summary, bytes })}\n`;
 

@@ -1,9 +1,8 @@
-import { rmSync, statSync } from 'node:fs';
-import { readFile, rm, writeFile } from 'node:fs/promises';
+import { readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { setImmediate as yieldToApplication } from 'node:timers/promises';
 import { ConfigError } from '../../../sdk/src/core/errors.js';
 import { expectNumber, expectText } from '../../../sdk/src/core/expect.js';
-import { folderOf, indexedId, indexFile, isMissing, storeDir, storedIds, traceFile } from './layout.js';
+import { folderOf, indexedId, indexFile, isMissing, storeDir, storedIds, tallyFile, traceFile } from './layout.js';
 
 export interface PruneOptions {
   /** The store. Default `SPANCAST_DIR`, else `.spancast`. */
@@ -29,22 +28,37 @@ export const BLOCK_BYTES = 4096;
 /** File operations between two turns of the event loop. The thread pool is left to the application. */
 const SLICE = 200;
 
-async function inSlices<Item>(items: readonly Item[], work: (item: Item) => void): Promise<void> {
+/** Work that pauses between slices. It can be run in the background, or to its end by a process that is exiting. */
+export type Steps<Result> = Generator<void, Result>;
+
+export async function inBackground<Result>(steps: Steps<Result>): Promise<Result> {
+  for (let step = steps.next(); ; step = steps.next()) {
+    if (step.done) return step.value;
+    await yieldToApplication();
+  }
+}
+
+function* inSlices<Item>(items: readonly Item[], work: (item: Item) => void): Steps<void> {
   for (const [index, item] of items.entries()) {
-    if (index % SLICE === SLICE - 1) await yieldToApplication();
+    if (index % SLICE === 0) yield;
     work(item);
   }
 }
 
-async function readIndex(folder: string): Promise<Map<string, string>> {
-  const text = await readFile(indexFile(folder), 'utf8').catch((error) =>
-    isMissing(error) ? '' : Promise.reject(error),
-  );
-  return new Map(text.split('\n').map((line) => [indexedId(line), `${line}\n`]));
+function readIndex(folder: string): Map<string, string> {
+  try {
+    const lines = readFileSync(indexFile(folder), 'utf8').split('\n');
+    return new Map(lines.map((line) => [indexedId(line), `${line}\n`]));
+  } catch (error) {
+    if (isMissing(error)) return new Map();
+    throw error;
+  }
 }
 
 /** Removes whole traces, the oldest first. It touches no file but the store's own. */
-export async function pruneStore(options: PruneOptions): Promise<Pruned> {
+export const pruneStore = (options: PruneOptions): Promise<Pruned> => inBackground(pruneSteps(options));
+
+export function* pruneSteps(options: PruneOptions): Steps<Pruned> {
   const { dir, olderThanMs, maxBytes, all = false, dryRun = false } = options;
   expectText('pruneStore()', 'dir', dir);
   expectNumber('pruneStore()', 'olderThanMs', olderThanMs, { min: 0 });
@@ -53,9 +67,9 @@ export async function pruneStore(options: PruneOptions): Promise<Pruned> {
     throw new ConfigError('INVALID_OPTION', 'pruneStore(): say what to remove, with olderThanMs, maxBytes or all.');
   }
   const folder = folderOf(storeDir(dir));
-  const index = await readIndex(folder);
+  const index = readIndex(folder);
   const files: { traceId: string; bytes: number; writtenMs: number }[] = [];
-  await inSlices(storedIds(folder), (traceId) => {
+  yield* inSlices(storedIds(folder), (traceId) => {
     const stats = statSync(traceFile(folder, traceId), { throwIfNoEntry: false });
     if (!stats) return;
     const bytes = Math.ceil(stats.size / BLOCK_BYTES) * BLOCK_BYTES + (index.get(traceId)?.length ?? 0);
@@ -74,12 +88,12 @@ export async function pruneStore(options: PruneOptions): Promise<Pruned> {
   }
   const kept = files.length - removed;
   if (!dryRun && removed > 0) {
-    await inSlices(files.slice(0, removed), ({ traceId }) => rmSync(traceFile(folder, traceId), { force: true }));
+    yield* inSlices(files.slice(0, removed), ({ traceId }) => rmSync(traceFile(folder, traceId), { force: true }));
     // Read again, for the entries that were added meanwhile.
-    const entries = await readIndex(folder);
+    const entries = readIndex(folder);
     const lines = storedIds(folder).map((traceId) => entries.get(traceId) ?? '');
-    if (lines.length === 0) await rm(indexFile(folder), { force: true });
-    else await writeFile(indexFile(folder), lines.join(''), { mode: 0o600 });
+    if (lines.length > 0) writeFileSync(indexFile(folder), lines.join(''), { mode: 0o600 });
+    else for (const file of [indexFile(folder), tallyFile(folder)]) rmSync(file, { force: true });
   }
   return { removed, kept, freedBytes: totalBytes - keptBytes, keptBytes };
 }

@@ -1,6 +1,5 @@
 import type { HrTime } from '@opentelemetry/api';
 import { expectKnown, expectNumber, expectText } from '../../../sdk/src/core/expect.js';
-import { reportFault } from '../../../sdk/src/core/faults.js';
 import { ATTR } from '../../../sdk/src/core/names.js';
 import { Drops } from '../drops.js';
 import type { SdkSpan, SpanProcessor } from '../processor.js';
@@ -9,7 +8,8 @@ import { Summarizer } from '../read/summary.js';
 import { toOtlp } from '../read/to-otlp.js';
 import { serviceOf } from '../read/values.js';
 import { append, createFolder, folderOf, indexFile, indexLine, isMissing, storeDir, traceFile } from './layout.js';
-import { BLOCK_BYTES, pruneStore } from './prune.js';
+import { BLOCK_BYTES } from './prune.js';
+import { SizeKeeper } from './size-keeper.js';
 
 export interface StoreOptions {
   /** Default `SPANCAST_DIR`, else `.spancast`. */
@@ -19,8 +19,6 @@ export interface StoreOptions {
 }
 
 const DEFAULT_MAX_BYTES = 250_000_000;
-/** The store is pruned to 90% of its limit each time that another 10% has been written. */
-const PRUNE_SHARE = 0.1;
 const MAX_WAITING_SPANS = 128;
 /** A span that is never ended must not hold memory for ever. */
 const MAX_OPEN_TRACES = 20_000;
@@ -77,7 +75,7 @@ export function checkStoreOptions(owner: string, options: StoreOptions): void {
 export class StoreWriter implements SpanProcessor {
   readonly dir: string;
   readonly #folder: string;
-  readonly #maxBytes: number;
+  readonly #size: SizeKeeper;
   readonly #drops: Drops;
   readonly #everyTrace: boolean;
   readonly #traces = new Map<string, OpenTrace>();
@@ -86,18 +84,14 @@ export class StoreWriter implements SpanProcessor {
   #index = '';
   #soon: NodeJS.Immediate | undefined;
   #indexTimer: NodeJS.Timeout | undefined;
-  #untilPrune: number;
-  #pruning: Promise<void> | undefined;
 
   /** Unless `everyTrace`, a trace is kept only if it has a span of Spancast's. */
   constructor({ dir, maxBytes = DEFAULT_MAX_BYTES }: StoreOptions, drops: Drops, everyTrace: boolean) {
     this.dir = storeDir(dir);
     this.#folder = folderOf(this.dir);
-    this.#maxBytes = maxBytes;
+    this.#size = new SizeKeeper(this.dir, maxBytes, () => this.#writeIndex());
     this.#drops = drops;
     this.#everyTrace = everyTrace;
-    // A random start makes many short processes prune as often as one long one, without each measuring the store.
-    this.#untilPrune = Math.random() * maxBytes * PRUNE_SHARE;
     process.on('exit', this.#onExit);
   }
 
@@ -124,7 +118,8 @@ export class StoreWriter implements SpanProcessor {
   async forceFlush(): Promise<void> {
     this.#writeDirty();
     this.#writeIndex();
-    await this.#pruning;
+    this.#size.tally();
+    await this.#size.pruning;
     this.#drops.report();
   }
 
@@ -137,6 +132,7 @@ export class StoreWriter implements SpanProcessor {
     this.#drops.exiting();
     this.#writeDirty();
     this.#writeIndex();
+    this.#size.finish();
   };
 
   #traceOf(span: SdkSpan): OpenTrace {
@@ -174,7 +170,7 @@ export class StoreWriter implements SpanProcessor {
       if (trace.bytes === 0 && !/^[0-9a-f]{32}$/.test(trace.traceId)) throw new Error('the trace id is not valid');
       const line = Buffer.from(`${toOtlp(spans)}\n`);
       this.#append(traceFile(this.#folder, trace.traceId), line);
-      this.#untilPrune -= line.length + (trace.bytes === 0 ? BLOCK_BYTES : 0);
+      this.#size.wrote(line.length + (trace.bytes === 0 ? BLOCK_BYTES : 0));
       trace.bytes += line.length;
     } catch (error) {
       this.#drops.add('store_failed', spans.length, error);
@@ -184,7 +180,6 @@ export class StoreWriter implements SpanProcessor {
       if (trace.summarizer) trace.summarizer.add(span);
       else trace.summarizer = new Summarizer(span);
     }
-    if (this.#untilPrune <= 0) this.#pruning ??= this.#prune();
   }
 
   #append(file: string, data: string | Buffer): void {
@@ -210,16 +205,6 @@ export class StoreWriter implements SpanProcessor {
     } catch {
       // No span is lost: a reader sums up the traces that the index lacks.
     }
-  }
-
-  async #prune(): Promise<void> {
-    while (this.#untilPrune <= 0) {
-      this.#untilPrune = this.#maxBytes * PRUNE_SHARE;
-      this.#writeIndex();
-      const maxBytes = this.#maxBytes * (1 - PRUNE_SHARE);
-      await pruneStore({ dir: this.dir, maxBytes }).catch((error) => reportFault(error, 'pruning the store'));
-    }
-    this.#pruning = undefined;
   }
 }
 
