@@ -42,6 +42,17 @@ function sample(options = {}, runOptions = {}) {
   return tracing(() => run(() => sampleRun().team(INPUT), { ...settings, approve, ...runOptions }), options);
 }
 
+test("a trailing comma in a stored line costs neither its spans nor the run's outcome", async () => {
+  const { from, result, load } = await sample();
+  const whole = await load();
+  const file = join(from, 'traces-v1', `${result.traceId}.jsonl`);
+  const text = readFileSync(file, 'utf8');
+  for (const slip of [']},\n', ',]}\n', '],}\n']) {
+    writeFileSync(file, text.replaceAll(']}\n', slip));
+    assert.deepEqual(await load(), whole);
+  }
+});
+
 test('the local store and an OTLP file give the recording that a recordings store has', async () => {
   const recordings = memoryRecordings();
   const { result, from, spans, saveAs } = await sample({}, { recordings });

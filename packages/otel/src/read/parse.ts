@@ -13,6 +13,8 @@ export const MAX_INPUT_BYTES = 500_000_000;
 const MAX_WARNINGS = 20;
 /** Where a document starts. Inside a JSON string the quotes would be escaped. */
 const DOCUMENT_START = /(?=\{\s*"(?:resourceSpans|batches|data)"\s*:)/;
+/** A string, which is kept, or a comma that nothing follows. */
+const TRAILING_COMMA = /("[^"\\]*(?:\\.[^"\\]*)*"?)|,(?=\s*(?:[}\]]|$))/g;
 
 export interface Parsed {
   spans: TraceSpan[];
@@ -73,6 +75,15 @@ function* chunksIn(text: string, firstLine: number): Generator<[chunk: string, l
   }
 }
 
+/** A trailing comma, as an edit by hand leaves it, changes no meaning. */
+function parseLoosely(text: string): unknown {
+  try {
+    return parseJson(text) ?? JSON.parse(text.replace(TRAILING_COMMA, '$1'));
+  } catch {
+    return undefined;
+  }
+}
+
 /** The documents of JSON lines, or of pretty-printed documents that follow each other, as `jq` writes them. */
 function* documentsIn(text: string, firstLine: number, warn: (warning: string) => void): Generator<unknown> {
   const whole = parseJson(text);
@@ -81,7 +92,7 @@ function* documentsIn(text: string, firstLine: number, warn: (warning: string) =
     return;
   }
   for (const [chunk, line] of chunksIn(text, firstLine)) {
-    const document = parseJson(chunk);
+    const document = parseLoosely(chunk);
     // A torn line has no line break, so the next write continues it.
     const pieces = document === undefined ? chunk.split(DOCUMENT_START).map(parseJson) : [document];
     if (pieces.includes(undefined)) warn(`line ${line()} is damaged or cut short, and was skipped`);
