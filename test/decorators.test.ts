@@ -66,7 +66,7 @@ test('a decorated class stays as it was: private fields, sync returns, lazy then
   );
   assert.deepEqual(Object.keys(Box.prototype), []);
   assert.deepEqual(names(), ['Box.make', 'Box.size', 'Box.query', 'Box.fail']);
-  assert.equal(span('Box.fail').error, 'no');
+  assert.equal(span('Box.fail').error, 'RangeError');
   assert.equal(span('Box.fail').attributes['error.type'], 'RangeError');
 });
 

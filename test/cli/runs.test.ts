@@ -138,6 +138,25 @@ test('a file that was read is never written over', async () => {
   assert.equal(readFileSync(file, 'utf8'), before);
 });
 
+test('export without --content sends only what is known to be safe, and show keeps the message', async () => {
+  const attributes = { 'newsdk.question': 'PRIVATE', 'gen_ai.usage.prompt_tokens': 7, 'http.route': '/pay' };
+  const status = { code: 'error', message: 'No card for PRIVATE' } as const;
+  const file = save('mixed.json', [
+    span(1, undefined, 'POST /pay', {
+      attributes,
+      status,
+      resource: { 'service.name': 'other', 'process.command_line': 'PRIVATE' },
+      events: ['exception', 'mailed PRIVATE'].map((name) => ({ name, timeMs: 1500, attributes })),
+      links: [{ traceId: 'cd'.repeat(16), spanId: 'cd'.repeat(8), attributes }],
+    }),
+    span(2, 1, 'execute_tool charge', { attributes: { 'spancast.kind': 'tool', 'error.type': 'CardError' }, status }),
+  ]);
+  const { stdout } = await spancast(['export', file, '-o', '-']);
+  assert.doesNotMatch(stdout, /PRIVATE/);
+  assert.match(stdout, /service\.name.*prompt_tokens.*http\.route.*"exception".*"message":"CardError"/);
+  for (const command of ['show', 'why']) assert.match((await spancast([command, file])).stdout, /No card for PRIVATE/);
+});
+
 test('export says when it was refused, and goes nowhere by default', async (t) => {
   const server = await collector(t, () => 401);
   const refused = await spancast(['export', first, '--endpoint', server.url]);

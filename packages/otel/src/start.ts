@@ -53,7 +53,9 @@ function start(options: TelemetryOptions): Telemetry {
   const outward = (processor: SpanProcessor): SpanProcessor =>
     plan.content === 'all' ? processor : withoutContent(processor);
   const others = (options.spanProcessors ?? []).map((processor) => isolated(outward(processor)));
-  const processors = [store, queue && outward(queue), ...others].filter((processor) => processor !== undefined);
+  // Other libraries record content whatever Spancast does.
+  const local = store && plan.content === 'none' ? withoutContent(store) : store;
+  const processors = [local, queue && outward(queue), ...others].filter((processor) => processor !== undefined);
   const readers = [push?.reader, server?.reader].filter((reader) => reader !== undefined);
   const sdk = startSdk(options.serviceName, processors, readers);
   drops.announce();

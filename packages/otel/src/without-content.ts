@@ -1,13 +1,15 @@
 import { invalid } from '../../sdk/src/core/expect.js';
-import { isContent } from '../../sdk/src/core/names.js';
 import type { SdkSpan, SpanProcessor } from './processor.js';
-import { stripContent } from './read/summary.js';
+import { safeAttributes, safeStatus, stripContent } from './read/safe-span.js';
 
-const hasContent = ({ attributes = {} }: { attributes?: object }): boolean => Object.keys(attributes).some(isContent);
+/** The GenAI conventions' events are messages, under names as plain as `content`. */
+function strippedEvent(event: SdkSpan['events'][number]): SdkSpan['events'][number] {
+  const strip = event.name.startsWith('gen_ai.') ? safeAttributes : stripContent;
+  return { ...event, attributes: strip(event.attributes ?? {}) };
+}
 
 /** A copy, since the other processors get the same span. It holds no reference to the content. */
 function stripped(span: SdkSpan): SdkSpan {
-  if (!hasContent(span) && !span.events.some(hasContent)) return span;
   const ids = span.spanContext();
   return {
     name: span.name,
@@ -18,9 +20,9 @@ function stripped(span: SdkSpan): SdkSpan {
     endTime: span.endTime,
     duration: span.duration,
     ended: span.ended,
-    status: span.status,
+    status: safeStatus(span.status, span.attributes),
     attributes: stripContent(span.attributes),
-    events: span.events.map((event) => ({ ...event, attributes: stripContent(event.attributes ?? {}) })),
+    events: span.events.map(strippedEvent),
     links: span.links,
     resource: span.resource,
     instrumentationScope: span.instrumentationScope,
@@ -35,7 +37,7 @@ export function expectProcessor(owner: string, option: string, value: SpanProces
   throw invalid(owner, option, 'a span processor (wrap an exporter in a BatchSpanProcessor)', value);
 }
 
-/** Wraps a span processor, so that the spans that it exports have no prompts, replies, goals, tool data or comments. */
+/** Wraps a span processor, so that the spans that it exports have no prompts, replies, tool data or errors' messages. */
 export function withoutContent(processor: SpanProcessor): SpanProcessor {
   expectProcessor('withoutContent()', 'its argument', processor);
   return {

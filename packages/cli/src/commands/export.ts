@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { stripContent, type TraceSpan, toOtlp } from '../../../otel/src/read/index.js';
+import { safeSpan, toOtlp } from '../../../otel/src/read/index.js';
 import { plural } from '../format.js';
 import { escapeJson, printable } from '../printable.js';
 import { print, respond, save } from './output.js';
@@ -11,18 +11,12 @@ interface ExportOptions extends SourceOptions {
   content?: boolean;
 }
 
-const withoutContent = (span: TraceSpan): TraceSpan => ({
-  ...span,
-  attributes: stripContent(span.attributes),
-  events: span.events.map((event) => ({ ...event, attributes: stripContent(event.attributes) })),
-});
-
 export function exportCommand(): Command {
   return readingCommand('export', 'send a trace to an OTLP endpoint, or save it as OTLP JSON')
     .argument(...TRACE_ARGUMENT)
     .option('--endpoint <url>', 'an OTLP/HTTP receiver (default: OTEL_EXPORTER_OTLP_ENDPOINT)')
     .addOption(new Option('-o, --output <file>', 'write a file instead; - is standard output').conflicts('endpoint'))
-    .option('--content', 'include prompts, replies, tool data and comments')
+    .option('--content', "include prompts, replies, errors' messages, and all that is not known to be safe")
     .action(async (argument: string | undefined, options: ExportOptions, command: Command) => {
       const { endpoint, output, content = false } = options;
       // The value is not quoted: it may hold a password.
@@ -30,7 +24,7 @@ export function exportCommand(): Command {
         command.error('error: --endpoint must be an http or https URL, such as http://localhost:4318.');
       }
       const trace = await loadTrace(argument, options);
-      const spans = content ? trace.spans : trace.spans.map(withoutContent);
+      const spans = content ? trace.spans : trace.spans.map(safeSpan);
       if (output === '-') return print([escapeJson(toOtlp(spans))]);
       if (output !== undefined) save(output, `${toOtlp(spans)}\n`, [argument, options.from]);
       const to =

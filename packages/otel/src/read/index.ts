@@ -11,7 +11,8 @@ export type {
   TraceSummary,
   TraceValue,
 } from './model.js';
+export { safeSpan, stripContent } from './safe-span.js';
 export type { ServerOptions } from './server-source.js';
 export { openTraces } from './source.js';
-export { stripContent, summarize } from './summary.js';
+export { summarize } from './summary.js';
 export { toOtlp } from './to-otlp.js';

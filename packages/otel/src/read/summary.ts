@@ -1,5 +1,6 @@
-import { ATTR, isContent, wasNotSent } from '../../../sdk/src/core/names.js';
+import { ATTR, wasNotSent } from '../../../sdk/src/core/names.js';
 import type { Trace, TraceAttributes, TraceSpan, TraceSummary } from './model.js';
+import { stripContent } from './safe-span.js';
 
 const MODEL_OPERATIONS: ReadonlySet<unknown> = new Set(['chat', 'text_completion', 'generate_content', 'embeddings']);
 const OUTCOMES = ['ok', 'degraded', 'failed', 'cancelled'] as const;
@@ -17,12 +18,6 @@ const rankOf = (span: TraceSpan): number => (span.attributes[ATTR.runRoot] ? 2 :
 /** A parent ends after its children, which settles a tie in start times. */
 function outranks(span: TraceSpan, head: TraceSpan): boolean {
   return (rankOf(span) - rankOf(head) || head.startMs - span.startMs || span.endMs - head.endMs) >= 0;
-}
-
-export function stripContent<Value>(attributes: Readonly<Record<string, Value>>): Record<string, Value> {
-  const kept: Record<string, Value> = {};
-  for (const key of Object.keys(attributes)) if (!isContent(key)) kept[key] = attributes[key] as Value;
-  return kept;
 }
 
 /** Sums up a trace span by span, in any order, so that the store can do it as it writes. */

@@ -1,5 +1,6 @@
 import { config } from './config.js';
-import { keepSecret, scrub } from './secrets.js';
+import { mapStrings } from './credentials.js';
+import { keepSecret, scrub, withoutCredentials } from './secrets.js';
 import { shorten, toJson } from './text.js';
 
 /** Characters in one content attribute. More is cut, and the span says so. */
@@ -7,12 +8,16 @@ export const MAX_CONTENT_LENGTH = 1_000_000;
 
 export interface Content {
   readonly text: string;
+  /** Whether `redact` changed it. Taking out a key or a credential does not count. */
   readonly redacted: boolean;
   readonly cut: boolean;
 }
 
-/** `value` as it may be recorded. `redact` sees each string apart, so that JSON stays valid. */
-export function toContent(value: unknown, known: readonly string[] | undefined): Content {
+/**
+ * `value` as it may be recorded. `redact` sees each string apart, so that JSON stays valid.
+ * What is `exact` keeps its credentials, since a replay needs it as it was.
+ */
+export function toContent(value: unknown, known: readonly string[] | undefined, exact = false): Content {
   const { redact, client } = config();
   // The run learns a key at its first model call, and an input is recorded before that.
   const secrets = [...(known ?? [])];
@@ -22,9 +27,11 @@ export function toContent(value: unknown, known: readonly string[] | undefined):
     const scrubbed = scrub(text, secrets);
     const clean = redact ? redact(scrubbed) : scrubbed;
     if (typeof clean !== 'string') throw new TypeError('redact must return a string. The content was left out.');
-    if (clean !== text) redacted = true;
+    if (clean !== scrubbed) redacted = true;
     return clean;
   };
-  const text = typeof value === 'string' ? rewrite(value) : toJson(value, rewrite);
+  const json: unknown = typeof value === 'string' ? value : JSON.parse(toJson(value));
+  const clean = mapStrings(exact ? json : withoutCredentials(json, known), rewrite);
+  const text = typeof value === 'string' ? String(clean) : JSON.stringify(clean);
   return { text: shorten(text, MAX_CONTENT_LENGTH), redacted, cut: text.length > MAX_CONTENT_LENGTH };
 }

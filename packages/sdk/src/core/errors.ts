@@ -18,7 +18,7 @@ export class SpancastError extends Error {
   /** Stable across releases, unlike the message. */
   readonly code: string;
   traceId: string | undefined = currentScope().run?.traceId;
-  /** The message without anything that a user or a model wrote. */
+  /** The message without its `detail`. */
   declare readonly summary: string;
 
   constructor(code: string, message: string, { cause, detail }: ErrorDetails = {}) {

@@ -13,6 +13,7 @@ import { clockOrigin, toHrTime } from './clock.js';
 import { config } from './config.js';
 import { toContent } from './content.js';
 import { errorType, SpancastError } from './errors.js';
+import { errorCode, failureLabel, hasOwnWords } from './failure-text.js';
 import { reportFault } from './faults.js';
 import { type Follower, follow } from './follow.js';
 import { measure } from './metrics.js';
@@ -87,7 +88,7 @@ export class OpenSpan implements Follower {
   content(key: (typeof CONTENT)[keyof typeof CONTENT], value: unknown): void {
     if (value === undefined || !this.wantsContent) return;
     try {
-      const { text, redacted, cut } = toContent(value, this.spec.scope.run?.secrets);
+      const { text, redacted, cut } = toContent(value, this.spec.scope.run?.secrets, key === CONTENT.recording);
       this.#span?.setAttribute(key, text);
       if (redacted) this.#span?.setAttribute(ATTR.redacted, true);
       if (cut) this.#span?.setAttribute(ATTR.contentCut, true);
@@ -131,10 +132,11 @@ export class OpenSpan implements Follower {
       this.set({ [ATTR.outcome]: 'cancelled' });
       return 'cancelled';
     }
-    this.set({ [ATTR.errorType]: errorType(error) });
-    // The status is set before its message is made, since a user's `redact` may throw.
-    this.#span?.setStatus({ code: SpanStatusCode.ERROR });
-    if (this.#span?.isRecording()) {
+    const [type, code] = [errorType(error), errorCode(error)];
+    this.set({ [ATTR.errorType]: type, [ATTR.errorCode]: code === type ? undefined : code });
+    // The label comes first, since a user's `redact` may throw.
+    this.#span?.setStatus({ code: SpanStatusCode.ERROR, message: failureLabel(this.attributes) });
+    if (this.#span?.isRecording() && (this.wantsContent || hasOwnWords(this.attributes))) {
       const { text } = toContent(own?.summary ?? messageOf(error), scope.run?.secrets);
       this.#span.setStatus({ code: SpanStatusCode.ERROR, message: shorten(text, MAX_STATUS_LENGTH) });
     }

@@ -5,6 +5,8 @@ const MAX_VALUE_DEPTH = 200;
 /** Characters in a tenant's or a conversation's id, and in a server's ids as spans hold them. */
 export const MAX_ID_LENGTH = 256;
 
+const REQUEST_FIELDS = ['method', 'url', 'headers', 'body'];
+
 type Rewrite = (text: string) => string;
 
 /**
@@ -26,8 +28,12 @@ export function toJson(value: unknown, rewrite?: Rewrite, visit?: (item: object)
     }
     // A client holds its key in several places.
     if ('baseURL' in item && typeof Reflect.get(item, 'post') === 'function') return '[client]';
+    // A request or a response leads to its socket, and from there to the server's other requests.
+    const isRequest = 'rawHeaders' in item && 'socket' in item;
+    if (!isRequest && typeof Reflect.get(item, 'pipe') === 'function' && 'destroy' in item) return '[stream]';
     let written = item;
-    if (item instanceof Map) written = Object.fromEntries(item);
+    if (isRequest) written = Object.fromEntries(REQUEST_FIELDS.map((key) => [key, Reflect.get(item, key)]));
+    else if (item instanceof Map) written = Object.fromEntries(item);
     else if (item instanceof Set) written = [...item];
     else if (item instanceof Error) written = { name: item.name, message: item.message };
     ancestors.push(item, written);

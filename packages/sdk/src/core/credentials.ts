@@ -1,0 +1,74 @@
+// Tells a credential from ordinary data, by the name that it stands under or by its own shape.
+
+export const MASK = '[credential]';
+
+// Names are compared in lower case, without separators.
+const ALWAYS =
+  /(?:password|passwd|passphrase|(?:api|access|secret|private|subscription)key|(?:client|api|app|webhook)secret|(?:access|refresh|auth|api|session|bearer|id)token)$/;
+/** These name ordinary things too: a word's token, a bakery's cookie. */
+const MOSTLY = /(?:token|secret|cookies?|authorization|credentials?|jwt|bearer)$|^(?:auth|pass|pwd|sig|xamzsignature)$/;
+const CURSOR = /(?:page|next|continuation|pagination|sync)token$/;
+/** All that stands in a list or an object of this name is of its kind. */
+const JAR = /cookies?$/i;
+const HEADER = /^(?:(?:proxy-)?authorization|(?:set-)?cookie|api-key|x-[a-z-]+)$/i;
+
+const SCHEME = /\b(bearer|basic)( +)([\w.~+/-]*[\w~+/-]=*)/gi;
+const LOGIN = /(:\/\/[^\s/:@"]*:)([^\s/?#"]+)(?=@)/g;
+const PARAMETER = /(?<=[?&#;])([\w.-]{1,40})=([^\s&#;"'<>\\]+)/g;
+const JSON_FIELD = /("([\w.-]{1,40})"\s*:\s*")([^"\\]*(?:\\.[^"\\]*){0,1000})(?=")/g;
+const HEADER_LINE = /^([ \t]*([\w-]{1,40}): *)(.+)$/gm;
+/** A JSON Web Token, and the keys whose issuers give them a prefix. */
+const SHAPE =
+  /(?<![\w-])(?:eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|xox[a-z]-|AIza)(?=[\w-]*\d)[\w-]{20,})/g;
+
+const isWord = (text: string): boolean => /^[\p{L}\p{M}]{1,15}$/u.test(text);
+
+function isCredential(name: string, value: string): boolean {
+  const plain = name.toLowerCase().replace(/[^a-z]/g, '');
+  if (value === '' || value.endsWith(MASK)) return false;
+  if (ALWAYS.test(plain)) return true;
+  if (!MOSTLY.test(plain) || CURSOR.test(plain)) return false;
+  if (/^[^\s=]+=\S|^(?:bearer|basic|token|digest) \S+$/i.test(value)) return true;
+  return value.split(/\s+/).some((part) => part.length >= 8 && !isWord(part.replace(/[.,;:!?]$/, '')));
+}
+
+/** Words follow these schemes in prose, as in "bearer bonds" and "basic first-aid". */
+function followsScheme(scheme: string, value: string): boolean {
+  if (scheme.toLowerCase() === 'basic') return /^[ -~]{2,}:[ -~]{2,}$/.test(Buffer.from(value, 'base64').toString());
+  const parts = value.split(/[-/]/);
+  return parts.every(isWord) ? value.length >= 16 && scheme === 'Bearer' : value.length >= 6;
+}
+
+/** `text` with its credentials masked. `name` is what it stands under, and `found` is told of each. */
+export function maskCredentials(text: string, name: string, found: (credential: string) => void): string {
+  const mask = (value: string): string => {
+    if (value !== MASK) found(value.replace(/^(?:bearer|basic|token) +/i, ''));
+    return MASK;
+  };
+  if (isCredential(name, text)) return mask(text);
+  return text
+    .replace(JSON_FIELD, (all, start, key, value) => (isCredential(key, value) ? start + mask(value) : all))
+    .replace(HEADER_LINE, (all, start, key, value) =>
+      HEADER.test(key) && isCredential(key, value) ? start + mask(value) : all,
+    )
+    .replace(PARAMETER, (all, key, value) => (isCredential(key, value) ? `${key}=${mask(value)}` : all))
+    .replace(LOGIN, (_all, start, password) => start + mask(password))
+    .replace(SCHEME, (all, scheme, gap, value) => (followsScheme(scheme, value) ? scheme + gap + mask(value) : all))
+    .replace(SHAPE, mask);
+}
+
+/** A copy of plain JSON with each string rewritten. `rewrite` also gets the name that the string stands under. */
+export function mapStrings(json: unknown, rewrite: (text: string, name: string) => string, name = ''): unknown {
+  if (typeof json === 'string') return rewrite(json, name);
+  if (typeof json !== 'object' || json === null) return json;
+  // Headers also come as [name, value, …] and as { name, value }.
+  const header = (label: unknown): string | undefined =>
+    typeof label === 'string' && HEADER.test(label) ? label : undefined;
+  if (Array.isArray(json)) {
+    const nameAt = (at: number): string | undefined => (at % 2 ? header(json[at - 1]) : undefined);
+    return json.map((item, at) => mapStrings(item, rewrite, nameAt(at) ?? (JAR.test(name) ? name : '')));
+  }
+  const nameOf = (key: string): string =>
+    JAR.test(name) ? name : (key === 'value' && header(Reflect.get(json, 'name'))) || key;
+  return Object.fromEntries(Object.entries(json).map(([key, item]) => [key, mapStrings(item, rewrite, nameOf(key))]));
+}
