@@ -35,6 +35,8 @@ export function checkPrefix(prefix: unknown, owner: string): void {
 
 export interface Health {
   hasConnected: boolean;
+  /** When Redis was last known to be away, by `performance.now()`. */
+  awayAt: number;
   /** Why the client is not connected. Only the text is kept, since ioredis puts the password on a refusal of it. */
   trouble?: string;
 }
@@ -45,13 +47,14 @@ const healths = new WeakMap<RedisClient, Health>();
 export function healthOf(client: RedisClient): Health {
   const known = healths.get(client);
   if (known) return known;
-  const health: Health = { hasConnected: client.status === 'ready' };
+  const health: Health = { hasConnected: client.status === 'ready', awayAt: -Infinity };
   healths.set(client, health);
   client.on('error', (error) => {
     // A host with several addresses, such as localhost, fails with an error for each and no message of its own.
     health.trouble = ((error as AggregateError).errors ?? [error]).map(messageOf).join(', ');
   });
   client.on('ready', () => {
+    if (health.hasConnected || health.trouble) health.awayAt = performance.now();
     health.hasConnected = true;
     health.trouble = undefined;
   });
@@ -95,6 +98,7 @@ export function within<T>(client: RedisClient, timeoutMs: number, command: () =>
   return new Promise((resolve, reject) => {
     const giveUp = (): void => {
       callOff();
+      healthOf(client).awayAt = performance.now();
       if (client.status === 'ready') reject(new Error(`Redis did not answer within ${timeoutMs} ms.`));
       else reject(new Error(`Redis could not be reached within ${timeoutMs} ms${whyUnreached(client)}`));
     };

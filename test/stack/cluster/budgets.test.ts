@@ -85,6 +85,17 @@ test('a reservation lives as long as its process, and then counts as spent', asy
   assert.equal((await read()).spent.tokens, 60);
 });
 
+test('a literal budget that has outlived its books in Redis refuses calls', async () => {
+  const account = { key: randomUUID(), limit: { tokens: 100 }, expiresAt: Date.now() - 1 };
+  for (const whenDown of ['refuse', 'allow'] as const) {
+    const store = redisBudgets(redis, { ...PATIENT, whenDown });
+    await assert.rejects(async () => store.reserve({ ...holding(60), accounts: [account] }), {
+      code: 'BUDGET_STORE_FAILED',
+      message: /no longer known/,
+    });
+  }
+});
+
 test('a reservation that is sent twice is held once', async () => {
   const store = redisBudgets(redis, PATIENT);
   const reservation = holding(60);
@@ -148,6 +159,61 @@ test('a reply that comes while Redis is down is kept, and charged at its real co
   await server.restart();
   await until(async () => (await budget.status()).reserved.tokens === 0);
   assert.equal((await budget.status()).spent.tokens, 15);
+});
+
+test('after an outage longer than the lease, calls are charged their true cost, and raise no false alert', async (t) => {
+  const finish: (() => void)[] = [];
+  await useModel(t, () => new Promise<void>((resolve) => finish.push(resolve)));
+  const alerts: unknown[] = [];
+  const store = redisBudgets(redis, { ...PATIENT, leaseMs: 3000 });
+  const budget = new Budget({ name: 'long', tokens: 1000, alertAt: [0.05], onAlert: (one) => alerts.push(one), store });
+  const calls = [0, 1, 2].map(() => run(() => hello(), { budget }));
+  await until(() => finish.length === 3);
+  await server.kill();
+  await until(() => redis.status !== 'ready');
+  // One ends during the outage, one just after it, and one later.
+  finish[0]?.();
+  await sleep(3200);
+  await server.restart();
+  await until(() => redis.status === 'ready');
+  finish[1]?.();
+  await until(async () => (await budget.status()).spent.tokens >= 30);
+  finish[2]?.();
+  await Promise.all(calls);
+  await until(async () => (await budget.status()).reserved.tokens === 0);
+  assert.deepEqual([(await budget.status()).spent.tokens, alerts], [45, []]);
+});
+
+test('a pod that was cut off gets its reservations back, and their true cost stands, once', async (t) => {
+  const own = new Redis(server.url);
+  t.after(() => own.disconnect());
+  const store = redisBudgets(own, { ...PATIENT, prefix: 'cut', leaseMs: 2000 });
+  const other = new Redis(server.url);
+  t.after(() => other.disconnect());
+  const account = { key: 'plan', limit: { tokens: 100 }, expiresAt: Date.now() + 3_600_000 };
+  const [ended, running] = [60, 30].map((tokens) => ({ ...holding(tokens), accounts: [account] }));
+  const stands = (spent: number, reserved: number) =>
+    until(async () => {
+      const balance = await redisBudgets(other, { ...PATIENT, prefix: 'cut' }).read(account);
+      return balance.spent.tokens === spent && balance.reserved.tokens === reserved;
+    }, `${spent} spent and ${reserved} reserved`);
+  for (const reservation of [ended, running]) await store.reserve(reservation);
+  own.disconnect();
+  await stands(90, 0);
+  await assert.rejects(async () => store.settle(ended, { tokens: 7, nanoUsd: 0 }), /once Redis answers/);
+  const endWithThePeriod = async () => {
+    for (const key of await redis.keys('cut:*')) {
+      const left = await redis.pttl(key);
+      assert.ok(left > 0 && left <= 3_600_000, key);
+    }
+  };
+  await endWithThePeriod();
+  await own.connect();
+  await stands(7, 30);
+  await endWithThePeriod();
+  for (const reservation of [running, running, ended]) await store.settle(reservation, { tokens: 5, nanoUsd: 0 });
+  await stands(12, 0);
+  assert.equal((await redis.keys('cut:*')).length, 1);
 });
 
 test('a reservation that Redis grants after the call gave up is given back', async () => {

@@ -47,6 +47,17 @@ test('stored spending, alerts and reservations are found', async () => {
   assert.equal(await redisBudgets(redis, { timeoutMs: 60_000 }).mark(account, '0.001'), false);
 });
 
+test('a stored reservation whose lease ran out is settled at its true cost', async () => {
+  const lapsed = JSON.parse(readFileSync(new URL('../../formats/redis-v1-lapsed.json', import.meta.url), 'utf8'));
+  for (const [key, fields] of Object.entries(lapsed.hashes)) await redis.hset(key, fields);
+  for (const [key, members] of Object.entries(lapsed.sortedSets)) await redis.zadd(key, ...members);
+  const accounts = [{ key: JSON.stringify([1, 'cut off', null, null]), limit: {} }];
+  const reservation = { id: 'pod.7', accounts, amount: { tokens: 400, nanoUsd: 900 } };
+  const store = redisBudgets(redis, { timeoutMs: 60_000 });
+  const [{ spent }] = await store.settle(reservation, { tokens: 15, nanoUsd: 20 });
+  assert.deepEqual(spent, { tokens: 115, nanoUsd: 120 });
+});
+
 test('a stored recording replays', async () => {
   const { output } = await run(() => greeter('Hi'), { tenant, recordings: redisRecordings(redis), replay: 'greeting' });
   assert.equal(output, 'Hello.');

@@ -25,7 +25,7 @@ export interface RedisBudgetsOptions {
   whenDown?: 'refuse' | 'allow';
   /** How long a call waits for Redis. Default 5,000. */
   timeoutMs?: number;
-  /** How long a reservation outlives its process. It then counts as spent. Default 30,000. */
+  /** How long a reservation outlives its process. It then counts as spent, until its true cost comes. Default 30,000. */
   leaseMs?: number;
 }
 
@@ -64,6 +64,13 @@ export class RedisBudgets implements BudgetStore {
   }
 
   async reserve(reservation: BudgetReservation): Promise<ReserveResult> {
+    // Redis would drop such books after each call, and so limit nothing. A period is never reserved in this late.
+    if (reservation.accounts.some(({ expiresAt = Infinity }) => expiresAt <= Date.now())) {
+      throw new BudgetStoreError(
+        'The call was not sent: what its literal budget has spent is no longer known, since Redis keeps one for seven ' +
+          'days. Start a new run, and give work that lasts longer a new Budget({ name, store: redisBudgets(redis) }).',
+      );
+    }
     const allow = this.settings.whenDown === 'allow';
     let sent: Promise<ReserveResult> | undefined;
     const send = (): Promise<ReserveResult> => {
