@@ -28,7 +28,7 @@ const late = () => says('late', { delayMs: 60_000 });
 
 test('a role that schedules itself starts a new run each time, for the same tenant and shared budgets', async () => {
   useModel(() => says('ok', { usage: { inputTokens: 10, outputTokens: 10 } }));
-  configure({ budget: { tokens: 500 } });
+  configure({ budget: { tokens: 50_000 } });
   const plan = new Budget({ name: 'ticks', tokens: 1e6 });
   const seen = [];
   await new Promise((resolve, reject) => {

@@ -44,6 +44,6 @@ export { currentRun, type RunInfo, type RunOptions, type RunResult } from './run
 export type { ScopeOptions } from './run/scope-options.js';
 export type { NodeResponse, SseOptions } from './run/sse.js';
 export type { DoneEvent, RunEvent, RunStream } from './run/stream.js';
-export { currentTenant, withScope } from './run/with-scope.js';
+export { currentTenant, detached, withScope } from './run/with-scope.js';
 export * from './team/index.js';
 export * from './topologies/index.js';

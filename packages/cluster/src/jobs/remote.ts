@@ -1,8 +1,9 @@
 import { expectKnown, expectNumber, expectText, invalid } from '../../../sdk/src/core/expect.js';
+import { callerScope } from '../../../sdk/src/core/inheritance.js';
 import { ATTR } from '../../../sdk/src/core/names.js';
 import { approvalsInUse } from '../../../sdk/src/core/recording.js';
 import { trackBusy } from '../../../sdk/src/core/run-state.js';
-import { currentScope } from '../../../sdk/src/core/scope.js';
+import { currentScope, inScope } from '../../../sdk/src/core/scope.js';
 import { MAX_DELAY_MS } from '../../../sdk/src/core/settings.js';
 import { throwIfAborted } from '../../../sdk/src/core/signals.js';
 import { observe } from '../../../sdk/src/core/span.js';
@@ -111,8 +112,8 @@ export function remote<Input = unknown, Output = unknown>(name: string, options:
   }
 
   async function member(input: Input, ...others: unknown[]): Promise<unknown> {
-    const scope = currentScope();
-    if (scope.run) return send(input, others.find(isMail));
+    const scope = callerScope();
+    if (scope.run) return inScope(scope, () => send(input, others.find(isMail)));
     return step({ kind: 'workflow', name, attributes: { [ATTR.topology]: 'run' }, input, scope }, () => send(input));
   }
 

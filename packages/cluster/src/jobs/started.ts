@@ -1,9 +1,11 @@
 // Runs that are started, left, and collected later by their id, from any process.
 import { randomUUID } from 'node:crypto';
+import { context, ROOT_CONTEXT } from '@opentelemetry/api';
 import { config } from '../../../sdk/src/core/config.js';
 import { AbortError, ConfigError } from '../../../sdk/src/core/errors.js';
 import type { ApprovalRequest } from '../../../sdk/src/core/events.js';
 import { expectKnown, expectNumber, expectText, invalid } from '../../../sdk/src/core/expect.js';
+import { inheritedByRun, standsApart } from '../../../sdk/src/core/inheritance.js';
 import { ATTR } from '../../../sdk/src/core/names.js';
 import type { Approval } from '../../../sdk/src/core/recording.js';
 import { currentScope, type Scope } from '../../../sdk/src/core/scope.js';
@@ -93,8 +95,9 @@ function scopeFor(options: StartOptions, owner: string): Scope {
   checkScopeOptions(options, owner, ['runId']);
   const misplaced = NOT_FOR_START.find((key) => key in options);
   if (misplaced) throw new ConfigError('UNKNOWN_OPTION', `${owner} has no option "${misplaced}", which cannot cross.`);
-  const around = currentScope();
-  const outer = applyScopeOptions({ ...around, signal: undefined, deadline: undefined, brief: undefined }, options);
+  const around = inheritedByRun(options, currentScope());
+  const unbound = { ...around, signal: undefined, lastingSignals: [], deadline: undefined };
+  const outer = applyScopeOptions(unbound, options);
   const { budget, timeoutMs } = config();
   const name = 'The started run';
   return narrow(around.run ? outer : narrow(outer, { budget, timeoutMs }, name), options, name);
@@ -106,7 +109,7 @@ export async function start(route: Route, input: unknown, options: StartOptions)
   const { runId = randomUUID() } = options;
   const key = keyOf(route, runId);
   const job = randomUUID();
-  return observe(messagingSpan('send', name, scope, { [ATTR.messagingId]: job }), async () => {
+  const send = async (): Promise<StartedRun> => {
     const parent = carryTrace(scope.run?.traceId ?? randomUUID().replaceAll('-', ''));
     const carried = carryScope(scope, await route.prepare(scope));
     const call = { version: VERSION, input, runId, workId: runId, parent, scope: carried, maxBytes, detached: true };
@@ -120,7 +123,9 @@ export async function start(route: Route, input: unknown, options: StartOptions)
       );
     }
     return { runId, traceId: first.parent.traceId };
-  });
+  };
+  const active = standsApart(options, currentScope(), scope) ? ROOT_CONTEXT : context.active();
+  return context.with(active, () => observe(messagingSpan('send', name, scope, { [ATTR.messagingId]: job }), send));
 }
 
 export async function status(route: Route, runId: string): Promise<RunStatus> {

@@ -7,6 +7,7 @@ import { isSchema, type Schema } from '../core/schema.js';
 import { currentScope, type RoleState, type Scope, withGoal } from '../core/scope.js';
 import { scrub } from '../core/secrets.js';
 import { checkSettings, mergeSettings, type Settings } from '../core/settings.js';
+import { mayBeOrphaned } from '../core/signals.js';
 import { shorten, toText } from '../core/text.js';
 import { resolveTarget } from '../model/target.js';
 import { bounded } from '../policy/bounds.js';
@@ -113,7 +114,12 @@ export function answer<Output>(
 ): Promise<Output> {
   try {
     const role = checkAsk(prompt, options);
-    return bounded(options, `ask() in "${role.name}"`, () => attemptUntilChecked(prompt, options, role, reader));
+    const { signal, lastingSignals } = currentScope();
+    // The ask may outlive the call whose signal is in scope, so it listens to the lasting ones itself.
+    const bounds = { ...options, signal: options.signal ?? lastingSignals.find((one) => one !== signal) };
+    return mayBeOrphaned(
+      bounded(bounds, `ask() in "${role.name}"`, () => attemptUntilChecked(prompt, options, role, reader)),
+    );
   } catch (error) {
     return Promise.reject(error);
   }

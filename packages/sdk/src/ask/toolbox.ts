@@ -3,6 +3,7 @@ import type { RoleState } from '../core/scope.js';
 import type { Tool } from '../core/tool.js';
 import type { ToolDefinition } from '../model/call.js';
 import { type Contract, contractOf } from './output/contract.js';
+import { shielded } from './shield.js';
 
 export interface ReadyTool {
   readonly tool: Tool;
@@ -26,7 +27,7 @@ export async function openToolbox(role: RoleState): Promise<Toolbox> {
         `Role "${role.name}" lists two tools named "${tool.name}". Remove one, or give it another name.`,
       );
     }
-    tools.set(tool.name, { tool, contract: await contractOf(tool.input, `Tool "${tool.name}"`) });
+    tools.set(tool.name, { tool: shielded(tool), contract: await contractOf(tool.input, `Tool "${tool.name}"`) });
   }
   const definitions = [...tools.values()].map(({ tool: { name, description }, contract }) => ({
     name,

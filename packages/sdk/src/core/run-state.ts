@@ -62,8 +62,11 @@ export interface StepState {
   degraded: boolean;
   /** Streams that were started in the call. Its span and its limits last until they have ended. */
   streams: Set<Promise<unknown>> | undefined;
-  /** Set when the call has ended: the scope that it was made in. */
-  endedIn: Scope | undefined;
+  /** The scope that the call was made in. */
+  readonly around: Scope | undefined;
+  /** Whether the call is the outermost of a run. */
+  readonly isRun: boolean;
+  ended: boolean;
 }
 
 interface Books {
@@ -91,8 +94,17 @@ export function newRun(parent: RunState | undefined, runId: string = newId(), em
   };
 }
 
-export function newStep(parent: StepState | undefined): StepState {
-  return { parent, totals: noTotals(), toolCalls: 0, degraded: false, streams: undefined, endedIn: undefined };
+/**
+ * The books of another request's work inside `run`, with neither its listener nor its `approve`. Answers that were
+ * given by id stay with the recording: each is bound to one exact call in it, which could not be resumed otherwise.
+ */
+export function partOfRun(run: RunState): RunState {
+  const approvers = run.approvers && { approve: undefined, approvals: run.approvers.approvals };
+  return { ...newRun(run, run.runId), emit: undefined, approvers };
+}
+
+export function newStep(parent: StepState | undefined, around?: Scope, isRun = false): StepState {
+  return { parent, around, isRun, ended: false, totals: noTotals(), toolCalls: 0, degraded: false, streams: undefined };
 }
 
 /** Enters a charge in the books of every step and run around the call. */

@@ -76,24 +76,37 @@ export interface Slots {
   give(): void;
 }
 
-/** Everything ambient. It is never changed: a call that narrows it makes a copy. */
+/** What one `withScope` makes of the scope around it. */
+export type Layer = (outer: Scope) => Scope;
+
+/** Everything ambient. It is never changed: a call that narrows it makes a copy. See inheritance.ts for each field. */
 export interface Scope {
   readonly run: RunState | undefined;
   readonly step: StepState | undefined;
+  /** The `withScope` calls since the step began. They still hold once it has ended. */
+  readonly layers: readonly Layer[];
   readonly tenant: string | undefined;
+  /** The scope in which the tenant was named: all that another tenant may inherit. */
+  readonly beforeTenant: Scope | undefined;
   readonly conversationId: string | undefined;
   readonly attributes: Attributes | undefined;
   /** `false` once it is settled that there is none, so that an inner topology's input does not become it. */
   readonly goal: string | false | undefined;
   readonly history: readonly Message[] | undefined;
   readonly brief: HeldBrief | undefined;
+  /** What `withScope` has set of the two since the step began, and so is meant for a run that starts here. */
+  readonly handed: Partial<Pick<Scope, 'goal' | 'history'>> | undefined;
   /** Those of the runs and topologies around. A role's own are in `role`, and end with it. */
   readonly settings: ModelSettings;
   readonly role: RoleState | undefined;
   readonly retry: RetryState | undefined;
   readonly budgets: readonly SharedBudget[];
+  /** Whether `budgets` has the one that `configure()` gives each run. */
+  readonly hasConfiguredBudget: boolean;
   readonly slots: readonly Slots[];
   readonly signal: AbortSignal | undefined;
+  /** Those of the runs and `withScope` calls around. `signal` follows them only while its own call lasts. */
+  readonly lastingSignals: readonly AbortSignal[];
   readonly deadline: Deadline | undefined;
   readonly purpose: Purpose;
   /** The names of the members, roles and rounds that lead here. It does not depend on timing. */
@@ -108,18 +121,23 @@ export interface Scope {
 export const EMPTY_SCOPE: Scope = {
   run: undefined,
   step: undefined,
+  layers: [],
   tenant: undefined,
+  beforeTenant: undefined,
   conversationId: undefined,
   attributes: undefined,
   goal: undefined,
   history: undefined,
   brief: undefined,
+  handed: undefined,
   settings: {},
   role: undefined,
   retry: undefined,
   budgets: [],
+  hasConfiguredBudget: false,
   slots: [],
   signal: undefined,
+  lastingSignals: [],
   deadline: undefined,
   purpose: 'work',
   path: '',

@@ -50,6 +50,29 @@ export function abortError({ reason }: AbortSignal): AbortError | TimeoutError {
   return reason instanceof TimeoutError || reason instanceof AbortError ? reason : new AbortError(reason);
 }
 
+const RUN_FAILED = Symbol.for('spancast.runFailed');
+
+/** What a run that failed with `cause` aborts the rest of its work with. */
+export function runFailure(cause: unknown): AbortError {
+  const message =
+    "The run that this work was started in has ended with an error, which is this one's cause. " +
+    'Start work that must go on regardless inside detached().';
+  return Object.assign(new AbortError(cause), { message, summary: message, [RUN_FAILED]: true });
+}
+
+export function isRunFailure(error: unknown): error is AbortError {
+  return error instanceof AbortError && RUN_FAILED in error;
+}
+
+/** `work`, whose rejection needs no handler if the run's failure caused it: whoever would have awaited it is gone. */
+export function mayBeOrphaned<T>(work: Promise<T>): Promise<T> {
+  const watched: Promise<T> = work.catch((error) => {
+    if (isRunFailure(error)) watched.catch(() => {});
+    throw error;
+  });
+  return watched;
+}
+
 export function throwIfAborted(signal: AbortSignal | undefined): void {
   if (signal?.aborted) throw abortError(signal);
 }
@@ -59,6 +82,7 @@ export function isCancellation(error: unknown, signal: AbortSignal | undefined):
   // A run that stops to wait for a person has not failed, and must not set off alerts.
   if (error instanceof SpancastError && (error.code === 'ABORTED' || error.code === 'APPROVAL_REQUIRED')) return true;
   if (!signal?.aborted || signal.reason instanceof TimeoutError) return false;
+  if (isRunFailure(signal.reason) && signal.reason.cause === error) return false;
   const { name, cause } = (error ?? {}) as Partial<Error>;
   // The `openai` client's abort has no name of its own, and its helpers wrap the error that stopped them.
   const byClient = error?.constructor?.name === 'APIUserAbortError' || cause instanceof AbortError;

@@ -57,29 +57,47 @@ export function addTo(totals: Totals, event: UsageEvent): void {
   totals.usd = totals.usd === undefined || event.usd === undefined ? undefined : totals.usd + event.usd;
 }
 
-function split(
-  events: readonly UsageEvent[],
-  keyOf: (event: UsageEvent) => string | undefined,
-): Record<string, Totals> {
-  const groups = new Map<string, Totals>();
-  for (const event of events) {
-    const key = keyOf(event);
-    if (key === undefined) continue;
-    const totals = groups.get(key) ?? noTotals();
-    groups.set(key, totals);
-    addTo(totals, event);
-  }
-  return Object.fromEntries(groups);
+const GROUPS = {
+  byAgent: ({ agent }: UsageEvent) => agent,
+  byRole: ({ agent, role }: UsageEvent) => role && `${agent}.${role}`,
+  byModel: ({ model }: UsageEvent) => model,
+  byPurpose: ({ purpose }: UsageEvent) => purpose,
+};
+
+type Group = keyof typeof GROUPS;
+
+interface Tally {
+  readonly totals: Totals;
+  readonly groups: Readonly<Record<Group, Map<string, Totals>>>;
 }
 
+// A run's list only grows, so each event is added once however often the usage is read.
+const tallies = new WeakMap<readonly UsageEvent[], Tally>();
+
 export function summarize(events: readonly UsageEvent[]): Usage {
-  const totals = noTotals();
-  for (const event of events) addTo(totals, event);
+  const tally = tallies.get(events) ?? {
+    totals: noTotals(),
+    groups: { byAgent: new Map(), byRole: new Map(), byModel: new Map(), byPurpose: new Map() },
+  };
+  tallies.set(events, tally);
+  const { totals, groups } = tally;
+  for (const event of events.slice(totals.calls)) {
+    addTo(totals, event);
+    for (const group of Object.keys(GROUPS) as Group[]) {
+      const key = GROUPS[group](event);
+      if (key === undefined) continue;
+      const own = groups[group].get(key) ?? noTotals();
+      groups[group].set(key, own);
+      addTo(own, event);
+    }
+  }
+  const copy = (group: Group): Record<string, Totals> =>
+    Object.fromEntries(Array.from(groups[group], ([key, own]) => [key, { ...own }]));
   return {
     ...totals,
-    byAgent: split(events, ({ agent }) => agent),
-    byRole: split(events, ({ agent, role }) => role && `${agent}.${role}`),
-    byModel: split(events, ({ model }) => model),
-    byPurpose: split(events, ({ purpose }) => purpose),
+    byAgent: copy('byAgent'),
+    byRole: copy('byRole'),
+    byModel: copy('byModel'),
+    byPurpose: copy('byPurpose'),
   };
 }

@@ -1,10 +1,11 @@
 import { ConfigError } from '../core/errors.js';
+import { callerScope } from '../core/inheritance.js';
 import { ATTR } from '../core/names.js';
 import { briefForCallee, type RoleState, withGoal } from '../core/scope.js';
 import { type ModelSettings, mergeSettings } from '../core/settings.js';
 import { bounded } from '../policy/bounds.js';
 import { rerunning } from '../policy/rerun.js';
-import { callerScope, step } from '../run/step.js';
+import { step } from '../run/step.js';
 import { agentName, factsOf, roleName } from './identity.js';
 import type { Wrapped } from './metadata.js';
 import type { AgentOptions, OfInstance, RoleOptions } from './options.js';

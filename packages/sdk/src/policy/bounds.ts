@@ -2,18 +2,19 @@
 import { TimeoutError } from '../core/errors.js';
 import { expectSignal } from '../core/expect.js';
 import { follow, isNativePromise } from '../core/follow.js';
-import { afterStreams } from '../core/run-state.js';
-import { currentScope, type Deadline, inScope, type Scope } from '../core/scope.js';
+import { afterStreams, type RunState } from '../core/run-state.js';
+import { currentScope, type Deadline, inScope, type Layer, type Scope } from '../core/scope.js';
 import type { Limits } from '../core/settings.js';
-import { abortError, linkedController, onAbort } from '../core/signals.js';
+import { abortError, linkedController, onAbort, sleep } from '../core/signals.js';
 import { holdBudgets } from './budget/hold.js';
 import { withRetry } from './retry.js';
 import { slots } from './slots.js';
 
 /** How long aborted work has to unwind by itself, so that inner spans end first and their usage is booked. */
 const GRACE_MS = 50;
-/** How long a cancelled run waits for a tool with a side effect. */
+/** How long a cancelled or failed run waits for a tool with a side effect. */
 const MAX_WAIT_MS = 30_000;
+const POLL_MS = 5;
 
 export interface Bounds extends Limits {
   signal?: AbortSignal;
@@ -21,19 +22,31 @@ export interface Bounds extends Limits {
   concurrency?: number;
 }
 
-/** `outer` with all of `bounds` that needs no clean-up. The signal is left out, and the deadline is not yet armed. */
-export function narrow(outer: Scope, bounds: Bounds, owner: string): Scope {
+/**
+ * Gives the way to put a scope under all of `bounds` that needs no clean-up. The signal is left out, and the deadline
+ * is not yet armed.
+ */
+export function limitsOf(bounds: Bounds, owner: string): Layer {
   const { budget, retry, timeoutMs, concurrency, signal } = bounds;
   expectSignal(owner, signal);
-  let scope = retry === undefined ? outer : withRetry(outer, retry);
-  if (budget !== undefined) scope = { ...scope, budgets: holdBudgets(scope.budgets, budget, owner) };
-  if (concurrency !== undefined) scope = { ...scope, slots: [slots(() => concurrency), ...scope.slots] };
-  if (timeoutMs !== undefined) {
-    const at = Date.now() + timeoutMs;
-    if (!outer.deadline || at < outer.deadline.at)
-      scope = { ...scope, deadline: { at, timeoutMs, owner, armed: false } };
-  }
-  return scope;
+  const budgets = budget === undefined ? undefined : holdBudgets([], budget, owner);
+  const limit = concurrency === undefined ? undefined : slots(() => concurrency);
+  const deadline = timeoutMs === undefined ? undefined : { at: Date.now() + timeoutMs, timeoutMs, owner, armed: false };
+  return (outer) => {
+    let scope = retry === undefined ? outer : withRetry(outer, retry);
+    if (budgets) scope = { ...scope, budgets: holdBudgets(scope.budgets, budgets, owner) };
+    if (limit) scope = { ...scope, slots: [limit, ...scope.slots] };
+    return deadline && !(outer.deadline && outer.deadline.at <= deadline.at) ? { ...scope, deadline } : scope;
+  };
+}
+
+export function narrow(outer: Scope, bounds: Bounds, owner: string): Scope {
+  return limitsOf(bounds, owner)(outer);
+}
+
+/** Resolves once the run's model calls and effects in flight are over, or have had their time. */
+export async function untilIdle(run: RunState): Promise<void> {
+  for (let waitedMs = 0; run.busy > 0 && waitedMs < MAX_WAIT_MS; waitedMs += POLL_MS) await sleep(POLL_MS);
 }
 
 /** Rejects once the signal has aborted and `work` has had time to notice. A cancelled run's started tools finish. */
@@ -71,7 +84,7 @@ export function bounded<T>(bounds: Bounds, owner: string, body: () => T): T {
     return narrowed === outer ? body() : follow(body, { enter: (fn) => inScope(narrowed, fn), end: () => {} });
   }
 
-  const { controller, unlink } = linkedController(outer.signal, bounds.signal);
+  const { controller, unlink } = linkedController(outer.signal, bounds.signal, ...outer.lastingSignals);
   const { signal } = controller;
   const [deadline, timer] = unarmed ? arm(unarmed, controller) : [narrowed.deadline];
   const scope = { ...narrowed, signal, deadline };

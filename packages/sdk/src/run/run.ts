@@ -1,5 +1,7 @@
+import { context, ROOT_CONTEXT } from '@opentelemetry/api';
 import { ConfigError } from '../core/errors.js';
 import { expectText } from '../core/expect.js';
+import { inheritedByRun, standsApart } from '../core/inheritance.js';
 import { type Finished, finished } from '../core/member.js';
 import { ATTR } from '../core/names.js';
 import { newRun, type RunState } from '../core/run-state.js';
@@ -21,7 +23,7 @@ import {
   withReplayDefaults,
 } from './recording-options.js';
 import { applyScopeOptions, checkScopeOptions, type ScopeOptions } from './scope-options.js';
-import { callerScope, step } from './step.js';
+import { type StepSpec, step } from './step.js';
 
 export interface RunOptions extends ScopeOptions, RecordingOptions {
   /** Names the run's span: `invoke_workflow {name}`. Default `run`. */
@@ -82,19 +84,25 @@ export function startRun<T>(fn: () => T, options: RunOptions, emit?: RunState['e
   expectText('run()', 'name', options.name);
   expectText('run()', 'runId', options.runId);
   checkRecordingOptions(options);
-  const { name = 'run' } = options;
-  const outer = withReplayDefaults(applyScopeOptions(callerScope(), options), options);
+  const { name = 'run', signal } = options;
+  const caller = currentScope();
+  const around = inheritedByRun(options, caller);
+  const outer = withReplayDefaults(applyScopeOptions(around, options), options);
   const scope = emit ? { ...outer, final: true } : outer;
   const state = newRun(scope.run, runIdFor(options), emit);
   const journal = applyRecordingOptions(state, options);
   const attributes = { [ATTR.topology]: 'run' };
-  const output = step({ kind: 'workflow', name, attributes, input: undefined, scope, run: state }, () =>
-    bounded(options, options.name ? `Run "${name}"` : 'The run', async (): Promise<Finished<T>> => {
-      throwIfAborted(currentScope().signal);
-      if (!journal) return await finished(fn());
-      if (options.replay !== undefined || options.resume) await loadPlayer(journal, options);
-      return await unlessHalted(journal, () => finished(fn()));
-    }),
+  const spec: StepSpec = { kind: 'workflow', name, attributes, input: undefined, scope, run: state, around, signal };
+  const active = standsApart(options, caller, around) ? ROOT_CONTEXT : context.active();
+  const output = context.with(active, () =>
+    step(spec, () =>
+      bounded(options, options.name ? `Run "${name}"` : 'The run', async (): Promise<Finished<T>> => {
+        throwIfAborted(currentScope().signal);
+        if (!journal) return await finished(fn());
+        if (options.replay !== undefined || options.resume) await loadPlayer(journal, options);
+        return await unlessHalted(journal, () => finished(fn()));
+      }),
+    ),
   );
   const closed = journal?.store ? output.finally(() => recorderIn(journal)?.closed) : output;
   return { state, result: closed.then((value) => resultOf(state, value, scope.goal)) };

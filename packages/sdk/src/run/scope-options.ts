@@ -50,14 +50,13 @@ export function checkScopeOptions(options: ScopeOptions, owner: string, own: rea
   expectNumber(owner, 'concurrency', options.concurrency, { min: 1, whole: true });
 }
 
-/** `outer` with all of `options` but the limits. */
+/** `outer`, which is what is inherited, with all of `options` but the limits and the signal. */
 export function applyScopeOptions(outer: Scope, options: ScopeOptions): Scope {
   const scope = withGoal(outer, options.goal);
-  const { signal } = options;
   return {
     ...scope,
-    signal: scope.signal && signal ? AbortSignal.any([scope.signal, signal]) : (signal ?? scope.signal),
     tenant: options.tenant ?? scope.tenant,
+    beforeTenant: scope.tenant === undefined && options.tenant !== undefined ? outer : scope.beforeTenant,
     conversationId: options.conversationId ?? scope.conversationId,
     attributes: options.attributes ? { ...scope.attributes, ...options.attributes } : scope.attributes,
     history: options.history ? [...options.history] : scope.history,

@@ -2,13 +2,15 @@
 import { randomUUID } from 'node:crypto';
 import type { Attributes } from '@opentelemetry/api';
 import { config } from '../core/config.js';
-import { ConfigError } from '../core/errors.js';
+import { ConfigError, TimeoutError } from '../core/errors.js';
+import { isNativePromise } from '../core/follow.js';
+import { callerScope } from '../core/inheritance.js';
 import { ATTR, CONTENT, type Outcome } from '../core/names.js';
 import { newRun, newStep, type RunState } from '../core/run-state.js';
-import { currentScope, type Scope } from '../core/scope.js';
+import type { Scope } from '../core/scope.js';
+import { linkedController, runFailure } from '../core/signals.js';
 import { type OpenSpan, observe } from '../core/span.js';
-import { bounded } from '../policy/bounds.js';
-import { termsOf } from '../policy/budget/terms.js';
+import { bounded, untilIdle } from '../policy/bounds.js';
 import { stepEnded, stepStarted } from '../policy/recording/recorder.js';
 
 /** Workflows and agents inside one another. Deeper than this is taken for endless recursion. */
@@ -26,20 +28,22 @@ export interface StepSpec {
   readonly scope: Scope;
   /** Given by `run()`, which starts a run even inside another. */
   readonly run?: RunState;
+  /** Given by `run()` too: what it inherited, and its own signal. */
+  readonly around?: Scope;
+  readonly signal?: AbortSignal | undefined;
 }
 
-/**
- * The scope that a role, a topology or a run starts from. Work that a finished call left behind, such as a timer, is
- * no longer part of that call: it keeps the tenant, the settings and the shared budgets, but not its books and limits.
- */
-export function callerScope(): Scope {
-  const scope = currentScope();
-  let around = scope;
-  while (around.step?.endedIn) around = around.step.endedIn;
-  if (around === scope || scope.signal?.aborted) return scope;
-  const { run, step, depth, path, role, retry, slots, signal, deadline } = around;
-  const budgets = scope.budgets.filter((budget) => around.budgets.includes(budget) || termsOf(budget).shared);
-  return { ...scope, run, step, depth, path, role, retry, slots, signal, deadline, budgets, brief: undefined };
+/** When a run fails, what it started is aborted. Its effects end first, so that a resume finds them recorded. */
+function stopOnFailure<T>(result: T, run: RunState, controller: AbortController): T {
+  if (!isNativePromise(result)) return result;
+  const stopped = result.catch(async (error) => {
+    // A cancelled run has waited already, and one that is out of time must not.
+    const waits = !controller.signal.aborted && !(error instanceof TimeoutError);
+    controller.abort(runFailure(error));
+    if (waits) await untilIdle(run);
+    throw error;
+  });
+  return Object.assign(stopped, result);
 }
 
 export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
@@ -53,17 +57,29 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
   const run = spec.run ?? outer.run ?? newRun(undefined);
   const isRoot = run !== outer.run;
   run.request ??= spec.input;
-  const caller = callerScope();
-  const books = newStep(outer.step);
-  const scope: Scope = { ...outer, run, step: books, depth: outer.depth + 1 };
+  const books = newStep(outer.step, spec.around ?? callerScope(), isRoot);
+  const own = isRoot ? linkedController(outer.signal, spec.signal, ...outer.lastingSignals) : undefined;
+  const configured = outer.run ? undefined : config();
+  const scope: Scope = {
+    ...outer,
+    run,
+    step: books,
+    depth: outer.depth + 1,
+    layers: [],
+    handed: undefined,
+    hasConfiguredBudget: outer.hasConfiguredBudget || configured?.budget !== undefined,
+    ...(own && { signal: own.controller.signal, lastingSignals: [...outer.lastingSignals, own.controller.signal] }),
+  };
   const operation = kind === 'agent' ? 'invoke_agent' : 'invoke_workflow';
   attributes[ATTR.operation] = operation;
   attributes[ATTR.agent] = name;
   if (isRoot) attributes[ATTR.runRoot] = true;
 
   const onEnd = (span: OpenSpan, ending: Outcome, value: unknown): void => {
-    books.endedIn = caller;
+    books.ended = true;
     if (isRoot) run.open = false;
+    own?.unlink();
+    if (ending !== 'ok') own?.controller.abort(runFailure(value));
     const status = ending === 'ok' && books.degraded ? 'degraded' : ending;
     const { inputTokens, outputTokens, calls, usd } = books.totals;
     span.set({
@@ -84,8 +100,15 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
     span.content(CONTENT.input, spec.input);
     if (scope.goal && (isRoot || kind === 'workflow')) span.content(CONTENT.goal, scope.goal);
     run.emit?.({ type: 'step', kind, name, role, status: 'started' });
-    if (outer.run) return body(span);
-    const { budget, timeoutMs } = config();
-    return bounded({ budget, timeoutMs }, `The run of "${name}"`, () => body(span));
+    if (!own) return body(span);
+    const limits = {
+      budget: outer.hasConfiguredBudget ? undefined : configured?.budget,
+      timeoutMs: configured?.timeoutMs,
+    };
+    return stopOnFailure(
+      bounded(limits, `The run of "${name}"`, () => body(span)),
+      run,
+      own.controller,
+    );
   });
 }

@@ -1,9 +1,33 @@
-import { context } from '@opentelemetry/api';
+import { type Context, context, ROOT_CONTEXT } from '@opentelemetry/api';
 import { invalid } from '../core/expect.js';
 import { follow } from '../core/follow.js';
-import { currentScope, inScope } from '../core/scope.js';
-import { narrow } from '../policy/bounds.js';
+import { inheritedByScope, standsApart } from '../core/inheritance.js';
+import { currentScope, EMPTY_SCOPE, inScope, type Layer, type Scope } from '../core/scope.js';
+import { linkedController } from '../core/signals.js';
+import { limitsOf } from '../policy/bounds.js';
 import { applyScopeOptions, checkScopeOptions, type ScopeOptions } from './scope-options.js';
+
+function within<T>(scope: Scope, active: Context, fn: () => T, end: () => void = () => {}): T {
+  return follow(fn, { enter: (step) => context.with(active, () => inScope(scope, step)), end });
+}
+
+/** What `options` make of a scope. However often it is applied, there is one literal budget and one deadline. */
+function layerOf(options: ScopeOptions, owner: string): Layer {
+  const limit = limitsOf(options, owner);
+  const { goal, history, signal } = options;
+  const given = { ...(goal !== undefined && { goal }), ...(history && { history: [...history] }) };
+  const layer: Layer = (outer) => {
+    const scope = limit(applyScopeOptions(inheritedByScope(options, outer), options));
+    return {
+      ...scope,
+      signal: scope.signal ?? signal,
+      lastingSignals: signal ? [...scope.lastingSignals, signal] : scope.lastingSignals,
+      handed: { ...scope.handed, ...(goal === false && { history: undefined }), ...given },
+      layers: scope.step ? [...scope.layers, layer] : scope.layers,
+    };
+  };
+  return layer;
+}
 
 /**
  * Sets `options` for whatever `fn` starts, and gives what `fn` gives. It opens no span and starts no run, and the
@@ -13,9 +37,21 @@ export function withScope<T>(options: ScopeOptions, fn: () => T): T {
   const owner = 'withScope()';
   checkScopeOptions(options, owner);
   if (typeof fn !== 'function') throw invalid(owner, 'the second argument', 'a function that starts the work', fn);
-  const scope = narrow(applyScopeOptions(currentScope(), options), options, owner);
-  const active = context.active();
-  return follow(fn, { enter: (step) => context.with(active, () => inScope(scope, step)), end: () => {} });
+  const outer = currentScope();
+  const scope = layerOf(options, owner)(outer);
+  const active = standsApart(options, outer, scope) ? ROOT_CONTEXT : context.active();
+  if (!options.signal || options.signal === scope.signal) return within(scope, active, fn);
+  const { controller, unlink } = linkedController(scope.signal, options.signal);
+  return within({ ...scope, signal: controller.signal }, active, fn, unlink);
+}
+
+/**
+ * Calls `fn` with nothing of the caller's: no tenant, run, limits, conversation or trace. Only `configure()` holds.
+ * It is for a queue's worker, which would otherwise go on in the scope of whichever request woke it.
+ */
+export function detached<T>(fn: () => T): T {
+  if (typeof fn !== 'function') throw invalid('detached()', 'the argument', 'a function that starts the work', fn);
+  return within(EMPTY_SCOPE, ROOT_CONTEXT, fn);
 }
 
 /** The tenant that `withScope` or `run` has set around the caller. A tool uses it to find that tenant's data. */

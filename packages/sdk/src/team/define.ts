@@ -1,12 +1,14 @@
 import { ExhaustedError } from '../core/errors.js';
 import { expectText, invalid } from '../core/expect.js';
+import { callerScope } from '../core/inheritance.js';
 import { ATTR } from '../core/names.js';
 import { briefForCallee, currentScope, type Scope, withGoal } from '../core/scope.js';
 import { checkSettings, mergeSettings, type Settings } from '../core/settings.js';
+import { mayBeOrphaned } from '../core/signals.js';
 import type { OpenSpan } from '../core/span.js';
 import { bounded } from '../policy/bounds.js';
 import { checkBudget } from '../policy/budget/hold.js';
-import { callerScope, step } from '../run/step.js';
+import { step } from '../run/step.js';
 import { type Team, TeamCall } from './team.js';
 
 export type OnExhausted<Input, Output> =
@@ -86,7 +88,7 @@ export function defineTopology<Input, Output>(
     }
   }
 
-  async function topology(input: Input): Promise<Output> {
+  async function call(input: Input): Promise<Output> {
     const outer = withGoal(callerScope(), options.goal);
     const scope: Scope = {
       ...outer,
@@ -101,6 +103,7 @@ export function defineTopology<Input, Output>(
     return step({ kind: 'workflow', name, attributes, input, scope }, (span) => work(input, span));
   }
 
+  const topology = (input: Input): Promise<Output> => mayBeOrphaned(call(input));
   return Object.defineProperties(topology, {
     name: { value: name },
     description: { value: description },

@@ -1,0 +1,19 @@
+import { follow } from '../core/follow.js';
+import { currentScope, inScope } from '../core/scope.js';
+import { isRunFailure, onAbort } from '../core/signals.js';
+import type { Tool } from '../core/tool.js';
+
+/** `tool`, so that an effect that has begun is not cut in half when other work fails the run. A cancel still reaches it. */
+export function shielded(tool: Tool): Tool {
+  if (tool.readOnly) return tool;
+  const execute: Tool['execute'] = (args, context, span) => {
+    const controller = new AbortController();
+    const { signal } = controller;
+    const end = onAbort(context.signal, () => {
+      if (!isRunFailure(context.signal.reason)) controller.abort(context.signal.reason);
+    });
+    const scope = { ...currentScope(), signal, lastingSignals: [] };
+    return follow(() => tool.execute(args, { ...context, signal }, span), { enter: (fn) => inScope(scope, fn), end });
+  };
+  return { ...tool, execute };
+}
