@@ -162,6 +162,11 @@ test('export says when it was refused, and goes nowhere by default', async (t) =
   const refused = await spancast(['export', first, '--endpoint', server.url]);
   assert.equal(refused.code, 1);
   assert.match(refused.stderr, /took 0 of \d+ spans: it answered 401/);
+  const partly = await collector(
+    t,
+    (_request, response) => void response.end('{"partialSuccess":{"rejectedSpans":2}}'),
+  );
+  assert.match((await spancast(['export', first, '--endpoint', partly.url])).stderr, /spans: it refused 2\./);
   assert.equal((await spancast(['export', first])).code, 2);
 });
 

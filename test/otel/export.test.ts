@@ -58,6 +58,16 @@ describe('delivery', { concurrency: 3 }, () => {
     assert.match(stdout, /spancast_spans_dropped_total\{reason="rejected"[^}]*\} 0\n/);
   });
 
+  it('counts the spans that a collector refuses in a partial success', async (t) => {
+    const server = await collector(t, (_request, response) => {
+      response.end('{"partialSuccess":{"rejectedSpans":"2"}}');
+      return undefined;
+    });
+    const source = `${START} for (let n = 0; n < 5; n++) span('one');
+      await telemetry.flush(); console.log(telemetry.dropped);`;
+    assert.equal((await program(t, source, { endpoint: server.url, env: PATIENT }).ended).stdout, '2\n');
+  });
+
   it('halves a batch that is too large for the collector', async (t) => {
     const server = await collector(t, ({ body }) => (body.length > 20_000 ? 413 : 200));
     const source = `${START} for (let n = 0; n < 20; n++) span('fits', { text: 'x'.repeat(3000) });

@@ -78,7 +78,9 @@ export async function sendSpans(
   let sent = 0;
   for (const batch of batchesOf(spans)) {
     try {
-      await transport.send(batch);
+      const refused = await transport.send(batch);
+      sent += batch.length - refused;
+      if (refused > 0) throw new Error(`it refused ${count(refused)}`);
     } catch (cause) {
       const status = refusalStatus(cause);
       const reason = status ? `it answered ${status}` : messageOf(cause) || 'it cannot be reached';
@@ -89,7 +91,6 @@ export async function sendSpans(
         { cause },
       );
     }
-    sent += batch.length;
   }
   return origin + pathname;
 }

@@ -149,7 +149,7 @@ export class ExportQueue implements SpanProcessor {
     batch.state = 'sending';
     this.#inFlight++;
     const failure = await this.#transport.send(batch.spans).then(
-      () => undefined,
+      (refused) => void this.#drops.add('rejected', refused, 'a partial success'),
       (error: unknown) => ({ error }),
     );
     this.#inFlight--;

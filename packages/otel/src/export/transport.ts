@@ -11,8 +11,11 @@ import type { SdkSpan } from '../processor.js';
 import { sendBlocking } from './last-send.js';
 
 export interface Transport {
-  /** Rejects with an error whose `code` is the HTTP status, where trying again cannot help. */
-  send(spans: SdkSpan[]): Promise<void>;
+  /**
+   * Gives the number of spans that the collector refused while it took the rest.
+   * Rejects with an error whose `code` is the HTTP status, where trying again cannot help.
+   */
+  send(spans: SdkSpan[]): Promise<number>;
   /** For a process that is exiting. Says how many of the batches were delivered. */
   sendBlocking(batches: SdkSpan[][]): number;
 }
@@ -42,11 +45,22 @@ export function otlpTransport(destination: Destination): Transport {
   const { protobuf } = destination;
   const exporter = new (protobuf ? ProtobufTraceExporter : JsonTraceExporter)(exporterOptions(destination));
   const serializer = protobuf ? ProtobufTraceSerializer : JsonTraceSerializer;
+  // The exporter only logs a partial success, and has no public way to it. It reads each just before it calls back.
+  let refused = 0;
+  Reflect.get(exporter, '_delegate')._responseHandler = {
+    handleResponse(response: { partialSuccess?: { rejectedSpans?: unknown } } | null): void {
+      refused = Math.max(0, Number(response?.partialSuccess?.rejectedSpans) || 0);
+    },
+  };
   return {
     send: (spans) =>
       new Promise((resolve, reject) => {
         context.with(UNTRACED, () =>
-          exporter.export(spans as unknown as Spans, ({ code, error }) => (code === 0 ? resolve() : reject(error))),
+          exporter.export(spans as unknown as Spans, ({ code, error }) => {
+            if (code === 0) resolve(Math.min(refused, spans.length));
+            else reject(error);
+            refused = 0;
+          }),
         );
       }),
     sendBlocking(batches) {
