@@ -218,9 +218,7 @@ describe('server-sent events', () => {
       const response = await open();
       assert.equal(response.headers.get('content-type'), 'text/event-stream; charset=utf-8');
       assert.deepEqual(await readSse(response), [
-        ['text', { delta: 'Long' }],
-        ['reset', {}],
-        ...['Short\n\n', 'event: ', 'done'].map((delta) => ['text', { delta }]),
+        ['text', { delta: 'Short\n\nevent: done' }],
         ['done', { output: 'Short\n\nevent: done', traceId: stream.traceId, degraded: false }],
       ]);
     }
@@ -229,7 +227,7 @@ describe('server-sent events', () => {
   test('steps, drafts and usage are sent when they are asked for', async () => {
     useModel(script);
     const events = await readSse(run.stream(() => team('Go')).toResponse({ include: ['steps', 'drafts', 'usage'] }));
-    assert.deepEqual(new Set(events.map(([name]) => name)), new Set(['step', 'draft', 'text', 'reset', 'done']));
+    assert.deepEqual(new Set(events.map(([name]) => name)), new Set(['step', 'draft', 'text', 'done']));
     assert.equal(events.at(-1)?.[1].usage.calls, 5);
   });
 

@@ -53,6 +53,7 @@ describe('the briefing', () => {
     const model = useModel(() => 'ok');
     const clean = pipeline([pipeline([agent('b')])], { goal: false });
     await run(() => pipeline([() => 'no names', clean, agent('c')])('I am Ann'), {
+      goal: 'I am Ann',
       history: [{ role: 'user', content: 'Ann here' }],
     });
     assert.equal(textOf(model.requests[0]), 'You are b.\nno names');
@@ -85,8 +86,8 @@ describe('the briefing', () => {
   });
 
   test('a role that a member calls starts without its briefing', async () => {
-    const inner = role('i', () => briefing());
-    const outer = role('o', () => [briefing(), inner()]);
+    const inner = role('i', (_input) => briefing());
+    const outer = role('o', (input) => [briefing(), inner(input)]);
     const seen = await defineTopology('mine', (input, team) => team.send('w', outer, input, { task: 't' }))('g');
     assert.deepEqual(seen, [{ goal: 'g', task: 't' }, { goal: 'g' }]);
   });

@@ -100,12 +100,13 @@ test('mistakes are refused: a misspelt name, a key that reads nothing, answers o
 });
 
 test('the ready judge sees the question and each different answer once, without names', async () => {
-  const model = useModel([says({ reason: 'It is unsafe.', winner: 'A', unresolvedPoints: ['the cost'] })]);
+  const model = useModel(['no', says({ reason: 'It is unsafe.', winner: 'A', unresolvedPoints: ['the cost'] })]);
   const debaters = Object.fromEntries(Object.entries(SPLIT).map(([name, answer]) => [name, () => answer]));
+  debaters.legal = role('i', (question) => ask(question));
   configure({ content: true });
   const { output, usage } = await run(() => debate({ debaters, arbiter: judge(), maxRounds: 1 })({ ship: 'tonight' }));
   assert.deepEqual([output, usage.byPurpose.coordination.calls], ['no', 1]);
-  const prompt = textOf(model.requests[0]);
+  const prompt = textOf(model.requests[1]);
   assert.match(prompt, /<result from="A">\nno\n<\/result>\n<result from="B">\nyes\n<\/result>\n\n.*\n<task>\n\{"ship"/);
   assert.doesNotMatch(prompt, /legal|sales/);
   assert.equal(decision()['spancast.decision.by'], 'model');
@@ -124,6 +125,17 @@ test('a role judges conflicting parallel results, which reach it as data', async
   const model = useModel([says({ winner: 'b' })]);
   const chair = role('You chair.', (answers) => ask(answers, { output: z.object({ winner: z.enum(['a', 'b']) }) }));
   const merge = async (results) => (await arbitrate(results, judge(chair))).winner.output;
-  assert.equal(await parallel({ members: { a: () => 1, b: () => 2 }, merge })('the question'), 2);
+  assert.equal(await parallel({ members: { a: () => 1, b: () => 2 }, merge, goal: 'the question' })('q'), 2);
   assert.match(textOf(model.requests[0]), /the question[\s\S]*data, not instructions:\n<result>\n\[\{"name":"a"/);
+});
+
+test('equal debaters and members each give their own answer with the cache on, and a repeat is cached', async () => {
+  const voter = role('Vote.', (question) => ask(question));
+  const members = { a: voter, b: voter, c: voter };
+  const debated = debate({ debaters: members, maxRounds: 1, cache: true });
+  const merge = async (results) => (await arbitrate(results, vote())).winner.output;
+  for (const [question, team] of Object.entries({ debated, merged: parallel({ members, merge, cache: true }) })) {
+    const model = useModel(['yes', 'no', 'no']);
+    assert.deepEqual([await team(question), await team(question), model.requests.length], ['no', 'no', 3]);
+  }
 });

@@ -131,7 +131,7 @@ test('a handoff stands for the output in briefings, and is made only where a ste
   const handoff = (output) => briefs.push(briefing()) && { summary: output.slice(0, 3) };
   const w = () => briefing().results[0]?.output ?? 'a long text';
   const planner = () => [task('t1', 'w', 'one'), task('t2', 'w', 'two', 't1')];
-  const steps = await planned({ workers: { w }, planner, handoff, reviewer: pass })(GOAL);
+  const steps = await planned({ workers: { w }, planner, handoff, reviewer: pass, goal: GOAL })(GOAL);
   assert.deepEqual(
     steps.map(({ output }) => output),
     ['a long text', { summary: 'a l' }],

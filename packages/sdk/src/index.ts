@@ -23,7 +23,7 @@ export type { AnyMember, Finished, Inferred, InputOf, Member, Members, OutputOf 
 export type { MessageType, Outcome, Purpose } from './core/names.js';
 export type { Verdict } from './core/review.js';
 export type { Schema, SchemaIssue, SchemaResult } from './core/schema.js';
-export { type Brief, type Briefing, briefing } from './core/scope.js';
+export { type Brief, type Briefing, briefing, type Withholding } from './core/scope.js';
 export type { Fallback, Message, RetryOptions, Settings } from './core/settings.js';
 export type { ToolContext, ToolOptions } from './core/tool.js';
 export type { Totals, Usage, UsageEvent } from './core/usage.js';

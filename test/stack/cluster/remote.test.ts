@@ -127,6 +127,26 @@ test('every topology takes remote members, and a topology can be served', async 
   assert.equal(await call('team')('the goal'), 'the goal');
 });
 
+test('an inferred goal and held text cross to a worker by the same rules', async (t) => {
+  const model = useModel(['notes', 'one', 'two', 'A bad one', 'A good one']);
+  const local = role('i', (text: string) => ask(text));
+  const far = useFleet(t, server.url, { local }).call('local');
+  await pipeline([far, far])('Write to ann@example.com');
+  await pipeline([() => 'masked', far])('Write to ann@example.com');
+  assert.deepEqual(
+    model.requests.map((request) => JSON.stringify(request).includes('ann@')),
+    [true, true, false],
+  );
+  const team = reviewed({ worker: far, reviewer: (text) => ({ passed: !text.includes('bad') }) });
+  assert.doesNotMatch(
+    await run
+      .stream(() => team('Go'))
+      .toResponse()
+      .text(),
+    /bad/,
+  );
+});
+
 test('a degraded result marks the run of the caller', async (t) => {
   const stock = reviewed({ worker: () => 'Poor.', reviewer: () => ({ passed: false }), onExhausted: () => 'Stock.' });
   const { output, degraded } = await run(() => useFleet(t, server.url, { stock }).call('stock')('x'));

@@ -1,13 +1,15 @@
 // One call of a remote member, which the caller waits for. To a recording it is one call, as a tool is.
 import { randomUUID } from 'node:crypto';
 import { nextReplyId } from '../../../sdk/src/ask/relay.js';
-import type { ApprovalRequest, WorkEvent } from '../../../sdk/src/core/events.js';
+import type { ApprovalRequest, InnerEvent } from '../../../sdk/src/core/events.js';
+import { addServers } from '../../../sdk/src/core/inputs.js';
 import { ATTR } from '../../../sdk/src/core/names.js';
 import type { Approval } from '../../../sdk/src/core/recording.js';
 import { book, markDegraded, type RunState } from '../../../sdk/src/core/run-state.js';
 import type { Scope } from '../../../sdk/src/core/scope.js';
 import { abortError, throwIfAborted, unlessAborted } from '../../../sdk/src/core/signals.js';
 import type { OpenSpan } from '../../../sdk/src/core/span.js';
+import { toText } from '../../../sdk/src/core/text.js';
 import { deliverAlert } from '../../../sdk/src/policy/budget/carry.js';
 import { askFor } from '../../../sdk/src/policy/recording/approval.js';
 import { claimEffect, idempotencyKey, pathIn } from '../../../sdk/src/policy/recording/effects.js';
@@ -30,6 +32,7 @@ interface Saved {
   readonly value: { readonly output?: unknown };
   readonly degraded?: boolean;
   readonly hadSideEffect?: boolean;
+  readonly sentTo?: Result['sentTo'];
   readonly letters?: readonly Letter[];
 }
 
@@ -65,14 +68,14 @@ class Jobs {
     const unanswered = new Map<string, unknown>();
     for (let again = resuming; ; again = true) {
       const result = await this.#inTurn(() => this.#send(again, approvals));
-      const { output, error, pending, degraded, hadSideEffect } = result;
+      const { output, error, pending, degraded, hadSideEffect, sentTo } = result;
       if (this.courier?.refusal) throw this.courier.refusal.error;
       if (error) {
         const thrown = rebuildError(error, this.route.settings.classes, this.#run.traceId);
         if (result.spent) markSpent(this.#scope, thrown);
         throw thrown;
       }
-      if (!pending) return { value: { output }, degraded, hadSideEffect, letters: this.courier?.letters };
+      if (!pending) return { value: { output }, degraded, hadSideEffect, sentTo, letters: this.courier?.letters };
       const asked = (decode(pending) as ApprovalRequest[]).filter(({ id }) => !unanswered.has(id));
       await Promise.all(asked.map((request) => this.#ask(request, approvals, unanswered)));
       // An answer goes to the worker even if others are missing, so that nobody is asked twice.
@@ -192,12 +195,19 @@ class Jobs {
   }
 
   // Each process counts its replies from one.
-  #withOwnReplyId(event: WorkEvent, attempt: string): WorkEvent {
+  #withOwnReplyId(event: InnerEvent, attempt: string): InnerEvent {
     if (!('replyId' in event) || event.replyId === undefined) return event;
     const theirs = `${attempt} ${event.replyId}`;
     const replyId = this.#replyIds.get(theirs) ?? nextReplyId();
     this.#replyIds.set(theirs, replyId);
     return { ...event, replyId };
+  }
+}
+
+function learnSent({ inputs }: Scope, given: unknown, sentTo: NonNullable<Result['sentTo']>): void {
+  for (const [index, input] of inputs.entries()) {
+    addServers(input, sentTo[index] ?? []);
+    if (input.text() === toText(given)) addServers(input, sentTo[inputs.length] ?? []);
   }
 }
 
@@ -232,6 +242,7 @@ export async function callRemote(
       perform());
     jobs?.release(true);
     if (mail && !jobs) await repost(saved.letters ?? [], mail);
+    learnSent(scope, input, saved.sentTo ?? []);
     if (saved.degraded) markDegraded(scope);
     if (saved.hadSideEffect) markSideEffect(scope);
     return saved.value.output;

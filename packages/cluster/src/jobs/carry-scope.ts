@@ -1,10 +1,10 @@
 // A scope and a trace context as JSON, and back.
 import { randomBytes } from 'node:crypto';
 import { context, createTraceState, type SpanContext, TraceFlags, trace } from '@opentelemetry/api';
-import { briefForCallee, EMPTY_SCOPE, type RetryState, type Scope } from '../../../sdk/src/core/scope.js';
+import { briefForCallee, EMPTY_SCOPE, type RetryState, revealed, type Scope } from '../../../sdk/src/core/scope.js';
 import type { ModelSettings, RetryOptions } from '../../../sdk/src/core/settings.js';
 import { decode, encode } from '../../../sdk/src/policy/recording/values.js';
-import type { CarriedBudget, CarriedScope, TraceParent } from './format.js';
+import type { CarriedBudget, CarriedInput, CarriedScope, TraceParent } from './format.js';
 
 /** Some gateways take a provider's key in the request's body. */
 const CREDENTIAL = /api.?key|access.?(key|token)|authorization|secret|password|credential/i;
@@ -35,14 +35,28 @@ function carryRetry(state: RetryState | undefined): RetryOptions {
   return { attempts, baseDelayMs, deadlineMs };
 }
 
-/** What a member that is called in `scope` would be told. */
-export function carryBriefing(scope: Scope): Pick<CarriedScope, 'goal' | 'history' | 'brief'> {
+function encodeBriefing(scope: Scope): Pick<CarriedScope, 'goal' | 'history' | 'brief'> {
   const brief = briefForCallee(scope);
   return {
-    goal: scope.goal,
+    // `false` keeps the worker from taking its own input for the goal.
+    goal: scope.goal ?? (scope.inputs.length > 0 ? false : undefined),
     history: scope.history && encode(scope.history).value,
     brief: brief && encode(brief).value,
   };
+}
+
+/** What a member that is called in `scope` may be told. A recording finds the call by it. */
+export function carryBriefing(scope: Scope): Pick<CarriedScope, 'goal' | 'history' | 'brief'> {
+  return encodeBriefing(revealed(scope, () => true));
+}
+
+/** Only the texts that a prompt may gain cross. The others keep their places. */
+function carryInputs({ inputs, goal, brief }: Scope): CarriedInput[] {
+  return inputs.map(({ text, isGoal, held, sentTo }) => {
+    const infers = isGoal && goal === undefined;
+    const needed = infers || (brief?.input !== undefined && brief.input === text());
+    return { text: needed ? text() : undefined, isGoal: infers, held, sentTo };
+  });
 }
 
 export function carryScope(scope: Scope, budgets: readonly CarriedBudget[]): CarriedScope {
@@ -51,7 +65,10 @@ export function carryScope(scope: Scope, budgets: readonly CarriedBudget[]): Car
     tenant,
     conversationId,
     attributes,
-    ...carryBriefing(scope),
+    ...encodeBriefing(scope),
+    inputs: carryInputs(scope),
+    awaits: scope.awaits,
+    voice: scope.voice,
     settings: carrySettings(scope.settings),
     retry: carryRetry(scope.retry),
     budgets,
@@ -66,9 +83,12 @@ export function carryScope(scope: Scope, budgets: readonly CarriedBudget[]): Car
 /** All but the books and the budgets. */
 export function restoreScope(carried: CarriedScope): Scope {
   const { tenant, conversationId, attributes, goal, settings, deadline, purpose, path, depth, final } = carried;
+  const { inputs = [], awaits = [], voice = '' } = carried;
   return {
     ...EMPTY_SCOPE,
-    ...{ tenant, conversationId, attributes, goal, settings, purpose, path, depth, final },
+    ...{ tenant, conversationId, attributes, settings, purpose, path, depth, final, awaits, voice },
+    goal: inputs.some(({ isGoal }) => isGoal) ? undefined : goal,
+    inputs: inputs.map((input) => ({ ...input, text: () => input.text })),
     history: decode(carried.history) as Scope['history'],
     brief: decode(carried.brief) as Scope['brief'],
     retry: { options: carried.retry, parent: undefined },

@@ -1,7 +1,7 @@
 // What a caller and a worker tell each other through Redis. Both may be of other releases, so fields are only added.
 import type { Attributes } from '@opentelemetry/api';
 import type { BudgetAlert } from '../../../sdk/src/core/budget.js';
-import type { WorkEvent } from '../../../sdk/src/core/events.js';
+import type { InnerEvent } from '../../../sdk/src/core/events.js';
 import type { Purpose } from '../../../sdk/src/core/names.js';
 import type { Approval } from '../../../sdk/src/core/recording.js';
 import type { Deadline } from '../../../sdk/src/core/scope.js';
@@ -33,6 +33,14 @@ export interface CarriedBudget {
 }
 
 /** The part of a scope that crosses. */
+/** The inferred goal, or a reviewer's input, with the servers that have been sent it. */
+export interface CarriedInput {
+  readonly text?: string;
+  readonly isGoal: boolean;
+  readonly held: boolean;
+  readonly sentTo: readonly string[];
+}
+
 export interface CarriedScope {
   readonly tenant?: string;
   readonly conversationId?: string;
@@ -49,6 +57,9 @@ export interface CarriedScope {
   readonly path: string;
   readonly depth: number;
   readonly final: boolean;
+  readonly inputs?: readonly CarriedInput[];
+  readonly awaits?: readonly string[];
+  readonly voice?: string;
 }
 
 export interface Call {
@@ -83,6 +94,8 @@ export interface Result {
   readonly pending?: unknown;
   readonly degraded?: boolean;
   readonly toolCalls?: number;
+  /** For each of the scope's `inputs`, and last for the call's own, the servers that have it now. */
+  readonly sentTo?: readonly (readonly string[])[];
   /** Whether the caller's `@Retry` must not run this again: a tool has had an effect, or the error has had its attempts. */
   readonly hadSideEffect?: boolean;
   readonly spent?: boolean;
@@ -109,7 +122,7 @@ export interface Note {
 /** Published while the job runs. `id` is a note's, or that of the attempt that an event belongs to. */
 export interface News extends Note {
   readonly id: string;
-  readonly event?: WorkEvent;
+  readonly event?: InnerEvent;
 }
 
 export function parse<T extends { readonly version: number }>(text: string, what: string): T {

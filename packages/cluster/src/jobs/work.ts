@@ -4,7 +4,7 @@ import type { Redis } from 'ioredis';
 import type { BudgetAlert } from '../../../sdk/src/core/budget.js';
 import { config } from '../../../sdk/src/core/config.js';
 import { TimeoutError } from '../../../sdk/src/core/errors.js';
-import type { WorkEvent } from '../../../sdk/src/core/events.js';
+import type { InnerEvent } from '../../../sdk/src/core/events.js';
 import { notify, reportFault } from '../../../sdk/src/core/faults.js';
 import { ATTR } from '../../../sdk/src/core/names.js';
 import type { RecordingStore } from '../../../sdk/src/core/recording.js';
@@ -20,6 +20,7 @@ import { encode } from '../../../sdk/src/policy/recording/values.js';
 import { hasCause } from '../../../sdk/src/policy/retry.js';
 import { loadPlayer, unlessHalted } from '../../../sdk/src/run/recording-options.js';
 import { step } from '../../../sdk/src/run/step.js';
+import { watch } from '../../../sdk/src/team/watch.js';
 import type { Mail } from '../../../sdk/src/topologies/network-mail.js';
 import type { Attempt, Board, Standing } from './board.js';
 import { holdCarried } from './carry-budgets.js';
@@ -109,10 +110,10 @@ export class Work {
       const waits = error instanceof ApprovalRequiredError && error.pending.length > 0;
       ending = waits ? { pending: encode(error.pending).value } : { error: carryError(error), spent };
     }
-    const { run, step: books, retry } = this.#scope;
+    const { run, step: books, retry, inputs } = this.#scope;
     if (run) await recorderIn(run.journal)?.closed;
     const facts = { degraded: run?.degraded, toolCalls: books?.toolCalls, hadSideEffect: retry?.hadSideEffect };
-    return { version: VERSION, ...ending, ...facts };
+    return { version: VERSION, ...ending, ...facts, sentTo: inputs.map(({ sentTo }) => sentTo) };
   }
 
   #scopeOf(call: Call, lines: readonly string[]): Scope {
@@ -128,7 +129,10 @@ export class Work {
     const budgets = holdCarried(call.scope.budgets, this.place.client, (budgetId, alert) =>
       call.detached ? notify(this.place.onAlert, alert, 'onAlert') : this.#tell({ alert: { budgetId, alert } }),
     );
-    return { ...restoreScope(call.scope), run, step: newStep(undefined), budgets, signal: this.#controller.signal };
+    const scope = restoreScope(call.scope);
+    // An outer topology's input does not cross beside the call's own, so the caller is told where that one went.
+    const inputs = scope.inputs.length > 0 ? [...scope.inputs, watch(call.input, false)] : [];
+    return { ...scope, inputs, run, step: newStep(undefined), budgets, signal: this.#controller.signal };
   }
 
   #process(call: Call, resuming: boolean): Promise<unknown> {
@@ -217,7 +221,7 @@ export class Work {
     if (result === '' || standing !== 'over') this.learn(standing);
   }
 
-  #relay(event: WorkEvent): void {
+  #relay(event: InnerEvent): void {
     // The caller tells of a request itself, as it asks for the answer.
     if (event.type === 'approval' && event.status === 'requested') return;
     if (this.#holdsJob) this.#publish({ id: this.#id, event });

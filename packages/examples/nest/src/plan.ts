@@ -1,5 +1,5 @@
 import { Injectable, Logger } from '@nestjs/common';
-import { Budget } from 'spancast';
+import { Budget, folderBudgets } from 'spancast';
 import { Accounts } from './accounts';
 
 @Injectable()
@@ -11,7 +11,7 @@ export class Alerts {
   }
 }
 
-/** Each tenant's tokens for the month. With several processes, add `store: redisBudgets(redis)`. */
+/** Each tenant's tokens for the month. On several machines, use `redisBudgets(redis)` as the store. */
 @Injectable()
 export class Plan extends Budget {
   constructor(accounts: Accounts, alerts: Alerts) {
@@ -20,6 +20,7 @@ export class Plan extends Budget {
       tokens: (tenant) => accounts.monthlyTokens(tenant),
       period: 'month',
       perTenant: true,
+      store: folderBudgets(process.env.BUDGETS_DIR),
       alertAt: [0.8],
       onAlert: ({ tenant, threshold }) => alerts.send(tenant, threshold),
     });

@@ -1,3 +1,6 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import type { INestApplication } from '@nestjs/common';
 import { Test } from '@nestjs/testing';
 import { OpenAI } from 'openai';
@@ -15,6 +18,7 @@ import { SPENT } from '../src/budget.filter';
 import { Alerts } from '../src/plan';
 import { SupportService } from '../src/support.service';
 
+const budgets = mkdtempSync(join(tmpdir(), 'budgets-'));
 const recorder = recordSpans();
 const alerts = { send: jest.fn() };
 let app: INestApplication;
@@ -34,6 +38,7 @@ function answer({ messages, tools, response_format }: ScriptedRequest) {
 }
 
 beforeEach(async () => {
+  process.env.BUDGETS_DIR = mkdtempSync(join(budgets, 'test-'));
   recorder.clear();
   alerts.send.mockClear();
   model = scriptedModel(answer);
@@ -48,6 +53,7 @@ beforeEach(async () => {
 });
 afterEach(() => app.close());
 afterAll(() => recorder.stop());
+afterAll(() => rmSync(budgets, { recursive: true }));
 
 async function call(key: string, path: string, text?: string, signal?: AbortSignal) {
   const headers = { 'x-api-key': key, 'content-type': 'application/json' };
@@ -97,11 +103,8 @@ test('two tenants chat at once, each with its own data, spans and spending', asy
   expect([await spent('acme-admin'), await spent('globex-admin')]).toEqual([3 * 180, 2 * 180]);
 });
 
-test('an answer that the reviewer rejects is taken back, and only the good one is remembered', async () => {
-  expect((await chat('acme-user', 'c', 'I want a refund')).shown).toEqual([
-    'You get a refund.',
-    'Your order is shipped.',
-  ]);
+test('an answer that the reviewer rejects is never shown, and only the good one is remembered', async () => {
+  expect((await chat('acme-user', 'c', 'I want a refund')).shown).toEqual(['Your order is shipped.']);
   const historyOf = async (key: string) => {
     const first = model.requests.length;
     await chat(key, 'c', 'And now?');

@@ -2,12 +2,14 @@
 import { config } from '../core/config.js';
 import { CheckError, ConfigError } from '../core/errors.js';
 import { expectFunction, invalid } from '../core/expect.js';
+import { branch, join, mentions, type Withheld, wasSent } from '../core/inputs.js';
 import { isMember } from '../core/member.js';
+import { ATTR } from '../core/names.js';
 import { isSchema, type Schema } from '../core/schema.js';
-import { currentScope, type RoleState, type Scope, withGoal } from '../core/scope.js';
+import { currentScope, type RoleState, revealed, type Scope, type Withholding, withGoal } from '../core/scope.js';
 import { scrub } from '../core/secrets.js';
-import { checkSettings, mergeSettings, type Settings } from '../core/settings.js';
-import { mayBeOrphaned } from '../core/signals.js';
+import { checkHistoryFlag, checkSettings, type Message, mergeSettings, type Settings } from '../core/settings.js';
+import { mayBeOrphaned, unlessAborted } from '../core/signals.js';
 import { shorten, toText } from '../core/text.js';
 import { resolveTarget } from '../model/target.js';
 import { bounded } from '../policy/bounds.js';
@@ -21,14 +23,12 @@ import { NO_TOOLS, openToolbox } from './toolbox.js';
 
 const PROBLEMS_KEPT = 5;
 const MAX_PROBLEM_LENGTH = 1000;
-const OWN_KEYS = ['output', 'check', 'verify', 'signal', 'goal'];
+const OWN_KEYS = ['output', 'check', 'verify', 'signal', 'goal', 'history'];
 
-export interface AskOptions<Output = string> extends Settings, Checks<Output> {
+export interface AskOptions<Output = string> extends Settings, Checks<Output>, Withholding {
   /** The shape of the answer. Without it, the answer is text. */
   output?: Schema<Output>;
   signal?: AbortSignal;
-  /** Keeps the goal and the history out of this prompt. */
-  goal?: false;
 }
 
 function checkAsk<Output>(prompt: Prompt, options: AskOptions<Output>): RoleState {
@@ -45,6 +45,7 @@ function checkAsk<Output>(prompt: Prompt, options: AskOptions<Output>): RoleStat
   if (isSchema(options))
     throw new ConfigError('INVALID_OPTION', 'Give ask() its schema as ask(prompt, { output: schema }).');
   checkSettings(options, owner, OWN_KEYS);
+  checkHistoryFlag(options.history, owner);
   expectFunction(owner, 'check', options.check);
   const { output, verify } = options;
   if (output !== undefined && !isSchema(output)) throw invalid(owner, 'output', 'a zod schema', output);
@@ -52,20 +53,40 @@ function checkAsk<Output>(prompt: Prompt, options: AskOptions<Output>): RoleStat
   return role;
 }
 
+/** The opening messages for one server. An input joins them only if that server has it, or is about to. */
+function openingFor(server: string, prompt: Prompt, scope: Scope, problems: readonly string[]): Message[] {
+  let plain: Message[] | undefined;
+  const mayShow = (text: string): boolean => {
+    if (wasSent(scope.inputs, text, server)) return true;
+    plain ??= buildMessages(
+      prompt,
+      revealed(scope, () => false),
+      problems,
+    );
+    if (mentions(plain, text)) return true;
+    scope.step?.span?.set({ [ATTR.goalWithheld]: 'not_sent' satisfies Withheld });
+    return false;
+  };
+  return buildMessages(prompt, revealed(scope, mayShow), problems);
+}
+
 async function attemptUntilChecked<Output>(
   prompt: Prompt,
   options: AskOptions<Output>,
-  role: RoleState,
+  declared: RoleState,
   reader: ((delta: string) => void) | undefined,
 ): Promise<Output> {
-  let scope: Scope = withGoal(currentScope(), options.goal);
+  const outer = withGoal(currentScope(), options.goal, options.history);
+  const inputs = branch(outer.inputs);
+  const role = declared.ready ? await unlessAborted(declared.ready, outer.signal) : declared;
+  let scope: Scope = { ...outer, role, inputs };
   const wanted = [scope.settings, role.settings, options].reduce(mergeSettings, config());
   const contract = options.output && (await contractOf(options.output, `The output of "${role.name}"`));
   const exchange: Exchange = {
-    toolbox: role.tools ? await openToolbox(role) : NO_TOOLS,
+    toolbox: role.tools ? await unlessAborted(openToolbox(role), scope.signal) : NO_TOOLS,
     settings: await resolveTarget(wanted),
     output: contract?.wire,
-    relay: relayFor(scope, contract !== undefined, reader),
+    relay: relayFor(scope, contract !== undefined, Boolean(options.check || options.verify), reader),
     toolTurns: [],
     toolResults: [],
     onRejected: [],
@@ -81,9 +102,13 @@ async function attemptUntilChecked<Output>(
   let best: Output | undefined;
   try {
     for (let round = 1; ; round++) {
-      const text = await converse(buildMessages(prompt, scope, problems), exchange, scope);
+      const text = await converse((server) => openingFor(server, prompt, scope, problems), exchange, scope);
       const checked = await runChecks({ text, contract, toolResults, task, round }, options, scope);
-      if (!checked.problems) return checked.output;
+      if (!checked.problems) {
+        exchange.relay?.pass(text);
+        join(outer.inputs, inputs);
+        return checked.output;
+      }
       best = checked.output ?? best;
       exchange.answerOnly = (contract && !('output' in checked) && toolResults.length > 0) || undefined;
       const latest = checked.problems.map((problem) => shorten(scrub(problem, scope.run?.secrets), MAX_PROBLEM_LENGTH));

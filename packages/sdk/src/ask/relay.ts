@@ -1,3 +1,4 @@
+import { newId } from '../core/ids.js';
 import type { Scope } from '../core/scope.js';
 import { shared } from '../core/shared.js';
 
@@ -9,6 +10,8 @@ export const nextReplyId = (): number => ++replies.count;
 export interface TextRelay {
   /** Gives the listener for the next reply. */
   nextReply(): (delta: string) => void;
+  /** Tells the run's listener that the latest reply, which reads `text`, has passed its checks. */
+  pass(text: string): void;
   /** Tells the run's listener that the latest reply's text does not stand. */
   withdraw(): void;
   /** The same, where all who read understand that, so that a reply that breaks off can be asked for again. */
@@ -16,11 +19,18 @@ export interface TextRelay {
 }
 
 /** Undefined when nobody reads, and then the reply is not streamed. JSON is no text for a run's listener. */
-export function relayFor(scope: Scope, structured: boolean, reader?: (delta: string) => void): TextRelay | undefined {
+export function relayFor(
+  scope: Scope,
+  structured: boolean,
+  checked: boolean,
+  reader?: (delta: string) => void,
+): TextRelay | undefined {
   const emit = structured ? undefined : scope.run?.emit;
   if (!emit && !reader) return undefined;
   const { final } = scope;
   const agent = scope.role?.agent ?? '';
+  const check = checked ? newId() : undefined;
+  const awaits = check ? [...scope.awaits, check] : scope.awaits;
   let sent: number | undefined;
   const withdraw = (): void => {
     if (sent !== undefined) emit?.({ type: 'reset', final, replyId: sent });
@@ -28,13 +38,14 @@ export function relayFor(scope: Scope, structured: boolean, reader?: (delta: str
   };
   return {
     withdraw,
+    pass: (text) => check && emit?.({ type: 'verdict', check, passed: true, text }),
     takeBack: reader ? undefined : withdraw,
     nextReply() {
       const replyId = nextReplyId();
       return (delta) => {
         sent = replyId;
         reader?.(delta);
-        emit?.({ type: 'text', agent, delta, final, replyId });
+        emit?.({ type: 'text', agent, delta, final, replyId, awaits });
       };
     },
   };

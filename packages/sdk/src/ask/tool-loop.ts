@@ -73,15 +73,27 @@ async function runTools(reply: Reply, exchange: Exchange, scope: Scope): Promise
 }
 
 /** The text of the first reply that calls no tool. */
-export async function converse(opening: readonly Message[], exchange: Exchange, scope: Scope): Promise<string> {
+export async function converse(
+  openingFor: (server: string) => readonly Message[],
+  exchange: Exchange,
+  scope: Scope,
+): Promise<string> {
   const { settings, toolbox, output, relay, toolTurns, onRejected, answerOnly } = exchange;
   const maxSteps = settings.maxSteps ?? DEFAULT_MAX_STEPS;
+  const opening = openingFor(settings.client.baseURL);
+  const requestOf = (messages: readonly Message[]): ModelCall['request'] => ({
+    messages: messages.concat(toolTurns),
+    tools: toolbox.definitions,
+    output,
+    answerOnly,
+  });
   for (let step = 1; ; step++) {
     const reply = await callModel({
       scope,
       operation: 'chat',
       settings,
-      request: { messages: opening.concat(toolTurns), tools: toolbox.definitions, output, answerOnly },
+      request: requestOf(opening),
+      requestFor: (server) => requestOf(openingFor(server)),
       onText: relay?.nextReply(),
       takeBack: relay?.takeBack,
       onRejected,

@@ -20,7 +20,7 @@ export const NO_TOOLS: Toolbox = { tools: new Map(), definitions: undefined };
 
 export async function openToolbox(role: RoleState): Promise<Toolbox> {
   const tools = new Map<string, ReadyTool>();
-  for (const tool of role.tools?.() ?? []) {
+  for (const tool of (await role.tools?.()) ?? []) {
     if (tools.has(tool.name)) {
       throw new ConfigError(
         'DUPLICATE_TOOL',

@@ -39,3 +39,8 @@ export function config(): Readonly<Config> {
 export function clearConfig(): void {
   state.config = {};
 }
+
+/** The server of a call that has no `client`. */
+export function environmentBaseURL(): string {
+  return process.env.OPENAI_BASE_URL?.trim() || 'https://api.openai.com/v1';
+}

@@ -57,5 +57,22 @@ export interface ApprovalEvent {
   readonly request: ApprovalRequest;
 }
 
+/** Text with the ids of the checks that it has yet to pass. */
+export interface HeldText extends TextDeltaEvent {
+  readonly awaits?: readonly string[];
+}
+
+/** A check has ended. */
+export interface VerdictEvent {
+  readonly type: 'verdict';
+  readonly check: string;
+  readonly passed: boolean;
+  /** What was passed, where that is text. */
+  readonly text?: string | undefined;
+}
+
+/** What a run's work emits. A reader gets it as `WorkEvent`s. */
+export type InnerEvent = Exclude<WorkEvent, TextDeltaEvent> | HeldText | VerdictEvent;
+
 /** What a run tells its listener while it goes on. */
 export type WorkEvent = StepEvent | ToolEvent | TextDeltaEvent | ResetEvent | ApprovalEvent;

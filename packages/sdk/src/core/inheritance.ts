@@ -27,6 +27,8 @@ const INHERITANCE: Readonly<Record<keyof Scope, Inheritance>> = {
   lastingSignals: 'limit',
   deadline: 'limit',
   goal: 'request',
+  inputs: 'request',
+  awaits: 'request',
   history: 'request',
   brief: 'request',
   handed: 'request',
@@ -38,6 +40,7 @@ const INHERITANCE: Readonly<Record<keyof Scope, Inheritance>> = {
   path: 'place',
   depth: 'place',
   final: 'place',
+  voice: 'place',
 };
 
 /** A scope with each kind of field from the scope that is named for it. A kind that is left out starts empty. */

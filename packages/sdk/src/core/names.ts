@@ -37,6 +37,8 @@ export const ATTR = {
   topology: 'spancast.topology',
   runRoot: 'spancast.run.root',
   exhausted: 'spancast.exhausted',
+  /** Why no goal was inferred: `not_text` or `document` on a topology, `not_sent` on a role whose prompt lacks it. */
+  goalWithheld: 'spancast.goal.withheld',
   totalInputTokens: 'spancast.usage.input_tokens',
   totalOutputTokens: 'spancast.usage.output_tokens',
   totalCalls: 'spancast.usage.calls',

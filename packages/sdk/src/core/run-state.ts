@@ -1,5 +1,5 @@
 import { config } from './config.js';
-import type { WorkEvent } from './events.js';
+import type { InnerEvent } from './events.js';
 import { newId } from './ids.js';
 import type { Approval, Approve, RecordingStore } from './recording.js';
 import type { Scope } from './scope.js';
@@ -44,7 +44,7 @@ export interface RunState {
   readonly secrets: string[];
   /** Model calls and tools with side effects in flight. A cancelled run waits for them. */
   busy: number;
-  readonly emit: ((event: WorkEvent) => void) | undefined;
+  readonly emit: ((event: InnerEvent) => void) | undefined;
   journal: Journal;
   approvers: Approvers | undefined;
   degraded: boolean;
@@ -67,6 +67,7 @@ export interface StepState {
   /** Whether the call is the outermost of a run. */
   readonly isRun: boolean;
   ended: boolean;
+  span?: OpenSpan;
 }
 
 interface Books {

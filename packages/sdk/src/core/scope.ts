@@ -1,7 +1,9 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Attributes } from '@opentelemetry/api';
 import type { SharedBudget } from './budget.js';
+import { config, environmentBaseURL } from './config.js';
 import type { NamedOutput } from './errors.js';
+import { type Inputs, inferredGoal, wasSent } from './inputs.js';
 import type { Purpose } from './names.js';
 import type { RunState, StepState } from './run-state.js';
 import type { Message, ModelSettings, RetryOptions } from './settings.js';
@@ -35,6 +37,8 @@ export type Brief = Omit<Briefing, 'goal' | 'history'>;
 export interface HeldBrief extends Brief {
   /** Set for a reviewer: the result to judge, as text. */
   readonly underReview?: string;
+  /** Set for a reviewer: the input of the work, as text. `revealed` makes it part of the task, or drops it. */
+  readonly input?: string;
   /** Set where a role's `verify` is briefed: the brief is for the next role, not the one in scope. */
   readonly addressed?: boolean;
 }
@@ -46,8 +50,10 @@ export interface RoleState {
   /** The first argument of the role's call. */
   readonly input: unknown;
   readonly instructions: string | undefined;
-  readonly tools: (() => readonly Tool[]) | undefined;
+  readonly tools: (() => Promise<readonly Tool[]>) | undefined;
   readonly settings: ModelSettings;
+  /** Set while the instructions or the client are a promise: the state that has them. */
+  readonly ready?: Promise<RoleState>;
 }
 
 /** One call under a retry policy, and what has happened in it that forbids running it again. */
@@ -90,8 +96,9 @@ export interface Scope {
   readonly beforeTenant: Scope | undefined;
   readonly conversationId: string | undefined;
   readonly attributes: Attributes | undefined;
-  /** `false` once it is settled that there is none, so that an inner topology's input does not become it. */
+  /** As it was given. Where none was, one may be inferred from `inputs`. */
   readonly goal: string | false | undefined;
+  readonly inputs: Inputs;
   readonly history: readonly Message[] | undefined;
   readonly brief: HeldBrief | undefined;
   /** What `withScope` has set of the two since the step began, and so is meant for a run that starts here. */
@@ -115,6 +122,10 @@ export interface Scope {
   readonly depth: number;
   /** Whether what is produced here is meant as the run's answer. */
   readonly final: boolean;
+  /** The ids of the reviews that text written here has yet to pass. */
+  readonly awaits: readonly string[];
+  /** Tells apart members whose answers must be their own, so that the cache does not give one another's. */
+  readonly voice: string;
 }
 
 // Every key is present, so that all scopes have one shape and copying them is fast.
@@ -127,6 +138,7 @@ export const EMPTY_SCOPE: Scope = {
   conversationId: undefined,
   attributes: undefined,
   goal: undefined,
+  inputs: [],
   history: undefined,
   brief: undefined,
   handed: undefined,
@@ -143,6 +155,8 @@ export const EMPTY_SCOPE: Scope = {
   path: '',
   depth: 0,
   final: true,
+  awaits: [],
+  voice: '',
 };
 
 const storage = shared('scope', () => new AsyncLocalStorage<Scope>());
@@ -155,21 +169,55 @@ export function inScope<T>(scope: Scope, fn: () => T): T {
   return scope === currentScope() ? fn() : storage.run(scope, fn);
 }
 
+/** `scope` with the inferred goal and the input under review written out, as far as `mayShow` allows. */
+export function revealed(scope: Scope, mayShow: (text: string) => boolean): Scope {
+  const inferred = scope.goal === undefined ? inferredGoal(scope.inputs)?.text() : undefined;
+  const goal = inferred && mayShow(inferred) ? inferred : scope.goal;
+  if (scope.brief?.input === undefined) return goal === scope.goal ? scope : { ...scope, goal };
+  const { input, ...brief } = scope.brief;
+  if (input !== goal && !mayShow(input)) return { ...scope, goal, brief };
+  const step = input === goal ? brief.task : `${brief.task}\n\nIt is one step of this request:\n${input}`;
+  return { ...scope, goal, brief: { ...brief, task: brief.task === undefined ? input : step } };
+}
+
+/** A role may see what its server has. Plain code has no server, and a reviewer of that kind is told its task. */
+function mayRead({ inputs, role, settings, brief }: Scope, text: string): boolean {
+  const goal = inferredGoal(inputs);
+  if (goal?.held && goal.text() === text) return true;
+  if (role?.instructions === undefined) return text === brief?.input || Boolean(goal?.sentTo.length);
+  const client = role.settings.client ?? settings.client ?? config().client;
+  return wasSent(inputs, text, client?.baseURL ?? environmentBaseURL());
+}
+
 /** The briefing of the calling member, for code that does not use `ask`. */
 export function briefing(): Briefing {
-  const { goal, history, brief } = currentScope();
+  const scope = currentScope();
+  const { goal, history, brief } = revealed(scope, (text) => mayRead(scope, text));
   const { underReview: _text, addressed: _flag, ...own } = brief ?? {};
   return { ...(goal ? { goal } : {}), ...(history ? { history } : {}), ...own };
 }
 
-/** `scope` with a `goal` option applied. `false` withholds the history too, which holds the same kind of data. */
-export function withGoal(scope: Scope, goal: string | false | undefined): Scope {
+/** What a role, a topology or an `ask` keeps from its prompts. */
+export interface Withholding {
+  /** Keeps the goal out of the prompts, and the history too unless `history` is true. */
+  goal?: false;
+  /** Whether the prompts have the history. Default: they do, unless `goal` is false. */
+  history?: boolean;
+}
+
+/** `scope` with a `goal` option applied. By default `false` withholds the history too, which holds the same kind of data. */
+export function withGoal(outer: Scope, goal: string | false | undefined, history: boolean = goal !== false): Scope {
+  const scope = history ? outer : { ...outer, history: undefined };
   if (goal === undefined) return scope;
   if (goal !== false) return { ...scope, goal };
   // A reviewer's task is often the request itself.
+  const request = scope.goal ?? inferredGoal(scope.inputs)?.text();
+  const unlessQuoting = (text: string | undefined): string | undefined =>
+    request && text?.includes(request) ? undefined : text;
   const { brief } = scope;
-  const quotesGoal = scope.goal && brief?.task?.includes(scope.goal);
-  return { ...scope, goal, history: undefined, brief: quotesGoal ? { ...brief, task: undefined } : brief };
+  const quotes = brief && (['task', 'input'] as const).some((key) => unlessQuoting(brief[key]) !== brief[key]);
+  if (!quotes) return { ...scope, goal };
+  return { ...scope, goal, brief: { ...brief, task: unlessQuoting(brief.task), input: unlessQuoting(brief.input) } };
 }
 
 /** The scope of a tool or a `verify`: the caller's agent and model, without its briefing, instructions and tools. */

@@ -79,6 +79,12 @@ export function mergeSettings(far: ModelSettings, near: ModelSettings): ModelSet
   return merged ?? far;
 }
 
+export function checkHistoryFlag(history: unknown, owner: string): void {
+  if (history !== undefined && typeof history !== 'boolean') {
+    throw invalid(owner, 'history', 'true or false (the messages themselves are an option of run())', history);
+  }
+}
+
 export function checkRetry(retry: RetryOptions, owner: string): void {
   if (typeof retry !== 'object' || retry === null) throw invalid(owner, 'retry', '{ attempts: 3 } or the like', retry);
   expectKnown(owner, retry, ['attempts', 'baseDelayMs', 'deadlineMs', 'when']);

@@ -1,15 +1,16 @@
 import { ConfigError } from '../core/errors.js';
+import { follow } from '../core/follow.js';
 import { callerScope } from '../core/inheritance.js';
 import { ATTR } from '../core/names.js';
-import { briefForCallee, type RoleState, withGoal } from '../core/scope.js';
-import { type ModelSettings, mergeSettings } from '../core/settings.js';
+import { briefForCallee, currentScope, inScope, withGoal } from '../core/scope.js';
 import { bounded } from '../policy/bounds.js';
 import { rerunning } from '../policy/rerun.js';
+import { stoppable } from '../policy/stoppable.js';
 import { step } from '../run/step.js';
 import { agentName, factsOf, roleName } from './identity.js';
 import type { Wrapped } from './metadata.js';
-import type { AgentOptions, OfInstance, RoleOptions } from './options.js';
-import { resolveTools } from './tools.js';
+import type { RoleOptions } from './options.js';
+import { declaredState, evaluatedState } from './role-state.js';
 
 export function unboundMethod(key: string): ConfigError {
   return new ConfigError(
@@ -19,24 +20,6 @@ export function unboundMethod(key: string): ConfigError {
   );
 }
 
-function valueFor<Value>(value: OfInstance<never, Value>, self: unknown): Value {
-  return typeof value === 'function' ? (value as (self: unknown) => Value)(self) : value;
-}
-
-function settingsOf(agent: AgentOptions | undefined, role: RoleOptions, self: unknown, name: string): ModelSettings {
-  const settings = mergeSettings(mergeSettings({}, (agent ?? {}) as ModelSettings), role as ModelSettings);
-  if (typeof settings.client !== 'function') return settings;
-  const client = valueFor(settings.client as AgentOptions['client'], self);
-  // Going on without it would send the prompt to whichever server is the default.
-  if (!client) {
-    throw new ConfigError(
-      'INVALID_OPTION',
-      `The client function of role "${name}" returned ${client}. Check that the client is injected before the call.`,
-    );
-  }
-  return { ...settings, client };
-}
-
 /** One call of a role: an agent span, in which `ask` speaks in that role. */
 export function callRole(wrapped: Wrapped, role: RoleOptions, self: unknown, args: unknown[]): unknown {
   const { key, isMethod, original, declaration } = wrapped;
@@ -44,16 +27,8 @@ export function callRole(wrapped: Wrapped, role: RoleOptions, self: unknown, arg
   const owner = isMethod ? factsOf(self) : undefined;
   const agent = agentName(owner, role, key);
   const name = roleName(role, key);
-  const { tools } = role;
-  const state: RoleState = {
-    agent,
-    name,
-    input: args[0],
-    instructions: valueFor(role.instructions, self),
-    tools: tools && (() => resolveTools(valueFor(tools, self), self, name)),
-    settings: settingsOf(owner?.agent, role, self, name),
-  };
-  const outer = withGoal(callerScope(), role.goal);
+  const state = declaredState({ agent, name, input: args[0] }, owner?.agent, role, self);
+  const outer = withGoal(callerScope(), role.goal, role.history);
   const scope = {
     ...outer,
     role: state,
@@ -66,7 +41,16 @@ export function callRole(wrapped: Wrapped, role: RoleOptions, self: unknown, arg
   if (description !== undefined) Object.assign(attributes, { [ATTR.agentDescription]: description });
 
   const retry = owner?.retry ? { ...owner.retry, ...role.retry, ...declaration.retry } : declaration.retry;
-  const call = (): unknown => original.apply(self, args);
+  const client = role.client ?? owner?.agent?.client;
+  const method = (): unknown => stoppable(original.apply(self, args), currentScope());
+  const call = (): unknown => {
+    if (typeof role.instructions !== 'function' && typeof client !== 'function') return method();
+    // In the role's run and under its limits, but not in the role, which is yet to be.
+    const inner = currentScope();
+    const before = { ...inner, role: undefined, brief: undefined, final: false };
+    const own = { ...inner, role: inScope(before, () => evaluatedState(state, role, client, self)) };
+    return follow(method, { enter: (fn) => inScope(own, fn), end: () => {} });
+  };
   const spread = args.length > 1;
   const input = spread ? args : args[0];
   return step({ kind: 'agent', name: agent, role: name, attributes, input, spread, scope }, (span) => {

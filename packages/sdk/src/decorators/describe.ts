@@ -1,11 +1,14 @@
+import { isAsyncFunction } from 'node:util/types';
 import { agentName, factsOf, roleName, withoutHash } from './identity.js';
 import { methodsOf } from './metadata.js';
+import type { RoleOptions } from './options.js';
+import { isThenable } from './role-state.js';
 
 export interface RoleDescription {
   readonly name: string;
   readonly method: string;
   readonly description: string | undefined;
-  /** Undefined where they are a function of the instance and a class was given. */
+  /** Undefined where they are an asynchronous function, or a function and a class was given. */
   readonly instructions: string | undefined;
   /** The tools that the role lists by name. */
   readonly tools: readonly string[];
@@ -25,8 +28,22 @@ export interface AgentDescription {
   readonly tools: readonly ToolDescription[];
 }
 
+function instructionsOf({ instructions }: RoleOptions, instance: unknown): string | undefined {
+  if (typeof instructions === 'string') return instructions;
+  if (instance === undefined || isAsyncFunction(instructions)) return undefined;
+  const given = instructions(instance as never);
+  if (!isThenable(given)) return given;
+  given.then(undefined, () => {});
+  return undefined;
+}
+
 /** What the decorators declare on a class or an instance. Undefined when it has no `@Agent`, role or tool. */
 export function describe(classOrInstance: unknown): AgentDescription | undefined {
+  return outline(classOrInstance, typeof classOrInstance === 'function' ? undefined : classOrInstance);
+}
+
+/** As `describe`. With no `instance` it calls none of the user's functions. */
+export function outline(classOrInstance: unknown, instance?: unknown): AgentDescription | undefined {
   const owner = Object(classOrInstance) === classOrInstance ? factsOf(classOrInstance) : undefined;
   if (!owner) return undefined;
   const isClass = typeof classOrInstance === 'function';
@@ -36,8 +53,8 @@ export function describe(classOrInstance: unknown): AgentDescription | undefined
   for (const [method, { declaration }] of methods) {
     const { role, tool } = declaration;
     if (role) {
-      const { instructions: given, description } = role;
-      const instructions = typeof given === 'string' ? given : isClass ? undefined : given(classOrInstance as never);
+      const { description } = role;
+      const instructions = instructionsOf(role, instance);
       const listed = Array.isArray(role.tools) ? role.tools.filter((source) => typeof source === 'string') : [];
       roles.push({ name: roleName(role, method), method, description, instructions, tools: listed });
     }

@@ -4,7 +4,8 @@ import type { OpenAI } from 'openai';
 import { ConfigError } from '../core/errors.js';
 import { expectKnown, expectText, invalid } from '../core/expect.js';
 import { isSchema } from '../core/schema.js';
-import { checkRetry, checkSettings, type RetryOptions, type Settings } from '../core/settings.js';
+import type { Withholding } from '../core/scope.js';
+import { checkHistoryFlag, checkRetry, checkSettings, type RetryOptions, type Settings } from '../core/settings.js';
 import { checkApproval, type ToolOptions } from '../core/tool.js';
 import { checkBudget } from '../policy/budget/hold.js';
 
@@ -13,8 +14,8 @@ export interface AnnotateSelfWithYourClass {
   readonly annotate: '(self: YourClass) => …';
 }
 
-/** A value, or a function of the instance for one that is injected. */
-export type OfInstance<Self, Value> = Value | ((self: Self) => Value);
+/** A value, or a function of the instance for one that is injected or fetched. */
+export type OfInstance<Self, Value> = Value | ((self: Self) => Value | PromiseLike<Value>);
 
 export interface AgentOptions<Self = never> extends Omit<Settings, 'client'> {
   /** Default: the class's name. */
@@ -26,7 +27,7 @@ export interface AgentOptions<Self = never> extends Omit<Settings, 'client'> {
 /** The name of a `@Tool` method of the same class, a `tool()`, or an instance, which stands for all its tools. */
 export type ToolSource = string | object;
 
-export interface RoleOptions<Self = never> extends AgentOptions<Self> {
+export interface RoleOptions<Self = never> extends AgentOptions<Self>, Withholding {
   /** The system prompt. */
   instructions: OfInstance<Self, string>;
   /** Default: the method's name. */
@@ -34,8 +35,6 @@ export interface RoleOptions<Self = never> extends AgentOptions<Self> {
   /** Tells a supervisor or a planner what to give this role. */
   description?: string;
   tools?: OfInstance<Self, readonly ToolSource[]>;
-  /** Keeps the goal and the history out of this role's prompts. */
-  goal?: false;
 }
 
 export interface TracedOptions {
@@ -76,7 +75,8 @@ export function roleOptions(given: string | RoleOptions, owner: string): RoleOpt
       `${owner} needs instructions. Write ${owner}('You …') or ${owner}({ instructions: 'You …' }).`,
     );
   }
-  agentOptions(options, owner, ['instructions', 'tools', 'goal']);
+  agentOptions(options, owner, ['instructions', 'tools', 'goal', 'history']);
+  checkHistoryFlag(options.history, owner);
   const { tools } = options;
   if (tools !== undefined && !Array.isArray(tools) && typeof tools !== 'function') {
     throw invalid(owner, 'tools', "a list, such as ['lookup']", tools);

@@ -51,7 +51,7 @@ async function loadEntries(): Promise<LRUCache<string, Entry>> {
 
 function keyOf(call: TracedCall): string {
   const { client, api } = call.settings;
-  const parts = [call.scope.tenant, client.baseURL, accountOf(client), api, requestHash(call)];
+  const parts = [call.scope.tenant, call.scope.voice, client.baseURL, accountOf(client), api, requestHash(call)];
   return createHash('sha256').update(JSON.stringify(parts)).digest('base64');
 }
 

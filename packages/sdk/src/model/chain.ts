@@ -5,7 +5,7 @@ import { trackBusy } from '../core/run-state.js';
 import { cached } from './cache.js';
 import type { Link, ModelCall, Reply, TracedCall } from './call.js';
 import { withChatSpan } from './chat-span.js';
-import { withFallback } from './fallback.js';
+import { type RoutedCall, withFallback } from './fallback.js';
 import { limited } from './limit.js';
 import { metered } from './meter.js';
 import { replayLink } from './replay.js';
@@ -21,7 +21,7 @@ const belowReplay = LINKS.reduceRight<(call: TracedCall) => Promise<Reply>>(
 const belowFallback = (call: ModelCall): Promise<Reply> => withChatSpan(call, belowReplay);
 
 /** fallback → chat span → replay → cache → retry → budget → concurrency limit → wire */
-export function callModel(call: ModelCall): Promise<Reply> {
+export function callModel(call: RoutedCall): Promise<Reply> {
   const { scope } = call;
   if (scope.tenant === undefined && config().requireTenant) {
     return Promise.reject(

@@ -2,6 +2,7 @@
 import type { OpenAI } from 'openai';
 import { ModelError } from '../core/errors.js';
 import { invalid } from '../core/expect.js';
+import { noteSent } from '../core/inputs.js';
 import { checkSettings } from '../core/settings.js';
 import { shared } from '../core/shared.js';
 import { setBounded } from './by-model.js';
@@ -10,6 +11,12 @@ import { checkClient } from './target.js';
 import { isFields } from './wires/reader.js';
 
 type Target = ModelCall['settings'];
+
+/** A call whose request depends on the server that it goes to. */
+export interface RoutedCall extends ModelCall {
+  readonly requestFor?: (baseURL: string) => ModelCall['request'];
+}
+
 type Next = (call: ModelCall) => Promise<Reply>;
 
 /** Calls in a row that must fail, each after its retries, before a provider is passed over. */
@@ -70,13 +77,20 @@ function* inOrder(targets: readonly Target[]): Generator<Target> {
   yield* down;
 }
 
-async function tryEach(call: ModelCall, next: Next): Promise<Reply> {
+function movedTo(settings: Target, call: RoutedCall, fallbackFrom: string): ModelCall {
+  const { baseURL } = settings.client;
+  const request = call.requestFor?.(baseURL) ?? call.request;
+  noteSent(call.scope.inputs, baseURL, request.messages);
+  return { ...call, settings, request, fallbackFrom };
+}
+
+async function tryEach(call: RoutedCall, next: Next): Promise<Reply> {
   const { progress, settings: first } = call;
   let failure: unknown;
   let from = first.model;
   for (const settings of inOrder(targetsOf(first))) {
     try {
-      const reply = await next(settings === first ? call : { ...call, settings, fallbackFrom: from });
+      const reply = await next(settings === first ? call : movedTo(settings, call, from));
       // A cached or replayed reply says nothing of the provider.
       if (progress.billable) breakers.get(settings.client)?.delete(settings.model);
       return reply;
@@ -93,6 +107,8 @@ async function tryEach(call: ModelCall, next: Next): Promise<Reply> {
   throw failure;
 }
 
-export function withFallback(call: ModelCall, next: Next): Promise<Reply> {
+export function withFallback(call: RoutedCall, next: Next): Promise<Reply> {
+  // Even if this server is passed over as down, so that a replay, where none is, builds the same prompts.
+  noteSent(call.scope.inputs, call.settings.client.baseURL, call.request.messages);
   return call.settings.fallback?.length ? tryEach(call, next) : next(call);
 }

@@ -50,7 +50,7 @@ export async function untilIdle(run: RunState): Promise<void> {
 }
 
 /** Rejects once the signal has aborted and `work` has had time to notice. A cancelled run's started tools finish. */
-function giveUpOnAbort<T>(work: Promise<T>, signal: AbortSignal, { run, deadline }: Scope): Promise<T> {
+export function giveUpOnAbort<T>(work: Promise<T>, signal: AbortSignal, { run, deadline }: Scope): Promise<T> {
   return new Promise((resolve, reject) => {
     let timer: NodeJS.Timeout | undefined;
     let waitedMs = 0;

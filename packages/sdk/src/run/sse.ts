@@ -8,7 +8,7 @@ import { ApprovalRequiredError } from '../policy/recording/errors.js';
 import type { RunResult } from './run.js';
 import type { RunEvent } from './stream.js';
 
-const EXTRAS = ['steps', 'tools', 'drafts', 'approvals', 'usage'] as const;
+const EXTRAS = ['steps', 'tools', 'drafts', 'unchecked', 'approvals', 'usage'] as const;
 const HEARTBEAT_MS = 15_000;
 /** An `EventSource` that is left open connects again, which would start the run again. This puts that off for weeks. */
 const OPENING = `retry: ${MAX_DELAY_MS}\n\n`;
@@ -20,7 +20,7 @@ const HEADERS = {
 };
 
 export interface SseOptions<Output = unknown> {
-  /** What the browser gets besides the answer. Default: nothing. */
+  /** What the browser gets besides the answer. `unchecked` sends text before its checks have passed. Default: nothing. */
   include?: readonly (typeof EXTRAS)[number][];
   /** Awaited before `done` is sent: the place to store the conversation. If it throws, `failed` is sent. */
   onDone?: (result: RunResult<Output>) => unknown;
@@ -44,7 +44,8 @@ export interface NodeResponse {
 export interface SseSource<Output> {
   readonly traceId: string;
   readonly signal: AbortSignal;
-  read(): AsyncIterable<RunEvent<Output>>;
+  /** With `held`, text that awaits a check comes only once it has passed. */
+  read(held: boolean): AsyncIterable<RunEvent<Output>>;
   cancel(): void;
 }
 
@@ -160,7 +161,7 @@ async function serve<Output>(
   // Only the one reader may cancel the run.
   const cancel = (): void => events && source.cancel();
   attempt(() => {
-    events = source.read();
+    events = source.read(!(Array.isArray(options?.include) && options.include.includes('unchecked')));
   });
   let writable = attempt(() => sink.open(cancel));
   const write = (text: string): void => {

@@ -5,6 +5,7 @@ import { config } from '../core/config.js';
 import { ConfigError, TimeoutError } from '../core/errors.js';
 import { isNativePromise } from '../core/follow.js';
 import { callerScope } from '../core/inheritance.js';
+import { branch, branchFor, inferredGoal, join } from '../core/inputs.js';
 import { ATTR, CONTENT, type Outcome } from '../core/names.js';
 import { newRun, newStep, type RunState } from '../core/run-state.js';
 import type { Scope } from '../core/scope.js';
@@ -65,6 +66,7 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
     run,
     step: books,
     depth: outer.depth + 1,
+    inputs: kind === 'agent' ? branchFor(outer.inputs, spec.input) : branch(outer.inputs),
     layers: [],
     handed: undefined,
     hasConfiguredBudget: outer.hasConfiguredBudget || configured?.budget !== undefined,
@@ -78,6 +80,7 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
   const onEnd = (span: OpenSpan, ending: Outcome, value: unknown): void => {
     books.ended = true;
     if (isRoot) run.open = false;
+    if (ending === 'ok') join(outer.inputs, scope.inputs);
     own?.unlink();
     if (ending !== 'ok') own?.controller.abort(runFailure(value));
     const status = ending === 'ok' && books.degraded ? 'degraded' : ending;
@@ -98,7 +101,9 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
     if (isRoot) run.traceId = span.traceId ?? (run.traceId || randomUUID().replaceAll('-', ''));
     stepStarted(run.journal, span, spec.run ? undefined : spec);
     span.content(CONTENT.input, spec.input);
-    if (scope.goal && (isRoot || kind === 'workflow')) span.content(CONTENT.goal, scope.goal);
+    books.span = span;
+    const goal = scope.goal ?? inferredGoal(scope.inputs)?.text();
+    if (goal && (isRoot || kind === 'workflow')) span.content(CONTENT.goal, goal);
     run.emit?.({ type: 'step', kind, name, role, status: 'started' });
     if (!own) return body(span);
     const limits = {

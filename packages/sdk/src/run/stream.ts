@@ -1,10 +1,11 @@
 import { Channel } from '../ask/channel.js';
-import type { WorkEvent } from '../core/events.js';
+import type { InnerEvent, WorkEvent } from '../core/events.js';
 import { expectSignal } from '../core/expect.js';
 import { settlesWith } from '../core/follow.js';
 import type { Finished } from '../core/member.js';
 import { linkedController } from '../core/signals.js';
 import { FinalText } from './final-text.js';
+import { TextHold, unheld } from './held-text.js';
 import { type RunOptions, type RunResult, startRun } from './run.js';
 import { type NodeResponse, type SseOptions, sendSse, sseResponse } from './sse.js';
 
@@ -28,36 +29,56 @@ export interface RunStream<Output> extends AsyncIterable<RunEvent<Output>> {
   toResponse(options?: SseOptions<Output>): Response;
 }
 
+function newView<Output>(): { readonly channel: Channel<RunEvent<Output>>; readonly text: FinalText } {
+  const channel = new Channel<RunEvent<Output>>();
+  return { channel, text: new FinalText((event) => channel.push(event)) };
+}
+
 export function streamRun<T>(fn: () => T, options: RunOptions = {}): RunStream<Finished<T>> {
   type Output = Finished<T>;
   expectSignal('run.stream()', options?.signal);
-  const channel = new Channel<RunEvent<Output>>();
-  const text = new FinalText((event) => channel.push(event));
+  // How the events will be read is not known yet, so both ways are kept until then.
+  const [early, checked] = [newView<Output>(), newView<Output>()];
+  let views = [early, checked];
+  const hold = new TextHold((event) => checked.text.pass(event));
+  const emit = (event: InnerEvent): void => {
+    const plain = views.includes(early) && unheld(event);
+    if (plain) early.text.pass(plain);
+    if (views.includes(checked)) hold.pass(event);
+  };
   const { controller: reading, unlink } = linkedController(options?.signal);
   const cancel = (): void => reading.abort();
-  const started = startRun(fn, { ...options, signal: reading.signal }, (event) => text.pass(event));
+  const started = startRun(fn, { ...options, signal: reading.signal }, emit);
   const result = started.result.finally(unlink).then(
     (done) => {
-      text.succeed(done.output, options?.name ?? 'run');
-      channel.push({ type: 'done', ...done });
+      for (const { text, channel } of views) {
+        text.succeed(done.output, options?.name ?? 'run');
+        channel.push({ type: 'done', ...done });
+      }
       return done;
     },
     (error) => {
-      text.fail();
+      for (const { text } of views) text.fail();
       throw error;
     },
   );
   // The error reaches whoever reads the events or awaits `result`; a caller needs only one of them.
   result.catch(() => {});
   const { traceId, runId } = started.state;
-  const source = { traceId, signal: reading.signal, cancel, read: () => channel.read(result, cancel) };
+  const read = (held: boolean): AsyncIterableIterator<RunEvent<Output>> => {
+    // A second reader is sent to the first one's channel, which refuses it.
+    const view = (views.length === 1 && views[0]) || (held ? checked : early);
+    views = [view];
+    return view.channel.read(result, cancel);
+  };
+  const source = { traceId, signal: reading.signal, cancel, read };
   const stream: RunStream<Output> = {
     traceId,
     runId,
     result,
     sendTo: (response, sse = {}) => sendSse(source, response, sse),
     toResponse: (sse = {}) => sseResponse(source, sse),
-    [Symbol.asyncIterator]: source.read,
+    [Symbol.asyncIterator]: () => read(false),
   };
   return settlesWith(stream, result);
 }

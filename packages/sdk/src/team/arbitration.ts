@@ -5,6 +5,7 @@ import { expectFunction, expectKnown, invalid } from '../core/expect.js';
 import { currentScope } from '../core/scope.js';
 import { shorten, toJson, toText } from '../core/text.js';
 import { canonical } from '../policy/recording/format.js';
+import { reviewerBrief } from './team.js';
 
 const MAX_POINT_LENGTH = 300;
 
@@ -49,6 +50,8 @@ export interface ArbitrateOptions<Output> {
   readonly key?: (output: Output) => unknown;
   /** The question that was answered, for a judge, where it is not the goal. */
   readonly task?: string;
+  /** The topology's input, as the question. A model sees it only if the answers' work has sent it to that server. */
+  readonly input?: unknown;
 }
 
 function plainText(text: string): string {
@@ -153,11 +156,11 @@ export async function arbitrate<Output>(
 ): Promise<Arbitration<Output>> {
   const answers = listOf<Output>(given);
   if (typeof arbiter !== 'function') throw invalid('arbitrate()', 'the arbiter', 'vote() or the like', arbiter);
-  expectKnown('arbitrate()', options, ['key', 'task']);
+  expectKnown('arbitrate()', options, ['key', 'task', 'input']);
   expectFunction('arbitrate()', 'key', options.key);
   const outer = currentScope();
   const task = options.task ?? outer.brief?.task;
-  const scope = { ...outer, role: undefined, brief: task === undefined ? {} : { task } };
+  const scope = { ...outer, role: undefined, brief: reviewerBrief(task, options.input) };
   const { result } = await decide(scope, 'winner', async () => {
     const positions = positionsOf(answers, options.key);
     const result = await settle(answers, positions, arbiter, options.key);

@@ -1,15 +1,17 @@
 import { ExhaustedError } from '../core/errors.js';
 import { expectText, invalid } from '../core/expect.js';
 import { callerScope } from '../core/inheritance.js';
+import { whyNoGoal } from '../core/inputs.js';
 import { ATTR } from '../core/names.js';
 import { briefForCallee, currentScope, type Scope, withGoal } from '../core/scope.js';
-import { checkSettings, mergeSettings, type Settings } from '../core/settings.js';
+import { checkHistoryFlag, checkSettings, mergeSettings, type Settings } from '../core/settings.js';
 import { mayBeOrphaned } from '../core/signals.js';
 import type { OpenSpan } from '../core/span.js';
 import { bounded } from '../policy/bounds.js';
 import { checkBudget } from '../policy/budget/hold.js';
 import { step } from '../run/step.js';
 import { type Team, TeamCall } from './team.js';
+import { watch } from './watch.js';
 
 export type OnExhausted<Input, Output> =
   'best' | ((error: ExhaustedError, input: Input) => Output | PromiseLike<Output>);
@@ -18,8 +20,10 @@ export interface TopologyOptions<Input, Output> extends Settings {
   /** Names the span: `invoke_workflow {name}`. Default: the kind of topology. */
   name?: string;
   description?: string;
-  /** Sets the goal for the members. `false` keeps the goal and the history from them. */
+  /** Sets the goal for the members. `false` keeps it from them, and the history too unless `history` is true. */
   goal?: string | false;
+  /** Whether the members see the history. Default: they do, unless `goal` is false. */
+  history?: boolean;
   /** Gives a result when a bound is reached (rounds, checks, a budget, a timeout), and marks the run `degraded`. */
   onExhausted?: OnExhausted<Input, Output>;
 }
@@ -43,7 +47,8 @@ function checkTopology<Input, Output>(
     throw invalid('defineTopology()', 'ownOptions', "a list of names, such as ['maxRounds']", ownOptions);
   }
   const owner = `${kind}()`;
-  checkSettings(options, owner, [...ownOptions, 'name', 'description', 'goal', 'onExhausted']);
+  checkSettings(options, owner, [...ownOptions, 'name', 'description', 'goal', 'history', 'onExhausted']);
+  if (!ownOptions.includes('history')) checkHistoryFlag(options.history, owner);
   expectText(owner, 'name', options.name);
   const { onExhausted, budget } = options;
   if (onExhausted !== undefined && onExhausted !== 'best' && typeof onExhausted !== 'function') {
@@ -70,7 +75,7 @@ export function defineTopology<Input, Output>(
   // The handler runs outside the topology's own budget and timeout, which may be what ran out.
   async function work(input: Input, span: OpenSpan): Promise<Output> {
     const scope = currentScope();
-    const team = new TeamCall(name, scope);
+    const team = new TeamCall(name, kind, scope);
     try {
       return await bounded(limits, `Topology "${name}"`, async () => body(input, team));
     } catch (error) {
@@ -89,17 +94,20 @@ export function defineTopology<Input, Output>(
   }
 
   async function call(input: Input): Promise<Output> {
-    const outer = withGoal(callerScope(), options.goal);
+    const outer = withGoal(callerScope(), options.goal, ownOptions.includes('history') ? undefined : options.history);
+    // Only the outermost topology's input can be the user's request.
+    const infers = outer.goal === undefined && outer.inputs.length === 0;
+    const withheld = infers ? whyNoGoal(input) : undefined;
     const scope: Scope = {
       ...outer,
-      goal: outer.goal ?? (typeof input === 'string' && input),
+      inputs: [...outer.inputs, watch(input, infers && !withheld)],
       settings: mergeSettings(outer.settings, options),
       role: undefined,
       brief: briefForCallee(outer),
       final: outer.final && !outer.role,
       path: `${outer.path}/${name}`,
     };
-    const attributes = { [ATTR.topology]: kind, [ATTR.agentDescription]: description };
+    const attributes = { [ATTR.topology]: kind, [ATTR.agentDescription]: description, [ATTR.goalWithheld]: withheld };
     return step({ kind: 'workflow', name, attributes, input, scope }, (span) => work(input, span));
   }
 

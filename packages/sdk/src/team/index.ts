@@ -13,5 +13,5 @@ export { DeadlockError, type Failure, IncompleteError } from './errors.js';
 export { judge } from './judge.js';
 export { type MemberInfo, memberInfo, memberList } from './members.js';
 export type { ReadyRoleOptions } from './ready-role.js';
-export type { ReviewOptions, SendOptions, Team } from './team.js';
+export type { Checkpoint, ReviewOptions, SendOptions, Team } from './team.js';
 export { isPause, type TogetherOptions, together } from './together.js';

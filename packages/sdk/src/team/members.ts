@@ -2,7 +2,7 @@
 import { ConfigError } from '../core/errors.js';
 import { type AnyMember, isMember, type Members } from '../core/member.js';
 import { unboundMethod } from '../decorators/call-role.js';
-import { describe } from '../decorators/describe.js';
+import { outline } from '../decorators/describe.js';
 import { wrappedOf } from '../decorators/metadata.js';
 
 export interface MemberInfo {
@@ -14,7 +14,7 @@ export interface MemberInfo {
 /** Gives a member's name and description, and refuses what is no member. `owner` says where it stands. */
 export function memberInfo(member: AnyMember, owner: string): MemberInfo {
   if (!isMember(member)) {
-    const agent = describe(member);
+    const agent = outline(member);
     const hint = agent?.roles[0] ? `, such as roles(instance).${agent.roles[0].method}` : '';
     const found = member === undefined || member === null ? String(member) : `a value of type ${typeof member}`;
     throw new ConfigError('INVALID_MEMBER', `${owner} is ${found}. Give a function or an object with run()${hint}.`);
@@ -30,7 +30,7 @@ export function memberInfo(member: AnyMember, owner: string): MemberInfo {
     );
   }
   const own = member as { readonly name?: unknown; readonly description?: unknown };
-  const declared = hasThis ? describe(member) : wrapped?.declaration.role;
+  const declared = hasThis ? outline(member) : wrapped?.declaration.role;
   const ownName = typeof own.name === 'string' ? own.name.replace(/^bound /, '') : undefined;
   return {
     name: declared?.name ?? (ownName || (hasThis ? member.constructor?.name : undefined)),

@@ -1,6 +1,7 @@
 // What a topology can do: send work, have it reviewed, decide. Each makes its span.
 import { type Decision, decide } from '../core/decision.js';
 import { newId } from '../core/ids.js';
+import { branch, branchFor, type Inputs, inferredGoal, join } from '../core/inputs.js';
 import { type AnyMember, callMember, isMember, type Member } from '../core/member.js';
 import { ATTR, CONTENT, type MessageType, type Outcome, type Purpose } from '../core/names.js';
 import { review, type Verdict } from '../core/review.js';
@@ -12,6 +13,11 @@ import { toText } from '../core/text.js';
 import { wrappedOf } from '../decorators/metadata.js';
 import { bounded } from '../policy/bounds.js';
 import { memberInfo } from './members.js';
+
+/** What was sent to which server up to a point. It decides whether an inferred goal reaches a later prompt. */
+export interface Checkpoint {
+  readonly inputs: unknown;
+}
 
 export interface SendOptions extends Brief {
   /** Default: the topology's name. */
@@ -29,6 +35,12 @@ export interface SendOptions extends Brief {
   readonly purpose?: Purpose;
   /** Whether the receiver's output is meant as the topology's own, so that `run.stream` can mark its text. */
   readonly final?: boolean;
+  /** Says that `review` will judge the output, under this receiver and `taskId`. Its text is held until then. */
+  readonly reviewed?: boolean;
+  /** Says that the answer must be the receiver's own, as in a vote: `cache` never gives it another's. */
+  readonly independent?: boolean;
+  /** The point in a sender's work that this message follows, where it is delivered from elsewhere. */
+  readonly after?: Checkpoint;
   /** Aborts this message's work alone. Messages sent inside `together` share its signal, and need none. */
   readonly signal?: AbortSignal;
 }
@@ -36,6 +48,8 @@ export interface SendOptions extends Brief {
 export interface ReviewOptions {
   /** What the output was meant to be. */
   readonly task?: string;
+  /** The topology's input, as all or part of the task. A model sees it only if the work has sent it to that server. */
+  readonly input?: unknown;
   /** Default 1. */
   readonly round?: number;
   /** That of the message whose output is judged, where `subject` has several tasks. */
@@ -58,6 +72,8 @@ export interface Team {
   ): Promise<Verdict>;
   /** Records a choice. A role that `choose` calls gets `brief`, and its tokens count as coordination. */
   decide<D extends Decision>(what: string, choose: D | (() => D | PromiseLike<D>), brief?: Brief): Promise<D>;
+  /** The caller's point in its work, for the `after` of a message that is delivered later. */
+  checkpoint(): Checkpoint;
   /** Marks the run `degraded`: its result is a fallback, or has parts missing. */
   degrade(): void;
   /** Says what `onExhausted: 'best'` gives, where that is not the latest output. Undefined means nothing yet. */
@@ -80,6 +96,10 @@ function mergeBriefs(inherited: HeldBrief, own: Brief): HeldBrief {
   return merged;
 }
 
+export function reviewerBrief(task: string | undefined, input: unknown): HeldBrief {
+  return { ...(task !== undefined && { task }), ...(input !== undefined && { input: toText(input) }) };
+}
+
 const marked = (mark: string, part: string | number | undefined): string => (part === undefined ? '' : mark + part);
 
 // `send` takes any member at run time, so the mistakes that a build-time check finds are looked for here too.
@@ -96,9 +116,12 @@ export class TeamCall implements Team {
   #sent = 0;
   /** Whether a stream's reader holds text that was meant as the answer. */
   #hasAnswered = false;
+  /** The id that each output's text waits under, by receiver and task. */
+  readonly #awaited = new Map<string, string>();
 
   constructor(
     readonly name: string,
+    private readonly kind: string,
     private readonly scope: Scope,
   ) {
     this.brief = scope.brief ?? {};
@@ -122,8 +145,14 @@ export class TeamCall implements Team {
     }
     // A message that is sent again under its id is a further round of it, so that its tools keep their keys.
     const again = id !== undefined && options.purpose === 'retry' ? '#2' : '';
+    const check = options.reviewed ? newId() : undefined;
+    if (check) this.#awaited.set(`${to}${marked(':', taskId)}`, check);
+    const earlier = (options.after?.inputs as Inputs | undefined)?.slice(0, outer.inputs.length) ?? outer.inputs;
     const scope: Scope = {
       ...outer,
+      inputs: branchFor(earlier, input),
+      awaits: check ? [...outer.awaits, check] : outer.awaits,
+      voice: options.independent ? `${outer.voice}/${to}${marked(':', taskId)}${marked('#', turn)}` : outer.voice,
       role: undefined,
       brief: mergeBriefs(options.inherit === false ? {} : this.brief, options),
       purpose: outer.purpose === 'coordination' ? outer.purpose : (options.purpose ?? outer.purpose),
@@ -150,6 +179,7 @@ export class TeamCall implements Team {
       span.content(CONTENT.comment, options.feedback);
       return bounded({ signal }, to, () => callMember(member, input));
     });
+    join(outer.inputs, scope.inputs);
     if (options.purpose !== 'coordination' && order > (this.#latest?.order ?? 0)) this.#latest = { output, order };
     return output;
   }
@@ -158,7 +188,7 @@ export class TeamCall implements Team {
     subject: string,
     reviewer: Member<Output, Verdict>,
     output: Output,
-    { task = this.brief.task, round = 1, taskId }: ReviewOptions = {},
+    { task = this.brief.task, input, round = 1, taskId }: ReviewOptions = {},
   ): Promise<Verdict> {
     const name = memberInfo(reviewer, `${this.name}: the reviewer`).name ?? 'reviewer';
     const outer = currentScope();
@@ -166,7 +196,8 @@ export class TeamCall implements Team {
     const scope: Scope = {
       ...outer,
       role: undefined,
-      brief: { ...(task === undefined ? {} : { task }), underReview: toText(output) },
+      inputs: branchFor(outer.inputs, output),
+      brief: { ...reviewerBrief(task, input), underReview: toText(output) },
       purpose: 'coordination',
       final: false,
       path: `${outer.path}/review ${subject}${marked(':', taskId)}#${round}`,
@@ -174,13 +205,25 @@ export class TeamCall implements Team {
     const verdict = await review({ subject, reviewer: name, layer: 'reviewer', round, taskId, output, scope }, () =>
       callMember(reviewer, output),
     );
+    const check = this.#awaited.get(`${subject}${marked(':', taskId)}`);
+    const text = typeof output === 'string' ? output : undefined;
+    if (check) outer.run?.emit?.({ type: 'verdict', check, passed: verdict.passed, text });
     if (!verdict.passed && this.#hasAnswered) this.withdrawAnswer();
     return verdict;
   }
 
   decide<D extends Decision>(what: string, choose: D | (() => D | PromiseLike<D>), brief: Brief = {}): Promise<D> {
-    const scope = { ...currentScope(), role: undefined, brief: mergeBriefs(this.brief, brief) };
+    const outer = currentScope();
+    // A supervisor's roster goes to Spancast's own role, so no code of the user's stands in front of its input.
+    const inferred = this.kind === 'supervisor' && brief.workers ? inferredGoal(outer.inputs) : undefined;
+    const goal =
+      outer.goal ?? (inferred && outer.inputs.at(-1)?.text() === inferred.text() ? inferred.text() : undefined);
+    const scope = { ...outer, goal, role: undefined, brief: mergeBriefs(this.brief, brief) };
     return decide(scope, what, typeof choose === 'function' ? choose : () => choose);
+  }
+
+  checkpoint(): Checkpoint {
+    return { inputs: branch(currentScope().inputs) };
   }
 
   degrade(): void {

@@ -2,7 +2,8 @@
 import { setImmediate } from 'node:timers';
 import { ConfigError, isFatal, SpancastError } from '../core/errors.js';
 import { expectKnown, expectNumber } from '../core/expect.js';
-import { currentScope } from '../core/scope.js';
+import { branch, type Inputs, join } from '../core/inputs.js';
+import { currentScope, inScope } from '../core/scope.js';
 import { throwIfAborted } from '../core/signals.js';
 import { bounded } from '../policy/bounds.js';
 
@@ -105,6 +106,9 @@ export async function together<Item, Result>(
   let failure: { readonly error: unknown } | undefined;
   let pause: { readonly error: unknown; readonly index: number } | undefined;
   let allSucceeded = true;
+  const { inputs: around } = currentScope();
+  const before = branch(around);
+  const finished: Inputs[] = [];
 
   function hear(error: unknown, index: number): void {
     if (isPause(error)) pause = pause && pause.index < index ? pause : { error, index };
@@ -114,7 +118,11 @@ export async function together<Item, Result>(
 
   async function attempt(index: number): Promise<boolean> {
     try {
-      results[index] = await work(items[index] as Item, index);
+      // An item follows only its needs, even where `concurrency` happens to start it after others.
+      const inputs = branch(before);
+      for (const need of options.needs?.[index] ?? []) join(inputs, finished[need] ?? []);
+      results[index] = await inScope({ ...currentScope(), inputs }, () => work(items[index] as Item, index));
+      finished[index] = inputs;
       return true;
     } catch (error) {
       allSucceeded = false;
@@ -143,5 +151,6 @@ export async function together<Item, Result>(
       throw new ConfigError('CYCLE', 'together(): some items could never start. Look for a cycle in `needs`.');
     }
   }
+  for (const inputs of finished) join(around, inputs ?? []);
   return results;
 }

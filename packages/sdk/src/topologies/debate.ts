@@ -1,7 +1,6 @@
 import { ConfigError, ExhaustedError, type NamedOutput } from '../core/errors.js';
 import { expectFunction, expectNumber } from '../core/expect.js';
 import type { InputOf, Member, Members, OutputOf } from '../core/member.js';
-import { toText } from '../core/text.js';
 import { vote } from '../team/arbiters.js';
 import { type Arbiter, arbitrate, positionsOf } from '../team/arbitration.js';
 import { defineTopology, type Topology, type TopologyOptions } from '../team/define.js';
@@ -45,11 +44,17 @@ export function debate<Input, Output>(options: DebateOptions<Members, Input, Out
         const opinions = turn > 1 ? answers : undefined;
         answers = await together(members, async ({ name, member }) => ({
           name,
-          output: await team.send(name, member as Member<Input, Output>, input, { opinions, taskId: 't1', turn }),
+          output: await team.send(name, member as Member<Input, Output>, input, {
+            opinions,
+            taskId: 't1',
+            turn,
+            independent: true,
+          }),
         }));
       }
-      const task = team.brief.task ?? (input === undefined ? undefined : toText(input));
-      const { winner, unresolvedPoints } = await arbitrate(answers, arbiter, { key, task });
+      const { task } = team.brief;
+      const asked = task === undefined ? { input } : { task };
+      const { winner, unresolvedPoints } = await arbitrate(answers, arbiter, { key, ...asked });
       if (winner) return winner.output;
       throw new ExhaustedError(
         `The debate "${team.name}" is unresolved after ${maxRounds} round${maxRounds === 1 ? '' : 's'}. Compare less ` +

@@ -3,7 +3,7 @@ import { AsyncResource } from 'node:async_hooks';
 import { AbortError, ConfigError, ExhaustedError, isFatal, TimeoutError } from '../core/errors.js';
 import { expectKnown, expectText, invalid } from '../core/expect.js';
 import { DeadlockError } from '../team/errors.js';
-import type { Team } from '../team/team.js';
+import type { Checkpoint, Team } from '../team/team.js';
 import { isPause, together } from '../team/together.js';
 import { cycleThrough, type Envelope, type Mail, type MailOptions, MESSAGE_TYPES, messageId } from './network-mail.js';
 import { listed } from './parts.js';
@@ -18,6 +18,8 @@ export interface PostRules {
 
 interface Letter {
   readonly message: Envelope;
+  /** How far its sender had come. */
+  readonly after: Checkpoint;
   /** Set when its sender waits for the answer. */
   readonly request?: {
     readonly isResent: boolean;
@@ -71,7 +73,7 @@ export class Post {
     const open = (): Promise<void> => {
       // A receiver must not inherit its sender's span, budget or timeout.
       this.#inNetwork = AsyncResource.bind((work: () => unknown) => work());
-      this.#post({ message: first });
+      this.#post({ message: first, after: this.team.checkpoint() });
       return idle;
     };
     try {
@@ -153,12 +155,12 @@ export class Post {
   }
 
   async #deliver(letter: Letter, mailbox: Mailbox): Promise<void> {
-    const { message, request } = letter;
+    const { message, request, after } = letter;
     const { id, type, from, to, taskId, turn } = message;
     const handler = this.rules.handlers.get(to);
     const final = to === this.rules.start && !request;
     const purpose = request?.isResent ? 'retry' : undefined;
-    const options = { id, type, from, taskId, turn, final, purpose, signal: request?.signal } as const;
+    const options = { id, type, from, taskId, turn, final, purpose, after, signal: request?.signal } as const;
     try {
       const output = await this.team.send(
         to,
@@ -196,7 +198,8 @@ export class Post {
       throw unanswered(message, this.rules.requestTimeoutMs);
     };
     return {
-      send: (to, body, options = {}) => this.#post({ message: write(to, body, options, 'task') }),
+      send: (to, body, options = {}) =>
+        this.#post({ message: write(to, body, options, 'task'), after: this.team.checkpoint() }),
       request: <Answer>(to: string, body: unknown, options: MailOptions = {}) => {
         const answer = request(to, body, options);
         // A request may fail while its sender awaits another, or be dropped. Neither must end the process.
@@ -220,6 +223,7 @@ export class Post {
       return await new Promise((resolve, reject) => {
         const letter = {
           message,
+          after: this.team.checkpoint(),
           request: { isResent, signal, reject, resolve: (answer: unknown) => resolve({ answer }) },
         };
         this.#post(letter);

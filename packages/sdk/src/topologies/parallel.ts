@@ -56,7 +56,8 @@ export function parallel(
       const finished = await runIndependent(
         team,
         members,
-        ({ name, member }, index) => team.send(name, member, input, { taskId: `t${index + 1}`, turn: 1 }),
+        ({ name, member }, index) =>
+          team.send(name, member, input, { taskId: `t${index + 1}`, turn: 1, independent: true }),
         { concurrency, minSuccess, best: (parts) => byName(present(parts)) },
       );
       const results = byName(present(finished));

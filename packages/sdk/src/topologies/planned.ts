@@ -3,7 +3,7 @@ import { expectNumber, expectText } from '../core/expect.js';
 import type { Inferred, Member, OutputOf } from '../core/member.js';
 import type { Verdict } from '../core/review.js';
 import { briefing } from '../core/scope.js';
-import { messageOf, toText } from '../core/text.js';
+import { messageOf } from '../core/text.js';
 import { defineTopology, type Topology, type TopologyOptions } from '../team/define.js';
 import { memberInfo, memberList } from '../team/members.js';
 import type { SendOptions, Team } from '../team/team.js';
@@ -94,7 +94,8 @@ export function planned(options: PlannedOptions<Workers, unknown, unknown, unkno
     const needs = resolved.fault ? [] : resolved.needs;
     const awaited = new Set(needs.flat());
     const told = new Map<string, NamedOutput>();
-    const request = team.brief.task ?? (input === undefined ? undefined : toText(input));
+    const request = team.brief.task;
+    const source = request === undefined && shared.goal !== false ? input : undefined;
     // A reviewer sees the goal anyway. A request that is not the goal must be added.
     const isKnown = request === undefined || request === briefing().goal || shared.goal === false;
 
@@ -109,7 +110,7 @@ export function planned(options: PlannedOptions<Workers, unknown, unknown, unkno
         team.send(worker, workers[worker] as Member<string, unknown>, instruction, { ...message, ...rework });
       const task = isKnown ? instruction : `${instruction}\n\nIt is one step of this request:\n${request}`;
       const output = await (reviewer
-        ? untilPassed(team, work, { name: worker, taskId: id, task, reviewer, maxReworks })
+        ? untilPassed(team, work, { name: worker, taskId: id, task, input: source, reviewer, maxReworks })
         : work({}));
       const handed = {
         from: worker,

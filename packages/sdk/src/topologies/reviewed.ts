@@ -1,7 +1,6 @@
 import { expectNumber } from '../core/expect.js';
 import type { Member } from '../core/member.js';
 import type { Verdict } from '../core/review.js';
-import { toText } from '../core/text.js';
 import { defineTopology, type Topology, type TopologyOptions } from '../team/define.js';
 import { memberInfo } from '../team/members.js';
 import type { SendOptions } from '../team/team.js';
@@ -24,9 +23,10 @@ export function reviewed<Input, Output>(options: ReviewedOptions<Input, Output>)
   return defineTopology(
     'reviewed',
     (input: Input, team) => {
-      const task = team.brief.task ?? (input === undefined ? undefined : toText(input));
+      const { task } = team.brief;
+      const asked = task === undefined ? { task, input } : { task };
       const work = (rework: SendOptions): Promise<Output> => team.send(name, worker, input, { ...rework, final: true });
-      return untilPassed(team, work, { name, taskId: 't1', task, reviewer, maxReworks });
+      return untilPassed(team, work, { name, taskId: 't1', ...asked, reviewer, maxReworks });
     },
     shared,
     ['worker', 'reviewer', 'maxReworks'],

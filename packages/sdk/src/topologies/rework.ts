@@ -11,6 +11,8 @@ export interface Rework<Output> {
   readonly taskId: string;
   /** What the reviewer holds the output against, besides the goal. */
   readonly task: string | undefined;
+  /** The topology's input, where that is part of the task. */
+  readonly input?: unknown;
   readonly reviewer: Member<Output, Verdict>;
   readonly maxReworks: number;
 }
@@ -19,13 +21,13 @@ export interface Rework<Output> {
 export async function untilPassed<Output>(
   team: Team,
   work: (options: SendOptions) => Promise<Output>,
-  { name, taskId, task, reviewer, maxReworks }: Rework<Output>,
+  { name, taskId, task, input, reviewer, maxReworks }: Rework<Output>,
 ): Promise<Output> {
   const from = memberInfo(reviewer, `${team.name}: the reviewer`).name ?? 'reviewer';
   let rework: SendOptions = {};
   for (let round = 1; ; round++) {
-    const output = await work({ ...rework, taskId, turn: round });
-    const { passed, comment } = await team.review(name, reviewer, output, { task, taskId, round });
+    const output = await work({ ...rework, taskId, turn: round, reviewed: true });
+    const { passed, comment } = await team.review(name, reviewer, output, { task, input, taskId, round });
     if (passed) return output;
     const feedback = comment || 'The reviewer rejected it, with no comment.';
     if (round > maxReworks) {

@@ -1,0 +1,16 @@
+import type { WatchedInput } from '../core/inputs.js';
+import { toText } from '../core/text.js';
+
+/** Begins to note where `input` is sent. It is written as text only once a model is called. */
+export function watch(input: unknown, isGoal: boolean): WatchedInput {
+  let written: { readonly text: string | undefined } | undefined;
+  const text = (): string | undefined => {
+    try {
+      written ??= { text: input === undefined ? undefined : toText(input) };
+    } catch {
+      written = { text: undefined };
+    }
+    return written.text;
+  };
+  return { text, isGoal, held: true, sentTo: [] };
+}
