@@ -195,7 +195,7 @@ describe('responses and embeddings', () => {
         assert.deepEqual(await collect(await client.responses.create({ ...asked, stream: true })), stream);
         assert.equal((await client.responses.stream(asked).finalResponse()).id, 'r');
       },
-      { budget: { tokens: 100_000 } },
+      { budget: { tokens: 30_000 } },
     );
     assert.equal(result.usage.totalTokens, 36);
     assert.deepEqual(seen[0]?.body, { ...asked, max_output_tokens: 4096 });
@@ -226,7 +226,7 @@ describe('responses and embeddings', () => {
     assert.deepEqual(seen[0]?.body, { model: 'e', input: 'a', encoding_format: 'base64' });
     assert.deepEqual([seen.length, result.usage.inputTokens, recorder.ofKind('llm')[0]?.name], [1, 4, 'embeddings e']);
     await assert.rejects(
-      run(() => embed(['x'.repeat(2000)]), { budget: { tokens: 1000 } }),
+      run(() => embed(['x '.repeat(2000)]), { budget: { tokens: 1000 } }),
       BudgetExceededError,
     );
   });

@@ -72,7 +72,7 @@ test('one prompt larger than the whole budget does not use up the alert for exha
   const alerts = [];
   const budget = new Budget({ name: 'b', tokens: 200, alertAt: [], onAlert: ({ spent }) => alerts.push(spent) });
   const options = { ...costing(50, 100).settings, budget };
-  await assert.rejects(asker('x'.repeat(500), options), { code: 'BUDGET_EXCEEDED' });
+  await assert.rejects(asker('x '.repeat(500), options), { code: 'BUDGET_EXCEEDED' });
   await asker('Hi', options);
   await assert.rejects(asker('Hi', options), { code: 'BUDGET_EXCEEDED' });
   assert.deepEqual(alerts, [150]);
@@ -127,4 +127,41 @@ test('webhook refuses what is no http URL, without showing it', () => {
       ({ code, message }) => code === 'INVALID_OPTION' && !message.includes('secret'),
     );
   }
+});
+
+test('budgets with one name share their spending, and each judges it by its own terms, in any order', async () => {
+  for (const reversed of [false, true]) {
+    const store = distant();
+    const heard = [];
+    const twin = (who, tokens, alertAt) => {
+      const onAlert = ({ threshold, limit }) => heard.push(`${who} ${threshold} of ${limit}`);
+      return new Budget({ name: 'b', tokens, alertAt, store, onAlert });
+    };
+    const budget = [twin('low', 500, [0.5]), twin('same', 500, [0.5, 0.8]), twin('high', 800, [0.5])];
+    const options = { ...costing(50, 100).settings, budget: reversed ? budget.reverse() : budget };
+    for (let i = 0; i < 3; i++) await asker('Hi', options);
+    await assert.rejects(asker('Hi', options), { limit: 500, spent: 450, message: /450 tokens of 500 tokens/ });
+    const expected = ['high 0.5 of 800', 'low 0.5 of 500', 'low 1 of 500', 'same 0.5 of 500', 'same 0.8 of 500'];
+    assert.deepEqual(heard.sort(), [...expected, 'same 1 of 500']);
+  }
+});
+
+test('a limit that is raised has alerts of its own', async () => {
+  const heard = [];
+  const onAlert = ({ threshold, limit }) => heard.push([threshold, limit]);
+  const { settings } = costing(50, 100);
+  for (const tokens of [500, 500, 2000]) {
+    const call = () => asker('Hi', { ...settings, budget: new Budget({ name: 'b', tokens, alertAt: [0.5], onAlert }) });
+    await Promise.allSettled(times(20, call));
+  }
+  assert.deepEqual(heard.flat(), [0.5, 500, 1, 500, 0.5, 2000, 1, 2000]);
+});
+
+test('an alert that was marked without its limit is not raised again', async () => {
+  const store = memoryBudgets();
+  await store.mark({ key: JSON.stringify([1, 'b', null, null]), limit: {} }, '0.5');
+  const heard = [];
+  const budget = new Budget({ name: 'b', tokens: 500, store, onAlert: ({ threshold }) => heard.push(threshold) });
+  for (let i = 0; i < 3; i++) await asker('Hi', { ...costing(50, 100).settings, budget });
+  assert.deepEqual(heard, [0.8]);
 });

@@ -67,12 +67,13 @@ test('eight calls of 300 at once spend at most a budget of 1,000', async () => {
   }
 });
 
-test('under a budget maxTokens defaults to 4,096, and without one it is not sent', async () => {
+test('under a budget maxTokens defaults to an eighth of the room or 4,096, and without one it is not sent', async () => {
   const model = costing(10, 10);
   await asker('Hi', model.settings);
   await asker('Hi', { ...model.settings, budget: { tokens: 1e6 } });
   await asker('Hi', { ...model.settings, budget: { tokens: 1e6 }, maxTokens: 9000 });
-  assert.deepEqual(model.requests.map(limitOf), [undefined, 4096, 9000]);
+  await asker('Hi', { ...model.settings, budget: { tokens: 20_000 } });
+  assert.deepEqual(model.requests.map(limitOf), [undefined, 124_988, 9000, 4096]);
 });
 
 test('a reply that fits the cut is given, and one that it truncates is a budget error', async () => {
@@ -156,7 +157,7 @@ test('nested budgets all apply, and a Budget held twice is charged once', async 
 
 test('a role that a tool calls spends the same budget, and its refusal stops the run', async () => {
   const model = scriptedModel([callsTool('read')]);
-  const read = tool({ name: 'read', description: 'Reads', input: z.object({}) }, () => asker('x'.repeat(5000)));
+  const read = tool({ name: 'read', description: 'Reads', input: z.object({}) }, () => asker('x '.repeat(5000)));
   const reader = role({ instructions: 'Read.', tools: [read], budget: { tokens: 2000 } }, () => ask('Go'));
   await assert.rejects(run(reader, model.settings), BudgetExceededError);
   assert.equal(model.requests.length, 1);

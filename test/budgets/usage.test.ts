@@ -4,7 +4,7 @@ import { ask, Budget, configure, reviewed, role, run, tool } from 'spancast';
 import { recordSpans, says, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
 import { instrument } from '../../packages/sdk/src/model/instrument/index.js';
-import { asker, completion, costing, delta, events, limitOf, serving, streamer } from './support.js';
+import { asker, completion, costing, delta, events, serving, streamer } from './support.js';
 
 let recorder;
 beforeEach(() => {
@@ -48,13 +48,13 @@ test('a reply that fails its schema is charged, and its second try counts as a r
   assert.deepEqual([usage.byPurpose.work.totalTokens, usage.byPurpose.retry.totalTokens], [100, 120]);
 });
 
-test('a stream that stalls and is aborted is settled on an estimate', async () => {
+test('a stream of a model that does not reason stalls, is aborted, and is settled on what was seen', async () => {
   const charges = [];
   configure({ onUsage: (event) => charges.push(event) });
   const budget = new Budget({ name: 'b', tokens: 9000 });
   const controller = new AbortController();
   const client = serving((_request, signal) => events([delta('He')], signal));
-  const stream = streamer('Hi', { client, model: 'm', budget, signal: controller.signal });
+  const stream = streamer('Hi', { client, model: 'gpt-4o', budget, signal: controller.signal });
   await assert.rejects(
     async () => {
       for await (const _ of stream) controller.abort();
@@ -62,7 +62,7 @@ test('a stream that stalls and is aborted is settled on an estimate', async () =
     { code: 'ABORTED' },
   );
   const [{ inputTokens, outputTokens, estimated }] = charges;
-  assert.ok(estimated && inputTokens > 9 && outputTokens >= 1 && outputTokens < 100);
+  assert.ok(estimated && inputTokens > 9 && outputTokens >= 1 && outputTokens < 100, `${outputTokens}`);
   const { spent, reserved } = await budget.status();
   assert.deepEqual([charges.length, spent.tokens, reserved.tokens], [1, inputTokens + outputTokens, 0]);
   assert.equal(recorder.ofKind('llm')[0].attributes['spancast.usage.estimated'], true);
@@ -160,11 +160,11 @@ test('a budget in dollars with an unknown price throws before sending, and a pri
   assert.equal((await run(() => asker('Hi', options))).usage.usd, 0);
 });
 
-/** The input that a call reserves: what the budget leaves beside the output limit that it is cut to. */
+/** The input that a call reserves, far from its budget's limit. */
 async function reservedInput(prompt, options, speaker = asker) {
-  const model = costing(1, 1);
-  await speaker(prompt, { ...model.settings, maxTokens: 1e6, budget: { tokens: 1e6 }, ...options });
-  return 1e6 - limitOf(model.requests[0]);
+  const budget = new Budget({ name: 'b', tokens: 1e9 });
+  const model = scriptedModel(async () => says(`${(await budget.status()).reserved.tokens - 100}`, used(1, 1)));
+  return Number(await speaker(prompt, { ...model.settings, maxTokens: 100, budget, ...options }));
 }
 
 test('the input reserved covers every byte of text, in any script, and what normalizing makes of it', async () => {
@@ -201,7 +201,7 @@ test('embeddings reserve and are charged their input alone', async () => {
   const { usage } = await embed(request.input);
   assert.deepEqual([usage.totalTokens, usage.estimatedCalls], [8, 0]);
   near(usage.usd, (8 * 0.02) / 1e6);
-  for (const large of [['x'.repeat(100), 'y'.repeat(100)], Array(300).fill(7)]) {
+  for (const large of [['x '.repeat(100), 'y '.repeat(100)], Array(300).fill(7)]) {
     await assert.rejects(embed(large), { code: 'BUDGET_EXCEEDED' });
   }
   assert.deepEqual(bodies, [request]);

@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import { Budget, clearCache, memoryBudgets, webhook } from 'spancast';
 import { says } from 'spancast/testing';
 import { cached as cacheLink } from '../../packages/sdk/src/model/cache.js';
-import { asker } from '../budgets/support.js';
+import { asker, streamer } from '../budgets/support.js';
 import { useModel } from '../support/setup.js';
 import { limit } from './page.js';
 import {
@@ -25,8 +25,8 @@ const ALERT = { budget: 'plan', threshold: 0.5, exhausted: false, unit: 'tokens'
 refusesPast(
   'Output tokens of a call under a budget',
   (outputTokens) => {
-    useModel([says('Long.', { usage: { inputTokens: 1, outputTokens } })]);
-    return asker('Go', { budget: { tokens: 100_000 } });
+    useModel([says('A long reply.', { usage: { inputTokens: 1, outputTokens } })]);
+    return streamer('Go', { budget: { tokens: 20_000 } }).result;
   },
   { code: 'TRUNCATED' },
 );

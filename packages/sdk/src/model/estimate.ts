@@ -2,16 +2,19 @@
 import { config } from '../core/config.js';
 import { invalid } from '../core/expect.js';
 import type { Message } from '../core/settings.js';
-import { shared } from '../core/shared.js';
 import type { TokenCounts } from '../core/usage.js';
-import { setBounded } from './by-model.js';
 import type { ModelCall, Reply, WireSchema } from './call.js';
+import { contentsOf } from './file-size.js';
+import { tokenizerFor } from './tokenizer.js';
+import { dialectFor } from './wires/lessons.js';
 
 /** What a chat template and Spancast's own wording add, in tokens. */
 const ALLOWANCE = { request: 64, message: 8, tools: 320, tool: 32, output: 128 };
 const IMAGE_TOKENS = { low: 3000, any: 16_500, 'gpt-4o-mini': 48_200 };
-/** A file's size says little of its tokens, and one that is sent by id has no size here. */
-const FILE_TOKENS = 100_000;
+/** For the image that a server makes of a PDF's page. */
+const PAGE_TOKENS = 3000;
+/** For a file that cannot be looked into, such as one that is sent by id. */
+const UNKNOWN_FILE_TOKENS = 100_000;
 /** Of base64. Even speech at 6 kbit/s has more than this for each token. */
 const AUDIO_CHARACTERS_PER_TOKEN = 16;
 /** Some templates print a schema with indentation. */
@@ -19,14 +22,7 @@ const SCHEMA_FACTOR = 1.25;
 const MAX_BYTES_PER_CHARACTER = 3;
 /** What a server may have made of a stream before it notices that the reader is gone. */
 const TOKENS_IN_TRANSIT = 64;
-/** A surplus is forgotten after this, so that one odd request cannot shut a small budget for good. */
-const SURPLUS_MS = 10 * 60_000;
 
-/** Tokens that a server was seen to count beyond the bound, as for a system prompt of its own: by client and model. */
-const surpluses = shared(
-  'token surpluses',
-  () => new WeakMap<object, Map<string, { tokens: number; until: number }>>(),
-);
 const schemaTexts = new WeakMap<WireSchema, string>();
 
 type Count = (text: string) => number;
@@ -38,11 +34,12 @@ function bytesOf(text: string): number {
   return bytes === text.length ? bytes : Math.max(bytes, Buffer.byteLength(text.normalize('NFKC')));
 }
 
-function counterFor(model: string): Count {
+/** The user's count of a text, where there is one. */
+function counterFor(model: string, otherwise: Count): Count {
   const { countTokens } = config();
-  if (!countTokens) return bytesOf;
+  if (!countTokens) return otherwise;
   return (text) => {
-    const tokens = countTokens(text, model) ?? bytesOf(text);
+    const tokens = countTokens(text, model) ?? otherwise(text);
     if (Number.isSafeInteger(tokens) && tokens >= 0) return tokens;
     throw invalid('configure()', 'what countTokens gives', 'a whole number or undefined', tokens);
   };
@@ -62,6 +59,13 @@ function schemaBound(wire: WireSchema, count: Count): number {
   return Math.ceil(count(text) * SCHEMA_FACTOR);
 }
 
+function fileBound(file: Extract<Part, { type: 'file' }>['file'], count: Count): number {
+  const contents = contentsOf(file);
+  if (!contents) return UNKNOWN_FILE_TOKENS;
+  const { pages, text, glyphs } = contents;
+  return ALLOWANCE.request + count(String(file.filename ?? '')) + pages * PAGE_TOKENS + count(text) + glyphs;
+}
+
 function partBound(part: Part, model: string, count: Count): number {
   switch (part.type) {
     case 'text':
@@ -72,7 +76,7 @@ function partBound(part: Part, model: string, count: Count): number {
     case 'input_audio':
       return Math.ceil((part.input_audio?.data?.length ?? 0) / AUDIO_CHARACTERS_PER_TOKEN) + ALLOWANCE.message;
     case 'file':
-      return FILE_TOKENS;
+      return fileBound(part.file, count);
     default:
       return jsonBound(part, count);
   }
@@ -91,7 +95,7 @@ function messageBound(message: Message, model: string, count: Count): number {
 }
 
 /** The most input tokens that a server can count for what is in the request. */
-export function inputBound({ request, settings }: ModelCall, count = counterFor(settings.model)): number {
+export function inputBound({ request, settings }: ModelCall, count = counterFor(settings.model, bytesOf)): number {
   // `params` can hold input too, such as tools or a prediction.
   let tokens = ALLOWANCE.request + jsonBound(settings.params, count);
   for (const message of request.messages) tokens += messageBound(message, settings.model, count);
@@ -103,33 +107,31 @@ export function inputBound({ request, settings }: ModelCall, count = counterFor(
   return tokens;
 }
 
-/** The input that this server has lately added of its own. */
-export function surplusOf({ settings }: ModelCall): number {
-  const surplus = surpluses.get(settings.client)?.get(settings.model);
-  return surplus && surplus.until > Date.now() ? surplus.tokens : 0;
+/** The same by a tokenizer. For English that is a quarter of the bytes, but it takes time. */
+export async function countedBound(call: ModelCall): Promise<number> {
+  const count = (await tokenizerFor(dialectFor(call))) ?? bytesOf;
+  return inputBound(
+    call,
+    counterFor(call.settings.model, (text) => Math.min(count(text), bytesOf(text))),
+  );
 }
 
-/** For a count above the call's bound. All of it may be the server's own, since the bound is only the most. */
-export function learnSurplus(call: ModelCall, counted: number): void {
-  const { settings, request } = call;
-  // A large file or image is that request's own.
-  if (request.messages.some(({ content }) => Array.isArray(content) && content.some(({ type }) => type !== 'text'))) {
-    return;
-  }
-  const surplus = { tokens: Math.max(counted, surplusOf(call)), until: Date.now() + SURPLUS_MS };
-  surpluses.set(settings.client, setBounded(surpluses.get(settings.client) ?? new Map(), settings.model, surplus));
-}
-
-/** What is charged for a request whose usage the server did not report. It errs high, but never above the reservation. */
-export function estimateUsage(call: ModelCall, reply: Reply | undefined, reservedInput?: number): TokenCounts {
+/**
+ * What is charged for a request whose usage the server did not report. It is all that was reserved, unless the model is
+ * known not to reason and all that it wrote has been seen. With no reservation it rests on what was seen.
+ */
+export function estimateUsage(call: ModelCall, reply: Reply | undefined, reserved?: TokenCounts): TokenCounts {
   // It must not throw, so a user's `countTokens` is not asked here.
-  const inputTokens = reservedInput ?? inputBound(call, bytesOf);
+  const inputTokens = reserved?.inputTokens ?? inputBound(call, bytesOf);
   if (call.operation === 'embeddings') return { inputTokens, outputTokens: 0 };
-  const { maxTokens, model } = call.settings;
-  // A server may finish a request that was not streamed, though nobody waits for it.
-  const whole = reply ? reply.finishReason === 'length' : call.onText === undefined;
+  const { maxTokens, model, params } = call.settings;
   const seen = reply
     ? messageBound(reply.message, model, bytesOf)
     : call.progress.received * MAX_BYTES_PER_CHARACTER + TOKENS_IN_TRANSIT;
-  return { inputTokens, outputTokens: whole ? (maxTokens ?? seen) : Math.min(seen, maxTokens ?? seen) };
+  const most = reserved?.outputTokens ?? maxTokens ?? seen;
+  // A server may finish a request that was not streamed, though nobody waits for it.
+  const whole = reply ? reply.finishReason === 'length' : call.onText === undefined;
+  const mayReason = reserved && (dialectFor(call).reasons !== false || params?.enable_thinking);
+  const hidden = mayReason || params?.background || Number(params?.n) > 1;
+  return { inputTokens, outputTokens: whole || hidden ? most : Math.min(seen, most) };
 }

@@ -1,147 +1,144 @@
 // The link that makes every request pay: it reserves in the budgets, sends, and books what the request cost.
-import { config } from '../core/config.js';
-import { notify, reportFault } from '../core/faults.js';
-import { ATTR } from '../core/names.js';
-import { book } from '../core/run-state.js';
-import type { OpenSpan } from '../core/span.js';
-import type { TokenCounts, UsageEvent } from '../core/usage.js';
-import { refuseTruncated, reserve, settle } from '../policy/budget/reserve.js';
-import { isPending, NOTHING, toNanoUsd } from '../policy/budget/store.js';
-import { costOf, loadPrices, type Rates, ratesOf } from '../policy/prices.js';
+import { ModelError } from '../core/errors.js';
+import { reportFault } from '../core/faults.js';
+import { ATTR, EVENT } from '../core/names.js';
+import type { UsageEvent } from '../core/usage.js';
+import { formatAmount } from '../policy/budget/errors.js';
+import { refuseTruncated } from '../policy/budget/refusal.js';
+import { type Grant, LEAST_SHARE, reserve } from '../policy/budget/reserve.js';
+import { settle } from '../policy/budget/room.js';
+import { NOTHING, toNanoUsd } from '../policy/budget/store.js';
+import { loadPrices } from '../policy/prices.js';
 import type { Link, Reply, TracedCall } from './call.js';
-import { estimateUsage, inputBound, learnSurplus, surplusOf } from './estimate.js';
-import { limitedTo, needOf } from './need.js';
-import { serverOf } from './providers.js';
+import { charge, ratesFor } from './charge.js';
+import { countedBound, inputBound } from './estimate.js';
+import { type CallNeed, limitedTo, limitOf, needOf } from './need.js';
+import { billedModel } from './providers.js';
+import { hasEffects, learnSurplus, surplusOf } from './unseen.js';
+import { remember } from './wires/lessons.js';
+import { refusedLimit } from './wires/limit-refusal.js';
+import { fieldsOf, listOf } from './wires/reader.js';
 
-const SUMMED = [
-  ['inputTokens', ATTR.inputTokens],
-  ['outputTokens', ATTR.outputTokens],
-  ['cacheReadTokens', ATTR.cacheReadTokens],
-  ['cacheWriteTokens', ATTR.cacheWriteTokens],
-  ['reasoningTokens', ATTR.reasoningTokens],
-  ['usd', ATTR.usd],
-] as const;
+type Next = Parameters<Link>[1];
 
-/** `params` go into the request as they are, so a model named there is the one that is billed. */
-function billedModel({ settings: { model, params } }: TracedCall): string {
-  return typeof params?.model === 'string' ? params.model : model;
-}
+/** Some servers stop a few tokens short of the limit. One that stops earlier has met a limit of its own. */
+const NEAR_LIMIT = 0.9;
+/** Others stop a few tokens past it. */
+const PAST_LIMIT_TOKENS = 16;
 
-function ratesFor(call: TracedCall, model = billedModel(call)): Rates | undefined {
-  const { client, params } = call.settings;
-  const { provider } = serverOf(client);
-  return ratesOf({ model, provider, baseURL: client.baseURL, serviceTier: params?.service_tier });
-}
-
-/** A span covers a call's retries, so its usage is their sum. */
-function addToSpan(span: OpenSpan, event: UsageEvent): void {
-  const sums: Record<string, number | boolean> = {};
-  for (const [key, name] of SUMMED) {
-    const value = event[key];
-    if (value !== undefined) sums[name] = value + ((span.attributes[name] as number | undefined) ?? 0);
-  }
-  if (event.estimated) sums[ATTR.usageEstimated] = true;
-  span.set(sums);
-}
-
-const isCount = (value: number): boolean => Number.isSafeInteger(value) && value >= 0;
-
-/** Some servers send zeros, or worse, where they have not counted. */
-function isCounted(usage: TokenCounts | undefined): usage is TokenCounts {
-  if (usage === undefined || !isCount(usage.inputTokens) || !isCount(usage.outputTokens)) return false;
-  return usage.inputTokens + usage.outputTokens > 0;
-}
-
-interface Basis {
-  /** Those in force when the request was sent. */
-  readonly rates: Rates | undefined;
-  /** The input that was reserved, if any was. */
-  readonly inputTokens?: number;
-}
-
-/** Books a request that has ended, with or without a reply. One that the server did no work for costs nothing. */
-function charge(call: TracedCall, reply: Reply | undefined, basis: Basis): UsageEvent | undefined {
-  const { scope, settings, progress, span } = call;
-  if (!reply && !progress.billable) return undefined;
-  const reported = reply ? reply.usage : progress.usage;
-  const usage = isCounted(reported) ? reported : estimateUsage(call, reply, basis.inputTokens);
-  // A deployment's or an alias's name has no price, but the reply names the model behind it.
-  const rates = basis.rates ?? (reply?.model ? ratesFor(call, reply.model) : undefined);
-  // Field by field: a spread with more keys after it is many times slower, and this runs for every request.
-  const event: UsageEvent = {
-    inputTokens: usage.inputTokens,
-    outputTokens: usage.outputTokens,
-    cacheReadTokens: usage.cacheReadTokens,
-    cacheWriteTokens: usage.cacheWriteTokens,
-    reasoningTokens: usage.reasoningTokens,
-    usd: rates && costOf(rates, usage),
-    estimated: usage !== reported,
-    model: billedModel(call),
-    provider: serverOf(settings.client).provider,
-    purpose: scope.purpose,
-    agent: scope.role?.agent,
-    role: scope.role?.name,
-    tenant: scope.tenant,
-    runId: scope.run?.runId,
-    traceId: scope.run?.traceId ?? span.traceId,
-  };
-  book(scope, event);
-  addToSpan(span, event);
-  const { onUsage } = config();
-  if (onUsage) notify(onUsage, { ...event }, 'onUsage');
-  return event;
-}
-
-/** The one way past a limit is a server that counts more than it was sent or allowed. It is said out loud. */
-function reportOverrun(event: UsageEvent, reserved: number): void {
+/** The one way past a limit is a server that counts more than was reserved. It is learnt from, and said out loud. */
+function checkOverrun(call: TracedCall, grant: Grant<CallNeed>, roughBound: number, event: UsageEvent): void {
+  const { need } = grant;
+  const { inputTokens, outputTokens } = need.tokensAt(grant);
+  // All of the input may be the server's own, since the bound is only the most.
+  if (event.inputTokens > roughBound) learnSurplus(call, { input: event.inputTokens });
+  else if (event.inputTokens > need.bound) learnSurplus(call, { miscounted: true });
+  if (event.outputTokens > outputTokens + PAST_LIMIT_TOKENS) learnSurplus(call, { output: event.outputTokens });
+  if (event.inputTokens + event.outputTokens <= inputTokens + outputTokens) return;
   const message =
     `The server counted ${event.inputTokens} input and ${event.outputTokens} output tokens for a call to ` +
-    `"${event.model}", where ${reserved} in all were reserved. It adds input of its own or ignores the output ` +
-    'limit, so a budget can be passed by that much.';
+    `"${event.model}", where ${inputTokens + outputTokens} in all were reserved. It adds input of its own or ignores ` +
+    'the output limit, so a budget can be passed by that much.';
   reportFault(new Error(message), 'budget overrun');
 }
 
-async function underBudgets(call: TracedCall, next: Parameters<Link>[1]): Promise<Reply> {
-  const { span } = call;
-  const bound = inputBound(call);
-  const grant = await reserve(() => needOf(call, bound + surplusOf(call), ratesFor(call)), span);
-  const { need, maxTokens, cutBy } = grant;
-  const limited = call.operation === 'chat' ? limitedTo(call, maxTokens) : call;
+/** Whether the server has ended the request itself. After anything else it may have gone on working. */
+const endedByServer = (error: unknown): boolean =>
+  error instanceof ModelError && !['REPLY_CUT', 'IDLE_TIMEOUT', 'REPLY_TOO_LARGE'].includes(error.code);
+
+/** Sends the call within its grant, and settles that. A limit of the budget's that the server refuses is changed. */
+async function spend(
+  call: TracedCall,
+  next: Next,
+  grant: Grant<CallNeed>,
+  roughBound: number,
+): Promise<{ reply: Reply; limit: number | undefined }> {
+  const { span, progress } = call;
+  const { need } = grant;
+  let limit = limitOf(call, grant);
   let reply: Reply | undefined;
   try {
-    if (limited !== call) span.set({ [ATTR.maxTokens]: maxTokens });
-    reply = await next(limited);
+    reply = await next(limitedTo(call, limit, grant)).catch((error) => {
+      const refusal = need.open && limit && !progress.billable ? refusedLimit(error, limit) : undefined;
+      if (!refusal || !(refusal.aboveMaximum || (need.shares && grant.maxTokens > LEAST_SHARE))) throw error;
+      // A model that cannot write as much as was reserved needs no limit.
+      limit = refusal.aboveMaximum ? undefined : LEAST_SHARE;
+      const name = limit ? 'lower_token_limit' : 'no_token_limit';
+      span.event(EVENT.requestAdapted, { [ATTR.adaptation]: name });
+      if (refusal.maxOutput) remember(call, [{ name, change: { maxOutput: refusal.maxOutput } }]);
+      return next(limitedTo(call, limit, grant));
+    });
+    return { reply, limit };
+  } catch (error) {
+    // Usage that came part of the way is not the whole.
+    if (!endedByServer(error)) progress.usage = undefined;
+    throw error;
   } finally {
-    const event = charge(limited, reply, need);
-    let cost = NOTHING;
-    if (event) {
-      cost = { tokens: event.inputTokens + event.outputTokens, nanoUsd: toNanoUsd(event.usd ?? 0) };
-      if (!event.estimated && event.inputTokens > bound) learnSurplus(call, event.inputTokens);
-      const reserved = need.at(maxTokens).tokens;
-      if (cost.tokens > reserved) reportOverrun(event, reserved);
-    }
-    const settled = settle(grant, cost, span);
-    if (isPending(settled)) await settled;
+    if (limit) span.set({ [ATTR.maxTokens]: limit });
+    const reserved = need.tokensAt({ ...grant, maxTokens: limit ?? grant.maxTokens });
+    const event = charge(call, reply, { rates: need.rates, reserved });
+    if (event && !event.estimated) checkOverrun(call, grant, roughBound, event);
+    const cost = event && { tokens: event.inputTokens + event.outputTokens, nanoUsd: toNanoUsd(event.usd ?? 0) };
+    await settle(grant.holds, cost ?? NOTHING, span);
   }
-  return cutBy && reply.finishReason === 'length' ? refuseTruncated(cutBy, maxTokens, span) : reply;
 }
 
-function withoutBudgets(call: TracedCall, next: Parameters<Link>[1]): Promise<Reply> {
-  const basis = { rates: ratesFor(call) };
-  return next(call).then(
-    (reply) => {
-      charge(call, reply, basis);
-      return reply;
-    },
-    (error) => {
-      charge(call, undefined, basis);
-      throw error;
-    },
-  );
+function isCutAt(limit: number, { finishReason, raw, usage }: Reply): boolean {
+  // `finishReason` is that of the first choice, and a direct call may have more.
+  const bodies = raw && ('body' in raw ? [raw.body] : raw.events);
+  const cutOff = (body: unknown): boolean =>
+    listOf(fieldsOf(body).choices).some(({ finish_reason }) => finish_reason === 'length');
+  if (finishReason !== 'length' && !bodies?.some(cutOff)) return false;
+  return !usage?.outputTokens || usage.outputTokens >= limit * NEAR_LIMIT;
 }
 
-export const metered: Link = (call, next) => {
-  const send = call.scope.budgets.length > 0 ? underBudgets : withoutBudgets;
-  const loading = loadPrices(billedModel(call));
-  return loading ? loading.then(() => send(call, next)) : send(call, next);
+/** Makes a call whose reply was cut off ready to be sent again, or throws where it cannot be. */
+function startOver(call: TracedCall, limit: number): void {
+  const { progress, takeBack, settings } = call;
+  if ((progress.delivered && !takeBack) || hasEffects(call)) {
+    throw new ModelError(
+      'TRUNCATED',
+      `The reply of "${settings.model}" was cut off at ${formatAmount(limit, 'tokens')}, its share of the budget's ` +
+        'free room, and cannot be asked for again, since it was streamed or may have had effects. ' +
+        'Set maxTokens to the most that it may take.',
+    );
+  }
+  if (progress.delivered) takeBack?.();
+  Object.assign(progress, { billable: false, delivered: false, received: 0, usage: undefined });
+}
+
+async function underBudgets(call: TracedCall, next: Next): Promise<Reply> {
+  const roughBound = inputBound(call);
+  let counting: Promise<number> | undefined;
+  let cutAt: number | undefined;
+  const needNow = async (counted: boolean): Promise<CallNeed> => {
+    if (counted && !surplusOf(call).miscounted) counting ??= countedBound(call);
+    return needOf(call, Math.min(roughBound, (await counting) ?? roughBound), ratesFor(call), cutAt);
+  };
+  // The second round takes all the room that is left, so it is the last.
+  for (;;) {
+    const grant = await reserve(needNow, call.span);
+    const { reply, limit } = await spend(call, next, grant, roughBound);
+    if (limit === undefined || !isCutAt(limit, reply)) return reply;
+    if (grant.cutBy) return refuseTruncated(grant.cutBy, limit, call.span);
+    if (!grant.need.shares) return reply;
+    startOver(call, limit);
+    cutAt = limit;
+  }
+}
+
+async function withoutBudgets(call: TracedCall, next: Next): Promise<Reply> {
+  const rates = ratesFor(call);
+  let reply: Reply | undefined;
+  try {
+    reply = await next(call);
+    return reply;
+  } finally {
+    charge(call, reply, { rates });
+  }
+}
+
+export const metered: Link = async (call, next) => {
+  await loadPrices(billedModel(call.settings));
+  return call.scope.budgets.length > 0 ? underBudgets(call, next) : withoutBudgets(call, next);
 };

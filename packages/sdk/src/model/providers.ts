@@ -1,5 +1,6 @@
 // Everything that differs between providers. docs/providers.md has the same table for users.
 import type { OpenAI } from 'openai';
+import type { ModelCall } from './call.js';
 
 /** How to word a request for one server and model. */
 export interface Dialect {
@@ -20,7 +21,25 @@ export interface Dialect {
   readonly turnDefaults?: Readonly<Record<string, unknown>>;
   /** The same for the first tool call of such a turn. */
   readonly toolCallDefaults?: Readonly<Record<string, unknown>>;
+  /** The most that the model writes when it is sent no limit. */
+  readonly maxOutput?: number;
+  /** False for a model that is known not to reason, unless it is asked to. */
+  readonly reasons?: false;
+  /** The model's own tokenizer, where it is one that is at hand. */
+  readonly encoding?: 'o200k' | 'cl100k';
+  /** True where its vocabulary is known to cover scripts other than Latin. */
+  readonly multilingual?: true;
+  /** Set where the token limit leaves reasoning out: the most of it to reckon with. */
+  readonly reasoningBeyondLimit?: number;
+  /**
+   * The field that caps such reasoning, and the highest value of it that all models take. A server that has one counts
+   * reasoning in `max_completion_tokens`, for the models that are sent that.
+   */
+  readonly reasoningCap?: { readonly field: string; readonly highest: number };
 }
+
+/** What differs for the models of a name. Every row that matches applies, the later over the earlier. */
+type ModelRows = readonly (readonly [name: RegExp, dialect: Partial<Dialect>])[];
 
 interface Provider {
   /** For `gen_ai.provider.name`. */
@@ -30,6 +49,8 @@ interface Provider {
   readonly dialect: Partial<Dialect>;
   /** Models that take tools only through the Responses API while they reason. */
   readonly toolsNeedResponses?: RegExp;
+  /** In the place of `MODELS`. */
+  readonly models?: ModelRows;
 }
 
 /** What llama.cpp, vLLM and Ollama all obey. The rest is learnt from a server's refusals. */
@@ -57,6 +78,27 @@ export const THINKING_TURN = { reasoning_content: '' };
 /** Gemini's stand-in for the signature of a call that it did not make. */
 export const UNSIGNED_CALL = { extra_content: { google: { thought_signature: 'skip_thought_signature_validator' } } };
 
+/** xAI has no field that bounds reasoning, and states no maximum. This is its default for the visible output. */
+const GROK: Partial<Dialect> = { maxOutput: 128_000, reasoningBeyondLimit: 128_000 };
+
+/** What holds of a model whoever serves it. A maximum here must never be below the real one. */
+const MODELS: ModelRows = [
+  [/^(gpt-3\.5|gpt-4(-|$))/, { maxOutput: 8192, reasons: false, encoding: 'cl100k' }],
+  [/^gpt-4-32k/, { maxOutput: 32_768 }],
+  [/^text-embedding-(3|ada)/, { encoding: 'cl100k' }],
+  [/^(chat)?gpt-4o/, { maxOutput: 16_384, reasons: false, encoding: 'o200k' }],
+  [/^gpt-4\.1/, { maxOutput: 32_768, reasons: false, encoding: 'o200k' }],
+  [/^o[134](-|$)/, { maxOutput: 100_000, encoding: 'o200k' }],
+  [/^gpt-5/, { maxOutput: 128_000, encoding: 'o200k' }],
+  [/^gpt-5-pro/, { maxOutput: 272_000 }],
+  [/^claude-(3|\w+-4)/, { maxOutput: 128_000 }],
+  [/^gemini-[23]/, { maxOutput: 65_536 }],
+  [/^deepseek-(flash|v4)/, { maxOutput: 393_216 }],
+  [/^gpt-|deepseek|qwen|gemini|gemma|grok|glm|kimi|llama-?[34]/i, { multilingual: true }],
+  [/^grok-/, GROK],
+  [/^grok-(2|3(?!-mini)|.*non-reasoning)/, { reasons: false }],
+];
+
 const PROVIDERS: readonly Provider[] = [
   {
     name: 'openai',
@@ -64,7 +106,13 @@ const PROVIDERS: readonly Provider[] = [
     dialect: OPENAI,
     toolsNeedResponses: /^gpt-(5\.([4-9]|\d\d)|[6-9])/,
   },
-  { name: 'azure.ai.openai', at: /\.(openai|cognitiveservices|services\.ai)\.azure\.(com|us|cn):/, dialect: OPENAI },
+  {
+    name: 'azure.ai.openai',
+    at: /\.(openai|cognitiveservices|services\.ai)\.azure\.(com|us|cn):/,
+    dialect: OPENAI,
+    // A deployment's name need not be its model's.
+    models: [],
+  },
   { name: 'deepseek', at: /^api\.deepseek\.com:/, dialect: { format: 'json_object', turnDefaults: THINKING_TURN } },
   { name: 'openrouter', at: /(^|\.)openrouter\.ai:/, dialect: {} },
   {
@@ -73,6 +121,20 @@ const PROVIDERS: readonly Provider[] = [
     dialect: { showsSchema: true, toolCallDefaults: UNSIGNED_CALL },
   },
   { name: 'anthropic', at: /^api\.anthropic\.com:/, dialect: { format: 'prompt' } },
+  { name: 'x_ai', at: /(^|\.)api\.x\.ai:/, dialect: GROK },
+  {
+    name: 'dashscope',
+    at: /(^|\.)(dashscope[\w-]*|maas)\.aliyuncs\.com:/,
+    dialect: {
+      multilingual: true,
+      reasoningBeyondLimit: 131_072,
+      reasoningCap: { field: 'thinking_budget', highest: 38_912 },
+    },
+    models: [
+      [/^qwen(3\.[5-9]|[4-9])[\d.]*-(plus|flash|max)/, { tokenLimitField: 'max_completion_tokens' }],
+      [/^qwen(-|2|3-(max|coder))(?!.*thinking)|-instruct/, { reasons: false }],
+    ],
+  },
   { name: 'ollama', at: /:11434$|^ollama\.com:/, dialect: {} },
 ];
 
@@ -89,6 +151,7 @@ interface Known {
   readonly server: Server;
   readonly dialect: Dialect;
   readonly toolsNeedResponses: RegExp | undefined;
+  readonly models: ModelRows;
 }
 
 const known = new WeakMap<OpenAI, Known>();
@@ -101,13 +164,26 @@ export function rowOf(client: OpenAI): Known {
   const url = URL.canParse(baseURL) ? new URL(baseURL) : undefined;
   const address = url?.hostname.replace(/^\[|\]$/g, '') ?? '';
   const port = Number(url?.port || (url?.protocol === 'http:' ? 80 : 443));
-  const { name, dialect, toolsNeedResponses } = PROVIDERS.find(({ at }) => at.test(`${address}:${port}`)) ?? UNKNOWN;
+  const provider = PROVIDERS.find(({ at }) => at.test(`${address}:${port}`)) ?? UNKNOWN;
+  const { name, dialect, toolsNeedResponses, models = MODELS } = provider;
   const server = { provider: name, address, port };
-  const row = { baseURL, server, dialect: { ...SAFE, ...dialect }, toolsNeedResponses };
+  const row = { baseURL, server, dialect: { ...SAFE, ...dialect }, toolsNeedResponses, models };
   known.set(client, row);
   return row;
 }
 
 export function serverOf(client: OpenAI): Server {
   return rowOf(client).server;
+}
+
+/** `params` go into the request as they are, so a model named there is the one that answers. */
+export function billedModel({ model, params }: ModelCall['settings']): string {
+  return typeof params?.model === 'string' ? params.model : model;
+}
+
+/** What the table says of a server and a model. A gateway may put the maker before the name, as in `openai/gpt-5`. */
+export function listedDialect(settings: ModelCall['settings']): Dialect {
+  const { dialect, models } = rowOf(settings.client);
+  const model = billedModel(settings).replace(/^(openai|anthropic|google|deepseek|x-?ai|models)\//, '');
+  return Object.assign({}, dialect, ...models.map(([name, own]) => name.test(model) && own));
 }

@@ -70,7 +70,7 @@ function withModel(settings: ModelSettings, client: OpenAI): Target {
 }
 
 /** `settings` with the client and the model that the environment gives where they have none. */
-export function resolveTarget(settings: ModelSettings): Target | Promise<Target> {
+export async function resolveTarget(settings: ModelSettings): Promise<Target> {
   if (settings.client !== undefined) {
     checkClient(settings.client, 'client');
     return withModel(settings, settings.client);
@@ -79,9 +79,8 @@ export function resolveTarget(settings: ModelSettings): Target | Promise<Target>
   const apiKey = variable('OPENAI_API_KEY');
   const key = `${baseURL}\n${apiKey ?? ''}`;
   if (fromEnvironment.client && fromEnvironment.key === key) return withModel(settings, fromEnvironment.client);
-  return createClient(baseURL, apiKey).then((created) => {
-    // Calls that start together must share one client, since circuit breakers are kept by client.
-    if (fromEnvironment.key !== key) Object.assign(fromEnvironment, { key, client: created });
-    return withModel(settings, fromEnvironment.client ?? created);
-  });
+  const created = await createClient(baseURL, apiKey);
+  // Calls that start together must share one client, since circuit breakers are kept by client.
+  if (fromEnvironment.key !== key) Object.assign(fromEnvironment, { key, client: created });
+  return withModel(settings, fromEnvironment.client ?? created);
 }

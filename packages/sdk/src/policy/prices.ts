@@ -28,9 +28,9 @@ let minute = 0;
 const known = new Map<string, { readonly query: PriceQuery; rates?: Rates }[]>();
 let knownCount = 0;
 
-/** Gives a promise until `ratesOf` is ready for this model. */
-export function loadPrices(model: string): Promise<void> | undefined {
-  if (library !== undefined || override(model)) return undefined;
+/** Makes `ratesOf` ready for this model. */
+export async function loadPrices(model: string): Promise<void> {
+  if (override(model)) return;
   loading ??= import('@pydantic/genai-prices').then(
     (loaded) => {
       library = loaded;
@@ -40,7 +40,7 @@ export function loadPrices(model: string): Promise<void> | undefined {
       reportFault(error, 'loading prices');
     },
   );
-  return loading;
+  await loading;
 }
 
 function override(model: string): Price | undefined {

@@ -36,7 +36,7 @@ export function limitFields(body: Fields): string[] {
 
 const wantsUsage = (body: Fields): boolean => fieldsOf(body.stream_options).include_usage === true;
 
-/** The caller's body with the two things that counting needs: the output limit in force, and a stream's usage. */
+/** The caller's body with the two things that counting needs: the output limits in force, and a stream's usage. */
 function bodyFor({ endpoint: { api }, body }: Direct, { settings }: TracedCall, dialect: Dialect): Fields {
   const sent = { ...body };
   if (api && settings.maxTokens !== undefined) {
@@ -44,6 +44,8 @@ function bodyFor({ endpoint: { api }, body }: Direct, { settings }: TracedCall, 
     const usual = api === 'chat' ? dialect.tokenLimitField : 'max_output_tokens';
     for (const field of own.length > 0 ? own : [usual]) sent[field] = settings.maxTokens;
   }
+  const cap = dialect.reasoningCap?.field;
+  if (cap && settings.params?.[cap] !== undefined) sent[cap] = settings.params[cap];
   if (api === 'chat' && body.stream && !dialect.omit.includes('stream_options')) {
     sent.stream_options = { ...fieldsOf(body.stream_options), include_usage: true };
   }

@@ -57,7 +57,9 @@ class ReceiptReader implements ReplyReader {
 function chatPart(part: Fields): Fields {
   if (typeof part.text === 'string') return { type: 'text', text: part.text };
   if (part.type === 'input_image') return { type: 'image_url', image_url: { url: '', detail: part.detail } };
-  return part.type === 'input_file' ? { type: 'file', file: {} } : part;
+  if (part.type !== 'input_file') return part;
+  // A budget reads the data. It is not enumerable, since the call's key has a digest of it already.
+  return { type: 'file', file: Object.defineProperty({}, 'file_data', { value: part.file_data }) };
 }
 
 const chatContent = (content: unknown): unknown =>

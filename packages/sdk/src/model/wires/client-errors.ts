@@ -1,5 +1,6 @@
 // What the client's errors do not tell. It is kept aside, and they stay as they are.
 import type { OpenAI } from 'openai';
+import { boundErrorBody } from './error-body.js';
 import { signsInLate } from './keys.js';
 import { fieldsOf, isFields } from './reader.js';
 
@@ -8,6 +9,8 @@ type Unsent = 'KEY_UNAVAILABLE' | 'REQUEST_NOT_SENT';
 const bodies = new WeakMap<object, unknown>();
 const unsent = new WeakMap<object, Unsent>();
 const watched = new WeakSet<OpenAI>();
+/** The signals of Spancast's requests. The application's other requests through the client stay as they are. */
+const ownSignals = new WeakSet<object>();
 
 export const bodyOfError = (error: unknown): unknown => bodies.get(error as object);
 
@@ -36,7 +39,9 @@ function watchKey(fetching: unknown): Promise<unknown> {
   });
 }
 
-export function watchErrors(client: OpenAI): void {
+/** For a request that is about to be sent with `signal`. */
+export function watchErrors(client: OpenAI, signal: AbortSignal): void {
+  ownSignals.add(signal);
   if (watched.has(client)) return;
   watched.add(client);
   // The client drops an error's body unless it is `{ error }`, and Gemini, vLLM and gateways send other shapes.
@@ -44,6 +49,11 @@ export function watchErrors(client: OpenAI): void {
     bodies.set(error, args[1] ?? args[2]);
     return error;
   });
+  tap<Promise<Response>>(client, 'fetchWithTimeout', (response, [, init, timeoutMs]) =>
+    ownSignals.has(fieldsOf(init).signal as object)
+      ? response.then((received) => boundErrorBody(received, Number(timeoutMs)))
+      : response,
+  );
   // What fetches a key may throw anything, such as another server's refusal. Only where it arose tells what it means.
   if (!signsInLate(client)) return;
   for (const name of ['prepareOptions', '_callApiKey']) tap<unknown>(client, name, watchKey);

@@ -9,7 +9,7 @@ import { type BodyListener, BodyParser } from './body.js';
 import { type Bytes, bytesOf } from './bytes.js';
 import { noteNoResponse, watchErrors } from './client-errors.js';
 import { ReplyFault, toModelError } from './failure.js';
-import { keysOf, signsInLate } from './keys.js';
+import { keysOf } from './keys.js';
 import type { Fields, ReplyReader } from './reader.js';
 
 /** The default limit on silence once output flows. Before that it is the client's timeout. */
@@ -18,8 +18,6 @@ const BETWEEN_CHUNKS_MS = 120_000;
 const AFTER_FINISH_MS = 5000;
 /** How long a connection may stay open after `[DONE]`. */
 const AFTER_DONE_MS = 250;
-/** After this long, Node's `fetch` closes a silent connection by itself. */
-const FETCH_GIVES_UP_MS = 300_000;
 
 /** `reply` with no key in what spans hold even when they hold no content. The run learns the keys, for the rest. */
 function withoutKeys(reply: Reply, { settings, scope }: TracedCall): Reply {
@@ -38,7 +36,7 @@ const sendPlain: Send = (client, options) => client.request(options).asResponse(
 /** It settles at once on an abort or a silence, whether or not the client's `fetch` obeys its signal. */
 class Exchange implements BodyListener {
   #settled = false;
-  #controller: AbortController | undefined;
+  readonly #controller = new AbortController();
   #bytes: Bytes | undefined;
   #stopListening: (() => void) | undefined;
   #timer: NodeJS.Timeout | undefined;
@@ -54,15 +52,11 @@ class Exchange implements BodyListener {
   start(path: string, body: Fields, send: Send): void {
     const { settings, scope, progress } = this.call;
     const firstMs = this.#firstMs();
-    // A signal costs the client a sixth of a request's memory. Without one, its own timeout ends the wait for headers,
-    // but starts only once it has signed in.
-    if (scope.signal || firstMs < FETCH_GIVES_UP_MS || signsInLate(settings.client)) {
-      this.#controller = new AbortController();
-    }
     progress.billable = true;
     this.#expect(firstMs);
     if (scope.signal) this.#listen(scope.signal);
-    const signal = this.#controller?.signal;
+    const { signal } = this.#controller;
+    watchErrors(settings.client, signal);
     try {
       send(settings.client, { method: 'post', path, body, signal, maxRetries: 0, timeout: Math.ceil(firstMs) }).then(
         (response) => this.#receive(response),
@@ -175,7 +169,7 @@ class Exchange implements BodyListener {
   }
 
   #close(): void {
-    this.#controller?.abort();
+    this.#controller.abort();
     // A body that has failed fails again here.
     this.#bytes?.cancel().catch(() => {});
   }
@@ -189,6 +183,5 @@ export function exchange(
   send: Send = sendPlain,
 ): Promise<Reply> {
   if (call.onText) body.stream = true;
-  watchErrors(call.settings.client);
   return new Promise((resolve, reject) => new Exchange(call, reader, resolve, reject).start(path, body, send));
 }

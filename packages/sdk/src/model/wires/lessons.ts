@@ -3,7 +3,7 @@ import type { ModelError } from '../../core/errors.js';
 import { shared } from '../../core/shared.js';
 import { setBounded } from '../by-model.js';
 import type { ModelCall, WireSchema } from '../call.js';
-import { type Dialect, rowOf, THINKING_TURN, UNSIGNED_CALL } from '../providers.js';
+import { type Dialect, listedDialect, rowOf, THINKING_TURN, UNSIGNED_CALL } from '../providers.js';
 import { formatOf } from './format.js';
 import type { Fields } from './reader.js';
 
@@ -136,7 +136,8 @@ export function remember(call: ModelCall, lessons: readonly Lesson[]): void {
 /** The provider's dialect, then what has been learnt, then the user's choice of API. */
 export function dialectFor(call: ModelCall): Dialect {
   const { settings, request } = call;
-  const { dialect: listed, toolsNeedResponses } = rowOf(settings.client);
+  const { toolsNeedResponses } = rowOf(settings.client);
+  const listed = listedDialect(settings);
   // Most servers refuse nothing, and then no key is built.
   const byModel = memory.byModel.size > 0 ? memory.byModel.get(keyOf(call)) : undefined;
   const bySchema = request.output && memory.bySchema.get(request.output)?.get(keyOf(call));

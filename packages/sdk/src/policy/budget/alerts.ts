@@ -3,27 +3,46 @@ import { notify, reportFault } from '../../core/faults.js';
 import { ATTR, EVENT } from '../../core/names.js';
 import type { OpenSpan } from '../../core/span.js';
 import { measureAlert, measureBalance } from './gauges.js';
-import { type Answer, allOf, andThen, type BudgetBalance, orElse } from './store.js';
+import type { BudgetBalance } from './store.js';
 import { FIELD, inUnit, type Line } from './terms.js';
 
 const EXHAUSTED = 1;
 
-const reportStoreFault = (error: unknown): void => reportFault(error, 'budget store');
-
-/** Runs work on a store whose failure must not cost the caller its result, or its error. */
-export function quietly(work: () => unknown): Answer<unknown> {
-  return orElse(work, reportStoreFault);
+/** A budget's balance, and the unit in which it is told. */
+interface Position {
+  readonly line: Line;
+  readonly balance: BudgetBalance;
+  readonly unit: BudgetUnit;
 }
 
-function shareOf({ account }: Line, { spent }: BudgetBalance, unit: BudgetUnit): number {
-  return spent[FIELD[unit]] / (account.limit[FIELD[unit]] ?? Infinity);
+type Reached = Position & { readonly threshold: number };
+
+/** Runs work on a store whose failure must not cost the caller its result, or its error. */
+export async function quietly<T>(work: () => T | PromiseLike<T>): Promise<T | undefined> {
+  try {
+    return await work();
+  } catch (error) {
+    reportFault(error, 'budget store');
+    return undefined;
+  }
+}
+
+function shareOf({ line, balance, unit }: Position): number {
+  return balance.spent[FIELD[unit]] / (line.account.limit[FIELD[unit]] ?? Infinity);
+}
+
+/** In the unit that is nearer to its limit. */
+function positionOf(line: Line, balance: BudgetBalance): Position {
+  const [tokens, usd] = [
+    { line, balance, unit: 'tokens' },
+    { line, balance, unit: 'usd' },
+  ] as const;
+  return shareOf(usd) > shareOf(tokens) ? usd : tokens;
 }
 
 /** Where a budget stands in one unit, as alerts and errors tell it. */
 export function standing(
-  { terms, account }: Line,
-  balance: BudgetBalance,
-  unit: BudgetUnit,
+  { line: { terms, account }, balance, unit }: Position,
   span: OpenSpan,
 ): Omit<BudgetAlert, 'threshold' | 'exhausted' | 'traceId'> {
   return {
@@ -36,14 +55,21 @@ export function standing(
   };
 }
 
-function raise(line: Line, balance: BudgetBalance, unit: BudgetUnit, threshold: number, span: OpenSpan): Answer<void> {
-  const { terms, account } = line;
-  const label = String(threshold);
-  if (balance.marks.includes(label)) return;
-  return andThen(terms.store.mark(account, label), (first) => {
-    if (!first) return;
+/** A threshold is a share of a limit, so another limit on the same account has marks of its own. */
+function labelOf({ line: { account }, threshold }: Reached): string {
+  return `${threshold} of ${account.limit.tokens ?? '-'}/${account.limit.nanoUsd ?? '-'}`;
+}
+
+/** Raises each alert that no process has raised yet, to the handlers of all the budgets that have reached it. */
+async function raise(all: readonly Reached[], span: OpenSpan): Promise<void> {
+  for (const reached of all) {
+    const { line, balance, unit, threshold } = reached;
+    const label = labelOf(reached);
+    // Version 0.1 marked the threshold alone.
+    if (balance.marks.includes(label) || balance.marks.includes(String(threshold))) continue;
+    if (!(await line.terms.store.mark(line.account, label))) continue;
     const traceId = span.spec.scope.run?.traceId ?? span.traceId;
-    const alert = { ...standing(line, balance, unit, span), threshold, exhausted: threshold === EXHAUSTED, traceId };
+    const alert = { ...standing(reached, span), threshold, exhausted: threshold === EXHAUSTED, traceId };
     span.event(EVENT.budgetAlert, {
       [ATTR.budgetName]: alert.budget,
       [ATTR.budgetThreshold]: threshold,
@@ -52,21 +78,32 @@ function raise(line: Line, balance: BudgetBalance, unit: BudgetUnit, threshold: 
       [ATTR.budgetLimit]: alert.limit,
     });
     measureAlert(line, threshold);
-    if (terms.onAlert) notify(terms.onAlert, alert, 'onAlert');
-  });
+    const alike = all.filter((other) => other.line.account.key === line.account.key && labelOf(other) === label);
+    for (const onAlert of new Set(alike.map((other) => other.line.terms.onAlert))) {
+      if (onAlert) notify(onAlert, alert, 'onAlert');
+    }
+  }
 }
 
-/** Raises the alerts that a new balance has reached and no process has raised yet. */
-export function alertOnBalance(line: Line, balance: BudgetBalance, span: OpenSpan): Answer<unknown> {
-  const unit = shareOf(line, balance, 'usd') > shareOf(line, balance, 'tokens') ? 'usd' : 'tokens';
-  const share = shareOf(line, balance, unit);
-  measureBalance(line, share, share >= EXHAUSTED);
-  if (share < EXHAUSTED && line.terms.alertAt.every((threshold) => share < threshold)) return;
-  const reached = [...line.terms.alertAt, EXHAUSTED].filter((threshold) => share >= threshold).sort((a, b) => a - b);
-  return allOf(reached.map((threshold) => raise(line, balance, unit, threshold, span)));
+/** For the budgets that count in one account, when that has a new balance. */
+export async function alertOnBalance(lines: readonly Line[], balance: BudgetBalance, span: OpenSpan): Promise<void> {
+  const positions = lines.map((line) => positionOf(line, balance));
+  const nearest = positions.reduce((a, b) => (shareOf(b) > shareOf(a) ? b : a));
+  measureBalance(nearest.line, shareOf(nearest), shareOf(nearest) >= EXHAUSTED);
+  const reached = positions.flatMap((position) =>
+    [...position.line.terms.alertAt, EXHAUSTED]
+      .filter((threshold) => shareOf(position) >= threshold)
+      .map((threshold) => ({ ...position, threshold })),
+  );
+  reached.sort((a, b) => a.threshold - b.threshold);
+  await raise(reached, span);
 }
 
-export function alertExhausted(line: Line, balance: BudgetBalance, unit: BudgetUnit, span: OpenSpan): Answer<unknown> {
-  measureBalance(line, Math.max(shareOf(line, balance, 'tokens'), shareOf(line, balance, 'usd')), true);
-  return quietly(() => raise(line, balance, unit, EXHAUSTED, span));
+/** For the budgets of one store that had too little left for a call. */
+export async function alertExhausted(positions: readonly Position[], span: OpenSpan): Promise<void> {
+  const nearestLast = positions.map(({ line, balance }) => positionOf(line, balance));
+  nearestLast.sort((a, b) => shareOf(a) - shareOf(b));
+  for (const position of nearestLast) measureBalance(position.line, shareOf(position), true);
+  const reached = positions.map((position) => ({ ...position, threshold: EXHAUSTED }));
+  await quietly(() => raise(reached, span));
 }

@@ -33,6 +33,8 @@ export class Place {
     const ofStore = queues.get(terms.store) ?? new Map<string, Set<Place>>();
     this.#queue = (ofStore.get(account.key) ?? new Set<Place>()).add(this);
     queues.set(terms.store, ofStore.set(account.key, this.#queue));
+    // Room may have come between the store's refusal and now.
+    this.#woken = this.#isFirst;
   }
 
   get #isFirst(): boolean {
