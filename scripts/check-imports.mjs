@@ -2,11 +2,11 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { posix } from 'node:path';
 
-const LAYERS = ['core', 'policy', 'model', 'ask', 'run', 'decorators', 'team', 'topologies', 'quality'];
+const LAYERS = ['core', 'policy', 'prompts', 'model', 'ask', 'run', 'decorators', 'team', 'topologies', 'quality'];
 const PACKAGES = { sdk: [], otel: ['sdk'], cli: ['sdk', 'otel'], cluster: ['sdk'], examples: [] };
 const IMPORT = /(?:\bfrom\s+|\bimport\s*\(?\s*)'([^']+)'/g;
-// Option checks and text helpers give a topology no powers, so they need not be public.
-const NAMED_IMPORT = /import\s+(?:type\s+)?\{([^}]*)\}\s+from\s+'\.\.\/(?!core\/(?:expect|text)\.js)[^']+'/g;
+// Option checks, text helpers and wording give a topology no powers, so they need not be public.
+const NAMED_IMPORT = /import\s+(?:type\s+)?\{([^}]*)\}\s+from\s+'\.\.\/(?!core\/(?:expect|text)\.js|prompts\/)[^']+'/g;
 
 const layerOf = (file) => LAYERS.indexOf(file.split('/')[3]);
 

@@ -12,16 +12,8 @@ const spent = async (budget) => (await budget.status()).spent.tokens;
 test('a Budget that is made anew for each request limits them all', async () => {
   for (let request = 0; request < 3; request++) await spend(plan());
   await assert.rejects(spend(plan()), { code: 'BUDGET_EXCEEDED', spent: 450 });
-  assert.deepEqual([await spent(plan({ name: 'other' })), await spent(plan({ store: memoryBudgets() }))], [0, 450]);
+  assert.deepEqual([await spent(plan({ name: 'other' })), await spent(plan({ store: memoryBudgets() }))], [0, 0]);
 });
-
-for (const options of [undefined, { maxAccounts: 10 }]) {
-  test(`so does one whose memoryBudgets(${JSON.stringify(options) ?? ''}) is called for each request`, async () => {
-    const request = () => spend(plan({ store: memoryBudgets(options) }));
-    for (let count = 0; count < 3; count++) await request();
-    await assert.rejects(request(), { code: 'BUDGET_EXCEEDED', spent: 450 });
-  });
-}
 
 test('both builds have one default store, and a budget that each holds is charged once', async () => {
   const required = createRequire(import.meta.url)('spancast');
@@ -32,11 +24,11 @@ test('both builds have one default store, and a budget that each holds is charge
   assert.equal(await spent(twin), 300);
 });
 
-test('reset() empties every store in memory, for budgets that exist too', async () => {
-  const [budget, apart] = [plan(), plan({ store: memoryBudgets({ maxAccounts: 10 }) })];
+test('reset() empties the default store, for budgets that exist too, and no other store', async () => {
+  const [budget, apart] = [plan(), plan({ store: memoryBudgets() })];
   await spend([budget, apart]);
   reset();
-  assert.deepEqual([await spent(budget), await spent(apart)], [0, 0]);
+  assert.deepEqual([await spent(budget), await spent(apart)], [0, 150]);
   await spend(budget);
   assert.equal(await spent(plan()), 150);
 });

@@ -2,8 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setImmediate as tick } from 'node:timers/promises';
 import fc from 'fast-check';
-import { ask, Budget, configure, role, run, SpancastError, withScope } from 'spancast';
-import { MemoryStore } from '../../packages/sdk/src/policy/budget/memory-store.js';
+import { ask, Budget, configure, memoryBudgets, role, run, SpancastError, withScope } from 'spancast';
 import { completion, delta, distant, events, limitOf, serving, times } from './support.js';
 
 const FATES = ['ok', 'ok', 'ok', 'no usage', 'refused', 'broken', 'aborted', 'rejected'];
@@ -59,12 +58,12 @@ function serverFor(plan, controller, bill) {
 }
 
 async function play({ calls, limits, groups, concurrency }) {
-  const [near, far] = [new MemoryStore(), distant()];
+  const [near, far] = [memoryBudgets(), distant()];
   const shared = [
     new Budget({ name: 'a', tokens: limits[0], store: near }),
     new Budget({ name: 'b', tokens: limits[1], store: far }),
     new Budget({ name: 'c', usd: limits[2] / 1e6, store: far }),
-    new Budget({ name: 'd', tokens: limits[3], store: new MemoryStore() }),
+    new Budget({ name: 'd', tokens: limits[3], store: memoryBudgets() }),
   ];
   const bills = calls.map(() => ({ input: 0, output: 0, fate: '' }));
   const endings = [];

@@ -1,9 +1,8 @@
 import { afterEach } from 'node:test';
 import { setImmediate as tick } from 'node:timers/promises';
 import { OpenAI } from 'openai';
-import { type AskOptions, ask, type BudgetStore, type Prompt, role } from 'spancast';
+import { type AskOptions, ask, type BudgetStore, memoryBudgets, type Prompt, role } from 'spancast';
 import { reset, type ScriptedModel, type ScriptedRequest, says, scriptedModel } from 'spancast/testing';
-import { MemoryStore } from '../../packages/sdk/src/policy/budget/memory-store.js';
 
 afterEach(reset);
 
@@ -69,7 +68,7 @@ export function events(chunks: readonly object[], stallUntil?: AbortSignal): Res
 }
 
 /** A store that answers late, as one on another machine does. */
-export function distant(store: BudgetStore = new MemoryStore()): BudgetStore {
+export function distant(store: BudgetStore = memoryBudgets()): BudgetStore {
   const late = async <T>(step: () => T): Promise<Awaited<T>> => {
     await tick();
     const answer = await step();

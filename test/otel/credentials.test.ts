@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { afterEach, test } from 'node:test';
-import { ask, configure, role, run, tool } from 'spancast';
-import { loadRecording, startTelemetry } from 'spancast/otel';
+import { ask, configure, memoryRecordings, role, run, tool } from 'spancast';
+import { loadRecording, openTraces, startTelemetry } from 'spancast/otel';
 import { callsTool, recordSpans, reset, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
 import { keepSecret, withoutCredentials } from '../../packages/sdk/src/core/secrets.js';
@@ -101,9 +101,12 @@ test("a run that held credentials replays from its trace, with a tool's result a
   const clerk = role({ instructions: '-', tools: [login] }, (input: object) => ask(input));
   const work = () => clerk({ question: 'Tides?', authorization: `Bearer ${TOKEN}` });
   const { settings } = scriptedModel([callsTool('login'), `Use Bearer ${session.token}`]);
-  const { output } = await run(work, settings).finally(() => telemetry.shutdown());
+  const recordings = memoryRecordings();
+  const { output, runId } = await run(work, { ...settings, recordings }).finally(() => telemetry.shutdown());
   const replay = await loadRecording(undefined, { from: store });
   assert.equal((await run(work, { ...settings, replay })).output, output);
+  assert.equal((await run(work, { ...settings, resume: replay })).output, output);
+  assert.ok(!JSON.stringify([await recordings.read(runId), await openTraces(store).load()]).includes(TOKEN));
 });
 
 test('a placeholder is no key, and a weak key is one', () => {

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { test } from 'node:test';
+import { beforeEach, test } from 'node:test';
 import { inspect } from 'node:util';
 import {
   AbortError,
@@ -7,6 +7,7 @@ import {
   ApprovalRequiredError,
   ask,
   askPerson,
+  configure,
   ExhaustedError,
   each,
   memoryRecordings,
@@ -24,6 +25,7 @@ import { recordEachTest, textOf, useModel } from '../support/setup.js';
 import { errorOf, record } from './support.js';
 
 const spans = recordEachTest();
+beforeEach(() => configure({ recordings: memoryRecordings() }));
 
 function desk() {
   @Agent({ name: 'desk' })
@@ -64,22 +66,6 @@ const decisions = () =>
     .map(({ name, attributes: a }) => [name, a['spancast.decision.choice'], a['spancast.decision.by']]);
 
 // First, since declaring an approval makes every later run of this process keep its calls.
-test('a run that began before any approval was declared says so, unless it has a store', async () => {
-  const model = useModel((request) => (request.tools ? refunding(request) : 'Hello.'));
-  let begin;
-  const begun = new Promise((resolve) => (begin = resolve));
-  let waiting = 2;
-  const late = async () => {
-    await role('Greet.', () => ask('hi'))();
-    if (--waiting === 0) begin();
-    await begun;
-    return desk().handle(200);
-  };
-  const [bare, kept] = await Promise.all([errorOf(run(late)), errorOf(run(late, { recordings: memoryRecordings() }))]);
-  assert.equal(bare.code, 'NOT_RECORDED');
-  assert.equal(kept.recording.calls.length, 2);
-  assert.equal(model.requests.length, 4);
-});
 
 test('approve is asked only where the test says so, and the decision says who gave it', async () => {
   useModel(refunding);
@@ -104,7 +90,7 @@ test('a refusal goes back to the model with its reason, and replays with nobody 
   assert.deepEqual(paid, []);
 });
 
-test('with no store and no telemetry a run stops, and goes on from JSON, paying for nothing twice', async () => {
+test('with no telemetry a run stops, and goes on from JSON, paying for nothing twice', async () => {
   const model = useModel(refunding);
   const first = desk();
   const error = await errorOf(run(() => first.handle([50, 200])));
@@ -161,9 +147,13 @@ test('an approval is bound to its arguments and to its run', async () => {
     ApprovalRequiredError,
   );
   const edited = JSON.parse(JSON.stringify(recording).replaceAll('amount\\":200', 'amount\\":900'));
-  assert.deepEqual((await errorOf(run(() => handle(200), { resume: edited, approvals }))).pending[0].args, {
-    amount: 900,
-  });
+  assert.deepEqual(
+    (await errorOf(run(() => handle(200), { resume: edited, approvals, recordings: memoryRecordings() }))).pending[0]
+      .args,
+    {
+      amount: 900,
+    },
+  );
   assert.deepEqual(paid, []);
 });
 
@@ -249,7 +239,7 @@ test('an exhausted review goes to a person by the same means', async () => {
   assert.match(args.problem, /Too dull/);
   assert.deepEqual(decisions(), [['decide approval of post', 'pending', undefined]]);
   await assert.rejects(
-    run(() => team('tea'), { resume, approvals: { [id]: false } }),
+    run(() => team('tea'), { resume, approvals: { [id]: false }, recordings: memoryRecordings() }),
     ExhaustedError,
   );
   const { output, degraded } = await run(() => team('tea'), {

@@ -10,7 +10,7 @@ import { loadRecording } from 'spancast/otel';
 import { callsTool, scriptedModel } from 'spancast/testing';
 import { serveModel } from '../support/http-model.js';
 import { crashRun } from './crash-program.mjs';
-import { tempDir } from './support.js';
+import { aged, tempDir } from './support.js';
 
 const PROGRAM = fileURLToPath(new URL('crash-program.mjs', import.meta.url));
 const CALLS = 26;
@@ -56,10 +56,19 @@ describe('a run that is killed with SIGKILL', { concurrency: 2 }, () => {
 
       // A trace has nothing to show before its first call has ended.
       const traced = n > 1 ? [{ resume: await loadRecording(undefined, { from: dir }) }] : [];
-      for (const options of [...traced, { resume: 'job', recordings: sdk.folderRecordings(dir) }]) {
+      const store = sdk.folderRecordings(dir);
+      const recordings = {
+        ...store,
+        read: async (runId) => (await store.read(runId)).map((line) => (left.includes(line) ? aged(line) : line)),
+      };
+      const left = await store.read('job');
+      for (const options of [...traced, { resume: 'job', recordings }]) {
         const server = await serve();
         t.after(server.close);
-        assert.equal((await server.run(options)).output, expected);
+        // Nobody knows whether the payment in flight was made, until a person says so.
+        const effects = killed.idempotencyKey ? { [killed.idempotencyKey]: 'run' } : {};
+        if (killed.idempotencyKey) await assert.rejects(server.run(options), { code: 'EFFECT_UNKNOWN' });
+        assert.equal((await server.run({ ...options, effects })).output, expected);
         const again = server.calls.filter(({ name }) => doomed.calls.some((call) => call.name === name));
         // The three parallel calls may all have been in flight.
         if (killed.name.startsWith('parallel')) assert.ok(again.every(({ name }) => name.startsWith('parallel')));

@@ -55,7 +55,7 @@ test('a damaged, foreign or newer recording is refused before anything runs', as
   for (const [replay, code, message] of [
     [{ resourceSpans: [] }, 'NOT_A_RECORDING', /not a Spancast recording/],
     [[], 'NOT_A_RECORDING', /loadRecording/],
-    [{ ...good, version: 2 }, 'NEWER_FORMAT', /version 2.*Upgrade/],
+    [{ ...good, version: 3 }, 'NEWER_FORMAT', /version 3.*Upgrade/],
     [{ ...good, version: undefined }, 'RECORDING_DAMAGED', /no version/],
     [{ ...good, calls: undefined }, 'RECORDING_DAMAGED', /no list of calls/],
     [{ ...good, calls: [null] }, 'RECORDING_DAMAGED', /call 1 is not an object/],

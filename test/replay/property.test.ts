@@ -149,7 +149,8 @@ test('a replay of random nested topologies, with random latencies and failures, 
       assert.deepEqual(await endingOf(run(() => team('go'), { ...options, replay })), original);
       assert.deepEqual([model.requests.length, counts.tools], done, 'a replay did live work');
     }
-    if (!original.error)
+    // A degraded run is resumed for the sake of its failed items.
+    if (!original.error && !original.degraded)
       assert.deepEqual(await endingOf(run(() => team('go'), { ...options, resume: stored })), original);
     assert.deepEqual([model.requests.length, counts.tools], done);
     seen.calls += stored.calls.length;

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { memoryRecordings, type Recording, type RunOptions, readRecording, run } from 'spancast';
+import { memoryRecordings, type Recording, type RecordingStore, type RunOptions, readRecording, run } from 'spancast';
 
 const root = mkdtempSync(join(tmpdir(), 'spancast-replay-'));
 process.once('exit', () => rmSync(root, { recursive: true, force: true }));
@@ -33,3 +33,21 @@ export const errorOf = <E = Error & { code?: string }>(work: Promise<unknown>): 
     () => assert.fail('it did not fail'),
     (error) => error,
   );
+
+/** A line of a store as it would be a minute later, when the lease in it has ended. */
+export const aged = (line: string): string =>
+  line.replace(/(?<="lease":\{[^}]*"at":)\d+/, (at) => `${Number(at) - 60_000}`);
+
+/** A store, and in `left` what it would hold a minute after its process had died at the first `crash()`. */
+export function crashing(): { recordings: RecordingStore; left: RecordingStore; crash(): undefined } {
+  const [store, left] = [memoryRecordings(), memoryRecordings()];
+  let isAlive = true;
+  const append: RecordingStore['append'] = (runId, line) => {
+    if (isAlive) left.append(runId, aged(line));
+    return store.append(runId, line);
+  };
+  const crash = (): undefined => {
+    isAlive = false;
+  };
+  return { recordings: { ...store, append }, left, crash };
+}

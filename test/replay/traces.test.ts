@@ -104,7 +104,7 @@ test('a trace that is cut short is refused: a dropped span, a cut attribute, too
 
 test('a newer or a foreign trace is refused', async () => {
   const { spans, saveAs } = await sample();
-  const newer = JSON.parse(JSON.stringify(spans).replaceAll('{\\"version\\":1', '{\\"version\\":2'));
+  const newer = JSON.parse(JSON.stringify(spans).replaceAll('{\\"version\\":2', '{\\"version\\":3'));
   await assert.rejects(loadRecording(undefined, saveAs(newer)), { code: 'NEWER_FORMAT' });
   await assert.rejects(loadRecording(undefined, saveAs([{ ...spans[0], attributes: {} }])), {
     code: 'NOT_A_RECORDING',

@@ -1,4 +1,4 @@
-// A failure here means that users' recordings would no longer replay. Undo the rewording: the samples stay as they are.
+// A failure here means that users' recordings would no longer replay: words of Spancast's have reached a call's intent.
 import assert from 'node:assert/strict';
 import { readdirSync } from 'node:fs';
 import { test } from 'node:test';

@@ -23,7 +23,7 @@ export type { AnyMember, Finished, Inferred, InputOf, Member, Members, OutputOf 
 export type { MessageType, Outcome, Purpose } from './core/names.js';
 export type { Verdict } from './core/review.js';
 export type { Schema, SchemaIssue, SchemaResult } from './core/schema.js';
-export { type Brief, type Briefing, briefing, type Withholding } from './core/scope.js';
+export type { Brief, Briefing, Withholding } from './core/scope.js';
 export type { Fallback, Message, RetryOptions, Settings } from './core/settings.js';
 export type { ToolContext, ToolOptions } from './core/tool.js';
 export type { Totals, Usage, UsageEvent } from './core/usage.js';
@@ -37,6 +37,7 @@ export { clearCache } from './model/cache.js';
 export { instrument } from './model/instrument/index.js';
 export * from './policy/budget/index.js';
 export * from './policy/recording/index.js';
+export { briefing } from './prompts/revealed.js';
 export * from './quality/index.js';
 export { configure } from './run/configure.js';
 export { run } from './run/index.js';

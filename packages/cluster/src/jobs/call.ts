@@ -12,8 +12,9 @@ import type { OpenSpan } from '../../../sdk/src/core/span.js';
 import { toText } from '../../../sdk/src/core/text.js';
 import { deliverAlert } from '../../../sdk/src/policy/budget/carry.js';
 import { askFor } from '../../../sdk/src/policy/recording/approval.js';
-import { claimEffect, idempotencyKey, pathIn } from '../../../sdk/src/policy/recording/effects.js';
+import { claimEffect, idempotencyKey } from '../../../sdk/src/policy/recording/effects.js';
 import { canonical, digest } from '../../../sdk/src/policy/recording/format.js';
+import { pathIn } from '../../../sdk/src/policy/recording/paths.js';
 import { Place } from '../../../sdk/src/policy/recording/recorded.js';
 import { ensureRecorder, recorderOf } from '../../../sdk/src/policy/recording/recorder.js';
 import { decode } from '../../../sdk/src/policy/recording/values.js';
@@ -229,7 +230,7 @@ export async function callRemote(
   const path = pathIn(journal, claim.path);
   // Neither id is random, so that a caller that is resumed finds the job's recording and its tools keep their keys.
   const key = digest(JSON.stringify([journal.runId, scope.tenant, path, hash]));
-  const workId = idempotencyKey(player?.recording.runId ?? journal.runId, path);
+  const workId = idempotencyKey(scope, claim);
   let jobs: Jobs | undefined;
   const perform = async (): Promise<Saved> => {
     jobs = new Jobs(await open(), span, input, { key, workId }, mail && new Courier(mail, maxBytes));

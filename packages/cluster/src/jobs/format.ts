@@ -127,6 +127,6 @@ export interface News extends Note {
 
 export function parse<T extends { readonly version: number }>(text: string, what: string): T {
   const value = JSON.parse(text) as T;
-  checkVersion(value?.version, what);
+  checkVersion(value?.version, what, VERSION);
   return value;
 }

@@ -1,7 +1,6 @@
 import { expectKnown, expectNumber, expectText, invalid } from '../../../sdk/src/core/expect.js';
 import { callerScope } from '../../../sdk/src/core/inheritance.js';
 import { ATTR } from '../../../sdk/src/core/names.js';
-import { approvalsInUse } from '../../../sdk/src/core/recording.js';
 import { trackBusy } from '../../../sdk/src/core/run-state.js';
 import { currentScope, inScope } from '../../../sdk/src/core/scope.js';
 import { MAX_DELAY_MS } from '../../../sdk/src/core/settings.js';
@@ -83,8 +82,6 @@ function settingsOf(name: string, options: RemoteOptions): RouteSettings {
 export function remote<Input = unknown, Output = unknown>(name: string, options: RemoteOptions): Remote<Input, Output> {
   const settings = settingsOf(name, options);
   const { connection, description, timeoutMs } = options;
-  // The worker may have a tool that needs an approval, and the caller's run must then be able to stop.
-  approvalsInUse.declared = true;
   let route: Promise<Route> | undefined;
   const open = (): Promise<Route> => {
     route ??= linkTo(connection).then((link) => new Route(link, settings));

@@ -16,7 +16,7 @@ import { checkPrefix, DEFAULT_PREFIX, healthOf, whyUnreached } from '../client.j
 import { Board } from './board.js';
 import { Channels, LOOK } from './channels.js';
 import { type Connection, checkConnection, checkName, closerOf, connect, loadBullmq } from './connect.js';
-import type { Ticket } from './format.js';
+import { type Ticket, VERSION } from './format.js';
 import { type Assignment, Work, type Workplace } from './work.js';
 
 export interface ServeOptions {
@@ -159,7 +159,7 @@ class Server {
   }
 
   async #take(name: string, handle: Assignment['handle'], job: Job<Ticket>): Promise<void> {
-    checkVersion(job.data?.version, `A job of "${name}"`);
+    checkVersion(job.data?.version, `A job of "${name}"`, VERSION);
     const work = new Work(this.#place, {
       key: job.data.key,
       job: job.id as string,

@@ -16,7 +16,7 @@ import { bounded, narrow } from '../../../sdk/src/policy/bounds.js';
 import { toAnswer } from '../../../sdk/src/policy/recording/approval.js';
 import { ApprovalRequiredError } from '../../../sdk/src/policy/recording/errors.js';
 import { digest, isRecord, type Recording } from '../../../sdk/src/policy/recording/format.js';
-import { readRecording } from '../../../sdk/src/policy/recording/lines.js';
+import { readRecording } from '../../../sdk/src/policy/recording/stored.js';
 import { decode } from '../../../sdk/src/policy/recording/values.js';
 import { newMessages } from '../../../sdk/src/run/messages.js';
 import type { RunResult } from '../../../sdk/src/run/run.js';

@@ -16,6 +16,7 @@ import { toJson } from '../../../sdk/src/core/text.js';
 import { bounded } from '../../../sdk/src/policy/bounds.js';
 import { ApprovalRequiredError } from '../../../sdk/src/policy/recording/errors.js';
 import { recorderIn, stepEnded, stepStarted } from '../../../sdk/src/policy/recording/recorder.js';
+import { EXCLUSIVE } from '../../../sdk/src/policy/recording/run-log.js';
 import { encode } from '../../../sdk/src/policy/recording/values.js';
 import { hasCause } from '../../../sdk/src/policy/retry.js';
 import { loadPlayer, unlessHalted } from '../../../sdk/src/run/recording-options.js';
@@ -118,7 +119,8 @@ export class Work {
 
   #scopeOf(call: Call, lines: readonly string[]): Scope {
     const run = newRun(undefined, call.runId, call.streaming ? (event) => this.#relay(event) : undefined);
-    const store: RecordingStore = {
+    const store: RecordingStore & { [EXCLUSIVE]: true } = {
+      [EXCLUSIVE]: true,
       read: async () => lines,
       append: (_runId, line) => this.#write(withoutKeys(line, this.#scope)),
       delete: async () => {},

@@ -3,7 +3,6 @@ import { expectKnown, expectText } from '../../../sdk/src/core/expect.js';
 import { ATTR, CONTENT } from '../../../sdk/src/core/names.js';
 import { damaged, RecordingError } from '../../../sdk/src/policy/recording/errors.js';
 import {
-  checkRecording,
   checkVersion,
   FORMAT,
   isRecord,
@@ -11,9 +10,10 @@ import {
   parseKey,
   type RecordedCall,
   type Recording,
-  VERSION,
 } from '../../../sdk/src/policy/recording/format.js';
+import { openRecording } from '../../../sdk/src/policy/recording/migrate.js';
 import { REQUEST_ON_SPAN, type SpanPart } from '../../../sdk/src/policy/recording/on-spans.js';
+import { toolShapes } from '../../../sdk/src/policy/recording/shapes.js';
 import type { Trace, TraceSpan } from './model.js';
 import type { ServerOptions } from './server-source.js';
 import { openTraces } from './source.js';
@@ -57,7 +57,20 @@ function partOf(span: TraceSpan): SpanPart {
   return part as SpanPart;
 }
 
-function callOf(span: TraceSpan): { call: RecordedCall; order: number } {
+/** Fills in what a model's request has left to its span's other attributes. */
+function complete(request: Record<string, unknown>, span: TraceSpan, version: number): void {
+  for (const [name, key] of Object.entries(REQUEST_ON_SPAN)) {
+    const items = request[name];
+    if (items !== true && !(Array.isArray(items) && items.includes(true))) continue;
+    const onSpan = contentOf(span, key) as unknown[];
+    request[name] = items === true ? onSpan : items.map((item, index) => (item === true ? onSpan[index] : item));
+  }
+  if (request.tools !== true) return;
+  const tools = contentOf(span, CONTENT.toolDefinitions);
+  request.tools = version > 1 && Array.isArray(tools) ? toolShapes(tools) : tools;
+}
+
+function callOf(span: TraceSpan): Omit<SpanPart, 'call'> & { call: RecordedCall } {
   const { attributes, spanId } = span;
   if (attributes[ATTR.redacted]) {
     const why = `its content was redacted (first in span ${spanId}), so a replay would not be of what happened.`;
@@ -65,16 +78,17 @@ function callOf(span: TraceSpan): { call: RecordedCall; order: number } {
   }
   if (attributes[ATTR.contentCut]) throw cutShort(span, `Span ${spanId} had more content than a span may hold.`);
   if (!(CONTENT.recording in attributes)) throw noContent(span);
-  const { call = {}, order } = partOf(span);
+  const { call = {}, effect, ...part } = partOf(span);
   const [key = '', ending] = Object.entries(call ?? {})[0] ?? [];
-  const found = { ...parseKey(key), ...ending } as RecordedCall;
+  const [[id, idempotent] = []] = Object.entries(effect ?? {});
+  const found = {
+    ...parseKey(key),
+    ...ending,
+    effect: effect && { id, idempotent: idempotent ?? undefined },
+  } as RecordedCall;
   const { kind, request } = found;
-  if (kind === 'model' && isRecord(request)) {
-    for (const [name, key] of Object.entries(REQUEST_ON_SPAN)) {
-      if (request[name] === true) request[name] = contentOf(span, key);
-    }
-  }
-  return { call: found, order };
+  if (kind === 'model' && isRecord(request)) complete(request, span, part.version);
+  return { ...part, call: found };
 }
 
 /** A remote job's recording begins at its consumer span. */
@@ -84,7 +98,9 @@ function recordingOfRun(trace: Trace, runId: string, spans: readonly TraceSpan[]
   const root = spans.findLast(isRoot);
   const found = spans.filter((span) => !isRoot(span)).map(callOf);
   if (root && !(CONTENT.recording in root.attributes)) throw noContent(trace);
-  const { run = {}, order: made = 0 } = root ? partOf(root) : {};
+  const end = root && partOf(root);
+  const { run = {}, order: made = 0 } = end ?? {};
+  const { version, origin } = (end ?? found[0]) as Omit<SpanPart, 'call'>;
   const orders = new Set(found.map(({ order }) => order));
   // Where the process died, the last few calls may be missing in any order. A damaged line may have held any.
   const expected = root ? made : trace.warnings.length > 0 ? orders.size : 0;
@@ -93,16 +109,20 @@ function recordingOfRun(trace: Trace, runId: string, spans: readonly TraceSpan[]
     throw cutShort(trace, `The spans of ${expected - present} of its calls were dropped or cannot be read.`);
   }
   const first = (root ?? spans[0]) as TraceSpan;
-  const { outcome, timedOut } = run;
+  const { outcome, timedOut, budgets } = run;
+  const wasCutOff = outcome === undefined || outcome === 'failed' || outcome === 'cancelled';
   return {
     format: FORMAT,
-    version: VERSION,
+    version,
+    origin,
+    // Version 1 promised to run such an effect again, with its key.
+    lacksStarts: (version > 1 && wasCutOff) || undefined,
     runId,
     traceId: trace.traceId,
     spanId: first.spanId,
     tenant: first.attributes[ATTR.tenant] as string | undefined,
     // No call was redacted, so the calls stand even if the run's input or output does not.
-    ...(root?.attributes[ATTR.redacted] ? { outcome, timedOut } : run),
+    ...(root?.attributes[ATTR.redacted] ? { outcome, timedOut, budgets } : run),
     calls: latestCalls(found.sort((a, b) => a.order - b.order).map(({ call }) => call)),
   };
 }
@@ -162,7 +182,7 @@ export function recordingOf(trace: Trace, runId?: string): Recording {
   const recordings = [...runs].map(([id, spans]) => recordingOfRun(trace, id, spans));
   const recording = recordings.length > 1 ? join(recordings) : recordings[0];
   // As a store would give it: with no key that is undefined.
-  return checkRecording(JSON.parse(JSON.stringify(recording)), `The recording in trace ${trace.traceId}`);
+  return openRecording(JSON.parse(JSON.stringify(recording)), `The recording in trace ${trace.traceId}`);
 }
 
 /** The recording of the trace whose id starts with `traceId`, or of the latest, for `replay` or `resume`. */

@@ -6,7 +6,7 @@ import { branch, join, mentions, type Withheld, wasSent } from '../core/inputs.j
 import { isMember } from '../core/member.js';
 import { ATTR } from '../core/names.js';
 import { isSchema, type Schema } from '../core/schema.js';
-import { currentScope, type RoleState, revealed, type Scope, type Withholding, withGoal } from '../core/scope.js';
+import { currentScope, type RoleState, type Scope, type Withholding, withGoal } from '../core/scope.js';
 import { scrub } from '../core/secrets.js';
 import { checkHistoryFlag, checkSettings, type Message, mergeSettings, type Settings } from '../core/settings.js';
 import { mayBeOrphaned, unlessAborted } from '../core/signals.js';
@@ -14,6 +14,7 @@ import { shorten, toText } from '../core/text.js';
 import { resolveTarget } from '../model/target.js';
 import { bounded } from '../policy/bounds.js';
 import { attemptsIn } from '../policy/retry.js';
+import { revealedToModel } from '../prompts/revealed.js';
 import { type Checks, runChecks } from './checks.js';
 import { contractOf } from './output/contract.js';
 import { buildMessages, checkPrompt, type Prompt } from './prompt.js';
@@ -60,14 +61,14 @@ function openingFor(server: string, prompt: Prompt, scope: Scope, problems: read
     if (wasSent(scope.inputs, text, server)) return true;
     plain ??= buildMessages(
       prompt,
-      revealed(scope, () => false),
+      revealedToModel(scope, () => false),
       problems,
     );
     if (mentions(plain, text)) return true;
     scope.step?.span?.set({ [ATTR.goalWithheld]: 'not_sent' satisfies Withheld });
     return false;
   };
-  return buildMessages(prompt, revealed(scope, mayShow), problems);
+  return buildMessages(prompt, revealedToModel(scope, mayShow), problems);
 }
 
 async function attemptUntilChecked<Output>(
@@ -93,9 +94,9 @@ async function attemptUntilChecked<Output>(
   };
   const { toolResults } = exchange;
   const task = (): string => scope.brief?.task ?? toText(prompt);
-  const reject = (): void => {
+  const reject = (error?: unknown): void => {
     exchange.relay?.withdraw();
-    for (const forget of exchange.onRejected.splice(0)) forget();
+    for (const forget of exchange.onRejected.splice(0)) forget(error);
   };
 
   let problems: string[] = [];
@@ -127,7 +128,7 @@ async function attemptUntilChecked<Output>(
       if (scope.purpose === 'work') scope = { ...scope, purpose: 'retry' };
     }
   } catch (error) {
-    reject();
+    reject(error);
     throw error;
   }
 }

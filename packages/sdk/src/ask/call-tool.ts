@@ -4,8 +4,11 @@ import { trackBusy } from '../core/run-state.js';
 import { apartFromRole, type Scope } from '../core/scope.js';
 import { throwIfAborted } from '../core/signals.js';
 import { type OpenSpan, observe } from '../core/span.js';
-import { MAX_ID_LENGTH, messageOf, shorten } from '../core/text.js';
+import { MAX_ID_LENGTH, shorten } from '../core/text.js';
 import type { ToolCall } from '../model/call.js';
+import { recorderOf } from '../policy/recording/recorder.js';
+import { effectsSeen } from '../policy/recording/reworks.js';
+import { toolFailed } from '../prompts/tools.js';
 import { runTool, type ToolAnswer } from './run-tool.js';
 import type { ReadyTool, Toolbox } from './toolbox.js';
 
@@ -16,6 +19,7 @@ const UNKNOWN_TOOL = 'unknown';
 
 async function execute({ tool, contract }: ReadyTool, call: ToolCall, span: OpenSpan): Promise<ToolAnswer> {
   const { scope } = span.spec;
+  const seen = effectsSeen(scope);
   const read = await contract.read(call.arguments);
   if (!read.ok) {
     throw new SpancastError('INVALID_TOOL_ARGUMENTS', `The arguments for "${tool.name}" are not valid.`, {
@@ -23,7 +27,7 @@ async function execute({ tool, contract }: ReadyTool, call: ToolCall, span: Open
     });
   }
   throwIfAborted(scope.signal);
-  return runTool(tool, call, read.value, span);
+  return runTool({ tool, call, args: read.value, span, effectsSeen: seen });
 }
 
 /** Runs one tool call in its span. A mistake of the model's or an error of the tool's goes back to the model. */
@@ -42,6 +46,7 @@ export async function callTool(call: ToolCall, toolbox: Toolbox, outer: Scope): 
     [ATTR.role]: scope.role?.name,
   };
   for (let step = scope.step; step; step = step.parent) step.toolCalls += 1;
+  for (const { tool } of toolbox.tools.values()) if (tool.readOnly) recorderOf(scope)?.guard?.harmless.add(tool.name);
   const emit = scope.run?.emit;
   const onEnd = (_span: OpenSpan, status: Outcome): void => emit?.({ type: 'tool', status, name, agent });
   const answer = observe({ kind: 'tool', name: `execute_tool ${name}`, attributes, scope, onEnd }, async (span) => {
@@ -58,6 +63,6 @@ export async function callTool(call: ToolCall, toolbox: Toolbox, outer: Scope): 
   } catch (error) {
     throwIfAborted(scope.signal);
     if (isFatal(error)) throw error;
-    return { text: `Error: ${messageOf(error)}` };
+    return { told: toolFailed(error) };
   }
 }

@@ -5,6 +5,7 @@ import type { ReviewLayer } from '../core/names.js';
 import { review, type Verdict } from '../core/review.js';
 import { apartFromRole, type Scope } from '../core/scope.js';
 import { toText } from '../core/text.js';
+import { noComment } from '../prompts/reviews.js';
 import type { ToolResult } from './call-tool.js';
 import type { Contract } from './output/contract.js';
 
@@ -93,7 +94,7 @@ export async function runChecks<Output>(
     };
     const reviewer = (typeof verify === 'function' ? verify.name : verify.constructor?.name) || 'verify';
     const verdict = await judged('verify', reviewer, output, inner, () => callMember(verify, output));
-    if (!verdict.passed) return { output, problems: [verdict.comment || 'The reviewer rejected it, with no comment.'] };
+    if (!verdict.passed) return { output, problems: [verdict.comment || noComment()] };
   }
   return read;
 }

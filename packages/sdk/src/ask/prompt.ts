@@ -2,7 +2,9 @@ import { ConfigError } from '../core/errors.js';
 import type { Scope } from '../core/scope.js';
 import type { Message } from '../core/settings.js';
 import { toJson } from '../core/text.js';
-import { frame } from './briefing-text.js';
+import { effectsBefore } from '../policy/recording/reworks.js';
+import { type Earlier, frame } from '../prompts/briefing.js';
+import { joined, type Worded, withIntent } from '../prompts/wording.js';
 
 /** A string, JSON data, or a list of chat messages. */
 export type Prompt = string | number | boolean | object | readonly Message[];
@@ -35,16 +37,22 @@ function refusePromise(item: object): void {
 const promptText = (prompt: Prompt): string =>
   typeof prompt === 'string' ? prompt : toJson(prompt, undefined, refusePromise);
 
-function userTurn(content: Message['content'], scope: Scope, problems: readonly string[]): Message {
+function userTurn(content: Message['content'], scope: Scope, earlier: Earlier): Message {
   if (!Array.isArray(content)) {
-    const { before, prompt, after } = frame(content ?? '', scope, problems);
-    return { role: 'user', content: [...before, ...(prompt ? [prompt] : []), ...after].join('\n\n') };
+    const { before, prompt, after } = frame(content ?? '', scope, earlier);
+    const { text, intent } = joined([...before, ...(prompt ? [prompt] : []), ...after], '\n\n');
+    return withIntent({ role: 'user', content: text }, intent);
   }
   const text = content.map((part) => (part.type === 'text' ? part.text : '')).join('\n');
-  const { before, after } = frame(text, scope, problems);
-  const parts = (sections: readonly string[]): { type: 'text'; text: string }[] =>
-    sections.length > 0 ? [{ type: 'text', text: sections.join('\n\n') }] : [];
-  return { role: 'user', content: [...parts(before), ...content, ...parts(after)] } as Message;
+  const { before, after } = frame(text, scope, earlier);
+  const around = (form: keyof Worded): Message['content'] => {
+    const parts = (sections: readonly Worded[]): object[] => {
+      const text = joined(sections, '\n\n')[form];
+      return text ? [{ type: 'text', text }] : [];
+    };
+    return [...parts(before), ...content, ...parts(after)] as Message['content'];
+  };
+  return withIntent({ role: 'user', content: around('text') } as Message, around('intent'));
 }
 
 /**
@@ -56,7 +64,7 @@ export function buildMessages(prompt: Prompt, scope: Scope, problems: readonly s
   // A role that passes on the whole conversation has the history in its prompt already.
   const history = scope.history?.[0] && own.includes(scope.history[0]) ? [] : (scope.history ?? []);
   const last = own.findLastIndex(({ role }) => role === 'user');
-  const turn = userTurn(own[last]?.content, scope, problems);
+  const turn = userTurn(own[last]?.content, scope, { problems, done: effectsBefore(scope) });
   if (last >= 0) own[last] = { ...own[last], ...turn } as Message;
   else if (turn.content) own.push(turn);
 
@@ -66,6 +74,7 @@ export function buildMessages(prompt: Prompt, scope: Scope, problems: readonly s
     instructions.push(first.content);
     own.shift();
   }
-  const system: Message[] = instructions.length > 0 ? [{ role: 'system', content: instructions.join('\n\n') }] : [];
+  const { text, intent } = joined(instructions, '\n\n');
+  const system: Message[] = instructions.length > 0 ? [withIntent({ role: 'system', content: text }, intent)] : [];
   return system.concat(history, own);
 }

@@ -7,6 +7,7 @@ import { shorten } from '../core/text.js';
 import type { ModelCall, Reply, WireSchema } from '../model/call.js';
 import { callModel } from '../model/chain.js';
 import { sendRequest } from '../model/wire.js';
+import { withIntent } from '../prompts/wording.js';
 import { callTool, type ToolResult } from './call-tool.js';
 import type { TextRelay } from './relay.js';
 import type { Toolbox } from './toolbox.js';
@@ -24,7 +25,7 @@ export interface Exchange {
   readonly relay: TextRelay | undefined;
   readonly toolTurns: Message[];
   readonly toolResults: ToolResult[];
-  readonly onRejected: (() => void)[];
+  readonly onRejected: ModelCall['onRejected'];
   /** See `ModelRequest`. */
   answerOnly?: true;
 }
@@ -66,8 +67,8 @@ async function runTools(reply: Reply, exchange: Exchange, scope: Scope): Promise
   for (const [index, call] of reply.toolCalls.entries()) {
     const outcome = settled[index];
     if (outcome?.status !== 'fulfilled') throw outcome?.reason;
-    const { text, result } = outcome.value;
-    exchange.toolTurns.push({ role: 'tool', tool_call_id: call.id, content: text });
+    const { told, result } = outcome.value;
+    exchange.toolTurns.push(withIntent({ role: 'tool', tool_call_id: call.id, content: told.text }, told.intent));
     if (result) exchange.toolResults.push(result);
   }
 }

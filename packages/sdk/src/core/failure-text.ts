@@ -12,6 +12,7 @@ const OWN_WORDS: ReadonlySet<unknown> = new Set([
   ...['KEY_UNAVAILABLE', 'REQUEST_NOT_SENT', 'TRUNCATED', 'FILTERED', 'REFUSED', 'CHECK_FAILED'],
   ...['INVALID_TOOL_ARGUMENTS', 'UNKNOWN_TOOL_CALLED', 'MCP_TOOL_FAILED', 'INCOMPLETE', 'DEADLOCK', 'TIMEOUT'],
   ...['BUDGET_EXCEEDED', 'TENANT_REQUIRED', 'UNKNOWN_PRICE', 'NOT_SERVED', 'REDIS_UNAVAILABLE'],
+  ...['EFFECT_UNKNOWN', 'RESUME_DIVERGED', 'EFFECT_IN_TRIAL', 'NOT_RECORDED'],
 ]);
 
 /** The code that an error's maker gave it, such as `ECONNRESET`. A sentence or an address in that field is no code. */

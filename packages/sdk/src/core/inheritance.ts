@@ -7,11 +7,12 @@ import { isRunFailure } from './signals.js';
 /**
  * - `setting`: how work is done, and for whom. It stays with work that outlives its call.
  * - `budget`: a limit that stays with such work too.
+ * - `guard`: keeps work from touching the world. It holds as a budget does, and for another tenant too.
  * - `limit`: a limit that ends with the call that it is set on.
  * - `request`: given to one request, and to no other.
  * - `place`: where in a run the work stands.
  */
-type Inheritance = 'setting' | 'budget' | 'limit' | 'request' | 'place';
+type Inheritance = 'setting' | 'budget' | 'guard' | 'limit' | 'request' | 'place';
 
 const INHERITANCE: Readonly<Record<keyof Scope, Inheritance>> = {
   tenant: 'setting',
@@ -21,6 +22,8 @@ const INHERITANCE: Readonly<Record<keyof Scope, Inheritance>> = {
   settings: 'setting',
   budgets: 'budget',
   hasConfiguredBudget: 'budget',
+  trial: 'guard',
+  isReplay: 'guard',
   retry: 'limit',
   slots: 'limit',
   signal: 'limit',
@@ -54,7 +57,7 @@ function compose(sources: Partial<Record<Inheritance, Scope>>): Scope {
 
 /** `scope` for another request: with no goal, history, event stream or approver, but in the same books. */
 function withoutRequest(scope: Scope): Scope {
-  const kept = compose({ setting: scope, budget: scope, limit: scope, place: scope });
+  const kept = compose({ setting: scope, budget: scope, guard: scope, limit: scope, place: scope });
   return { ...kept, run: scope.run && partOfRun(scope.run) };
 }
 
@@ -77,7 +80,7 @@ function afterCalls(scope: Scope): Scope {
   while (around.step?.ended) around = leaveCall(around);
   if (around === scope) return scope;
   const request = !runHasEnded(scope.step) ? scope : around.run && around;
-  const left = compose({ setting: scope, budget: scope, limit: around, place: around, request });
+  const left = compose({ setting: scope, budget: scope, guard: scope, limit: around, place: around, request });
   return { ...left, ...scope.handed, handed: scope.handed, brief: undefined, final: !around.run };
 }
 
@@ -116,7 +119,7 @@ function inheritedBy(party: Party, outer: Scope, settle: (scope: Scope) => Scope
   const scope = settle(outer);
   if (changesTenant(scope, party)) {
     const before = settle(scope.beforeTenant ?? EMPTY_SCOPE);
-    return { ...compose({ setting: before, budget: before, limit: before }), conversationId: undefined };
+    return { ...compose({ setting: before, budget: before, guard: scope, limit: before }), conversationId: undefined };
   }
   const isNew = isOther(party.tenant, scope.tenant) || isOther(party.conversationId, scope.conversationId);
   return isNew ? withoutRequest(scope) : scope;

@@ -68,7 +68,7 @@ export const ATTR = {
   queuedMs: 'spancast.queued_ms',
   toolCount: 'spancast.request.tools',
   instructionsLength: 'spancast.request.instructions_length',
-  /** `replay` or `cache`, on llm and tool spans that did no live work. */
+  /** `replay`, `cache`, `rework` or `trial`, on llm and tool spans that did no live work. */
   source: 'spancast.source',
   /** On a call that moved to a fallback: the model that it moved from. */
   fallbackFrom: 'spancast.fallback.from',

@@ -1,7 +1,6 @@
 // What the lower layers must know of recordings and approvals. The rest is in policy/recording.
 import type { ApprovalRequest } from './events.js';
 import { invalid } from './expect.js';
-import { shared } from './shared.js';
 
 /**
  * Keeps a list of lines for each run. A line is text with no line break, and means nothing to the store. A run id is
@@ -28,6 +27,3 @@ export type Approve = (
   request: ApprovalRequest,
   context: { readonly signal: AbortSignal },
 ) => Approval | undefined | PromiseLike<Approval | undefined>;
-
-/** A run that stops for a person needs all its earlier calls, so runs are recorded once that can happen. */
-export const approvalsInUse = shared('approvals', () => ({ declared: false }));

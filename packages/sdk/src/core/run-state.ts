@@ -14,8 +14,8 @@ export interface Journal {
   span: OpenSpan | undefined;
   /** The path that the run began in. Its calls are filed under what follows it. */
   basePath: string;
-  /** Whether a model has been called. */
-  begun: boolean;
+  /** Whether the caller chose the run's id, so that another attempt may be at work under it. */
+  isNamed: boolean;
   /** Only in a run that is recorded, replayed or resumed. `recorderOf` in policy/recording gives it its type. */
   recorder: unknown;
   /** For each distinct tool call, which of its numbers are taken. */
@@ -76,7 +76,7 @@ interface Books {
 }
 
 export function newJournal(runId: string, store: RecordingStore | undefined): Journal {
-  return { runId, store, span: undefined, basePath: '', begun: false, recorder: undefined, effects: undefined };
+  return { runId, store, span: undefined, basePath: '', isNamed: false, recorder: undefined, effects: undefined };
 }
 
 export function newRun(parent: RunState | undefined, runId: string = newId(), emit?: RunState['emit']): RunState {

@@ -1,9 +1,8 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Attributes } from '@opentelemetry/api';
 import type { SharedBudget } from './budget.js';
-import { config, environmentBaseURL } from './config.js';
 import type { NamedOutput } from './errors.js';
-import { type Inputs, inferredGoal, wasSent } from './inputs.js';
+import { type Inputs, inferredGoal } from './inputs.js';
 import type { Purpose } from './names.js';
 import type { RunState, StepState } from './run-state.js';
 import type { Message, ModelSettings, RetryOptions } from './settings.js';
@@ -115,6 +114,10 @@ export interface Scope {
   /** Those of the runs and `withScope` calls around. `signal` follows them only while its own call lasts. */
   readonly lastingSignals: readonly AbortSignal[];
   readonly deadline: Deadline | undefined;
+  /** Set where agents are only tried out: the tools that may have their effect even so. */
+  readonly trial: { readonly live: readonly string[] } | undefined;
+  /** Whether a replay stands around this point. Work that leaves its recording, as another tenant's does, is refused. */
+  readonly isReplay: boolean;
   readonly purpose: Purpose;
   /** The names of the members, roles and rounds that lead here. It does not depend on timing. */
   readonly path: string;
@@ -151,6 +154,8 @@ export const EMPTY_SCOPE: Scope = {
   signal: undefined,
   lastingSignals: [],
   deadline: undefined,
+  trial: undefined,
+  isReplay: false,
   purpose: 'work',
   path: '',
   depth: 0,
@@ -167,34 +172,6 @@ export function currentScope(): Scope {
 
 export function inScope<T>(scope: Scope, fn: () => T): T {
   return scope === currentScope() ? fn() : storage.run(scope, fn);
-}
-
-/** `scope` with the inferred goal and the input under review written out, as far as `mayShow` allows. */
-export function revealed(scope: Scope, mayShow: (text: string) => boolean): Scope {
-  const inferred = scope.goal === undefined ? inferredGoal(scope.inputs)?.text() : undefined;
-  const goal = inferred && mayShow(inferred) ? inferred : scope.goal;
-  if (scope.brief?.input === undefined) return goal === scope.goal ? scope : { ...scope, goal };
-  const { input, ...brief } = scope.brief;
-  if (input !== goal && !mayShow(input)) return { ...scope, goal, brief };
-  const step = input === goal ? brief.task : `${brief.task}\n\nIt is one step of this request:\n${input}`;
-  return { ...scope, goal, brief: { ...brief, task: brief.task === undefined ? input : step } };
-}
-
-/** A role may see what its server has. Plain code has no server, and a reviewer of that kind is told its task. */
-function mayRead({ inputs, role, settings, brief }: Scope, text: string): boolean {
-  const goal = inferredGoal(inputs);
-  if (goal?.held && goal.text() === text) return true;
-  if (role?.instructions === undefined) return text === brief?.input || Boolean(goal?.sentTo.length);
-  const client = role.settings.client ?? settings.client ?? config().client;
-  return wasSent(inputs, text, client?.baseURL ?? environmentBaseURL());
-}
-
-/** The briefing of the calling member, for code that does not use `ask`. */
-export function briefing(): Briefing {
-  const scope = currentScope();
-  const { goal, history, brief } = revealed(scope, (text) => mayRead(scope, text));
-  const { underReview: _text, addressed: _flag, ...own } = brief ?? {};
-  return { ...(goal ? { goal } : {}), ...(history ? { history } : {}), ...own };
 }
 
 /** What a role, a topology or an `ask` keeps from its prompts. */

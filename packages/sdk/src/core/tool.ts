@@ -1,5 +1,4 @@
 import { invalid } from './expect.js';
-import { approvalsInUse } from './recording.js';
 import type { Schema } from './schema.js';
 import type { OpenSpan } from './span.js';
 
@@ -16,6 +15,8 @@ export interface ToolOptions<Args = unknown> {
   name?: string;
   /** Declares that running the tool twice does no harm. */
   readOnly?: boolean;
+  /** Declares that the tool honours its `idempotencyKey`, so that a resume may run a call whose outcome is unknown. */
+  idempotent?: boolean;
   /** Whether a person must approve each call first: always, or unless a test of the arguments gives `false`. */
   approval?: boolean | ApprovalTest<Args>['test'];
 }
@@ -25,13 +26,11 @@ interface ApprovalTest<Args> {
   test(args: Args): boolean | PromiseLike<boolean>;
 }
 
-/** Whatever builds a tool calls this, so that runs can stop for its approval. */
 export function checkApproval(owner: string, approval: unknown): void {
   if (approval === undefined || approval === false) return;
   if (approval !== true && typeof approval !== 'function') {
     throw invalid(owner, 'approval', 'true, or a function of the arguments', approval);
   }
-  approvalsInUse.declared = true;
 }
 
 /** A tool as the tool loop sees it. */

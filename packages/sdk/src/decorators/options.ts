@@ -99,7 +99,7 @@ export function retryOptions(options: RetryOptions, owner: string): RetryOptions
 }
 
 export function toolOptions(options: ToolOptions, owner: string): ToolOptions {
-  expectKnown(owner, options, ['description', 'input', 'name', 'readOnly', 'approval']);
+  expectKnown(owner, options, ['description', 'input', 'name', 'readOnly', 'idempotent', 'approval']);
   checkApproval(owner, options.approval);
   expectText(owner, 'description', options.description ?? '');
   if (!isSchema(options.input)) throw invalid(owner, 'input', 'a zod schema, such as z.object({})', options.input);

@@ -4,6 +4,7 @@ import { follow } from '../core/follow.js';
 import { currentScope, inScope } from '../core/scope.js';
 import { type OpenSpan, observe } from '../core/span.js';
 import { activeTracer } from '../core/tracer.js';
+import { checkMayHaveEffect } from '../policy/recording/trial.js';
 import { rerunning } from '../policy/rerun.js';
 import { markSideEffect } from '../policy/retry.js';
 import { callRole } from './call-role.js';
@@ -39,7 +40,10 @@ export function wrap(fn: Fn, addition: Declaration, { key, isMethod }: Site): Fn
 
   function wrapper(this: unknown, ...args: unknown[]): unknown {
     try {
-      if (tool && !tool.readOnly) markSideEffect(currentScope());
+      if (tool && !tool.readOnly) {
+        checkMayHaveEffect(currentScope(), tool.name ?? withoutHash(key));
+        markSideEffect(currentScope());
+      }
       if (role) return callRole(wrapped, role, this, args);
       return traced || retry ? callTraced(wrapped, this, args) : original.apply(this, args);
     } catch (error) {

@@ -75,8 +75,8 @@ export interface ModelCall {
   readonly takeBack?: () => void;
   /** Of an instrumented client's own stream: the events that its caller has been given, and the way to give one. */
   readonly outlet?: { readonly sent: readonly unknown[]; event(event: unknown): void };
-  /** Links add what must happen if the caller rejects the reply. */
-  readonly onRejected: (() => void)[];
+  /** Links add what must happen if the caller rejects the reply. It gets the error, if the caller gives up. */
+  readonly onRejected: ((error?: unknown) => void)[];
   readonly progress: Progress;
   /** Set by the fallback link: the model that failed before this one. */
   readonly fallbackFrom?: string;

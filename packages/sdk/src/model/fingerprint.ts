@@ -6,10 +6,7 @@ function sortKeys(_key: string, value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
-/**
- * Equal for calls that ask the same of the same model, whatever the server, the key, streaming or the order of keys.
- * Recordings are filed under it, so it must stay the same across releases.
- */
+/** Equal for calls that ask the same of the same model, whatever the server, the key, streaming or the order of keys. */
 export function requestHash({ operation, settings, request }: ModelCall): string {
   const { model, temperature, maxTokens, params } = settings;
   const asked = {

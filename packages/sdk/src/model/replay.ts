@@ -1,13 +1,16 @@
 // The link that answers a call from a recording, and records the calls that are made.
 import type { OpenAI } from 'openai';
-import { ConfigError } from '../core/errors.js';
+import { CheckError, ConfigError, ModelError } from '../core/errors.js';
+import { withoutCredentials } from '../core/secrets.js';
 import type { Message } from '../core/settings.js';
+import { ReplayMismatchError } from '../policy/recording/errors.js';
 import { canonical, digest, type Ending, isRecord } from '../policy/recording/format.js';
 import { ANY_MODEL } from '../policy/recording/player.js';
 import { Place } from '../policy/recording/recorded.js';
 import { recorderOf } from '../policy/recording/recorder.js';
+import { shapeOfSchema, toolShapes } from '../policy/recording/shapes.js';
+import { hasWording, intentOf } from '../prompts/wording.js';
 import type { Link, ModelCall, Reply, TracedCall } from './call.js';
-import { requestHash } from './fingerprint.js';
 import { inputMessages, instructionParts } from './message-content.js';
 
 /** Stands for the client in a replay that has none. No request gets as far as it. */
@@ -43,27 +46,25 @@ function paramsOf(params: ModelCall['settings']['params'], attachments: string |
   };
 }
 
-/** The instructions, messages and tools are in the form that the call's span gives them. */
-function describeRequest({ operation, settings, request }: ModelCall): object {
+/** What the call asks, without Spancast's wording and a library's way of writing a schema. It is a stored format. */
+function intentOfCall({ operation, settings, request }: ModelCall): object {
   const { model, temperature, maxTokens, params } = settings;
-  const attachments = attachmentsOf(request.messages);
-  const instructions = instructionParts(request.messages);
+  const messages = request.messages.map(intentOf);
+  const attachments = attachmentsOf(messages);
+  const instructions = instructionParts(messages);
+  // The schema of a role that Spancast instructs is Spancast's wording too.
+  const isOwnRole = request.messages.some((message) => message.role === 'system' && hasWording(message));
   return {
     operation,
     model,
     temperature,
     maxTokens,
     params: paramsOf(params, attachments),
-    output: request.output?.schema,
+    output: request.output && !isOwnRole ? shapeOfSchema(request.output.schema) : undefined,
     attachments,
     instructions: instructions.length > 0 ? instructions : undefined,
-    messages: inputMessages(request.messages),
-    tools: request.tools?.map(({ name, description, input }) => ({
-      type: 'function',
-      name,
-      description,
-      parameters: input.schema,
-    })),
+    messages: inputMessages(messages),
+    tools: request.tools && toolShapes(request.tools.map((tool) => ({ ...tool, parameters: tool.input.schema }))),
   };
 }
 
@@ -98,17 +99,25 @@ function restream({ onText, outlet, progress }: TracedCall, { result, stream }: 
 export function replayLink(first: ModelCall): Link | undefined {
   const { scope } = first;
   const recorder = recorderOf(scope);
+  if (scope.isReplay && recorder?.player?.mode !== 'replay') {
+    const message =
+      'The replay has reached work for another tenant, which is a run with a recording of its own. Replay that run by ' +
+      'itself, or name no tenant around it.';
+    return () => Promise.reject(new ReplayMismatchError(message, scope.path));
+  }
   if (!recorder) return undefined;
   const { role } = scope;
+  // A recorded input and history have no credentials, and must give the same request.
+  const request = withoutCredentials(intentOfCall(first));
   const place = new Place(recorder, {
     kind: 'model',
     scope,
-    hash: requestHash(first),
-    request: describeRequest(first),
+    hash: digest(canonical(request)),
+    request,
     names: role ? [role.name, role.agent, `${role.agent}.${role.name}`] : [],
   });
 
-  return (call, next) => {
+  return async (call, next) => {
     const chunks: string[] = [];
     const { onText, takeBack } = call;
     const listen = (delta: string): void => {
@@ -120,8 +129,12 @@ export function replayLink(first: ModelCall): Link | undefined {
       chunks.length = 0;
       takeBack?.();
     };
-    return place.fill<Reply>({
+    const reply = await place.fill<Reply>({
       span: call.span,
+      onSpan: () => ({
+        instructions: instructionParts(call.request.messages),
+        messages: inputMessages(call.request.messages),
+      }),
       perform() {
         checkLive(call);
         return next(onText ? { ...call, onText: listen, takeBack: takeBack && forget } : call);
@@ -137,5 +150,11 @@ export function replayLink(first: ModelCall): Link | undefined {
       restream: (ending) => restream(call, ending),
       errorClasses: call.settings.client.constructor,
     });
+    if (reply.toolCalls.length > 0) return reply;
+    // The reply on which an `ask` gives up is a failure to a resume, which would else fail in the same way for ever.
+    call.onRejected.push((error) => {
+      if (error instanceof CheckError || error instanceof ModelError) recorder.mark('rejected', [place.asked]);
+    });
+    return reply;
   };
 }

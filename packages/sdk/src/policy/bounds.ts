@@ -7,6 +7,7 @@ import { currentScope, type Deadline, inScope, type Layer, type Scope } from '..
 import type { Limits } from '../core/settings.js';
 import { abortError, linkedController, onAbort, sleep } from '../core/signals.js';
 import { holdBudgets } from './budget/hold.js';
+import { notebookFor } from './recording/spending.js';
 import { withRetry } from './retry.js';
 import { slots } from './slots.js';
 
@@ -29,7 +30,8 @@ export interface Bounds extends Limits {
 export function limitsOf(bounds: Bounds, owner: string): Layer {
   const { budget, retry, timeoutMs, concurrency, signal } = bounds;
   expectSignal(owner, signal);
-  const budgets = budget === undefined ? undefined : holdBudgets([], budget, owner);
+  const budgets =
+    budget === undefined ? undefined : holdBudgets([], budget, owner, () => notebookFor(currentScope(), owner));
   const limit = concurrency === undefined ? undefined : slots(() => concurrency);
   const deadline = timeoutMs === undefined ? undefined : { at: Date.now() + timeoutMs, timeoutMs, owner, armed: false };
   return (outer) => {

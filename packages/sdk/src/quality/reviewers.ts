@@ -3,18 +3,13 @@ import { ask } from '../ask/ask.js';
 import { ConfigError } from '../core/errors.js';
 import { expectKnown, expectNumber, invalid } from '../core/expect.js';
 import type { Verdict } from '../core/review.js';
-import { briefing } from '../core/scope.js';
 import { toText } from '../core/text.js';
+import { briefing } from '../prompts/revealed.js';
+import { DEVIATION_INSTRUCTIONS, deviates, leavesOut, MAX_DEVIATION } from '../prompts/reviews.js';
 import { type ReadyRoleOptions, readyRole } from '../team/ready-role.js';
 import { retention } from './retention.js';
 
 const MAX_LISTED = 20;
-const MAX_DEVIATION = 10;
-const DEVIATION_INSTRUCTIONS =
-  'You measure how far a result has strayed from what was asked. Where a task was set, the result need do only that ' +
-  'part of the request. Style does not count. As the reason, say in one sentence what is missing or off the subject. ' +
-  `Then give the deviation: 0 if it does what was asked, 5 if it drops or changes a requirement, ${MAX_DEVIATION} if it is ` +
-  'about something else.';
 
 export interface RetentionReviewerOptions {
   /** The lowest score that passes, from 0 to 1. Default 0.6. */
@@ -51,10 +46,10 @@ export function retentionReviewer(options: RetentionReviewerOptions = {}): (outp
   if (![undefined, 'goal', 'task'].includes(against)) throw invalid(owner, 'against', "'goal' or 'task'", against);
 
   function reviewer(output: unknown): Verdict {
-    const { score, lostTerms, lostNumbers } = retention(requestFor(owner, against), output);
+    const request = requestFor(owner, against);
+    const { score, lostTerms, lostNumbers } = retention(request, output);
     if (score >= minScore && !(keepNumbers && lostNumbers.length > 0)) return { passed: true };
-    const lost = [...lostNumbers, ...lostTerms].slice(0, MAX_LISTED).join('; ');
-    return { passed: false, comment: `The result leaves out these parts of the request. Cover them: ${lost}` };
+    return { passed: false, comment: leavesOut([...lostNumbers, ...lostTerms].slice(0, MAX_LISTED), request) };
   }
   return Object.defineProperty(reviewer, 'name', { value: 'retention' });
 }
@@ -70,7 +65,7 @@ export function deviationReviewer(options: DeviationReviewerOptions = {}): (outp
     const { z } = await import('zod');
     const output = z.object({ reason: z.string(), deviation: z.int().min(0).max(MAX_DEVIATION) });
     const { reason, deviation } = await ask(toText(result), { output });
-    return { passed: deviation <= maxDeviation, comment: `Deviation ${deviation} of ${MAX_DEVIATION}. ${reason}` };
+    return { passed: deviation <= maxDeviation, comment: deviates(deviation, reason) };
   };
   return readyRole('deviationReviewer', DEVIATION_INSTRUCTIONS, settings, score, ['maxDeviation']);
 }

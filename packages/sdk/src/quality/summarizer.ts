@@ -2,6 +2,7 @@ import { ask } from '../ask/ask.js';
 import { expectNumber, invalid } from '../core/expect.js';
 import { isSchema, type Schema } from '../core/schema.js';
 import { shorten, toText } from '../core/text.js';
+import { summarizerInstructions } from '../prompts/reviews.js';
 import { type ReadyRoleOptions, readyRole } from '../team/ready-role.js';
 import type { Handoff } from '../topologies/supervisor.js';
 import { retention } from './retention.js';
@@ -38,10 +39,6 @@ export function summarizer(options: SummarizerOptions = {}): (output: unknown) =
   if (data !== undefined && (!isSchema(data) || data['~standard'].vendor !== 'zod')) {
     throw invalid('summarizer()', 'data', 'a zod schema', data);
   }
-  const instructions =
-    `You condense your input for a colleague who will not see it. Give its conclusion as a summary of at most ` +
-    `${maxLength} characters. As data, give the names, numbers and decisions that later work needs, copied exactly. ` +
-    'Add nothing of your own.';
 
   const condense = async (result: unknown): Promise<Handoff> => {
     const text = toText(result);
@@ -53,5 +50,5 @@ export function summarizer(options: SummarizerOptions = {}): (output: unknown) =
     // Models cannot count characters, and asking again would cost more than the handoff saves.
     return { summary: shorten(reply.summary, maxLength), data: data ? reply.data : factsFrom(text, reply.data) };
   };
-  return readyRole('summarizer', instructions, settings, condense, ['maxLength', 'data']);
+  return readyRole('summarizer', summarizerInstructions(maxLength), settings, condense, ['maxLength', 'data']);
 }

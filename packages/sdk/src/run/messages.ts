@@ -3,7 +3,7 @@ import type { Message } from '../core/settings.js';
 import { toText } from '../core/text.js';
 
 /** Such an output holds no answer yet, and its JSON would be its inner workings. */
-function isUnread(output: unknown): boolean {
+export function isUnread(output: unknown): boolean {
   if (typeof output !== 'object' || output === null) return false;
   return Symbol.asyncIterator in output || isGenerator(output) || isObservable(output);
 }

@@ -6,15 +6,21 @@ import { expectFunction, invalid } from '../core/expect.js';
 import { ATTR } from '../core/names.js';
 import { type Approval, type Approve, checkRecordingStore, type RecordingStore } from '../core/recording.js';
 import { type Journal, newJournal, type RunState } from '../core/run-state.js';
-import type { Scope } from '../core/scope.js';
+import { currentScope, type Scope } from '../core/scope.js';
+import { shared } from '../core/shared.js';
 import { NO_SERVER } from '../model/replay.js';
 import { toAnswer } from '../policy/recording/approval.js';
+import { type EffectAnswer, EffectGuard } from '../policy/recording/effect-guard.js';
 import { ApprovalRequiredError, RecordingError } from '../policy/recording/errors.js';
-import { checkRecording, isRecord, keyOf, latestCalls, type Recording } from '../policy/recording/format.js';
-import { readRecording } from '../policy/recording/lines.js';
+import { checkRecording, hasEnded, isRecord, keyOf, latestCalls, type Recording } from '../policy/recording/format.js';
+import { memoryRecordings } from '../policy/recording/memory-store.js';
+import { openRecording } from '../policy/recording/migrate.js';
+import { checkAllUsed } from '../policy/recording/mismatch.js';
 import { ANY_MODEL, Player, type PlayOptions } from '../policy/recording/player.js';
 import { ensureRecorder, type Recorder, recorderIn } from '../policy/recording/recorder.js';
+import { readRecording, readRun, recordingIn } from '../policy/recording/stored.js';
 import { hasCause } from '../policy/retry.js';
+import { isUnread } from './messages.js';
 
 export interface RecordingOptions extends PlayOptions {
   /** A recording, or a run's id in the store. No model is called and no tool is run, but for those in `live`. */
@@ -29,15 +35,36 @@ export interface RecordingOptions extends PlayOptions {
   approve?: Approve;
   /** Answers to the requests in an `ApprovalRequiredError`'s `pending`, by their ids. */
   approvals?: Readonly<Record<string, Approval>>;
+  /** Settles the `effects` of an `UnsettledEffectError`, by their ids: with the result that each had, or `'run'`. */
+  effects?: Readonly<Record<string, EffectAnswer>>;
+  /** Lets a replay end without making all the recorded calls. With `live` it always may. */
+  allowUnused?: boolean;
 }
 
 type Options = RecordingOptions & { readonly runId?: string };
 
-export const RECORDING_KEYS = ['replay', 'resume', 'recordings', 'live', 'normalize', 'approve', 'approvals'];
+export const RECORDING_KEYS = [
+  'replay',
+  'resume',
+  'recordings',
+  'live',
+  'normalize',
+  'approve',
+  'approvals',
+  'effects',
+  'allowUnused',
+];
 
 const OWNER = 'run()';
 const refuse = (problem: string): ConfigError => new ConfigError('INVALID_OPTION', `${OWNER}: ${problem}`);
-const storeFor = ({ recordings }: Options): RecordingStore | undefined => recordings ?? config().recordings;
+
+/** Version 1 could stop for an approval with no store. Its answer then counts once at least in this process. */
+const waitingWithoutStore = shared('waiting runs', memoryRecordings);
+
+function storeFor({ recordings, resume, approvals }: Options): RecordingStore | undefined {
+  const isOld = typeof resume === 'object' && (resume.origin ?? resume.version) === 1;
+  return recordings ?? config().recordings ?? (isOld && approvals ? waitingWithoutStore : undefined);
+}
 
 function checkSource(option: 'replay' | 'resume', options: Options): void {
   const source = options[option];
@@ -52,8 +79,18 @@ function checkSource(option: 'replay' | 'resume', options: Options): void {
   }
 }
 
+function checkEffects({ effects, resume }: Options): void {
+  if (effects === undefined) return;
+  if (!resume) throw refuse('`effects` needs `resume`.');
+  const wanted = "{ [id]: { result } } or { [id]: 'run' }";
+  if (!isRecord(effects)) throw invalid(OWNER, 'effects', wanted, effects);
+  for (const answer of Object.values<unknown>(effects)) {
+    if (answer !== 'run' && !(isRecord(answer) && 'result' in answer)) throw invalid(OWNER, 'effects', wanted, answer);
+  }
+}
+
 export function checkRecordingOptions(options: Options): void {
-  const { replay, resume, live, approvals, runId } = options;
+  const { replay, resume, live, approvals, runId, allowUnused } = options;
   checkRecordingStore(OWNER, options.recordings);
   expectFunction(OWNER, 'normalize', options.normalize);
   expectFunction(OWNER, 'approve', options.approve);
@@ -68,7 +105,14 @@ export function checkRecordingOptions(options: Options): void {
     throw invalid(OWNER, 'live', "a list of names, such as ['writer']", live);
   }
   if (live?.length && replay === undefined) throw refuse('`live` needs `replay`.');
+  if (allowUnused !== undefined && typeof allowUnused !== 'boolean') {
+    throw invalid(OWNER, 'allowUnused', 'true or false', allowUnused);
+  }
+  checkEffects(options);
   if (approvals === undefined) return;
+  if (resume && !storeFor(options)) {
+    throw refuse('`approvals` needs a store, or an answer that is sent twice would count twice. Set `recordings`.');
+  }
   if (!isRecord(approvals)) throw invalid(OWNER, 'approvals', '{ [id]: answer }', approvals);
   for (const answer of Object.values(approvals)) toAnswer(answer, OWNER, 'each of the approvals');
 }
@@ -88,7 +132,9 @@ export function applyRecordingOptions(state: RunState, options: Options): Journa
   if (replay !== undefined) state.journal = newJournal(state.runId, undefined);
   else if (state.parent && recorderIn(state.journal)?.player?.mode === 'replay') return undefined;
   else if (resume || recordings) state.journal = newJournal(state.runId, storeFor(options));
-  return state.journal === state.parent?.journal ? undefined : state.journal;
+  if (state.journal === state.parent?.journal) return undefined;
+  state.journal.isNamed = runIdFor(options) !== undefined;
+  return state.journal;
 }
 
 /**
@@ -100,19 +146,16 @@ export function withReplayDefaults(scope: Scope, { replay, live }: Options): Sco
   const { client = config().client, model = config().model } = scope.settings;
   const { OPENAI_API_KEY, OPENAI_BASE_URL } = process.env;
   const hasServer = client ?? (OPENAI_API_KEY || OPENAI_BASE_URL);
-  if (live?.length && hasServer) return scope;
+  if (live?.length && hasServer) return { ...scope, isReplay: true };
   const defaults = { client: client ?? NO_SERVER, model: model ?? ANY_MODEL };
-  return { ...scope, settings: { ...scope.settings, ...defaults } };
+  return { ...scope, isReplay: true, settings: { ...scope.settings, ...defaults } };
 }
 
-async function stored(options: Options, runId: string, required: boolean): Promise<Recording | undefined> {
-  const store = storeFor(options);
-  const recording = store && (await readRecording(store, runId));
-  if (recording || !required) return recording;
-  throw new RecordingError(
+function notFound(runId: string): RecordingError {
+  return new RecordingError(
     'RECORDING_NOT_FOUND',
-    `The store has no recording of run ${JSON.stringify(runId)}. It may have expired, or made no call. If that is a ` +
-      "trace's id, read it with loadRecording() in spancast/otel.",
+    `The store has no recording of run ${JSON.stringify(runId)}. It may have expired, made no call, or be another ` +
+      "tenant's. If that is a trace's id, read it with loadRecording() in spancast/otel.",
   );
 }
 
@@ -128,37 +171,72 @@ function checkResumable({ redacted, runIds, tenant }: Recording, scope: Scope): 
   }
 }
 
+async function toReplay(options: Options, replay: Recording | string): Promise<Recording> {
+  if (typeof replay !== 'string') return openRecording(replay, 'The value of `replay`');
+  const recording = await readRecording(storeFor(options) as RecordingStore, replay);
+  if (recording) return recording;
+  throw notFound(replay);
+}
+
+/** Refuses an id that the store lacks before a lease is taken on it, which would leave a line behind. */
+async function checkStored(store: RecordingStore, runId: string, scope: Scope): Promise<void> {
+  if (await readRecording(store, runId)) return;
+  const other = recordingIn(await readRun(store, runId), runId);
+  if (other) checkResumable(other, scope);
+  throw notFound(runId);
+}
+
 /** The store may know more than a copy that was taken earlier, as when an approval is sent twice. */
-async function toResume(recorder: Recorder, options: Options): Promise<Recording | undefined> {
-  const { resume } = options;
-  const given = typeof resume === 'object' ? resume : undefined;
-  const kept = await stored(options, recorder.journal.runId, typeof resume === 'string');
-  for (const recording of [given, kept]) if (recording) checkResumable(recording, recorder.root.spec.scope);
+async function toResume(recorder: Recorder, { resume }: Options): Promise<Recording | undefined> {
+  const { store, runId } = recorder.journal;
+  const { scope } = recorder.root.spec;
+  const given = typeof resume === 'object' ? openRecording(resume, 'The value of `resume`') : undefined;
+  if (given) checkResumable(given, scope);
+  if (store && typeof resume === 'string') await checkStored(store, runId, scope);
+  const kept = recorder.log && recordingIn(await recorder.log.acquire(currentScope().signal), runId);
   if (!given) return kept;
   const known = new Set(kept?.calls.map(keyOf));
-  recorder.unstored = given.calls.filter((call) => !known.has(keyOf(call)));
+  recorder.unstored = given.calls.filter((call) => !known.has(keyOf(call)) && (!kept || hasEnded(call)));
   return kept ? { ...kept, calls: latestCalls([...kept.calls, ...recorder.unstored]) } : given;
 }
 
-/** Reads what is to be replayed or resumed, and links the run's span to the one that recorded it. */
-export async function loadPlayer(journal: Journal, options: Options): Promise<void> {
-  const { replay } = options;
-  const recorder = ensureRecorder(journal);
-  if (!journal.store) recorder.held = [];
-  const toReplay = typeof replay === 'string' ? await stored(options, replay, true) : replay;
-  const recording = toReplay ?? (await toResume(recorder, options));
-  if (!recording) return;
-  const mode = toReplay ? 'replay' : 'resume';
+async function load(recorder: Recorder, options: Options): Promise<Recording | undefined> {
+  const { replay, effects = {} } = options;
+  const recording = await (replay === undefined ? toResume(recorder, options) : toReplay(options, replay));
+  if (!recording) return undefined;
+  const mode = replay === undefined ? 'resume' : 'replay';
   recorder.player = new Player(recording, mode, options);
+  if (mode === 'resume') {
+    recorder.guard = new EffectGuard(recorder.player, effects, recorder);
+    recorder.budgets = recording.budgets && { ...recording.budgets };
+  }
   const { traceId, spanId } = recording;
   recorder.root.set({ [ATTR.recordingMode]: mode, [ATTR.recordingTraceId]: traceId });
-  if (!traceId || !spanId) return;
   // The spans of an older SDK cannot take a link once they have started.
-  recorder.root.enter(() => trace.getActiveSpan()?.addLink?.({ context: { traceId, spanId, traceFlags: 1 } }));
+  const link = traceId && spanId && { context: { traceId, spanId, traceFlags: 1 } };
+  if (link) recorder.root.enter(() => trace.getActiveSpan()?.addLink?.(link));
+  return recording;
+}
+
+/** Reads what is to be replayed or resumed, and links the run's span to the one that recorded it. */
+export function loadPlayer(journal: Journal, options: Options): Promise<Recording | undefined> {
+  const recorder = ensureRecorder(journal);
+  const loading = load(recorder, options);
+  recorder.loading = loading;
+  return loading;
+}
+
+/** A run goes on with the goal and the history that it began with, unless it is given others. */
+export function withRecordedRequest(scope: Scope, recording: Recording | undefined): Scope {
+  if (!recording) return scope;
+  const { goal, input, origin, history } = recording;
+  // Version 1 stored an inferred goal as if it had been given, and a given one is shown to every model.
+  const given = origin === 1 && goal === input ? undefined : goal;
+  return { ...scope, goal: scope.goal ?? given, history: scope.history ?? history };
 }
 
 /** Runs `fn`. A mismatch, a failed store or a missing approval ends the run, even if the program has caught it. */
-export async function unlessHalted<T>(journal: Journal, fn: () => T): Promise<Awaited<T>> {
+export async function unlessHalted<T>(journal: Journal, fn: () => T, options: Options = {}): Promise<Awaited<T>> {
   let output: Awaited<T> | undefined;
   try {
     output = await fn();
@@ -171,6 +249,12 @@ export async function unlessHalted<T>(journal: Journal, fn: () => T): Promise<Aw
   if (recorder?.pending.length) await recorder.quiet();
   if (recorder?.halted) throw recorder.halted;
   if (recorder?.pending.length) throw await recorder.stopFor([]);
-  recorder?.player?.checkLiveUsed();
+  const player = recorder?.player;
+  player?.checkLiveUsed();
+  // An output that is lazy makes its calls as it is read.
+  if (player?.mode === 'replay' && !options.allowUnused && !options.live?.length && !isUnread(output)) {
+    if (player.unused.length > 0) await recorder?.quiet();
+    checkAllUsed(player);
+  }
   return output as Awaited<T>;
 }

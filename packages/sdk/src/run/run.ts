@@ -5,7 +5,7 @@ import { inheritedByRun, standsApart } from '../core/inheritance.js';
 import { type Finished, finished } from '../core/member.js';
 import { ATTR } from '../core/names.js';
 import { newRun, type RunState } from '../core/run-state.js';
-import { currentScope } from '../core/scope.js';
+import { currentScope, inScope } from '../core/scope.js';
 import type { Message } from '../core/settings.js';
 import { throwIfAborted } from '../core/signals.js';
 import { summarize, type Usage } from '../core/usage.js';
@@ -20,6 +20,7 @@ import {
   type RecordingOptions,
   runIdFor,
   unlessHalted,
+  withRecordedRequest,
   withReplayDefaults,
 } from './recording-options.js';
 import { applyScopeOptions, checkScopeOptions, type ScopeOptions } from './scope-options.js';
@@ -93,17 +94,21 @@ export function startRun<T>(fn: () => T, options: RunOptions, emit?: RunState['e
   const journal = applyRecordingOptions(state, options);
   const attributes = { [ATTR.topology]: 'run' };
   const spec: StepSpec = { kind: 'workflow', name, attributes, input: undefined, scope, run: state, around, signal };
+  let { goal } = scope;
   const active = standsApart(options, caller, around) ? ROOT_CONTEXT : context.active();
   const output = context.with(active, () =>
     step(spec, () =>
       bounded(options, options.name ? `Run "${name}"` : 'The run', async (): Promise<Finished<T>> => {
         throwIfAborted(currentScope().signal);
         if (!journal) return await finished(fn());
-        if (options.replay !== undefined || options.resume) await loadPlayer(journal, options);
-        return await unlessHalted(journal, () => finished(fn()));
+        const recording =
+          options.replay !== undefined || options.resume ? await loadPlayer(journal, options) : undefined;
+        const inner = withRecordedRequest(currentScope(), recording);
+        goal = inner.goal;
+        return await unlessHalted(journal, () => inScope(inner, () => finished(fn())), options);
       }),
     ),
   );
   const closed = journal?.store ? output.finally(() => recorderIn(journal)?.closed) : output;
-  return { state, result: closed.then((value) => resultOf(state, value, scope.goal)) };
+  return { state, result: closed.then((value) => resultOf(state, value, goal)) };
 }

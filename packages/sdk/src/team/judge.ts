@@ -4,14 +4,11 @@ import type { NamedOutput } from '../core/errors.js';
 import { callMember, isMember, type Member } from '../core/member.js';
 import { currentScope, type HeldBrief, inScope } from '../core/scope.js';
 import { toText } from '../core/text.js';
+import { JUDGE_INSTRUCTIONS, judgeQuestion, NO_WINNER } from '../prompts/reviews.js';
 import type { Arbiter, Position, Ruling } from './arbitration.js';
 import { memberInfo } from './members.js';
 import { type ReadyRoleOptions, readyRole } from './ready-role.js';
 
-const INSTRUCTIONS =
-  'You judge between answers that disagree. Pick the one that is correct and best supported. Its length, its ' +
-  'place in the list and how sure it sounds do not count.';
-const NONE = 'none';
 const MAX_POINTS = 3;
 
 function briefed<T>(brief: HeldBrief, fn: () => T): T {
@@ -21,17 +18,14 @@ function briefed<T>(brief: HeldBrief, fn: () => T): T {
 
 /** The model sees each answer once, under a letter, so that neither a name nor a majority sways it. */
 function modelJudge(options: ReadyRoleOptions): Arbiter {
-  const choose = readyRole('judge', INSTRUCTIONS, options, async (labels: string[]) => {
+  const choose = readyRole('judge', JUDGE_INSTRUCTIONS, options, async (labels: string[]) => {
     const { z } = await import('zod');
-    const prompt =
-      `Which of the results ${labels.join(', ')} is the best answer? Give your reason in one sentence, then the ` +
-      `winner, or "${NONE}" if you cannot tell. Under unresolvedPoints, list only what is still in dispute.`;
     const output = z.object({
       reason: z.string(),
-      winner: z.enum([...labels, NONE]),
+      winner: z.enum([...labels, NO_WINNER]),
       unresolvedPoints: z.array(z.string()).max(MAX_POINTS).default([]),
     });
-    return ask(prompt, { output });
+    return ask(judgeQuestion(labels), { output });
   });
 
   return async (positions) => {

@@ -1,6 +1,7 @@
 import { expectText } from '../core/expect.js';
 import { checkSettings, type Settings } from '../core/settings.js';
 import { role } from '../decorators/functions.js';
+import { instructing } from '../prompts/wording.js';
 
 /** The options of a role that Spancast supplies. */
 export interface ReadyRoleOptions extends Settings {
@@ -21,5 +22,5 @@ export function readyRole<F extends (...args: never) => unknown>(
   checkSettings(options, `${kind}()`, [...ownOptions, 'name', 'instructions']);
   expectText(`${kind}()`, 'instructions', options.instructions);
   const { name = kind, instructions, ...settings } = options;
-  return role({ ...settings, name, instructions: instructions ? `${base}\n\n${instructions}` : base }, fn);
+  return role({ ...settings, name, instructions: instructing(base, instructions) }, fn);
 }

@@ -12,6 +12,7 @@ import { type OpenSpan, observe } from '../core/span.js';
 import { toText } from '../core/text.js';
 import { wrappedOf } from '../decorators/metadata.js';
 import { bounded } from '../policy/bounds.js';
+import { itemKeys } from '../policy/recording/items.js';
 import { memberInfo } from './members.js';
 
 /** What was sent to which server up to a point. It decides whether an inferred goal reaches a later prompt. */
@@ -27,6 +28,8 @@ export interface SendOptions extends Brief {
   /** With `turn`, tells apart messages to one receiver. Neither may depend on timing: replay finds calls by them. */
   readonly taskId?: string;
   readonly turn?: number;
+  /** Stands for `taskId` in recordings and idempotency keys, where that depends on the work's place in a list. */
+  readonly key?: string;
   /** For a topology in which `taskId` and `turn` do not tell messages apart. Default: a random one. */
   readonly id?: string;
   /** `false` keeps the topology's own briefing from the receiver, as from a helper that does not share its task. */
@@ -74,6 +77,8 @@ export interface Team {
   decide<D extends Decision>(what: string, choose: D | (() => D | PromiseLike<D>), brief?: Brief): Promise<D>;
   /** The caller's point in its work, for the `after` of a message that is delivered later. */
   checkpoint(): Checkpoint;
+  /** A `key` for the message of each item, by its content, so that a resume finds it wherever it then stands. */
+  keysOf(items: readonly unknown[]): readonly (string | undefined)[];
   /** Marks the run `degraded`: its result is a fallback, or has parts missing. */
   degrade(): void;
   /** Says what `onExhausted: 'best'` gives, where that is not the latest output. Undefined means nothing yet. */
@@ -157,7 +162,7 @@ export class TeamCall implements Team {
       brief: mergeBriefs(options.inherit === false ? {} : this.brief, options),
       purpose: outer.purpose === 'coordination' ? outer.purpose : (options.purpose ?? outer.purpose),
       final: this.scope.final && options.final === true,
-      path: `${outer.path}/${to}${marked(':', taskId)}${marked('#', turn)}${marked('@', id)}${again}`,
+      path: `${outer.path}/${to}${marked(':', options.key ?? taskId)}${marked('#', turn)}${marked('@', id)}${again}`,
     };
     const attributes = {
       [ATTR.messageId]: id ?? newId(),
@@ -224,6 +229,10 @@ export class TeamCall implements Team {
 
   checkpoint(): Checkpoint {
     return { inputs: branch(currentScope().inputs) };
+  }
+
+  keysOf(items: readonly unknown[]): readonly (string | undefined)[] {
+    return itemKeys(this.scope, items);
   }
 
   degrade(): void {

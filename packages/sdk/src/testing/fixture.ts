@@ -5,7 +5,8 @@ import { jsonText } from '../core/file-text.js';
 import type { Finished } from '../core/member.js';
 import { messageOf } from '../core/text.js';
 import { RecordingError } from '../policy/recording/errors.js';
-import { checkRecording, FORMAT, type Recording } from '../policy/recording/format.js';
+import { FORMAT, type Recording } from '../policy/recording/format.js';
+import { openRecording } from '../policy/recording/migrate.js';
 import { run } from '../run/index.js';
 import type { RunOptions, RunResult } from '../run/run.js';
 import { currentTenant } from '../run/with-scope.js';
@@ -35,7 +36,7 @@ export function readFixture(file: string | URL): Recording {
     const message = `Cannot read the fixture ${file} (${messageOf(cause)}). A path starts from the working directory.`;
     throw new RecordingError('RECORDING_NOT_FOUND', message, { cause });
   }
-  return checkRecording(parse(jsonText(bytes), String(file)), String(file));
+  return openRecording(parse(jsonText(bytes), String(file)), String(file));
 }
 
 /** A fixture leaves its tenant out, which `requireTenant` would refuse. */
@@ -50,7 +51,7 @@ export async function replayFixture<Output>(
   options: Omit<RunOptions, 'replay' | 'resume'> = {},
 ): Promise<FixtureResult<Finished<Output>>> {
   const isFile = typeof fixture === 'string' || 'href' in Object(fixture);
-  const recording = isFile ? readFixture(fixture as string | URL) : checkRecording(fixture, 'The fixture');
+  const recording = isFile ? readFixture(fixture as string | URL) : openRecording(fixture, 'The fixture');
   if (typeof member !== 'function') throw invalid('replayFixture()', 'the second argument', 'a function', member);
   // Copies, since the program may change what it is given.
   const { input, spread, goal, history } = JSON.parse(JSON.stringify({ ...recording, calls: [] })) as Recording;

@@ -1,5 +1,5 @@
 import type { NamedOutput } from '../core/errors.js';
-import { expectNumber, invalid } from '../core/expect.js';
+import { expectFunction, expectNumber, invalid } from '../core/expect.js';
 import type { Inferred, Member } from '../core/member.js';
 import { defineTopology, type OnExhausted, type Topology, type TopologyOptions } from '../team/define.js';
 import { memberInfo } from '../team/members.js';
@@ -10,6 +10,8 @@ export interface EachOptions<Input, Output> extends TopologyOptions<readonly Inp
   concurrency?: number;
   /** Goes on while this many can still succeed. A failed item's place is `undefined`, and the run is `degraded`. */
   minSuccess?: number;
+  /** What a resume knows an item by, such as its id. Default: all of its content. */
+  key?: (item: Input) => unknown;
 }
 
 const outputsOf = (parts: readonly (NamedOutput | undefined)[]): unknown[] => parts.map((part) => part?.output);
@@ -31,7 +33,8 @@ export function each(
   options?: EachOptions<never, unknown>,
 ): Topology<readonly never[], unknown[]> {
   const { name = 'member', description } = memberInfo(member, 'each(): the member');
-  const { concurrency, minSuccess, ...shared } = { ...options };
+  const { concurrency, minSuccess, key, ...shared } = { ...options };
+  expectFunction('each()', 'key', key);
   expectNumber('each()', 'concurrency', concurrency, { min: 1, whole: true });
   expectNumber('each()', 'minSuccess', minSuccess, { min: 0, whole: true });
 
@@ -40,15 +43,16 @@ export function each(
     async (list: readonly never[], team) => {
       if (!Array.isArray(list)) throw invalid(`"${team.name}"`, 'the input of each()', 'a list', list);
       const items = Array.from(list as readonly never[], (input, index) => ({ name: `item ${index + 1}`, input }));
+      const keys = team.keysOf(items.map(({ input }) => (key ? key(input) : input)));
       const finished = await runIndependent(
         team,
         items,
-        ({ input }, index) => team.send(name, member, input, { taskId: `t${index + 1}`, turn: 1 }),
+        ({ input }, index) => team.send(name, member, input, { taskId: `t${index + 1}`, turn: 1, key: keys[index] }),
         { concurrency, minSuccess, best: outputsOf },
       );
       return outputsOf(finished);
     },
     { description, ...shared },
-    ['concurrency', 'minSuccess'],
+    ['concurrency', 'minSuccess', 'key'],
   );
 }

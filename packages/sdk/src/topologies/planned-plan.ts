@@ -2,6 +2,8 @@
 import { ask } from '../ask/ask.js';
 import type { Schema } from '../core/schema.js';
 import { role } from '../decorators/functions.js';
+import { plannerInstructions, planQuestion } from '../prompts/planner.js';
+import { instructing } from '../prompts/wording.js';
 import { resolveNeeds } from './needs.js';
 
 /** Beyond this, a list of every id would cost more tokens than it saves. */
@@ -55,18 +57,6 @@ export function planProblems(plan: readonly PlannedTask[], { workers, maxTasks }
   return resolved.fault ? [resolved.problem] : [];
 }
 
-function instructionsFor(maxTasks: number, own: string | undefined): string {
-  return [
-    `You plan work for a team. You do none of it yourself. Split the request into as few tasks as will do it, at most ${maxTasks}.`,
-    '- id: t1, t2 and so on, in order.',
-    '- worker: the one that suits the task.',
-    '- instruction: one full instruction, with the names and numbers that it needs.',
-    '- needs: the ids of earlier tasks whose results the worker must see. For t1 it is empty. Tasks that do not ' +
-      'need each other run at the same time.',
-    ...(own ? ['', own] : []),
-  ].join('\n');
-}
-
 async function schemaFor({ workers, maxTasks }: PlanRules): Promise<Schema<{ tasks: PlannedTask[] }>> {
   const { z } = await import('zod');
   const id =
@@ -89,8 +79,11 @@ export function modelPlanner(
   instructions: string | undefined,
 ): (input: unknown) => Promise<PlannedTask[]> {
   let output: Schema<{ tasks: PlannedTask[] }> | undefined;
-  return role({ name: 'planner', instructions: instructionsFor(rules.maxTasks, instructions) }, async (input) => {
-    output ??= await schemaFor(rules);
-    return (await ask((input ?? 'Write the plan.') as object, { output })).tasks.map(withoutIdleSelfNeed);
-  });
+  return role(
+    { name: 'planner', instructions: instructing(plannerInstructions(rules.maxTasks), instructions) },
+    async (input) => {
+      output ??= await schemaFor(rules);
+      return (await ask((input ?? planQuestion()) as object, { output })).tasks.map(withoutIdleSelfNeed);
+    },
+  );
 }

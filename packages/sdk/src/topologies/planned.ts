@@ -2,8 +2,10 @@ import { ConfigError, ExhaustedError, isFatal, type NamedOutput } from '../core/
 import { expectNumber, expectText } from '../core/expect.js';
 import type { Inferred, Member, OutputOf } from '../core/member.js';
 import type { Verdict } from '../core/review.js';
-import { briefing } from '../core/scope.js';
 import { messageOf } from '../core/text.js';
+import { briefing } from '../prompts/revealed.js';
+import { stepOf } from '../prompts/reviews.js';
+import { joined, own, said } from '../prompts/wording.js';
 import { defineTopology, type Topology, type TopologyOptions } from '../team/define.js';
 import { memberInfo, memberList } from '../team/members.js';
 import type { SendOptions, Team } from '../team/team.js';
@@ -66,13 +68,13 @@ export function planned(options: PlannedOptions<Workers, unknown, unknown, unkno
 
   function checkPlan(plan: readonly PlannedTask[]): Verdict {
     const problems = planProblems(plan, rules);
-    return { passed: problems.length === 0, comment: problems.join('\n') };
+    return { passed: problems.length === 0, comment: said(own(problems.join('\n'))) };
   }
 
   async function makePlan(input: unknown, team: Team): Promise<readonly PlannedTask[]> {
     const write = (rework: SendOptions): Promise<readonly PlannedTask[]> => {
       // What made an outer reviewer ask for a new plan still holds when that plan is sent back.
-      const feedback = present([team.brief.feedback, rework.feedback]).join('\n') || undefined;
+      const feedback = said(joined(present([team.brief.feedback, rework.feedback]), '\n')) || undefined;
       return team.send(plannerName, planner, input, { ...rework, feedback, workers: roster, purpose: 'coordination' });
     };
     try {
@@ -108,7 +110,7 @@ export function planned(options: PlannedOptions<Workers, unknown, unknown, unkno
       const message = { from: plannerName, task: instruction, results, taskId: id, turn: 1 };
       const work = (rework: SendOptions): Promise<unknown> =>
         team.send(worker, workers[worker] as Member<string, unknown>, instruction, { ...message, ...rework });
-      const task = isKnown ? instruction : `${instruction}\n\nIt is one step of this request:\n${request}`;
+      const task = isKnown ? instruction : stepOf(instruction, request);
       const output = await (reviewer
         ? untilPassed(team, work, { name: worker, taskId: id, task, input: source, reviewer, maxReworks })
         : work({}));

@@ -2,6 +2,7 @@
 import { ExhaustedError } from '../core/errors.js';
 import type { Member } from '../core/member.js';
 import type { Verdict } from '../core/review.js';
+import { noComment } from '../prompts/reviews.js';
 import { memberInfo } from '../team/members.js';
 import type { SendOptions, Team } from '../team/team.js';
 
@@ -29,7 +30,7 @@ export async function untilPassed<Output>(
     const output = await work({ ...rework, taskId, turn: round, reviewed: true });
     const { passed, comment } = await team.review(name, reviewer, output, { task, input, taskId, round });
     if (passed) return output;
-    const feedback = comment || 'The reviewer rejected it, with no comment.';
+    const feedback = comment || noComment();
     if (round > maxReworks) {
       throw new ExhaustedError(
         `"${from}" still rejected the work of "${name}" after ${maxReworks} rework${maxReworks === 1 ? '' : 's'}. ` +

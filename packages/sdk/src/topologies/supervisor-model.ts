@@ -1,9 +1,10 @@
 // The supervisor's model: what it is told, and the form of its answer.
 import { ask } from '../ask/ask.js';
 import type { Schema } from '../core/schema.js';
-import { briefing } from '../core/scope.js';
 import { toText } from '../core/text.js';
 import { role } from '../decorators/functions.js';
+import { briefing } from '../prompts/revealed.js';
+import { instructing, own, said, words } from '../prompts/wording.js';
 
 const MAX_TASKS_A_ROUND = 8;
 
@@ -24,7 +25,7 @@ export interface SupervisorModel {
   readonly instructions: string | undefined;
 }
 
-function instructionsFor({ mayAskUser, instructions }: SupervisorModel): string {
+function instructionsFor({ mayAskUser }: SupervisorModel): string {
   return [
     'You supervise a team of workers. You do none of the work yourself. Choose the next action:',
     '- "delegate": list the tasks to do now, each with the worker that suits it. They run at the same time, so list ' +
@@ -34,7 +35,6 @@ function instructionsFor({ mayAskUser, instructions }: SupervisorModel): string 
     ...(mayAskUser
       ? ['- "ask_user", with a question and no tasks: only the user can supply something that is needed.']
       : []),
-    ...(instructions ? ['', instructions] : []),
   ].join('\n');
 }
 
@@ -44,8 +44,8 @@ function promptFor(input: unknown, hasResults: boolean): string {
     ? 'Do the results above answer the request? If they do, the action is "finish". If not, delegate only what is missing.'
     : 'Which worker suits this request best? Give it the task. Add another task only if the request has another part.';
   return input === undefined || input === briefing().goal
-    ? question
-    : `The team's input:\n${toText(input)}\n\n${question}`;
+    ? said(own(question))
+    : said(words`The team's input:\n${toText(input)}\n\n${own(question)}`);
 }
 
 async function moveSchema({ workers, mayAskUser }: SupervisorModel, hasResults: boolean): Promise<Schema<Move>> {
@@ -72,8 +72,11 @@ async function moveSchema({ workers, mayAskUser }: SupervisorModel, hasResults: 
 /** The role that picks the next move. Until there is a result, `finish` is not in its schema. */
 export function supervisorRole(model: SupervisorModel, hasResults: boolean): (input: unknown) => Promise<Move> {
   let schema: Promise<Schema<Move>> | undefined;
-  return role({ name: 'supervisor', instructions: instructionsFor(model) }, async (input: unknown) => {
-    schema ??= moveSchema(model, hasResults);
-    return ask(promptFor(input, hasResults), { output: await schema });
-  });
+  return role(
+    { name: 'supervisor', instructions: instructing(instructionsFor(model), model.instructions) },
+    async (input: unknown) => {
+      schema ??= moveSchema(model, hasResults);
+      return ask(promptFor(input, hasResults), { output: await schema });
+    },
+  );
 }

@@ -2,6 +2,7 @@ import { ConfigError, ExhaustedError, isFatal, type NamedOutput } from '../core/
 import { expectFunction, expectNumber } from '../core/expect.js';
 import type { Inferred, InputOf, Member, Members, OutputOf } from '../core/member.js';
 import { messageOf, toText } from '../core/text.js';
+import { own, said } from '../prompts/wording.js';
 import { defineTopology, type OnExhausted, type Topology, type TopologyOptions } from '../team/define.js';
 import { memberInfo, memberList } from '../team/members.js';
 import type { Team } from '../team/team.js';
@@ -121,7 +122,7 @@ export function supervisor(options: SupervisorOptions<Members, never, never, unk
         turn,
         output,
         failure: { error },
-        told: { name, task, output: `Failed: ${messageOf(error)}` },
+        told: { name, task, output: said(own(`Failed: ${messageOf(error)}`, '(failed)')) },
       };
     }
     // A handoff's error is not the worker's. Told that the work had failed, the model would have it done again.

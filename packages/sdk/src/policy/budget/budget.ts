@@ -2,7 +2,7 @@ import type { BudgetLimits, SharedBudget } from '../../core/budget.js';
 import { ConfigError } from '../../core/errors.js';
 import { expectKnown, invalid } from '../../core/expect.js';
 import { currentScope } from '../../core/scope.js';
-import { memoryBudgets } from './memory-store.js';
+import { defaultStore } from './memory-store.js';
 import { type BudgetPeriod, PERIODS } from './period.js';
 import type { BudgetAmount, BudgetStore } from './store.js';
 import {
@@ -27,7 +27,7 @@ export interface BudgetOptions extends Omit<BudgetLimits, 'tokens' | 'usd'> {
   period?: BudgetPeriod;
   /** Gives each tenant the whole limit, and refuses a call with no tenant. */
   perTenant?: boolean;
-  /** `folderBudgets()`, `redisBudgets(redis)` or `memoryBudgets()`, which is the default where there is no `period`. */
+  /** `folderBudgets()`, `redisBudgets(redis)` or `memoryBudgets()`. With no `period` the default is one in memory. */
   store?: BudgetStore;
 }
 
@@ -68,7 +68,7 @@ function checkOptions(options: BudgetOptions): void {
     throw new ConfigError(
       'INVALID_OPTION',
       `${owner} has a period, so it must name the store that keeps its spending. Give it store: folderBudgets() ` +
-        'for one machine, redisBudgets(redis) for several, or memoryBudgets() if each restart may start it from 0.',
+        'for one machine, redisBudgets(redis) for several, or a memoryBudgets() made once, if each restart may start it from 0.',
     );
   }
   if (store !== undefined && !STORE_METHODS.every((method) => typeof store?.[method] === 'function')) {
@@ -87,7 +87,7 @@ export class Budget implements SharedBudget {
 
   constructor(options: BudgetOptions) {
     checkOptions(options);
-    const { name, tokens, usd, period, perTenant = false, onAlert, store = memoryBudgets() } = options;
+    const { name, tokens, usd, period, perTenant = false, onAlert, store = defaultStore } = options;
     const alertAt = [...(options.alertAt ?? DEFAULT_ALERTS)];
     const terms: Terms = { name, id: name, shared: true, tokens, usd, period, perTenant, alertAt, onAlert, store };
     this.name = name;

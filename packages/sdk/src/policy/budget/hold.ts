@@ -2,7 +2,7 @@ import type { BudgetLimits, BudgetSetting, SharedBudget } from '../../core/budge
 import { ConfigError } from '../../core/errors.js';
 import { expectKnown, invalid } from '../../core/expect.js';
 import { nextId } from './ids.js';
-import { LiteralStore } from './literal-store.js';
+import { LiteralStore, type Notebook } from './literal-store.js';
 import { checkLimits, DEFAULT_ALERTS, holding, TERMS, type Terms, termsOf, UNITS } from './terms.js';
 
 const LITERAL_KEYS = ['tokens', 'usd', 'alertAt', 'onAlert'];
@@ -42,10 +42,10 @@ export function checkBudget(setting: BudgetSetting, owner: string): void {
   for (const one of listOf(setting, owner)) if (!isBudget(one)) checkLiteral(one, owner);
 }
 
-function fresh(limits: BudgetLimits, owner: string): SharedBudget {
+function fresh(limits: BudgetLimits, owner: string, notebook: Notebook | undefined): SharedBudget {
   checkLiteral(limits, owner);
   const { tokens, usd, alertAt = DEFAULT_ALERTS, onAlert } = limits;
-  const store = new LiteralStore();
+  const store = new LiteralStore(notebook);
   return holding({
     name: owner,
     id: nextId(),
@@ -71,10 +71,11 @@ export function holdBudgets(
   held: readonly SharedBudget[],
   setting: BudgetSetting,
   owner: string,
+  notebook?: () => Notebook | undefined,
 ): readonly SharedBudget[] {
   let all = held;
   for (const one of listOf(setting, owner)) {
-    if (!isBudget(one)) all = [...all, fresh(one, owner)];
+    if (!isBudget(one)) all = [...all, fresh(one, owner, notebook?.())];
     else if (!all.includes(one)) all = [...all.filter((other) => !standsFor(termsOf(one), termsOf(other))), one];
   }
   return all;

@@ -95,22 +95,13 @@ export class MemoryStore implements BudgetStore {
   }
 }
 
-const stores = shared('memory budget stores', () => new Map<number, MemoryStore>());
+/** The store of every `Budget` that is given none, so that one made for each request still limits them all. */
+export const defaultStore: MemoryStore = shared('budget store', () => new MemoryStore());
 
-/**
- * Keeps budgets in this process, so a restart forgets what they have spent. It is the store of a `Budget` that names
- * none. Every call with the same options gives the same store, so a `Budget` made for each request limits them all.
- */
+/** A new store in this process, apart from the default one, so make it once. A restart forgets what was spent. */
 export function memoryBudgets(options: MemoryBudgetsOptions = {}): BudgetStore {
   const owner = 'memoryBudgets()';
   expectKnown(owner, options, ['maxAccounts']);
-  const { maxAccounts = MAX_ACCOUNTS } = options;
-  expectNumber(owner, 'maxAccounts', maxAccounts, { min: 1, max: 16_000_000, whole: true });
-  const store = stores.get(maxAccounts) ?? new MemoryStore(maxAccounts);
-  stores.set(maxAccounts, store);
-  return store;
-}
-
-export function clearMemoryBudgets(): void {
-  for (const store of stores.values()) store.clear();
+  expectNumber(owner, 'maxAccounts', options.maxAccounts, { min: 1, max: 16_000_000, whole: true });
+  return new MemoryStore(options.maxAccounts);
 }

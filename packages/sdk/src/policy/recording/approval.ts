@@ -3,16 +3,17 @@ import { ConfigError, type ExhaustedError } from '../../core/errors.js';
 import type { ApprovalRequest } from '../../core/events.js';
 import { expectText, invalid } from '../../core/expect.js';
 import { ATTR, CONTENT, type Outcome } from '../../core/names.js';
-import { type Approval, approvalsInUse } from '../../core/recording.js';
+import type { Approval } from '../../core/recording.js';
 import type { RunState } from '../../core/run-state.js';
 import { currentScope, type Scope } from '../../core/scope.js';
 import { throwIfAborted, unlessAborted } from '../../core/signals.js';
 import { type OpenSpan, observe } from '../../core/span.js';
 import { messageOf, shorten } from '../../core/text.js';
+import { idIn } from './effects.js';
 import { ApprovalRequiredError } from './errors.js';
 import { canonical, digest, isRecord, keyOf } from './format.js';
 import { Place } from './recorded.js';
-import { ensureRecorder, type Recorder, recorderOf } from './recorder.js';
+import { ensureRecorder, type Recorder } from './recorder.js';
 import { encode } from './values.js';
 
 const MAX_BY_LENGTH = 200;
@@ -58,7 +59,7 @@ export function requestApproval(
   scope: Scope,
 ): Promise<Answer> {
   const run = scope.run as RunState;
-  const recorder = recorderOf(scope) ?? ensureRecorder(run.journal);
+  const recorder = ensureRecorder(run.journal);
   const asked = { name, args: encode(args).value };
   const place = new Place(recorder, {
     kind: 'approval',
@@ -69,7 +70,7 @@ export function requestApproval(
     mayRun: true,
   });
   const { runId } = run.journal;
-  const id = digest(JSON.stringify([runId, keyOf(place.asked)]));
+  const id = idIn(scope, runId, keyOf(place.asked));
   const request: ApprovalRequest = { id, kind, name, args, agent: scope.role?.agent, runId };
   const attributes = { [ATTR.agent]: scope.role?.agent, [ATTR.role]: scope.role?.name };
   return observe(
@@ -97,7 +98,6 @@ export function requestApproval(
  */
 export function askPerson(name = 'result'): (error: ExhaustedError) => Promise<never> {
   expectText('askPerson()', 'the name', name);
-  approvalsInUse.declared = true;
   return async (error) => {
     const scope = currentScope();
     if (error.best === undefined || !scope.run) throw error;

@@ -1,15 +1,9 @@
 // Tells which tool calls are one side effect tried again, and which are two.
-import type { Journal } from '../../core/run-state.js';
+import type { Journal, RunState } from '../../core/run-state.js';
+import type { Scope } from '../../core/scope.js';
 import { digest } from './format.js';
-
-/** The round of a task (`writer:t1#2`) and the attempt of a tool call (`pay(…)#2`): both do the same work again. */
-const REPEAT = /(:[^/]*|\([0-9a-f]{32}-\d+\))#\d+(?=\/|$)/g;
-const INSIDE_TOOL = /\([0-9a-f]{32}-\d+\)#\d+(?:\/|$)/;
-
-export const isInsideTool = (path: string): boolean => INSIDE_TOOL.test(path);
-
-/** `path` from the start of the journal's run, so that it does not depend on what that run is inside. */
-export const pathIn = (journal: Journal, path: string): string => path.slice(journal.basePath.length);
+import { pathIn, withoutRounds } from './paths.js';
+import { recorderOf } from './recorder.js';
 
 export interface Claim {
   /** The path for whatever the tool calls. It differs for each call of the tool. */
@@ -30,6 +24,15 @@ export function claimEffect(journal: Journal, path: string, hash: string): Claim
   return { path: `${path}(${hash}-${number})#${effect.calls}`, release: () => void effect.taken.delete(number) };
 }
 
-export function idempotencyKey(runId: string, claimedPath: string): string {
-  return digest(JSON.stringify([runId, claimedPath.replace(REPEAT, '$1')]));
+/** An id for `what` in this run of this tenant. A run that began in version 1 keeps its ids, which had no tenant. */
+export function idIn(scope: Scope, runId: string, what: string): string {
+  const hasTenant = scope.tenant !== undefined && recorderOf(scope)?.player?.recording.origin !== 1;
+  return digest(JSON.stringify([runId, what, ...(hasTenant ? [scope.tenant] : [])]));
+}
+
+/** The same in every attempt and round, and in a replay that runs the tool live. */
+export function idempotencyKey(scope: Scope, { path }: Claim): string {
+  const { journal } = scope.run as RunState;
+  const runId = recorderOf(scope)?.player?.recording.runId ?? journal.runId;
+  return idIn(scope, runId, withoutRounds(pathIn(journal, path)));
 }

@@ -2,10 +2,11 @@
 import { createHash } from 'node:crypto';
 import type { Outcome } from '../../core/names.js';
 import type { Message } from '../../core/settings.js';
+import type { Spending } from '../budget/literal-store.js';
 import { damaged, RecordingError } from './errors.js';
 
 export const FORMAT = 'spancast.recording';
-export const VERSION = 1;
+export const VERSION = 2;
 
 const KINDS = ['model', 'tool', 'approval', 'remote'] as const;
 export type CallKind = (typeof KINDS)[number];
@@ -37,17 +38,31 @@ export interface Ending {
   };
 }
 
+/** What the run learnt of a call after it had ended. */
+export interface Marks {
+  /** An `ask` gave up on this reply. */
+  readonly rejected?: boolean;
+  /** The latest attempt got to its end without this call. */
+  readonly stale?: boolean;
+  /** A person has let the run go on without making this effect again. */
+  readonly settled?: boolean;
+}
+
 /** `kind`, `path`, `hash` and `n` find a call. None depends on when it finished. */
-export interface RecordedCall extends Ending {
+export interface RecordedCall extends Ending, Marks {
   readonly kind: CallKind;
   /** The members, roles and rounds that lead to it. */
   readonly path: string;
-  /** Of the whole request, before a budget's cut and redaction. */
+  /** Of the request, before a budget's cut and redaction. */
   readonly hash: string;
   /** How many calls with the same path and hash began before it. */
   readonly n: number;
-  /** The request as `normalize` and a mismatch's difference see it. */
+  /** What was meant: for a model call, without Spancast's own wording. `normalize` and a mismatch's difference see it. */
   readonly request: unknown;
+  /** Other requests that this call answers too, where a migration could not tell which one was meant. */
+  readonly also?: readonly unknown[];
+  /** Set once a tool that is not `readOnly` has started. With no result or error, nobody knows how it ended. */
+  readonly effect?: { readonly id?: string; readonly idempotent?: boolean };
 }
 
 /** What is known of a run when it makes its first call. */
@@ -62,6 +77,8 @@ export interface RunStart {
   readonly spread?: boolean;
   readonly goal?: string | false;
   readonly history?: readonly Message[];
+  /** The version in which the run began, if that is an earlier one. It keeps that version's paths and ids. */
+  readonly origin?: number;
 }
 
 export interface RunEnd {
@@ -71,6 +88,8 @@ export interface RunEnd {
   readonly output?: unknown;
   /** Whether a `timeoutMs` ran out anywhere in it. */
   readonly timedOut?: boolean;
+  /** By the place of each literal budget in the run. */
+  readonly budgets?: Readonly<Record<string, Spending>>;
 }
 
 /** A run's model replies, tool results and approvals. It is plain JSON. */
@@ -81,6 +100,8 @@ export interface Recording extends RunStart, RunEnd {
   readonly runIds?: readonly string[];
   /** Set on a fixture, whose personal data are stand-ins. It can be replayed, and not resumed. */
   readonly redacted?: boolean;
+  /** Set on one from a trace that may lack an effect which had started, since a span shows only once it has ended. */
+  readonly lacksStarts?: boolean;
   /** In the order in which they finished. */
   readonly calls: readonly RecordedCall[];
 }
@@ -93,6 +114,13 @@ export function parseKey(key: string): CallKey {
   const [kind, hash = '', n, ...path] = key.split(' ');
   return { kind: kind as CallKind, path: path.join(' '), hash, n: Number(n) };
 }
+
+export const hasEnded = ({ result, error, aborted }: RecordedCall): boolean =>
+  (result ?? error ?? aborted) !== undefined;
+
+/** Whether the call gave something to go on from. An effect that a fatal error stopped may be half done. */
+export const hasAnswer = ({ kind, result, error }: RecordedCall): boolean =>
+  result !== undefined || (kind === 'tool' && error !== undefined && !error.fatal);
 
 /** Each call once. A call that was made again, as after a failure, stands where it last finished. */
 export function latestCalls(calls: Iterable<RecordedCall>): RecordedCall[] {
@@ -118,12 +146,12 @@ export function canonical(json: unknown, rewrite?: (text: string) => string): st
   return JSON.stringify(json, sorted) ?? 'null';
 }
 
-export function checkVersion(version: unknown, what: string): void {
+export function checkVersion(version: unknown, what: string, newest: number = VERSION): void {
   if (!Number.isInteger(version) || (version as number) < 1) throw damaged(what, 'it has no version');
-  if ((version as number) <= VERSION) return;
+  if ((version as number) <= newest) return;
   throw new RecordingError(
     'NEWER_FORMAT',
-    `${what} has format version ${version}, and this Spancast reads up to ${VERSION}. Upgrade spancast to use it.`,
+    `${what} has format version ${version}, and this Spancast reads up to ${newest}. Upgrade spancast to use it.`,
   );
 }
 
@@ -148,13 +176,13 @@ const IS_RESULT: Record<CallKind, (result: Record<string, unknown>) => boolean> 
 
 function faultOf(call: unknown): string | undefined {
   if (!isRecord(call)) return 'is not an object';
-  const { kind, path, hash, n, result, error, aborted, stream } = call;
+  const { kind, path, hash, n, result, error, aborted, stream, effect, also = [] } = call;
   if (!KINDS.includes(kind as CallKind)) return 'is of no known kind';
   if (typeof path !== 'string' || typeof hash !== 'string' || !Number.isInteger(n)) return 'lacks its path, hash or n';
-  if (!('request' in call)) return 'lacks its request';
+  if (!('request' in call) || !Array.isArray(also)) return 'lacks its request';
   if (stream !== undefined && !(isRecord(stream) && Array.isArray(stream.lengths))) return 'has a malformed stream';
   if (error !== undefined) return isError(error) ? undefined : 'has a malformed error';
-  if (result === undefined) return aborted ? undefined : 'has neither a result nor an error';
+  if (result === undefined) return aborted || effect ? undefined : 'has neither a result nor an error';
   return isRecord(result) && IS_RESULT[kind as CallKind](result) ? undefined : 'has a malformed result';
 }
 

@@ -1,30 +1,23 @@
 // One run's recording while the run goes on: where its calls are written, and what answers them.
-
 import { setTimeout } from 'node:timers/promises';
 import { trace } from '@opentelemetry/api';
 import { ConfigError, TimeoutError } from '../../core/errors.js';
 import type { ApprovalRequest } from '../../core/events.js';
 import { reportFault } from '../../core/faults.js';
 import { ATTR, type Outcome } from '../../core/names.js';
-import { approvalsInUse } from '../../core/recording.js';
 import type { Journal } from '../../core/run-state.js';
 import type { Scope } from '../../core/scope.js';
-import { scrub } from '../../core/secrets.js';
+import { scrub, withoutCredentials } from '../../core/secrets.js';
 import type { OpenSpan } from '../../core/span.js';
+import type { Spending } from '../budget/literal-store.js';
+import type { EffectGuard } from './effect-guard.js';
 import { ApprovalRequiredError } from './errors.js';
-import {
-  type CallKind,
-  FORMAT,
-  latestCalls,
-  type RecordedCall,
-  type Recording,
-  type RunEnd,
-  type RunStart,
-  VERSION,
-} from './format.js';
-import { type Line, readRecording, startLine, storeFailed } from './lines.js';
-import { noteCall, noteRun } from './on-spans.js';
+import { type CallKey, keyOf, type RecordedCall, type Recording, type RunEnd, type RunStart } from './format.js';
+import type { Mark } from './lines.js';
+import { noteCall, noteRun, type OnSpan } from './on-spans.js';
 import type { Player } from './player.js';
+import { RunLog } from './run-log.js';
+import { recordingIn } from './stored.js';
 import { plainCopy } from './values.js';
 
 const QUIET_MS = 20;
@@ -32,13 +25,19 @@ const QUIET_MS = 20;
 type Given = Pick<RunStart, 'input' | 'spread'>;
 
 export class Recorder {
+  readonly log: RunLog | undefined;
   player: Player | undefined;
+  /** Only in a resume. */
+  guard: EffectGuard | undefined;
+  /** Resolves once `player` is set, if it is to be. */
+  loading: Promise<unknown> | undefined;
   /** Once set, every further call throws it, and so does the run even if its code catches it. */
   halted: Error | undefined;
   /** The approvals that nobody has answered. */
   readonly pending: ApprovalRequest[] = [];
-  /** How many calls are in flight. */
+  /** How many calls are in flight, and how many of those are model or remote calls. */
   active = 0;
+  asking = 0;
   /** How many calls have finished. */
   finished = 0;
   timedOut = false;
@@ -47,80 +46,110 @@ export class Recorder {
   first: Given | undefined;
   /** On a resume: the recorded calls that the store lacks. */
   unstored: readonly RecordedCall[] = [];
-  /** The finished calls as JSON, where the run may have to stop for an approval. */
-  held: string[] | undefined;
-  #earlier: Promise<Recording | undefined> | undefined;
+  /** What the run's literal budgets have spent, in this attempt and those before it. */
+  budgets: Record<string, Spending> | undefined;
   readonly #paths = new Map<ApprovalRequest, string>();
   readonly #counts = new Map<string, number>();
   #start: RunStart | undefined;
   #opened: Promise<void> | undefined;
-  #written: Promise<unknown> = Promise.resolve();
+  #reading: Promise<Recording | undefined> | undefined;
 
   constructor(
     readonly journal: Journal,
     readonly root: OpenSpan,
-  ) {}
+  ) {
+    const { store, runId } = journal;
+    const { tenant, run } = root.spec.scope;
+    const toJson = (line: object): string => scrub(JSON.stringify(line), run?.secrets);
+    this.log = store && new RunLog(store, { runId, tenant, toJson, halt: (error) => this.halt(error) });
+  }
 
-  /** How many calls with this path and hash have begun before. */
-  count(kind: CallKind, path: string, hash: string): number {
+  masked<Json>(json: Json): Json {
+    return withoutCredentials(json, this.root.spec.scope.run?.secrets);
+  }
+
+  /** Stops the run. Gives the error that it stops with, which is the first. */
+  halt(error: Error): Error {
+    this.halted ??= error;
+    return this.halted;
+  }
+
+  /** How many things of this kind, path and hash have begun before. */
+  count(kind: string, path: string, hash: string): number {
     const key = `${kind} ${hash} ${path}`;
     const n = this.#counts.get(key) ?? 0;
     this.#counts.set(key, n + 1);
     return n;
   }
 
+  #wasAsked({ kind, path, hash, n }: CallKey): boolean {
+    return n < (this.#counts.get(`${kind} ${hash} ${path}`) ?? 0);
+  }
+
   get start(): RunStart {
+    if (this.#start) return this.#start;
     const { run, tenant, goal, history } = this.root.spec.scope;
-    this.#start ??= {
+    const earlier = this.player?.recording;
+    this.#start = {
       runId: this.journal.runId,
       traceId: run?.traceId,
       spanId: this.root.traceId && this.root.enter(() => trace.getActiveSpan()?.spanContext().spanId),
       tenant,
       input: this.first?.input,
       spread: this.first?.spread,
-      goal: plainCopy(goal) as RunStart['goal'],
-      history: plainCopy(history) as RunStart['history'],
+      goal: withoutCredentials(goal) ?? earlier?.goal,
+      // Whole, since a resume goes on with it.
+      history:
+        withoutCredentials(plainCopy(history, Number.POSITIVE_INFINITY) as RunStart['history']) ?? earlier?.history,
+      origin: earlier?.origin,
     };
     return this.#start;
   }
 
-  #json(value: object): string {
-    return scrub(JSON.stringify(value), this.root.spec.scope.run?.secrets);
-  }
-
-  /** Lines resolve in order, so that the run goes on from its calls in the order in which they are stored. */
-  #write(line: Line): Promise<void> {
-    const { store, runId } = this.journal;
-    const append = async (): Promise<void> => store?.append(runId, this.#json(line));
-    const written = Promise.all([this.#written, append()]).then(
-      () => {},
-      (error) => {
-        this.halted ??= storeFailed('keep a call', error);
-        throw this.halted;
-      },
-    );
-    this.#written = written;
-    return written;
-  }
-
   /** Before the first call, so that a store that is down refuses the run before anything is paid for. */
   open(): Promise<void> | undefined {
-    if (!this.journal.store) return undefined;
-    this.#opened ??= Promise.all([
-      this.#write(startLine(this.start, this.player?.mode === 'resume')),
-      ...this.unstored.map((call) => this.#write({ call })),
-    ]).then(() => {});
+    if (this.log) this.#opened ??= this.#begin(this.log);
     return this.#opened;
   }
 
-  /** Puts a finished call on its span and, unless it is `stored` already, in the store. */
-  async keep(call: RecordedCall, span: OpenSpan, stored: boolean): Promise<void> {
-    try {
-      if (!stored) this.held?.push(this.#json(call));
-      if (this.journal.store && !stored) await this.#write({ call });
-    } finally {
-      noteCall(span, this.journal.runId, call, this.finished++);
+  async #begin(log: RunLog): Promise<void> {
+    if (this.journal.isNamed && !this.loading) {
+      await log.acquire(this.root.spec.scope.signal).catch((error) => {
+        throw this.halt(error);
+      });
     }
+    const first = { start: this.start, resumed: this.player?.mode === 'resume', budgets: this.budgets };
+    await Promise.all([log.begin(first), ...this.unstored.map((call) => log.write({ call }))]);
+  }
+
+  /** Resolves once a later attempt would know that this effect has started, and no other attempt is at work. */
+  async started(call: RecordedCall): Promise<void> {
+    await this.log?.confirm();
+    await this.log?.write({ call: { ...call, request: this.masked(call.request) } });
+    await this.log?.confirm();
+  }
+
+  /** Puts a finished call on its span and, unless it is `stored` already, in the store. */
+  async keep(made: RecordedCall, to: { span: OpenSpan; onSpan?: () => OnSpan }, stored: boolean): Promise<void> {
+    // A result stays as it is, since a resume goes on with it.
+    const call = { ...made, request: this.masked(made.request) };
+    try {
+      if (this.log && !stored) await this.log.write({ call });
+    } finally {
+      noteCall(to.span, this.start, call, this.finished++, to.onSpan);
+    }
+  }
+
+  /** It is not waited for: a store that fails stops the run at its next call. */
+  mark(as: Mark, calls: readonly CallKey[]): void {
+    if (calls.length > 0 && this.#opened) this.log?.write({ mark: { as, keys: calls.map(keyOf) } }).catch(() => {});
+  }
+
+  async spent(key: string, spending: Spending): Promise<void> {
+    this.budgets ??= {};
+    this.budgets[key] = spending;
+    await this.open();
+    await this.log?.write({ budgets: { [key]: spending } });
   }
 
   /** Resolves once the calls that the program has left running, as behind a `Promise.all`, are over. */
@@ -128,47 +157,52 @@ export class Recorder {
     for (let seen = -1; this.active > 0 || seen !== this.finished; await setTimeout(QUIET_MS)) seen = this.finished;
   }
 
-  /** Adds to the pending approvals, and gives the error that stops the run. It also shows what comes after it. */
+  /** Adds to the pending approvals, and gives the error that stops the run. */
   async stopFor(requests: readonly ApprovalRequest[], path = ''): Promise<Error> {
-    const { store, runId } = this.journal;
-    if (!this.held && !store) {
-      return new ConfigError(
-        'NOT_RECORDED',
-        'The run cannot stop for an approval, since it began before any was declared, and so was not recorded. ' +
-          'Declare the tool or askPerson() before the run starts, or set `recordings`.',
-      );
+    const { log, pending, player } = this;
+    if (!log && player?.mode !== 'replay') {
+      const message =
+        'The run cannot stop for an approval, since it has no store, and only a store can keep an answer from counting ' +
+        'twice. Set one, as with configure({ recordings: folderRecordings() }), or answer in `approve`.';
+      return this.halt(new ConfigError('NOT_RECORDED', message));
     }
-    if (!this.held && store) this.#earlier = readRecording(store, runId);
-    this.held ??= [];
-    const { held, pending, player } = this;
     for (const request of requests) this.#paths.set(request, path);
     pending.push(...requests);
     const pathOf = (request: ApprovalRequest): string => this.#paths.get(request) ?? '';
     if (requests.length === 0) pending.sort((a, b) => pathOf(a).localeCompare(pathOf(b), 'en', { numeric: true }));
-    const earlier = (await this.#earlier) ?? (player?.mode === 'resume' ? player.recording : undefined);
-    return new ApprovalRequiredError(pending, () => ({
-      format: FORMAT,
-      version: VERSION,
-      ...JSON.parse(this.#json(this.start)),
-      outcome: 'waiting',
-      calls: latestCalls([...(earlier?.calls ?? []), ...held.map((call) => JSON.parse(call))]),
-    }));
+    // Approvals that are reached together share one reading.
+    this.#reading ??= log
+      ?.read()
+      .then((run) => recordingIn(run, this.journal.runId))
+      .finally(() => {
+        this.#reading = undefined;
+      });
+    const recording = (await this.#reading) ?? (player?.recording as Recording);
+    return new ApprovalRequiredError(pending, () => ({ ...recording, outcome: 'waiting' }));
   }
 
   end(status: Outcome, value: unknown): void {
     const succeeded = status === 'ok' || status === 'degraded';
     const end: RunEnd = {
       outcome: value instanceof ApprovalRequiredError ? 'waiting' : status,
-      output: succeeded ? plainCopy(value) : undefined,
+      output: succeeded ? this.masked(plainCopy(value)) : undefined,
       timedOut: this.timedOut || undefined,
     };
-    noteRun(this.root, this.start, end, this.finished);
-    // Every call is stored by now, so losing this line costs nothing but the outcome.
-    if (!this.#opened) return;
-    this.closed = this.#write({ end }).catch((error) => {
+    noteRun(this.root, this.start, { ...end, budgets: this.budgets }, this.finished);
+    if (succeeded && this.guard)
+      this.mark('stale', this.player?.recording.calls.filter((call) => !this.#wasAsked(call)) ?? []);
+    // Every call is stored by now, so losing this line costs nothing but the outcome, and a wait for the lease.
+    this.closed = this.#close(end).catch((error) => {
       // The error that the run throws needs no warning besides.
       if (error !== value) reportFault(error, 'recordings store');
     });
+  }
+
+  async #close(end: RunEnd): Promise<void> {
+    const { log } = this;
+    await Promise.allSettled([this.loading, this.#opened]);
+    if (log?.hasBegun) await log.end({ end });
+    else if (log?.isHeld) await log.end({});
   }
 }
 
@@ -180,13 +214,7 @@ export function ensureRecorder(journal: Journal): Recorder {
 }
 
 /** The recorder for a call that begins in `scope`. A run that needs none has none, and pays nothing. */
-export function recorderOf({ run }: Scope): Recorder | undefined {
-  if (!run) return undefined;
-  const { journal } = run;
-  if (!journal.begun && approvalsInUse.declared) ensureRecorder(journal).held = [];
-  journal.begun = true;
-  return recorderIn(journal);
-}
+export const recorderOf = ({ run }: Scope): Recorder | undefined => run && recorderIn(run.journal);
 
 function copyOf({ input, spread }: Given): Given {
   if (!spread) return { input: plainCopy(input) };
@@ -203,7 +231,7 @@ export function stepStarted(journal: Journal, span: OpenSpan, member: Given | un
     if (journal.store || span.wantsContent) ensureRecorder(journal);
   }
   const recorder = recorderIn(journal);
-  if (recorder && member) recorder.first ??= copyOf(member);
+  if (recorder && member) recorder.first ??= recorder.masked(copyOf(member));
 }
 
 export function stepEnded(journal: Journal, span: OpenSpan, status: Outcome, value: unknown): void {

@@ -1,6 +1,8 @@
 // Makes a fixture of a recording. Each piece of personal data gets one stand-in throughout, so that it still replays.
 import { joinRaw } from './deltas.js';
-import { canonical, digest, isRecord, type RecordedCall, type Recording } from './format.js';
+import { canonical, digest, hasEnded, isRecord, type RecordedCall, type Recording } from './format.js';
+import { itemKey } from './items.js';
+import { ITEM } from './paths.js';
 import { type DataKind, PERSONAL_DATA, replaceData } from './personal-data.js';
 
 export interface Redacted {
@@ -32,12 +34,20 @@ function rekey(
     if (canonical(request) !== canonical(originals[index]?.request)) hashes.set(hash, digest(canonical(request)));
   }
   const rehash = (hash: string): string => hashes.get(hash) ?? hash;
+  const items = new Map<string, string>();
+  const anonymous = (item: string): string => {
+    if (!items.has(item)) items.set(item, itemKey('stand-in', items.size));
+    return items.get(item) as string;
+  };
   const counts = new Map<string, number>();
   const rekeyed = calls.map((call) => ({
     ...call,
     hash: rehash(call.hash),
-    // Of a path, only task ids and tools' arguments come from data. The names come from code.
-    path: call.path.replace(/(?<=:)[^/#]+/g, rewrite).replace(/(?<=\()[0-9a-f]{32}/g, rehash),
+    // Of a path, only items, task ids and tools' arguments come from data. The names come from code.
+    path: call.path
+      .replace(ITEM, anonymous)
+      .replace(/(?<=:)[^~/#][^/#]*/g, rewrite)
+      .replace(/(?<=\()[0-9a-f]{32}/g, rehash),
   }));
   const changed = new Set(hashes.values());
   for (const call of rekeyed.filter(({ hash }) => changed.has(hash)).sort((a, b) => a.n - b.n)) {
@@ -65,12 +75,15 @@ export function redactRecording(recording: Recording, patterns: readonly RegExp[
   const isSensitive = (text: string): boolean => replaceData(text, kinds, () => '') !== text;
   const clean = <T>(json: T): T => rewriteAll(json, rewrite) as T;
 
-  const { tenant: _tenant, runIds: _runIds, calls: originals, ...run } = recording;
+  const { tenant: _tenant, runIds: _runIds, budgets: _budgets, calls: all, ...run } = recording;
   const [input, goal, history] = clean([run.input, run.goal, run.history] as const);
+  // An effect that never ended has nothing to replay.
+  const originals = all.filter(hasEnded);
   const calls = originals.map((original) => {
-    const { request, result, error, stream, ...call } = joinRaw(original, isSensitive);
+    const { request, also, result, error, stream, effect: _effect, ...call } = joinRaw(original, isSensitive);
     const answer = call.kind === 'approval' && isRecord(result) ? { ...result, by: undefined } : result;
-    return { ...call, request: clean(request), result: clean(answer), error: clean(error), stream: clean(stream) };
+    const cleaned = { request: clean(request), also: clean(also), result: clean(answer), error: clean(error) };
+    return { ...call, ...cleaned, stream: clean(stream) };
   });
   const fixture = { ...run, runId: 'fixture', redacted: true, input, goal, history, output: clean(run.output) };
   return { fixture: { ...fixture, calls: rekey(calls, originals, rewrite) }, replaced };

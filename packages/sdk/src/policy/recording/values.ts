@@ -7,7 +7,7 @@ const TAG = '$';
 const tagged = (tag: string, v?: unknown): unknown => (v === undefined ? { [TAG]: tag } : { [TAG]: tag, v });
 
 // Not `=== Object.prototype`, since a test sandbox has its own.
-function isPlain(value: object): boolean {
+export function isPlain(value: object): boolean {
   const prototype = Object.getPrototypeOf(value);
   return prototype === null || Object.getPrototypeOf(prototype) === null;
 }
@@ -94,14 +94,14 @@ export function decode(json: unknown): unknown {
 const MAX_PLAIN_LENGTH = 200_000;
 
 /** A copy of a run's input or output as JSON would give it, unless it holds live objects or is large. */
-export function plainCopy(root: unknown): unknown {
+export function plainCopy(root: unknown, maxLength: number = MAX_PLAIN_LENGTH): unknown {
   const dataOnly = (_key: string, value: unknown): unknown => {
     if (isRecord(value) && !isPlain(value)) throw new TypeError('not data');
     return value;
   };
   try {
     const text = JSON.stringify(root, dataOnly);
-    return text === undefined || text.length > MAX_PLAIN_LENGTH ? undefined : JSON.parse(text);
+    return text === undefined || text.length > maxLength ? undefined : JSON.parse(text);
   } catch {
     return undefined;
   }

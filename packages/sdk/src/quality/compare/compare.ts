@@ -3,6 +3,7 @@ import { ExhaustedError, isFatal } from '../../core/errors.js';
 import { expectFunction, expectNumber, invalid } from '../../core/expect.js';
 import { notify } from '../../core/faults.js';
 import { callMember, type Member, type OutputOf } from '../../core/member.js';
+import { currentScope, inScope } from '../../core/scope.js';
 import { checkSettings, type Settings } from '../../core/settings.js';
 import { summarize as usageOf } from '../../core/usage.js';
 import { bounded } from '../../policy/bounds.js';
@@ -13,7 +14,7 @@ import { together } from '../../team/together.js';
 import { reportOf } from './report.js';
 import { type Comparison, summarize, type Trial } from './summary.js';
 
-const OWN_KEYS = ['variants', 'cases', 'score', 'repeats', 'concurrency', 'signal', 'onProgress'];
+const OWN_KEYS = ['variants', 'cases', 'score', 'repeats', 'concurrency', 'signal', 'onProgress', 'live'];
 
 export interface CompareProgress<Output = unknown> {
   readonly done: number;
@@ -34,6 +35,8 @@ export interface CompareOptions<Variants, Case, Output> extends Settings {
   /** Runs at once. Default 1, so that they do not slow each other down. */
   concurrency?: number;
   signal?: AbortSignal;
+  /** The tools that have their effect for real. Any other that is not `readOnly` does not run, and gives `Done.`. */
+  live?: readonly string[];
   /** Told of each finished run. Default: a counter on stderr, if that is a terminal. */
   onProgress?: (progress: CompareProgress<Output>) => unknown;
 }
@@ -85,9 +88,12 @@ export async function compare(options: CompareOptions<Variants<unknown>, unknown
   const owner = 'compare()';
   checkSettings(options, owner, OWN_KEYS);
   const { variants, cases, score, repeats = 1, concurrency = 1, onProgress = showProgress, ...rest } = options;
-  const { signal, budget, ...settings } = rest;
+  const { signal, budget, live = [], ...settings } = rest;
   const names = memberList(variants, `${owner}: variants`).map(({ name }) => name);
   if (!Array.isArray(cases) || cases.length === 0) throw invalid(owner, 'cases', 'a list that is not empty', cases);
+  if (!Array.isArray(live) || live.some((name) => typeof name !== 'string')) {
+    throw invalid(owner, 'live', "a list of tools' names", live);
+  }
   expectFunction(owner, 'score', score ?? null);
   expectFunction(owner, 'onProgress', onProgress);
   expectNumber(owner, 'repeats', repeats, { min: 1, whole: true });
@@ -111,7 +117,8 @@ export async function compare(options: CompareOptions<Variants<unknown>, unknown
   }
 
   try {
-    await bounded({ signal, budget }, owner, () => together(slots, tryOut, { concurrency }));
+    const tryAll = (): Promise<unknown> => together(slots, tryOut, { concurrency });
+    await inScope({ ...currentScope(), trial: { live } }, () => bounded({ signal, budget }, owner, tryAll));
   } catch (error) {
     if (!(error instanceof ExhaustedError)) throw error;
     // What was paid for is kept: the cases that every variant had finished.

@@ -1,0 +1,43 @@
+// What a member is told of the inputs around it: nothing that the user's code has kept from its model.
+import { config, environmentBaseURL } from '../core/config.js';
+import { inferredGoal, wasSent } from '../core/inputs.js';
+import { type Briefing, currentScope, type Scope } from '../core/scope.js';
+import { incomplete, stepOf } from './reviews.js';
+import { worded } from './wording.js';
+
+/** `scope` with the inferred goal and the input under review written out, as far as `mayShow` allows. */
+export function revealed(scope: Scope, mayShow: (text: string) => boolean): Scope {
+  const inferred = scope.goal === undefined ? inferredGoal(scope.inputs)?.text() : undefined;
+  const goal = inferred && mayShow(inferred) ? inferred : scope.goal;
+  if (scope.brief?.input === undefined) return goal === scope.goal ? scope : { ...scope, goal };
+  const { input, ...brief } = scope.brief;
+  if (input !== goal && !mayShow(input)) return { ...scope, goal, brief };
+  const task = brief.task === undefined ? input : input === goal ? brief.task : stepOf(brief.task, input);
+  return { ...scope, goal, brief: { ...brief, task } };
+}
+
+/** `revealed` for a prompt, which also leaves out a ready reviewer's comment that quotes what may not be shown. */
+export function revealedToModel(scope: Scope, mayShow: (text: string) => boolean): Scope {
+  const shown = revealed(scope, mayShow);
+  const { quotes } = worded(shown.brief?.feedback ?? '');
+  const isKept =
+    scope.inputs.some(({ text }) => quotes !== undefined && text() === quotes) && !mayShow(quotes as string);
+  return isKept ? { ...shown, brief: { ...shown.brief, feedback: incomplete() } } : shown;
+}
+
+/** A role may see what its server has. Plain code has no server, and a reviewer of that kind is told its task. */
+function mayRead({ inputs, role, settings, brief }: Scope, text: string): boolean {
+  const goal = inferredGoal(inputs);
+  if (goal?.held && goal.text() === text) return true;
+  if (role?.instructions === undefined) return text === brief?.input || Boolean(goal?.sentTo.length);
+  const client = role.settings.client ?? settings.client ?? config().client;
+  return wasSent(inputs, text, client?.baseURL ?? environmentBaseURL());
+}
+
+/** The briefing of the calling member, for code that does not use `ask`. */
+export function briefing(): Briefing {
+  const scope = currentScope();
+  const { goal, history, brief } = revealed(scope, (text) => mayRead(scope, text));
+  const { underReview: _text, addressed: _flag, ...own } = brief ?? {};
+  return { ...(goal ? { goal } : {}), ...(history ? { history } : {}), ...own };
+}
