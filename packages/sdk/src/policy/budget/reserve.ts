@@ -1,4 +1,5 @@
 // Gets a request room in all its budgets or in none: at once, after a wait, or with less output.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { ConfigError } from '../../core/errors.js';
 import { throwIfAborted } from '../../core/signals.js';
 import type { OpenSpan } from '../../core/span.js';
@@ -168,8 +169,11 @@ export async function reserve<N extends Need>(
       else if ('holds' in outcome) return outcome;
       else {
         if (!place?.isFor(outcome)) {
-          place?.leave();
+          const left = place;
+          left?.leave();
           place = new Place(outcome);
+          // Calls that move between queues wake one another, and could keep the replies that they wait for unread.
+          if (left) await nextTurn();
         }
         await place.turn(signal);
       }
