@@ -216,3 +216,28 @@ test('countTokens tightens the bound, and is checked', async () => {
   configure({ countTokens: () => Number.NaN });
   await assert.rejects(reservedInput(text), { message: /countTokens/ });
 });
+
+test('audio is charged and reserved at its own rates', async () => {
+  const usage = {
+    prompt_tokens: 1000,
+    completion_tokens: 500,
+    prompt_tokens_details: { audio_tokens: 800 },
+    completion_tokens_details: { audio_tokens: 400 },
+  };
+  near(await usdOf(OPENAI, 'gpt-audio', usage), (200 * 2.5 + 800 * 32 + 100 * 10 + 400 * 64) / 1e6);
+  const client = serving(({ max_completion_tokens: all }) => {
+    return completion({ prompt_tokens: 9, completion_tokens: all, completion_tokens_details: { audio_tokens: all } });
+  }, OPENAI);
+  const settings = { client, model: 'gpt-audio', params: { modalities: ['audio'] }, budget: { usd: 0.05 } };
+  const { usd } = (await run(() => asker('Hi'), settings)).usage;
+  assert.ok(usd > 0.045 && usd <= 0.05, `${usd}`);
+});
+
+test('hosted web searches are charged and reserved', async () => {
+  const output = [{ type: 'web_search_call' }, { type: 'web_search_call' }];
+  const client = instrument(serving(() => Response.json({ output, usage: { input_tokens: 1000 } }), OPENAI));
+  const search = (max_tool_calls) => () =>
+    client.responses.create({ model: 'gpt-5', input: 'Hi', tools: [{ type: 'web_search' }], max_tool_calls });
+  near((await run(search(2), { budget: { usd: 0.05 } })).usage.usd, 0.02 + 1.25 / 1000);
+  await assert.rejects(run(search(6), { budget: { usd: 0.05 } }), { code: 'BUDGET_EXCEEDED' });
+});

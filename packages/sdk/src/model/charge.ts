@@ -5,9 +5,10 @@ import { ATTR } from '../core/names.js';
 import { book } from '../core/run-state.js';
 import type { OpenSpan } from '../core/span.js';
 import type { TokenCounts, UsageEvent } from '../core/usage.js';
-import { costOf, type Rates, ratesOf } from '../policy/prices.js';
+import { type Billed, costOf, type Rates, ratesOf } from '../policy/prices.js';
 import type { Reply, TracedCall } from './call.js';
 import { estimateUsage } from './estimate.js';
+import { withAllExtras } from './extras.js';
 import { billedModel, serverOf } from './providers.js';
 import { noteResponse } from './unseen.js';
 
@@ -57,11 +58,18 @@ export function charge(call: TracedCall, reply: Reply | undefined, basis: Basis)
   const { scope, settings, progress, span } = call;
   if (!reply && !progress.billable) return undefined;
   const reported = reply ? reply.usage : progress.usage;
-  const usage = isCounted(reported) ? reported : estimateUsage(call, reply, basis.reserved);
+  const usage: Billed = isCounted(reported)
+    ? reported
+    : withAllExtras(call, estimateUsage(call, reply, basis.reserved));
+  const { inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens, reasoningTokens } = usage;
   // A deployment's or an alias's name has no price, but the reply names the model behind it.
   const rates = basis.rates ?? (reply?.model ? ratesFor(call, reply.model) : undefined);
   const event: UsageEvent = {
-    ...usage,
+    inputTokens,
+    outputTokens,
+    cacheReadTokens,
+    cacheWriteTokens,
+    reasoningTokens,
     usd: rates && costOf(rates, usage),
     estimated: usage !== reported,
     model: billedModel(call.settings),

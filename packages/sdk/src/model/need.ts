@@ -5,6 +5,7 @@ import type { Grant, Need, Size } from '../policy/budget/reserve.js';
 import { type BudgetAmount, toNanoUsd } from '../policy/budget/store.js';
 import { mostCostOf, type Rates } from '../policy/prices.js';
 import type { ModelCall } from './call.js';
+import { extrasOf } from './extras.js';
 import type { Dialect } from './providers.js';
 import { type Unseen, unseenOf } from './unseen.js';
 import { dialectFor } from './wires/lessons.js';
@@ -49,13 +50,14 @@ export function needOf(call: ModelCall, bound: number, rates: Rates | undefined,
   const maxTokens = own ?? dialect.maxOutput ?? UNKNOWN_MAXIMUM[cutAt === undefined ? 'first' : 'again'];
   const least = Math.max((cutAt ?? 0) + 1, dialect.api === 'responses' ? MIN_RESPONSES_TOKENS : 1);
   const choices = Math.max(1, Math.ceil(Number(params?.n)) || 1);
+  const extras = extrasOf(call);
   const tokensAt = (size: Size): TokenCounts => ({
     inputTokens: bound + unseen.input + (unseen.cap ? 0 : size.spareTokens),
     outputTokens: (size.maxTokens + unseen.output + (unseen.cap ? size.spareTokens : 0)) * choices,
   });
   const at = (size: Size): BudgetAmount => {
     const { inputTokens, outputTokens } = tokensAt(size);
-    const nanoUsd = rates ? toNanoUsd(mostCostOf(rates, inputTokens, outputTokens)) : 0;
+    const nanoUsd = rates ? toNanoUsd(mostCostOf(rates, inputTokens, outputTokens, extras)) : 0;
     return { tokens: inputTokens + outputTokens, nanoUsd };
   };
   return {

@@ -8,7 +8,20 @@ import type { TokenCounts } from '../core/usage.js';
 /** Dollars for a million tokens. Tiers go by the request's input tokens, and price all of its tokens. */
 type Rate = number | { readonly base: number; readonly tiers: readonly { start: number; price: number }[] };
 
-export type Rates = { readonly [Key in keyof Price]: Rate } & { readonly requestUsd?: number };
+export type Rates = { readonly [Key in keyof Price]: Rate } & {
+  readonly audioInput?: Rate;
+  readonly audioOutput?: Rate;
+  readonly requestUsd?: number;
+  readonly searchUsd?: number;
+};
+
+/** Token counts with what else a price rests on. The audio tokens are part of the input and the output. */
+export interface Billed extends TokenCounts {
+  readonly audioInputTokens?: number;
+  readonly audioOutputTokens?: number;
+  /** Calls of the hosted web search. */
+  readonly searches?: number;
+}
 
 export interface PriceQuery {
   readonly model: string;
@@ -65,6 +78,9 @@ function lookUp(prices: typeof Library, query: PriceQuery, timestamp: Date): Rat
     cacheRead: found.cache_read_mtok,
     cacheWrite: found.cache_write_mtok,
     reasoning: found.output_reasoning_mtok,
+    audioInput: found.input_audio_mtok,
+    audioOutput: found.output_audio_mtok,
+    searchUsd: rateAt(found.web_searches_kcount ?? 0, 0) / 1000,
     requestUsd: rateAt(found.requests_kcount ?? 0, 0) / 1000,
   };
 }
@@ -99,20 +115,25 @@ function rateAt(rate: Rate, inputTokens: number): number {
   return rate.tiers.findLast(({ start }) => inputTokens > start)?.price ?? rate.base;
 }
 
-export function costOf(rates: Rates, usage: TokenCounts): number {
+export function costOf(rates: Rates, usage: Billed): number {
   const { input, output, cacheRead = input, cacheWrite = input, reasoning = output, requestUsd = 0 } = rates;
-  const { inputTokens, outputTokens } = usage;
+  const { audioInput = input, audioOutput = output, searchUsd = 0 } = rates;
+  const { inputTokens, outputTokens, searches = 0 } = usage;
   // A part is never more than its whole, whatever a server says.
   const read = Math.min(usage.cacheReadTokens ?? 0, inputTokens);
   const written = Math.min(usage.cacheWriteTokens ?? 0, inputTokens - read);
   const thought = Math.min(usage.reasoningTokens ?? 0, outputTokens);
+  const heard = Math.min(usage.audioInputTokens ?? 0, inputTokens - read - written);
+  const spoken = Math.min(usage.audioOutputTokens ?? 0, outputTokens - thought);
   const perMillion =
-    (inputTokens - read - written) * rateAt(input, inputTokens) +
+    (inputTokens - read - written - heard) * rateAt(input, inputTokens) +
+    heard * rateAt(audioInput, inputTokens) +
     read * rateAt(cacheRead, inputTokens) +
     written * rateAt(cacheWrite, inputTokens) +
-    (outputTokens - thought) * rateAt(output, inputTokens) +
+    (outputTokens - thought - spoken) * rateAt(output, inputTokens) +
+    spoken * rateAt(audioOutput, inputTokens) +
     thought * rateAt(reasoning, inputTokens);
-  return perMillion / 1e6 + requestUsd;
+  return perMillion / 1e6 + requestUsd + searches * searchUsd;
 }
 
 /** The highest rate of any tier that a request of at most `inputTokens` can fall in. */
@@ -121,10 +142,23 @@ function highestRate(rate: Rate | undefined, inputTokens: number): number {
   return Math.max(rate.base, ...rate.tiers.map(({ start, price }) => (inputTokens > start ? price : 0)));
 }
 
+/** What a request may use that has a price of its own. */
+export interface Extras {
+  readonly hears?: boolean;
+  readonly speaks?: boolean;
+  readonly searches?: number;
+}
+
 /** The most that at most so many tokens can cost, however they split into cached, fresh and reasoning ones. */
-export function mostCostOf(rates: Rates, inputTokens: number, outputTokens: number): number {
+export function mostCostOf(rates: Rates, inputTokens: number, outputTokens: number, extras: Extras = {}): number {
   const top = (rate: Rate | undefined): number => highestRate(rate, inputTokens);
-  const input = Math.max(top(rates.input), top(rates.cacheRead), top(rates.cacheWrite));
-  const output = Math.max(top(rates.output), top(rates.reasoning));
-  return (inputTokens * input + outputTokens * output) / 1e6 + (rates.requestUsd ?? 0);
+  const input = Math.max(
+    top(rates.input),
+    top(rates.cacheRead),
+    top(rates.cacheWrite),
+    extras.hears ? top(rates.audioInput) : 0,
+  );
+  const output = Math.max(top(rates.output), top(rates.reasoning), extras.speaks ? top(rates.audioOutput) : 0);
+  const fees = (rates.requestUsd ?? 0) + (extras.searches ?? 0) * (rates.searchUsd ?? 0);
+  return (inputTokens * input + outputTokens * output) / 1e6 + fees;
 }

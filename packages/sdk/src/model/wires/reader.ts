@@ -1,5 +1,5 @@
 // What the readers of both wire formats share. They trust no shape: servers send anything.
-import type { TokenCounts } from '../../core/usage.js';
+import type { Billed } from '../../policy/prices.js';
 import type { ModelCall, Reply } from '../call.js';
 
 export type Fields = Record<string, unknown>;
@@ -42,7 +42,7 @@ const count = (value: unknown): number | undefined =>
   Number.isSafeInteger(value) && (value as number) >= 0 ? (value as number) : undefined;
 
 /** The `usage` of a chat completion, a response or an embedding. All zeros count as none: some servers send that. */
-export function usageOf(usage: unknown): TokenCounts | undefined {
+export function usageOf(usage: unknown, searches = 0): Billed | undefined {
   if (!isFields(usage)) return undefined;
   const inputTokens = count(usage.prompt_tokens ?? usage.input_tokens) ?? 0;
   // Gemini counts its thinking in the total alone.
@@ -54,14 +54,17 @@ export function usageOf(usage: unknown): TokenCounts | undefined {
   const input = fieldsOf(usage.prompt_tokens_details ?? usage.input_tokens_details);
   const cacheReadTokens = count(usage.prompt_cache_hit_tokens ?? input.cached_tokens);
   const cacheWriteTokens = count(input.cache_write_tokens);
-  const reasoningTokens = count(
-    fieldsOf(usage.completion_tokens_details ?? usage.output_tokens_details).reasoning_tokens,
-  );
+  const output = fieldsOf(usage.completion_tokens_details ?? usage.output_tokens_details);
+  const reasoningTokens = count(output.reasoning_tokens);
+  const [audioInputTokens, audioOutputTokens] = [count(input.audio_tokens), count(output.audio_tokens)];
   return {
     inputTokens,
     outputTokens,
     ...(cacheReadTokens ? { cacheReadTokens } : undefined),
     ...(cacheWriteTokens ? { cacheWriteTokens } : undefined),
     ...(reasoningTokens ? { reasoningTokens } : undefined),
+    ...(audioInputTokens ? { audioInputTokens } : undefined),
+    ...(audioOutputTokens ? { audioOutputTokens } : undefined),
+    ...(searches ? { searches } : undefined),
   };
 }

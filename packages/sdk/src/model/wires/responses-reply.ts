@@ -44,7 +44,8 @@ export class ResponsesReader implements ReplyReader {
 
   whole(body: unknown): void {
     const response = fieldsOf(body);
-    this.context.progress.usage = usageOf(response.usage);
+    const searches = listOf(response.output).filter(({ type }) => type === 'web_search_call').length;
+    this.context.progress.usage = usageOf(response.usage, searches);
     const { error, status = 'completed', output } = response;
     if (error) throw ReplyFault.reported({ error });
     if (status !== 'completed' && status !== 'incomplete') throw ReplyFault.reported({ message: `Status: ${status}` });
