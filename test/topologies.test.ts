@@ -271,14 +271,54 @@ describe('supervisor', () => {
     assert.equal(model.remaining, 0);
   });
 
-  test('the same task with the same answer stops early, with the results so far', async () => {
+  test('a model that only repeats itself is stopped early, with the results so far', async () => {
     const model = useModel(() => delegate(['a', 'look']));
     const error = await supervisor({ workers: { a: () => 'nothing' }, maxRounds: 50 })('g').catch((e) => e);
     assert.ok(error instanceof ExhaustedError);
     assert.deepEqual(
       [error.reason, error.best, error.results.length, model.requests.length],
-      ['no_progress', 'nothing', 2, 2],
+      ['no_progress', 'nothing', 2, 4],
     );
+  });
+
+  test('a model that repeats itself is told so, and may give that worker another task', async () => {
+    const model = useModel([delegate(['a', 'look']), delegate(['a', 'look']), delegate(['a', 'ask']), finish]);
+    const { output, degraded } = await run(() => supervisor({ workers: { a: () => briefing().task } })('g'));
+    assert.deepEqual([output, degraded], ['ask', false]);
+    assert.deepEqual(
+      model.requests.map((request) => /gave "a" the task "look" twice/.test(textOf(request))),
+      [false, false, true, true],
+    );
+  });
+
+  test('a repeat that it was told of is not run, uses no round, and withdraws the worker', async () => {
+    const both = delegate(['a', 'x'], ['b', 'y']);
+    const model = useModel([both, both, delegate(['a', ' x ']), delegate(['b', 'y']), finish]);
+    let runs = 0;
+    const work = () => ++runs > 0;
+    const { degraded } = await run(() => supervisor({ workers: { a: work, b: work }, maxRounds: 2 })('g'));
+    assert.deepEqual([runs, degraded], [4, false]);
+    const offers = model.requests.slice(2).map(({ response_format }) => {
+      const { action, tasks } = response_format.json_schema.schema.properties;
+      return action.enum.includes('delegate') ? tasks.anyOf[0].items.properties.worker.enum : action.enum;
+    });
+    assert.deepEqual(offers, [['a', 'b'], ['b'], ['finish']]);
+  });
+
+  test('new tasks beside a refused repeat are run, and a failure among them still degrades', async () => {
+    const [x, y] = [delegate(['a', 'x']), delegate(['b', 'y'])];
+    useModel([x, x, y, y, delegate(['a', 'x'], ['c', 'z']), y, finish]);
+    const workers = { a: () => 'A', b: () => 'B', c: () => Promise.reject(new Error('down')) };
+    const team = supervisor({ workers, maxRounds: 5, synthesize: (steps) => steps.map((s) => s.output).join('') });
+    const { output, degraded } = await run(() => team('g'));
+    assert.deepEqual([output, degraded], ['AABB', true]);
+  });
+
+  test('the same task with a new answer is no repeat', async () => {
+    const poll = delegate(['a', 'poll']);
+    useModel([poll, poll, poll, finish]);
+    let polls = 0;
+    assert.equal(await supervisor({ workers: { a: () => ++polls } })('g'), 3);
   });
 
   test("a worker's error goes back to the supervisor, and a second one exhausts", async () => {

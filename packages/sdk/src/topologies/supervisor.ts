@@ -7,7 +7,7 @@ import { defineTopology, type OnExhausted, type Topology, type TopologyOptions }
 import { memberInfo, memberList } from '../team/members.js';
 import type { Team } from '../team/team.js';
 import { together } from '../team/together.js';
-import { type Assignment, supervisorRole } from './supervisor-model.js';
+import { type Assignment, NO_REPEATS, type Repeats, supervisorRole } from './supervisor-model.js';
 
 /** What enters later briefings in place of a whole output. */
 export interface Handoff {
@@ -39,6 +39,7 @@ type Results<Workers> = OutputOf<Workers[keyof Workers]>;
 
 /** A task that was handed out, and how it ended. */
 interface Step extends NamedOutput {
+  readonly task: string;
   readonly turn: number;
   readonly failure?: { readonly error: unknown };
   /** What stands for the output in briefings. */
@@ -57,9 +58,18 @@ function finished(steps: readonly Step[]): NamedOutput[] {
   return steps.filter((step) => !step.failure).map(({ name, task, output }) => ({ name, task, output }));
 }
 
-/** Stops a supervisor that gets nowhere, long before its rounds run out. */
-function checkProgress(earlier: readonly Step[], latest: readonly Step[]): void {
+function noProgress(worker: string, results: readonly NamedOutput[]): ExhaustedError {
+  return new ExhaustedError(
+    `The supervisor gave "${worker}" the same task again and got the same answer. Tell it when to finish ` +
+      'in `instructions`, or set onExhausted.',
+    { reason: 'no_progress', results },
+  );
+}
+
+/** The latest tasks that only gave an earlier answer again. A task that failed again stops the supervisor. */
+function repeatedIn(earlier: readonly Step[], latest: readonly Step[]): Assignment[] {
   const results = finished([...earlier, ...latest]);
+  const repeated: Assignment[] = [];
   for (const step of latest) {
     const before = earlier.filter((other) => sameTask(step, other));
     if (step.failure && before.some((other) => other.failure)) {
@@ -71,14 +81,14 @@ function checkProgress(earlier: readonly Step[], latest: readonly Step[]): void 
       });
     }
     if (!step.failure && before.some((other) => !other.failure && toText(other.output) === toText(step.output))) {
-      throw new ExhaustedError(
-        `The supervisor gave "${step.name}" the same task again and got the same answer. Tell it when to finish ` +
-          'in `instructions`, or set onExhausted.',
-        { reason: 'no_progress', results },
-      );
+      repeated.push({ worker: step.name, task: step.task });
     }
   }
+  return repeated;
 }
+
+const isRepeat = ({ worker, task }: Assignment, repeats: Repeats): boolean =>
+  repeats.tasks.some((other) => other.worker === worker && other.task.trim() === task.trim());
 
 /** A rule or a model hands out tasks. Workers never talk to each other: they see the results in their briefing. */
 export function supervisor<Workers extends Members, Output = Results<Workers>>(
@@ -133,12 +143,15 @@ export function supervisor(options: SupervisorOptions<Members, never, never, unk
 
   async function supervise(input: never, team: Team): Promise<unknown> {
     const steps: Step[] = [];
-    for (let turn = 1; ; turn++) {
+    let repeats = NO_REPEATS;
+    for (let turn = 1; ; ) {
       const done = steps.filter((step) => !step.failure);
+      const usualMove = done.length > 0 ? laterMove : firstMove;
+      const nextMove = repeats.tasks.length > 0 ? supervisorRole(model, true, repeats) : usualMove;
       const move = await team.decide(
         'next step',
         async () => {
-          const next = await (done.length > 0 ? laterMove : firstMove)(input);
+          const next = await nextMove(input);
           const choice = next.action === 'delegate' ? next.tasks.map(({ worker }) => worker).join(', ') : next.action;
           return { ...next, choice, by: 'model' };
         },
@@ -154,6 +167,15 @@ export function supervisor(options: SupervisorOptions<Members, never, never, unk
           final: true,
         });
       }
+      const stuck = move.tasks.find(({ worker }) => repeats.withdrawn.includes(worker));
+      if (stuck) throw noProgress(stuck.worker, finished(steps));
+      const refused = move.tasks.filter((task) => isRepeat(task, repeats));
+      repeats = { ...repeats, withdrawn: [...new Set([...repeats.withdrawn, ...refused.map(({ worker }) => worker)])] };
+      const tasks = move.tasks
+        .filter((task) => !refused.includes(task))
+        .filter((a, index, all) => index === all.findIndex((b) => a.worker === b.worker && a.task === b.task));
+      // This is no round of work. It has withdrawn a worker, so it happens at most once for each.
+      if (tasks.length === 0) continue;
       if (turn > maxRounds) {
         throw new ExhaustedError(
           `The supervisor "${team.name}" had not finished after ${maxRounds} round${maxRounds === 1 ? '' : 's'}. ` +
@@ -161,15 +183,13 @@ export function supervisor(options: SupervisorOptions<Members, never, never, unk
           { reason: 'max_rounds', results: finished(steps) },
         );
       }
-      const tasks = move.tasks.filter(
-        (a, index, all) => index === all.findIndex((b) => a.worker === b.worker && a.task === b.task),
-      );
       const results = done.map(({ told }) => told);
       const latest = await together(tasks, (task, index) =>
         perform(team, input, task, { taskId: `t${steps.length + index + 1}`, turn, results }),
       );
-      checkProgress(steps, latest);
+      repeats = { ...repeats, tasks: [...repeats.tasks, ...repeatedIn(steps, latest)] };
       steps.push(...latest);
+      turn++;
     }
   }
 
