@@ -7,6 +7,7 @@ import { after, test } from 'node:test';
 import { promisify } from 'node:util';
 import { run } from 'spancast';
 import { fails, scriptedModel } from 'spancast/testing';
+import { searchProducts } from '../packages/examples/src/advisor/catalogue.js';
 import { offlineModel } from '../packages/examples/src/advisor/offline-model.js';
 import { advise } from '../packages/examples/src/advisor/team.js';
 import { chooseModel } from '../packages/examples/src/choose-model.js';
@@ -59,6 +60,30 @@ for (const [question, wanted, unwanted] of [
     assert.equal(degraded, false);
   });
 }
+
+test("a worker sees its own part of the question alone, and no reply is left to the server's sampling", async () => {
+  const model = offlineModel();
+  await run(() => advise('I need a light laptop and a quiet keyboard'), model.settings);
+  const searches = model.requests.filter(({ tools, messages }) => tools && messages.length === 2);
+  assert.deepEqual(searches.map(({ messages }) => messages[1].content).sort(), [
+    'I need a light laptop',
+    'a quiet keyboard',
+  ]);
+  assert.deepEqual([...new Set(model.requests.map(({ temperature }) => temperature))], [0]);
+});
+
+test('the writer is told the question', async () => {
+  const model = offlineModel();
+  await run(() => advise('a quiet keyboard'), model.settings);
+  assert.match(model.requests.at(-2).messages[1].content, /^Question: a quiet keyboard\n/);
+});
+
+test('a search leaves out the weaker matches', () => {
+  assert.deepEqual(
+    searchProducts('light laptop', 1200).map(({ name }) => name),
+    ['Wren 13'],
+  );
+});
 
 test("DeepSeek's key goes to DeepSeek alone", async () => {
   const { client, model } = (await chooseModel({ DEEPSEEK_API_KEY: 'deep' })).settings;

@@ -38,7 +38,7 @@ export const POLICIES = {
   warranty: 'Laptops and monitors have a 3-year warranty, and everything else 1 year.',
 } as const;
 
-export const CATEGORIES: readonly string[] = [...new Set(PRODUCTS.map(({ category }) => category))];
+const CATEGORIES: readonly string[] = [...new Set(PRODUCTS.map(({ category }) => category))];
 
 const STOP_WORDS = new Set(['for', 'the', 'and', 'with']);
 
@@ -47,16 +47,19 @@ function wordsOf(text: string): string[] {
   return words.filter((word) => !STOP_WORDS.has(word)).map((word) => word.replace(/s$/, ''));
 }
 
-/** The three products that share most words with `query`, of the category that it names, if it names one. */
+/** The products that share most words with `query`, cheapest first, of the category that it names, if it names one. */
 export function searchProducts(query: string, maxPrice: number | undefined): Product[] {
   const wanted = wordsOf(query);
   const shared = (text: string): number => wordsOf(text).filter((word) => wanted.includes(word)).length;
   const categories = CATEGORIES.filter(shared);
-  return PRODUCTS.filter(({ category }) => categories.length === 0 || categories.includes(category))
+  const matches = PRODUCTS.filter(({ category }) => categories.length === 0 || categories.includes(category))
     .filter(({ price }) => maxPrice === undefined || price <= maxPrice)
     .map((product) => ({ product, score: shared([product.name, product.category, ...product.features].join(' ')) }))
-    .filter(({ score }) => score > 0)
-    .sort((a, b) => b.score - a.score || a.product.price - b.product.price)
-    .slice(0, 3)
-    .map(({ product }) => product);
+    .filter(({ score }) => score > 0);
+  // A model would recommend a weaker match too, as if it had what was asked for.
+  const best = Math.max(...matches.map(({ score }) => score));
+  return matches
+    .filter(({ score }) => score === best)
+    .map(({ product }) => product)
+    .sort((a, b) => a.price - b.price);
 }

@@ -85,8 +85,7 @@ function reply({ messages }: ScriptedRequest): Answer {
   if (instructions.startsWith('You explain'))
     return toolResult ? says(toolResult) : callsTool('policy', { topic: policyIn(task) });
   if (instructions.startsWith('You review')) return review(prompt);
-  const { findings } = JSON.parse(prompt.match(/^\{"findings".*/m)?.[0] ?? '{}') as { findings: string[] };
-  return says(findings.join('\n'));
+  return says(prompt.match(/^Findings:\n([\s\S]*?)\n\nJoin the findings/m)?.[1] ?? '');
 }
 
 export function offlineModel(): ScriptedModel {
