@@ -1,7 +1,7 @@
 // The time to read hostile replies of 1 MB and of 4 MB. Linear time shows as a ratio near 4.
 // npx tsx bench/reader.ts
 import { z } from 'zod';
-import { contractOf } from '../packages/sdk/src/ask/output/contract.js';
+import { contractOf } from '../packages/sdk/src/output/contract.js';
 
 const contract = await contractOf(z.object({ a: z.array(z.int()).optional() }), 'bench');
 

@@ -12,7 +12,7 @@ try {
 } catch {
   process.exit(1);
 }
-for (const name of ['sdk', 'otel', 'cluster']) {
+for (const name of ['sdk', 'traces', 'otel', 'cluster']) {
   cpSync(`dist/esm/${name}`, `dist/cjs/${name}`, { recursive: true, filter: (file) => !file.endsWith('.js') });
 }
 await import('./bundle-entries.mjs');

@@ -14,7 +14,7 @@ if (Object.keys({ ...dependencies, ...devDependencies }).some((name) => !existsS
 }
 
 const built = modified('dist/cjs/package.json');
-const sources = ['sdk', 'otel', 'cli', 'cluster']
+const sources = ['sdk', 'traces', 'otel', 'cli', 'cluster']
   .map((name) => `packages/${name}/src`)
   .filter((folder) => existsSync(folder))
   .flatMap((folder) => readdirSync(folder, { recursive: true }).map((file) => `${folder}/${file}`));

@@ -3,8 +3,8 @@ import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { Budget, configure, memoryBudgets, run, withScope } from 'spancast';
 import { says, scriptedModel } from 'spancast/testing';
-import { currentScope, EMPTY_SCOPE, inScope } from '../../packages/sdk/src/core/scope.js';
-import { deliverAlert, describeBudgets, holdDescribed } from '../../packages/sdk/src/policy/budget/carry.js';
+import { deliverAlert, describeBudgets, holdDescribed } from '../../packages/sdk/src/budget/carry.js';
+import { currentScope, EMPTY_SCOPE, inScope } from '../../packages/sdk/src/scope/scope.js';
 import { asker, costing, distant, times, until } from './support.js';
 
 /** Runs `work` as another process would: with nothing of the caller's but JSON and the same books. */

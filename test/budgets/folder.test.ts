@@ -19,7 +19,7 @@ import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { Budget, configure, folderBudgets, run } from 'spancast';
-import { describeBudgets } from '../../packages/sdk/src/policy/budget/carry.js';
+import { describeBudgets } from '../../packages/sdk/src/budget/carry.js';
 import { budgetStoreContract } from '../support/budget-store-contract.js';
 import { serveModel } from '../support/http-model.js';
 import { asker, costing, distant, times, until } from './support.js';

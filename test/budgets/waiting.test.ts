@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Budget } from 'spancast';
-import { MemoryStore } from '../../packages/sdk/src/policy/budget/memory-store.js';
+import { MemoryStore } from '../../packages/sdk/src/budget/memory-store.js';
 import { asker, costing, times } from './support.js';
 
 let askedThisTurn = 0;

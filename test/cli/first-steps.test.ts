@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { ask, ConfigError, ModelError, pipeline, reviewed, role } from 'spancast';
 import { callsTool, fails, says } from 'spancast/testing';
-import { blame } from '../../packages/cli/src/analysis/blame/index.js';
+import { blame } from '../../packages/traces/src/analysis/blame/index.js';
 import { agent, critic, desk, span, workspace } from './support.js';
 
 const { dir, record, runOf, spancast, json, save } = workspace();

@@ -6,7 +6,7 @@ import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { configure, parallel, pipeline } from 'spancast';
 import { fails, says } from 'spancast/testing';
-import { diffRuns } from '../../packages/cli/src/analysis/diff.js';
+import { diffRuns } from '../../packages/traces/src/analysis/diff.js';
 import { collector, until } from '../otel/support.js';
 import { agent, desk, runOfSpans, span, workspace } from './support.js';
 

@@ -8,8 +8,8 @@ import { type AskOptions, ask, currentRun, type RunOptions, reviewed, role, run,
 import { openTraces, startTelemetry, type TelemetryOptions, type TraceSpan } from 'spancast/otel';
 import { callsTool, fails, type ScriptStep, says, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
-import { buildRun, type Run } from '../../packages/cli/src/analysis/run.js';
-import { toOtlp } from '../../packages/otel/src/read/index.js';
+import { buildRun, type Run } from '../../packages/traces/src/analysis/run.js';
+import { toOtlp } from '../../packages/traces/src/read/to-otlp.js';
 
 export const BIN = fileURLToPath(new URL('../../dist/esm/cli/src/bin.js', import.meta.url));
 export const Verdict = z.object({ passed: z.boolean(), comment: z.string().nullish() });

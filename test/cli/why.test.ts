@@ -20,10 +20,10 @@ import {
 } from 'spancast';
 import { callsTool, fails, says, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
-import { advise } from '../../packages/cli/src/analysis/advice.js';
-import { blame } from '../../packages/cli/src/analysis/blame/index.js';
-import { diagnose } from '../../packages/cli/src/analysis/diagnosis.js';
-import { stripContent } from '../../packages/otel/src/read/index.js';
+import { advise } from '../../packages/traces/src/analysis/advice.js';
+import { blame } from '../../packages/traces/src/analysis/blame/index.js';
+import { diagnose } from '../../packages/traces/src/analysis/diagnosis.js';
+import { stripContent } from '../../packages/traces/src/read/safe-span.js';
 import { collector } from '../otel/support.js';
 import { agent, critic, runOfSpans, span, Verdict, workspace } from './support.js';
 

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Budget, clearCache, memoryBudgets, webhook } from 'spancast';
 import { says } from 'spancast/testing';
-import { cached as cacheLink } from '../../packages/sdk/src/model/cache.js';
+import { responseCache } from '../../packages/sdk/src/budget/cache.js';
 import { asker, streamer } from '../budgets/support.js';
 import { useModel } from '../support/setup.js';
 import { limit } from './page.js';
@@ -103,11 +103,18 @@ test('Life of a cached reply', async (t) => {
 /** How many of `prompts` miss an empty cache. It calls the link alone, since 10,000 whole calls take seconds. */
 async function missesOf(prompts, replyTo = (_prompt) => 'Done.') {
   clearCache();
-  const settings = { ...useModel([]).settings, cache: true };
+  const model = { name: 'any' };
   let misses = 0;
   for (const prompt of prompts) {
-    const call = { settings, scope: {}, request: { messages: [prompt] }, onRejected: [], span: { set() {} } };
-    await cacheLink(call, async () => {
+    const call = {
+      model,
+      settings: { cache: true },
+      scope: {},
+      messages: [prompt],
+      onRejected: [],
+      span: { set() {} },
+    };
+    await responseCache.model(call, async () => {
       misses++;
       return { finishReason: 'stop', text: replyTo(prompt) };
     });

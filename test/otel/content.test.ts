@@ -12,7 +12,7 @@ import {
 import { configure } from 'spancast';
 import { flush, openTraces, startTelemetry, storeProcessor, withoutContent } from 'spancast/otel';
 import { reset } from 'spancast/testing';
-import { config } from '../../packages/sdk/src/core/config.js';
+import { config } from '../../packages/sdk/src/scope/config.js';
 import { collector, tempDir } from './support.js';
 import { runTeam } from './team-run.js';
 

@@ -7,7 +7,7 @@ import { ask, configure, memoryRecordings, role, run, tool } from 'spancast';
 import { loadRecording, openTraces, startTelemetry } from 'spancast/otel';
 import { callsTool, recordSpans, reset, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
-import { keepSecret, withoutCredentials } from '../../packages/sdk/src/core/secrets.js';
+import { keepSecret, withoutCredentials } from '../../packages/sdk/src/telemetry/secrets.js';
 import { useModel } from '../support/setup.js';
 import { tempDir } from './support.js';
 

@@ -6,8 +6,9 @@ import { describe, it } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { openTraces } from 'spancast/otel';
-import { type TraceSpan, toOtlp } from '../../packages/otel/src/read/index.js';
-import { parseSpans } from '../../packages/otel/src/read/parse.js';
+import type { TraceSpan } from '../../packages/traces/src/read/model.js';
+import { parseSpans } from '../../packages/traces/src/read/parse.js';
+import { toOtlp } from '../../packages/traces/src/read/to-otlp.js';
 import { collector, ROOT, tempDir } from './support.js';
 
 const TRACE = '00f067aa0ba902b7a3ce929d0e0e4736';

@@ -6,7 +6,8 @@ import { describe, it } from 'node:test';
 import { ROOT_CONTEXT, SpanKind, trace } from '@opentelemetry/api';
 import { BasicTracerProvider } from '@opentelemetry/sdk-trace-base';
 import { openTraces, storeProcessor } from 'spancast/otel';
-import { pruneStore, summarize } from '../../packages/otel/src/read/index.js';
+import { summarize } from '../../packages/traces/src/read/summary.js';
+import { pruneStore } from '../../packages/traces/src/store/prune.js';
 import { program, tempDir } from './support.js';
 
 const LLM = { 'spancast.kind': 'llm' };

@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import type { TestContext } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { parseSpans } from '../../packages/otel/src/read/parse.js';
+import { parseSpans } from '../../packages/traces/src/read/parse.js';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 

@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import { ModelError, run, tool } from 'spancast';
 import { z } from 'zod';
-import { contractOf } from '../../packages/sdk/src/ask/output/contract.js';
+import { contractOf } from '../../packages/sdk/src/output/contract.js';
 import { filled, strictFault } from './strict-schema.js';
 import { asked, completion, delta, inPieces, serverThat, sseText, streamed } from './support.js';
 

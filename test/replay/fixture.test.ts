@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { afterEach, test } from 'node:test';
 import { ask, configure, currentTenant, memoryRecordings, readRecording, role, run, withScope } from 'spancast';
 import { replayFixture, reset, scriptedModel } from 'spancast/testing';
-import { redactRecording } from '../../packages/sdk/src/policy/recording/redact.js';
+import { redactRecording } from '../../packages/sdk/src/replay/redact.js';
 
 afterEach(() => {
   reset();

@@ -6,7 +6,7 @@ import { ZipkinExporter } from '@opentelemetry/exporter-zipkin';
 import { BatchSpanProcessor } from '@opentelemetry/sdk-trace-base';
 import { traced } from 'spancast';
 import { openTraces, startTelemetry } from 'spancast/otel';
-import { summarize } from '../../packages/otel/src/read/index.js';
+import { summarize } from '../../packages/traces/src/read/summary.js';
 import { collector, tempDir, until } from '../otel/support.js';
 import { runTeam } from '../otel/team-run.js';
 import { startJaeger } from '../support/servers/jaeger.js';

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import { openTraces } from 'spancast/otel';
-import { toOtlp } from '../../packages/otel/src/read/to-otlp.js';
+import { toOtlp } from '../../packages/traces/src/read/to-otlp.js';
 import { span } from '../cli/support.js';
 import { limit } from '../limits/page.js';
 import { collector, tempDir } from '../otel/support.js';

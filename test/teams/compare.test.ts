@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import { ask, compare, configure, reviewed, role } from 'spancast';
 import { says } from 'spancast/testing';
 import { inTheory, measureChain } from '../../bench/teams/chains.js';
-import { criticalT, intervalOf } from '../../packages/sdk/src/quality/compare/interval.js';
+import { criticalT, intervalOf } from '../../packages/sdk/src/evaluate/compare/interval.js';
 import { recordEachTest, useModel } from '../support/setup.js';
 import { agent, failing } from './support.js';
 

@@ -197,15 +197,13 @@ test("a stream drops the start agent's earlier text when it answers again", asyn
   assert.equal(shown, 'second');
 });
 
-test('a request that is sent again gives its tools the same idempotency keys', async () => {
-  const keys = [];
-  const charge = tool({ name: 'charge', description: 'Charges.', input: z.object({}) }, (_args, { idempotencyKey }) => {
-    keys.push(idempotencyKey);
-  });
+test('a request that is sent again does not repeat its effects', async () => {
+  let [charges, answers] = [0, 0];
+  const charge = tool({ name: 'charge', description: 'Charges.', input: z.object({}) }, () => ++charges);
   useModel(({ messages }) =>
-    messages.at(-1).role === 'tool' ? says('Paid.', { delayMs: keys.length === 1 ? 60_000 : 0 }) : callsTool('charge'),
+    messages.at(-1).role === 'tool' ? says('Paid.', { delayMs: ++answers === 1 ? 60_000 : 0 }) : callsTool('charge'),
   );
   const pay = role({ name: 'pay', instructions: 'You pay.', tools: [charge] }, () => ask('Pay.'));
   assert.equal(await start({ a: asks('pay'), pay }, { requestTimeoutMs: 3000 }), 'Paid.');
-  assert.deepEqual(keys, [keys[0], keys[0]]);
+  assert.deepEqual([charges, answers], [1, 2]);
 });

@@ -20,7 +20,7 @@ const wrong = { misspelt: 1 };
 
 const CASES = {
   debate: [() => debate({ debaters: two, ...wrong }), 'debaters, key, arbiter, maxRounds'],
-  each: [() => each(a, wrong), 'concurrency, minSuccess'],
+  each: [() => each(a, wrong), 'concurrency, minSuccess, key'],
   graph: [() => graph({ a: { run: a } }, wrong), 'concurrency'],
   network: [
     () => network({ agents: two, start: 'a', ...wrong }),

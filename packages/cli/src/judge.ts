@@ -1,14 +1,22 @@
 // A model's reading of a run, for faults of meaning that no rule can see.
 import { z } from 'zod';
-import { CONTENT } from '../../sdk/src/core/names.js';
-import { shorten } from '../../sdk/src/core/text.js';
 import { ask, role, run, SpancastError, type Usage } from '../../sdk/src/index.js';
-import { type Finding, who } from './analysis/blame/finding.js';
-import { errorOf, goalOf, NO_CONTENT, outputOf } from './analysis/content.js';
-import { resultOf, sourceOf } from './analysis/retention.js';
-import type { Run } from './analysis/run.js';
-import { type Step, textAt } from './analysis/step.js';
-import { count, plural } from './format.js';
+import { CONTENT, shorten } from '../../sdk/src/internal.js';
+import type { Run } from '../../traces/src/internal.js';
+import {
+  count,
+  errorOf,
+  type Finding,
+  goalOf,
+  NO_CONTENT,
+  outputOf,
+  plural,
+  resultOf,
+  type Step,
+  sourceOf,
+  textAt,
+  who,
+} from '../../traces/src/internal.js';
 
 export interface JudgeOptions {
   readonly model: string | undefined;

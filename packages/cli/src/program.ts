@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
-import { messageOf } from '../../sdk/src/core/text.js';
+import { messageOf } from '../../sdk/src/internal.js';
 import { costCommand } from './commands/cost.js';
 import { diffCommand } from './commands/diff.js';
 import { exportCommand } from './commands/export.js';

@@ -1,12 +1,9 @@
 // Sends spans that were read back through the exporter that live spans take, so that OTEL_* variables hold for both.
 import { type HrTime, type SpanContext, TraceFlags } from '@opentelemetry/api';
-import { otlpTransport, refusalStatus } from '../../otel/src/export/transport.js';
-import { toPlan } from '../../otel/src/options.js';
-import type { SdkSpan } from '../../otel/src/processor.js';
-import { SPAN_KINDS, STATUS_CODES, type TraceSpan } from '../../otel/src/read/model.js';
-import { SpancastError } from '../../sdk/src/core/errors.js';
-import { messageOf } from '../../sdk/src/core/text.js';
-import { count } from './format.js';
+import type { SdkSpan } from '../../otel/src/internal.js';
+import { otlpTransport, refusalStatus, toPlan } from '../../otel/src/internal.js';
+import { messageOf, SpancastError } from '../../sdk/src/internal.js';
+import { count, SPAN_KINDS, STATUS_CODES, type TraceSpan } from '../../traces/src/internal.js';
 
 const BATCH_SPANS = 512;
 /** Receivers commonly refuse a request of more than 4 MB. */

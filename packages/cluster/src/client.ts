@@ -1,7 +1,6 @@
 // Commands to Redis that end in bounded time, whatever the client's own retry settings.
 import { createHash } from 'node:crypto';
-import { invalid } from '../../sdk/src/core/expect.js';
-import { messageOf } from '../../sdk/src/core/text.js';
+import { invalid, messageOf } from '../../sdk/src/internal.js';
 
 /** What Spancast uses of an ioredis client. */
 export interface RedisClient {

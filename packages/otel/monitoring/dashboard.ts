@@ -6,8 +6,7 @@ import * as stat from '@grafana/grafana-foundation-sdk/stat';
 import * as table from '@grafana/grafana-foundation-sdk/table';
 import * as tempo from '@grafana/grafana-foundation-sdk/tempo';
 import * as timeseries from '@grafana/grafana-foundation-sdk/timeseries';
-import { METRIC, type MetricSpec } from '../../sdk/src/core/metric-names.js';
-import { ATTR, EVENT } from '../../sdk/src/core/names.js';
+import { ATTR, EVENT, METRIC, type MetricSpec } from '../../sdk/src/internal.js';
 import { L, select, sum } from './promql.js';
 
 type Panel = Builder<grafana.Panel>;

@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { parser } from '@grafana/lezer-traceql';
 import { parse } from 'yaml';
-import { METRIC } from '../../sdk/src/core/metric-names.js';
+import { METRIC } from '../../sdk/src/telemetry/metric-names.js';
 import { dashboard } from './dashboard.js';
 import { DEPLOY, generatedFiles } from './files.js';
 import { RULES } from './rules.js';

@@ -1,5 +1,5 @@
 // Metric and label names as Prometheus has them.
-import { LABEL, type MetricSpec } from '../../sdk/src/core/metric-names.js';
+import { LABEL, type MetricSpec } from '../../sdk/src/internal.js';
 
 const underscored = (name: string): string => name.replaceAll('.', '_');
 

@@ -1,4 +1,4 @@
-import { METRIC, type MetricSpec } from '../../sdk/src/core/metric-names.js';
+import { METRIC, type MetricSpec } from '../../sdk/src/internal.js';
 import { L, select, sum } from './promql.js';
 
 export interface Rule {

@@ -1,10 +1,14 @@
 // Every span that does not reach a destination is counted here.
 import { type Counter, metrics } from '@opentelemetry/api';
-import { config } from '../../sdk/src/core/config.js';
-import { reportFault } from '../../sdk/src/core/faults.js';
-import { LABEL, METRIC } from '../../sdk/src/core/metric-names.js';
-import { INSTRUMENTATION_NAME, SPAN_FORMAT_VERSION } from '../../sdk/src/core/names.js';
-import { messageOf } from '../../sdk/src/core/text.js';
+import {
+  config,
+  INSTRUMENTATION_NAME,
+  LABEL,
+  METRIC,
+  messageOf,
+  reportFault,
+  SPAN_FORMAT_VERSION,
+} from '../../sdk/src/internal.js';
 
 const REASONS = {
   queue_full: 'the export queue is full. Check the collector, or raise OTEL_BSP_MAX_QUEUE_SIZE',

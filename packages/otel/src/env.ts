@@ -1,6 +1,6 @@
 // The OTEL_* variables. A wrong value is reported and ignored: it must not stop the application.
 import { readFileSync } from 'node:fs';
-import { reportFault } from '../../sdk/src/core/faults.js';
+import { reportFault } from '../../sdk/src/internal.js';
 
 const MAX_TIMER_MS = 2 ** 31 - 1;
 

@@ -1,7 +1,5 @@
 import { metrics, type ProxyTracerProvider, trace } from '@opentelemetry/api';
-import { reportFault } from '../../sdk/src/core/faults.js';
-import { shared } from '../../sdk/src/core/shared.js';
-import type { Telemetry } from './start.js';
+import { reportFault, shared } from '../../sdk/src/internal.js';
 
 export interface FlushOptions {
   /** The longest wait. Default 10,000. */
@@ -10,6 +8,19 @@ export interface FlushOptions {
 
 interface Flushable {
   forceFlush?(): Promise<unknown>;
+}
+
+export interface Telemetry {
+  /** Spans that did not reach a destination. One that missed both the store and the collector counts twice. */
+  readonly dropped: number;
+  /** The local store's folder, if the store is on. */
+  readonly store: string | undefined;
+  /** Where Prometheus can scrape, once the server listens. */
+  readonly metricsUrl: Promise<string | undefined>;
+  /** Delivers what is waiting. It never rejects. */
+  flush(options?: FlushOptions): Promise<void>;
+  /** Flushes and stops. It never rejects, and telemetry can be started again after it. */
+  shutdown(options?: FlushOptions): Promise<void>;
 }
 
 export const running = shared('telemetry', (): { telemetry?: Telemetry } => ({}));

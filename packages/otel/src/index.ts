@@ -1,7 +1,5 @@
-export { type FlushOptions, flush } from './flush.js';
-export type { ContentMode, TelemetryOptions } from './options.js';
-export type { SdkSpan, SpanProcessor } from './processor.js';
 export type {
+  ServerOptions,
   Trace,
   TraceAttributes,
   TraceEvent,
@@ -10,10 +8,11 @@ export type {
   TraceSpan,
   TraceSummary,
   TraceValue,
-} from './read/model.js';
-export { type LoadRecordingOptions, loadRecording } from './read/recording.js';
-export type { ServerOptions } from './read/server-source.js';
-export { openTraces } from './read/source.js';
-export { startTelemetry, type Telemetry } from './start.js';
+} from '../../traces/src/internal.js';
+export { type LoadRecordingOptions, loadRecording, openTraces } from '../../traces/src/internal.js';
+export { type FlushOptions, flush, type Telemetry } from './flush.js';
+export type { ContentMode, TelemetryOptions } from './options.js';
+export type { SdkSpan, SpanProcessor } from './processor.js';
+export { startTelemetry } from './start.js';
 export { type StoreOptions, storeProcessor } from './store/writer.js';
 export { withoutContent } from './without-content.js';

@@ -1,7 +1,14 @@
 // From startTelemetry's options and the environment to a plan of what goes where.
-import { config } from '../../sdk/src/core/config.js';
-import { ConfigError } from '../../sdk/src/core/errors.js';
-import { expectFunction, expectKnown, expectNumber, expectText, invalid } from '../../sdk/src/core/expect.js';
+
+import {
+  ConfigError,
+  config,
+  expectFunction,
+  expectKnown,
+  expectNumber,
+  expectText,
+  invalid,
+} from '../../sdk/src/internal.js';
 import { env, envChoices, envFile, envNumber, ignoreEnv, otlpVariable, type Signal } from './env.js';
 import type { SpanProcessor } from './processor.js';
 import { checkStoreOptions, type StoreOptions } from './store/writer.js';

@@ -1,5 +1,5 @@
 // `node --import spancast/register app.js` starts telemetry from the environment alone.
-import { reportFault } from '../../sdk/src/core/faults.js';
+import { reportFault } from '../../sdk/src/internal.js';
 import { startTelemetry } from './start.js';
 
 try {

@@ -1,29 +1,15 @@
-import { config, updateConfig } from '../../sdk/src/core/config.js';
-import { ConfigError } from '../../sdk/src/core/errors.js';
-import { reportFault } from '../../sdk/src/core/faults.js';
+import { ConfigError, config, reportFault, updateConfig } from '../../sdk/src/internal.js';
 import { Drops } from './drops.js';
 import { pushMetrics, serveMetrics } from './export/metrics.js';
 import { ExportQueue } from './export/queue.js';
 import { otlpTransport } from './export/transport.js';
+import type { Telemetry } from './flush.js';
 import { type FlushOptions, running, settle } from './flush.js';
 import { hasTracerProvider, startSdk } from './node-sdk.js';
 import { checkOptions, type TelemetryOptions, toPlan } from './options.js';
 import type { SpanProcessor } from './processor.js';
 import { StoreWriter } from './store/writer.js';
 import { withoutContent } from './without-content.js';
-
-export interface Telemetry {
-  /** Spans that did not reach a destination. One that missed both the store and the collector counts twice. */
-  readonly dropped: number;
-  /** The local store's folder, if the store is on. */
-  readonly store: string | undefined;
-  /** Where Prometheus can scrape, once the server listens. */
-  readonly metricsUrl: Promise<string | undefined>;
-  /** Delivers what is waiting. It never rejects. */
-  flush(options?: FlushOptions): Promise<void>;
-  /** Flushes and stops. It never rejects, and telemetry can be started again after it. */
-  shutdown(options?: FlushOptions): Promise<void>;
-}
 
 /** A processor that throws would keep the span from those after it, and reach the application's own `span.end()`. */
 function isolated(processor: SpanProcessor): SpanProcessor {

@@ -1,6 +1,6 @@
-import { invalid } from '../../sdk/src/core/expect.js';
+import { invalid } from '../../sdk/src/internal.js';
+import { safeAttributes, safeStatus, stripContent } from '../../traces/src/internal.js';
 import type { SdkSpan, SpanProcessor } from './processor.js';
-import { safeAttributes, safeStatus, stripContent } from './read/safe-span.js';
 
 /** The GenAI conventions' events are messages, under names as plain as `content`. */
 function strippedEvent(event: SdkSpan['events'][number]): SdkSpan['events'][number] {

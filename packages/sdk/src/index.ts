@@ -1,9 +1,16 @@
+export { Agent, Retry, Role, Tool, Traced } from './agents/decorators.js';
+export { type AgentDescription, describe, type RoleDescription, type ToolDescription } from './agents/describe.js';
+export type { OnClass, OnClassOrMethod, OnMethod } from './agents/dialects.js';
+export { retry, role, tool, traced } from './agents/functions.js';
+export type { AgentOptions, OfInstance, RoleOptions, ToolSource, TracedOptions } from './agents/options.js';
+export { type Roles, roles } from './agents/roles.js';
 export type { AskOptions } from './ask/answer.js';
 export { ask, type TextStream } from './ask/ask.js';
 export type { ToolResult } from './ask/call-tool.js';
 export type { Prompt } from './ask/prompt.js';
-export type { Config } from './core/config.js';
-export type { Decision } from './core/decision.js';
+export * from './budget/index.js';
+export { instrument } from './clients/openai/instrument/index.js';
+export type { OpenAISettings } from './clients/openai/model.js';
 export {
   AbortError,
   CheckError,
@@ -11,40 +18,59 @@ export {
   type ErrorDetails,
   type ExhaustedDetails,
   ExhaustedError,
-  isFatal,
   ModelError,
   type ModelErrorDetails,
   type NamedOutput,
   SpancastError,
   TimeoutError,
-} from './core/errors.js';
-export type { ApprovalEvent, ResetEvent, StepEvent, TextDeltaEvent, ToolEvent, WorkEvent } from './core/events.js';
-export type { AnyMember, Finished, Inferred, InputOf, Member, Members, OutputOf } from './core/member.js';
-export type { MessageType, Outcome, Purpose } from './core/names.js';
-export type { Verdict } from './core/review.js';
-export type { Schema, SchemaIssue, SchemaResult } from './core/schema.js';
-export type { Brief, Briefing, Withholding } from './core/scope.js';
-export type { Fallback, Message, RetryOptions, Settings } from './core/settings.js';
-export type { ToolContext, ToolOptions } from './core/tool.js';
-export type { Totals, Usage, UsageEvent } from './core/usage.js';
-export { Agent, Retry, Role, Tool, Traced } from './decorators/decorators.js';
-export { type AgentDescription, describe, type RoleDescription, type ToolDescription } from './decorators/describe.js';
-export type { OnClass, OnClassOrMethod, OnMethod } from './decorators/dialects.js';
-export { retry, role, tool, traced } from './decorators/functions.js';
-export type { AgentOptions, OfInstance, RoleOptions, ToolSource, TracedOptions } from './decorators/options.js';
-export { type Roles, roles } from './decorators/roles.js';
-export { clearCache } from './model/cache.js';
-export { instrument } from './model/instrument/index.js';
-export * from './policy/budget/index.js';
-export * from './policy/recording/index.js';
+} from './errors/errors.js';
+export * from './evaluate/index.js';
+export type { ConcurrencySettings } from './limits/concurrency.js';
+export type { Fallback, FallbackSettings } from './limits/fallback.js';
+export type { TimeoutSettings } from './limits/timeout.js';
+export type { Caller, Link, ModelCall, ModelLink, ToolCall, ToolLink } from './model/call.js';
+export type {
+  FinishReason,
+  Model,
+  ModelReply,
+  ModelRequest,
+  ModelSchema,
+  Reply,
+  ToolDefinition,
+  ToolRequest,
+} from './model/model.js';
+export type { Settings } from './model/settings.js';
+export type { ToolContext, ToolOptions } from './model/tool.js';
+export type { LinkSettings } from './model/use.js';
 export { briefing } from './prompts/revealed.js';
-export * from './quality/index.js';
+export * from './replay/index.js';
 export { configure } from './run/configure.js';
 export { run } from './run/index.js';
+export type { DoneEvent, RunEvent } from './run/run.js';
 export { currentRun, type RunInfo, type RunOptions, type RunResult } from './run/run.js';
 export type { ScopeOptions } from './run/scope-options.js';
 export type { NodeResponse, SseOptions } from './run/sse.js';
-export type { DoneEvent, RunEvent, RunStream } from './run/stream.js';
+export type { RunStream } from './run/stream.js';
 export { currentTenant, detached, withScope } from './run/with-scope.js';
+export type { Config } from './scope/config.js';
+export type {
+  ApprovalEvent,
+  ApprovalRequest,
+  Outcome,
+  ResetEvent,
+  StepEvent,
+  TextDeltaEvent,
+  ToolEvent,
+  WorkEvent,
+} from './scope/events.js';
+export type { AnyMember, Finished, Inferred, InputOf, Member, Members, OutputOf } from './scope/member.js';
+export type { Brief, Briefing, RetryOptions, Withholding } from './scope/scope.js';
+export { isFatal } from './scope/signals.js';
+export type { Purpose, TokenCounts, Totals, Usage, UsageEvent } from './scope/usage.js';
 export * from './team/index.js';
+export type { Decision } from './telemetry/decision.js';
+export type { MessageType } from './telemetry/names.js';
+export type { Verdict } from './telemetry/review.js';
 export * from './topologies/index.js';
+export type { Message } from './values/message.js';
+export type { Schema, SchemaIssue, SchemaResult } from './values/schema.js';

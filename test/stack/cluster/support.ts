@@ -8,8 +8,8 @@ import { fileURLToPath } from 'node:url';
 import { Redis } from 'ioredis';
 import type { Members } from 'spancast';
 import { type RemoteOptions, remote, type ServeOptions, type Serving, serve } from 'spancast/bullmq';
-import { currentScope } from '../../../packages/sdk/src/core/scope.js';
-import { abortError } from '../../../packages/sdk/src/core/signals.js';
+import { currentScope } from '../../../packages/sdk/src/scope/scope.js';
+import { abortError } from '../../../packages/sdk/src/scope/signals.js';
 import { type RedisServer, startRedis } from '../../support/servers/redis.js';
 
 /** A Redis and a client of it, which both end with the test file. */

@@ -1,9 +1,14 @@
 import { type Command, Option } from 'commander';
-import type { Trace } from '../../../otel/src/read/index.js';
-import { SpancastError } from '../../../sdk/src/core/errors.js';
-import { DIMENSION_NAMES, type Dimension, Ledger } from '../analysis/cost.js';
-import { type Filter, matches } from '../analysis/filter.js';
-import { buildRun } from '../analysis/run.js';
+import { SpancastError } from '../../../sdk/src/internal.js';
+import type { Trace } from '../../../traces/src/internal.js';
+import {
+  buildRun,
+  DIMENSION_NAMES,
+  type Dimension,
+  type Filter,
+  Ledger,
+  matches,
+} from '../../../traces/src/internal.js';
 import { renderCost } from '../terminal/cost.js';
 import { renderCsv } from '../terminal/csv.js';
 import { withFilters } from './filters.js';

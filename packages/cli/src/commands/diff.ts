@@ -1,8 +1,6 @@
 import type { Command } from 'commander';
-import { pathOf } from '../analysis/describe.js';
-import { type Change, diffRuns, workByAgent } from '../analysis/diff.js';
-import type { Run } from '../analysis/run.js';
-import type { Step } from '../analysis/step.js';
+import type { Run, Step } from '../../../traces/src/internal.js';
+import { type Change, diffRuns, pathOf, workByAgent } from '../../../traces/src/internal.js';
 import { renderDiff } from '../terminal/diff.js';
 import { EXIT, respond } from './output.js';
 import { loadRun, readingCommand, type SourceOptions } from './source.js';

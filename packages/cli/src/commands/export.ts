@@ -1,6 +1,5 @@
 import { type Command, Option } from 'commander';
-import { safeSpan, toOtlp } from '../../../otel/src/read/index.js';
-import { plural } from '../format.js';
+import { plural, safeSpan, toOtlp } from '../../../traces/src/internal.js';
 import { escapeJson, printable } from '../printable.js';
 import { print, respond, save } from './output.js';
 import { loadTrace, readingCommand, type SourceOptions, TRACE_ARGUMENT } from './source.js';

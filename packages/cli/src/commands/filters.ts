@@ -1,6 +1,6 @@
 // The options that choose among runs.
 import { type Command, InvalidArgumentError } from 'commander';
-import type { Filter } from '../analysis/filter.js';
+import type { Filter } from '../../../traces/src/internal.js';
 import { listOf, parseTime } from './parse.js';
 
 const OUTCOMES = ['ok', 'degraded', 'failed', 'cancelled', 'unfinished'];

@@ -1,11 +1,9 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
-import { recordingOf } from '../../../otel/src/read/recording.js';
-import { messageOf } from '../../../sdk/src/core/text.js';
-import { folderRecordings, type Recording, readRecording } from '../../../sdk/src/policy/recording/index.js';
-import { redactRecording } from '../../../sdk/src/policy/recording/redact.js';
-import { plural } from '../format.js';
+import type { Recording } from '../../../sdk/src/internal.js';
+import { folderRecordings, messageOf, readRecording, redactRecording } from '../../../sdk/src/internal.js';
+import { plural, recordingOf } from '../../../traces/src/internal.js';
 import { escapeJson, printable } from '../printable.js';
 import { print, respond } from './output.js';
 import { loadTrace, readingCommand, type SourceOptions, TRACE_ARGUMENT } from './source.js';

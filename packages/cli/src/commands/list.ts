@@ -1,9 +1,6 @@
 import { type Command, Option } from 'commander';
-import type { TraceSource, TraceSummary } from '../../../otel/src/read/index.js';
-import { titleOf } from '../analysis/describe.js';
-import { type Filter, matches } from '../analysis/filter.js';
-import { buildRun } from '../analysis/run.js';
-import { count, runName } from '../format.js';
+import type { TraceSource, TraceSummary } from '../../../traces/src/internal.js';
+import { buildRun, count, type Filter, matches, runName, titleOf } from '../../../traces/src/internal.js';
 import { renderList } from '../terminal/list.js';
 import { withFilters } from './filters.js';
 import { respond, warn } from './output.js';

@@ -1,7 +1,6 @@
 import { statSync } from 'node:fs';
 import { Command } from 'commander';
-import { pruneStore, storeDir } from '../../../otel/src/read/index.js';
-import { bytes, plural } from '../format.js';
+import { bytes, plural, pruneStore, storeDir } from '../../../traces/src/internal.js';
 import { printable } from '../printable.js';
 import { removeReports } from '../report/files.js';
 import { respond } from './output.js';

@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
-import { exchangeOf } from '../analysis/content.js';
-import { outline } from '../analysis/outline.js';
-import type { Run } from '../analysis/run.js';
+import type { Run } from '../../../traces/src/internal.js';
+import { exchangeOf, outline } from '../../../traces/src/internal.js';
 import { renderLog } from '../terminal/log.js';
 import { renderTree } from '../terminal/tree.js';
 import { respond } from './output.js';

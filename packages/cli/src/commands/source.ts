@@ -1,8 +1,8 @@
 // The options that say where traces come from.
 import { Command, InvalidArgumentError } from 'commander';
-import { openTraces, type Trace, type TraceSource } from '../../../otel/src/read/index.js';
-import { SpancastError } from '../../../sdk/src/core/errors.js';
-import { buildRun, type Run } from '../analysis/run.js';
+import { SpancastError } from '../../../sdk/src/internal.js';
+import type { Trace, TraceSource } from '../../../traces/src/internal.js';
+import { buildRun, openTraces, type Run } from '../../../traces/src/internal.js';
 import { warn } from './output.js';
 
 export interface SourceOptions {

@@ -1,8 +1,7 @@
 import { type Command, Option } from 'commander';
-import { messageOf } from '../../../sdk/src/core/text.js';
-import { diagnose } from '../analysis/diagnosis.js';
-import type { Run } from '../analysis/run.js';
-import { usage } from '../format.js';
+import { messageOf } from '../../../sdk/src/internal.js';
+import type { Run } from '../../../traces/src/internal.js';
+import { diagnose, usage } from '../../../traces/src/internal.js';
 import type { Judgement } from '../judge.js';
 import { renderWhy } from '../terminal/why.js';
 import { EXIT, respond, warn } from './output.js';

@@ -1,9 +1,15 @@
-import { Ledger } from '../analysis/cost.js';
-import type { Diagnosis } from '../analysis/diagnosis.js';
-import { groupBy, sum } from '../analysis/lists.js';
-import type { Run } from '../analysis/run.js';
-import { addTotals, noTotals, tokensOf } from '../analysis/totals.js';
-import { count, dollars, percent } from '../format.js';
+import type { Diagnosis, Run } from '../../../traces/src/internal.js';
+import {
+  addTotals,
+  count,
+  dollars,
+  groupBy,
+  Ledger,
+  noTotals,
+  percent,
+  sum,
+  tokensOf,
+} from '../../../traces/src/internal.js';
 import { type Html, html, share } from './html.js';
 
 const PURPOSES = ['work', 'coordination', 'retry'];

@@ -1,10 +1,17 @@
 // What the page's script shows for a chosen step.
-import { stripContent } from '../../../otel/src/read/index.js';
-import { exchangeOf } from '../analysis/content.js';
-import { notesOf, pathOf, titleOf } from '../analysis/describe.js';
-import { type Row, receiverOf } from '../analysis/outline.js';
-import type { Step } from '../analysis/step.js';
-import { duration, usage } from '../format.js';
+
+import type { Step } from '../../../traces/src/internal.js';
+import {
+  duration,
+  exchangeOf,
+  notesOf,
+  pathOf,
+  type Row,
+  receiverOf,
+  stripContent,
+  titleOf,
+  usage,
+} from '../../../traces/src/internal.js';
 import { printable } from '../printable.js';
 
 const MAX_LINKS = 30;

@@ -1,14 +1,21 @@
 // One HTML file that needs no network. Its policy lets the browser run the one script, and load nothing.
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { shorten } from '../../../sdk/src/core/text.js';
-import type { Suspect } from '../analysis/blame/index.js';
-import { goalOf } from '../analysis/content.js';
-import { type Diagnosis, UNSEEN } from '../analysis/diagnosis.js';
-import { outline } from '../analysis/outline.js';
-import type { Run } from '../analysis/run.js';
-import { tokensOf } from '../analysis/totals.js';
-import { count, dateTime, dollars, duration, plural, runName } from '../format.js';
+import { shorten } from '../../../sdk/src/internal.js';
+import type { Run, Suspect } from '../../../traces/src/internal.js';
+import {
+  count,
+  type Diagnosis,
+  dateTime,
+  dollars,
+  duration,
+  goalOf,
+  outline,
+  plural,
+  runName,
+  tokensOf,
+  UNSEEN,
+} from '../../../traces/src/internal.js';
 import { retentionChart, tokenChart } from './charts.js';
 import { detailsOf, rowId } from './details.js';
 import { Html, html, jsonData } from './html.js';

@@ -1,7 +1,6 @@
-import { shorten } from '../../../sdk/src/core/text.js';
-import { wordsOf } from '../analysis/retention.js';
-import type { Run } from '../analysis/run.js';
-import { type Exchange, sequenceOf } from '../analysis/sequence.js';
+import { shorten } from '../../../sdk/src/internal.js';
+import type { Run } from '../../../traces/src/internal.js';
+import { type Exchange, sequenceOf, wordsOf } from '../../../traces/src/internal.js';
 import { rowId } from './details.js';
 import { type Html, html } from './html.js';
 

@@ -1,10 +1,6 @@
-import { shorten } from '../../../sdk/src/core/text.js';
-import { criticalPath } from '../analysis/critical-path.js';
-import { notesOf, titleOf } from '../analysis/describe.js';
-import type { Row } from '../analysis/outline.js';
-import type { Run } from '../analysis/run.js';
-import { tokensOf } from '../analysis/totals.js';
-import { count, duration } from '../format.js';
+import { shorten } from '../../../sdk/src/internal.js';
+import type { Row, Run } from '../../../traces/src/internal.js';
+import { count, criticalPath, duration, notesOf, titleOf, tokensOf } from '../../../traces/src/internal.js';
 import { type Html, html, share } from './html.js';
 
 const MAX_INDENT = 14;

@@ -1,6 +1,5 @@
-import type { Ledger, Spending } from '../analysis/cost.js';
-import { tokensOf } from '../analysis/totals.js';
-import { count, dollars, percent, plural } from '../format.js';
+import type { Ledger, Spending } from '../../../traces/src/internal.js';
+import { count, dollars, percent, plural, tokensOf } from '../../../traces/src/internal.js';
 import type { Screen } from './screen.js';
 import { type Cell, renderTable } from './table.js';
 

@@ -1,10 +1,16 @@
-import { shorten } from '../../../sdk/src/core/text.js';
-import { pathOf } from '../analysis/describe.js';
-import { type Change, type Difference, workByAgent } from '../analysis/diff.js';
-import type { Run } from '../analysis/run.js';
-import type { Step } from '../analysis/step.js';
-import { tokensOf } from '../analysis/totals.js';
-import { count, dollars, duration, plural } from '../format.js';
+import { shorten } from '../../../sdk/src/internal.js';
+import type { Run, Step } from '../../../traces/src/internal.js';
+import {
+  type Change,
+  count,
+  type Difference,
+  dollars,
+  duration,
+  pathOf,
+  plural,
+  tokensOf,
+  workByAgent,
+} from '../../../traces/src/internal.js';
 import { oneLine } from '../printable.js';
 import type { Screen } from './screen.js';
 import { renderTable } from './table.js';

@@ -1,5 +1,5 @@
-import type { TraceSummary } from '../../../otel/src/read/index.js';
-import { dateTime, duration, runName, usage } from '../format.js';
+import type { TraceSummary } from '../../../traces/src/internal.js';
+import { dateTime, duration, runName, usage } from '../../../traces/src/internal.js';
 import { oneLine } from '../printable.js';
 import type { Screen, Style } from './screen.js';
 import { clip } from './width.js';

@@ -1,6 +1,5 @@
-import type { TraceSummary } from '../../../otel/src/read/index.js';
-import { tokensOf } from '../analysis/totals.js';
-import { count, dateTime, dollars, duration, runName } from '../format.js';
+import type { TraceSummary } from '../../../traces/src/internal.js';
+import { count, dateTime, dollars, duration, runName, tokensOf } from '../../../traces/src/internal.js';
 import { OUTCOME_STYLES } from './heading.js';
 import type { Screen } from './screen.js';
 import { renderTable } from './table.js';

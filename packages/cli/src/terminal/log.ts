@@ -1,11 +1,19 @@
 // The decision log: what was said and decided, in the order in which it happened.
-import { shorten } from '../../../sdk/src/core/text.js';
-import { exchangeOf, goalOf, hasContent, NO_CONTENT, type Passage } from '../analysis/content.js';
-import { notesOf, titleOf } from '../analysis/describe.js';
-import { logOf } from '../analysis/log.js';
-import type { Run } from '../analysis/run.js';
-import { tokensOf } from '../analysis/totals.js';
-import { duration, plural } from '../format.js';
+import { shorten } from '../../../sdk/src/internal.js';
+import type { Run } from '../../../traces/src/internal.js';
+import {
+  duration,
+  exchangeOf,
+  goalOf,
+  hasContent,
+  logOf,
+  NO_CONTENT,
+  notesOf,
+  type Passage,
+  plural,
+  titleOf,
+  tokensOf,
+} from '../../../traces/src/internal.js';
 import { oneLine } from '../printable.js';
 import { renderHeading } from './heading.js';
 import type { Screen } from './screen.js';

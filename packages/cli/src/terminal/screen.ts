@@ -1,4 +1,4 @@
-import type { Tone } from '../analysis/describe.js';
+import type { Tone } from '../../../traces/src/internal.js';
 
 export type Style = Tone | 'strong' | 'accent';
 

@@ -1,9 +1,5 @@
-import { notesOf, titleOf } from '../analysis/describe.js';
-import type { Row } from '../analysis/outline.js';
-import type { Run } from '../analysis/run.js';
-import type { Step, StepKind } from '../analysis/step.js';
-import { tokensOf } from '../analysis/totals.js';
-import { count, dollars, duration } from '../format.js';
+import type { Row, Run, Step, StepKind } from '../../../traces/src/internal.js';
+import { count, dollars, duration, notesOf, titleOf, tokensOf } from '../../../traces/src/internal.js';
 import { oneLine } from '../printable.js';
 import { renderHeading } from './heading.js';
 import type { Screen, Style } from './screen.js';

@@ -1,7 +1,5 @@
-import type { Suspect } from '../analysis/blame/index.js';
-import { type Diagnosis, type StepRetention, UNSEEN } from '../analysis/diagnosis.js';
-import type { Run } from '../analysis/run.js';
-import { percent, plural } from '../format.js';
+import type { Run, Suspect } from '../../../traces/src/internal.js';
+import { type Diagnosis, percent, plural, type StepRetention, UNSEEN } from '../../../traces/src/internal.js';
 import { oneLine } from '../printable.js';
 import { renderHeading } from './heading.js';
 import type { Screen } from './screen.js';

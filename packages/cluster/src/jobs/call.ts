@@ -1,25 +1,40 @@
 // One call of a remote member, which the caller waits for. To a recording it is one call, as a tool is.
+
 import { randomUUID } from 'node:crypto';
-import { nextReplyId } from '../../../sdk/src/ask/relay.js';
-import type { ApprovalRequest, InnerEvent } from '../../../sdk/src/core/events.js';
-import { addServers } from '../../../sdk/src/core/inputs.js';
-import { ATTR } from '../../../sdk/src/core/names.js';
-import type { Approval } from '../../../sdk/src/core/recording.js';
-import { book, markDegraded, type RunState } from '../../../sdk/src/core/run-state.js';
-import type { Scope } from '../../../sdk/src/core/scope.js';
-import { abortError, throwIfAborted, unlessAborted } from '../../../sdk/src/core/signals.js';
-import type { OpenSpan } from '../../../sdk/src/core/span.js';
-import { toText } from '../../../sdk/src/core/text.js';
-import { deliverAlert } from '../../../sdk/src/policy/budget/carry.js';
-import { askFor } from '../../../sdk/src/policy/recording/approval.js';
-import { claimEffect, idempotencyKey } from '../../../sdk/src/policy/recording/effects.js';
-import { canonical, digest } from '../../../sdk/src/policy/recording/format.js';
-import { pathIn } from '../../../sdk/src/policy/recording/paths.js';
-import { Place } from '../../../sdk/src/policy/recording/recorded.js';
-import { ensureRecorder, recorderOf } from '../../../sdk/src/policy/recording/recorder.js';
-import { decode } from '../../../sdk/src/policy/recording/values.js';
-import { markSideEffect, markSpent } from '../../../sdk/src/policy/retry.js';
-import type { Mail } from '../../../sdk/src/topologies/network-mail.js';
+import type {
+  Approval,
+  ApprovalRequest,
+  InnerEvent,
+  Mail,
+  OpenSpan,
+  RunState,
+  Scope,
+} from '../../../sdk/src/internal.js';
+import {
+  ATTR,
+  abortError,
+  addServers,
+  askFor,
+  book,
+  canonical,
+  claimEffect,
+  decode,
+  deliverAlert,
+  digest,
+  ensureRecorder,
+  idempotencyKey,
+  journalOf,
+  markDegraded,
+  markSideEffect,
+  markSpent,
+  nextReplyId,
+  Place,
+  pathIn,
+  recorderOf,
+  throwIfAborted,
+  toText,
+  unlessAborted,
+} from '../../../sdk/src/internal.js';
 import type { CallState } from './board.js';
 import { carryBriefing, carryScope, carryTrace } from './carry-scope.js';
 import { rebuildError } from './errors.js';
@@ -65,7 +80,7 @@ class Jobs {
   }
 
   async perform(resuming: boolean): Promise<Saved> {
-    const approvals = { ...this.#run.approvers?.approvals };
+    const approvals = { ...this.#scope.approvals };
     const unanswered = new Map<string, unknown>();
     for (let again = resuming; ; again = true) {
       const result = await this.#inTurn(() => this.#send(again, approvals));
@@ -91,7 +106,7 @@ class Jobs {
   }
 
   async #ask(request: ApprovalRequest, answers: Record<string, Approval>, errors: Map<string, unknown>): Promise<void> {
-    const { journal } = this.#run;
+    const journal = journalOf(this.#scope);
     try {
       answers[request.id] = await askFor({ ...request, runId: journal.runId }, ensureRecorder(journal), this.#scope);
     } catch (error) {
@@ -221,7 +236,7 @@ export async function callRemote(
   span: OpenSpan,
 ): Promise<unknown> {
   const { scope } = span.spec;
-  const { journal } = scope.run as RunState;
+  const journal = journalOf(scope);
   const recorder = recorderOf(scope);
   const player = recorder?.player;
   const request = { name, input, ...carryBriefing(scope) };

@@ -1,13 +1,14 @@
 // A budget crosses only if the worker will count in the very same account. Any other is refused.
 import { randomUUID } from 'node:crypto';
-import type { BudgetAlert, SharedBudget } from '../../../sdk/src/core/budget.js';
-import { ConfigError } from '../../../sdk/src/core/errors.js';
-import type { Scope } from '../../../sdk/src/core/scope.js';
-import { messageOf } from '../../../sdk/src/core/text.js';
-import { describeBudgets, holdDescribed } from '../../../sdk/src/policy/budget/carry.js';
-import { BudgetStoreError } from '../../../sdk/src/policy/budget/errors.js';
-import type { BudgetStore } from '../../../sdk/src/policy/budget/store.js';
-import { termsOf } from '../../../sdk/src/policy/budget/terms.js';
+import type { BudgetAlert, BudgetStore, Scope, SharedBudget } from '../../../sdk/src/internal.js';
+import {
+  BudgetStoreError,
+  ConfigError,
+  describeBudgets,
+  holdDescribed,
+  messageOf,
+  termsOf,
+} from '../../../sdk/src/internal.js';
 import { type RedisClient, script, within } from '../client.js';
 import { type RedisBudgets, storeOn } from '../stores/budgets.js';
 import type { CarriedBudget } from './format.js';

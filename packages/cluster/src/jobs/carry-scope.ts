@@ -1,10 +1,16 @@
 // A scope and a trace context as JSON, and back.
 import { randomBytes } from 'node:crypto';
 import { context, createTraceState, type SpanContext, TraceFlags, trace } from '@opentelemetry/api';
-import { briefForCallee, EMPTY_SCOPE, type RetryState, type Scope } from '../../../sdk/src/core/scope.js';
-import type { ModelSettings, RetryOptions } from '../../../sdk/src/core/settings.js';
-import { decode, encode } from '../../../sdk/src/policy/recording/values.js';
-import { revealed } from '../../../sdk/src/prompts/revealed.js';
+import type { ModelSettings, RetryOptions } from '../../../sdk/src/internal.js';
+import {
+  briefForCallee,
+  decode,
+  EMPTY_SCOPE,
+  encode,
+  type RetryState,
+  revealed,
+  type Scope,
+} from '../../../sdk/src/internal.js';
 import type { CarriedBudget, CarriedInput, CarriedScope, TraceParent } from './format.js';
 
 /** Some gateways take a provider's key in the request's body. */

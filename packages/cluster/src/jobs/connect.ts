@@ -1,8 +1,6 @@
 // Loads the optional peers, and opens connections of Spancast's own.
 import type { Redis, RedisOptions } from 'ioredis';
-import { ConfigError } from '../../../sdk/src/core/errors.js';
-import { invalid } from '../../../sdk/src/core/expect.js';
-import { isRecord } from '../../../sdk/src/policy/recording/format.js';
+import { ConfigError, invalid, isFields } from '../../../sdk/src/internal.js';
 import { healthOf, isClient } from '../client.js';
 
 /** A `redis://` URL, ioredis options, or an ioredis client, whose options are copied and which is left as it is. */
@@ -39,7 +37,7 @@ export function checkName(name: unknown, owner: string): void {
 
 export function checkConnection(connection: Connection, owner: string): void {
   const isText = typeof connection === 'string';
-  const usable = isText ? /^rediss?:\/\//.test(connection) && URL.canParse(connection) : isRecord(connection);
+  const usable = isText ? /^rediss?:\/\//.test(connection) && URL.canParse(connection) : isFields(connection);
   const foreign = usable && !isText && !isClient(connection) && 'duplicate' in connection;
   if (!usable || foreign) {
     // A URL is not shown, since it may hold a password.

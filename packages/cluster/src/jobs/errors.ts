@@ -1,6 +1,6 @@
 import * as sdk from '../../../sdk/src/index.js';
 import { IncompleteError, SpancastError } from '../../../sdk/src/index.js';
-import { recordError, reviveError } from '../../../sdk/src/policy/recording/thrown.js';
+import { recordError, reviveError } from '../../../sdk/src/internal.js';
 import type { CarriedError } from './format.js';
 
 /** A remote call did not reach a worker, or its result did not come back. An error of the member keeps its own class. */

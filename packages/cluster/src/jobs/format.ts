@@ -1,15 +1,19 @@
 // What a caller and a worker tell each other through Redis. Both may be of other releases, so fields are only added.
 import type { Attributes } from '@opentelemetry/api';
-import type { BudgetAlert } from '../../../sdk/src/core/budget.js';
-import type { InnerEvent } from '../../../sdk/src/core/events.js';
-import type { Purpose } from '../../../sdk/src/core/names.js';
-import type { Approval } from '../../../sdk/src/core/recording.js';
-import type { Deadline } from '../../../sdk/src/core/scope.js';
-import type { ModelSettings, RetryOptions } from '../../../sdk/src/core/settings.js';
-import type { UsageEvent } from '../../../sdk/src/core/usage.js';
-import type { BudgetDescription } from '../../../sdk/src/policy/budget/carry.js';
-import { checkVersion, type RecordedError } from '../../../sdk/src/policy/recording/format.js';
-import type { MailOptions } from '../../../sdk/src/topologies/network-mail.js';
+import type {
+  Approval,
+  BudgetAlert,
+  BudgetDescription,
+  Deadline,
+  InnerEvent,
+  MailOptions,
+  ModelSettings,
+  Purpose,
+  RecordedError,
+  RetryOptions,
+  UsageEvent,
+} from '../../../sdk/src/internal.js';
+import { checkVersion } from '../../../sdk/src/internal.js';
 import type { StoreSettings } from '../stores/budgets.js';
 
 export const VERSION = 1;

@@ -1,9 +1,7 @@
 // A caller's two connections to one Redis, which all its remote members share.
 import type { Queue } from 'bullmq';
 import type { Redis } from 'ioredis';
-import { SpancastError } from '../../../sdk/src/core/errors.js';
-import { EMPTY_SCOPE, inScope } from '../../../sdk/src/core/scope.js';
-import { messageOf } from '../../../sdk/src/core/text.js';
+import { EMPTY_SCOPE, inScope, messageOf, SpancastError } from '../../../sdk/src/internal.js';
 import { isClient, within } from '../client.js';
 import { Channels } from './channels.js';
 import { type Connection, connect, loadBullmq, unref } from './connect.js';

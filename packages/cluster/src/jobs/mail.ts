@@ -1,6 +1,7 @@
 // The mail of a network's agent that runs on a worker. The mailboxes stay with the caller, which posts its letters.
-import { abortError, onAbort } from '../../../sdk/src/core/signals.js';
-import type { Mail, MailOptions } from '../../../sdk/src/topologies/network-mail.js';
+
+import type { Mail, MailOptions } from '../../../sdk/src/internal.js';
+import { abortError, onAbort } from '../../../sdk/src/internal.js';
 import { carryError, errorClasses, rebuildError } from './errors.js';
 import type { Letter, Reply } from './format.js';
 import { checkJson } from './payload.js';

@@ -1,8 +1,7 @@
 // What may be written to Redis: plain JSON, of bounded size, with no API key in it.
-import { config } from '../../../sdk/src/core/config.js';
-import { ConfigError } from '../../../sdk/src/core/errors.js';
-import type { Scope } from '../../../sdk/src/core/scope.js';
-import { shorten } from '../../../sdk/src/core/text.js';
+
+import type { Scope } from '../../../sdk/src/internal.js';
+import { ConfigError, config, shorten } from '../../../sdk/src/internal.js';
 import { RemoteError } from './errors.js';
 
 const MAX_DEPTH = 200;

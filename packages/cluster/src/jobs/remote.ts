@@ -1,16 +1,20 @@
-import { expectKnown, expectNumber, expectText, invalid } from '../../../sdk/src/core/expect.js';
-import { callerScope } from '../../../sdk/src/core/inheritance.js';
-import { ATTR } from '../../../sdk/src/core/names.js';
-import { trackBusy } from '../../../sdk/src/core/run-state.js';
-import { currentScope, inScope } from '../../../sdk/src/core/scope.js';
-import { MAX_DELAY_MS } from '../../../sdk/src/core/settings.js';
-import { throwIfAborted } from '../../../sdk/src/core/signals.js';
-import { observe } from '../../../sdk/src/core/span.js';
-import { bounded } from '../../../sdk/src/policy/bounds.js';
-import type { RunResult } from '../../../sdk/src/run/run.js';
-import { step } from '../../../sdk/src/run/step.js';
-import type { Topology } from '../../../sdk/src/team/define.js';
-import type { Mail } from '../../../sdk/src/topologies/network-mail.js';
+import type { Mail, RunResult, Topology } from '../../../sdk/src/internal.js';
+import {
+  ATTR,
+  bounded,
+  callerScope,
+  currentScope,
+  expectKnown,
+  expectNumber,
+  expectText,
+  inScope,
+  invalid,
+  MAX_DELAY_MS,
+  observe,
+  step,
+  throwIfAborted,
+  trackBusy,
+} from '../../../sdk/src/internal.js';
 import { checkPrefix, DEFAULT_PREFIX } from '../client.js';
 import { WEEK_MS } from '../stores/recordings.js';
 import { callRemote } from './call.js';

@@ -1,7 +1,7 @@
 // The caller's way to the workers of one name: it queues a call, waits for it, and cancels it.
-import { AbortError } from '../../../sdk/src/core/errors.js';
-import type { Scope } from '../../../sdk/src/core/scope.js';
-import { sleep, unlessAborted } from '../../../sdk/src/core/signals.js';
+
+import type { Scope } from '../../../sdk/src/internal.js';
+import { AbortError, sleep, unlessAborted } from '../../../sdk/src/internal.js';
 import { storeOn, storeSettings } from '../stores/budgets.js';
 import { Board, type CallState, type Posted, type Posting } from './board.js';
 import { carryBudgets } from './carry-budgets.js';

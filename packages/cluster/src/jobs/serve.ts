@@ -2,16 +2,19 @@ import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import type { Job, Worker } from 'bullmq';
 import type { Redis } from 'ioredis';
-import type { BudgetAlert } from '../../../sdk/src/core/budget.js';
-import { expectFunction, expectKnown, expectNumber } from '../../../sdk/src/core/expect.js';
-import { reportFault } from '../../../sdk/src/core/faults.js';
-import type { AnyMember, Members } from '../../../sdk/src/core/member.js';
-import { EMPTY_SCOPE, inScope } from '../../../sdk/src/core/scope.js';
-import { MAX_DELAY_MS } from '../../../sdk/src/core/settings.js';
-import { messageOf } from '../../../sdk/src/core/text.js';
-import { checkVersion } from '../../../sdk/src/policy/recording/format.js';
-import { memberList } from '../../../sdk/src/team/members.js';
-import type { NetworkAgent } from '../../../sdk/src/topologies/network.js';
+import type { AnyMember, BudgetAlert, Members, NetworkAgent } from '../../../sdk/src/internal.js';
+import {
+  checkVersion,
+  EMPTY_SCOPE,
+  expectFunction,
+  expectKnown,
+  expectNumber,
+  inScope,
+  MAX_DELAY_MS,
+  memberList,
+  messageOf,
+  reportFault,
+} from '../../../sdk/src/internal.js';
 import { checkPrefix, DEFAULT_PREFIX, healthOf, whyUnreached } from '../client.js';
 import { Board } from './board.js';
 import { Channels, LOOK } from './channels.js';

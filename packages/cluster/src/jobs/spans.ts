@@ -1,7 +1,6 @@
 import { type Attributes, SpanKind } from '@opentelemetry/api';
-import { ATTR } from '../../../sdk/src/core/names.js';
-import type { Scope } from '../../../sdk/src/core/scope.js';
-import type { SpanSpec } from '../../../sdk/src/core/span.js';
+import type { Scope, SpanSpec } from '../../../sdk/src/internal.js';
+import { ATTR } from '../../../sdk/src/internal.js';
 
 /** The producer's or the consumer's span, as OpenTelemetry's messaging conventions have them. */
 export function messagingSpan(operation: 'send' | 'process', name: string, scope: Scope, own?: Attributes): SpanSpec {

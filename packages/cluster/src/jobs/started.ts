@@ -1,26 +1,37 @@
 // Runs that are started, left, and collected later by their id, from any process.
+
 import { randomUUID } from 'node:crypto';
 import { context, ROOT_CONTEXT } from '@opentelemetry/api';
-import { config } from '../../../sdk/src/core/config.js';
-import { AbortError, ConfigError } from '../../../sdk/src/core/errors.js';
-import type { ApprovalRequest } from '../../../sdk/src/core/events.js';
-import { expectKnown, expectNumber, expectText, invalid } from '../../../sdk/src/core/expect.js';
-import { inheritedByRun, standsApart } from '../../../sdk/src/core/inheritance.js';
-import { ATTR } from '../../../sdk/src/core/names.js';
-import type { Approval } from '../../../sdk/src/core/recording.js';
-import { currentScope, type Scope } from '../../../sdk/src/core/scope.js';
-import { MAX_DELAY_MS } from '../../../sdk/src/core/settings.js';
-import { observe } from '../../../sdk/src/core/span.js';
-import { summarize } from '../../../sdk/src/core/usage.js';
-import { bounded, narrow } from '../../../sdk/src/policy/bounds.js';
-import { toAnswer } from '../../../sdk/src/policy/recording/approval.js';
-import { ApprovalRequiredError } from '../../../sdk/src/policy/recording/errors.js';
-import { digest, isRecord, type Recording } from '../../../sdk/src/policy/recording/format.js';
-import { readRecording } from '../../../sdk/src/policy/recording/stored.js';
-import { decode } from '../../../sdk/src/policy/recording/values.js';
-import { newMessages } from '../../../sdk/src/run/messages.js';
-import type { RunResult } from '../../../sdk/src/run/run.js';
-import { applyScopeOptions, checkScopeOptions, type ScopeOptions } from '../../../sdk/src/run/scope-options.js';
+import type { Approval, ApprovalRequest, Recording, RunResult } from '../../../sdk/src/internal.js';
+import {
+  AbortError,
+  ApprovalRequiredError,
+  ATTR,
+  applyScopeOptions,
+  bounded,
+  ConfigError,
+  checkScopeOptions,
+  configuredLimits,
+  currentScope,
+  decode,
+  digest,
+  expectKnown,
+  expectNumber,
+  expectText,
+  inheritedByRun,
+  invalid,
+  isFields,
+  limitsOf,
+  MAX_DELAY_MS,
+  newMessages,
+  observe,
+  readRecording,
+  type Scope,
+  type ScopeOptions,
+  standsApart,
+  summarize,
+  toAnswer,
+} from '../../../sdk/src/internal.js';
 import type { CallState } from './board.js';
 import { carryScope, carryTrace } from './carry-scope.js';
 import { RemoteError, rebuildError } from './errors.js';
@@ -98,9 +109,8 @@ function scopeFor(options: StartOptions, owner: string): Scope {
   const around = inheritedByRun(options, currentScope());
   const unbound = { ...around, signal: undefined, lastingSignals: [], deadline: undefined };
   const outer = applyScopeOptions(unbound, options);
-  const { budget, timeoutMs } = config();
   const name = 'The started run';
-  return narrow(around.run ? outer : narrow(outer, { budget, timeoutMs }, name), options, name);
+  return limitsOf(options, name)(around.run ? outer : configuredLimits(name)(outer));
 }
 
 export async function start(route: Route, input: unknown, options: StartOptions): Promise<StartedRun> {
@@ -141,7 +151,7 @@ export async function resume(route: Route, runId: string, options: ResumeOptions
   const owner = 'resume()';
   expectKnown(owner, options, ['approvals']);
   const { approvals = {} } = options;
-  if (!isRecord(approvals)) throw invalid(owner, 'approvals', '{ [id]: answer }', approvals);
+  if (!isFields(approvals)) throw invalid(owner, 'approvals', '{ [id]: answer }', approvals);
   for (const answer of Object.values(approvals)) toAnswer(answer, owner, 'each of the approvals');
   const { key, state } = await find(route, runId);
   if (['ok', 'degraded'].includes(statusOf(state))) return;

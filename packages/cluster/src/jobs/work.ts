@@ -1,28 +1,37 @@
 // One attempt at a job: it runs the member in the caller's scope, from where the attempts before it stopped.
+
 import { context, ROOT_CONTEXT, trace } from '@opentelemetry/api';
 import type { Redis } from 'ioredis';
-import type { BudgetAlert } from '../../../sdk/src/core/budget.js';
-import { config } from '../../../sdk/src/core/config.js';
-import { TimeoutError } from '../../../sdk/src/core/errors.js';
-import type { InnerEvent } from '../../../sdk/src/core/events.js';
-import { notify, reportFault } from '../../../sdk/src/core/faults.js';
-import { ATTR } from '../../../sdk/src/core/names.js';
-import type { RecordingStore } from '../../../sdk/src/core/recording.js';
-import { newJournal, newRun, newStep, type RunState } from '../../../sdk/src/core/run-state.js';
-import { currentScope, EMPTY_SCOPE, type Scope } from '../../../sdk/src/core/scope.js';
-import { throwIfAborted } from '../../../sdk/src/core/signals.js';
-import { observe, type SpanSpec } from '../../../sdk/src/core/span.js';
-import { toJson } from '../../../sdk/src/core/text.js';
-import { bounded } from '../../../sdk/src/policy/bounds.js';
-import { ApprovalRequiredError } from '../../../sdk/src/policy/recording/errors.js';
-import { recorderIn, stepEnded, stepStarted } from '../../../sdk/src/policy/recording/recorder.js';
-import { EXCLUSIVE } from '../../../sdk/src/policy/recording/run-log.js';
-import { encode } from '../../../sdk/src/policy/recording/values.js';
-import { hasCause } from '../../../sdk/src/policy/retry.js';
-import { loadPlayer, unlessHalted } from '../../../sdk/src/run/recording-options.js';
-import { step } from '../../../sdk/src/run/step.js';
-import { watch } from '../../../sdk/src/team/watch.js';
-import type { Mail } from '../../../sdk/src/topologies/network-mail.js';
+import type { BudgetAlert, InnerEvent, Mail, RecordingStore } from '../../../sdk/src/internal.js';
+import {
+  ApprovalRequiredError,
+  ATTR,
+  bounded,
+  currentScope,
+  EMPTY_SCOPE,
+  EXCLUSIVE,
+  encode,
+  hasCause,
+  journalOf,
+  loadPlayer,
+  newJournal,
+  newRun,
+  newStep,
+  notify,
+  observe,
+  reportFault,
+  type Scope,
+  type SpanSpec,
+  step,
+  stepEnded,
+  stepStarted,
+  TimeoutError,
+  throwIfAborted,
+  toJson,
+  underConfiguredLimits,
+  unlessHalted,
+  watch,
+} from '../../../sdk/src/internal.js';
 import type { Attempt, Board, Standing } from './board.js';
 import { holdCarried } from './carry-budgets.js';
 import { restoreScope, restoreTrace } from './carry-scope.js';
@@ -112,7 +121,7 @@ export class Work {
       ending = waits ? { pending: encode(error.pending).value } : { error: carryError(error), spent };
     }
     const { run, step: books, retry, inputs } = this.#scope;
-    if (run) await recorderIn(run.journal)?.closed;
+    await run?.closing;
     const facts = { degraded: run?.degraded, toolCalls: books?.toolCalls, hadSideEffect: retry?.hadSideEffect };
     return { version: VERSION, ...ending, ...facts, sentTo: inputs.map(({ sentTo }) => sentTo) };
   }
@@ -127,31 +136,38 @@ export class Work {
     };
     run.traceId = call.parent.traceId;
     run.journal = newJournal(call.workId, store);
-    run.approvers = { approve: undefined, approvals: call.approvals };
     const budgets = holdCarried(call.scope.budgets, this.place.client, (budgetId, alert) =>
       call.detached ? notify(this.place.onAlert, alert, 'onAlert') : this.#tell({ alert: { budgetId, alert } }),
     );
     const scope = restoreScope(call.scope);
     // An outer topology's input does not cross beside the call's own, so the caller is told where that one went.
     const inputs = scope.inputs.length > 0 ? [...scope.inputs, watch(call.input, false)] : [];
-    return { ...scope, inputs, run, step: newStep(undefined), budgets, signal: this.#controller.signal };
+    return {
+      ...scope,
+      approvals: call.approvals ?? {},
+      inputs,
+      run,
+      step: newStep(undefined),
+      budgets,
+      signal: this.#controller.signal,
+    };
   }
 
   #process(call: Call, resuming: boolean): Promise<unknown> {
     const { name, job, number, queuedMs } = this.job;
     const scope = this.#scope;
-    const { journal } = scope.run as RunState;
+    const journal = journalOf(scope);
     const producer = restoreTrace(call.parent);
     const attributes = { [ATTR.messagingId]: job, [ATTR.attempt]: number, [ATTR.queuedMs]: queuedMs };
     const spec: SpanSpec = {
       ...messagingSpan('process', name, scope, attributes),
       links: [{ context: producer }],
-      onEnd: (span, outcome, value) => stepEnded(journal, span, outcome, value),
+      onEnd: stepEnded,
     };
     return context.with(trace.setSpanContext(ROOT_CONTEXT, producer), () =>
       observe(spec, async (span) => {
         // A started run has a workflow span of its own, and that is the root of its recording.
-        if (!call.detached) stepStarted(journal, span, { input: call.input });
+        if (!call.detached) stepStarted(span, { input: call.input });
         this.#checkDue();
         const output = await this.#asRun(call, async () => {
           if (resuming) {
@@ -191,8 +207,7 @@ export class Work {
   #asRun(call: Call, body: () => Promise<unknown>): Promise<unknown> {
     const { name } = this.job;
     const stoppable = (): Promise<unknown> => bounded({ signal: this.#controller.signal }, name, body);
-    const { budget, timeoutMs } = config();
-    if (!call.detached) return bounded({ budget, timeoutMs }, `The job of "${name}"`, stoppable);
+    if (!call.detached) return underConfiguredLimits(`The job of "${name}"`, stoppable);
     const { run } = this.#scope;
     const scope = { ...currentScope(), run: undefined };
     const attributes = { [ATTR.topology]: 'run' };

@@ -13,7 +13,7 @@ import {
   LAPSED_LIFE_MS,
   type ReserveResult,
   storable,
-} from '../../../sdk/src/policy/budget/store.js';
+} from '../../../sdk/src/internal.js';
 import { healthOf, LUA_NOW, pairsOf, type RedisClient, type Script, script } from '../client.js';
 
 const MARK = 'mark:';

@@ -1,20 +1,22 @@
 // The budget store: leases that this process keeps alive, and what it does while Redis is away.
 
-import { expectKnown, expectNumber, invalid } from '../../../sdk/src/core/expect.js';
-import { reportFault } from '../../../sdk/src/core/faults.js';
-import { MAX_DELAY_MS } from '../../../sdk/src/core/settings.js';
-import { messageOf } from '../../../sdk/src/core/text.js';
-import { BudgetStoreError } from '../../../sdk/src/policy/budget/errors.js';
-import { nextId } from '../../../sdk/src/policy/budget/ids.js';
 import {
   type BudgetAccount,
   type BudgetAmount,
   type BudgetBalance,
   type BudgetReservation,
   type BudgetStore,
+  BudgetStoreError,
+  expectKnown,
+  expectNumber,
+  invalid,
+  MAX_DELAY_MS,
+  messageOf,
   NOTHING,
+  nextId,
   type ReserveResult,
-} from '../../../sdk/src/policy/budget/store.js';
+  reportFault,
+} from '../../../sdk/src/internal.js';
 import { checkClient, checkPrefix, DEFAULT_PREFIX, healthOf, type RedisClient, within } from '../client.js';
 import { Books } from './budget-scripts.js';
 

@@ -1,7 +1,7 @@
 // Recordings in Redis, format 1: {prefix}:recordings:1:{run id as JSON} is the list of a run's lines.
-import { expectKnown, expectNumber } from '../../../sdk/src/core/expect.js';
-import type { RecordingStore } from '../../../sdk/src/core/recording.js';
-import { MAX_DELAY_MS } from '../../../sdk/src/core/settings.js';
+
+import type { RecordingStore } from '../../../sdk/src/internal.js';
+import { expectKnown, expectNumber, MAX_DELAY_MS } from '../../../sdk/src/internal.js';
 import {
   checkClient,
   checkPrefix,

@@ -1,8 +1,7 @@
 // Metrics, pushed over OTLP or served to Prometheus.
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { reportFault } from '../../../sdk/src/core/faults.js';
-import { messageOf } from '../../../sdk/src/core/text.js';
+import { messageOf, reportFault } from '../../../sdk/src/internal.js';
 import { envNumber } from '../env.js';
 import {
   JsonMetricExporter,

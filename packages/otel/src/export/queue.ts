@@ -1,8 +1,7 @@
 // Batches spans for a collector. OpenTelemetry's own processor drops a burst, forgets a batch that failed and
 // counts neither; this one holds spans through an outage, within a limit, and counts what it gives up.
 
-import { reportFault } from '../../../sdk/src/core/faults.js';
-import { messageOf } from '../../../sdk/src/core/text.js';
+import { messageOf, reportFault } from '../../../sdk/src/internal.js';
 import type { DropReason, Drops } from '../drops.js';
 import { envNumber } from '../env.js';
 import type { SdkSpan, SpanProcessor } from '../processor.js';

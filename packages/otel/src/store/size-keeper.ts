@@ -1,8 +1,15 @@
 // Keeps the store within its size, however briefly each of the processes that write to it lives.
 import { statSync, writeFileSync } from 'node:fs';
-import { reportFault } from '../../../sdk/src/core/faults.js';
-import { append, folderOf, isMissing, tallyFile } from './layout.js';
-import { inBackground, pruneSteps, type Steps } from './prune.js';
+import { reportFault } from '../../../sdk/src/internal.js';
+import {
+  append,
+  folderOf,
+  inBackground,
+  isMissing,
+  pruneSteps,
+  type Steps,
+  tallyFile,
+} from '../../../traces/src/internal.js';
 
 /** The store is pruned to 90% of its limit each time that another 10% has been written. */
 const PRUNE_SHARE = 0.1;

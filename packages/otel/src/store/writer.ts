@@ -1,14 +1,25 @@
 import type { HrTime } from '@opentelemetry/api';
-import { expectKnown, expectNumber, expectText } from '../../../sdk/src/core/expect.js';
-import { ATTR } from '../../../sdk/src/core/names.js';
+import { ATTR, expectKnown, expectNumber, expectText } from '../../../sdk/src/internal.js';
+import {
+  append,
+  BLOCK_BYTES,
+  createFolder,
+  folderOf,
+  indexFile,
+  indexLine,
+  isMissing,
+  SPAN_KINDS,
+  STATUS_CODES,
+  Summarizer,
+  serviceOf,
+  storeDir,
+  type TraceAttributes,
+  type TraceSpan,
+  toOtlp,
+  traceFile,
+} from '../../../traces/src/internal.js';
 import { Drops } from '../drops.js';
 import type { SdkSpan, SpanProcessor } from '../processor.js';
-import { SPAN_KINDS, STATUS_CODES, type TraceAttributes, type TraceSpan } from '../read/model.js';
-import { Summarizer } from '../read/summary.js';
-import { toOtlp } from '../read/to-otlp.js';
-import { serviceOf } from '../read/values.js';
-import { append, createFolder, folderOf, indexFile, indexLine, isMissing, storeDir, traceFile } from './layout.js';
-import { BLOCK_BYTES } from './prune.js';
 import { SizeKeeper } from './size-keeper.js';
 
 export interface StoreOptions {

@@ -1,22 +1,23 @@
 // One `ask` from prompt to checked output, streamed or not.
-import { config } from '../core/config.js';
-import { CheckError, ConfigError } from '../core/errors.js';
-import { expectFunction, invalid } from '../core/expect.js';
-import { branch, join, mentions, type Withheld, wasSent } from '../core/inputs.js';
-import { isMember } from '../core/member.js';
-import { ATTR } from '../core/names.js';
-import { isSchema, type Schema } from '../core/schema.js';
-import { currentScope, type RoleState, type Scope, type Withholding, withGoal } from '../core/scope.js';
-import { scrub } from '../core/secrets.js';
-import { checkHistoryFlag, checkSettings, type Message, mergeSettings, type Settings } from '../core/settings.js';
-import { mayBeOrphaned, unlessAborted } from '../core/signals.js';
-import { shorten, toText } from '../core/text.js';
-import { resolveTarget } from '../model/target.js';
-import { bounded } from '../policy/bounds.js';
-import { attemptsIn } from '../policy/retry.js';
+
+import { CheckError, ConfigError } from '../errors/errors.js';
+import { expectFunction, invalid } from '../errors/expect.js';
+import { bounded } from '../model/bounds.js';
+import { checkHistoryFlag, checkSettings, modelOf, settingsIn } from '../model/options.js';
+import type { Settings } from '../model/settings.js';
+import { contractOf } from '../output/contract.js';
 import { revealedToModel } from '../prompts/revealed.js';
+import { branch, join, mentions, type Withheld, wasSent } from '../scope/inputs.js';
+import { isMember } from '../scope/member.js';
+import { attemptsIn } from '../scope/retry.js';
+import { currentScope, type RoleState, type Scope, type Withholding, withGoal } from '../scope/scope.js';
+import { mayBeOrphaned, unlessAborted } from '../scope/signals.js';
+import { ATTR } from '../telemetry/names.js';
+import { scrub } from '../telemetry/secrets.js';
+import type { Message } from '../values/message.js';
+import { isSchema, type Schema } from '../values/schema.js';
+import { shorten, toText } from '../values/text.js';
 import { type Checks, runChecks } from './checks.js';
-import { contractOf } from './output/contract.js';
 import { buildMessages, checkPrompt, type Prompt } from './prompt.js';
 import { relayFor } from './relay.js';
 import { converse, type Exchange } from './tool-loop.js';
@@ -81,11 +82,12 @@ async function attemptUntilChecked<Output>(
   const inputs = branch(outer.inputs);
   const role = declared.ready ? await unlessAborted(declared.ready, outer.signal) : declared;
   let scope: Scope = { ...outer, role, inputs };
-  const wanted = [scope.settings, role.settings, options].reduce(mergeSettings, config());
+  const settings = settingsIn(scope, options);
   const contract = options.output && (await contractOf(options.output, `The output of "${role.name}"`));
   const exchange: Exchange = {
     toolbox: role.tools ? await unlessAborted(openToolbox(role), scope.signal) : NO_TOOLS,
-    settings: await resolveTarget(wanted),
+    settings,
+    model: modelOf(settings),
     output: contract?.wire,
     relay: relayFor(scope, contract !== undefined, Boolean(options.check || options.verify), reader),
     toolTurns: [],

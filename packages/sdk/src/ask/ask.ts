@@ -1,8 +1,8 @@
-import { settlesWith } from '../core/follow.js';
-import { holdOpen } from '../core/run-state.js';
-import type { Schema } from '../core/schema.js';
-import { currentScope } from '../core/scope.js';
-import { bounded } from '../policy/bounds.js';
+import { bounded } from '../model/bounds.js';
+import { settlesWith } from '../scope/follow.js';
+import { holdOpen } from '../scope/run-state.js';
+import { currentScope } from '../scope/scope.js';
+import type { Schema } from '../values/schema.js';
 import { type AskOptions, answer } from './answer.js';
 import { Channel } from './channel.js';
 import type { Prompt } from './prompt.js';

@@ -1,37 +1,88 @@
-import { isFatal, SpancastError } from '../core/errors.js';
-import { ATTR, CONTENT, type Outcome } from '../core/names.js';
-import { trackBusy } from '../core/run-state.js';
-import { apartFromRole, type Scope } from '../core/scope.js';
-import { throwIfAborted } from '../core/signals.js';
-import { type OpenSpan, observe } from '../core/span.js';
-import { MAX_ID_LENGTH, shorten } from '../core/text.js';
+import { SpancastError } from '../errors/errors.js';
 import type { ToolCall } from '../model/call.js';
-import { recorderOf } from '../policy/recording/recorder.js';
-import { effectsSeen } from '../policy/recording/reworks.js';
-import { toolFailed } from '../prompts/tools.js';
-import { runTool, type ToolAnswer } from './run-tool.js';
+import { callerIn } from '../model/call.js';
+import { callTool } from '../model/chain.js';
+import type { ToolRequest } from '../model/model.js';
+import type { ModelSettings } from '../model/settings.js';
+import type { Tool } from '../model/tool.js';
+import { ToolRefusedError } from '../model/tool.js';
+import type { Worded } from '../model/wording.js';
+import { data } from '../model/wording.js';
+import { refused, toldOf, toolFailed, unprintable } from '../prompts/tools.js';
+import type { Outcome } from '../scope/events.js';
+import { trackBusy } from '../scope/run-state.js';
+import type { Scope } from '../scope/scope.js';
+import { isFatal, throwIfAborted } from '../scope/signals.js';
+import { ATTR, CONTENT } from '../telemetry/names.js';
+import { type OpenSpan, observe } from '../telemetry/span.js';
+import { newId } from '../values/ids.js';
+import { MAX_ID_LENGTH, shorten } from '../values/text.js';
 import type { ReadyTool, Toolbox } from './toolbox.js';
+import { apartFromRole } from './toolbox.js';
 
-export type { ToolResult } from './run-tool.js';
+/** A tool call that succeeded, as `check` sees it. */
+export interface ToolResult {
+  readonly name: string;
+  readonly args: unknown;
+  readonly result: unknown;
+}
+
+export interface ToolAnswer {
+  /** What the model is told: the result, or what went wrong. */
+  readonly told: Worded;
+  readonly result?: ToolResult;
+}
+
+/** What the calls of one reply share. */
+export interface Turn {
+  readonly toolbox: Toolbox;
+  readonly tools: readonly Tool[];
+  readonly settings: ModelSettings;
+}
 
 /** Stands for a name that the model made up, so that span names and metric labels stay bounded. */
 const UNKNOWN_TOOL = 'unknown';
 
-async function execute({ tool, contract }: ReadyTool, call: ToolCall, span: OpenSpan): Promise<ToolAnswer> {
+function answerOf(result: unknown, { name, args, notes: { shown } }: ToolCall): ToolAnswer {
+  if (!shown || shown.result !== result) return { told: toldOf(result), result: { name, args, result } };
+  const told = shown.isData ? data(shown.text) : unprintable(shown.text);
+  const get = (): unknown => {
+    shown.onRead?.();
+    return result;
+  };
+  return { told, result: Object.defineProperty({ name, args, result }, 'result', { get }) };
+}
+
+async function execute({ tool, contract }: ReadyTool, text: string, turn: Turn, span: OpenSpan): Promise<ToolAnswer> {
   const { scope } = span.spec;
-  const seen = effectsSeen(scope);
-  const read = await contract.read(call.arguments);
+  const read = await contract.read(text);
   if (!read.ok) {
     throw new SpancastError('INVALID_TOOL_ARGUMENTS', `The arguments for "${tool.name}" are not valid.`, {
       detail: read.problems.join('; '),
     });
   }
   throwIfAborted(scope.signal);
-  return runTool({ tool, call, args: read.value, span, effectsSeen: seen });
+  const args = read.value;
+  const call: ToolCall = {
+    ...callerIn(scope),
+    ...{ name: tool.name, args, readOnly: tool.readOnly === true, tool, scope, span, turn, settings: turn.settings },
+    written: { text, args },
+    idempotencyKey: newId,
+    notes: {},
+  };
+  try {
+    const result = await callTool(call);
+    span.content(CONTENT.toolResult, result);
+    return answerOf(result, call);
+  } catch (error) {
+    if (error instanceof ToolRefusedError) return { told: refused(error.reason) };
+    throw error;
+  }
 }
 
 /** Runs one tool call in its span. A mistake of the model's or an error of the tool's goes back to the model. */
-export async function callTool(call: ToolCall, toolbox: Toolbox, outer: Scope): Promise<ToolAnswer> {
+export async function answerCall(call: ToolRequest, turn: Turn, outer: Scope): Promise<ToolAnswer> {
+  const { toolbox } = turn;
   const ready = toolbox.tools.get(call.name);
   const name = ready ? call.name : UNKNOWN_TOOL;
   const scope = apartFromRole(outer, name);
@@ -46,13 +97,12 @@ export async function callTool(call: ToolCall, toolbox: Toolbox, outer: Scope): 
     [ATTR.role]: scope.role?.name,
   };
   for (let step = scope.step; step; step = step.parent) step.toolCalls += 1;
-  for (const { tool } of toolbox.tools.values()) if (tool.readOnly) recorderOf(scope)?.guard?.harmless.add(tool.name);
   const emit = scope.run?.emit;
   const onEnd = (_span: OpenSpan, status: Outcome): void => emit?.({ type: 'tool', status, name, agent });
   const answer = observe({ kind: 'tool', name: `execute_tool ${name}`, attributes, scope, onEnd }, async (span) => {
     emit?.({ type: 'tool', status: 'started', name, agent });
     span.content(CONTENT.toolArguments, call.arguments);
-    if (ready) return execute(ready, call, span);
+    if (ready) return execute(ready, call.arguments, turn, span);
     throw new SpancastError('UNKNOWN_TOOL_CALLED', 'The model called a tool that it does not have.', {
       detail: `There is no "${call.name}". The tools are: ${[...toolbox.tools.keys()].join(', ') || 'none'}.`,
     });

@@ -1,13 +1,14 @@
 // The three layers that an output passes, cheapest first: its schema, code, an independent member.
-import { ConfigError } from '../core/errors.js';
-import { callMember, type Member } from '../core/member.js';
-import type { ReviewLayer } from '../core/names.js';
-import { review, type Verdict } from '../core/review.js';
-import { apartFromRole, type Scope } from '../core/scope.js';
-import { toText } from '../core/text.js';
+import { ConfigError } from '../errors/errors.js';
+import type { Contract } from '../output/contract.js';
 import { noComment } from '../prompts/reviews.js';
+import { callMember, type Member } from '../scope/member.js';
+import type { Scope } from '../scope/scope.js';
+import type { ReviewLayer } from '../telemetry/names.js';
+import { review, type Verdict } from '../telemetry/review.js';
+import { toText } from '../values/text.js';
 import type { ToolResult } from './call-tool.js';
-import type { Contract } from './output/contract.js';
+import { apartFromRole } from './toolbox.js';
 
 type Problems = readonly string[] | undefined;
 

@@ -1,10 +1,10 @@
-import { ConfigError } from '../core/errors.js';
-import type { Scope } from '../core/scope.js';
-import type { Message } from '../core/settings.js';
-import { toJson } from '../core/text.js';
-import { effectsBefore } from '../policy/recording/reworks.js';
+import { ConfigError } from '../errors/errors.js';
+import { memory } from '../model/feature.js';
+import { joined, type Worded, withWording } from '../model/wording.js';
 import { type Earlier, frame } from '../prompts/briefing.js';
-import { joined, type Worded, withIntent } from '../prompts/wording.js';
+import type { Scope } from '../scope/scope.js';
+import type { Message, TextPart } from '../values/message.js';
+import { toJson } from '../values/text.js';
 
 /** A string, JSON data, or a list of chat messages. */
 export type Prompt = string | number | boolean | object | readonly Message[];
@@ -40,19 +40,15 @@ const promptText = (prompt: Prompt): string =>
 function userTurn(content: Message['content'], scope: Scope, earlier: Earlier): Message {
   if (!Array.isArray(content)) {
     const { before, prompt, after } = frame(content ?? '', scope, earlier);
-    const { text, intent } = joined([...before, ...(prompt ? [prompt] : []), ...after], '\n\n');
-    return withIntent({ role: 'user', content: text }, intent);
+    const whole = joined([...before, ...(prompt ? [prompt] : []), ...after], '\n\n');
+    return withWording({ role: 'user', content: whole.text }, [whole]);
   }
   const text = content.map((part) => (part.type === 'text' ? part.text : '')).join('\n');
   const { before, after } = frame(text, scope, earlier);
-  const around = (form: keyof Worded): Message['content'] => {
-    const parts = (sections: readonly Worded[]): object[] => {
-      const text = joined(sections, '\n\n')[form];
-      return text ? [{ type: 'text', text }] : [];
-    };
-    return [...parts(before), ...content, ...parts(after)] as Message['content'];
-  };
-  return withIntent({ role: 'user', content: around('text') } as Message, around('intent'));
+  const [opening, closing] = [before, after].map((sections) => joined(sections, '\n\n')) as [Worded, Worded];
+  const partOf = ({ text }: Worded): TextPart[] => (text ? [{ type: 'text', text }] : []);
+  const parts = [...partOf(opening), ...content, ...partOf(closing)];
+  return withWording({ role: 'user', content: parts } as Message, [opening, closing]);
 }
 
 /**
@@ -64,7 +60,7 @@ export function buildMessages(prompt: Prompt, scope: Scope, problems: readonly s
   // A role that passes on the whole conversation has the history in its prompt already.
   const history = scope.history?.[0] && own.includes(scope.history[0]) ? [] : (scope.history ?? []);
   const last = own.findLastIndex(({ role }) => role === 'user');
-  const turn = userTurn(own[last]?.content, scope, { problems, done: effectsBefore(scope) });
+  const turn = userTurn(own[last]?.content, scope, { problems, done: memory()?.deeds(scope) ?? [] });
   if (last >= 0) own[last] = { ...own[last], ...turn } as Message;
   else if (turn.content) own.push(turn);
 
@@ -74,7 +70,8 @@ export function buildMessages(prompt: Prompt, scope: Scope, problems: readonly s
     instructions.push(first.content);
     own.shift();
   }
-  const { text, intent } = joined(instructions, '\n\n');
-  const system: Message[] = instructions.length > 0 ? [withIntent({ role: 'system', content: text }, intent)] : [];
+  const whole = joined(instructions, '\n\n');
+  const system: Message[] =
+    instructions.length > 0 ? [withWording({ role: 'system', content: whole.text }, [whole])] : [];
   return system.concat(history, own);
 }

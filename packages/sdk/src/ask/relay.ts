@@ -1,6 +1,6 @@
-import { newId } from '../core/ids.js';
-import type { Scope } from '../core/scope.js';
-import { shared } from '../core/shared.js';
+import type { Scope } from '../scope/scope.js';
+import { shared } from '../scope/shared.js';
+import { newId } from '../values/ids.js';
 
 const replies = shared('replies', () => ({ count: 0 }));
 

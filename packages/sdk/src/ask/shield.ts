@@ -1,7 +1,7 @@
-import { follow } from '../core/follow.js';
-import { currentScope, inScope } from '../core/scope.js';
-import { isRunFailure, onAbort } from '../core/signals.js';
-import type { Tool } from '../core/tool.js';
+import type { Tool } from '../model/tool.js';
+import { follow } from '../scope/follow.js';
+import { currentScope, inScope } from '../scope/scope.js';
+import { isRunFailure, onAbort } from '../scope/signals.js';
 
 /** `tool`, so that an effect that has begun is not cut in half when other work fails the run. A cancel still reaches it. */
 export function shielded(tool: Tool): Tool {

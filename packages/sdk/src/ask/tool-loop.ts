@@ -1,14 +1,17 @@
 // The one tool loop: asks the model, and runs the tools it calls, until it answers.
-import { ExhaustedError, ModelError } from '../core/errors.js';
-import type { Scope } from '../core/scope.js';
-import { scrub } from '../core/secrets.js';
-import type { Message } from '../core/settings.js';
-import { shorten } from '../core/text.js';
-import type { ModelCall, Reply, WireSchema } from '../model/call.js';
-import { callModel } from '../model/chain.js';
-import { sendRequest } from '../model/wire.js';
-import { withIntent } from '../prompts/wording.js';
-import { callTool, type ToolResult } from './call-tool.js';
+
+import { ExhaustedError, ModelError } from '../errors/errors.js';
+import type { ModelCall } from '../model/call.js';
+import { newCall } from '../model/call.js';
+import { callModel, serverOf } from '../model/chain.js';
+import type { Model, ModelSchema, Reply } from '../model/model.js';
+import type { ModelSettings } from '../model/settings.js';
+import { withWording } from '../model/wording.js';
+import type { Scope } from '../scope/scope.js';
+import { scrub } from '../telemetry/secrets.js';
+import type { Message } from '../values/message.js';
+import { shorten } from '../values/text.js';
+import { answerCall, type ToolResult } from './call-tool.js';
 import type { TextRelay } from './relay.js';
 import type { Toolbox } from './toolbox.js';
 
@@ -19,9 +22,10 @@ const MAX_REFUSAL_LENGTH = 500;
 
 /** What one `ask` keeps across its attempts. Tool turns stay, so that no tool has to run twice. */
 export interface Exchange {
-  readonly settings: ModelCall['settings'];
+  readonly settings: ModelSettings;
+  readonly model: Model;
   readonly toolbox: Toolbox;
-  readonly output: WireSchema | undefined;
+  readonly output: ModelSchema | undefined;
   readonly relay: TextRelay | undefined;
   readonly toolTurns: Message[];
   readonly toolResults: ToolResult[];
@@ -61,14 +65,16 @@ function unusable(reply: Reply, { settings }: Exchange, scope: Scope): ModelErro
 }
 
 async function runTools(reply: Reply, exchange: Exchange, scope: Scope): Promise<void> {
+  const { toolbox, settings } = exchange;
+  const turn = { toolbox, settings, tools: Array.from(toolbox.tools.values(), ({ tool }) => tool) };
   // All settle before any error is thrown, so that no tool is left running behind a failed call.
-  const settled = await Promise.allSettled(reply.toolCalls.map((call) => callTool(call, exchange.toolbox, scope)));
+  const settled = await Promise.allSettled(reply.toolCalls.map((call) => answerCall(call, turn, scope)));
   exchange.toolTurns.push(reply.message);
   for (const [index, call] of reply.toolCalls.entries()) {
     const outcome = settled[index];
     if (outcome?.status !== 'fulfilled') throw outcome?.reason;
     const { told, result } = outcome.value;
-    exchange.toolTurns.push(withIntent({ role: 'tool', tool_call_id: call.id, content: told.text }, told.intent));
+    exchange.toolTurns.push(withWording({ role: 'tool', tool_call_id: call.id, content: told.text }, [told]));
     if (result) exchange.toolResults.push(result);
   }
 }
@@ -79,28 +85,22 @@ export async function converse(
   exchange: Exchange,
   scope: Scope,
 ): Promise<string> {
-  const { settings, toolbox, output, relay, toolTurns, onRejected, answerOnly } = exchange;
+  const { settings, model, toolbox, output, relay, toolTurns, onRejected, answerOnly } = exchange;
   const maxSteps = settings.maxSteps ?? DEFAULT_MAX_STEPS;
-  const opening = openingFor(settings.client.baseURL);
-  const requestOf = (messages: readonly Message[]): ModelCall['request'] => ({
-    messages: messages.concat(toolTurns),
-    tools: toolbox.definitions,
-    output,
-    answerOnly,
-  });
+  const opening = openingFor(serverOf(model, settings));
   for (let step = 1; ; step++) {
-    const reply = await callModel({
-      scope,
-      operation: 'chat',
-      settings,
-      request: requestOf(opening),
-      requestFor: (server) => requestOf(openingFor(server)),
-      onText: relay?.nextReply(),
-      takeBack: relay?.takeBack,
-      onRejected,
-      progress: { billable: false, delivered: false, received: 0 },
-      wire: sendRequest,
-    });
+    const reply = await callModel(
+      newCall(scope, model, settings, {
+        messages: opening.concat(toolTurns),
+        messagesFor: (server) => openingFor(server).concat(toolTurns),
+        tools: toolbox.definitions,
+        output,
+        answerOnly,
+        onText: relay?.nextReply(),
+        takeBack: relay?.takeBack,
+        onRejected,
+      }),
+    );
     const error = unusable(reply, exchange, scope);
     if (error) throw error;
     if (reply.toolCalls.length === 0) return reply.text;

@@ -1,8 +1,8 @@
-import { ConfigError } from '../core/errors.js';
-import type { RoleState } from '../core/scope.js';
-import type { Tool } from '../core/tool.js';
-import type { ToolDefinition } from '../model/call.js';
-import { type Contract, contractOf } from './output/contract.js';
+import { ConfigError } from '../errors/errors.js';
+import type { ToolDefinition } from '../model/model.js';
+import type { Tool } from '../model/tool.js';
+import { type Contract, contractOf } from '../output/contract.js';
+import type { RoleState, Scope } from '../scope/scope.js';
 import { shielded } from './shield.js';
 
 export interface ReadyTool {
@@ -35,4 +35,10 @@ export async function openToolbox(role: RoleState): Promise<Toolbox> {
     input: contract.wire,
   }));
   return tools.size > 0 ? { tools, definitions } : NO_TOOLS;
+}
+
+/** The scope of a tool or a `verify`: the caller's agent and model, without its briefing, instructions and tools. */
+export function apartFromRole(scope: Scope, name: string): Scope {
+  const role = scope.role && { ...scope.role, instructions: undefined, tools: undefined };
+  return { ...scope, role, brief: undefined, final: false, path: `${scope.path}/${name}` };
 }

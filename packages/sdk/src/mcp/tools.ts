@@ -1,14 +1,13 @@
 // The tools of an MCP server, as tools of a role.
 import { createHash } from 'node:crypto';
-import { contractOf } from '../ask/output/contract.js';
-import { ConfigError, SpancastError } from '../core/errors.js';
-import { expectNumber, expectText, invalid } from '../core/expect.js';
-import type { Schema } from '../core/schema.js';
-import { MAX_DELAY_MS } from '../core/settings.js';
-import { linkedController } from '../core/signals.js';
-import { messageOf } from '../core/text.js';
-import type { ToolContext, ToolOptions } from '../core/tool.js';
-import { type Fields, fieldsOf, listOf, stringOf } from '../model/wires/reader.js';
+import { ConfigError, SpancastError } from '../errors/errors.js';
+import { expectNumber, expectText, invalid, MAX_DELAY_MS } from '../errors/expect.js';
+import { messageOf } from '../errors/message.js';
+import type { ToolContext, ToolOptions } from '../model/tool.js';
+import { contractOf } from '../output/contract.js';
+import { linkedController } from '../scope/signals.js';
+import { type Fields, fieldsOf, listOf, stringOf } from '../values/json.js';
+import type { Schema } from '../values/schema.js';
 
 interface ListedTool {
   name: string;

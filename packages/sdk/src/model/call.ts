@@ -1,58 +1,23 @@
-// What travels down the model chain, and what comes back.
-import type { OpenAI } from 'openai';
-import type { JsonSchema } from '../core/schema.js';
-import type { Scope } from '../core/scope.js';
-import type { Message, ModelSettings } from '../core/settings.js';
-import type { OpenSpan } from '../core/span.js';
-import type { TokenCounts } from '../core/usage.js';
+// What travels down the two chains, and the links that it passes.
 
-/** A schema in the forms that servers take. Both have an object at the root. */
-export interface WireSchema {
-  readonly schema: JsonSchema;
-  /** For strict mode. Undefined where the schema cannot be put that way. */
-  readonly strict: JsonSchema | undefined;
+import type { Scope } from '../scope/scope.js';
+import type { TokenCounts } from '../scope/usage.js';
+import type { OpenSpan } from '../telemetry/span.js';
+import type { Message } from '../values/message.js';
+import type { Model, ModelReply, ModelRequest, Reply, Traits } from './model.js';
+import { billedName } from './model.js';
+import type { ModelSettings } from './settings.js';
+import type { Tool } from './tool.js';
+
+/** Whom a call is made for. */
+export interface Caller {
+  /** Undefined for an instrumented client's call outside any role. */
+  readonly agent: string | undefined;
+  readonly role: string | undefined;
+  readonly tenant: string | undefined;
 }
 
-export interface ToolDefinition {
-  readonly name: string;
-  readonly description: string;
-  readonly input: WireSchema;
-}
-
-/** What is asked, in no provider's dialect. It is plain JSON. */
-export interface ModelRequest {
-  readonly messages: readonly Message[];
-  readonly tools?: readonly ToolDefinition[];
-  readonly output?: WireSchema;
-  /** The tools have been used and the answer failed its schema, so enforcing `output` now matters more than they do. */
-  readonly answerOnly?: boolean;
-}
-
-export interface ToolCall {
-  readonly id: string;
-  readonly name: string;
-  /** As the model wrote them, or `{}` if it wrote none. */
-  readonly arguments: string;
-}
-
-export type FinishReason = 'stop' | 'tool_calls' | 'length' | 'content_filter' | 'refusal';
-
-/** A whole reply, in no provider's dialect. It is plain JSON, so that it can be cached and recorded. */
-export interface Reply {
-  /** The answer without reasoning or, for a refusal, its words. */
-  readonly text: string;
-  readonly toolCalls: readonly ToolCall[];
-  readonly finishReason: FinishReason;
-  /** The assistant's turn as it must be sent back, with the provider's own fields. */
-  readonly message: Message;
-  readonly usage?: TokenCounts;
-  readonly id?: string;
-  readonly model?: string;
-  /** Of an instrumented client's own call: what its caller gets, as the server's body or as the events of its stream. */
-  readonly raw?: { readonly body: unknown } | { readonly events: readonly unknown[] };
-}
-
-/** How far the latest request came. The wire writes it, so that a failure can be charged and judged. */
+/** How far the latest request came, so that a failure can be charged and judged. */
 export interface Progress {
   /** False while the server cannot have done work: before the request, and after a refusal or no connection. */
   billable: boolean;
@@ -63,31 +28,92 @@ export interface Progress {
   usage?: TokenCounts;
 }
 
-export interface ModelCall {
+/** One call of a model. To change it, a link passes on a copy: `next({ ...call, messages })`. */
+export interface ModelCall extends ModelRequest, Caller {
+  readonly model: Model;
+  /** @internal */
   readonly scope: Scope;
+  /** @internal Those in force, for the links that have settings of their own. */
+  readonly settings: ModelSettings;
+  /** @internal */
   readonly operation: 'chat' | 'embeddings';
-  /** The settings in force. A link that changes them passes on a copy of the call. */
-  readonly settings: ModelSettings & { readonly client: OpenAI; readonly model: string };
-  readonly request: ModelRequest;
-  /** When set, the reply is streamed, and this gets its text as it comes. */
-  readonly onText?: (delta: string) => void;
-  /** Set where text that was given can be taken back, so that a reply that breaks off can be asked for again. */
-  readonly takeBack?: () => void;
-  /** Of an instrumented client's own stream: the events that its caller has been given, and the way to give one. */
-  readonly outlet?: { readonly sent: readonly unknown[]; event(event: unknown): void };
-  /** Links add what must happen if the caller rejects the reply. It gets the error, if the caller gives up. */
-  readonly onRejected: ((error?: unknown) => void)[];
-  readonly progress: Progress;
-  /** Set by the fallback link: the model that failed before this one. */
-  readonly fallbackFrom?: string;
-  /** The last link, which sends the request. */
-  readonly wire: (call: TracedCall) => Promise<Reply>;
-}
-
-/** A call below the link that opens its span. */
-export interface TracedCall extends ModelCall {
+  /** @internal Set for the links below the one that opens it. */
   readonly span: OpenSpan;
+  /** @internal One object for all the tries of a call. */
+  readonly progress: Progress;
+  /** @internal The messages for another server, which may be shown less. */
+  readonly messagesFor?: (server: string) => readonly Message[];
+  /** @internal Set where text that was given can be taken back, so that a reply that breaks off can be asked for again. */
+  readonly takeBack?: () => void;
+  /** @internal Of an instrumented client's own stream: the events that its caller has been given, and the way to give one. */
+  readonly outlet?: { readonly sent: readonly unknown[]; event(event: unknown): void };
+  /** @internal Links add what must happen if the caller rejects the reply. It gets the error, if the caller gives up. */
+  readonly onRejected: ((error?: unknown) => void)[];
+  /** @internal Set on a call that has moved to a fallback: the model before it, and the call as it began. */
+  readonly moved?: { readonly from: string; readonly first: ModelCall };
 }
 
-/** The links that every call passes chain promises: a suspended async function takes twice the memory. */
-export type Link = (call: TracedCall, next: (call: TracedCall) => Promise<Reply>) => Promise<Reply>;
+/** What a link has put in the place of a tool's result, where the model is told something else than the value. */
+export interface ToolNotes {
+  shown?: { readonly result: unknown; readonly text: string; readonly isData: boolean; readonly onRead?: () => void };
+}
+
+/** One call of a tool that a model has asked for. To change its arguments, a link passes on `{ ...call, args }`. */
+export interface ToolCall extends Caller {
+  readonly name: string;
+  /** As the tool's schema gives them. */
+  readonly args: unknown;
+  readonly readOnly: boolean;
+  /** @internal */
+  readonly tool: Tool;
+  /** @internal Those of the `ask` whose model has asked for it. */
+  readonly settings: ModelSettings;
+  /** @internal The scope that the tool runs in. */
+  readonly scope: Scope;
+  /** @internal */
+  readonly span: OpenSpan;
+  /** @internal The arguments as the model wrote them, and as they were read. */
+  readonly written: { readonly text: string; readonly args: unknown };
+  /** @internal The same for all the calls of one reply. It has all the tools that the model was offered. */
+  readonly turn: { readonly tools: readonly Tool[] };
+  /** @internal */
+  readonly idempotencyKey: () => string;
+  /** @internal */
+  readonly notes: ToolNotes;
+}
+
+/** Gives the reply: that of `next`, changed or not, or one of its own. What it throws fails the call. */
+export type ModelLink = (call: ModelCall, next: NextModel) => ModelReply | PromiseLike<ModelReply>;
+export type NextModel = (call: ModelCall) => Promise<Reply>;
+
+/** Gives the result that the model is told. What it throws is told to the model, as a tool's own error is. */
+export type ToolLink = (call: ToolCall, next: NextTool) => unknown;
+export type NextTool = (call: ToolCall) => Promise<unknown>;
+
+/** A step on the way to every model call, to every tool call, or to both. */
+export interface Link {
+  readonly model?: ModelLink;
+  readonly tool?: ToolLink;
+}
+
+export const callerIn = ({ role, tenant }: Scope): Caller => ({ agent: role?.agent, role: role?.name, tenant });
+
+type Given = Pick<ModelCall, 'messages'> & Partial<ModelCall>;
+
+export function newCall(scope: Scope, model: Model, settings: ModelSettings, given: Given): ModelCall {
+  const { temperature, maxTokens, params } = settings;
+  return {
+    ...callerIn(scope),
+    ...{ scope, model, settings, temperature, maxTokens, params, signal: scope.signal },
+    operation: 'chat',
+    span: undefined as never,
+    progress: { billable: false, delivered: false, received: 0 },
+    onRejected: [],
+    ...given,
+  };
+}
+
+/** The name that the call is billed under. */
+export const billedModel = ({ model, params }: ModelCall): string => billedName(model.name, params);
+
+export const traitsOf = (call: ModelCall): Traits => call.model.wire?.traits(call) ?? {};

@@ -1,42 +1,81 @@
-// The one way to the model.
-import { config } from '../core/config.js';
-import { ConfigError } from '../core/errors.js';
-import { trackBusy } from '../core/run-state.js';
-import { cached } from './cache.js';
-import type { Link, ModelCall, Reply, TracedCall } from './call.js';
-import { withChatSpan } from './chat-span.js';
-import { type RoutedCall, withFallback } from './fallback.js';
-import { limited } from './limit.js';
-import { metered } from './meter.js';
-import { replayLink } from './replay.js';
-import { retried } from './retry.js';
+// The one way to a model, and the one way to a tool: through each feature's link, in the order of run/chain.ts.
+import { ConfigError } from '../errors/errors.js';
+import { config } from '../scope/config.js';
+import { noteSent } from '../scope/inputs.js';
+import { finished } from '../scope/member.js';
+import { markSideEffect } from '../scope/retry.js';
+import { trackBusy } from '../scope/run-state.js';
+import { inScope } from '../scope/scope.js';
+import { shared } from '../scope/shared.js';
+import type { ModelCall, ToolCall } from './call.js';
+import { FEATURES } from './feature.js';
+import { generate } from './generate.js';
+import type { Model, Reply } from './model.js';
+import type { ModelSettings } from './settings.js';
+import type { ToolContext } from './tool.js';
 
-const LINKS: readonly Link[] = [cached, retried, metered, limited];
+/** Passes `call` through `links`, the first outermost, to `end`. */
+export function through<Call, Result>(
+  links: readonly ((call: Call, next: (call: Call) => Promise<Result>) => unknown)[],
+  call: Call,
+  end: (call: Call) => Promise<Result>,
+): Promise<Result> {
+  const from =
+    (index: number) =>
+    async (passed: Call): Promise<Result> => {
+      const link = links[index];
+      return (link ? link(passed, from(index + 1)) : end(passed)) as Promise<Result>;
+    };
+  return from(0)(call);
+}
 
-const belowReplay = LINKS.reduceRight<(call: TracedCall) => Promise<Reply>>(
-  (next, link) => (call) => link(call, next),
-  (call) => call.wire(call),
-);
-
-const belowFallback = (call: ModelCall): Promise<Reply> => withChatSpan(call, belowReplay);
-
-/** fallback → chat span → replay → cache → retry → budget → concurrency limit → wire */
-export function callModel(call: RoutedCall): Promise<Reply> {
+export async function callModel(call: ModelCall): Promise<Reply> {
   const { scope } = call;
   if (scope.tenant === undefined && config().requireTenant) {
-    return Promise.reject(
-      new ConfigError(
-        'TENANT_REQUIRED',
-        'This model call has no tenant, and requireTenant is set. Start the work inside withScope({ tenant }, …) ' +
-          'or run(…, { tenant }). If you did, a queue or an event emitter has lost the scope on the way.',
-      ),
+    throw new ConfigError(
+      'TENANT_REQUIRED',
+      'This model call has no tenant, and requireTenant is set. Start the work inside withScope({ tenant }, …) ' +
+        'or run(…, { tenant }). If you did, a queue or an event emitter has lost the scope on the way.',
     );
   }
-  const replayed = replayLink(call);
-  const reply = withFallback(
+  // Even if this server is passed over as down, so that a replay, where none is, builds the same prompts.
+  noteSent(scope.inputs, serverOf(call.model, call.settings), call.messages);
+  const reply = through(
+    FEATURES.flatMap(({ model }) => model ?? []),
     call,
-    replayed ? (each) => withChatSpan(each, (traced) => replayed(traced, belowReplay)) : belowFallback,
+    generate,
   );
   if (scope.signal) trackBusy(scope.run, reply);
   return reply;
+}
+
+function execute({ tool, args, scope, span, idempotencyKey }: ToolCall): Promise<unknown> {
+  if (!tool.readOnly) markSideEffect(scope);
+  const context: ToolContext = {
+    signal: scope.signal ?? new AbortController().signal,
+    get idempotencyKey() {
+      return idempotencyKey();
+    },
+  };
+  return inScope(scope, () => finished(tool.execute(args, context, span)));
+}
+
+export const callTool = (call: ToolCall): Promise<unknown> =>
+  through(
+    FEATURES.flatMap(({ tool }) => tool ?? []),
+    call,
+    execute,
+  );
+
+const ids = shared('receivers', () => ({ known: new WeakMap<object, number>(), count: 0 }));
+
+function idOf(object: object): number {
+  if (!ids.known.has(object)) ids.known.set(object, ++ids.count);
+  return ids.known.get(object) as number;
+}
+
+/** Equal where a prompt reaches one server in one form. A link may mask it, so the links on the way count too. */
+export function serverOf(model: Model, { use = [] }: ModelSettings): string {
+  const links = use.filter((link) => link.model).map(idOf);
+  return [model.baseURL ?? `model ${idOf(model)}`, ...links].join(' ');
 }

@@ -1,21 +1,26 @@
 import { type Attributes, SpanKind } from '@opentelemetry/api';
-import { measureChunk } from '../core/metrics.js';
-import { ATTR, CONTENT, type Outcome } from '../core/names.js';
-import { keepSecret } from '../core/secrets.js';
-import { type OpenSpan, observe } from '../core/span.js';
-import { MAX_ID_LENGTH, shorten } from '../core/text.js';
-import type { ModelCall, Reply, TracedCall } from './call.js';
+import type { Outcome } from '../scope/events.js';
+import { measureChunk } from '../telemetry/metrics.js';
+import { ATTR, CONTENT } from '../telemetry/names.js';
+import { keepSecret } from '../telemetry/secrets.js';
+import { type OpenSpan, observe } from '../telemetry/span.js';
+import { addressOf } from '../values/address.js';
+import { MAX_ID_LENGTH, shorten } from '../values/text.js';
+import type { ModelCall, NextModel } from './call.js';
+import type { Feature } from './feature.js';
 import { inputMessages, instructionParts, outputMessages } from './message-content.js';
-import { serverOf } from './providers.js';
+import type { Reply } from './model.js';
+import { providerOf } from './model.js';
 
-function requestAttributes({ scope, settings, request, operation, onText, fallbackFrom }: ModelCall): Attributes {
-  const { provider, address, port } = serverOf(settings.client);
+function requestAttributes(call: ModelCall): Attributes {
+  const { scope, model, operation, onText, moved } = call;
+  const { address, port } = addressOf(model.baseURL) ?? {};
   const attributes: Attributes = {
     [ATTR.operation]: operation,
-    [ATTR.provider]: provider,
+    [ATTR.provider]: providerOf(model),
     [ATTR.serverAddress]: address,
     [ATTR.serverPort]: port,
-    [ATTR.requestModel]: settings.model,
+    [ATTR.requestModel]: model.name,
     [ATTR.purpose]: scope.purpose,
   };
   if (scope.role) {
@@ -23,22 +28,22 @@ function requestAttributes({ scope, settings, request, operation, onText, fallba
     attributes[ATTR.role] = scope.role.name;
     if (scope.role.instructions) attributes[ATTR.instructionsLength] = scope.role.instructions.length;
   }
-  if (operation === 'chat') attributes[ATTR.outputType] = request.output ? 'json' : 'text';
-  if (settings.temperature !== undefined) attributes[ATTR.temperature] = settings.temperature;
-  if (settings.maxTokens !== undefined) attributes[ATTR.maxTokens] = settings.maxTokens;
+  if (operation === 'chat') attributes[ATTR.outputType] = call.output ? 'json' : 'text';
+  if (call.temperature !== undefined) attributes[ATTR.temperature] = call.temperature;
+  if (call.maxTokens !== undefined) attributes[ATTR.maxTokens] = call.maxTokens;
   if (onText) attributes[ATTR.stream] = true;
-  if (request.tools) attributes[ATTR.toolCount] = request.tools.length;
-  if (fallbackFrom !== undefined) attributes[ATTR.fallbackFrom] = fallbackFrom;
+  if (call.tools) attributes[ATTR.toolCount] = call.tools.length;
+  if (moved) attributes[ATTR.fallbackFrom] = moved.from;
   return attributes;
 }
 
-function recordRequest(span: OpenSpan, { request }: ModelCall): void {
-  const instructions = instructionParts(request.messages);
+function recordRequest(span: OpenSpan, call: ModelCall): void {
+  const instructions = instructionParts(call.messages);
   if (instructions.length > 0) span.content(CONTENT.systemInstructions, instructions);
-  span.content(CONTENT.inputMessages, inputMessages(request.messages));
+  span.content(CONTENT.inputMessages, inputMessages(call.messages));
   span.content(
     CONTENT.toolDefinitions,
-    request.tools?.map(({ name, description, input }) => ({
+    call.tools?.map(({ name, description, input }) => ({
       type: 'function',
       name,
       description,
@@ -71,13 +76,15 @@ function timingChunks(span: OpenSpan, onText: (delta: string) => void): (delta: 
 }
 
 /** One span for a call and its retries. */
-export function withChatSpan(call: ModelCall, next: (call: TracedCall) => Promise<Reply>): Promise<Reply> {
-  const { scope, settings, operation, onText } = call;
-  if (scope.run) keepSecret(scope.run.secrets, settings.client.apiKey);
-  const name = `${operation} ${settings.model}`;
+function inSpan(call: ModelCall, next: NextModel): Promise<Reply> {
+  const { scope, model, operation, onText } = call;
+  if (scope.run) for (const key of model.wire?.keys() ?? []) keepSecret(scope.run.secrets, key);
+  const name = `${operation} ${model.name}`;
   const attributes = requestAttributes(call);
   return observe({ kind: 'llm', name, attributes, scope, spanKind: SpanKind.CLIENT, onEnd: recordReply }, (span) => {
     if (span.wantsContent) recordRequest(span, call);
     return next({ ...call, span, onText: onText && timingChunks(span, onText) });
   });
 }
+
+export const chatSpans: Feature = { model: inSpan };

@@ -1,6 +1,6 @@
 // Messages in the shape that the GenAI conventions give them on spans.
-import type { Message } from '../core/settings.js';
-import type { Reply } from './call.js';
+import type { Message } from '../values/message.js';
+import type { Reply } from './model.js';
 
 type Part = Readonly<Record<string, unknown>>;
 

@@ -1,8 +1,11 @@
 // The words that a briefing becomes in a prompt.
-import type { NamedOutput } from '../core/errors.js';
-import type { Brief, Scope } from '../core/scope.js';
-import { shorten, toJson, toText } from '../core/text.js';
-import { joined, own, type Text, type Worded, worded, words } from './wording.js';
+
+import type { NamedOutput } from '../errors/errors.js';
+import type { Deed } from '../model/feature.js';
+import { joined, own, type Text, type Worded, worded, words } from '../model/wording.js';
+import type { Brief, Scope } from '../scope/scope.js';
+import { shorten, toJson, toText } from '../values/text.js';
+import { toldOf } from './tools.js';
 
 /** A shorter goal can stand in a text by chance, and then does not show what was asked. */
 const DISTINCTIVE_GOAL_LENGTH = 24;
@@ -40,18 +43,11 @@ const request = (goal: string): Worded => words`The user's request:\n${block('re
 
 const assignment = (task: string): Worded => words`Your task, which is one part of the work:\n${block('task', task)}`;
 
-/** A tool call that has had its effect. */
-export interface Deed {
-  readonly name: string;
-  readonly args: unknown;
-  readonly result: string;
-}
-
 // It follows from calls that are recorded, so none of it is intent.
 function deeds(done: readonly Deed[]): Worded[] {
   if (done.length === 0) return [];
   const blocks = done.map(({ name, args, result }) =>
-    block('done', shorten(result, SHOWN_RESULT_LENGTH), { tool: name, arguments: toJson(args) }),
+    block('done', shorten(toldOf(result).text, SHOWN_RESULT_LENGTH), { tool: name, arguments: toJson(args) }),
   );
   const heading = 'You have made these tool calls already, and their effects stand. Do not cause them a second time:';
   return [own(joined([heading, ...blocks], '\n').text)];

@@ -1,5 +1,5 @@
 // What the default planner is told.
-import { own, said } from './wording.js';
+import { own, said } from '../model/wording.js';
 
 export function plannerInstructions(maxTasks: number): string {
   return [

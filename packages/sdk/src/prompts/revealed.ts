@@ -1,9 +1,11 @@
 // What a member is told of the inputs around it: nothing that the user's code has kept from its model.
-import { config, environmentBaseURL } from '../core/config.js';
-import { inferredGoal, wasSent } from '../core/inputs.js';
-import { type Briefing, currentScope, type Scope } from '../core/scope.js';
+
+import { serverOf } from '../model/chain.js';
+import { modelOf, settingsIn } from '../model/options.js';
+import { worded } from '../model/wording.js';
+import { inferredGoal, wasSent } from '../scope/inputs.js';
+import { type Briefing, currentScope, type Scope } from '../scope/scope.js';
 import { incomplete, stepOf } from './reviews.js';
-import { worded } from './wording.js';
 
 /** `scope` with the inferred goal and the input under review written out, as far as `mayShow` allows. */
 export function revealed(scope: Scope, mayShow: (text: string) => boolean): Scope {
@@ -26,12 +28,14 @@ export function revealedToModel(scope: Scope, mayShow: (text: string) => boolean
 }
 
 /** A role may see what its server has. Plain code has no server, and a reviewer of that kind is told its task. */
-function mayRead({ inputs, role, settings, brief }: Scope, text: string): boolean {
+function mayRead(scope: Scope, text: string): boolean {
+  const { inputs, role, brief } = scope;
   const goal = inferredGoal(inputs);
   if (goal?.held && goal.text() === text) return true;
   if (role?.instructions === undefined) return text === brief?.input || Boolean(goal?.sentTo.length);
-  const client = role.settings.client ?? settings.client ?? config().client;
-  return wasSent(inputs, text, client?.baseURL ?? environmentBaseURL());
+  const settings = settingsIn(scope);
+  // Which server it is does not depend on the model's name, and a role that never asks need have none.
+  return wasSent(inputs, text, serverOf(modelOf({ model: 'any', ...settings }), settings));
 }
 
 /** The briefing of the calling member, for code that does not use `ask`. */

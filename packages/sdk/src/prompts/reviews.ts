@@ -1,5 +1,5 @@
 // What Spancast's reviewers, judge and summarizer are told, and what they tell a worker.
-import { own, said, words } from './wording.js';
+import { own, said, words } from '../model/wording.js';
 
 export const MAX_DEVIATION = 10;
 export const NO_WINNER = 'none';

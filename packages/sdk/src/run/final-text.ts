@@ -1,6 +1,6 @@
 // Keeps a stream's final text true to the run's output.
 import { nextReplyId } from '../ask/relay.js';
-import type { ResetEvent, TextDeltaEvent, WorkEvent } from '../core/events.js';
+import type { ResetEvent, TextDeltaEvent, WorkEvent } from '../scope/events.js';
 
 /**
  * Passes on a run's events, so that the final text since the last final `reset` is that of one reply at a time and,

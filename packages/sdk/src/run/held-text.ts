@@ -1,5 +1,5 @@
 // Keeps text from a reader until every check that it awaits has passed.
-import type { HeldText, InnerEvent, ResetEvent, VerdictEvent, WorkEvent } from '../core/events.js';
+import type { HeldText, InnerEvent, ResetEvent, VerdictEvent, WorkEvent } from '../scope/events.js';
 
 /** `event` for a reader that takes text as it is written. */
 export function unheld(event: InnerEvent): WorkEvent | undefined {

@@ -1,4 +1,4 @@
-import type { Finished } from '../core/member.js';
+import type { Finished } from '../scope/member.js';
 import { type RunOptions, type RunResult, startRun } from './run.js';
 import { streamRun } from './stream.js';
 

@@ -1,12 +1,6 @@
-import { isGenerator, isObservable } from '../core/follow.js';
-import type { Message } from '../core/settings.js';
-import { toText } from '../core/text.js';
-
-/** Such an output holds no answer yet, and its JSON would be its inner workings. */
-export function isUnread(output: unknown): boolean {
-  if (typeof output !== 'object' || output === null) return false;
-  return Symbol.asyncIterator in output || isGenerator(output) || isObservable(output);
-}
+import { isUnread } from '../scope/follow.js';
+import type { Message } from '../values/message.js';
+import { toText } from '../values/text.js';
 
 /** What a run adds to its conversation: the user's request, then the answer. Data stands as JSON. */
 export function newMessages(request: unknown, output: unknown): Message[] {

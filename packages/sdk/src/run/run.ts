@@ -1,37 +1,31 @@
 import { context, ROOT_CONTEXT } from '@opentelemetry/api';
-import { ConfigError } from '../core/errors.js';
-import { expectText } from '../core/expect.js';
-import { inheritedByRun, standsApart } from '../core/inheritance.js';
-import { type Finished, finished } from '../core/member.js';
-import { ATTR } from '../core/names.js';
-import { newRun, type RunState } from '../core/run-state.js';
-import { currentScope, inScope } from '../core/scope.js';
-import type { Message } from '../core/settings.js';
-import { throwIfAborted } from '../core/signals.js';
-import { summarize, type Usage } from '../core/usage.js';
-import { bounded } from '../policy/bounds.js';
-import { recorderIn } from '../policy/recording/recorder.js';
+import { ConfigError } from '../errors/errors.js';
+import { expectText } from '../errors/expect.js';
+import { bounded } from '../model/bounds.js';
+import { FEATURES } from '../model/feature.js';
+import type { RunSettings } from '../model/settings.js';
+import type { WorkEvent } from '../scope/events.js';
+import { inheritedByRun, standsApart } from '../scope/inheritance.js';
+import { type Finished, finished } from '../scope/member.js';
+import { currentScope, type RunState } from '../scope/scope.js';
+import { throwIfAborted } from '../scope/signals.js';
+import { summarize, type Usage } from '../scope/usage.js';
+import { ATTR } from '../telemetry/names.js';
+import type { Message } from '../values/message.js';
 import { newMessages } from './messages.js';
-import {
-  applyRecordingOptions,
-  checkRecordingOptions,
-  loadPlayer,
-  RECORDING_KEYS,
-  type RecordingOptions,
-  runIdFor,
-  unlessHalted,
-  withRecordedRequest,
-  withReplayDefaults,
-} from './recording-options.js';
 import { applyScopeOptions, checkScopeOptions, type ScopeOptions } from './scope-options.js';
-import { type StepSpec, step } from './step.js';
+import { beginRun, type StepSpec, step } from './step.js';
 
-export interface RunOptions extends ScopeOptions, RecordingOptions {
+export interface RunOptions extends ScopeOptions, RunSettings {
   /** Names the run's span: `invoke_workflow {name}`. Default `run`. */
   name?: string;
-  /** An id of your own, such as a job's. Default: a random one. */
-  runId?: string;
 }
+
+export interface DoneEvent<Output> extends RunResult<Output> {
+  readonly type: 'done';
+}
+
+export type RunEvent<Output = unknown> = WorkEvent | DoneEvent<Output>;
 
 export interface RunInfo {
   readonly traceId: string;
@@ -81,34 +75,27 @@ export function startRun<T>(fn: () => T, options: RunOptions, emit?: RunState['e
   if (typeof fn !== 'function') {
     throw new ConfigError('INVALID_OPTION', 'run() takes a function that starts the work: run(() => team(input)).');
   }
-  checkScopeOptions(options, 'run()', ['name', 'runId', ...RECORDING_KEYS]);
+  checkScopeOptions(options, 'run()', ['name', 'runId'], ['run']);
   expectText('run()', 'name', options.name);
   expectText('run()', 'runId', options.runId);
-  checkRecordingOptions(options);
   const { name = 'run', signal } = options;
   const caller = currentScope();
   const around = inheritedByRun(options, caller);
-  const outer = withReplayDefaults(applyScopeOptions(around, options), options);
+  const outer = applyScopeOptions(around, options);
   const scope = emit ? { ...outer, final: true } : outer;
-  const state = newRun(scope.run, runIdFor(options), emit);
-  const journal = applyRecordingOptions(state, options);
+  const state = beginRun(scope.run, options, emit);
   const attributes = { [ATTR.topology]: 'run' };
   const spec: StepSpec = { kind: 'workflow', name, attributes, input: undefined, scope, run: state, around, signal };
-  let { goal } = scope;
   const active = standsApart(options, caller, around) ? ROOT_CONTEXT : context.active();
+  const work = async (): Promise<Finished<T>> => finished(fn());
+  const body = FEATURES.reduceRight((next, { run }) => (run ? () => run(next, options) : next), work);
   const output = context.with(active, () =>
     step(spec, () =>
-      bounded(options, options.name ? `Run "${name}"` : 'The run', async (): Promise<Finished<T>> => {
+      bounded(options, options.name ? `Run "${name}"` : 'The run', async () => {
         throwIfAborted(currentScope().signal);
-        if (!journal) return await finished(fn());
-        const recording =
-          options.replay !== undefined || options.resume ? await loadPlayer(journal, options) : undefined;
-        const inner = withRecordedRequest(currentScope(), recording);
-        goal = inner.goal;
-        return await unlessHalted(journal, () => inScope(inner, () => finished(fn())), options);
+        return body();
       }),
     ),
   );
-  const closed = journal?.store ? output.finally(() => recorderIn(journal)?.closed) : output;
-  return { state, result: closed.then((value) => resultOf(state, value, goal)) };
+  return { state, result: output.finally(() => state.closing).then((value) => resultOf(state, value, scope.goal)) };
 }

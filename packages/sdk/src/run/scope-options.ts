@@ -1,11 +1,14 @@
 import type { Attributes } from '@opentelemetry/api';
-import { expectNumber, expectSignal, expectText, invalid } from '../core/expect.js';
-import { type Scope, withGoal } from '../core/scope.js';
-import { checkSettings, type Message, mergeSettings, type Settings } from '../core/settings.js';
-import { MAX_ID_LENGTH } from '../core/text.js';
+import { expectSignal, expectText, invalid } from '../errors/expect.js';
+import type { OptionKind } from '../model/feature.js';
+import { checkSettings, mergeSettings } from '../model/options.js';
+import type { ModelSettings, ScopeLimits } from '../model/settings.js';
+import { type Scope, withGoal } from '../scope/scope.js';
+import type { Message } from '../values/message.js';
+import { MAX_ID_LENGTH } from '../values/text.js';
 
 /** What `run` and `withScope` set for everything that they start. */
-export interface ScopeOptions extends Settings {
+export interface ScopeOptions extends ModelSettings, ScopeLimits {
   /** The user's request. It reaches every prompt word for word. `false` means that there is none. */
   goal?: string | false;
   /** Whom the work is for. It stands on every span, and divides per-tenant budgets and the cache. */
@@ -16,11 +19,9 @@ export interface ScopeOptions extends Settings {
   /** The conversation before this request. */
   history?: readonly Message[];
   signal?: AbortSignal;
-  /** Model requests in flight at once. */
-  concurrency?: number;
 }
 
-const SCOPE_KEYS = ['goal', 'tenant', 'attributes', 'conversationId', 'history', 'signal', 'concurrency'];
+const SCOPE_KEYS = ['goal', 'tenant', 'attributes', 'conversationId', 'history', 'signal'];
 
 const ROLES: readonly unknown[] = ['system', 'developer', 'user', 'assistant', 'tool', 'function'];
 
@@ -32,8 +33,13 @@ function checkHistory(history: ScopeOptions['history'], owner: string): void {
   throw invalid(owner, `history[${wrong}]`, "a chat message, such as { role: 'user', content }", history[wrong]);
 }
 
-export function checkScopeOptions(options: ScopeOptions, owner: string, own: readonly string[] = []): void {
-  checkSettings(options, owner, [...own, ...SCOPE_KEYS]);
+export function checkScopeOptions(
+  options: ScopeOptions,
+  owner: string,
+  own: readonly string[] = [],
+  more: readonly OptionKind[] = [],
+): void {
+  checkSettings(options, owner, [...own, ...SCOPE_KEYS], ['scope', ...more]);
   const { goal, attributes } = options;
   if (goal !== undefined && goal !== false && typeof goal !== 'string')
     throw invalid(owner, 'goal', 'a string or false', goal);
@@ -47,7 +53,6 @@ export function checkScopeOptions(options: ScopeOptions, owner: string, own: rea
     // They often come from a request, and are copied to every span. Cutting would merge two tenants.
     if (id && id.length > MAX_ID_LENGTH) throw invalid(owner, key, `at most ${MAX_ID_LENGTH} characters long`, id);
   }
-  expectNumber(owner, 'concurrency', options.concurrency, { min: 1, whole: true });
 }
 
 /** `outer`, which is what is inherited, with all of `options` but the limits and the signal. */

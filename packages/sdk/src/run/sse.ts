@@ -1,12 +1,9 @@
 // A run's events as server-sent events. A browser gets the answer, and nothing else unless it is asked for.
-import { AbortError } from '../core/errors.js';
-import { expectFunction, expectKnown, expectNumber, invalid } from '../core/expect.js';
-import { reportFault } from '../core/faults.js';
-import { MAX_DELAY_MS } from '../core/settings.js';
-import { toJson } from '../core/text.js';
-import { ApprovalRequiredError } from '../policy/recording/errors.js';
-import type { RunResult } from './run.js';
-import type { RunEvent } from './stream.js';
+import { AbortError, isPause } from '../errors/errors.js';
+import { expectFunction, expectKnown, expectNumber, invalid, MAX_DELAY_MS } from '../errors/expect.js';
+import { reportFault } from '../scope/faults.js';
+import { toJson } from '../values/text.js';
+import type { RunEvent, RunResult } from './run.js';
 
 const EXTRAS = ['steps', 'tools', 'drafts', 'unchecked', 'approvals', 'usage'] as const;
 const HEARTBEAT_MS = 15_000;
@@ -103,7 +100,7 @@ function explained(error: unknown, explain: SseOptions['explain']): string | und
 function isIntended(error: unknown, signal: AbortSignal, include: readonly string[]): boolean {
   // The run's own code may meet the abort first, and throw an error of its own.
   if (signal.aborted || error instanceof AbortError) return true;
-  return error instanceof ApprovalRequiredError && include.includes('approvals');
+  return isPause(error) && include.includes('approvals');
 }
 
 /** Writes `events` until the run has ended. */

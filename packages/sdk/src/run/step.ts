@@ -1,18 +1,22 @@
 // A workflow or agent call: its span, its books, and the run that it starts when there is none.
+
+import { underConfiguredLimits } from '../model/bounds.js';
+import { FEATURES } from '../model/feature.js';
+import type { RunSettings } from '../model/settings.js';
+import './chain.js';
 import { randomUUID } from 'node:crypto';
 import type { Attributes } from '@opentelemetry/api';
-import { config } from '../core/config.js';
-import { ConfigError, TimeoutError } from '../core/errors.js';
-import { isNativePromise } from '../core/follow.js';
-import { callerScope } from '../core/inheritance.js';
-import { branch, branchFor, inferredGoal, join } from '../core/inputs.js';
-import { ATTR, CONTENT, type Outcome } from '../core/names.js';
-import { newRun, newStep, type RunState } from '../core/run-state.js';
-import type { Scope } from '../core/scope.js';
-import { linkedController, runFailure } from '../core/signals.js';
-import { type OpenSpan, observe } from '../core/span.js';
-import { bounded, untilIdle } from '../policy/bounds.js';
-import { stepEnded, stepStarted } from '../policy/recording/recorder.js';
+import { ConfigError, TimeoutError } from '../errors/errors.js';
+import { untilIdle } from '../model/bounds.js';
+import type { Outcome } from '../scope/events.js';
+import { isNativePromise } from '../scope/follow.js';
+import { callerScope } from '../scope/inheritance.js';
+import { branch, branchFor, inferredGoal, join } from '../scope/inputs.js';
+import { newRun, newStep } from '../scope/run-state.js';
+import type { RunState, Scope } from '../scope/scope.js';
+import { linkedController, runFailure } from '../scope/signals.js';
+import { ATTR, CONTENT } from '../telemetry/names.js';
+import { type OpenSpan, observe } from '../telemetry/span.js';
 
 /** Workflows and agents inside one another. Deeper than this is taken for endless recursion. */
 const MAX_DEPTH = 100;
@@ -47,6 +51,12 @@ function stopOnFailure<T>(result: T, run: RunState, controller: AbortController)
   return Object.assign(stopped, result);
 }
 
+export function beginRun(parent: RunState | undefined, options: RunSettings, emit?: RunState['emit']): RunState {
+  const run = newRun(parent, options.runId, emit);
+  for (const feature of FEATURES) feature.begin?.(run, options);
+  return run;
+}
+
 export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
   const { kind, name, role, attributes, scope: outer } = spec;
   if (outer.depth >= MAX_DEPTH) {
@@ -55,12 +65,11 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
       `"${name}" is nested ${MAX_DEPTH} agents and workflows deep. Look for members that call each other without end.`,
     );
   }
-  const run = spec.run ?? outer.run ?? newRun(undefined);
+  const run = spec.run ?? outer.run ?? beginRun(undefined, {});
   const isRoot = run !== outer.run;
   run.request ??= spec.input;
   const books = newStep(outer.step, spec.around ?? callerScope(), isRoot);
   const own = isRoot ? linkedController(outer.signal, spec.signal, ...outer.lastingSignals) : undefined;
-  const configured = outer.run ? undefined : config();
   const scope: Scope = {
     ...outer,
     run,
@@ -69,7 +78,6 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
     inputs: kind === 'agent' ? branchFor(outer.inputs, spec.input) : branch(outer.inputs),
     layers: [],
     handed: undefined,
-    hasConfiguredBudget: outer.hasConfiguredBudget || configured?.budget !== undefined,
     ...(own && { signal: own.controller.signal, lastingSignals: [...outer.lastingSignals, own.controller.signal] }),
   };
   const operation = kind === 'agent' ? 'invoke_agent' : 'invoke_workflow';
@@ -93,27 +101,20 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
       [ATTR.totalUsd]: usd,
     });
     if (ending === 'ok') span.content(CONTENT.output, value);
-    stepEnded(run.journal, span, status, value);
+    for (const feature of FEATURES) feature.stepEnded?.(span, status, value);
     run.emit?.({ type: 'step', kind, name, role, status });
   };
 
   return observe({ kind, name: `${operation} ${name}`, attributes, scope, onEnd }, (span) => {
     if (isRoot) run.traceId = span.traceId ?? (run.traceId || randomUUID().replaceAll('-', ''));
-    stepStarted(run.journal, span, spec.run ? undefined : spec);
+    for (const feature of FEATURES) feature.stepStarted?.(span, spec.run ? undefined : spec);
     span.content(CONTENT.input, spec.input);
     books.span = span;
     const goal = scope.goal ?? inferredGoal(scope.inputs)?.text();
     if (goal && (isRoot || kind === 'workflow')) span.content(CONTENT.goal, goal);
     run.emit?.({ type: 'step', kind, name, role, status: 'started' });
     if (!own) return body(span);
-    const limits = {
-      budget: outer.hasConfiguredBudget ? undefined : configured?.budget,
-      timeoutMs: configured?.timeoutMs,
-    };
-    return stopOnFailure(
-      bounded(limits, `The run of "${name}"`, () => body(span)),
-      run,
-      own.controller,
-    );
+    const result = outer.run ? body(span) : underConfiguredLimits(`The run of "${name}"`, () => body(span));
+    return stopOnFailure(result, run, own.controller);
   });
 }

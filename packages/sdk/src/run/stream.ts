@@ -1,19 +1,14 @@
 import { Channel } from '../ask/channel.js';
-import type { InnerEvent, WorkEvent } from '../core/events.js';
-import { expectSignal } from '../core/expect.js';
-import { settlesWith } from '../core/follow.js';
-import type { Finished } from '../core/member.js';
-import { linkedController } from '../core/signals.js';
+import { expectSignal } from '../errors/expect.js';
+import type { InnerEvent } from '../scope/events.js';
+import { settlesWith } from '../scope/follow.js';
+import type { Finished } from '../scope/member.js';
+import { linkedController } from '../scope/signals.js';
 import { FinalText } from './final-text.js';
 import { TextHold, unheld } from './held-text.js';
+import type { RunEvent } from './run.js';
 import { type RunOptions, type RunResult, startRun } from './run.js';
 import { type NodeResponse, type SseOptions, sendSse, sseResponse } from './sse.js';
-
-export interface DoneEvent<Output> extends RunResult<Output> {
-  readonly type: 'done';
-}
-
-export type RunEvent<Output = unknown> = WorkEvent | DoneEvent<Output>;
 
 /** A run's events as they happen. They can be read once, and leaving the loop early cancels the run. */
 export interface RunStream<Output> extends AsyncIterable<RunEvent<Output>> {

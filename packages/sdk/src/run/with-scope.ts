@@ -1,10 +1,10 @@
 import { type Context, context, ROOT_CONTEXT } from '@opentelemetry/api';
-import { invalid } from '../core/expect.js';
-import { follow } from '../core/follow.js';
-import { inheritedByScope, standsApart } from '../core/inheritance.js';
-import { currentScope, EMPTY_SCOPE, inScope, type Layer, type Scope } from '../core/scope.js';
-import { linkedController } from '../core/signals.js';
-import { limitsOf } from '../policy/bounds.js';
+import { invalid } from '../errors/expect.js';
+import { limitsOf } from '../model/bounds.js';
+import { follow } from '../scope/follow.js';
+import { inheritedByScope, standsApart } from '../scope/inheritance.js';
+import { currentScope, EMPTY_SCOPE, inScope, type Layer, type Scope } from '../scope/scope.js';
+import { linkedController } from '../scope/signals.js';
 import { applyScopeOptions, checkScopeOptions, type ScopeOptions } from './scope-options.js';
 
 function within<T>(scope: Scope, active: Context, fn: () => T, end: () => void = () => {}): T {

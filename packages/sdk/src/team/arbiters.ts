@@ -1,6 +1,6 @@
 // The arbiters that need no model.
-import type { NamedOutput } from '../core/errors.js';
-import { expectNumber, invalid } from '../core/expect.js';
+import type { NamedOutput } from '../errors/errors.js';
+import { expectNumber, invalid } from '../errors/expect.js';
 import type { Arbiter } from './arbitration.js';
 
 /** Sums this close are a tie: 0.1 + 0.2 must not beat 0.3. */

@@ -1,10 +1,11 @@
 // Settles answers that differ, and records how.
-import { decide } from '../core/decision.js';
-import { ConfigError, type NamedOutput } from '../core/errors.js';
-import { expectFunction, expectKnown, invalid } from '../core/expect.js';
-import { currentScope } from '../core/scope.js';
-import { shorten, toJson, toText } from '../core/text.js';
-import { canonical } from '../policy/recording/format.js';
+
+import { ConfigError, type NamedOutput } from '../errors/errors.js';
+import { expectFunction, expectKnown, invalid } from '../errors/expect.js';
+import { currentScope } from '../scope/scope.js';
+import { decide } from '../telemetry/decision.js';
+import { canonical } from '../values/json.js';
+import { shorten, toJson, toText } from '../values/text.js';
 import { reviewerBrief } from './team.js';
 
 const MAX_POINT_LENGTH = 300;

@@ -1,15 +1,15 @@
-import { ExhaustedError } from '../core/errors.js';
-import { expectText, invalid } from '../core/expect.js';
-import { callerScope } from '../core/inheritance.js';
-import { whyNoGoal } from '../core/inputs.js';
-import { ATTR } from '../core/names.js';
-import { briefForCallee, currentScope, type Scope, withGoal } from '../core/scope.js';
-import { checkHistoryFlag, checkSettings, mergeSettings, type Settings } from '../core/settings.js';
-import { mayBeOrphaned } from '../core/signals.js';
-import type { OpenSpan } from '../core/span.js';
-import { bounded } from '../policy/bounds.js';
-import { checkBudget } from '../policy/budget/hold.js';
+import { ExhaustedError } from '../errors/errors.js';
+import { expectText, invalid } from '../errors/expect.js';
+import { bounded } from '../model/bounds.js';
+import { checkHistoryFlag, checkSettings, mergeSettings, optionsIn } from '../model/options.js';
+import type { Settings } from '../model/settings.js';
 import { step } from '../run/step.js';
+import { callerScope } from '../scope/inheritance.js';
+import { whyNoGoal } from '../scope/inputs.js';
+import { briefForCallee, currentScope, type Scope, withGoal } from '../scope/scope.js';
+import { mayBeOrphaned } from '../scope/signals.js';
+import { ATTR } from '../telemetry/names.js';
+import type { OpenSpan } from '../telemetry/span.js';
 import { type Team, TeamCall } from './team.js';
 import { watch } from './watch.js';
 
@@ -50,11 +50,10 @@ function checkTopology<Input, Output>(
   checkSettings(options, owner, [...ownOptions, 'name', 'description', 'goal', 'history', 'onExhausted']);
   if (!ownOptions.includes('history')) checkHistoryFlag(options.history, owner);
   expectText(owner, 'name', options.name);
-  const { onExhausted, budget } = options;
+  const { onExhausted } = options;
   if (onExhausted !== undefined && onExhausted !== 'best' && typeof onExhausted !== 'function') {
     throw invalid(owner, 'onExhausted', "'best' or a function", onExhausted);
   }
-  if (budget !== undefined) checkBudget(budget, owner);
 }
 
 /**
@@ -68,9 +67,9 @@ export function defineTopology<Input, Output>(
   ownOptions: readonly string[] = [],
 ): Topology<Input, Output> {
   checkTopology(kind, body, options, ownOptions);
-  const { name = kind, description, onExhausted, timeoutMs, budget, retry } = options;
+  const { name = kind, description, onExhausted } = options;
   // Not all of `options`: an own option may be named as a bound is, such as `concurrency`.
-  const limits = { timeoutMs, budget, retry };
+  const limits = optionsIn(options, 'limit');
 
   // The handler runs outside the topology's own budget and timeout, which may be what ran out.
   async function work(input: Input, span: OpenSpan): Promise<Output> {

@@ -1,5 +1,5 @@
-import { ExhaustedError, type NamedOutput } from '../core/errors.js';
-import { messageOf } from '../core/text.js';
+import { ExhaustedError, type NamedOutput } from '../errors/errors.js';
+import { messageOf } from '../errors/message.js';
 
 /** A member, an item or a step that failed. */
 export interface Failure {

@@ -1,3 +1,4 @@
+export { isPause } from '../errors/errors.js';
 export { priority, vote, weighted } from './arbiters.js';
 export {
   type Arbiter,
@@ -14,4 +15,4 @@ export { judge } from './judge.js';
 export { type MemberInfo, memberInfo, memberList } from './members.js';
 export type { ReadyRoleOptions } from './ready-role.js';
 export type { Checkpoint, ReviewOptions, SendOptions, Team } from './team.js';
-export { isPause, type TogetherOptions, together } from './together.js';
+export { type TogetherOptions, together } from './together.js';

@@ -1,10 +1,10 @@
 // The arbiter that reads the answers: a member of the user's, or a ready role.
 import { ask } from '../ask/ask.js';
-import type { NamedOutput } from '../core/errors.js';
-import { callMember, isMember, type Member } from '../core/member.js';
-import { currentScope, type HeldBrief, inScope } from '../core/scope.js';
-import { toText } from '../core/text.js';
+import type { NamedOutput } from '../errors/errors.js';
 import { JUDGE_INSTRUCTIONS, judgeQuestion, NO_WINNER } from '../prompts/reviews.js';
+import { callMember, isMember, type Member } from '../scope/member.js';
+import { currentScope, type HeldBrief, inScope } from '../scope/scope.js';
+import { toText } from '../values/text.js';
 import type { Arbiter, Position, Ruling } from './arbitration.js';
 import { memberInfo } from './members.js';
 import { type ReadyRoleOptions, readyRole } from './ready-role.js';

@@ -1,9 +1,10 @@
 // Checks members when a topology is built, and reads their names.
-import { ConfigError } from '../core/errors.js';
-import { type AnyMember, isMember, type Members } from '../core/member.js';
-import { unboundMethod } from '../decorators/call-role.js';
-import { outline } from '../decorators/describe.js';
-import { wrappedOf } from '../decorators/metadata.js';
+
+import { unboundMethod } from '../agents/call-role.js';
+import { outline } from '../agents/describe.js';
+import { wrappedOf } from '../agents/metadata.js';
+import { ConfigError } from '../errors/errors.js';
+import { type AnyMember, isMember, type Members } from '../scope/member.js';
 
 export interface MemberInfo {
   /** Undefined for a function that has no name. */

@@ -1,7 +1,8 @@
-import { expectText } from '../core/expect.js';
-import { checkSettings, type Settings } from '../core/settings.js';
-import { role } from '../decorators/functions.js';
-import { instructing } from '../prompts/wording.js';
+import { role } from '../agents/functions.js';
+import { expectText } from '../errors/expect.js';
+import { checkSettings } from '../model/options.js';
+import type { Settings } from '../model/settings.js';
+import { instructing } from '../model/wording.js';
 
 /** The options of a role that Spancast supplies. */
 export interface ReadyRoleOptions extends Settings {

@@ -1,18 +1,21 @@
 // What a topology can do: send work, have it reviewed, decide. Each makes its span.
-import { type Decision, decide } from '../core/decision.js';
-import { newId } from '../core/ids.js';
-import { branch, branchFor, type Inputs, inferredGoal, join } from '../core/inputs.js';
-import { type AnyMember, callMember, isMember, type Member } from '../core/member.js';
-import { ATTR, CONTENT, type MessageType, type Outcome, type Purpose } from '../core/names.js';
-import { review, type Verdict } from '../core/review.js';
-import { markDegraded } from '../core/run-state.js';
-import { type Brief, currentScope, type HeldBrief, type Scope } from '../core/scope.js';
-import { throwIfAborted } from '../core/signals.js';
-import { type OpenSpan, observe } from '../core/span.js';
-import { toText } from '../core/text.js';
-import { wrappedOf } from '../decorators/metadata.js';
-import { bounded } from '../policy/bounds.js';
-import { itemKeys } from '../policy/recording/items.js';
+
+import { wrappedOf } from '../agents/metadata.js';
+import { bounded } from '../model/bounds.js';
+import { memory } from '../model/feature.js';
+import type { Outcome } from '../scope/events.js';
+import { branch, branchFor, type Inputs, inferredGoal, join } from '../scope/inputs.js';
+import { type AnyMember, callMember, isMember, type Member } from '../scope/member.js';
+import { markDegraded } from '../scope/run-state.js';
+import { type Brief, currentScope, type HeldBrief, type Scope } from '../scope/scope.js';
+import { throwIfAborted } from '../scope/signals.js';
+import type { Purpose } from '../scope/usage.js';
+import { type Decision, decide } from '../telemetry/decision.js';
+import { ATTR, CONTENT, type MessageType } from '../telemetry/names.js';
+import { review, type Verdict } from '../telemetry/review.js';
+import { type OpenSpan, observe } from '../telemetry/span.js';
+import { newId } from '../values/ids.js';
+import { toText } from '../values/text.js';
 import { memberInfo } from './members.js';
 
 /** What was sent to which server up to a point. It decides whether an inferred goal reaches a later prompt. */
@@ -64,6 +67,8 @@ export interface Team {
   readonly name: string;
   /** The briefing that the topology itself was given. `send` hands it on, and `review` does not. */
   readonly brief: Brief;
+  /** @internal Set in a run that began in the first version of recordings, and must make its calls as that did. */
+  readonly firstVersion: 'replay' | 'resume' | undefined;
   /** Gives `input` to `member`, with a briefing that is for it alone. */
   send<Input, Output>(to: string, member: Member<Input, Output>, input: Input, options?: SendOptions): Promise<Output>;
   /** Has the output of `subject` judged by a reviewer that sees the goal, the task and nothing else. */
@@ -227,12 +232,16 @@ export class TeamCall implements Team {
     return decide(scope, what, typeof choose === 'function' ? choose : () => choose);
   }
 
+  get firstVersion(): Team['firstVersion'] {
+    return memory()?.firstVersion(this.scope);
+  }
+
   checkpoint(): Checkpoint {
     return { inputs: branch(currentScope().inputs) };
   }
 
   keysOf(items: readonly unknown[]): readonly (string | undefined)[] {
-    return itemKeys(this.scope, items);
+    return memory()?.itemKeys(this.scope, items) ?? [];
   }
 
   degrade(): void {

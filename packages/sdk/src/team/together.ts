@@ -1,11 +1,12 @@
 // The one scheduler: of parallel members, of the items of a list, and of the steps of a graph or a plan.
+
 import { setImmediate } from 'node:timers';
-import { ConfigError, isFatal, SpancastError } from '../core/errors.js';
-import { expectKnown, expectNumber } from '../core/expect.js';
-import { branch, type Inputs, join } from '../core/inputs.js';
-import { currentScope, inScope } from '../core/scope.js';
-import { throwIfAborted } from '../core/signals.js';
-import { bounded } from '../policy/bounds.js';
+import { ConfigError, isPause } from '../errors/errors.js';
+import { expectKnown, expectNumber } from '../errors/expect.js';
+import { bounded } from '../model/bounds.js';
+import { branch, type Inputs, join } from '../scope/inputs.js';
+import { currentScope, inScope } from '../scope/scope.js';
+import { isFatal, throwIfAborted } from '../scope/signals.js';
 
 /** Items started before the event loop gets a turn. Ten thousand in one go would stall the process for a second. */
 const STARTS_PER_TURN = 250;
@@ -20,11 +21,6 @@ export interface TogetherOptions<Item> {
 }
 
 type Work<Item, Result> = (item: Item, index: number) => Result | PromiseLike<Result>;
-
-/** Whether `error` stops a run only until it is resumed. What finishes meanwhile need not be done again. */
-export function isPause(error: unknown): boolean {
-  return error instanceof SpancastError && error.code === 'APPROVAL_REQUIRED';
-}
 
 function dependantsOf(needs: readonly (readonly number[])[]): number[][] {
   const dependants: number[][] = [];

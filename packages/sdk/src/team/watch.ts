@@ -1,5 +1,5 @@
-import type { WatchedInput } from '../core/inputs.js';
-import { toText } from '../core/text.js';
+import type { WatchedInput } from '../scope/inputs.js';
+import { toText } from '../values/text.js';
 
 /** Begins to note where `input` is sent. It is written as text only once a model is called. */
 export function watch(input: unknown, isGoal: boolean): WatchedInput {

@@ -1,6 +1,11 @@
 // Writes a scripted answer as a server would: one JSON body, or a stream of events.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { OpenAI } from 'openai';
+import { completionOf } from '../clients/openai/completion.js';
+import type { FinishReason } from '../model/model.js';
+import { completeReply } from '../model/model.js';
+import { unlessAborted } from '../scope/signals.js';
 
 export interface Answer {
   /** The reply's text or, with `status`, the error's message. */
@@ -34,52 +39,15 @@ function withinLimit(answer: Answer, request: Request): Required<Pick<Answer, 'u
 }
 
 function completion(given: Answer, request: Request, number: number): Response {
-  const { content, toolCalls, finishReason, usage: counts, headers } = withinLimit(given, request);
-  const head = { id: `scripted-${number}`, created: 0, model: request.model };
-  const calls = toolCalls?.map((call, index) => ({
-    index,
-    id: `call_${number}_${index}`,
-    type: 'function',
-    function: call,
-  }));
-  const finish_reason = finishReason ?? (calls ? 'tool_calls' : 'stop');
-  const { inputTokens, outputTokens } = counts;
-  const usage = {
-    prompt_tokens: inputTokens,
-    completion_tokens: outputTokens,
-    total_tokens: inputTokens + outputTokens,
-  };
-  if (!request.stream) {
-    const message = { role: 'assistant', content: content ?? null, tool_calls: calls };
-    return Response.json(
-      { ...head, object: 'chat.completion', choices: [{ index: 0, message, finish_reason }], usage },
-      { headers },
-    );
-  }
-  const words = content?.match(/\s*\S+\s*|\s+/g) ?? [];
-  const deltas = [
-    { role: 'assistant' },
-    ...words.map((word) => ({ content: word })),
-    ...(calls ? [{ tool_calls: calls }] : []),
-  ];
-  const chunks = [
-    ...deltas.map((delta) => ({ choices: [{ index: 0, delta, finish_reason: null }] })),
-    { choices: [{ index: 0, delta: {}, finish_reason }] },
-    ...(request.stream_options?.include_usage ? [{ choices: [], usage }] : []),
-  ];
-  const events = chunks.map(
-    (chunk) => `data: ${JSON.stringify({ ...head, object: 'chat.completion.chunk', ...chunk })}\n\n`,
-  );
+  const { content: text, toolCalls = [], finishReason, usage, headers } = withinLimit(given, request);
+  const calls = toolCalls.map((call, index) => ({ id: `call_${number}_${index}`, ...call }));
+  const own = { id: `scripted-${number}`, text, toolCalls: calls, finishReason: finishReason as FinishReason, usage };
+  const reply = completeReply(own, 'The script');
+  const raw = completionOf(reply, request.model, Boolean(request.stream), request.stream_options?.include_usage);
+  if ('body' in raw) return Response.json(raw.body, { headers });
+  const events = raw.events.map((event) => `data: ${JSON.stringify(event)}\n\n`);
   return new Response(`${events.join('')}data: [DONE]\n\n`, {
     headers: { 'content-type': 'text/event-stream', ...headers },
-  });
-}
-
-function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
-  return new Promise((resolve, reject) => {
-    if (signal?.aborted) reject(signal.reason);
-    signal?.addEventListener('abort', () => reject(signal.reason), { once: true });
-    work.then(resolve, reject);
   });
 }
 

@@ -1,15 +1,15 @@
 import { readFileSync } from 'node:fs';
-import { config } from '../core/config.js';
-import { expectText, invalid } from '../core/expect.js';
-import { jsonText } from '../core/file-text.js';
-import type { Finished } from '../core/member.js';
-import { messageOf } from '../core/text.js';
-import { RecordingError } from '../policy/recording/errors.js';
-import { FORMAT, type Recording } from '../policy/recording/format.js';
-import { openRecording } from '../policy/recording/migrate.js';
+import { expectText, invalid } from '../errors/expect.js';
+import { messageOf } from '../errors/message.js';
+import { RecordingError } from '../replay/errors.js';
+import { FORMAT, type Recording } from '../replay/format.js';
+import { openRecording } from '../replay/migrate.js';
 import { run } from '../run/index.js';
 import type { RunOptions, RunResult } from '../run/run.js';
 import { currentTenant } from '../run/with-scope.js';
+import { config } from '../scope/config.js';
+import type { Finished } from '../scope/member.js';
+import { jsonText } from '../values/file-text.js';
 
 export interface FixtureResult<Output> extends RunResult<Output> {
   /** What was replayed. Its `output` is what the recorded run gave. */

@@ -1,4 +1,4 @@
-export type { Kind } from '../core/names.js';
+export type { Kind } from '../telemetry/names.js';
 export type { Answer } from './completions.js';
 export { type FixtureResult, readFixture, replayFixture } from './fixture.js';
 export type { RecordedSpan } from './memory-tracer.js';

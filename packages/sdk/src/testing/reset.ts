@@ -1,6 +1,6 @@
-import { clearConfig } from '../core/config.js';
-import { clearCache } from '../model/cache.js';
-import { defaultStore } from '../policy/budget/memory-store.js';
+import { clearCache } from '../budget/cache.js';
+import { defaultStore } from '../budget/memory-store.js';
+import { clearConfig } from '../scope/config.js';
 
 /** Forgets all that `configure` has set, and empties the response cache and the default store of budgets. */
 export function reset(): void {

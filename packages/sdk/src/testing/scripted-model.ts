@@ -1,5 +1,7 @@
 import { OpenAI } from 'openai';
-import type { Message } from '../core/settings.js';
+import { openaiModel } from '../clients/openai/model.js';
+import type { Model } from '../model/model.js';
+import type { Message } from '../values/message.js';
 import { type Answer, respond } from './completions.js';
 
 /** The body of a chat completions request. */
@@ -9,7 +11,8 @@ export type ScriptedRequest = OpenAI.Chat.ChatCompletionCreateParams & { readonl
 export type ScriptStep =
   string | Answer | ((request: ScriptedRequest) => string | Answer | PromiseLike<string | Answer>);
 
-export interface ScriptedModel {
+/** A `Model` that follows a script. Its requests go through a real `OpenAI` client, so that they are worded as in production. */
+export interface ScriptedModel extends Model {
   /** A real `OpenAI` client that reaches the script instead of the network. */
   readonly client: OpenAI;
   /** `{ client, model }`, to pass to `run` or `configure`. */
@@ -73,6 +76,7 @@ export function scriptedModel(script: readonly ScriptStep[] | Exclude<ScriptStep
 
   const client = new OpenAI({ apiKey: 'none', baseURL: 'http://scripted.invalid/v1', fetch });
   return {
+    ...openaiModel(client, 'scripted'),
     client,
     settings: { client, model: 'scripted' },
     requests,

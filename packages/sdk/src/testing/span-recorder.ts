@@ -1,6 +1,6 @@
 import { context, trace } from '@opentelemetry/api';
-import { ConfigError } from '../core/errors.js';
-import { ATTR, type Kind } from '../core/names.js';
+import { ConfigError } from '../errors/errors.js';
+import { ATTR, type Kind } from '../telemetry/names.js';
 import { contextManager, memoryTracer, type RecordedSpan } from './memory-tracer.js';
 
 export interface SpanRecorder {

@@ -1,6 +1,6 @@
-import { ConfigError, ExhaustedError, type NamedOutput } from '../core/errors.js';
-import { expectFunction, expectNumber } from '../core/expect.js';
-import type { InputOf, Member, Members, OutputOf } from '../core/member.js';
+import { ConfigError, ExhaustedError, type NamedOutput } from '../errors/errors.js';
+import { expectFunction, expectNumber } from '../errors/expect.js';
+import type { InputOf, Member, Members, OutputOf } from '../scope/member.js';
 import { vote } from '../team/arbiters.js';
 import { type Arbiter, arbitrate, positionsOf } from '../team/arbitration.js';
 import { defineTopology, type Topology, type TopologyOptions } from '../team/define.js';

@@ -1,6 +1,6 @@
-import type { NamedOutput } from '../core/errors.js';
-import { expectFunction, expectNumber, invalid } from '../core/expect.js';
-import type { Inferred, Member } from '../core/member.js';
+import type { NamedOutput } from '../errors/errors.js';
+import { expectFunction, expectNumber, invalid } from '../errors/expect.js';
+import type { Inferred, Member } from '../scope/member.js';
 import { defineTopology, type OnExhausted, type Topology, type TopologyOptions } from '../team/define.js';
 import { memberInfo } from '../team/members.js';
 import { runIndependent } from './parts.js';

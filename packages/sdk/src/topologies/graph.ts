@@ -1,6 +1,6 @@
-import { ConfigError } from '../core/errors.js';
-import { expectKnown, expectNumber, invalid } from '../core/expect.js';
-import type { AnyMember, InputOf, Member, Members, OutputOf } from '../core/member.js';
+import { ConfigError } from '../errors/errors.js';
+import { expectKnown, expectNumber, invalid } from '../errors/expect.js';
+import type { AnyMember, InputOf, Member, Members, OutputOf } from '../scope/member.js';
 import { defineTopology, type OnExhausted, type Topology, type TopologyOptions } from '../team/define.js';
 import { memberList } from '../team/members.js';
 import { resolveNeeds } from './needs.js';

@@ -1,5 +1,5 @@
 // The messages of a network, and who waits for whom.
-import type { MessageType } from '../core/names.js';
+import type { MessageType } from '../telemetry/names.js';
 
 /** A message. Nothing in it depends on timing, so it may go into a prompt whole. */
 export interface Envelope<Body = unknown> {

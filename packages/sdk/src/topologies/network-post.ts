@@ -1,10 +1,11 @@
 // The mailboxes of one call of a network. An agent handles one message at a time, in order of arrival.
 import { AsyncResource } from 'node:async_hooks';
-import { AbortError, ConfigError, ExhaustedError, isFatal, TimeoutError } from '../core/errors.js';
-import { expectKnown, expectText, invalid } from '../core/expect.js';
+import { AbortError, ConfigError, ExhaustedError, isPause, TimeoutError } from '../errors/errors.js';
+import { expectKnown, expectText, invalid } from '../errors/expect.js';
+import { isFatal } from '../scope/signals.js';
 import { DeadlockError } from '../team/errors.js';
 import type { Checkpoint, Team } from '../team/team.js';
-import { isPause, together } from '../team/together.js';
+import { together } from '../team/together.js';
 import { cycleThrough, type Envelope, type Mail, type MailOptions, MESSAGE_TYPES, messageId } from './network-mail.js';
 import { listed } from './parts.js';
 

@@ -1,6 +1,6 @@
-import { ConfigError } from '../core/errors.js';
-import { expectNumber } from '../core/expect.js';
-import type { Members } from '../core/member.js';
+import { ConfigError } from '../errors/errors.js';
+import { expectNumber } from '../errors/expect.js';
+import type { Members } from '../scope/member.js';
 import { defineTopology, type Topology, type TopologyOptions } from '../team/define.js';
 import { memberList } from '../team/members.js';
 import type { Envelope, Mail } from './network-mail.js';

@@ -1,5 +1,5 @@
-import { expectNumber } from '../core/expect.js';
-import type { Inferred, InputOf, Member, Members, OutputOf } from '../core/member.js';
+import { expectNumber } from '../errors/expect.js';
+import type { Inferred, InputOf, Member, Members, OutputOf } from '../scope/member.js';
 import { defineTopology, type OnExhausted, type Topology, type TopologyOptions } from '../team/define.js';
 import { memberInfo, memberList } from '../team/members.js';
 import { byName, present, refuseBest, runIndependent } from './parts.js';

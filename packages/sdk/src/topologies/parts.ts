@@ -1,5 +1,5 @@
 // Work in parts, some of which may fail: what `parallel`, `each`, `graph` and `planned` share.
-import { ConfigError, type NamedOutput } from '../core/errors.js';
+import { ConfigError, type NamedOutput } from '../errors/errors.js';
 import { type Failure, IncompleteError } from '../team/errors.js';
 import type { Team } from '../team/team.js';
 import { together } from '../team/together.js';

@@ -1,5 +1,5 @@
-import { ConfigError } from '../core/errors.js';
-import type { AnyMember, Inferred, Member } from '../core/member.js';
+import { ConfigError } from '../errors/errors.js';
+import type { AnyMember, Inferred, Member } from '../scope/member.js';
 import { defineTopology, type OnExhausted, type Topology, type TopologyOptions } from '../team/define.js';
 import { memberInfo } from '../team/members.js';
 

@@ -1,9 +1,10 @@
 // A plan: the role that writes one, and the code that checks it.
+
+import { role } from '../agents/functions.js';
 import { ask } from '../ask/ask.js';
-import type { Schema } from '../core/schema.js';
-import { role } from '../decorators/functions.js';
+import { instructing } from '../model/wording.js';
 import { plannerInstructions, planQuestion } from '../prompts/planner.js';
-import { instructing } from '../prompts/wording.js';
+import type { Schema } from '../values/schema.js';
 import { resolveNeeds } from './needs.js';
 
 /** Beyond this, a list of every id would cost more tokens than it saves. */

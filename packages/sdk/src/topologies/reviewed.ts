@@ -1,9 +1,9 @@
-import { expectNumber } from '../core/expect.js';
-import type { Member } from '../core/member.js';
-import type { Verdict } from '../core/review.js';
+import { expectNumber } from '../errors/expect.js';
+import type { Member } from '../scope/member.js';
 import { defineTopology, type Topology, type TopologyOptions } from '../team/define.js';
 import { memberInfo } from '../team/members.js';
 import type { SendOptions } from '../team/team.js';
+import type { Verdict } from '../telemetry/review.js';
 import { untilPassed } from './rework.js';
 
 export interface ReviewedOptions<Input, Output> extends TopologyOptions<NoInfer<Input>, NoInfer<Output>> {

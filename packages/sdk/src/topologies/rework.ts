@@ -1,10 +1,10 @@
 // The loop of work and review, for `reviewed` and for the steps of `planned`.
-import { ExhaustedError } from '../core/errors.js';
-import type { Member } from '../core/member.js';
-import type { Verdict } from '../core/review.js';
+import { ExhaustedError } from '../errors/errors.js';
 import { noComment } from '../prompts/reviews.js';
+import type { Member } from '../scope/member.js';
 import { memberInfo } from '../team/members.js';
 import type { SendOptions, Team } from '../team/team.js';
+import type { Verdict } from '../telemetry/review.js';
 
 export interface Rework<Output> {
   /** Who does the work. */

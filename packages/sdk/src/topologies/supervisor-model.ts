@@ -1,17 +1,13 @@
-// The supervisor's model: what it is told, and the form of its answer.
+// The supervisor's model: the form of its answer, and the role that asks for it.
+
+import { role } from '../agents/functions.js';
 import { ask } from '../ask/ask.js';
-import type { Schema } from '../core/schema.js';
-import { toText } from '../core/text.js';
-import { role } from '../decorators/functions.js';
 import { briefing } from '../prompts/revealed.js';
-import { instructing, own, said, words } from '../prompts/wording.js';
+import type { Assignment, Repeats } from '../prompts/supervisor.js';
+import { NO_QUESTION, NO_TASKS, supervisorInstructions, supervisorPrompt } from '../prompts/supervisor.js';
+import type { Schema } from '../values/schema.js';
 
 const MAX_TASKS_A_ROUND = 8;
-
-export interface Assignment {
-  readonly worker: string;
-  readonly task: string;
-}
 
 export interface Move {
   readonly action: 'delegate' | 'finish' | 'ask_user';
@@ -25,59 +21,7 @@ export interface SupervisorModel {
   readonly instructions: string | undefined;
 }
 
-/** How the model has repeated itself so far. */
-export interface Repeats {
-  /** Tasks that gave the same answer twice. They are not run again. */
-  readonly tasks: readonly Assignment[];
-  /** Workers that were given such a task even after the model was told. They are no longer offered. */
-  readonly withdrawn: readonly string[];
-}
-
 export const NO_REPEATS: Repeats = { tasks: [], withdrawn: [] };
-
-// Without an example, a small model drops parts of the request, and writes labels such as "price_check" for tasks.
-const EXAMPLE = `For example, with the workers "travel" and "weather":
-Request: I need a hotel in Oslo under $90 and a train to Bergen. Will it rain there?
-{"action":"delegate","tasks":[{"task":"Find a hotel in Oslo under $90.","worker":"travel"},{"task":"Find a train to Bergen.","worker":"travel"},{"task":"Will it rain in Bergen?","worker":"weather"}]}
-Request: How cold is Rome in May?
-{"action":"delegate","tasks":[{"task":"How cold is Rome in May?","worker":"weather"}]}`;
-
-function instructionsFor({ mayAskUser }: SupervisorModel): string {
-  return [
-    'You supervise a team of workers. You do none of the work yourself. Choose the next action:',
-    '- "delegate": list the tasks to do now, each with the worker that suits it. They run at the same time, so list ' +
-      "only tasks that do not need each other's results. Write each task as one full sentence, with the names " +
-      'and numbers that it needs. Never repeat a task that already has a result.',
-    '- "finish", with no tasks: the results so far cover the whole request.',
-    ...(mayAskUser
-      ? ['- "ask_user", with a question and no tasks: only the user can supply something that is needed.']
-      : []),
-    '',
-    EXAMPLE,
-  ].join('\n');
-}
-
-// A small model does what the last words say. Were they about delegating, it would never finish.
-function questionFor(hasResults: boolean, { tasks, withdrawn }: Repeats): string {
-  if (!hasResults) {
-    return 'Write one task for each thing that the request asks for, and no other. Give each to the worker that suits it.';
-  }
-  return [
-    ...tasks.map(
-      ({ worker, task }) =>
-        `You gave "${worker}" the task ${JSON.stringify(task)} twice, and got the same answer. Do not give it again.`,
-    ),
-    ...withdrawn.map((worker) => `"${worker}" takes no more tasks.`),
-    'Unless a part of the request has no result yet, the action is now "finish", with no tasks.',
-  ].join('\n');
-}
-
-// Left with only the request, a small model hands it to every worker, round after round.
-function promptFor(input: unknown, question: string): string {
-  return input === undefined || input === briefing().goal
-    ? said(own(question))
-    : said(words`The team's input:\n${toText(input)}\n\n${own(question)}`);
-}
 
 /**
  * `meta` narrows what is offered, and not what is read: a model that picks a withdrawn worker all the same is stuck,
@@ -108,11 +52,8 @@ async function moveSchema(
       tasks: tasks.default([]),
       ...(mayAskUser ? { question: z.string().nullish() } : {}),
     })
-    .refine((move) => move.action !== 'delegate' || move.tasks.length > 0, 'To delegate, list at least one task.')
-    .refine(
-      (move) => move.action !== 'ask_user' || Boolean(move.question),
-      'To ask the user, give the question.',
-    ) as Schema<Move>;
+    .refine((move) => move.action !== 'delegate' || move.tasks.length > 0, NO_TASKS)
+    .refine((move) => move.action !== 'ask_user' || Boolean(move.question), NO_QUESTION) as Schema<Move>;
 }
 
 /** The role that picks the next move. Until there is a result, `finish` is not in its schema. */
@@ -123,10 +64,12 @@ export function supervisorRole(
 ): (input: unknown) => Promise<Move> {
   let schema: Promise<Schema<Move>> | undefined;
   return role(
-    { name: 'supervisor', instructions: instructing(instructionsFor(model), model.instructions) },
+    { name: 'supervisor', instructions: supervisorInstructions(model.mayAskUser, model.instructions) },
     async (input: unknown) => {
       schema ??= moveSchema(model, hasResults, repeats);
-      return ask(promptFor(input, questionFor(hasResults, repeats)), { output: await schema });
+      return ask(supervisorPrompt(input === briefing().goal ? undefined : input, hasResults, repeats), {
+        output: await schema,
+      });
     },
   );
 }

@@ -1,13 +1,15 @@
-import { ConfigError, ExhaustedError, isFatal, type NamedOutput } from '../core/errors.js';
-import { expectFunction, expectNumber } from '../core/expect.js';
-import type { Inferred, InputOf, Member, Members, OutputOf } from '../core/member.js';
-import { messageOf, toText } from '../core/text.js';
-import { own, said } from '../prompts/wording.js';
+import { ConfigError, ExhaustedError, type NamedOutput } from '../errors/errors.js';
+import { expectFunction, expectNumber } from '../errors/expect.js';
+import { messageOf } from '../errors/message.js';
+import { type Assignment, type Repeats, workerFailed } from '../prompts/supervisor.js';
+import type { Inferred, InputOf, Member, Members, OutputOf } from '../scope/member.js';
+import { isFatal } from '../scope/signals.js';
 import { defineTopology, type OnExhausted, type Topology, type TopologyOptions } from '../team/define.js';
 import { memberInfo, memberList } from '../team/members.js';
 import type { Team } from '../team/team.js';
 import { together } from '../team/together.js';
-import { type Assignment, NO_REPEATS, type Repeats, supervisorRole } from './supervisor-model.js';
+import { toText } from '../values/text.js';
+import { NO_REPEATS, supervisorRole } from './supervisor-model.js';
 
 /** What enters later briefings in place of a whole output. */
 export interface Handoff {
@@ -40,6 +42,7 @@ type Results<Workers> = OutputOf<Workers[keyof Workers]>;
 /** A task that was handed out, and how it ended. */
 interface Step extends NamedOutput {
   readonly task: string;
+  readonly taskId: string;
   readonly turn: number;
   readonly failure?: { readonly error: unknown };
   /** What stands for the output in briefings. */
@@ -48,6 +51,8 @@ interface Step extends NamedOutput {
 
 interface Place {
   readonly taskId: string;
+  /** Of a task that is given again: the id that it first had, so that it is a rework and repeats no effect. */
+  readonly key: string | undefined;
   readonly turn: number;
   readonly results: readonly NamedOutput[];
 }
@@ -120,25 +125,26 @@ export function supervisor(options: SupervisorOptions<Members, never, never, unk
   }
 
   async function perform(team: Team, input: never, { worker: name, task }: Assignment, at: Place): Promise<Step> {
-    const { taskId, turn, results } = at;
+    const { taskId, key, turn, results } = at;
     let output: unknown;
     try {
-      output = await team.send(name, workerNamed(name), input, { task, results, taskId, turn });
+      output = await team.send(name, workerNamed(name), input, { task, results, taskId, key, turn });
     } catch (error) {
       if (isFatal(error)) throw error;
       return {
         name,
         task,
+        taskId,
         turn,
         output,
         failure: { error },
-        told: { name, task, output: said(own(`Failed: ${messageOf(error)}`, '(failed)')) },
+        told: { name, task, output: workerFailed(error) },
       };
     }
     // A handoff's error is not the worker's. Told that the work had failed, the model would have it done again.
     const brief = { from: name, type: 'result', purpose: 'coordination', inherit: false, task, taskId, turn } as const;
     const told = handoff ? await team.send('handoff', handoff, output as never, brief) : output;
-    return { name, task, turn, output, told: { name, task, output: told } };
+    return { name, task, taskId, turn, output, told: { name, task, output: told } };
   }
 
   async function supervise(input: never, team: Team): Promise<unknown> {
@@ -184,10 +190,16 @@ export function supervisor(options: SupervisorOptions<Members, never, never, unk
         );
       }
       const results = done.map(({ told }) => told);
-      const latest = await together(tasks, (task, index) =>
-        perform(team, input, task, { taskId: `t${steps.length + index + 1}`, turn, results }),
-      );
-      repeats = { ...repeats, tasks: [...repeats.tasks, ...repeatedIn(steps, latest)] };
+      const latest = await together(tasks, (task, index) => {
+        const first = steps.find((step) => sameTask(step, { ...task, name: task.worker, output: undefined }));
+        const key = team.firstVersion ? undefined : first?.taskId;
+        return perform(team, input, task, { taskId: `t${steps.length + index + 1}`, key, turn, results });
+      });
+      const repeated = repeatedIn(steps, latest);
+      // Such a recording ends here.
+      if (repeated[0] && team.firstVersion === 'replay')
+        throw noProgress(repeated[0].worker, finished([...steps, ...latest]));
+      repeats = { ...repeats, tasks: [...repeats.tasks, ...repeated] };
       steps.push(...latest);
       turn++;
     }

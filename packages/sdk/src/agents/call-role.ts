@@ -1,0 +1,60 @@
+import { ConfigError } from '../errors/errors.js';
+import { bounded } from '../model/bounds.js';
+import { withReruns } from '../model/feature.js';
+import { step } from '../run/step.js';
+import { follow } from '../scope/follow.js';
+import { callerScope } from '../scope/inheritance.js';
+import { briefForCallee, currentScope, inScope, withGoal } from '../scope/scope.js';
+import { ATTR } from '../telemetry/names.js';
+import { agentName, factsOf, roleName } from './identity.js';
+import type { Wrapped } from './metadata.js';
+import type { RoleOptions } from './options.js';
+import { declaredState, evaluatedState } from './role-state.js';
+import { stoppable } from './stoppable.js';
+
+export function unboundMethod(key: string): ConfigError {
+  return new ConfigError(
+    'UNBOUND_METHOD',
+    `The method "${key}" was taken off its instance, so it has no \`this\`. ` +
+      `Bind it with roles(): const { ${key} } = roles(instance).`,
+  );
+}
+
+/** One call of a role: an agent span, in which `ask` speaks in that role. */
+export function callRole(wrapped: Wrapped, role: RoleOptions, self: unknown, args: unknown[]): unknown {
+  const { key, isMethod, original, declaration } = wrapped;
+  if (isMethod && (self === undefined || self === null)) throw unboundMethod(key);
+  const owner = isMethod ? factsOf(self) : undefined;
+  const agent = agentName(owner, role, key);
+  const name = roleName(role, key);
+  const state = declaredState({ agent, name, input: args[0] }, owner?.agent, role, self);
+  const outer = withGoal(callerScope(), role.goal, role.history);
+  const scope = {
+    ...outer,
+    role: state,
+    brief: briefForCallee(outer),
+    final: outer.final && !outer.role,
+    path: `${outer.path}/${agent}.${name}`,
+  };
+  const attributes = { ...declaration.traced?.attributes, [ATTR.role]: name };
+  const description = role.description ?? owner?.agent?.description;
+  if (description !== undefined) Object.assign(attributes, { [ATTR.agentDescription]: description });
+
+  const retry = owner?.retry ? { ...owner.retry, ...role.retry, ...declaration.retry } : declaration.retry;
+  const client = role.client ?? owner?.agent?.client;
+  const method = (): unknown => stoppable(original.apply(self, args), currentScope());
+  const call = (): unknown => {
+    if (typeof role.instructions !== 'function' && typeof client !== 'function') return method();
+    // In the role's run and under its limits, but not in the role, which is yet to be.
+    const inner = currentScope();
+    const before = { ...inner, role: undefined, brief: undefined, final: false };
+    const own = { ...inner, role: inScope(before, () => evaluatedState(state, role, client, self)) };
+    return follow(method, { enter: (fn) => inScope(own, fn), end: () => {} });
+  };
+  const spread = args.length > 1;
+  const input = spread ? args : args[0];
+  return step({ kind: 'agent', name: agent, role: name, attributes, input, spread, scope }, (span) => {
+    const body = (): unknown => bounded(role, `Role "${name}"`, retry ? () => withReruns(retry, span, call) : call);
+    return owner?.agent ? bounded(owner.agent, `Agent "${agent}"`, body) : body();
+  });
+}

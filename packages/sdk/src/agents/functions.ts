@@ -1,0 +1,49 @@
+// The decorators' forms for plain functions. They combine as the decorators do.
+import { invalid } from '../errors/expect.js';
+import type { ToolContext, ToolOptions } from '../model/tool.js';
+import type { RetryOptions } from '../scope/scope.js';
+import type { Fn } from './metadata.js';
+import {
+  type Declaration,
+  type RoleOptions,
+  retryOptions,
+  roleOptions,
+  type TracedOptions,
+  toolOptions,
+  tracedOptions,
+} from './options.js';
+import { wrap } from './wrap.js';
+
+function declare<F>(owner: string, fn: F | undefined, declaration: Declaration): F {
+  if (typeof fn !== 'function') throw invalid(`${owner}()`, 'the last argument', 'a function', fn);
+  return wrap(fn as unknown as Fn, declaration, { key: fn.name, isMethod: false }) as F;
+}
+
+/** `fn` as a role: each call is an agent span, in which `ask` speaks with these instructions. */
+export function role<F extends CallableFunction>(options: string | RoleOptions<undefined>, fn: F): F {
+  return declare('role', fn, { role: roleOptions(options, 'role') });
+}
+
+/** `fn` with a span for each call. */
+export function traced<F extends CallableFunction>(fn: F): F;
+export function traced<F extends CallableFunction>(options: string | TracedOptions, fn: F): F;
+export function traced<F extends CallableFunction>(first: string | TracedOptions | F, fn?: F): F {
+  if (typeof first === 'function') return declare('traced', first, { traced: {} });
+  return declare('traced', fn, { traced: tracedOptions(first, 'traced') });
+}
+
+/** `fn` under a retry policy. */
+export function retry<F extends CallableFunction>(fn: F): F;
+export function retry<F extends CallableFunction>(options: RetryOptions, fn: F): F;
+export function retry<F extends CallableFunction>(first: RetryOptions | F, fn?: F): F {
+  if (typeof first === 'function') return declare('retry', first, { retry: {} });
+  return declare('retry', fn, { retry: retryOptions(first, 'retry') });
+}
+
+/** `fn` as a tool, for a role's `tools` list. */
+export function tool<Args, Result>(
+  options: ToolOptions<Args>,
+  fn: (args: Args, context: ToolContext) => Result,
+): (args: Args, context: ToolContext) => Result {
+  return declare('tool', fn, { tool: toolOptions(options as ToolOptions, 'tool') });
+}

@@ -1,0 +1,67 @@
+// The one wrapper behind every decorator and plain-function form.
+
+import { withReruns } from '../model/feature.js';
+import { follow } from '../scope/follow.js';
+import { markSideEffect } from '../scope/retry.js';
+import { currentScope, inScope } from '../scope/scope.js';
+import { checkMayHaveEffect } from '../scope/trial.js';
+import { type OpenSpan, observe } from '../telemetry/span.js';
+import { activeTracer } from '../telemetry/tracer.js';
+import { callRole } from './call-role.js';
+import { factsOf, withoutHash } from './identity.js';
+import { type Fn, takeOver, type Wrapped, wrappedOf } from './metadata.js';
+import { checkToolName, type Declaration } from './options.js';
+
+export interface Site {
+  readonly key: string;
+  readonly isMethod: boolean;
+}
+
+function callTraced(wrapped: Wrapped, self: unknown, args: unknown[]): unknown {
+  const { key, isMethod, declaration } = wrapped;
+  const { traced, retry } = declaration;
+  const scope = currentScope();
+  const call = (span?: OpenSpan): unknown => wrapped.callIn(span, self, args);
+  // With no provider there is no span, but a generator must still keep its scope.
+  if (!retry && !activeTracer()) return follow(call, { enter: (fn) => inScope(scope, fn), end: () => {} });
+  const className = isMethod ? factsOf(self)?.className : undefined;
+  const name = traced?.name ?? (className ? `${className}.${key}` : key || 'anonymous');
+  return observe({ kind: 'function', name, attributes: { ...traced?.attributes }, scope }, call);
+}
+
+/** `fn` with `addition` declared. A wrapper is never wrapped again, so any order of decorators makes one span. */
+export function wrap(fn: Fn, addition: Declaration, { key, isMethod }: Site): Fn {
+  const inner = wrappedOf(fn);
+  const original = inner?.original ?? fn;
+  const declaration = { ...inner?.declaration, ...addition };
+  const { role, traced, retry, tool } = declaration;
+  if (addition.tool) checkToolName(tool?.name ?? withoutHash(key));
+  const isAsync = original.constructor?.name === 'AsyncFunction';
+
+  function wrapper(this: unknown, ...args: unknown[]): unknown {
+    try {
+      if (tool && !tool.readOnly) {
+        checkMayHaveEffect(currentScope(), tool.name ?? withoutHash(key));
+        markSideEffect(currentScope());
+      }
+      if (role) return callRole(wrapped, role, this, args);
+      return traced || retry ? callTraced(wrapped, this, args) : original.apply(this, args);
+    } catch (error) {
+      if (isAsync) return Promise.reject(error);
+      throw error;
+    }
+  }
+
+  const callIn: Wrapped['callIn'] = (span, self, args) =>
+    retry ? withReruns(retry, span, () => original.apply(self, args)) : original.apply(self, args);
+  const wrapped: Wrapped = {
+    callIn,
+    wrapper,
+    original,
+    key,
+    isMethod: isMethod || inner?.isMethod === true,
+    declaration,
+  };
+  takeOver(fn, wrapped);
+  return wrapper;
+}

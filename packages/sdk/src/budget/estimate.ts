@@ -1,0 +1,139 @@
+// Upper bounds on token counts. No tokenizer makes more tokens of a text than it has bytes, in any language.
+
+import { invalid } from '../errors/expect.js';
+import type { ModelCall } from '../model/call.js';
+import { traitsOf } from '../model/call.js';
+import type { ModelSchema, Reply } from '../model/model.js';
+import { config } from '../scope/config.js';
+import type { TokenCounts } from '../scope/usage.js';
+import type { Message } from '../values/message.js';
+import { contentsOf } from './file-size.js';
+import { tokenizerFor } from './tokenizer.js';
+
+/** What a chat template and Spancast's own wording add, in tokens. */
+const ALLOWANCE = { request: 64, message: 8, tools: 320, tool: 32, output: 128 };
+const IMAGE_TOKENS = { low: 3000, any: 16_500, 'gpt-4o-mini': 48_200 };
+/** For the image that a server makes of a PDF's page. */
+const PAGE_TOKENS = 3000;
+/** For a file that cannot be looked into, such as one that is sent by id. */
+const UNKNOWN_FILE_TOKENS = 100_000;
+/** Of base64. Even speech at 6 kbit/s has more than this for each token. */
+const AUDIO_CHARACTERS_PER_TOKEN = 16;
+/** Some templates print a schema with indentation. */
+const SCHEMA_FACTOR = 1.25;
+const MAX_BYTES_PER_CHARACTER = 3;
+/** What a server may have made of a stream before it notices that the reader is gone. */
+const TOKENS_IN_TRANSIT = 64;
+
+const schemaTexts = new WeakMap<ModelSchema, string>();
+
+type Count = (text: string) => number;
+type Part = Exclude<Message['content'], string | null | undefined>[number];
+
+function bytesOf(text: string): number {
+  const bytes = Buffer.byteLength(text);
+  // Some tokenizers normalize first, which can turn one character into many.
+  return bytes === text.length ? bytes : Math.max(bytes, Buffer.byteLength(text.normalize('NFKC')));
+}
+
+/** The user's count of a text, where there is one. */
+function counterFor(model: string, otherwise: Count): Count {
+  const { countTokens } = config();
+  if (!countTokens) return otherwise;
+  return (text) => {
+    const tokens = countTokens(text, model) ?? otherwise(text);
+    if (Number.isSafeInteger(tokens) && tokens >= 0) return tokens;
+    throw invalid('configure()', 'what countTokens gives', 'a whole number or undefined', tokens);
+  };
+}
+
+function jsonBound(value: unknown, count: Count): number {
+  return value === undefined || value === null ? 0 : count(JSON.stringify(value));
+}
+
+function schemaBound(wire: ModelSchema, count: Count): number {
+  let text = schemaTexts.get(wire);
+  if (text === undefined) {
+    const [plain, strict] = [JSON.stringify(wire.schema), JSON.stringify(wire.strict ?? null)];
+    text = strict.length > plain.length ? strict : plain;
+    schemaTexts.set(wire, text);
+  }
+  return Math.ceil(count(text) * SCHEMA_FACTOR);
+}
+
+function fileBound(file: Extract<Part, { type: 'file' }>['file'], count: Count): number {
+  const contents = contentsOf(file);
+  if (!contents) return UNKNOWN_FILE_TOKENS;
+  const { pages, text, glyphs } = contents;
+  return ALLOWANCE.request + count(String(file.filename ?? '')) + pages * PAGE_TOKENS + count(text) + glyphs;
+}
+
+function partBound(part: Part, model: string, count: Count): number {
+  switch (part.type) {
+    case 'text':
+      return count(part.text) + 1;
+    case 'image_url':
+      if (part.image_url?.detail === 'low' && model.includes('gpt-')) return IMAGE_TOKENS.low;
+      return model.includes('gpt-4o-mini') ? IMAGE_TOKENS['gpt-4o-mini'] : IMAGE_TOKENS.any;
+    case 'input_audio':
+      return Math.ceil((part.input_audio?.data?.length ?? 0) / AUDIO_CHARACTERS_PER_TOKEN) + ALLOWANCE.message;
+    case 'file':
+      return fileBound(part.file, count);
+    default:
+      return jsonBound(part, count);
+  }
+}
+
+function messageBound(message: Message, model: string, count: Count): number {
+  let tokens = ALLOWANCE.message;
+  for (const key in message) {
+    const value = message[key as keyof Message] as unknown;
+    if (key === 'role') continue;
+    if (typeof value === 'string') tokens += count(value);
+    else if (key !== 'content' || !Array.isArray(value)) tokens += jsonBound(value, count);
+    else for (const part of value) tokens += partBound(part, model, count);
+  }
+  return tokens;
+}
+
+/** The most input tokens that a server can count for what is in the request. */
+export function inputBound(call: ModelCall, count = counterFor(call.model.name, bytesOf)): number {
+  // `params` can hold input too, such as tools or a prediction.
+  let tokens = ALLOWANCE.request + jsonBound(call.params, count);
+  for (const message of call.messages) tokens += messageBound(message, call.model.name, count);
+  if (call.output) tokens += ALLOWANCE.output + schemaBound(call.output, count);
+  if (call.tools?.length) tokens += ALLOWANCE.tools;
+  for (const { name, description, input } of call.tools ?? []) {
+    tokens += ALLOWANCE.tool + count(name) + count(description) + schemaBound(input, count);
+  }
+  return tokens;
+}
+
+/** The same by a tokenizer. For English that is a quarter of the bytes, but it takes time. */
+export async function countedBound(call: ModelCall): Promise<number> {
+  const count = (await tokenizerFor(traitsOf(call))) ?? bytesOf;
+  return inputBound(
+    call,
+    counterFor(call.model.name, (text) => Math.min(count(text), bytesOf(text))),
+  );
+}
+
+/**
+ * What is charged for a request whose usage the server did not report. It is all that was reserved, unless the model is
+ * known not to reason and all that it wrote has been seen. With no reservation it rests on what was seen.
+ */
+export function estimateUsage(call: ModelCall, reply: Reply | undefined, reserved?: TokenCounts): TokenCounts {
+  // It must not throw, so a user's `countTokens` is not asked here.
+  const inputTokens = reserved?.inputTokens ?? inputBound(call, bytesOf);
+  if (call.operation === 'embeddings') return { inputTokens, outputTokens: 0 };
+  const { maxTokens, model, params } = call;
+  const seen = reply
+    ? messageBound(reply.message, model.name, bytesOf)
+    : call.progress.received * MAX_BYTES_PER_CHARACTER + TOKENS_IN_TRANSIT;
+  const most = reserved?.outputTokens ?? maxTokens ?? seen;
+  // A server may finish a request that was not streamed, though nobody waits for it.
+  const whole = reply ? reply.finishReason === 'length' : call.onText === undefined;
+  const mayReason = reserved && (traitsOf(call).reasons !== false || params?.enable_thinking);
+  const hidden = mayReason || params?.background || Number(params?.n) > 1;
+  return { inputTokens, outputTokens: whole || hidden ? most : Math.min(seen, most) };
+}

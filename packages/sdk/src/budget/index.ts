@@ -1,0 +1,26 @@
+export { Budget, type BudgetOptions, type BudgetStatus } from './budget.js';
+export { type CacheSettings, clearCache } from './cache.js';
+export { BudgetExceededError, BudgetStoreError } from './errors.js';
+export type { BudgetConfig, BudgetSettings } from './feature.js';
+export { folderBudgets } from './folder-store.js';
+export { type MemoryBudgetsOptions, memoryBudgets } from './memory-store.js';
+export type {
+  BudgetAlert,
+  BudgetLimits,
+  BudgetSetting,
+  BudgetUnit,
+  CacheSetting,
+  Price,
+  SharedBudget,
+} from './options.js';
+export type { BudgetPeriod } from './period.js';
+export type {
+  BudgetAccount,
+  BudgetAmount,
+  BudgetBalance,
+  BudgetReservation,
+  BudgetStore,
+  ReserveResult,
+} from './store.js';
+export type { BudgetLimit } from './terms.js';
+export { type WebhookOptions, webhook } from './webhook.js';

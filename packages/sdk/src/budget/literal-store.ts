@@ -1,0 +1,115 @@
+import type { Notebook } from '../model/feature.js';
+import { nextId } from './ids.js';
+import { MemoryStore } from './memory-store.js';
+import type {
+  Answer,
+  BudgetAccount,
+  BudgetAmount,
+  BudgetBalance,
+  BudgetReservation,
+  BudgetStore,
+  ReserveResult,
+} from './store.js';
+
+interface Home {
+  readonly store: BudgetStore;
+  readonly expiresAt: number | undefined;
+}
+
+/** The books of one literal budget. They are in memory until a remote call needs them in a shared store. */
+export class LiteralStore implements BudgetStore {
+  readonly #memory = new MemoryStore();
+  #moved: Promise<Home> | undefined;
+  #isOpen = false;
+
+  constructor(private readonly notebook?: Notebook) {}
+
+  async reserve(reservation: BudgetReservation): Promise<ReserveResult> {
+    const account = reservation.accounts[0] as BudgetAccount;
+    const result = await this.#atHome(account, ({ store, expiresAt }) =>
+      store.reserve(expiring(reservation, expiresAt)),
+    );
+    // Before the request leaves, so that a crash cannot make it free.
+    if (result.granted && this.notebook) await this.note(account);
+    return result;
+  }
+
+  async settle(reservation: BudgetReservation, cost: BudgetAmount): Promise<readonly BudgetBalance[]> {
+    const account = reservation.accounts[0] as BudgetAccount;
+    const balances = await this.#atHome(account, ({ store, expiresAt }) =>
+      store.settle(expiring(reservation, expiresAt), cost),
+    );
+    if (this.notebook) await this.note(account);
+    return balances;
+  }
+
+  read(account: BudgetAccount): Answer<BudgetBalance> {
+    return this.#atHome(account, ({ store, expiresAt }) => store.read({ ...account, expiresAt }));
+  }
+
+  async mark(account: BudgetAccount, label: string): Promise<boolean> {
+    const isNew = await this.#atHome(account, ({ store, expiresAt }) => store.mark({ ...account, expiresAt }, label));
+    if (isNew && this.notebook) await this.note(account);
+    return isNew;
+  }
+
+  /** Notes where the budget stands now. Workers spend from one that has moved, without this process hearing of it. */
+  async note(account: BudgetAccount): Promise<void> {
+    const { spent, reserved, marks } = await this.read(account);
+    await this.notebook?.note({
+      tokens: spent.tokens + reserved.tokens,
+      nanoUsd: spent.nanoUsd + reserved.nanoUsd,
+      marks,
+    });
+  }
+
+  /** Takes spending, open reservations and alerts along, once. Gives the time from which the account may go. */
+  async moveTo(store: BudgetStore, key: string, expiresAt: number): Promise<number | undefined> {
+    this.#moved ??= this.#copy(store, key, expiresAt).then(
+      () => ({ store, expiresAt }),
+      (error) => {
+        // The books stay here, so that the run's own calls go on. What was copied can only count twice, never less.
+        this.#moved = undefined;
+        throw error;
+      },
+    );
+    return (await this.#moved).expiresAt;
+  }
+
+  /** At first use, since a run's own budget is made before its recording is read. */
+  #open(key: string): void {
+    const earlier = this.#isOpen ? undefined : this.notebook?.earlier();
+    this.#isOpen = true;
+    if (!earlier) return;
+    const account = { key, limit: {} };
+    const past = { id: nextId(), accounts: [account], amount: earlier };
+    this.#memory.reserve(past);
+    this.#memory.settle(past, earlier);
+    for (const label of earlier.marks) this.#memory.mark(account, label);
+  }
+
+  #atHome<T>(account: BudgetAccount, step: (home: Home) => Answer<T>): Answer<T> {
+    this.#open(account.key);
+    const inMemory = { store: this.#memory, expiresAt: undefined };
+    return this.#moved?.then(step, () => this.#atHome(account, step)) ?? step(inMemory);
+  }
+
+  async #copy(store: BudgetStore, key: string, expiresAt: number): Promise<void> {
+    this.#open(key);
+    const { spent, marks } = this.#memory.read({ key, limit: {} });
+    const open = this.#memory.openReservations;
+    const account = { key, limit: {}, expiresAt };
+    const past = { id: nextId(), accounts: [account], amount: spent };
+    await store.reserve(past);
+    await store.settle(past, spent);
+    await Promise.all([
+      ...open.map((reservation) => store.reserve({ ...reservation, accounts: [account] })),
+      ...marks.map((label) => store.mark(account, label)),
+    ]);
+  }
+}
+
+function expiring(reservation: BudgetReservation, expiresAt: number | undefined): BudgetReservation {
+  if (expiresAt === undefined) return reservation;
+  return { ...reservation, accounts: reservation.accounts.map((account) => ({ ...account, expiresAt })) };
+}

@@ -1,0 +1,143 @@
+// The link that makes every request pay: it reserves in the budgets, sends, and books what the request cost.
+
+import { ModelError } from '../errors/errors.js';
+import type { ModelCall, ModelLink, NextModel } from '../model/call.js';
+import { billedModel } from '../model/call.js';
+import type { Reply } from '../model/model.js';
+import { reportFault } from '../scope/faults.js';
+import type { UsageEvent } from '../scope/usage.js';
+import { ATTR, EVENT } from '../telemetry/names.js';
+import { fieldsOf, listOf } from '../values/json.js';
+import { formatAmount } from '../values/text.js';
+import { charge, ratesFor } from './charge.js';
+import { countedBound, inputBound } from './estimate.js';
+import { refusedLimit } from './limit-refusal.js';
+import { type CallNeed, limitedTo, limitOf, needOf } from './need.js';
+import { loadPrices } from './prices.js';
+import { refuseTruncated } from './refusal.js';
+import { type Grant, LEAST_SHARE, reserve } from './reserve.js';
+import { settle } from './room.js';
+import { NOTHING, toNanoUsd } from './store.js';
+import { hasEffects, learnSurplus, surplusOf } from './unseen.js';
+
+/** Some servers stop a few tokens short of the limit. One that stops earlier has met a limit of its own. */
+const NEAR_LIMIT = 0.9;
+/** Others stop a few tokens past it. */
+const PAST_LIMIT_TOKENS = 16;
+
+/** The one way past a limit is a server that counts more than was reserved. It is learnt from, and said out loud. */
+function checkOverrun(call: ModelCall, grant: Grant<CallNeed>, roughBound: number, event: UsageEvent): void {
+  const { need } = grant;
+  const { inputTokens, outputTokens } = need.tokensAt(grant);
+  // All of the input may be the server's own, since the bound is only the most.
+  if (event.inputTokens > roughBound) learnSurplus(call, { input: event.inputTokens });
+  else if (event.inputTokens > need.bound) learnSurplus(call, { miscounted: true });
+  if (event.outputTokens > outputTokens + PAST_LIMIT_TOKENS) learnSurplus(call, { output: event.outputTokens });
+  if (event.inputTokens + event.outputTokens <= inputTokens + outputTokens) return;
+  const message =
+    `The server counted ${event.inputTokens} input and ${event.outputTokens} output tokens for a call to ` +
+    `"${event.model}", where ${inputTokens + outputTokens} in all were reserved. It adds input of its own or ignores ` +
+    'the output limit, so a budget can be passed by that much.';
+  reportFault(new Error(message), 'budget overrun');
+}
+
+/** Whether the server has ended the request itself. After anything else it may have gone on working. */
+const endedByServer = (error: unknown): boolean =>
+  error instanceof ModelError && !['REPLY_CUT', 'IDLE_TIMEOUT', 'REPLY_TOO_LARGE'].includes(error.code);
+
+/** Sends the call within its grant, and settles that. A limit of the budget's that the server refuses is changed. */
+async function spend(
+  call: ModelCall,
+  next: NextModel,
+  grant: Grant<CallNeed>,
+  roughBound: number,
+): Promise<{ reply: Reply; limit: number | undefined }> {
+  const { span, progress } = call;
+  const { need } = grant;
+  let limit = limitOf(call, grant);
+  let reply: Reply | undefined;
+  try {
+    reply = await next(limitedTo(call, limit, grant)).catch((error) => {
+      const refusal = need.open && limit && !progress.billable ? refusedLimit(error, limit) : undefined;
+      if (!refusal || !(refusal.aboveMaximum || (need.shares && grant.maxTokens > LEAST_SHARE))) throw error;
+      // A model that cannot write as much as was reserved needs no limit.
+      limit = refusal.aboveMaximum ? undefined : LEAST_SHARE;
+      const name = limit ? 'lower_token_limit' : 'no_token_limit';
+      span.event(EVENT.requestAdapted, { [ATTR.adaptation]: name });
+      if (refusal.maxOutput) call.model.wire?.learnMaxOutput(call, refusal.maxOutput);
+      return next(limitedTo(call, limit, grant));
+    });
+    return { reply, limit };
+  } catch (error) {
+    // Usage that came part of the way is not the whole.
+    if (!endedByServer(error)) progress.usage = undefined;
+    throw error;
+  } finally {
+    if (limit) span.set({ [ATTR.maxTokens]: limit });
+    const reserved = need.tokensAt({ ...grant, maxTokens: limit ?? grant.maxTokens });
+    const event = charge(call, reply, { rates: need.rates, reserved });
+    if (event && !event.estimated) checkOverrun(call, grant, roughBound, event);
+    const cost = event && { tokens: event.inputTokens + event.outputTokens, nanoUsd: toNanoUsd(event.usd ?? 0) };
+    await settle(grant.holds, cost ?? NOTHING, span);
+  }
+}
+
+function isCutAt(limit: number, { finishReason, raw, usage }: Reply): boolean {
+  // `finishReason` is that of the first choice, and a direct call may have more.
+  const bodies = raw && ('body' in raw ? [raw.body] : raw.events);
+  const cutOff = (body: unknown): boolean =>
+    listOf(fieldsOf(body).choices).some(({ finish_reason }) => finish_reason === 'length');
+  if (finishReason !== 'length' && !bodies?.some(cutOff)) return false;
+  return !usage?.outputTokens || usage.outputTokens >= limit * NEAR_LIMIT;
+}
+
+/** Makes a call whose reply was cut off ready to be sent again, or throws where it cannot be. */
+function startOver(call: ModelCall, limit: number): void {
+  const { progress, takeBack, model } = call;
+  if ((progress.delivered && !takeBack) || hasEffects(call)) {
+    throw new ModelError(
+      'TRUNCATED',
+      `The reply of "${model.name}" was cut off at ${formatAmount(limit, 'tokens')}, its share of the budget's ` +
+        'free room, and cannot be asked for again, since it was streamed or may have had effects. ' +
+        'Set maxTokens to the most that it may take.',
+    );
+  }
+  if (progress.delivered) takeBack?.();
+  Object.assign(progress, { billable: false, delivered: false, received: 0, usage: undefined });
+}
+
+async function underBudgets(call: ModelCall, next: NextModel): Promise<Reply> {
+  const roughBound = inputBound(call);
+  let counting: Promise<number> | undefined;
+  let cutAt: number | undefined;
+  const needNow = async (counted: boolean): Promise<CallNeed> => {
+    if (counted && !surplusOf(call).miscounted) counting ??= countedBound(call);
+    return needOf(call, Math.min(roughBound, (await counting) ?? roughBound), ratesFor(call), cutAt);
+  };
+  // The second round takes all the room that is left, so it is the last.
+  for (;;) {
+    const grant = await reserve(needNow, call.span);
+    const { reply, limit } = await spend(call, next, grant, roughBound);
+    if (limit === undefined || !isCutAt(limit, reply)) return reply;
+    if (grant.cutBy) return refuseTruncated(grant.cutBy, limit, call.span);
+    if (!grant.need.shares) return reply;
+    startOver(call, limit);
+    cutAt = limit;
+  }
+}
+
+async function withoutBudgets(call: ModelCall, next: NextModel): Promise<Reply> {
+  const rates = ratesFor(call);
+  let reply: Reply | undefined;
+  try {
+    reply = await next(call);
+    return reply;
+  } finally {
+    charge(call, reply, { rates });
+  }
+}
+
+export const metered: ModelLink = async (call, next) => {
+  await loadPrices(billedModel(call));
+  return call.scope.budgets.length > 0 ? underBudgets(call, next) : withoutBudgets(call, next);
+};

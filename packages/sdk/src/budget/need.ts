@@ -1,0 +1,99 @@
+// The most that a call can cost, for its budgets to reserve, and the call as it is sent within what they grant.
+
+import type { ModelCall } from '../model/call.js';
+import { traitsOf } from '../model/call.js';
+import type { Traits } from '../model/model.js';
+import { LIMIT_PARAMS } from '../model/model.js';
+import type { TokenCounts } from '../scope/usage.js';
+import { formatAmount } from '../values/text.js';
+import { extrasOf } from './extras.js';
+import { mostCostOf, type Rates } from './prices.js';
+import type { Grant, Need, Size } from './reserve.js';
+import { type BudgetAmount, toNanoUsd } from './store.js';
+import { type Unseen, unseenOf } from './unseen.js';
+
+/** The highest output limits for a model whose own maximum is unknown: at first, and when it is asked again. */
+const UNKNOWN_MAXIMUM = { first: 128_000, again: 1_000_000 };
+/** The Responses API refuses a lower limit. */
+const MIN_RESPONSES_TOKENS = 16;
+
+export interface CallNeed extends Need {
+  readonly traits: Traits;
+  readonly rates: Rates | undefined;
+  /** The tokens of what the request shows. */
+  readonly bound: number;
+  readonly unseen: Unseen;
+  /** Whether the caller set no output limit, so that any limit is the budget's. */
+  readonly open: boolean;
+  readonly tokensAt: (size: Size) => TokenCounts;
+}
+
+function ownLimit({ operation, maxTokens, params }: ModelCall): number | undefined {
+  if (operation !== 'chat') return 0;
+  const given = [maxTokens, ...LIMIT_PARAMS.map((key) => params?.[key])];
+  const limits = given.filter((limit): limit is number => Number.isInteger(limit) && Number(limit) > 0);
+  return limits.length > 0 ? Math.min(...limits) : undefined;
+}
+
+function explain(cost: string, { output }: Unseen, cutAt: number | undefined): string {
+  if (cutAt !== undefined) return `the reply was cut off at ${formatAmount(cutAt, 'tokens')}, with no room for more`;
+  if (output === 0) return `the next call's input alone may take up to ${cost}`;
+  const reasoning = `${formatAmount(output, 'tokens')} of reasoning that no output limit bounds on this model`;
+  return `the next call may take up to ${cost}, with ${reasoning}`;
+}
+
+/** `cutAt` is the limit at which the call's share of the room has cut off an earlier reply. */
+export function needOf(call: ModelCall, bound: number, rates: Rates | undefined, cutAt?: number): CallNeed {
+  const { model, params } = call;
+  const traits = traitsOf(call);
+  const unseen = unseenOf(call, traits);
+  const own = ownLimit(call);
+  const maxTokens = own ?? traits.maxOutput ?? UNKNOWN_MAXIMUM[cutAt === undefined ? 'first' : 'again'];
+  const least = Math.max((cutAt ?? 0) + 1, traits.api === 'responses' ? MIN_RESPONSES_TOKENS : 1);
+  const choices = Math.max(1, Math.ceil(Number(params?.n)) || 1);
+  const extras = extrasOf(call);
+  const tokensAt = (size: Size): TokenCounts => ({
+    inputTokens: bound + unseen.input + (unseen.cap ? 0 : size.spareTokens),
+    outputTokens: (size.maxTokens + unseen.output + (unseen.cap ? size.spareTokens : 0)) * choices,
+  });
+  const at = (size: Size): BudgetAmount => {
+    const { inputTokens, outputTokens } = tokensAt(size);
+    const nanoUsd = rates ? toNanoUsd(mostCostOf(rates, inputTokens, outputTokens, extras)) : 0;
+    return { tokens: inputTokens + outputTokens, nanoUsd };
+  };
+  return {
+    model: model.name,
+    priced: rates !== undefined,
+    maxTokens,
+    minTokens: Math.min(maxTokens, least),
+    spareTokens: unseen.spareTokens,
+    shares: own === undefined && cutAt === undefined,
+    at,
+    explain: (cost) => explain(cost, unseen, cutAt),
+    traits,
+    rates,
+    bound,
+    unseen,
+    open: own === undefined,
+    tokensAt,
+  };
+}
+
+/** The output limit to send. There is none where the reservation covers all that the model can write. */
+export function limitOf(call: ModelCall, { need, maxTokens }: Grant<CallNeed>): number | undefined {
+  return call.operation !== 'chat' || (need.open && maxTokens === need.traits.maxOutput) ? undefined : maxTokens;
+}
+
+/** The call with this output limit, which `params` cannot lift, and with no more reasoning than was granted. */
+export function limitedTo<Call extends ModelCall>(
+  call: Call,
+  maxTokens: number | undefined,
+  { need, spareTokens }: Grant<CallNeed>,
+): Call {
+  let { params } = call;
+  for (const key of LIMIT_PARAMS)
+    if (maxTokens && typeof params?.[key] === 'number') params = { ...params, [key]: maxTokens };
+  const { cap } = need.unseen;
+  if (cap && spareTokens < need.spareTokens) params = { ...params, [cap.field]: Math.min(spareTokens, cap.highest) };
+  return { ...call, maxTokens, params };
+}

@@ -1,0 +1,73 @@
+// The values that the options of budgets, prices and the cache take.
+import { expectKnown, expectNumber, invalid } from '../errors/expect.js';
+
+export type BudgetUnit = 'tokens' | 'usd';
+
+export interface BudgetAlert {
+  readonly budget: string;
+  readonly tenant: string | undefined;
+  /** The share of the limit that was reached. It is 1 when the budget is exhausted. */
+  readonly threshold: number;
+  /** True when the limit is reached, or what is left was too little for a call. */
+  readonly exhausted: boolean;
+  /** Of `spent` and `limit`. */
+  readonly unit: BudgetUnit;
+  readonly spent: number;
+  readonly limit: number;
+  readonly traceId: string | undefined;
+}
+
+/** A fresh budget for each call of what it is set on. */
+export interface BudgetLimits {
+  /** Input and output tokens together. */
+  tokens?: number;
+  usd?: number;
+  /** Shares of the limit that raise an alert. Default `[0.5, 0.8]`. Exhaustion always raises one. */
+  alertAt?: readonly number[];
+  /** It is not waited for, and cannot fail the run. */
+  onAlert?: (alert: BudgetAlert) => unknown;
+}
+
+/** A budget that keeps its spending between calls: a `Budget`. */
+export interface SharedBudget {
+  readonly name: string;
+  /** Tells a `Budget` from a literal that was given a name by mistake. */
+  readonly shared: boolean;
+}
+
+export type BudgetSetting = BudgetLimits | SharedBudget | readonly (BudgetLimits | SharedBudget)[];
+
+/** US dollars for a million tokens. */
+export interface Price {
+  input: number;
+  output: number;
+  /** Input read from the provider's prompt cache. Default: `input`. */
+  cacheRead?: number;
+  /** Input written to the provider's prompt cache. Default: `input`. */
+  cacheWrite?: number;
+  /** Output spent on reasoning. Default: `output`. */
+  reasoning?: number;
+}
+
+export type CacheSetting = boolean | { ttlMs?: number };
+
+export function checkPrices(prices: Readonly<Record<string, Price>> | undefined, owner: string): void {
+  if (prices === undefined) return;
+  if (typeof prices !== 'object' || prices === null || prices instanceof Map) {
+    throw invalid(owner, 'prices', 'a plain object of { input, output } by model name', prices);
+  }
+  for (const [model, price] of Object.entries(prices)) {
+    const option = `prices["${model}"]`;
+    expectKnown(owner, price, ['input', 'output', 'cacheRead', 'cacheWrite', 'reasoning'], option);
+    for (const key of ['input', 'output'] as const) {
+      if (price[key] === undefined) throw invalid(owner, `${option}.${key}`, 'dollars for a million tokens', undefined);
+    }
+    for (const [key, rate] of Object.entries(price)) expectNumber(owner, `${option}.${key}`, rate, { min: 0 });
+  }
+}
+
+export function checkCache(cache: CacheSetting | undefined, owner: string): void {
+  if (cache === undefined || typeof cache === 'boolean') return;
+  expectKnown(owner, cache, ['ttlMs'], 'cache');
+  expectNumber(owner, 'cache.ttlMs', cache.ttlMs, { min: 1 });
+}

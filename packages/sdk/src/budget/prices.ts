@@ -1,0 +1,157 @@
+// Prices from @pydantic/genai-prices, which is loaded with the first call and never goes online.
+
+import type * as Library from '@pydantic/genai-prices';
+import { config } from '../scope/config.js';
+import { reportFault } from '../scope/faults.js';
+import type { Billed } from '../scope/usage.js';
+import type { Price } from './options.js';
+
+/** Dollars for a million tokens. Tiers go by the request's input tokens, and price all of its tokens. */
+type Rate = number | { readonly base: number; readonly tiers: readonly { start: number; price: number }[] };
+
+export type Rates = { readonly [Key in keyof Price]: Rate } & {
+  readonly audioInput?: Rate;
+  readonly audioOutput?: Rate;
+  readonly requestUsd?: number;
+  readonly searchUsd?: number;
+};
+
+export interface PriceQuery {
+  readonly model: string;
+  readonly provider: string;
+  readonly baseURL: string;
+  readonly serviceTier?: unknown;
+}
+
+/** Prices change with the date and the time of day, on the minute. */
+const VALID_MS = 60_000;
+const MAX_KNOWN = 1000;
+
+let library: typeof Library | null | undefined;
+let loading: Promise<void> | undefined;
+let minute = 0;
+/** By model. A key of all three parts would be built and hashed for every request. */
+const known = new Map<string, { readonly query: PriceQuery; rates?: Rates }[]>();
+let knownCount = 0;
+
+/** Makes `ratesOf` ready for this model. */
+export async function loadPrices(model: string): Promise<void> {
+  if (override(model)) return;
+  loading ??= import('@pydantic/genai-prices').then(
+    (loaded) => {
+      library = loaded;
+    },
+    (error) => {
+      library = null;
+      reportFault(error, 'loading prices');
+    },
+  );
+  await loading;
+}
+
+function override(model: string): Price | undefined {
+  const { prices } = config();
+  return prices && Object.hasOwn(prices, model) ? prices[model] : undefined;
+}
+
+function lookUp(prices: typeof Library, query: PriceQuery, timestamp: Date): Rates | undefined {
+  const { model, provider, baseURL, serviceTier } = query;
+  const priceContext = typeof serviceTier === 'string' ? { service_tier: serviceTier } : undefined;
+  const find = (providerId?: string): Library.ModelPrice | undefined =>
+    prices.calcPrice({ input_tokens: 0 }, model, { providerId, timestamp, priceContext })?.model_price;
+  const seller = prices.findProvider({ providerApiUrl: baseURL });
+  // Ollama serves open weights under the names that their makers sell.
+  if (!seller && provider === 'ollama') return undefined;
+  // A server that the library does not know is taken for a gateway to the model's maker.
+  const found = seller ? find(seller.id) : (find() ?? find('openai'));
+  if (found?.input_mtok === undefined) return undefined;
+  return {
+    input: found.input_mtok,
+    output: found.output_mtok ?? 0,
+    cacheRead: found.cache_read_mtok,
+    cacheWrite: found.cache_write_mtok,
+    reasoning: found.output_reasoning_mtok,
+    audioInput: found.input_audio_mtok,
+    audioOutput: found.output_audio_mtok,
+    searchUsd: rateAt(found.web_searches_kcount ?? 0, 0) / 1000,
+    requestUsd: rateAt(found.requests_kcount ?? 0, 0) / 1000,
+  };
+}
+
+/** The model's rates now, or nothing where they are unknown. */
+export function ratesOf(query: PriceQuery): Rates | undefined {
+  const own = override(query.model);
+  if (own || !library) return own;
+  const now = Math.floor(Date.now() / VALID_MS);
+  if (now !== minute || knownCount >= MAX_KNOWN) {
+    known.clear();
+    knownCount = 0;
+  }
+  minute = now;
+  const { model, baseURL, serviceTier } = query;
+  let entry = known.get(model)?.find((one) => one.query.baseURL === baseURL && one.query.serviceTier === serviceTier);
+  if (!entry) {
+    entry = { query };
+    known.set(model, [...(known.get(model) ?? []), entry]);
+    knownCount += 1;
+    try {
+      entry.rates = lookUp(library, query, new Date(now * VALID_MS));
+    } catch (error) {
+      reportFault(error, 'looking up a price');
+    }
+  }
+  return entry.rates;
+}
+
+function rateAt(rate: Rate, inputTokens: number): number {
+  if (typeof rate === 'number') return rate;
+  return rate.tiers.findLast(({ start }) => inputTokens > start)?.price ?? rate.base;
+}
+
+export function costOf(rates: Rates, usage: Billed): number {
+  const { input, output, cacheRead = input, cacheWrite = input, reasoning = output, requestUsd = 0 } = rates;
+  const { audioInput = input, audioOutput = output, searchUsd = 0 } = rates;
+  const { inputTokens, outputTokens, searches = 0 } = usage;
+  // A part is never more than its whole, whatever a server says.
+  const read = Math.min(usage.cacheReadTokens ?? 0, inputTokens);
+  const written = Math.min(usage.cacheWriteTokens ?? 0, inputTokens - read);
+  const thought = Math.min(usage.reasoningTokens ?? 0, outputTokens);
+  const heard = Math.min(usage.audioInputTokens ?? 0, inputTokens - read - written);
+  const spoken = Math.min(usage.audioOutputTokens ?? 0, outputTokens - thought);
+  const perMillion =
+    (inputTokens - read - written - heard) * rateAt(input, inputTokens) +
+    heard * rateAt(audioInput, inputTokens) +
+    read * rateAt(cacheRead, inputTokens) +
+    written * rateAt(cacheWrite, inputTokens) +
+    (outputTokens - thought - spoken) * rateAt(output, inputTokens) +
+    spoken * rateAt(audioOutput, inputTokens) +
+    thought * rateAt(reasoning, inputTokens);
+  return perMillion / 1e6 + requestUsd + searches * searchUsd;
+}
+
+/** The highest rate of any tier that a request of at most `inputTokens` can fall in. */
+function highestRate(rate: Rate | undefined, inputTokens: number): number {
+  if (typeof rate !== 'object') return rate ?? 0;
+  return Math.max(rate.base, ...rate.tiers.map(({ start, price }) => (inputTokens > start ? price : 0)));
+}
+
+/** What a request may use that has a price of its own. */
+export interface Extras {
+  readonly hears?: boolean;
+  readonly speaks?: boolean;
+  readonly searches?: number;
+}
+
+/** The most that at most so many tokens can cost, however they split into cached, fresh and reasoning ones. */
+export function mostCostOf(rates: Rates, inputTokens: number, outputTokens: number, extras: Extras = {}): number {
+  const top = (rate: Rate | undefined): number => highestRate(rate, inputTokens);
+  const input = Math.max(
+    top(rates.input),
+    top(rates.cacheRead),
+    top(rates.cacheWrite),
+    extras.hears ? top(rates.audioInput) : 0,
+  );
+  const output = Math.max(top(rates.output), top(rates.reasoning), extras.speaks ? top(rates.audioOutput) : 0);
+  const fees = (rates.requestUsd ?? 0) + (extras.searches ?? 0) * (rates.searchUsd ?? 0);
+  return (inputTokens * input + outputTokens * output) / 1e6 + fees;
+}

@@ -1,0 +1,44 @@
+// Counts and reports a call that a budget stops.
+import type { OpenSpan } from '../telemetry/span.js';
+import { formatAmount } from '../values/text.js';
+import { alertExhausted, quietly, standing } from './alerts.js';
+import { BudgetExceededError } from './errors.js';
+import { measureRefusal } from './gauges.js';
+import type { Room } from './room.js';
+import { titleOf } from './terms.js';
+
+/** The budgets that stop a call. The error speaks of the first. */
+export type Shortage = readonly [Room, ...Room[]];
+
+/** `exhausted` are those of the rooms of which the refusal shows that they are used up. */
+export async function refuse(
+  [room]: Shortage,
+  exhausted: readonly Room[],
+  why: string,
+  span: OpenSpan,
+): Promise<never> {
+  const { line, unit } = room;
+  measureRefusal(line);
+  await alertExhausted(exhausted, span);
+  const resetsAt = line.resetsAt === undefined ? undefined : new Date(line.resetsAt);
+  const shortfall = { ...standing(room, span), resetsAt };
+  const amounts = `${formatAmount(shortfall.spent, unit)} of ${formatAmount(shortfall.limit, unit)}`;
+  const whose = line.terms.perTenant ? ' for this tenant' : '';
+  const otherwise = resetsAt && exhausted.includes(room) ? `wait until ${resetsAt.toISOString()}` : 'ask for less';
+  throw new BudgetExceededError(
+    `${titleOf(line.terms)} has spent ${amounts}${whose}, and ${why}. Raise its ${unit} limit, or ${otherwise}.`,
+    shortfall,
+  );
+}
+
+/** For a reply that was truncated by the cut, once it is settled. */
+export async function refuseTruncated(cutBy: Shortage, maxTokens: number, span: OpenSpan): Promise<never> {
+  const now = async (room: Room): Promise<Room> => {
+    const { terms, account } = room.line;
+    return { ...room, balance: (await quietly(() => terms.store.read(account))) ?? room.balance };
+  };
+  const [first, ...others] = cutBy;
+  const rooms = await Promise.all([now(first), ...others.map(now)]);
+  const why = `the reply was cut off at the ${formatAmount(maxTokens, 'tokens')} that there was room for`;
+  return refuse(rooms, rooms, why, span);
+}

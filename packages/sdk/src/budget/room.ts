@@ -1,0 +1,126 @@
+// Holds an amount in all the accounts of a call or in none, and ends that hold.
+
+import { SpancastError } from '../errors/errors.js';
+import { messageOf } from '../errors/message.js';
+import { shared } from '../scope/shared.js';
+import type { OpenSpan } from '../telemetry/span.js';
+import { alertOnBalance, quietly } from './alerts.js';
+import { BudgetStoreError } from './errors.js';
+import { nextId } from './ids.js';
+import type { BudgetUnit } from './options.js';
+import {
+  type BudgetAccount,
+  type BudgetAmount,
+  type BudgetBalance,
+  type BudgetReservation,
+  type BudgetStore,
+  NOTHING,
+} from './store.js';
+import { FIELD, type Line, UNITS } from './terms.js';
+import { wakeFirst } from './waiting.js';
+
+/** What one store holds for a call. */
+export interface Hold {
+  readonly store: BudgetStore;
+  /** For each account of the reservation, the budgets that count in it: all those with its name. */
+  readonly lines: readonly (readonly Line[])[];
+  readonly reservation: BudgetReservation;
+}
+
+/** Where a budget stands against one of its limits. */
+export interface Room {
+  readonly line: Line;
+  readonly balance: BudgetBalance;
+  readonly unit: BudgetUnit;
+  /** The limit less what is spent. */
+  readonly unspent: number;
+  /** The same, less what the calls in flight hold. */
+  readonly free: number;
+}
+
+export function roomsOf(line: Line, balance: BudgetBalance): Room[] {
+  return UNITS.flatMap((unit) => {
+    const limit = line.account.limit[FIELD[unit]];
+    if (limit === undefined) return [];
+    const unspent = limit - balance.spent[FIELD[unit]];
+    return { line, balance, unit, unspent, free: unspent - balance.reserved[FIELD[unit]] };
+  });
+}
+
+function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => unknown): [Item, ...Item[]][] {
+  const groups = new Map<unknown, [Item, ...Item[]]>();
+  for (const item of items) {
+    const group = groups.get(keyOf(item));
+    if (group) group.push(item);
+    else groups.set(keyOf(item), [item]);
+  }
+  return [...groups.values()];
+}
+
+const ranks = shared('budget store ranks', () => ({ next: 0, byStore: new WeakMap<BudgetStore, number>() }));
+
+/** All calls ask the stores in one order. Otherwise two could each take the room that the other lacks, for ever. */
+function rankOf({ terms: { store } }: Line): number {
+  const rank = ranks.byStore.get(store) ?? ranks.next++;
+  ranks.byStore.set(store, rank);
+  return rank;
+}
+
+/** The account of budgets with one name, under the lowest of their limits less `keepFree`. */
+function accountOf(lines: readonly [Line, ...Line[]], keepFree: BudgetAmount): BudgetAccount {
+  const lowest = (field: keyof BudgetAmount): number | undefined => {
+    const limit = Math.min(...lines.map(({ account }) => account.limit[field] ?? Infinity));
+    return limit === Infinity ? undefined : Math.max(0, limit - keepFree[field]);
+  };
+  return { ...lines[0].account, limit: { tokens: lowest('tokens'), nanoUsd: lowest('nanoUsd') } };
+}
+
+/** Ends the holds at the real cost. With a span, it raises the alerts that this brings. It never fails. */
+export async function settle(holds: readonly Hold[], cost: BudgetAmount, span?: OpenSpan): Promise<void> {
+  const end = async ({ store, lines, reservation }: Hold): Promise<void> => {
+    const balances = await store.settle(reservation, cost);
+    for (const line of lines.flat()) wakeFirst(line);
+    if (span) await Promise.all(lines.map((one, at) => alertOnBalance(one, balances[at] as BudgetBalance, span)));
+  };
+  await Promise.all(holds.map((one) => quietly(() => end(one))));
+}
+
+/** Nothing if the store grants the hold, and else the rooms that its refusal rests on, the least first. */
+async function refusalOf({ store, lines, reservation }: Hold): Promise<Room[] | undefined> {
+  const result = await store.reserve(reservation);
+  if (result.granted) return undefined;
+  const { accounts, amount } = reservation;
+  const lacks = ({ spent, reserved }: BudgetBalance, at: number): boolean =>
+    Object.values(FIELD).some((of) => spent[of] + reserved[of] + amount[of] > (accounts[at]?.limit[of] ?? Infinity));
+  if (!result.balances.some(lacks)) throw new Error('It refused a reservation that fits the balances that it gave.');
+  return lines
+    .flatMap((ofAccount, at) => ofAccount.flatMap((line) => roomsOf(line, result.balances[at] as BudgetBalance)))
+    .sort((a, b) => a.unit.localeCompare(b.unit) || a.unspent - b.unspent);
+}
+
+/** Holds `amount` in every account, if that leaves `keepFree` in each. The caller must `settle` the holds. */
+export async function hold(
+  all: readonly Line[],
+  amount: BudgetAmount,
+  keepFree: BudgetAmount,
+): Promise<{ holds: Hold[] } | { rooms: Room[] }> {
+  const holds: Hold[] = [];
+  for (const ofStore of groupBy(all, ({ terms }) => terms.store).sort(([a], [b]) => rankOf(a) - rankOf(b))) {
+    const { store, name } = ofStore[0].terms;
+    const lines = groupBy(ofStore, ({ account }) => account.key);
+    const accounts = lines.map((ofAccount) => accountOf(ofAccount, keepFree));
+    const next = { store, lines, reservation: { id: nextId(), accounts, amount } };
+    const rooms = await refusalOf(next).catch(async (cause) => {
+      await settle(holds, NOTHING);
+      if (cause instanceof SpancastError) throw cause;
+      const message = `The store of the budget "${name}" failed, so the call was not sent.`;
+      throw new BudgetStoreError(message, { cause, detail: messageOf(cause) });
+    });
+    if (rooms) {
+      await settle(holds, NOTHING);
+      return { rooms };
+    }
+    holds.push(next);
+  }
+  return { holds };
+}

@@ -1,0 +1,151 @@
+// What a server's refusals teach about the wording that it takes.
+
+import type { ModelError } from '../../errors/errors.js';
+import type { ModelSchema } from '../../model/model.js';
+import { billedName } from '../../model/model.js';
+import { shared } from '../../scope/shared.js';
+import { setBounded } from '../../values/bounded-map.js';
+import type { Fields } from '../../values/json.js';
+import { formatOf } from './format.js';
+import { type Dialect, listedDialect, rowOf, THINKING_TURN, UNSIGNED_CALL } from './providers.js';
+import type { Asked, WireCall } from './wire-call.js';
+
+export interface Lesson {
+  /** For the span event. One of a fixed set. */
+  readonly name: string;
+  readonly change: Partial<Dialect>;
+  /** Set when the server refused this one schema, and may well take others. */
+  readonly schema?: ModelSchema;
+}
+
+export interface Refusal {
+  readonly error: ModelError;
+  readonly body: Fields;
+  readonly dialect: Dialect;
+  readonly call: WireCall;
+}
+
+type Rule = (words: string, refusal: Refusal) => Lesson | false | undefined;
+type Learnt = Map<string, Partial<Dialect>>;
+
+const memory = shared('dialects', () => ({
+  byModel: new Map() as Learnt,
+  bySchema: new WeakMap<ModelSchema, Learnt>(),
+}));
+
+const UNSUPPORTED =
+  /unsupported|not (be )?(support|allow|permit|available|compatible)|n't support|unavailable|unknown|unrecogni[sz]ed|unexpected|extra|deprecated|only the default/;
+const NAMES_FORMAT =
+  /response.?format|text\.format|json.?(schema|object|mode)|structured.output|grammar|response.?schema/;
+const BLAMES_SCHEMA = /invalid (json )?schema|schema (conversion|is too)|grammar|too many states|keyword|features/;
+/** Fields whose absence changes how a reply is sampled or reported, never what is asked. */
+const DISPENSABLE = ['temperature', 'top_p', 'presence_penalty', 'frequency_penalty', 'stream_options'];
+
+const leaveOut = (field: string, { omit }: Dialect): Lesson => ({
+  name: `no_${field}`,
+  change: { omit: [...omit, field] },
+});
+
+const RULES: readonly Rule[] = [
+  (words, { dialect, call }) =>
+    dialect.api === 'chat' &&
+    call.settings.api === undefined &&
+    /v1\/responses|responses api/.test(words) && { name: 'responses_api', change: { api: 'responses' } },
+
+  (words, { body, call }) => {
+    if (call.settings.maxTokens === undefined || !words.includes('max_completion_tokens')) return false;
+    const field = 'max_tokens' in body ? 'max_completion_tokens' : 'max_tokens';
+    return UNSUPPORTED.test(words) && { name: field, change: { tokenLimitField: field } };
+  },
+
+  (words, { body, dialect }) => {
+    const field = DISPENSABLE.find((name) => body[name] !== undefined && words.includes(name));
+    return field !== undefined && UNSUPPORTED.test(words) && leaveOut(field, dialect);
+  },
+
+  (words, { body, dialect }) => 'include' in body && /encrypted.content/.test(words) && leaveOut('include', dialect),
+
+  (words, { dialect }) =>
+    !dialect.turnDefaults &&
+    /reasoning_content.{0,80}(passed back|missing|required)|missing.{0,40}reasoning_content/.test(words) && {
+      name: 'reasoning_sent_back',
+      change: { turnDefaults: THINKING_TURN, plainTurns: false },
+    },
+
+  (words, { dialect }) =>
+    !dialect.toolCallDefaults &&
+    /missing.{0,40}thought.signature/.test(words) && {
+      name: 'signatures_sent_back',
+      change: { toolCallDefaults: UNSIGNED_CALL, plainTurns: false },
+    },
+
+  (words, { dialect }) =>
+    !dialect.plainTurns &&
+    /messages/.test(words) &&
+    /reasoning|extra_content/.test(words) &&
+    UNSUPPORTED.test(words) && { name: 'plain_turns', change: { plainTurns: true, turnDefaults: undefined } },
+
+  (words, { body, dialect }) =>
+    dialect.strictTools &&
+    'tools' in body &&
+    /schema for function|(function|tools).{0,20}strict/.test(words) && {
+      name: 'loose_tools',
+      change: { strictTools: false },
+    },
+
+  (words, { body, dialect, call: { request } }) => {
+    const format = formatOf(request, dialect);
+    if (!format || format === 'prompt' || !NAMES_FORMAT.test(words)) return false;
+    if ('tools' in body) return { name: 'no_format_with_tools', change: { formatWithTools: false } };
+    const weaker = format === 'json_schema' ? 'json_object' : 'prompt';
+    const schema = BLAMES_SCHEMA.test(words) ? request.output : undefined;
+    return { name: `format_${weaker}`, change: { format: weaker }, schema };
+  },
+];
+
+/** How to word a request that was refused for its wording. Nothing for any other failure. */
+export function lessonFrom(refusal: Refusal): Lesson | undefined {
+  const { code, status, message, summary } = refusal.error;
+  // llama.cpp answers 500 to a schema that it cannot compile, and OpenRouter 404 where no route takes a parameter.
+  if (code !== 'BAD_REQUEST' && status !== 404 && status !== 500 && status !== 501) return undefined;
+  const words = message.slice(summary.length).toLowerCase();
+  for (const rule of RULES) {
+    const lesson = rule(words, refusal);
+    if (lesson) return lesson;
+  }
+  return undefined;
+}
+
+// What a reasoning model takes depends on its effort.
+function effortOf({ settings: { params } }: Asked): unknown {
+  return params?.reasoning_effort ?? (params?.reasoning as Fields | undefined)?.effort;
+}
+
+const keyOf = (call: Asked): string => `${call.settings.client.baseURL} ${call.settings.model} ${effortOf(call)}`;
+
+export function remember(call: Asked, lessons: readonly Lesson[]): void {
+  const key = keyOf(call);
+  // Once a schema has been refused, the weaker formats that follow are for its sake alone.
+  let refused: ModelSchema | undefined;
+  for (const { change, schema: blamed } of lessons) {
+    refused ??= blamed;
+    const schema = change.format && refused;
+    const learnt: Learnt = schema ? (memory.bySchema.get(schema) ?? new Map()) : memory.byModel;
+    if (schema) memory.bySchema.set(schema, learnt);
+    setBounded(learnt, key, { ...learnt.get(key), ...change });
+  }
+}
+
+/** The provider's dialect, then what has been learnt, then the user's choice of API. */
+export function dialectFor(call: Asked): Dialect {
+  const { settings, request } = call;
+  const { toolsNeedResponses } = rowOf(settings.client);
+  const listed = listedDialect(settings.client, billedName(settings.model, settings.params));
+  // Most servers refuse nothing, and then no key is built.
+  const byModel = memory.byModel.size > 0 ? memory.byModel.get(keyOf(call)) : undefined;
+  const bySchema = request.output && memory.bySchema.get(request.output)?.get(keyOf(call));
+  const dialect = byModel || bySchema ? { ...listed, ...byModel, ...bySchema } : listed;
+  const needsResponses = request.tools?.length && toolsNeedResponses?.test(settings.model) && effortOf(call) !== 'none';
+  const api = settings.api ?? (needsResponses ? 'responses' : dialect.api);
+  return api === dialect.api ? dialect : { ...dialect, api };
+}

@@ -1,0 +1,104 @@
+// From trials to figures.
+import type { Purpose, Usage } from '../../scope/usage.js';
+import { type Interval, intervalOf, mean } from './interval.js';
+
+const ERROR_RATE = 0.05;
+
+/** One run of one variant on one case. */
+export interface Trial<Output = unknown> {
+  readonly variant: string;
+  /** The case's index in `cases`. */
+  readonly case: number;
+  /** From 1. */
+  readonly repeat: number;
+  readonly traceId: string;
+  /** A run that failed has an `error` and no `output`, and scores 0. */
+  readonly outcome: 'ok' | 'degraded' | 'failed';
+  readonly output?: Output;
+  readonly error?: unknown;
+  readonly score: number;
+  readonly usage: Usage;
+  readonly latencyMs: number;
+}
+
+export interface VariantSummary {
+  readonly name: string;
+  /** The mean score, with its 95% confidence interval. */
+  readonly quality: Interval;
+  /** For one run, on average, failed runs included. */
+  readonly tokens: number;
+  /** For one run, on average. Undefined when a price is unknown. */
+  readonly usd: number | undefined;
+  readonly latencyMs: { readonly median: number; readonly p95: number };
+  /** The share of its tokens that went to planning, routing, reviews and handoffs. */
+  readonly coordinationShare: number;
+  /** The share of its tokens that went to doing work again. */
+  readonly retryShare: number;
+  readonly failed: number;
+  readonly degraded: number;
+}
+
+/** One variant against the first. */
+export interface Difference {
+  readonly variant: string;
+  readonly baseline: string;
+  /** Its score less the baseline's, case by case. All differences together hold with 95% confidence. */
+  readonly quality: Interval;
+  /** `noise` when the interval holds 0: these cases cannot tell the two apart. */
+  readonly verdict: 'better' | 'worse' | 'noise';
+}
+
+export interface Comparison<Output = unknown> {
+  readonly variants: readonly VariantSummary[];
+  readonly differences: readonly Difference[];
+  readonly trials: readonly Trial<Output>[];
+  /** All of it as text, to print. */
+  readonly report: string;
+}
+
+/** Repeats of one case are alike, so they make one observation. */
+function scoresByCase(trials: readonly Trial[]): number[] {
+  const scores: number[][] = [];
+  for (const trial of trials) {
+    scores[trial.case] ??= [];
+    scores[trial.case]?.push(trial.score);
+  }
+  return scores.map(mean);
+}
+
+function summarizeVariant(name: string, trials: readonly Trial[]): VariantSummary {
+  const tokens = mean(trials.map(({ usage }) => usage.totalTokens));
+  const share = (purpose: Purpose): number =>
+    tokens && mean(trials.map(({ usage }) => usage.byPurpose[purpose]?.totalTokens ?? 0)) / tokens;
+  const costs = trials.map(({ usage }) => usage.usd).filter((usd) => usd !== undefined);
+  const times = trials.map(({ latencyMs }) => latencyMs).sort((a, b) => a - b);
+  const percentile = (rank: number): number => times[Math.ceil(rank * times.length) - 1] ?? 0;
+  return {
+    name,
+    quality: intervalOf(scoresByCase(trials), 0, 1 - ERROR_RATE),
+    tokens,
+    usd: costs.length === trials.length ? mean(costs) : undefined,
+    latencyMs: { median: percentile(0.5), p95: percentile(0.95) },
+    coordinationShare: share('coordination'),
+    retryShare: share('retry'),
+    failed: trials.filter(({ outcome }) => outcome === 'failed').length,
+    degraded: trials.filter(({ outcome }) => outcome === 'degraded').length,
+  };
+}
+
+/** Every variant must have run the same cases. */
+export function summarize(
+  names: readonly string[],
+  trials: readonly Trial[],
+): Pick<Comparison, 'variants' | 'differences'> {
+  const of = (name: string): Trial[] => trials.filter(({ variant }) => variant === name);
+  const [baseline = '', ...others] = names;
+  const base = scoresByCase(of(baseline));
+  const differences = others.map((variant): Difference => {
+    const gains = scoresByCase(of(variant)).map((score, index) => score - (base[index] ?? 0));
+    // Among many variants one would win by luck, so they share the error rate.
+    const quality = intervalOf(gains, -1, 1 - ERROR_RATE / others.length);
+    return { variant, baseline, quality, verdict: quality.low > 0 ? 'better' : quality.high < 0 ? 'worse' : 'noise' };
+  });
+  return { variants: names.map((name) => summarizeVariant(name, of(name))), differences };
+}

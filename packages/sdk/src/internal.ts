@@ -1,0 +1,101 @@
+// What the other packages take from this one. It is no part of the public API.
+import './run/chain.js';
+
+export { nextReplyId } from './ask/relay.js';
+export { type BudgetDescription, deliverAlert, describeBudgets, holdDescribed } from './budget/carry.js';
+export { BudgetStoreError } from './budget/errors.js';
+export { nextId } from './budget/ids.js';
+export type { BudgetAlert, SharedBudget } from './budget/options.js';
+export {
+  type BudgetAccount,
+  type BudgetAmount,
+  type BudgetBalance,
+  type BudgetReservation,
+  type BudgetStore,
+  LAPSED_LIFE_MS,
+  NOTHING,
+  type ReserveResult,
+  storable,
+} from './budget/store.js';
+export { termsOf } from './budget/terms.js';
+export { AbortError, ConfigError, SpancastError, TimeoutError } from './errors/errors.js';
+export { expectFunction, expectKnown, expectNumber, expectText, invalid, MAX_DELAY_MS } from './errors/expect.js';
+export { hasCause, messageOf } from './errors/message.js';
+export { type Retention, retention } from './evaluate/retention.js';
+export { bounded, configuredLimits, limitsOf, underConfiguredLimits } from './model/bounds.js';
+export type { ModelSettings } from './model/settings.js';
+export { revealed } from './prompts/revealed.js';
+export { askFor, toAnswer } from './replay/approval.js';
+export { checkVersion } from './replay/check.js';
+export { claimEffect, idempotencyKey } from './replay/effects.js';
+export { ApprovalRequiredError, damaged, RecordingError } from './replay/errors.js';
+export { unlessHalted } from './replay/feature.js';
+export { folderRecordings } from './replay/folder-store.js';
+export {
+  FORMAT,
+  latestCalls,
+  parseKey,
+  type RecordedCall,
+  type RecordedError,
+  type Recording,
+} from './replay/format.js';
+export { loadPlayer } from './replay/load.js';
+export { openRecording } from './replay/migrate.js';
+export { REQUEST_ON_SPAN, type SpanPart } from './replay/on-spans.js';
+export { pathIn } from './replay/paths.js';
+export { Place } from './replay/recorded.js';
+export { ensureRecorder, journalOf, newJournal, recorderOf, stepEnded, stepStarted } from './replay/recorder.js';
+export { redactRecording } from './replay/redact.js';
+export { EXCLUSIVE } from './replay/run-log.js';
+export { toolShapes } from './replay/shapes.js';
+export type { Approval, RecordingStore } from './replay/store.js';
+export { readRecording } from './replay/stored.js';
+export { recordError, reviveError } from './replay/thrown.js';
+export { decode, encode } from './replay/values.js';
+export { newMessages } from './run/messages.js';
+export type { RunResult } from './run/run.js';
+export { applyScopeOptions, checkScopeOptions, type ScopeOptions } from './run/scope-options.js';
+export { step } from './run/step.js';
+export { config, updateConfig } from './scope/config.js';
+export type { ApprovalRequest, InnerEvent, Outcome } from './scope/events.js';
+export { notify, reportFault } from './scope/faults.js';
+export { callerScope, inheritedByRun, standsApart } from './scope/inheritance.js';
+export { addServers } from './scope/inputs.js';
+export type { AnyMember, Members } from './scope/member.js';
+export { markSideEffect, markSpent } from './scope/retry.js';
+export { book, markDegraded, newRun, newStep, trackBusy } from './scope/run-state.js';
+export {
+  briefForCallee,
+  currentScope,
+  type Deadline,
+  EMPTY_SCOPE,
+  inScope,
+  type RetryOptions,
+  type RetryState,
+  type RunState,
+  type Scope,
+} from './scope/scope.js';
+export { shared } from './scope/shared.js';
+export { abortError, onAbort, sleep, throwIfAborted, unlessAborted } from './scope/signals.js';
+export { type Purpose, summarize, type UsageEvent } from './scope/usage.js';
+export type { Topology } from './team/define.js';
+export { memberList } from './team/members.js';
+export { watch } from './team/watch.js';
+export { failureLabel, hasOwnWords } from './telemetry/failure-text.js';
+export { LABEL, METRIC, type MetricSpec } from './telemetry/metric-names.js';
+export {
+  ATTR,
+  CONTENT,
+  EVENT,
+  INSTRUMENTATION_NAME,
+  isContent,
+  type Kind,
+  SPAN_FORMAT_VERSION,
+  wasNotSent,
+} from './telemetry/names.js';
+export { OpenSpan, observe, type SpanSpec } from './telemetry/span.js';
+export type { NetworkAgent } from './topologies/network.js';
+export type { Mail, MailOptions } from './topologies/network-mail.js';
+export { jsonText } from './values/file-text.js';
+export { canonical, digest, isFields } from './values/json.js';
+export { shorten, toJson, toText } from './values/text.js';

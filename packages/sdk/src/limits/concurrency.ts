@@ -1,0 +1,61 @@
+import type { ModelCall, NextModel } from '../model/call.js';
+import type { Feature } from '../model/feature.js';
+import type { Reply } from '../model/model.js';
+import { aNumber } from '../model/options.js';
+import { config } from '../scope/config.js';
+import { declareFields } from '../scope/scope.js';
+import { shared } from '../scope/shared.js';
+import { ATTR } from '../telemetry/names.js';
+import type { Slots } from './slots.js';
+import { slots } from './slots.js';
+
+export interface ConcurrencySettings {
+  /** Model requests in flight at once: in a run or a scope or, in `configure()`, in the whole process. */
+  concurrency?: number;
+}
+
+declare module '../model/settings.js' {
+  interface ScopeLimits extends ConcurrencySettings {}
+}
+
+declare module '../scope/scope.js' {
+  interface Scope {
+    readonly slots: readonly Slots[];
+  }
+}
+
+declareFields('limit', { slots: [] });
+
+const processSlots = shared('slots', () => slots(() => config().concurrency ?? Number.POSITIVE_INFINITY));
+
+async function sendInTurn(call: ModelCall, next: NextModel, limits: readonly Slots[]): Promise<Reply> {
+  const { span, scope } = call;
+  const queuedAt = performance.now();
+  let held = 0;
+  try {
+    // Innermost first, always, so that two calls never wait for each other's slots.
+    for (const limit of limits) {
+      await limit.take(scope.signal);
+      held += 1;
+    }
+    const before = Number(span.attributes[ATTR.queuedMs] ?? 0);
+    span.set({ [ATTR.queuedMs]: before + Math.round(performance.now() - queuedAt) });
+    return await next(call);
+  } finally {
+    for (const limit of limits.slice(0, held)) limit.give();
+  }
+}
+
+/** Holds a slot of every concurrency limit in force while the request is out, and never during a backoff. */
+export const concurrencyLimits: Feature = {
+  options: { scope: { concurrency: aNumber({ min: 1, whole: true }) } },
+  layer({ concurrency }) {
+    if (concurrency === undefined) return undefined;
+    const own = slots(() => concurrency);
+    return (outer) => ({ ...outer, slots: [own, ...outer.slots] });
+  },
+  model(call, next) {
+    const limits = config().concurrency === undefined ? call.scope.slots : [...call.scope.slots, processSlots];
+    return limits.length === 0 ? next(call) : sendInTurn(call, next, limits);
+  },
+};

@@ -1,0 +1,108 @@
+// Moves a call to the next provider, and remembers which ones are down.
+
+import { ModelError } from '../errors/errors.js';
+import { invalid } from '../errors/expect.js';
+import type { ModelCall, NextModel } from '../model/call.js';
+import { serverOf } from '../model/chain.js';
+import type { Feature } from '../model/feature.js';
+import type { Model, Reply } from '../model/model.js';
+import { checkSettings, modelOf, optionsIn } from '../model/options.js';
+import type { ClientSettings, ModelSettings } from '../model/settings.js';
+import { noteSent } from '../scope/inputs.js';
+import { shared } from '../scope/shared.js';
+import { fieldsOf } from '../values/json.js';
+
+/** Where a call goes when the provider before it fails. What is left out stays as it was. */
+export interface Fallback extends Pick<ModelSettings, 'model' | 'params'>, ClientSettings {}
+
+export interface FallbackSettings {
+  /** The providers to try, in order, when a call fails after its retries and has given its caller nothing. */
+  fallback?: readonly Fallback[];
+}
+
+declare module '../model/settings.js' {
+  interface ModelSettings extends FallbackSettings {}
+}
+
+/** Calls in a row that must fail, each after its retries, before a provider is passed over. */
+const FAILURES_TO_OPEN = 2;
+const COOL_DOWN_MS = 30_000;
+/** Errors that say nothing of the provider's health. */
+const REQUEST_FAULTS = new Set(['BAD_REQUEST', 'CONTEXT_TOO_LONG', 'REPLY_TOO_LARGE', 'REQUEST_NOT_SENT']);
+const FALLBACK_KEYS = ['client', 'model', 'api', 'params'];
+
+// By model, which is one client's, and not by server: one tenant's spent key is no outage for the others.
+const breakers = shared('breakers', () => new WeakMap<Model, { failures: number; openUntil: number }>());
+
+function checkFallbacks(entries: readonly Fallback[], owner: string): void {
+  if (!Array.isArray(entries)) throw invalid(owner, 'fallback', 'a list of { client?, model? }', entries);
+  for (const [index, entry] of entries.entries()) {
+    const keys = Object.keys(fieldsOf(entry));
+    if (keys.length === 0 || keys.some((key) => !FALLBACK_KEYS.includes(key))) {
+      throw invalid(owner, `fallback[${index}]`, '{ client?, model?, api?, params? }', entry);
+    }
+    checkSettings(entry, `${owner}: fallback[${index}]`, []);
+  }
+}
+
+/** Whether a call may try `model`. After the cool-down one call may, and the others wait for what it finds. */
+function admits(model: Model): boolean {
+  const breaker = breakers.get(model);
+  if (!breaker || breaker.failures < FAILURES_TO_OPEN) return true;
+  if (Date.now() < breaker.openUntil) return false;
+  breaker.openUntil = Date.now() + COOL_DOWN_MS;
+  return true;
+}
+
+function noteFailure(model: Model): void {
+  breakers.set(model, { failures: (breakers.get(model)?.failures ?? 0) + 1, openUntil: Date.now() + COOL_DOWN_MS });
+}
+
+/** The call to each provider, in the order to try them: those that are down come last, since a long shot beats none. */
+function* inOrder(first: ModelCall): Generator<ModelCall> {
+  const others = (first.settings.fallback ?? []).map((entry) => {
+    const settings = { ...first.settings, ...optionsIn(entry, 'setting') };
+    return { ...first, settings, model: modelOf(settings), params: settings.params };
+  });
+  const down: ModelCall[] = [];
+  for (const call of [first, ...others]) {
+    if (admits(call.model)) yield call;
+    else down.push(call);
+  }
+  yield* down;
+}
+
+function moved(call: ModelCall, first: ModelCall, from: string): ModelCall {
+  const server = serverOf(call.model, call.settings);
+  const messages = call.messagesFor?.(server) ?? call.messages;
+  noteSent(call.scope.inputs, server, messages);
+  return { ...call, messages, moved: { from, first } };
+}
+
+async function tryEach(first: ModelCall, next: NextModel): Promise<Reply> {
+  const { progress } = first;
+  let failure: unknown;
+  let from = first.model.name;
+  for (const call of inOrder(first)) {
+    try {
+      const reply = await next(call === first ? call : moved(call, first, from));
+      // A cached or replayed reply says nothing of the provider.
+      if (progress.billable) breakers.delete(call.model);
+      return reply;
+    } catch (error) {
+      // A filter's verdict is not something to shop around.
+      if (!(error instanceof ModelError) || error.code === 'FILTERED') throw error;
+      if (!REQUEST_FAULTS.has(error.code) && !('replayed' in error)) noteFailure(call.model);
+      if (progress.delivered) throw error;
+      Object.assign(progress, { billable: false, received: 0, usage: undefined });
+      failure = error;
+      from = call.model.name;
+    }
+  }
+  throw failure;
+}
+
+export const fallbacks: Feature = {
+  options: { setting: { fallback: checkFallbacks } },
+  model: (call, next) => (call.settings.fallback?.length ? tryEach(call, next) : next(call)),
+};

@@ -1,0 +1,91 @@
+// Runs a method's body again, for `@Retry`.
+
+import { SpancastError, TimeoutError } from '../errors/errors.js';
+import { hasCause } from '../errors/message.js';
+import { mayPass } from '../model/generate.js';
+import { follow, isGenerator, isNativePromise } from '../scope/follow.js';
+import { markSpent, withRetry } from '../scope/retry.js';
+import type { RetryOptions } from '../scope/scope.js';
+import { currentScope, inScope, type RetryState, type Scope } from '../scope/scope.js';
+import { sleep } from '../scope/signals.js';
+import type { OpenSpan } from '../telemetry/span.js';
+import { Attempts } from './attempts.js';
+
+// The body may have called a model or a service itself: an HTTP refusal would only be repeated.
+function isRefusal(error: unknown): boolean {
+  const { status, code, type } = (error ?? {}) as { status?: unknown; code?: unknown; type?: unknown };
+  if (code === 'insufficient_quota' || type === 'insufficient_quota') return true;
+  return typeof status === 'number' && !mayPass(status);
+}
+
+function mayRerun(scope: Scope, state: RetryState, error: unknown): boolean {
+  if (scope.signal?.aborted || state.hadSideEffect) return false;
+  // Spancast's own errors have had their attempts, or cannot be helped by more. An inner timeout has had none.
+  return !hasCause(
+    error,
+    (cause) =>
+      state.spent?.has(cause) === true ||
+      (cause instanceof SpancastError && !(cause instanceof TimeoutError)) ||
+      (cause === error && (isRefusal(cause) || (cause as Error | undefined)?.name === 'AbortError')),
+  );
+}
+
+type Steps = Record<'next' | 'return' | 'throw', (value?: unknown) => unknown>;
+
+/**
+ * Gives what `body` gives, in the same form. A synchronous throw is retried at once, since waiting would make the
+ * method asynchronous. A generator is retried only before its first value.
+ */
+export function rerunning<T>(options: RetryOptions, span: OpenSpan | undefined, body: () => T): T {
+  const outer = currentScope();
+  const scope = withRetry(outer, options);
+  const again: Scope = { ...scope, purpose: scope.purpose === 'work' ? 'retry' : scope.purpose };
+  const attempts = new Attempts(scope, span);
+  let current: Scope = scope;
+
+  const call = (): T => {
+    const own = current;
+    return follow(body, { enter: (fn) => inScope(own, fn), end: () => {} });
+  };
+
+  function delayAfter(error: unknown): number {
+    const delayMs = mayRerun(scope, scope.retry, error) ? attempts.failed(error, true) : undefined;
+    if (delayMs === undefined) {
+      markSpent(outer, error);
+      throw error;
+    }
+    current = again;
+    return delayMs;
+  }
+
+  function attempt(action: () => unknown, redo: () => unknown): unknown {
+    for (let next = action; ; next = redo) {
+      try {
+        const result = next();
+        if (!isNativePromise(result)) return result;
+        return result.catch((error) => sleep(delayAfter(error), scope.signal).then(() => attempt(redo, redo)));
+      } catch (error) {
+        delayAfter(error);
+      }
+    }
+  }
+
+  const result = attempt(call, call);
+  if (!isGenerator(result)) return result as T;
+
+  let generator: Steps = result;
+  let started = false;
+  const restart = (): unknown => {
+    generator = call() as Steps;
+    return generator.next();
+  };
+  const retried: Steps = Object.create(result);
+  retried.return = (value) => generator.return(value);
+  retried.throw = (error) => generator.throw(error);
+  retried.next = (value) => {
+    if (started) return generator.next(value);
+    started = true;
+    return attempt(() => generator.next(), restart);
+  };
+  return retried as T;
+}

@@ -1,0 +1,90 @@
+// What a feature can do. run/chain.ts lists the features, and nothing else names them.
+
+import type { Outcome } from '../scope/events.js';
+import type { Layer, RetryOptions, RunState, Scope } from '../scope/scope.js';
+import type { OpenSpan } from '../telemetry/span.js';
+import type { Link } from './call.js';
+import type { Model } from './model.js';
+import type { ModelSettings, RunSettings, ScopeLimits } from './settings.js';
+
+/** Throws for a wrong value. It is not asked about `undefined`. */
+export type Check = (value: never, owner: string, option: string) => void;
+
+/**
+ * Where an option may stand.
+ * - `setting`: anywhere from `configure()` to `ask`. The nearest wins.
+ * - `limit`: in the same places. All that are in force apply at once, through `layer`.
+ * - `scope`: a limit of `configure()`, `run` and `withScope` alone.
+ * - `config`, `run`: in `configure()`, and in `run`.
+ */
+export type OptionKind = 'setting' | 'limit' | 'scope' | 'config' | 'run';
+
+/** Keeps a literal budget's spending from one attempt of its run to the next. */
+export interface Notebook {
+  earlier(): Spending | undefined;
+  note(spending: Spending): Promise<void>;
+}
+
+/** Where a literal budget stands, with the calls in flight counted in full. */
+export interface Spending {
+  readonly tokens: number;
+  readonly nanoUsd: number;
+  /** The alerts that it has raised. */
+  readonly marks: readonly string[];
+}
+
+/** A tool call that has had its effect. */
+export interface Deed {
+  readonly name: string;
+  readonly args: unknown;
+  readonly result: unknown;
+}
+
+/** What a run remembers of its earlier rounds and attempts, for the parts that must know. */
+export interface Memory {
+  /** A key for each item by its content, or none where items go by their place. */
+  itemKeys(scope: Scope, items: readonly unknown[]): readonly string[];
+  /** What the role in `scope` has done in the earlier rounds of its task. */
+  deeds(scope: Scope): readonly Deed[];
+  notebook(scope: Scope, owner: string): Notebook | undefined;
+  /** Set in a run that began in the first version of recordings, and must make its calls as that did. */
+  firstVersion(scope: Scope): 'replay' | 'resume' | undefined;
+}
+
+/** A link that may also have options, and take part in runs. Every member is optional. */
+export interface Feature extends Link {
+  readonly options?: { readonly [Kind in OptionKind]?: Readonly<Record<string, Check>> };
+  /** Narrows the scope of a call that has `limits`. `areConfigured` says that they are those of `configure()`. */
+  layer?(limits: ScopeLimits, owner: string, areConfigured: boolean): Layer | undefined;
+  /** The model that a name stands for. */
+  modelNamed?(name: string, settings: ModelSettings): Model;
+  /** Runs the body of a method that has `@Retry`. */
+  rerun?<T>(options: RetryOptions, span: OpenSpan | undefined, body: () => T): T;
+  /** Called for each new run, be it `run` or a bare role or topology. It may refuse the options. */
+  begin?(run: RunState, options: RunSettings): void;
+  /** Stands around the body of `run`. */
+  run?<T>(body: () => Promise<T>, options: RunSettings): Promise<T>;
+  /** `input` is undefined for the step of `run` itself. */
+  stepStarted?(span: OpenSpan, input: { readonly input?: unknown; readonly spread?: boolean } | undefined): void;
+  stepEnded?(span: OpenSpan, outcome: Outcome, value: unknown): void;
+  readonly memory?: Memory;
+  /** Its error classes by name, so that a replayed error is of its class. */
+  readonly errors?: object;
+}
+
+const installed: Feature[] = [];
+
+/** In the order of the chain. */
+export const FEATURES: readonly Feature[] = installed;
+
+export function install(features: readonly Feature[]): void {
+  installed.push(...features);
+}
+
+export const memory = (): Memory | undefined => FEATURES.find((feature) => feature.memory)?.memory;
+
+/** Runs the body of a method that has `@Retry`. */
+export function withReruns<T>(options: RetryOptions, span: OpenSpan | undefined, body: () => T): T {
+  const rerun = FEATURES.find((feature) => feature.rerun)?.rerun;
+  return rerun ? rerun(options, span, body) : body();
+}

@@ -1,0 +1,64 @@
+// The end of the model chain. It holds any `Model` to what the links count on: progress, typed errors, and an end.
+
+import { ModelError, SpancastError } from '../errors/errors.js';
+import { messageOf } from '../errors/message.js';
+import { linkedController, throwIfAborted, unlessAborted } from '../scope/signals.js';
+import { scrub } from '../telemetry/secrets.js';
+import { fieldsOf } from '../values/json.js';
+import type { ModelCall } from './call.js';
+import type { Reply } from './model.js';
+import { completeReply } from './model.js';
+
+/** As long as the `openai` client waits. */
+const DEFAULT_IDLE_MS = 600_000;
+
+/** Whether a request that was refused with this HTTP status may pass when it is sent again. */
+export const mayPass = (status: number): boolean => status < 400 || status >= 500 || [408, 409, 429].includes(status);
+
+function toModelError(cause: unknown, { model, scope }: ModelCall): SpancastError {
+  if (cause instanceof SpancastError) return cause;
+  const { status: given, statusCode = given } = fieldsOf(cause);
+  const status = typeof statusCode === 'number' ? statusCode : undefined;
+  const retryable = status === undefined || mayPass(status);
+  const message = `The model "${model.name}" failed${status ? ` with status ${status}` : ''}. Its error is this one's cause.`;
+  const details = { cause, status, retryable, detail: `Details: ${scrub(messageOf(cause), scope.run?.secrets)}` };
+  return new ModelError(status === 429 ? 'RATE_LIMITED' : retryable ? 'SERVER_ERROR' : 'BAD_REQUEST', message, details);
+}
+
+async function watched(call: ModelCall): Promise<Reply> {
+  const { model, progress, settings, signal } = call;
+  const { idleTimeoutMs = DEFAULT_IDLE_MS } = settings;
+  const { controller, unlink } = linkedController(signal);
+  const silence = setTimeout(() => controller.abort(), idleTimeoutMs);
+  const onText = (delta: string): void => {
+    if (controller.signal.aborted || delta === '') return;
+    silence.refresh();
+    progress.received += delta.length;
+    progress.delivered = true;
+    call.onText?.(delta);
+  };
+  progress.billable = true;
+  try {
+    const request = { ...call, signal: controller.signal, onText: call.onText && onText };
+    const given = await unlessAborted(Promise.resolve(model.generate(request)), controller.signal);
+    const reply = completeReply(given, `The model "${model.name}"`);
+    if (call.onText && !progress.delivered) onText(reply.text);
+    return reply;
+  } catch (cause) {
+    throwIfAborted(signal);
+    if (controller.signal.aborted) {
+      const message = `The model "${model.name}" was silent for ${idleTimeoutMs} ms. Raise idleTimeoutMs if it needs longer.`;
+      throw new ModelError('IDLE_TIMEOUT', message, { retryable: true });
+    }
+    const error = toModelError(cause, call);
+    // A refusal costs nothing. After any other failure the work may have been done.
+    if (error instanceof ModelError && error.status !== undefined && progress.received === 0) progress.billable = false;
+    throw error;
+  } finally {
+    clearTimeout(silence);
+    unlink();
+  }
+}
+
+export const generate = async (call: ModelCall): Promise<Reply> =>
+  call.model.wire ? (call.model.generate(call) as Promise<Reply>) : watched(call);

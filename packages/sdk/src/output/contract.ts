@@ -1,0 +1,159 @@
+// A schema as an agreement with a model: what to ask for, and how to read what comes back.
+
+import type { ModelSchema } from '../model/model.js';
+import { isFields, parseJson } from '../values/json.js';
+import type { Schema, SchemaIssue } from '../values/schema.js';
+import { shorten } from '../values/text.js';
+import { decode } from './decode.js';
+import { findJson, SEVERAL, unfenced } from './find-json.js';
+import { problemsOf } from './problems.js';
+import { admits, mayHold, type Shape, shapeOf, someBranch } from './shape.js';
+import { sourceOf } from './source.js';
+import { isWrapped, WRAPPER_KEY, wireSchemaOf } from './wire-schema.js';
+
+export type Checked<T> = { ok: true; value: T } | { ok: false; problems: string[] };
+
+export interface Contract<T> {
+  readonly wire: ModelSchema;
+  /** Reads a reply, or a tool call's arguments. It throws only what the schema's own code throws. */
+  read(text: string): Promise<Checked<T>>;
+}
+
+function listKeys({ schema }: ModelSchema): string {
+  const keys = Object.keys(schema.properties ?? {}).map((key) => JSON.stringify(key));
+  return shorten(keys.join(', '), 200);
+}
+
+const echoProblem = (wire: ModelSchema): string =>
+  `The reply repeats the JSON Schema. Reply with the answer itself, under the keys ${listKeys(wire)}.`;
+
+const strangeProblem = (wire: ModelSchema): string =>
+  `None of the keys is in the JSON Schema. Use the keys ${listKeys(wire)}, at the top level.`;
+
+// Some versions of zod copy this key by assignment, which would let a reply choose its result's prototype.
+function dropProtoKeys(value: unknown): void {
+  if (typeof value !== 'object' || value === null) return;
+  Reflect.deleteProperty(value, '__proto__');
+  Object.values(value).forEach(dropProtoKeys);
+}
+
+interface ZodSchema<T> {
+  safeParseAsync(value: unknown): Promise<{ data: T; error?: { issues: readonly SchemaIssue[] } }>;
+}
+
+// zod's Standard Schema entry tries a synchronous parse first. That runs an async refinement twice, and leaves its
+// first rejection unhandled, which ends the process.
+async function validate<T>(schema: Schema<T> & Partial<ZodSchema<T>>, value: unknown): Promise<Checked<T>> {
+  if (schema['~standard'].vendor === 'zod' && schema.safeParseAsync) {
+    const { data, error } = await schema.safeParseAsync(value);
+    return error ? { ok: false, problems: problemsOf(error.issues) } : { ok: true, value: data };
+  }
+  const result = await schema['~standard'].validate(value);
+  return result.issues ? { ok: false, problems: problemsOf(result.issues) } : { ok: true, value: result.value };
+}
+
+class SchemaContract<T> implements Contract<T> {
+  readonly wire: ModelSchema;
+  readonly #wrapped: boolean;
+
+  constructor(
+    private readonly schema: Schema<T>,
+    private readonly shape: Shape,
+  ) {
+    this.wire = wireSchemaOf(shape);
+    this.#wrapped = isWrapped(shape);
+  }
+
+  async read(text: string): Promise<Checked<T>> {
+    let echoed = false;
+    const found = findJson(text, (value) => {
+      const isEcho = this.#isEcho(value);
+      echoed ||= isEcho;
+      return !isEcho && (isFields(value) || this.#admits(value));
+    });
+    if ('problem' in found) return this.#withoutJson(unfenced(text), echoed ? echoProblem(this.wire) : found.problem);
+    if (/__proto__|\\u00/.test(text)) found.values.forEach(dropProtoKeys);
+    const [only] = found.values;
+    if (found.values.length === 1)
+      return this.#isEcho(only) ? { ok: false, problems: [echoProblem(this.wire)] } : this.#check(only);
+    const distinct = new Map(found.values.map((value) => [JSON.stringify(value), value]));
+    const results: Checked<T>[] = [];
+    for (const value of distinct.values()) results.push(await this.#check(value));
+    const passed = results.filter(({ ok }) => ok);
+    const chosen = passed[0] ?? results.at(-1);
+    // To pick one of two answers would be a guess.
+    return chosen && passed.length <= 1 ? chosen : { ok: false, problems: [SEVERAL] };
+  }
+
+  #admits(value: unknown): boolean {
+    return someBranch(this.shape.root, this.shape, (node) => admits(node, value));
+  }
+
+  // A schema whose fields are all optional would pass its own echo, as an empty answer.
+  #isEcho(value: unknown): boolean {
+    if (!isFields(value) || value.type !== 'object' || !isFields(value.properties)) return false;
+    const own = Object.keys(this.wire.schema.properties ?? {});
+    const echoed = value.properties;
+    return own.length > 0 && !own.includes('properties') && own.every((key) => key in echoed && !(key in value));
+  }
+
+  // A schema whose fields are all optional would pass `{"output": {…}}`, and lose all that is in it.
+  #isStrange(value: unknown): boolean {
+    const { root } = this.shape;
+    if (root.required?.length || !isFields(value) || Object.keys(root.properties ?? {}).length === 0) return false;
+    const keys = Object.keys(value);
+    return keys.length > 0 && !keys.some((key) => mayHold(root, key, this.shape));
+  }
+
+  async #withoutJson(text: string, problem: string): Promise<Checked<T>> {
+    // A choice may come as the bare word.
+    const isChoice = someBranch(
+      this.shape.root,
+      this.shape,
+      (node) => node.const === text || !!node.enum?.includes(text),
+    );
+    return isChoice ? this.#validate(text) : { ok: false, problems: [problem] };
+  }
+
+  #check(value: unknown): Promise<Checked<T>> {
+    if (!this.#wrapped) {
+      // Some servers encode a tool's arguments twice.
+      const twice = typeof value === 'string' && parseJson(value) !== undefined && value.startsWith('{');
+      if (twice) return this.read(value);
+      if (this.#isStrange(value)) return Promise.resolve({ ok: false, problems: [strangeProblem(this.wire)] });
+      return this.#validate(value);
+    }
+    if (!isFields(value) || !Object.hasOwn(value, WRAPPER_KEY)) return this.#validate(value);
+    const inner = value[WRAPPER_KEY];
+    const isAlone = Object.keys(value).length === 1;
+    // A schema whose fields are all optional would pass the wrapper itself, as an empty answer.
+    if ((isAlone || this.#admits(inner)) && !mayHold(this.shape.root, WRAPPER_KEY, this.shape))
+      return this.#validate(inner);
+    // The model may have left the wrapper out, and the answer may have a field of the same name.
+    return isAlone ? this.#either(inner, value, false) : this.#either(value, inner, !this.#admits(value));
+  }
+
+  /** The first reading that passes. If neither does, the problems are those of the likelier. */
+  async #either(one: unknown, other: unknown, otherIsLikelier: boolean): Promise<Checked<T>> {
+    const first = await this.#validate(one);
+    if (first.ok) return first;
+    const second = await this.#validate(other);
+    return second.ok || otherIsLikelier ? second : first;
+  }
+
+  #validate(value: unknown): Promise<Checked<T>> {
+    return validate(this.schema, decode(value, this.shape));
+  }
+}
+
+const contracts = new WeakMap<object, Contract<unknown>>();
+
+/** `owner` names what the schema belongs to, for the error about one that cannot be sent to a model. */
+export async function contractOf<T>(schema: Schema<T>, owner: string): Promise<Contract<T>> {
+  if (!contracts.has(schema)) {
+    const contract = new SchemaContract(schema, shapeOf(await sourceOf(schema, owner), owner));
+    // Calls that start together must share one, since what a server refuses is remembered by schema.
+    if (!contracts.has(schema)) contracts.set(schema, contract);
+  }
+  return contracts.get(schema) as Contract<T>;
+}

@@ -1,0 +1,42 @@
+// A schema's issues as short sentences that a model can act on.
+import type { SchemaIssue } from '../values/schema.js';
+import { shorten } from '../values/text.js';
+
+const MAX_PROBLEMS = 10;
+const MAX_PROBLEM_LENGTH = 300;
+
+type Path = NonNullable<SchemaIssue['path']>;
+/** zod keeps what each branch of a union found wrong under `errors`. */
+type Issue = SchemaIssue & { readonly errors?: readonly (readonly Issue[])[] };
+
+function nameOf(path: Path): string {
+  const keys = path.map((step) => (typeof step === 'object' ? step.key : step));
+  return keys.map((key, at) => (typeof key === 'number' ? `[${key}]` : `${at ? '.' : ''}${String(key)}`)).join('');
+}
+
+function plain(message: string): string {
+  return message
+    .replace(/^Invalid input: /, '')
+    .replace(/^expected date\b/, 'expected an ISO 8601 date such as 2030-01-31T09:00:00Z')
+    .replace(/^expected (.*), received undefined$/, 'is missing (expected $1)');
+}
+
+/** A union's own message says nothing, so its nearest branch speaks, or all of them if none is near. */
+function sentences(issue: Issue, outer: Path): string[] {
+  const path = [...outer, ...(issue.path ?? [])];
+  const branches = Array.isArray(issue.errors) ? (issue.errors as readonly (readonly Issue[])[]) : [];
+  const [nearest] = branches
+    .filter((found) => found.some((one) => one.path?.length))
+    .sort((a, b) => a.length - b.length);
+  if (nearest) return nearest.slice(0, MAX_PROBLEMS).flatMap((inner) => sentences(inner, path));
+  const messages = (branches.length > 0 ? branches.flat() : [issue]).map(({ message }) => plain(message));
+  const text = [...new Set(messages)].join(', or ');
+  return [path.length > 0 ? `Field "${shorten(nameOf(path), 100)}": ${text}` : `The answer: ${text}`];
+}
+
+export function problemsOf(issues: readonly SchemaIssue[]): string[] {
+  const problems = issues.slice(0, MAX_PROBLEMS).flatMap((issue) => sentences(issue, []));
+  const shown = problems.slice(0, MAX_PROBLEMS).map((problem) => shorten(problem, MAX_PROBLEM_LENGTH));
+  const more = Math.max(issues.length, problems.length) - shown.length;
+  return more > 0 ? [...shown, `${more} more problems are not listed.`] : shown;
+}

@@ -1,0 +1,7 @@
+// How a model that takes no schema of its own is told of one. JSON mode is refused unless the prompt has the word "JSON".
+import type { JsonSchema } from '../values/schema.js';
+
+export function schemaInstruction(schema: JsonSchema, hasTools: boolean): string {
+  const lead = hasTools ? 'When you need no more tools, answer' : 'Answer';
+  return `${lead} with one JSON object and nothing else. It must match this JSON Schema:\n${JSON.stringify(schema)}`;
+}

@@ -1,0 +1,123 @@
+// Asks a person: through `approve`, from `approvals`, or by stopping the run until it is resumed.
+
+import { ConfigError, type ExhaustedError } from '../errors/errors.js';
+import { expectText, invalid } from '../errors/expect.js';
+import { messageOf } from '../errors/message.js';
+import type { ApprovalRequest, Outcome } from '../scope/events.js';
+import type { RunState } from '../scope/scope.js';
+import { currentScope, declareFields, type Scope } from '../scope/scope.js';
+import { throwIfAborted, unlessAborted } from '../scope/signals.js';
+import { ATTR, CONTENT } from '../telemetry/names.js';
+import { type OpenSpan, observe } from '../telemetry/span.js';
+import { canonical, digest, isFields } from '../values/json.js';
+import { shorten } from '../values/text.js';
+import { idIn } from './effects.js';
+import { ApprovalRequiredError } from './errors.js';
+import { keyOf } from './format.js';
+import { Place } from './recorded.js';
+import { ensureRecorder, journalOf, type Recorder } from './recorder.js';
+import type { Approval, Approve } from './store.js';
+import { encode } from './values.js';
+
+declare module '../scope/scope.js' {
+  interface Scope {
+    readonly approve: Approve | undefined;
+    readonly approvals: Readonly<Record<string, Approval>>;
+  }
+}
+
+declareFields('request', { approve: undefined });
+// Answers by id stay with the recording: each is bound to one exact call in it, which could not be resumed otherwise.
+declareFields('place', { approvals: {} });
+
+const MAX_BY_LENGTH = 200;
+
+type Answer = Exclude<Approval, boolean>;
+
+export function toAnswer(given: unknown, owner: string, option: string): Answer {
+  const answer = typeof given === 'boolean' ? { approved: given } : given;
+  if (!isFields(answer) || typeof answer.approved !== 'boolean') {
+    throw invalid(owner, option, 'true, false or { approved, by?, reason? }', isFields(given) ? given.approved : given);
+  }
+  const { approved, by, reason } = answer;
+  expectText(owner, `"by" in ${option}`, by);
+  expectText(owner, `"reason" in ${option}`, reason || undefined);
+  return { approved, by, reason: reason || undefined } as Answer;
+}
+
+export async function askFor(request: ApprovalRequest, recorder: Recorder, scope: Scope): Promise<Answer> {
+  const { approve, approvals, run } = scope;
+  if (Object.hasOwn(approvals, request.id)) return toAnswer(approvals[request.id], 'run()', 'an approval');
+  run?.emit?.({ type: 'approval', status: 'requested', request });
+  try {
+    const signal = scope.signal ?? new AbortController().signal;
+    const given = approve && (await unlessAborted(Promise.resolve(approve(request, { signal })), signal));
+    if (given !== undefined) return toAnswer(given, 'run()', 'what approve returns');
+  } catch (cause) {
+    throwIfAborted(scope.signal);
+    const message = `Asking for the approval of "${request.name}" failed, so it was not run. Fix \`approve\`, and resume.`;
+    recorder.halted ??= new ConfigError('APPROVAL_FAILED', message, { cause, detail: `Cause: ${messageOf(cause)}` });
+    throw recorder.halted;
+  }
+  throw await recorder.stopFor([request], scope.path);
+}
+
+function notePending(span: OpenSpan, _outcome: Outcome, value: unknown): void {
+  if (value instanceof ApprovalRequiredError) span.set({ [ATTR.decisionChoice]: 'pending' });
+}
+
+/** A person's answer, in a decision span. A recorded answer stands, so that nobody is asked twice. */
+export function requestApproval(
+  { kind, name, args }: Pick<ApprovalRequest, 'kind' | 'name' | 'args'>,
+  scope: Scope,
+): Promise<Answer> {
+  const run = scope.run as RunState;
+  const recorder = ensureRecorder(journalOf(scope));
+  const asked = { name, args: encode(args).value };
+  const place = new Place(recorder, {
+    kind: 'approval',
+    scope,
+    hash: digest(canonical(asked)),
+    request: asked,
+    names: kind === 'tool' ? [name] : [],
+    mayRun: true,
+  });
+  const { runId } = recorder.journal;
+  const id = idIn(scope, runId, keyOf(place.asked));
+  const request: ApprovalRequest = { id, kind, name, args, agent: scope.role?.agent, runId };
+  const attributes = { [ATTR.agent]: scope.role?.agent, [ATTR.role]: scope.role?.name };
+  return observe(
+    { kind: 'decision', name: `decide approval of ${name}`, attributes, scope, onEnd: notePending },
+    async (span) => {
+      span.content(CONTENT.input, args);
+      const answer = await place.fill({
+        span,
+        perform: () => askFor(request, recorder, scope),
+        save: (given) => given,
+        restore: (result) => result as Answer,
+      });
+      const status = answer.approved ? 'approved' : 'refused';
+      span.set({ [ATTR.decisionChoice]: status, [ATTR.decisionBy]: shorten(answer.by ?? 'caller', MAX_BY_LENGTH) });
+      span.content(CONTENT.comment, answer.reason);
+      run.emit?.({ type: 'approval', status, request });
+      return answer;
+    },
+  );
+}
+
+/**
+ * For a topology's `onExhausted`: puts its latest output to a person, by the same means as a tool's approval.
+ * If that is refused, or there is no output, the `ExhaustedError` stands.
+ */
+export function askPerson(name = 'result'): (error: ExhaustedError) => Promise<never> {
+  expectText('askPerson()', 'the name', name);
+  return async (error) => {
+    const scope = currentScope();
+    if (error.best === undefined || !scope.run) throw error;
+    const args = { output: error.best, problem: error.message };
+    const { approved } = await requestApproval({ kind: 'result', name, args }, scope);
+    if (!approved) throw error;
+    // The topology has put its own latest output here, so it fits whatever type that has.
+    return error.best as never;
+  };
+}

@@ -1,0 +1,39 @@
+// Tells which tool calls are one side effect tried again, and which are two.
+
+import type { Scope } from '../scope/scope.js';
+import { digest } from '../values/json.js';
+import { pathIn, withoutRounds } from './paths.js';
+import type { Journal } from './recorder.js';
+import { journalOf, recorderOf } from './recorder.js';
+
+export interface Claim {
+  /** The path for whatever the tool calls. It differs for each call of the tool. */
+  readonly path: string;
+  /** For a call that failed: the next equal call is the same effect, tried again. */
+  release(): void;
+}
+
+/** Numbers a call among those with the same path and arguments that have succeeded or are running. */
+export function claimEffect(journal: Journal, path: string, hash: string): Claim {
+  journal.effects ??= new Map();
+  const effect = journal.effects.get(`${hash}${path}`) ?? { taken: new Set(), calls: 0 };
+  journal.effects.set(`${hash}${path}`, effect);
+  let number = 0;
+  while (effect.taken.has(number)) number++;
+  effect.taken.add(number);
+  effect.calls += 1;
+  return { path: `${path}(${hash}-${number})#${effect.calls}`, release: () => void effect.taken.delete(number) };
+}
+
+/** An id for `what` in this run of this tenant. A run that began in version 1 keeps its ids, which had no tenant. */
+export function idIn(scope: Scope, runId: string, what: string): string {
+  const hasTenant = scope.tenant !== undefined && recorderOf(scope)?.player?.recording.origin !== 1;
+  return digest(JSON.stringify([runId, what, ...(hasTenant ? [scope.tenant] : [])]));
+}
+
+/** The same in every attempt and round, and in a replay that runs the tool live. */
+export function idempotencyKey(scope: Scope, { path }: Claim): string {
+  const journal = journalOf(scope);
+  const runId = recorderOf(scope)?.player?.recording.runId ?? journal.runId;
+  return idIn(scope, runId, withoutRounds(pathIn(journal, path)));
+}

@@ -1,0 +1,145 @@
+// Recordings as a feature: what they add to a run, and their link in each chain.
+
+import { hasCause } from '../errors/message.js';
+import type { Check, Feature } from '../model/feature.js';
+import type { RunSettings } from '../model/settings.js';
+import { config } from '../scope/config.js';
+import { isUnread } from '../scope/follow.js';
+import { currentScope, declareFields, inScope, type RunState, type Scope } from '../scope/scope.js';
+import { ApprovalRequiredError } from './errors.js';
+import type { Recording } from './format.js';
+import { itemKeys } from './items.js';
+import { loadPlayer } from './load.js';
+import { checkAllUsed } from './mismatch.js';
+import { recordedModelCall } from './model-link.js';
+import { ANY_MODEL } from './player.js';
+import { type Journal, journalOf, newJournal, recorderOf, stepEnded, stepStarted } from './recorder.js';
+import { effectsBefore } from './reworks.js';
+import { checkRecordingOptions, runIdFor, storeFor } from './run-options.js';
+import { notebookFor } from './spending.js';
+import { checkRecordingStore, type RecordingStore } from './store.js';
+import { recordedToolCall } from './tool-link.js';
+
+export interface RecordingConfig {
+  /** Keeps every run's model replies and tool results, whatever the sampling, so that it can be resumed. */
+  recordings?: RecordingStore;
+}
+
+declare module '../scope/config.js' {
+  interface Config extends RecordingConfig {}
+}
+
+declare module '../scope/scope.js' {
+  interface Scope {
+    /** Whether a replay stands around this point. Work that leaves its recording, as another tenant's does, is refused. */
+    readonly isReplay: boolean;
+  }
+}
+
+declareFields('guard', { isReplay: false });
+
+/** Gives the run its journal. A run inside another shares that one's unless it asks for its own, and in a replay always. */
+function begin(run: RunState, options: RunSettings): void {
+  checkRecordingOptions(options);
+  const { replay, resume, recordings } = options;
+  const named = runIdFor(options);
+  run.runId = named ?? run.runId;
+  const isInReplay = run.journal?.recorder?.player?.mode === 'replay';
+  if (run.journal && replay === undefined && (isInReplay || !(resume || recordings))) return;
+  run.journal = {
+    ...newJournal(run.runId, replay === undefined ? storeFor(options) : undefined),
+    isNamed: named !== undefined,
+  };
+}
+
+/** A replay needs no model's name, so that it runs in any test and any shell: only one that the code names is compared. */
+function inReplay(scope: Scope, { live }: RunSettings): Scope {
+  const named =
+    scope.settings.model ?? config().model ?? (live?.length ? process.env.SPANCAST_MODEL?.trim() : undefined);
+  return { ...scope, isReplay: true, settings: { ...scope.settings, model: named || ANY_MODEL } };
+}
+
+/** A run goes on with the goal and the history that it began with, unless it is given others. */
+function withRecordedRequest(scope: Scope, recording: Recording | undefined): Scope {
+  if (!recording) return scope;
+  const { goal, input, origin, history } = recording;
+  // Version 1 stored an inferred goal as if it had been given, and a given one is shown to every model.
+  const given = origin === 1 && goal === input ? undefined : goal;
+  return { ...scope, goal: scope.goal ?? given, history: scope.history ?? history };
+}
+
+/** Runs `fn`. A mismatch, a failed store or a missing approval ends the run, even if the program has caught it. */
+export async function unlessHalted<T>(journal: Journal, fn: () => T, options: RunSettings = {}): Promise<Awaited<T>> {
+  let output: Awaited<T> | undefined;
+  try {
+    output = await fn();
+  } catch (error) {
+    const recorder = journal.recorder;
+    const waits = recorder?.pending.length && hasCause(error, (cause) => cause instanceof ApprovalRequiredError);
+    if (!waits) throw recorder?.halted ?? error;
+  }
+  const recorder = journal.recorder;
+  if (recorder?.pending.length) await recorder.quiet();
+  if (recorder?.halted) throw recorder.halted;
+  if (recorder?.pending.length) throw await recorder.stopFor([]);
+  const player = recorder?.player;
+  player?.checkLiveUsed();
+  // An output that is lazy makes its calls as it is read.
+  if (player?.mode === 'replay' && !options.allowUnused && !options.live?.length && !isUnread(output)) {
+    if (player.unused.length > 0) await recorder?.quiet();
+    checkAllUsed(player);
+  }
+  return output as Awaited<T>;
+}
+
+async function around<T>(body: () => Promise<T>, options: RunSettings): Promise<T> {
+  const outer = currentScope();
+  const run = outer.run as RunState;
+  const journal = journalOf(outer);
+  const { replay, resume, approve = outer.approve, approvals } = options;
+  const scope = {
+    ...(replay === undefined ? outer : inReplay(outer, options)),
+    approve,
+    approvals: { ...outer.approvals, ...approvals },
+  };
+  if (journal === run.parent?.journal) return inScope(scope, body);
+  const inner = withRecordedRequest(
+    scope,
+    replay !== undefined || resume ? await loadPlayer(journal, options) : undefined,
+  );
+  if (inner.goal) run.request = inner.goal;
+  return unlessHalted(journal, () => inScope(inner, body), options);
+}
+
+const checkStore: Check = (store, owner) => checkRecordingStore(owner, store);
+/** `begin` checks these, since they depend on one another. */
+const RUN_OPTIONS = [
+  'replay',
+  'resume',
+  'recordings',
+  'live',
+  'normalize',
+  'approve',
+  'approvals',
+  'effects',
+  'allowUnused',
+];
+
+export const recordings: Feature = {
+  options: { config: { recordings: checkStore }, run: Object.fromEntries(RUN_OPTIONS.map((name) => [name, () => {}])) },
+  model: recordedModelCall,
+  tool: recordedToolCall,
+  begin,
+  run: around,
+  stepStarted,
+  stepEnded,
+  memory: {
+    itemKeys,
+    deeds: effectsBefore,
+    notebook: notebookFor,
+    firstVersion(scope) {
+      const player = recorderOf(scope)?.player;
+      return player?.recording.origin === 1 ? player.mode : undefined;
+    },
+  },
+};

@@ -1,0 +1,132 @@
+// A recording as it is stored. What is written here must open in every later release.
+
+import type { Spending } from '../model/feature.js';
+import type { Outcome } from '../scope/events.js';
+import type { Message } from '../values/message.js';
+
+export const FORMAT = 'spancast.recording';
+export const VERSION = 2;
+
+export const KINDS = ['model', 'tool', 'approval', 'remote'] as const;
+export type CallKind = (typeof KINDS)[number];
+
+export interface RecordedError {
+  /** The name of its class. */
+  readonly type: string;
+  readonly message: string;
+  /** Its own properties, such as `code` and `status`. */
+  readonly fields?: unknown;
+  /** Only on Spancast's errors. */
+  readonly summary?: string;
+  readonly fatal?: boolean;
+  readonly cause?: RecordedError;
+}
+
+/** How a call ended: with a result or an error, and perhaps after it was given up. */
+export interface Ending {
+  readonly result?: unknown;
+  readonly error?: RecordedError;
+  readonly aborted?: 'timeout' | 'signal';
+  readonly stream?: {
+    /** Of the chunks of text. */
+    readonly lengths: readonly number[];
+    /** Only where it is not the reply's. */
+    readonly text?: string;
+    /** What an instrumented client had been given when its stream broke off. */
+    readonly events?: readonly unknown[];
+  };
+}
+
+/** What the run learnt of a call after it had ended. */
+export interface Marks {
+  /** An `ask` gave up on this reply. */
+  readonly rejected?: boolean;
+  /** The latest attempt got to its end without this call. */
+  readonly stale?: boolean;
+  /** A person has let the run go on without making this effect again. */
+  readonly settled?: boolean;
+}
+
+/** `kind`, `path`, `hash` and `n` find a call. None depends on when it finished. */
+export interface RecordedCall extends Ending, Marks {
+  readonly kind: CallKind;
+  /** The members, roles and rounds that lead to it. */
+  readonly path: string;
+  /** Of the request, before a budget's cut and redaction. */
+  readonly hash: string;
+  /** How many calls with the same path and hash began before it. */
+  readonly n: number;
+  /** What was meant: for a model call, without Spancast's own wording. `normalize` and a mismatch's difference see it. */
+  readonly request: unknown;
+  /** Other requests that this call answers too, where a migration could not tell which one was meant. */
+  readonly also?: readonly unknown[];
+  /** Set once a tool that is not `readOnly` has started. With no result or error, nobody knows how it ended. */
+  readonly effect?: { readonly id?: string; readonly idempotent?: boolean };
+}
+
+/** What is known of a run when it makes its first call. */
+export interface RunStart {
+  readonly runId: string;
+  readonly traceId?: string;
+  readonly spanId?: string;
+  readonly tenant?: string;
+  /** What the run's first agent or topology was given, if that is JSON of modest size. */
+  readonly input?: unknown;
+  /** Set where `input` is the list of a role's several arguments, and not one argument that is a list. */
+  readonly spread?: boolean;
+  readonly goal?: string | false;
+  readonly history?: readonly Message[];
+  /** The version in which the run began, if that is an earlier one. It keeps that version's paths and ids. */
+  readonly origin?: number;
+}
+
+export interface RunEnd {
+  /** Missing where the process died, or the run is still going. `waiting` is for an approval. */
+  readonly outcome?: Outcome | 'waiting';
+  /** What the run gave, if that is JSON of modest size. */
+  readonly output?: unknown;
+  /** Whether a `timeoutMs` ran out anywhere in it. */
+  readonly timedOut?: boolean;
+  /** By the place of each literal budget in the run. */
+  readonly budgets?: Readonly<Record<string, Spending>>;
+}
+
+/** A run's model replies, tool results and approvals. It is plain JSON. */
+export interface Recording extends RunStart, RunEnd {
+  readonly format: typeof FORMAT;
+  readonly version: number;
+  /** Where it joins several runs of one trace: their ids. It can be replayed, and not resumed. */
+  readonly runIds?: readonly string[];
+  /** Set on a fixture, whose personal data are stand-ins. It can be replayed, and not resumed. */
+  readonly redacted?: boolean;
+  /** Set on one from a trace that may lack an effect which had started, since a span shows only once it has ended. */
+  readonly lacksStarts?: boolean;
+  /** In the order in which they finished. */
+  readonly calls: readonly RecordedCall[];
+}
+
+export type CallKey = Pick<RecordedCall, 'kind' | 'path' | 'hash' | 'n'>;
+
+export const keyOf = ({ kind, hash, n, path }: CallKey): string => `${kind} ${hash} ${n} ${path}`;
+
+export function parseKey(key: string): CallKey {
+  const [kind, hash = '', n, ...path] = key.split(' ');
+  return { kind: kind as CallKind, path: path.join(' '), hash, n: Number(n) };
+}
+
+export const hasEnded = ({ result, error, aborted }: RecordedCall): boolean =>
+  (result ?? error ?? aborted) !== undefined;
+
+/** Whether the call gave something to go on from. An effect that a fatal error stopped may be half done. */
+export const hasAnswer = ({ kind, result, error }: RecordedCall): boolean =>
+  result !== undefined || (kind === 'tool' && error !== undefined && !error.fatal);
+
+/** Each call once. A call that was made again, as after a failure, stands where it last finished. */
+export function latestCalls(calls: Iterable<RecordedCall>): RecordedCall[] {
+  const latest = new Map<string, RecordedCall>();
+  for (const call of calls) {
+    latest.delete(keyOf(call));
+    latest.set(keyOf(call), call);
+  }
+  return [...latest.values()];
+}

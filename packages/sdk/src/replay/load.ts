@@ -1,0 +1,90 @@
+// Reads what a run is to replay or resume.
+
+import { trace } from '@opentelemetry/api';
+import type { RunSettings } from '../model/settings.js';
+import { currentScope, type Scope } from '../scope/scope.js';
+import { ATTR } from '../telemetry/names.js';
+import { EffectGuard } from './effect-guard.js';
+import { RecordingError } from './errors.js';
+import { hasEnded, keyOf, latestCalls, type Recording } from './format.js';
+import { openRecording } from './migrate.js';
+import { Player } from './player.js';
+import { ensureRecorder, type Journal, type Recorder } from './recorder.js';
+import { storeFor } from './run-options.js';
+import type { RecordingStore } from './store.js';
+import { readRecording, readRun, recordingIn } from './stored.js';
+
+function notFound(runId: string): RecordingError {
+  return new RecordingError(
+    'RECORDING_NOT_FOUND',
+    `The store has no recording of run ${JSON.stringify(runId)}. It may have expired, made no call, or be another ` +
+      "tenant's. If that is a trace's id, read it with loadRecording() in spancast/otel.",
+  );
+}
+
+function checkResumable({ redacted, runIds, tenant }: Recording, scope: Scope): void {
+  const cannot = (code: string, why: string): RecordingError =>
+    new RecordingError(code, `This recording cannot be resumed: ${why}`);
+  if (redacted) throw cannot('RECORDING_REDACTED', 'it is a fixture, whose data are stand-ins. Use `replay`.');
+  if (runIds) {
+    throw cannot('RECORDING_FOREIGN', `it joins several runs. Give loadRecording() a \`runId\`: ${runIds.join(', ')}.`);
+  }
+  if (tenant !== scope.tenant) {
+    throw cannot('RECORDING_FOREIGN', "it is another tenant's. Give the run the `tenant` that it began with.");
+  }
+}
+
+async function toReplay(options: RunSettings, replay: Recording | string): Promise<Recording> {
+  if (typeof replay !== 'string') return openRecording(replay, 'The value of `replay`');
+  const recording = await readRecording(storeFor(options) as RecordingStore, replay);
+  if (recording) return recording;
+  throw notFound(replay);
+}
+
+/** Refuses an id that the store lacks before a lease is taken on it, which would leave a line behind. */
+async function checkStored(store: RecordingStore, runId: string, scope: Scope): Promise<void> {
+  if (await readRecording(store, runId)) return;
+  const other = recordingIn(await readRun(store, runId), runId);
+  if (other) checkResumable(other, scope);
+  throw notFound(runId);
+}
+
+/** The store may know more than a copy that was taken earlier, as when an approval is sent twice. */
+async function toResume(recorder: Recorder, { resume }: RunSettings): Promise<Recording | undefined> {
+  const { store, runId } = recorder.journal;
+  const { scope } = recorder.root.spec;
+  const given = typeof resume === 'object' ? openRecording(resume, 'The value of `resume`') : undefined;
+  if (given) checkResumable(given, scope);
+  if (store && typeof resume === 'string') await checkStored(store, runId, scope);
+  const kept = recorder.log && recordingIn(await recorder.log.acquire(currentScope().signal), runId);
+  if (!given) return kept;
+  const known = new Set(kept?.calls.map(keyOf));
+  recorder.unstored = given.calls.filter((call) => !known.has(keyOf(call)) && (!kept || hasEnded(call)));
+  return kept ? { ...kept, calls: latestCalls([...kept.calls, ...recorder.unstored]) } : given;
+}
+
+async function load(recorder: Recorder, options: RunSettings): Promise<Recording | undefined> {
+  const { replay, effects = {} } = options;
+  const recording = await (replay === undefined ? toResume(recorder, options) : toReplay(options, replay));
+  if (!recording) return undefined;
+  const mode = replay === undefined ? 'resume' : 'replay';
+  recorder.player = new Player(recording, mode, options);
+  if (mode === 'resume') {
+    recorder.guard = new EffectGuard(recorder.player, effects, recorder);
+    recorder.budgets = recording.budgets && { ...recording.budgets };
+  }
+  const { traceId, spanId } = recording;
+  recorder.root.set({ [ATTR.recordingMode]: mode, [ATTR.recordingTraceId]: traceId });
+  // The spans of an older SDK cannot take a link once they have started.
+  const link = traceId && spanId && { context: { traceId, spanId, traceFlags: 1 } };
+  if (link) recorder.root.enter(() => trace.getActiveSpan()?.addLink?.(link));
+  return recording;
+}
+
+/** Reads what is to be replayed or resumed, and links the run's span to the one that recorded it. */
+export function loadPlayer(journal: Journal, options: RunSettings): Promise<Recording | undefined> {
+  const recorder = ensureRecorder(journal);
+  const loading = load(recorder, options);
+  recorder.loading = loading;
+  return loading;
+}

@@ -1,0 +1,99 @@
+// Brings a recording of an earlier version to today's as it is read, so that a replay knows of one version only.
+import { withoutCredentials } from '../telemetry/secrets.js';
+import { canonical, digest, isFields } from '../values/json.js';
+import { checkRecording } from './check.js';
+import { hasAnswer, type RecordedCall, type Recording, VERSION } from './format.js';
+import { shapeOfSchema, toolShapes } from './shapes.js';
+import { addedInstructions, dataOfToolAnswer, dataOfTurn, type Reading } from './wording-v1.js';
+
+type Fields = Record<string, unknown>;
+
+const BOTH = [true, false];
+
+const recordsIn = (list: unknown): Fields[] => (Array.isArray(list) ? list.filter(isFields) : []);
+
+/** `parts` with each text changed, and without those that come to nothing. */
+function withTexts(parts: unknown, change: (text: string) => string): Fields[] {
+  return recordsIn(parts)
+    .map((part) => (typeof part.content === 'string' ? { ...part, content: change(part.content) } : part))
+    .filter(({ content }) => content !== '');
+}
+
+/** What the request of version 1 may have meant, the likeliest first. */
+function intentsOf(request: Fields, historyLength: number, fromTools: ReadonlySet<unknown>): Fields[] {
+  const isOwnRole = recordsIn(request.instructions).some(
+    ({ content }) => addedInstructions(`${content}`) !== undefined,
+  );
+  const instructions = withTexts(request.instructions, (text) => addedInstructions(text) ?? text);
+  const messages = recordsIn(request.messages);
+  const literal = {
+    ...request,
+    output: request.output && !isOwnRole ? shapeOfSchema(request.output) : undefined,
+    instructions: instructions.length > 0 ? instructions : undefined,
+    tools: request.tools && toolShapes(recordsIn(request.tools)),
+  };
+  // Spancast worded nothing of an instrumented client's own call.
+  if (isFields(request.params) && request.params.direct) return [literal];
+  const lastTurn = messages.findLastIndex(({ role }) => role === 'user');
+  const answered = (part: Fields): Fields =>
+    typeof part.response === 'string' ? { ...part, response: dataOfToolAnswer(part.response, fromTools) } : part;
+  const read = (reading: Reading, from = 0): Fields => ({
+    ...literal,
+    messages: messages
+      .map((message, index) => {
+        if (index < lastTurn) return message;
+        if (index > lastTurn) return { ...message, parts: recordsIn(message.parts).map(answered) };
+        return { ...message, parts: withTexts(message.parts, (text) => dataOfTurn(text, reading, isOwnRole)) };
+      })
+      .slice(from),
+  });
+  const readings = BOTH.flatMap((ownValues) =>
+    BOTH.flatMap((input) => BOTH.map((goal) => ({ goal, input, ownValues }))),
+  );
+  // A run inside another was given that one's goal and history.
+  const nested = read({ goal: false, input: true, ownValues: true }, Math.min(historyLength, Math.max(0, lastTurn)));
+  return [...readings.map((reading) => read(reading)), nested, literal];
+}
+
+/** Calls that differed only in wording are now equal, and are counted in the order in which they ended. */
+function recount(calls: readonly RecordedCall[], before: readonly RecordedCall[]): RecordedCall[] {
+  const groups = new Map<string, number[]>();
+  for (const [index, { kind, hash, path }] of calls.entries()) {
+    const group = groups.get(`${kind} ${hash} ${path}`) ?? [];
+    groups.set(`${kind} ${hash} ${path}`, group);
+    group.push(index);
+  }
+  const counted = [...calls];
+  for (const group of groups.values()) {
+    if (new Set(group.map((index) => before[index]?.hash)).size === 1) continue;
+    for (const [n, index] of group.entries()) counted[index] = { ...(calls[index] as RecordedCall), n };
+  }
+  return counted;
+}
+
+function fromVersion1(recording: Recording): Recording {
+  const { calls, history = [] } = recording;
+  const fromTools = new Set(
+    calls.map(({ result, error }) => {
+      if (error) return error.summary === undefined && `Error: ${error.message}`;
+      return isFields(result) && result.value;
+    }),
+  );
+  const migrated = calls.map((call): RecordedCall => {
+    // It did not say which tools have effects, so any may.
+    if (call.kind === 'tool') return hasAnswer(call) ? { ...call, effect: {} } : call;
+    if (call.kind !== 'model' || !isFields(call.request)) return call;
+    const forms = [
+      ...new Set(intentsOf(call.request, history.length, fromTools).map((form) => canonical(withoutCredentials(form)))),
+    ];
+    const [request, ...also] = forms.map((json) => JSON.parse(json));
+    return { ...call, hash: digest(forms[0] as string), request, ...(also.length > 0 && { also }) };
+  });
+  return { ...recording, version: VERSION, origin: 1, calls: recount(migrated, calls) };
+}
+
+/** `value` as a recording of today's version. It refuses what is foreign, newer or damaged; `what` names it then. */
+export function openRecording(value: unknown, what: string): Recording {
+  const recording = checkRecording(value, what);
+  return recording.version === 1 ? fromVersion1(recording) : recording;
+}

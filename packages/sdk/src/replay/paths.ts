@@ -1,0 +1,26 @@
+// What a call's path says of it: /pipeline/each/clerk:~{item}#1/clerk.clerk/pay({arguments}-0)#1/…
+
+/** The round of a task (`writer:t1#2`) and the attempt of a tool call (`pay(…)#2`): both do the same work again. */
+const REPEAT = /(:[^/]*|\([0-9a-f]{32}-\d+\))#\d+(?=\/|$)/g;
+const TOOL_CALL = /\([0-9a-f]{32}-\d+\)(?=#\d+(?:\/|$))/;
+export const ITEM = /~[0-9a-f]{16}-\d+/g;
+const UNIT = new RegExp(`${ITEM.source}|${TOOL_CALL.source}`, 'g');
+
+export const isInsideTool = (path: string): boolean => TOOL_CALL.test(path);
+
+/** `path` from the start of the journal's run, so that it does not depend on what that run is inside. */
+export const pathIn = (journal: { readonly basePath: string }, path: string): string =>
+  path.slice(journal.basePath.length);
+
+/** The same for every round and attempt of one piece of work. */
+export const withoutRounds = (path: string): string => path.replace(REPEAT, '$1');
+
+export const parentOf = (path: string): string => path.slice(0, path.lastIndexOf('/'));
+
+export const lastNameIn = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
+
+/** The innermost item of a list that the path leads through. */
+export const itemOf = (path: string): string | undefined => path.match(ITEM)?.at(-1);
+
+/** What is judged alone in a resume: the innermost item or tool call around `path`, or else the run. */
+export const unitOf = (path: string): string => path.match(UNIT)?.at(-1) ?? '';

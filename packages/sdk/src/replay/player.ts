@@ -1,0 +1,179 @@
+// Finds the recorded answer to a call.
+import { ConfigError } from '../errors/errors.js';
+import { canonical, isFields } from '../values/json.js';
+import { type CallKey, hasEnded, keyOf, type RecordedCall, type Recording } from './format.js';
+import { ITEM, isInsideTool } from './paths.js';
+import { maskPersonalData } from './personal-data.js';
+import { standingCalls } from './standing.js';
+import { Turns } from './turns.js';
+
+/** Stands for the model in a replay that names none, and matches whichever was recorded. */
+export const ANY_MODEL = 'recorded';
+
+export interface PlayOptions {
+  /** Agents, roles and tools that run for real in a replay. */
+  live?: readonly string[];
+  /** Masks what changes from run to run, such as dates and ids. It gets each text of both requests. */
+  normalize?: (text: string) => string;
+}
+
+export interface Entry {
+  readonly call: RecordedCall;
+  readonly order: number;
+  taken: boolean;
+  /** The call's requests in the forms in which they have been compared. */
+  readonly forms: Map<string, string[]>;
+}
+
+export interface Asked extends CallKey {
+  readonly request: unknown;
+}
+
+export const takesAnyModel = ({ kind, request }: Asked): boolean =>
+  kind === 'model' && isFields(request) && request.model === ANY_MODEL;
+
+const placeOf = ({ kind, path }: CallKey): string => `${kind} ${path.replace(ITEM, '~')}`;
+
+const itemsIn = (path: string): string[] => path.match(ITEM) ?? [];
+
+function checkText(text: unknown): string {
+  if (typeof text === 'string') return text;
+  throw new ConfigError('INVALID_OPTION', `normalize must return a string, but returned ${typeof text}.`);
+}
+
+export class Player {
+  readonly turns: Turns;
+  readonly normalize: PlayOptions['normalize'];
+  /** The keys of the items that this attempt has been given. */
+  readonly listed = new Set<string>();
+  readonly #byKey = new Map<string, Entry>();
+  /** By kind and path, and again with the keys of items left out of the path. */
+  readonly #byPlace = new Map<string, Entry[]>();
+  /** The recorded item that an item has turned out to be, once its content was masked. */
+  readonly #aliases = new Map<string, string>();
+  readonly #aliased = new Set<string>();
+  readonly #live: ReadonlySet<string>;
+  readonly #unusedLive: Set<string>;
+
+  constructor(
+    readonly recording: Recording,
+    readonly mode: 'replay' | 'resume',
+    { live = [], normalize }: PlayOptions,
+  ) {
+    const due: number[] = [];
+    for (const [order, call] of (mode === 'resume' ? standingCalls(recording) : recording.calls).entries()) {
+      if (!call || !hasEnded(call)) continue;
+      const entry: Entry = { call, order, taken: false, forms: new Map() };
+      this.#byKey.set(keyOf(call), entry);
+      for (const name of new Set([`${call.kind} ${call.path}`, placeOf(call)])) {
+        const place = this.#byPlace.get(name) ?? [];
+        this.#byPlace.set(name, place);
+        place.push(entry);
+      }
+      // A tool is answered as a whole, so the calls that it made are not waited for.
+      if (live.length === 0 && !call.stale && !isInsideTool(call.path)) due.push(order);
+    }
+    for (const place of this.#byPlace.values()) place.sort((a, b) => a.call.n - b.call.n);
+    this.turns = new Turns(due);
+    this.#live = new Set(live);
+    this.#unusedLive = new Set(live);
+    const own = normalize && ((text: string) => checkText(normalize(text)));
+    this.normalize = recording.redacted ? (text) => maskPersonalData(own ? own(text) : text) : own;
+  }
+
+  get entries(): Entry[] {
+    return [...this.#byKey.values()];
+  }
+
+  /** The calls that the recorded run went on from, and that this one has not made. */
+  get unused(): RecordedCall[] {
+    const calls = this.entries.flatMap(({ call, taken }) => (taken ? [] : call));
+    return calls.filter(({ stale, aborted, path }) => !stale && !aborted && !isInsideTool(path));
+  }
+
+  isTaken(call: CallKey): boolean {
+    return this.#byKey.get(keyOf(call))?.taken === true;
+  }
+
+  isLive(names: readonly string[]): boolean {
+    const named = names.filter((name) => this.#live.has(name));
+    for (const name of named) this.#unusedLive.delete(name);
+    return named.length > 0;
+  }
+
+  /** A misspelt name must not pass for a fix that was tried. A tool that the model did not call is no mistake. */
+  checkLiveUsed(): void {
+    if (this.#live.size === 0 || this.#unusedLive.size < this.#live.size) return;
+    const names = [...this.#live].map((name) => JSON.stringify(name)).join(', ');
+    throw new ConfigError(
+      'UNKNOWN_LIVE',
+      `Nothing ran live, since the replay called no agent, role or tool named ${names}. Check the names in \`live\`. ` +
+        'An agent inside a tool runs only if that tool is live too.',
+    );
+  }
+
+  /** The recorded calls of this kind and path, taken or not. */
+  at({ kind, path }: CallKey): readonly Entry[] {
+    return this.#byPlace.get(`${kind} ${this.#recordedPath(path)}`) ?? [];
+  }
+
+  /**
+   * The recorded calls that this one may be, and that no call has taken. A fixture's stand-ins and `normalize` hide
+   * which item is which, so there an item that is not recorded may be any that is no longer listed.
+   */
+  near(asked: CallKey): Entry[] {
+    const own = this.at(asked);
+    if (own.length > 0 || (this.mode === 'resume' && !this.normalize)) return own.filter(({ taken }) => !taken);
+    const items = itemsIn(this.#recordedPath(asked.path));
+    const mayBe = (recorded: string, index: number): boolean =>
+      recorded === items[index] || !(this.listed.has(recorded) || this.#aliased.has(recorded));
+    return (this.#byPlace.get(placeOf(asked)) ?? []).filter(
+      ({ taken, call }) => !taken && itemsIn(call.path).every(mayBe),
+    );
+  }
+
+  /** The answer to `asked`, which no other call can then have. */
+  take(asked: Asked): Entry | undefined {
+    const exact = this.#byKey.get(keyOf({ ...asked, path: this.#recordedPath(asked.path) }));
+    const entry = exact && !exact.taken ? exact : this.#alike(asked);
+    if (!entry) return undefined;
+    entry.taken = true;
+    const recorded = itemsIn(entry.call.path);
+    for (const [index, item] of itemsIn(asked.path).entries()) {
+      this.#aliases.set(item, recorded[index] as string);
+      this.#aliased.add(recorded[index] as string);
+    }
+    return entry;
+  }
+
+  /** Gives the asked request as text, and each recorded call's requests in the same form. */
+  forms(asked: Asked, normalize: PlayOptions['normalize']): [string, (entry: Entry) => string[]] {
+    const anyModel = takesAnyModel(asked);
+    const name = `${anyModel} ${normalize !== undefined}`;
+    const formOf = (request: unknown): string =>
+      canonical(anyModel ? { ...(request as object), model: undefined } : request, normalize);
+    const recorded = ({ forms, call }: Entry): string[] => {
+      if (!forms.has(name)) forms.set(name, [call.request, ...(call.also ?? [])].map(formOf));
+      return forms.get(name) as string[];
+    };
+    return [formOf(asked.request), recorded];
+  }
+
+  #recordedPath(path: string): string {
+    return path.replace(ITEM, (item) => this.#aliases.get(item) ?? item);
+  }
+
+  #alike(asked: Asked): Entry | undefined {
+    // An approval is bound to the exact arguments.
+    if (asked.kind === 'approval' && this.mode === 'resume') return undefined;
+    // One with the same hash and path belongs to another of several equal calls.
+    const path = this.#recordedPath(asked.path);
+    const others = this.near(asked).filter(({ call }) => call.hash !== asked.hash || call.path !== path);
+    if (others.length === 0) return undefined;
+    const equal = (normalize?: PlayOptions['normalize']): Entry | undefined => {
+      const [form, recorded] = this.forms(asked, normalize);
+      return others.find((entry) => recorded(entry).includes(form));
+    };
+    return equal() ?? (this.normalize && equal(this.normalize));
+  }
+}

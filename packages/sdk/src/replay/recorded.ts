@@ -1,0 +1,203 @@
+// One call through a recorder: answered from the recording, or made and then kept. Every kind of call goes this way.
+import { setTimeout } from 'node:timers/promises';
+import { AbortError, TimeoutError } from '../errors/errors.js';
+import type { Scope } from '../scope/scope.js';
+import { abortError, throwIfAborted } from '../scope/signals.js';
+import { ATTR } from '../telemetry/names.js';
+import type { OpenSpan } from '../telemetry/span.js';
+import type { Effect } from './effect-guard.js';
+import { ApprovalRequiredError } from './errors.js';
+import { type CallKind, type Ending, keyOf } from './format.js';
+import { itemKey } from './items.js';
+import { mismatch } from './mismatch.js';
+import type { OnSpan } from './on-spans.js';
+import { pathIn } from './paths.js';
+import type { Asked, Entry, Player } from './player.js';
+import type { Recorder } from './recorder.js';
+import { recordError, reviveError } from './thrown.js';
+import { PATIENCE_MS } from './turns.js';
+
+export interface Question {
+  readonly kind: CallKind;
+  readonly scope: Scope;
+  readonly hash: string;
+  readonly request: unknown;
+  /** The names under which `live` lets the call run. */
+  readonly names: readonly string[];
+  /** Under these, or always with `true`, a replay runs the call only if it has no answer. */
+  readonly mayRun?: readonly string[] | true;
+  /** Set for a call that must not happen twice. */
+  readonly effect?: Effect;
+}
+
+export interface Performer<T> {
+  readonly span: OpenSpan;
+  /** What the span holds of a model's request. */
+  readonly onSpan?: () => OnSpan;
+  /** Makes the call for real. */
+  perform(): Promise<T>;
+  /** Of an effect: takes the result that a person says it had. */
+  settle?(result: unknown): T;
+  /** The result as JSON, and back. */
+  save(value: T): unknown;
+  restore(result: unknown): T;
+  /** What has been streamed so far, and how to stream it again. */
+  streamed?(value?: T): Ending['stream'];
+  restream?(ending: Ending): void;
+  /** More error classes, by name. */
+  readonly errorClasses?: object;
+}
+
+/** Aborts what the recording says was aborted: a timeout at once, and anything else by waiting for its cause. */
+async function abortAgain({ signal, deadline }: Scope, how: Ending['aborted']): Promise<void> {
+  if (how === 'timeout') deadline?.expire?.();
+  if (signal) await setTimeout(PATIENCE_MS, undefined, { signal }).catch(() => {});
+}
+
+/** Work for one of several tenants in a run is an item, so that no tenant is answered with another's recording. */
+function pathOf({ journal, root, player }: Recorder, { path, tenant }: Scope): string {
+  const own = pathIn(journal, path);
+  if (tenant === root.spec.scope.tenant || player?.recording.origin === 1) return own;
+  const item = itemKey(JSON.stringify(['tenant', tenant]));
+  player?.listed.add(item);
+  return `/tenant:${item}${own}`;
+}
+
+/** A call's place in the recording. It is taken when the call begins, so that it does not depend on timing. */
+export class Place {
+  readonly asked: Asked;
+  /** Undefined until it has been looked for. */
+  #entry: Entry | null | undefined;
+  #wasFilled = false;
+
+  constructor(
+    private readonly recorder: Recorder,
+    private readonly question: Question,
+  ) {
+    const { kind, hash, request, scope } = question;
+    const path = pathOf(recorder, scope);
+    this.asked = { kind, path, hash, n: recorder.count(kind, path, hash), request };
+  }
+
+  /** Whether the recording answers this call. */
+  get isRecorded(): boolean {
+    const { player } = this.recorder;
+    return player !== undefined && !player.isLive(this.question.names) && this.#find(player) !== null;
+  }
+
+  /** It may be called again after a failure, as for a fallback. The last ending stands. */
+  async fill<T>(performer: Performer<T>): Promise<T> {
+    const { recorder, question } = this;
+    const asks = Number(question.kind === 'model' || question.kind === 'remote');
+    recorder.active += 1;
+    recorder.asking += asks;
+    try {
+      if (recorder.halted) throw recorder.halted;
+      const { player } = recorder;
+      const opening = recorder.open();
+      if (opening) await opening;
+      if (!player || player.isLive(question.names)) return await this.#perform(performer);
+      const entry = this.#wasFilled && player.mode === 'resume' ? null : this.#find(player);
+      if (!this.#wasFilled) await (entry ? player.turns.wait(entry.order, true) : this.#missed(player));
+      return await (entry ? this.#serve(entry, player, performer) : this.#perform(performer));
+    } finally {
+      this.#wasFilled = true;
+      recorder.active -= 1;
+      recorder.asking -= asks;
+    }
+  }
+
+  #find(player: Player): Entry | null {
+    try {
+      if (this.#entry === undefined) this.#entry = player.take(this.asked) ?? null;
+      return this.#entry;
+    } catch (error) {
+      // An error of `normalize` must not go back to a model as a tool's.
+      throw this.recorder.halt(error as Error);
+    }
+  }
+
+  /** Returns if the call may be made. The recorded run may have been aborted before it came this far. */
+  async #missed(player: Player): Promise<void> {
+    const { recorder, asked } = this;
+    const { scope, names, mayRun = [] } = this.question;
+    const changed = player.near(asked).length > 0;
+    recorder.guard?.missed(asked, changed);
+    if (changed) player.turns.giveUp();
+    await player.turns.wait(Number.POSITIVE_INFINITY, scope.signal !== undefined);
+    if (player.mode === 'resume' || mayRun === true || player.isLive(mayRun)) return;
+    if (!changed && player.recording.timedOut) scope.deadline?.expire?.();
+    if (!scope.signal?.aborted) throw recorder.halt(mismatch(player, asked, names[0]));
+  }
+
+  /** Gives the work to do for an effect, once it is stored as started. */
+  async #admit<T>(effect: Effect, { perform, settle }: Performer<T>): Promise<() => T | Promise<T>> {
+    const { recorder, asked } = this;
+    const given = await recorder.guard?.admit(asked, effect).catch((error) => {
+      throw recorder.halt(error);
+    });
+    if (given && settle) return () => settle(given.result);
+    await recorder.started({ ...asked, effect });
+    return perform;
+  }
+
+  async #perform<T>(performer: Performer<T>): Promise<T> {
+    const { recorder, asked } = this;
+    const { save, streamed } = performer;
+    const { signal } = this.question.scope;
+    const aborted = (): Ending['aborted'] => {
+      if (!signal?.aborted) return undefined;
+      return signal.reason instanceof TimeoutError ? 'timeout' : 'signal';
+    };
+    const checkWanted = (): void => {
+      throwIfAborted(signal);
+      if (recorder.halted) throw recorder.halted;
+    };
+    const { effect } = this.question;
+    // Outside the `try`: an effect that does not start must leave what is known of an earlier attempt as it is.
+    if (effect) checkWanted();
+    const work = effect ? await this.#admit(effect, performer) : performer.perform;
+    let value: T;
+    try {
+      if (!effect) checkWanted();
+      value = await work();
+    } catch (error) {
+      // What stops the whole run, to wait for a person or for a fault of its recording, is not how this call ended.
+      if (error === recorder.halted || error instanceof ApprovalRequiredError) {
+        if (effect) recorder.mark('dropped', [asked]);
+        throw error;
+      }
+      const ending = signal?.aborted ? { aborted: aborted() } : { error: recordError(error) };
+      await recorder.keep({ ...asked, ...ending, stream: streamed?.(), effect }, performer, false);
+      throw error;
+    }
+    const ending = { result: save(value), aborted: aborted(), stream: streamed?.(value), effect };
+    await recorder.keep({ ...asked, ...ending }, performer, false);
+    return value;
+  }
+
+  async #serve<T>({ call }: Entry, player: Player, performer: Performer<T>): Promise<T> {
+    const { recorder, asked } = this;
+    const { scope, names, effect } = this.question;
+    const resuming = player.mode === 'resume';
+    // A resumed run is not shown the start of a stream that broke, since its fallback may still answer.
+    if (!resuming || !call.error) performer.restream?.(call);
+    if (call.aborted) await abortAgain(scope, call.aborted);
+    // What had aborted it has not come again.
+    if (resuming && call.result === undefined && !call.error && !call.stream && !scope.signal?.aborted) {
+      return this.#perform(performer);
+    }
+    performer.span.set({ [ATTR.source]: 'replay' });
+    const isStored = resuming && keyOf(call) === keyOf(asked);
+    await recorder.keep({ ...call, ...asked, also: undefined, stale: undefined, effect }, performer, isStored);
+    if (resuming && !isStored) recorder.mark('dropped', [call]);
+    if (call.result !== undefined) return performer.restore(call.result);
+    if (call.error) throw reviveError(call.error, performer.errorClasses);
+    if (scope.signal?.aborted) throw abortError(scope.signal);
+    if (player.recording.outcome === 'cancelled') throw new AbortError();
+    const cause = call.aborted === 'timeout' ? 'a timeout' : 'an abort';
+    throw recorder.halt(
+      mismatch(player, asked, names[0], `it never finished in the recorded run, because of ${cause}`),
+    );
+  }
+}

@@ -1,0 +1,274 @@
+// One run's recording while the run goes on: where its calls are written, and what answers them.
+
+import { setTimeout } from 'node:timers/promises';
+import { trace } from '@opentelemetry/api';
+import { ConfigError, TimeoutError } from '../errors/errors.js';
+import type { Spending } from '../model/feature.js';
+import type { ApprovalRequest, Outcome } from '../scope/events.js';
+import { reportFault } from '../scope/faults.js';
+import type { RunState, Scope } from '../scope/scope.js';
+import { ATTR } from '../telemetry/names.js';
+import { scrub, withoutCredentials } from '../telemetry/secrets.js';
+import type { OpenSpan } from '../telemetry/span.js';
+import type { EffectGuard } from './effect-guard.js';
+import { ApprovalRequiredError } from './errors.js';
+import { type CallKey, keyOf, type RecordedCall, type Recording, type RunEnd, type RunStart } from './format.js';
+import type { Mark } from './lines.js';
+import { noteCall, noteRun, type OnSpan } from './on-spans.js';
+import type { Player } from './player.js';
+import { RunLog } from './run-log.js';
+import type { RecordingStore } from './store.js';
+import { recordingIn } from './stored.js';
+import { plainCopy } from './values.js';
+
+const QUIET_MS = 20;
+
+type Given = Pick<RunStart, 'input' | 'spread'>;
+
+/** What a run keeps so that it can be done again. A run inside another shares it, unless it asks for its own. */
+export interface Journal {
+  readonly runId: string;
+  readonly store: RecordingStore | undefined;
+  /** The span of the run that it belongs to. */
+  span: OpenSpan | undefined;
+  /** The path that the run began in. Its calls are filed under what follows it. */
+  basePath: string;
+  /** Whether the caller chose the run's id, so that another attempt may be at work under it. */
+  isNamed: boolean;
+  /** Only in a run that is recorded, replayed or resumed. */
+  recorder: Recorder | undefined;
+  /** For each distinct tool call, which of its numbers are taken. */
+  effects: Map<string, Effect> | undefined;
+}
+
+interface Effect {
+  readonly taken: Set<number>;
+  calls: number;
+}
+
+declare module '../scope/scope.js' {
+  interface RunState {
+    journal?: Journal;
+  }
+}
+
+export function newJournal(runId: string, store: RecordingStore | undefined): Journal {
+  return { runId, store, span: undefined, basePath: '', isNamed: false, recorder: undefined, effects: undefined };
+}
+
+export class Recorder {
+  readonly log: RunLog | undefined;
+  player: Player | undefined;
+  /** Only in a resume. */
+  guard: EffectGuard | undefined;
+  /** Resolves once `player` is set, if it is to be. */
+  loading: Promise<unknown> | undefined;
+  /** Once set, every further call throws it, and so does the run even if its code catches it. */
+  halted: Error | undefined;
+  /** The approvals that nobody has answered. */
+  readonly pending: ApprovalRequest[] = [];
+  /** How many calls are in flight, and how many of those are model or remote calls. */
+  active = 0;
+  asking = 0;
+  /** How many calls have finished. */
+  finished = 0;
+  timedOut = false;
+  first: Given | undefined;
+  /** On a resume: the recorded calls that the store lacks. */
+  unstored: readonly RecordedCall[] = [];
+  /** What the run's literal budgets have spent, in this attempt and those before it. */
+  budgets: Record<string, Spending> | undefined;
+  readonly #paths = new Map<ApprovalRequest, string>();
+  readonly #counts = new Map<string, number>();
+  #start: RunStart | undefined;
+  #opened: Promise<void> | undefined;
+  #reading: Promise<Recording | undefined> | undefined;
+
+  constructor(
+    readonly journal: Journal,
+    readonly root: OpenSpan,
+  ) {
+    const { store, runId } = journal;
+    const { tenant, run } = root.spec.scope;
+    const toJson = (line: object): string => scrub(JSON.stringify(line), run?.secrets);
+    this.log = store && new RunLog(store, { runId, tenant, toJson, halt: (error) => this.halt(error) });
+  }
+
+  masked<Json>(json: Json): Json {
+    return withoutCredentials(json, this.root.spec.scope.run?.secrets);
+  }
+
+  /** Stops the run. Gives the error that it stops with, which is the first. */
+  halt(error: Error): Error {
+    this.halted ??= error;
+    return this.halted;
+  }
+
+  /** How many things of this kind, path and hash have begun before. */
+  count(kind: string, path: string, hash: string): number {
+    const key = `${kind} ${hash} ${path}`;
+    const n = this.#counts.get(key) ?? 0;
+    this.#counts.set(key, n + 1);
+    return n;
+  }
+
+  #wasAsked({ kind, path, hash, n }: CallKey): boolean {
+    return n < (this.#counts.get(`${kind} ${hash} ${path}`) ?? 0);
+  }
+
+  get start(): RunStart {
+    if (this.#start) return this.#start;
+    const { run, tenant, goal, history } = this.root.spec.scope;
+    const earlier = this.player?.recording;
+    this.#start = {
+      runId: this.journal.runId,
+      traceId: run?.traceId,
+      spanId: this.root.traceId && this.root.enter(() => trace.getActiveSpan()?.spanContext().spanId),
+      tenant,
+      input: this.first?.input,
+      spread: this.first?.spread,
+      goal: withoutCredentials(goal) ?? earlier?.goal,
+      // Whole, since a resume goes on with it.
+      history:
+        withoutCredentials(plainCopy(history, Number.POSITIVE_INFINITY) as RunStart['history']) ?? earlier?.history,
+      origin: earlier?.origin,
+    };
+    return this.#start;
+  }
+
+  /** Before the first call, so that a store that is down refuses the run before anything is paid for. */
+  open(): Promise<void> | undefined {
+    if (this.log) this.#opened ??= this.#begin(this.log);
+    return this.#opened;
+  }
+
+  async #begin(log: RunLog): Promise<void> {
+    if (this.journal.isNamed && !this.loading) {
+      await log.acquire(this.root.spec.scope.signal).catch((error) => {
+        throw this.halt(error);
+      });
+    }
+    const first = { start: this.start, resumed: this.player?.mode === 'resume', budgets: this.budgets };
+    await Promise.all([log.begin(first), ...this.unstored.map((call) => log.write({ call }))]);
+  }
+
+  /** Resolves once a later attempt would know that this effect has started, and no other attempt is at work. */
+  async started(call: RecordedCall): Promise<void> {
+    await this.log?.confirm();
+    await this.log?.write({ call: { ...call, request: this.masked(call.request) } });
+    await this.log?.confirm();
+  }
+
+  /** Puts a finished call on its span and, unless it is `stored` already, in the store. */
+  async keep(made: RecordedCall, to: { span: OpenSpan; onSpan?: () => OnSpan }, stored: boolean): Promise<void> {
+    // A result stays as it is, since a resume goes on with it.
+    const call = { ...made, request: this.masked(made.request) };
+    try {
+      if (this.log && !stored) await this.log.write({ call });
+    } finally {
+      noteCall(to.span, this.start, call, this.finished++, to.onSpan);
+    }
+  }
+
+  /** It is not waited for: a store that fails stops the run at its next call. */
+  mark(as: Mark, calls: readonly CallKey[]): void {
+    if (calls.length > 0 && this.#opened) this.log?.write({ mark: { as, keys: calls.map(keyOf) } }).catch(() => {});
+  }
+
+  async spent(key: string, spending: Spending): Promise<void> {
+    this.budgets ??= {};
+    this.budgets[key] = spending;
+    await this.open();
+    await this.log?.write({ budgets: { [key]: spending } });
+  }
+
+  /** Resolves once the calls that the program has left running, as behind a `Promise.all`, are over. */
+  async quiet(): Promise<void> {
+    for (let seen = -1; this.active > 0 || seen !== this.finished; await setTimeout(QUIET_MS)) seen = this.finished;
+  }
+
+  /** Adds to the pending approvals, and gives the error that stops the run. */
+  async stopFor(requests: readonly ApprovalRequest[], path = ''): Promise<Error> {
+    const { log, pending, player } = this;
+    if (!log && player?.mode !== 'replay') {
+      const message =
+        'The run cannot stop for an approval, since it has no store, and only a store can keep an answer from counting ' +
+        'twice. Set one, as with configure({ recordings: folderRecordings() }), or answer in `approve`.';
+      return this.halt(new ConfigError('NOT_RECORDED', message));
+    }
+    for (const request of requests) this.#paths.set(request, path);
+    pending.push(...requests);
+    const pathOf = (request: ApprovalRequest): string => this.#paths.get(request) ?? '';
+    if (requests.length === 0) pending.sort((a, b) => pathOf(a).localeCompare(pathOf(b), 'en', { numeric: true }));
+    // Approvals that are reached together share one reading.
+    this.#reading ??= log
+      ?.read()
+      .then((run) => recordingIn(run, this.journal.runId))
+      .finally(() => {
+        this.#reading = undefined;
+      });
+    const recording = (await this.#reading) ?? (player?.recording as Recording);
+    return new ApprovalRequiredError(pending, () => ({ ...recording, outcome: 'waiting' }));
+  }
+
+  end(status: Outcome, value: unknown): void {
+    const succeeded = status === 'ok' || status === 'degraded';
+    const end: RunEnd = {
+      outcome: value instanceof ApprovalRequiredError ? 'waiting' : status,
+      output: succeeded ? this.masked(plainCopy(value)) : undefined,
+      timedOut: this.timedOut || undefined,
+    };
+    noteRun(this.root, this.start, { ...end, budgets: this.budgets }, this.finished);
+    if (succeeded && this.guard)
+      this.mark('stale', this.player?.recording.calls.filter((call) => !this.#wasAsked(call)) ?? []);
+    // Every call is stored by now, so losing this line costs nothing but the outcome, and a wait for the lease.
+    (this.root.spec.scope.run as RunState).closing = this.#close(end).catch((error) => {
+      // The error that the run throws needs no warning besides.
+      if (error !== value) reportFault(error, 'recordings store');
+    });
+  }
+
+  async #close(end: RunEnd): Promise<void> {
+    const { log } = this;
+    await Promise.allSettled([this.loading, this.#opened]);
+    if (log?.hasBegun) await log.end({ end });
+    else if (log?.isHeld) await log.end({});
+  }
+}
+
+/** Every run has one. */
+export const journalOf = ({ run }: Scope): Journal => run?.journal as Journal;
+
+export function ensureRecorder(journal: Journal): Recorder {
+  journal.recorder ??= new Recorder(journal, journal.span as OpenSpan);
+  return journal.recorder;
+}
+
+/** The recorder for a call that begins in `scope`. A run that needs none has none, and pays nothing. */
+export const recorderOf = ({ run }: Scope): Recorder | undefined => run?.journal?.recorder;
+
+function copyOf({ input, spread }: Given): Given {
+  if (!spread) return { input: plainCopy(input) };
+  // JSON would turn a last argument that is undefined into null, which takes no default.
+  const args = input as unknown[];
+  return { input: plainCopy(args.slice(0, args.findLastIndex((arg) => arg !== undefined) + 1)), spread };
+}
+
+/** `member` is undefined for `run()` itself, which has no input. */
+export function stepStarted(span: OpenSpan, member: Given | undefined): void {
+  const journal = journalOf(span.spec.scope);
+  if (!journal.span) {
+    journal.span = span;
+    if (!member) journal.basePath = span.spec.scope.path;
+    if (journal.store || span.wantsContent) ensureRecorder(journal);
+  }
+  const recorder = journal.recorder;
+  if (recorder && member) recorder.first ??= recorder.masked(copyOf(member));
+}
+
+export function stepEnded(span: OpenSpan, status: Outcome, value: unknown): void {
+  const recorder = recorderOf(span.spec.scope);
+  if (!recorder) return;
+  if (value instanceof TimeoutError || span.attributes[ATTR.exhausted] === 'timeout') recorder.timedOut = true;
+  if (span === recorder.root) recorder.end(status, value);
+}

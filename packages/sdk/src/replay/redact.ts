@@ -1,0 +1,92 @@
+// Makes a fixture of a recording. Each piece of personal data gets one stand-in throughout, so that it still replays.
+
+import { canonical, digest, isFields } from '../values/json.js';
+import { joinRaw } from './deltas.js';
+import { hasEnded, type RecordedCall, type Recording } from './format.js';
+import { itemKey } from './items.js';
+import { ITEM } from './paths.js';
+import { type DataKind, PERSONAL_DATA, replaceData } from './personal-data.js';
+
+export interface Redacted {
+  readonly fixture: Recording;
+  /** How many distinct values were replaced, by the name of their kind. */
+  readonly replaced: Record<string, number>;
+}
+
+function rewriteAll(json: unknown, rewrite: (text: string) => string): unknown {
+  if (typeof json === 'string') return rewrite(json);
+  if (typeof json === 'number') {
+    // A card's number may be stored as one.
+    const number = Number(rewrite(String(json)));
+    return Number.isNaN(number) ? json : number;
+  }
+  if (Array.isArray(json)) return json.map((item) => rewriteAll(item, rewrite));
+  if (!isFields(json)) return json;
+  return Object.fromEntries(Object.entries(json).map(([key, item]) => [rewrite(key), rewriteAll(item, rewrite)]));
+}
+
+/** A hash of the real request would let a guess at what was replaced be checked, so a changed call gets another. */
+function rekey(
+  calls: readonly RecordedCall[],
+  originals: readonly RecordedCall[],
+  rewrite: (text: string) => string,
+): RecordedCall[] {
+  const hashes = new Map<string, string>();
+  for (const [index, { hash, request }] of calls.entries()) {
+    if (canonical(request) !== canonical(originals[index]?.request)) hashes.set(hash, digest(canonical(request)));
+  }
+  const rehash = (hash: string): string => hashes.get(hash) ?? hash;
+  const items = new Map<string, string>();
+  const anonymous = (item: string): string => {
+    if (!items.has(item)) items.set(item, itemKey('stand-in', items.size));
+    return items.get(item) as string;
+  };
+  const counts = new Map<string, number>();
+  const rekeyed = calls.map((call) => ({
+    ...call,
+    hash: rehash(call.hash),
+    // Of a path, only items, task ids and tools' arguments come from data. The names come from code.
+    path: call.path
+      .replace(ITEM, anonymous)
+      .replace(/(?<=:)[^~/#][^/#]*/g, rewrite)
+      .replace(/(?<=\()[0-9a-f]{32}/g, rehash),
+  }));
+  const changed = new Set(hashes.values());
+  for (const call of rekeyed.filter(({ hash }) => changed.has(hash)).sort((a, b) => a.n - b.n)) {
+    call.n = counts.get(`${call.hash}${call.path}`) ?? 0;
+    counts.set(`${call.hash}${call.path}`, call.n + 1);
+  }
+  return rekeyed;
+}
+
+/** Replaces keys, email addresses, IBANs, card and phone numbers, and turns each match of `patterns` to `[redacted]`. */
+export function redactRecording(recording: Recording, patterns: readonly RegExp[]): Redacted {
+  const own = patterns.map((pattern): DataKind => ({ name: 'other', pattern, standIn: () => '[redacted]' }));
+  const kinds = [...own, ...PERSONAL_DATA];
+  const standIns = new Map<string, string>();
+  const replaced: Record<string, number> = {};
+  const rewrite = (text: string): string =>
+    replaceData(text, kinds, ({ name, standIn }, match) => {
+      const value = `${name}:${match.replaceAll(' ', '').toLowerCase()}`;
+      if (!standIns.has(value)) {
+        replaced[name] = (replaced[name] ?? 0) + 1;
+        standIns.set(value, standIn(replaced[name]));
+      }
+      return standIns.get(value) as string;
+    });
+  const isSensitive = (text: string): boolean => replaceData(text, kinds, () => '') !== text;
+  const clean = <T>(json: T): T => rewriteAll(json, rewrite) as T;
+
+  const { tenant: _tenant, runIds: _runIds, budgets: _budgets, calls: all, ...run } = recording;
+  const [input, goal, history] = clean([run.input, run.goal, run.history] as const);
+  // An effect that never ended has nothing to replay.
+  const originals = all.filter(hasEnded);
+  const calls = originals.map((original) => {
+    const { request, also, result, error, stream, effect: _effect, ...call } = joinRaw(original, isSensitive);
+    const answer = call.kind === 'approval' && isFields(result) ? { ...result, by: undefined } : result;
+    const cleaned = { request: clean(request), also: clean(also), result: clean(answer), error: clean(error) };
+    return { ...call, ...cleaned, stream: clean(stream) };
+  });
+  const fixture = { ...run, runId: 'fixture', redacted: true, input, goal, history, output: clean(run.output) };
+  return { fixture: { ...fixture, calls: rekey(calls, originals, rewrite) }, replaced };
+}

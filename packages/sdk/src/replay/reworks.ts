@@ -1,0 +1,88 @@
+// The effects of a task's earlier rounds. A worker starts each round afresh, and would else cause them again.
+import type { Deed } from '../model/feature.js';
+import type { Scope } from '../scope/scope.js';
+import { shared } from '../scope/shared.js';
+import { parentOf, withoutRounds } from './paths.js';
+import type { Journal } from './recorder.js';
+
+interface Entry extends Deed {
+  /** That of the latest call that got this answer, and the number of effects that had run by then. */
+  readonly path: string;
+  readonly after: number;
+}
+
+interface Ledger {
+  /** The paths of the effects that have run, in order. */
+  readonly ran: string[];
+  /** By the role's path and then the call's, both without rounds. */
+  readonly byRole: Map<string, Map<string, Entry>>;
+}
+
+const ledgers = shared('effect ledgers', () => new WeakMap<Journal, Ledger>());
+
+const ledgerOf = ({ run }: Scope): Ledger | undefined => run?.journal && ledgers.get(run.journal);
+
+/** The task that a part of a path names, whoever does or reviews it, and its round. */
+function roundOf(part = ''): { task: string; round: number } {
+  const [, task = part, round = 1] = /([:(].*?)(?:#(\d+))?$/.exec(part) ?? [];
+  return { task, round: Number(round) };
+}
+
+/** A test of whether a path lies in a later round than `earlier` does, of the task that `now` does again. */
+function laterThan(earlier: string, now: string): (path: string) => boolean {
+  const [before, parts] = [earlier.split('/'), now.split('/')];
+  const depth = before.findIndex((part, index) => part !== parts[index]);
+  const around = `${before.slice(0, depth).join('/')}/`;
+  const { task, round } = roundOf(before[depth]);
+  return (path) => {
+    const other = roundOf(path.split('/')[depth]);
+    return path.startsWith(around) && other.task === task && other.round > round;
+  };
+}
+
+/** One call of a tool with an effect, by the path of its claim. */
+export class Repeatable {
+  readonly #ledger: Ledger;
+  readonly #calls: Map<string, Entry>;
+
+  constructor(
+    journal: Journal,
+    private readonly path: string,
+  ) {
+    this.#ledger = ledgers.get(journal) ?? { ran: [], byRole: new Map() };
+    ledgers.set(journal, this.#ledger);
+    const role = withoutRounds(parentOf(path));
+    this.#calls = this.#ledger.byRole.get(role) ?? new Map();
+    this.#ledger.byRole.set(role, this.#calls);
+  }
+
+  /**
+   * The equal call of an earlier round, unless a new effect has run since: after a fix, the tests must run again.
+   * Only the first `seen` effects count, since the calls of one reply know nothing of each other.
+   */
+  takeEarlier(seen: number): Deed | undefined {
+    const { ran } = this.#ledger;
+    const earlier = this.#calls.get(withoutRounds(this.path));
+    if (!earlier || ran.slice(earlier.after, seen).some(laterThan(earlier.path, this.path))) return undefined;
+    this.#note(earlier);
+    return earlier;
+  }
+
+  ran(done: Deed): void {
+    this.#ledger.ran.push(this.path);
+    this.#note(done);
+  }
+
+  #note(done: Deed): void {
+    this.#calls.set(withoutRounds(this.path), { ...done, path: this.path, after: this.#ledger.ran.length });
+  }
+}
+
+/** How many effects the run has had. */
+export const effectsSeen = (scope: Scope): number => ledgerOf(scope)?.ran.length ?? 0;
+
+/** What the role in `scope` has done in the earlier rounds of its task. */
+export function effectsBefore(scope: Scope): Deed[] {
+  const calls = ledgerOf(scope)?.byRole.get(withoutRounds(scope.path));
+  return [...(calls?.values() ?? [])].filter(({ path }) => parentOf(path) !== scope.path);
+}

@@ -1,0 +1,149 @@
+// One attempt's lines in a store, and the lease that keeps other attempts away meanwhile.
+
+import { sleep } from '../scope/signals.js';
+import { newId } from '../values/ids.js';
+import { RecordingError } from './errors.js';
+import { isOver, LEASE_MS, type LeaseEntry, leaseIn } from './lease.js';
+import { HEADER, type Line } from './lines.js';
+import type { RecordingStore } from './store.js';
+import { linesWith, locate, readRun, type StoredRun, storeFailed } from './stored.js';
+
+const HEARTBEAT_MS = LEASE_MS / 3;
+const POLL_MS = { first: 20, longest: 1000 };
+/** Long enough for the lease of an attempt that died just now to end. */
+const WAIT_MS = LEASE_MS + 2 * POLL_MS.longest;
+
+/** A store with this mark lets only one attempt write, as a queue's does, so no lease is needed. */
+export const EXCLUSIVE: unique symbol = Symbol.for('spancast.exclusive');
+
+export interface LogOptions {
+  readonly runId: string;
+  readonly tenant: string | undefined;
+  readonly toJson: (line: Line) => string;
+  /** Told why the run must stop. */
+  readonly halt: (error: Error) => Error;
+}
+
+const inProgress = (what: string): RecordingError =>
+  new RecordingError('RUN_IN_PROGRESS', `${what} Resume the run once that has ended, which gives its outcome.`);
+
+const holderOf = (run: StoredRun): LeaseEntry | undefined => leaseIn(linesWith(run, 'lease').map(({ lease }) => lease));
+
+export class RunLog {
+  /** Whether this attempt's first line has been written. */
+  hasBegun = false;
+  readonly #holder = newId();
+  #key: string;
+  #state: 'free' | 'held' | 'lost' | 'ended' = 'free';
+  #renewedAt = 0;
+  #heartbeat: NodeJS.Timeout | undefined;
+  #written: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly store: RecordingStore,
+    private readonly options: LogOptions,
+  ) {
+    this.#key = options.runId;
+  }
+
+  get isHeld(): boolean {
+    return this.#state === 'held';
+  }
+
+  read(): Promise<StoredRun> {
+    return readRun(this.store, this.#key);
+  }
+
+  /** Takes the lease of a run that others can know of, and gives its lines. It waits for an attempt that is at work. */
+  async acquire(signal: AbortSignal | undefined): Promise<StoredRun> {
+    const { runId, tenant } = this.options;
+    if (EXCLUSIVE in this.store) return this.read();
+    const giveUpAt = Date.now() + WAIT_MS;
+    for (let pollMs = POLL_MS.first; ; ) {
+      const run = await locate(this.store, runId, tenant);
+      const held = holderOf(run);
+      this.#key = run.key;
+      if (held?.holder === this.#holder) {
+        this.#hold(held.at);
+        return run;
+      }
+      if (Date.now() > giveUpAt) throw inProgress('Another attempt at this run is still at work.');
+      if (isOver(held, Date.now())) await this.write({ ...HEADER, lease: this.#entry('claim') });
+      else {
+        await sleep(pollMs, signal);
+        pollMs = Math.min(2 * pollMs, POLL_MS.longest);
+      }
+    }
+  }
+
+  /** Writes the first line of this attempt. A run with a new id takes its lease by it. */
+  begin(line: Line): Promise<void> {
+    this.hasBegun = true;
+    if (this.#state !== 'free' || EXCLUSIVE in this.store) return this.write({ ...HEADER, ...line });
+    const lease = this.#entry('claim');
+    this.#hold(lease.at);
+    return this.write({ ...HEADER, ...line, lease });
+  }
+
+  /** Lines resolve in order, so that the run goes on from its calls in the order in which they are stored. */
+  write(line: Line): Promise<void> {
+    const written = Promise.all([this.#written, this.#append(line)]).then(
+      () => {},
+      (error) => {
+        throw this.options.halt(storeFailed('keep a call', error));
+      },
+    );
+    this.#written = written;
+    return written;
+  }
+
+  /** Makes sure that the lease is still this attempt's. A process can be frozen for longer than a lease lasts. */
+  async confirm(): Promise<void> {
+    if (this.isHeld && Date.now() - this.#renewedAt > 2 * HEARTBEAT_MS) {
+      await this.#renew().catch((error) => {
+        throw this.options.halt(storeFailed('renew a lease', error));
+      });
+    }
+    if (this.#state === 'lost') throw this.#lose();
+  }
+
+  /** Writes the last line, and gives up the lease. */
+  async end(line: Line): Promise<void> {
+    await this.confirm().catch(() => {});
+    clearInterval(this.#heartbeat);
+    if (this.#state === 'lost') return;
+    const lease = this.isHeld ? this.#entry('release') : undefined;
+    this.#state = 'ended';
+    await this.write({ ...line, lease });
+  }
+
+  async #append(line: Line): Promise<void> {
+    await this.store.append(this.#key, this.options.toJson(line));
+  }
+
+  #entry(event: LeaseEntry['event']): LeaseEntry {
+    return { event, holder: this.#holder, at: Date.now(), tenant: event === 'claim' ? this.options.tenant : undefined };
+  }
+
+  #hold(at: number): void {
+    this.#state = 'held';
+    this.#renewedAt = at;
+    // A missed heartbeat does no harm by itself, since `confirm` stands before each effect.
+    this.#heartbeat = setInterval(() => this.#renew().catch(() => {}), HEARTBEAT_MS).unref();
+  }
+
+  async #renew(): Promise<void> {
+    const lease = this.#entry('beat');
+    await this.#append({ lease });
+    const mayHaveEnded = Date.now() - this.#renewedAt > 2 * HEARTBEAT_MS;
+    const holder = mayHaveEnded ? holderOf(await this.read())?.holder : this.#holder;
+    if (holder === this.#holder) this.#renewedAt = lease.at;
+    else if (this.isHeld) this.#lose();
+  }
+
+  #lose(): Error {
+    this.#state = 'lost';
+    clearInterval(this.#heartbeat);
+    return this.options.halt(inProgress(`This attempt was silent for ${LEASE_MS / 1000} s, and another took over.`));
+  }
+}

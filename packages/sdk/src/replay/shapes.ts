@@ -1,0 +1,93 @@
+// What a schema describes, whichever way a library has written it. Recordings hold it, so it must not change.
+import { canonical, digest, isFields } from '../values/json.js';
+
+type Node = Record<string, unknown>;
+
+/** Deeper levels stand as a digest, since a recursive schema doubles with each. */
+const SPELT_OUT = 3;
+const DEPTH = 16;
+
+const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : value === undefined ? [] : [value]);
+const fieldsOf = (value: unknown): Node => (isFields(value) ? value : {});
+
+/** So that no `redact` takes a digest for a number or a key. */
+const inLetters = (hex: string): string =>
+  hex.slice(0, 16).replace(/\d/g, (digit) => 'ghijklmnop'.charAt(Number(digit)));
+
+function merge(a: Node, b: Node): Node {
+  const properties = (a.properties ?? b.properties) && { ...fieldsOf(a.properties), ...fieldsOf(b.properties) };
+  return { ...a, ...b, properties, required: [...listOf(a.required), ...listOf(b.required)] };
+}
+
+/** Names, types, choices and descriptions. Bounds and patterns are left out: a replayed reply is held to them anyway. */
+class Shapes {
+  readonly #known = new Map<unknown, unknown[]>();
+
+  constructor(private readonly root: Node) {}
+
+  of(node: unknown, depth: number): unknown {
+    if (depth > DEPTH) return '…';
+    const byDepth = this.#known.get(node) ?? [];
+    this.#known.set(node, byDepth);
+    byDepth[depth] ??= this.#describe(fieldsOf(node), depth);
+    return byDepth[depth];
+  }
+
+  #describe(node: Node, depth: number): unknown {
+    const descriptions = new Set<unknown>();
+    const choices = this.#alternatives(node, descriptions, []).flatMap((one) => this.#choices(one, depth));
+    const sorted = [...new Set(choices.map((choice) => canonical(choice)))].sort().map((json) => JSON.parse(json));
+    const is = sorted.length === 1 ? sorted[0] : sorted;
+    const shape = descriptions.size > 0 ? { is, description: [...descriptions].sort().join('\n') } : is;
+    return depth > SPELT_OUT ? inLetters(digest(canonical(shape))) : shape;
+  }
+
+  /** The plain nodes that `node` stands for, with references followed and unions and intersections opened. */
+  #alternatives(node: Node, descriptions: Set<unknown>, followed: readonly unknown[]): Node[] {
+    const { $ref, anyOf, oneOf, allOf, description, ...plain } = node;
+    if (followed.includes($ref)) return [];
+    if (description !== undefined) descriptions.add(description);
+    const open = (inner: unknown): Node[] =>
+      this.#alternatives(fieldsOf(inner), descriptions, $ref === undefined ? followed : [...followed, $ref]);
+    const target =
+      typeof $ref === 'string' ? fieldsOf(this.root.$defs)[$ref.slice($ref.lastIndexOf('/') + 1)] : undefined;
+    const union = anyOf ?? oneOf;
+    const parts = [...[...listOf(target), ...listOf(allOf)].map(open), ...(union ? [listOf(union).flatMap(open)] : [])];
+    return parts.reduce((all, part) => all.flatMap((one) => part.map((other) => merge(one, other))), [plain]);
+  }
+
+  #choices(node: Node, depth: number): unknown[] {
+    const values = 'const' in node ? [node.const] : node.enum;
+    if (Array.isArray(values)) return values.map((value) => (value === null ? 'null' : `= ${canonical(value)}`));
+    const inner = (child: unknown): unknown => this.of(child, depth + 1);
+    return listOf(node.type ?? 'any').map((type) => {
+      if (type === 'array') return { list: [...listOf(node.prefixItems), ...listOf(node.items)].map(inner) };
+      if (type !== 'object') return type;
+      const required = listOf(node.required);
+      const fields = Object.entries(fieldsOf(node.properties)).map(([key, field]) => [
+        required.includes(key) ? key : `${key}?`,
+        inner(field),
+      ]);
+      const others = fieldsOf(node.additionalProperties);
+      return { fields: Object.fromEntries(fields), others: Object.keys(others).length > 0 ? inner(others) : undefined };
+    });
+  }
+}
+
+const shapes = new WeakMap<Node, unknown>();
+
+/** Takes a JSON Schema as it is sent to a model, with its definitions under `$defs`. */
+export function shapeOfSchema(schema: unknown): unknown {
+  const root = fieldsOf(schema);
+  if (!shapes.has(root)) shapes.set(root, new Shapes(root).of(root, 0));
+  return shapes.get(root);
+}
+
+/** Takes tools as a span holds them. */
+export function toolShapes(tools: readonly unknown[]): unknown[] {
+  return tools.map(fieldsOf).map(({ name, description, parameters }) => ({
+    name,
+    description,
+    input: shapeOfSchema(parameters),
+  }));
+}

@@ -1,0 +1,127 @@
+// The link that runs a tool after its approval, with its idempotency key, and not if its effect stands already.
+
+import { messageOf } from '../errors/message.js';
+import type { NextTool, ToolCall } from '../model/call.js';
+import { ToolRefusedError } from '../model/tool.js';
+import { reportFault } from '../scope/faults.js';
+import { markSideEffect } from '../scope/retry.js';
+import { throwIfAborted } from '../scope/signals.js';
+import { mayHaveEffect } from '../scope/trial.js';
+import { ATTR } from '../telemetry/names.js';
+import { canonical, digest, parseJson } from '../values/json.js';
+import { toText } from '../values/text.js';
+import { requestApproval } from './approval.js';
+import type { Claim } from './effects.js';
+import { claimEffect, idempotencyKey } from './effects.js';
+import { Place } from './recorded.js';
+import { journalOf, recorderOf } from './recorder.js';
+import { effectsSeen, Repeatable } from './reworks.js';
+import type { Encoded } from './values.js';
+import { decode, encode } from './values.js';
+
+interface SavedResult extends Encoded {
+  /** What the model was told where the value does not give it again or, with nothing `lost`, why it was told nothing. */
+  readonly text?: string;
+}
+
+/** The result of an effect that a trial leaves out. */
+const STAND_IN = undefined;
+
+/** How many effects the run had had when a reply's first call began. Its calls know nothing of each other. */
+const seenByTurn = new WeakMap<object, number>();
+
+/** As the model wrote them, since a schema's defaults may differ from run to run, unless a link has changed them. */
+function requestOf({ args, written }: ToolCall): unknown {
+  return args === written.args ? (parseJson(written.text) ?? written.text) : encode(args).value;
+}
+
+function save(result: unknown): SavedResult {
+  try {
+    const text = toText(result);
+    const encoded = encode(result);
+    return encoded.lost ? { ...encoded, text } : encoded;
+  } catch (error) {
+    return { ...encode(undefined), text: messageOf(error) };
+  }
+}
+
+function restore({ value, lost, text }: SavedResult, { name, notes }: ToolCall): unknown {
+  const result = decode(value);
+  const warn = (): void => {
+    const message =
+      `A check read the recorded result of "${name}", of which a recording holds only the data (${lost?.join(', ')}). ` +
+      'Return plain data from the tool.';
+    reportFault(new Error(message), `replaying ${name}`);
+  };
+  if (text !== undefined) notes.shown = { result, text, isData: lost !== undefined, onRead: lost && warn };
+  return result;
+}
+
+async function checkApproved({ tool: { name, approval }, args, scope }: ToolCall): Promise<void> {
+  if (!approval || (typeof approval === 'function' && (await approval(args)) === false)) return;
+  const { approved, reason } = await requestApproval({ kind: 'tool', name, args }, scope);
+  if (!approved) throw new ToolRefusedError(reason);
+}
+
+async function runClaimed(
+  call: ToolCall,
+  next: NextTool,
+  claim: Claim,
+  asked: { hash: string; request: unknown },
+): Promise<unknown> {
+  const { tool, args, scope, span, agent, role, turn } = call;
+  const recorder = recorderOf(scope);
+  const isLeftOut = !tool.readOnly && !mayHaveEffect(scope, tool.name);
+  const id = idempotencyKey(scope, claim);
+  const effect = tool.readOnly || isLeftOut ? undefined : { id, idempotent: tool.idempotent };
+  // A live agent may look up what the recorded one did not.
+  const mayRun = tool.readOnly && agent && role ? [role, agent, `${agent}.${role}`] : [];
+  // Taken before the approval, whose timing varies.
+  const place = recorder && new Place(recorder, { kind: 'tool', scope, ...asked, names: [tool.name], mayRun, effect });
+  const repeatable = tool.readOnly ? undefined : new Repeatable(journalOf(scope), claim.path);
+  const earlier = place?.isRecorded ? undefined : repeatable?.takeEarlier(seenByTurn.get(turn) as number);
+  if (earlier) {
+    span.set({ [ATTR.source]: 'rework' });
+    return earlier.result;
+  }
+
+  if (isLeftOut) span.set({ [ATTR.source]: 'trial' });
+  else await checkApproved(call);
+  throwIfAborted(scope.signal);
+  // Also where the result is recorded, so that a resumed body is not run again either.
+  if (!tool.readOnly) markSideEffect(scope);
+  const perform = async (): Promise<unknown> =>
+    isLeftOut ? STAND_IN : next({ ...call, scope: { ...scope, path: claim.path }, idempotencyKey: () => id });
+  const performer = { span, perform, save, settle: (given: unknown) => given };
+  const result = await (place?.fill({ ...performer, restore: (saved) => restore(saved as SavedResult, call) }) ??
+    perform());
+  repeatable?.ran({ name: tool.name, args, result });
+  return result;
+}
+
+export async function recordedToolCall(call: ToolCall, next: NextTool): Promise<unknown> {
+  const { tool, scope, turn } = call;
+  const recorder = recorderOf(scope);
+  if (!seenByTurn.has(turn)) {
+    seenByTurn.set(turn, effectsSeen(scope));
+    for (const { name, readOnly } of turn.tools) if (readOnly) recorder?.guard?.harmless.add(name);
+  }
+  const request = requestOf(call);
+  if (tool.readOnly && !tool.approval && !recorder) {
+    let key: string | undefined;
+    const keyIfRead = (): string => {
+      key ??= idempotencyKey(scope, claimEffect(journalOf(scope), scope.path, digest(canonical(request))));
+      return key;
+    };
+    return next({ ...call, idempotencyKey: keyIfRead });
+  }
+
+  const hash = digest(canonical(request));
+  const claim = claimEffect(journalOf(scope), scope.path, hash);
+  try {
+    return await runClaimed(call, next, claim, { hash, request });
+  } catch (error) {
+    claim.release();
+    throw error;
+  }
+}

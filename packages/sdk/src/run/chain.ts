@@ -1,0 +1,25 @@
+// The chain. Every model call and every tool call passes these features' links, from the top down.
+import { responseCache } from '../budget/cache.js';
+import { budgets } from '../budget/feature.js';
+import { openaiClient } from '../clients/openai/model.js';
+import { concurrencyLimits } from '../limits/concurrency.js';
+import { fallbacks } from '../limits/fallback.js';
+import { retries } from '../limits/retry.js';
+import { timeouts } from '../limits/timeout.js';
+import { chatSpans } from '../model/chat-span.js';
+import { install } from '../model/feature.js';
+import { usersLinks } from '../model/use.js';
+import { recordings } from '../replay/feature.js';
+
+install([
+  timeouts,
+  fallbacks, // first, so that each provider gets the user's links and a span of its own
+  usersLinks, // before the rest, so that what they pass on is what is shown, recorded and reserved
+  chatSpans, // one span covers a call and its retries
+  recordings, // a call that is answered here or by the cache has its span, and costs nothing
+  responseCache,
+  retries, // above the next two, so that a call that waits holds no reservation and no slot
+  budgets, // every request is charged, a failed one too
+  concurrencyLimits,
+  openaiClient,
+]);

@@ -1,0 +1,78 @@
+export type Outcome = 'ok' | 'degraded' | 'failed' | 'cancelled';
+
+/** A workflow, agent, message, review or decision has begun or ended. */
+export interface StepEvent {
+  readonly type: 'step';
+  readonly status: 'started' | Outcome;
+  readonly kind: 'workflow' | 'agent' | 'message' | 'review' | 'decision';
+  /** The workflow, the agent, the receiver, the subject of the review, or what is decided. */
+  readonly name: string;
+  readonly role?: string;
+  /** At the end of a review. */
+  readonly passed?: boolean;
+  /** At the end of a decision. */
+  readonly choice?: string;
+}
+
+export interface ToolEvent {
+  readonly type: 'tool';
+  readonly status: 'started' | Outcome;
+  readonly name: string;
+  readonly agent: string | undefined;
+}
+
+export interface TextDeltaEvent {
+  readonly type: 'text';
+  readonly agent: string;
+  readonly delta: string;
+  /** True for the text of the run's answer, false for drafts and notes. */
+  readonly final: boolean;
+  /** The same for all text of one model reply, so that parallel drafts can be told apart. */
+  readonly replyId: number;
+}
+
+/** Text already sent does not stand: all of the final text so far or, where `final` is false, one draft. */
+export interface ResetEvent {
+  readonly type: 'reset';
+  readonly final: boolean;
+  readonly replyId?: number;
+}
+
+/** What a person is asked to approve. It is plain JSON, but for `args`, which are as the tool's schema gives them. */
+export interface ApprovalRequest {
+  /** Bound to the run, the place in it and the exact arguments. */
+  readonly id: string;
+  /** A tool call, or a topology's result that did not pass. */
+  readonly kind: 'tool' | 'result';
+  /** The tool's name, or the one given to `askPerson`. */
+  readonly name: string;
+  readonly args: unknown;
+  readonly agent: string | undefined;
+  readonly runId: string;
+}
+
+export interface ApprovalEvent {
+  readonly type: 'approval';
+  readonly status: 'requested' | 'approved' | 'refused';
+  readonly request: ApprovalRequest;
+}
+
+/** Text with the ids of the checks that it has yet to pass. */
+export interface HeldText extends TextDeltaEvent {
+  readonly awaits?: readonly string[];
+}
+
+/** A check has ended. */
+export interface VerdictEvent {
+  readonly type: 'verdict';
+  readonly check: string;
+  readonly passed: boolean;
+  /** What was passed, where that is text. */
+  readonly text?: string | undefined;
+}
+
+/** What a run's work emits. A reader gets it as `WorkEvent`s. */
+export type InnerEvent = Exclude<WorkEvent, TextDeltaEvent> | HeldText | VerdictEvent;
+
+/** What a run tells its listener while it goes on. */
+export type WorkEvent = StepEvent | ToolEvent | TextDeltaEvent | ResetEvent | ApprovalEvent;

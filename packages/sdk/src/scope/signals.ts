@@ -1,0 +1,120 @@
+import { AbortError, SpancastError, TimeoutError } from '../errors/errors.js';
+import { currentScope } from './scope.js';
+
+// One listener for each signal: an EventTarget warns past ten, and adding to it takes time linear in their number.
+const watchers = new WeakMap<AbortSignal, Set<() => void>>();
+
+/** Calls `listener` when `signal` aborts, or at once if it has. Gives the function that stops listening. */
+export function onAbort(signal: AbortSignal, listener: () => void): () => void {
+  if (signal.aborted) {
+    listener();
+    return () => {};
+  }
+  let listeners = watchers.get(signal);
+  if (!listeners) {
+    const created = new Set<() => void>();
+    watchers.set(signal, created);
+    signal.addEventListener(
+      'abort',
+      () => {
+        for (const waiting of created) waiting();
+        created.clear();
+      },
+      { once: true },
+    );
+    listeners = created;
+  }
+  listeners.add(listener);
+  return () => void listeners.delete(listener);
+}
+
+export interface LinkedController {
+  readonly controller: AbortController;
+  /** Lets go of the parents, which may live much longer. */
+  readonly unlink: () => void;
+}
+
+/** A controller that also aborts when one of `parents` does. */
+export function linkedController(...parents: (AbortSignal | undefined)[]): LinkedController {
+  const controller = new AbortController();
+  const stops = parents.map((parent) => parent && onAbort(parent, () => controller.abort(parent.reason)));
+  return {
+    controller,
+    unlink: () => {
+      for (const stop of stops) stop?.();
+    },
+  };
+}
+
+/** The error for an aborted signal: the `TimeoutError` that aborted it, or else an `AbortError`. */
+export function abortError({ reason }: AbortSignal): AbortError | TimeoutError {
+  return reason instanceof TimeoutError || reason instanceof AbortError ? reason : new AbortError(reason);
+}
+
+const RUN_FAILED = Symbol.for('spancast.runFailed');
+
+/** What a run that failed with `cause` aborts the rest of its work with. */
+export function runFailure(cause: unknown): AbortError {
+  const message =
+    "The run that this work was started in has ended with an error, which is this one's cause. " +
+    'Start work that must go on regardless inside detached().';
+  return Object.assign(new AbortError(cause), { message, summary: message, [RUN_FAILED]: true });
+}
+
+export function isRunFailure(error: unknown): error is AbortError {
+  return error instanceof AbortError && RUN_FAILED in error;
+}
+
+/** `work`, whose rejection needs no handler if the run's failure caused it: whoever would have awaited it is gone. */
+export function mayBeOrphaned<T>(work: Promise<T>): Promise<T> {
+  const watched: Promise<T> = work.catch((error) => {
+    if (isRunFailure(error)) watched.catch(() => {});
+    throw error;
+  });
+  return watched;
+}
+
+export function throwIfAborted(signal: AbortSignal | undefined): void {
+  if (signal?.aborted) throw abortError(signal);
+}
+
+/** Whether `error` ends work without a failure: the caller's abort, in Spancast's form or in that of `fetch`. */
+export function isCancellation(error: unknown, signal: AbortSignal | undefined): boolean {
+  // A run that stops to wait for a person has not failed, and must not set off alerts.
+  if (error instanceof SpancastError && (error.code === 'ABORTED' || error.code === 'APPROVAL_REQUIRED')) return true;
+  if (!signal?.aborted || signal.reason instanceof TimeoutError) return false;
+  if (isRunFailure(signal.reason) && signal.reason.cause === error) return false;
+  const { name, cause } = (error ?? {}) as Partial<Error>;
+  // The `openai` client's abort has no name of its own, and its helpers wrap the error that stopped them.
+  const byClient = error?.constructor?.name === 'APIUserAbortError' || cause instanceof AbortError;
+  return error === signal.reason || name === 'AbortError' || byClient;
+}
+
+export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => {
+      stop?.();
+      resolve();
+    }, ms);
+    const stop =
+      signal &&
+      onAbort(signal, () => {
+        clearTimeout(timer);
+        reject(abortError(signal));
+      });
+  });
+}
+
+/** Stops waiting for `work` at an abort. */
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  if (!signal) return work;
+  return new Promise((resolve, reject) => {
+    const stop = onAbort(signal, () => reject(abortError(signal)));
+    work.then(resolve, reject).then(stop);
+  });
+}
+
+/** Whether `error` must stop the run. Code that survives a member's failure rethrows these. */
+export function isFatal(error: unknown): boolean {
+  return currentScope().signal?.aborted === true || (error instanceof SpancastError && error.fatal);
+}

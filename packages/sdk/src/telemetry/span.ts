@@ -1,0 +1,160 @@
+// The one place that opens and ends spans.
+import {
+  type Attributes,
+  type Context,
+  context,
+  type Link,
+  type Span,
+  SpanKind,
+  SpanStatusCode,
+  trace,
+} from '@opentelemetry/api';
+import { errorType, SpancastError } from '../errors/errors.js';
+import { messageOf } from '../errors/message.js';
+import { config } from '../scope/config.js';
+import type { Outcome } from '../scope/events.js';
+import { reportFault } from '../scope/faults.js';
+import { type Follower, follow } from '../scope/follow.js';
+import { afterStreams } from '../scope/run-state.js';
+import { inScope, type Scope } from '../scope/scope.js';
+import { isCancellation } from '../scope/signals.js';
+import { shorten } from '../values/text.js';
+import { clockOrigin, toHrTime } from './clock.js';
+import { toContent } from './content.js';
+import { errorCode, failureLabel, hasOwnWords } from './failure-text.js';
+import { measure } from './metrics.js';
+import { ATTR, CONTENT, type Kind } from './names.js';
+import { activeTracer } from './tracer.js';
+
+const MAX_STATUS_LENGTH = 1000;
+
+declare module '../scope/scope.js' {
+  interface StepState {
+    span?: OpenSpan;
+  }
+}
+
+export interface SpanSpec {
+  readonly kind: Kind;
+  readonly name: string;
+  /** The span keeps this object and adds to it. */
+  readonly attributes: Attributes;
+  /** The scope that the body runs in. */
+  readonly scope: Scope;
+  readonly spanKind?: SpanKind;
+  readonly links?: Link[];
+  /** Called just before the span ends, with the body's result or error. */
+  readonly onEnd?: (span: OpenSpan, outcome: Outcome, value: unknown) => void;
+}
+
+/** A span while its body runs. None of its methods throws, and all work with no tracer provider. */
+export class OpenSpan implements Follower {
+  /** All attributes but content. Metrics take their labels from here. */
+  readonly attributes: Attributes;
+  readonly startedAt: number = performance.now();
+  readonly #origin: number = clockOrigin(this.startedAt);
+  readonly #span: Span | undefined;
+  readonly #context: Context;
+
+  constructor(readonly spec: SpanSpec) {
+    const { kind, name, scope, links, spanKind = SpanKind.INTERNAL } = spec;
+    const attributes = scope.attributes ? { ...scope.attributes, ...spec.attributes } : spec.attributes;
+    attributes[ATTR.kind] = kind;
+    if (scope.run) attributes[ATTR.runId] = scope.run.runId;
+    if (scope.tenant !== undefined) attributes[ATTR.tenant] = scope.tenant;
+    if (scope.conversationId !== undefined) attributes[ATTR.conversationId] = scope.conversationId;
+    this.attributes = attributes;
+    const parent = context.active();
+    const startTime = toHrTime(this.#origin + this.startedAt);
+    try {
+      this.#span = activeTracer()?.startSpan(name, { kind: spanKind, attributes, links, startTime }, parent);
+    } catch (error) {
+      reportFault(error, 'tracer provider');
+    }
+    this.#context = this.#span ? trace.setSpan(parent, this.#span) : parent;
+  }
+
+  get traceId(): string | undefined {
+    const ids = trace.getSpanContext(this.#context);
+    return ids && trace.isSpanContextValid(ids) ? ids.traceId : undefined;
+  }
+
+  /** Whether `content` would record anything. Ask first where building the value has a cost. */
+  get wantsContent(): boolean {
+    return config().content === true && this.#span?.isRecording() === true;
+  }
+
+  set(attributes: Attributes): void {
+    Object.assign(this.attributes, attributes);
+    this.#span?.setAttributes(attributes);
+  }
+
+  event(name: string, attributes: Attributes): void {
+    this.#span?.addEvent(name, attributes, toHrTime(this.#origin + performance.now()));
+  }
+
+  content(key: (typeof CONTENT)[keyof typeof CONTENT], value: unknown): void {
+    if (value === undefined || !this.wantsContent) return;
+    try {
+      const { text, redacted, cut } = toContent(value, this.spec.scope.run?.secrets, key === CONTENT.recording);
+      this.#span?.setAttribute(key, text);
+      if (redacted) this.#span?.setAttribute(ATTR.redacted, true);
+      if (cut) this.#span?.setAttribute(ATTR.contentCut, true);
+    } catch (error) {
+      this.#span?.setAttribute(ATTR.contentCut, true);
+      reportFault(error, 'recording content');
+    }
+  }
+
+  enter<T>(fn: () => T): T {
+    const { scope } = this.spec;
+    return context.with(this.#context, inScope<T>, undefined, scope, fn);
+  }
+
+  end(failed: boolean, value: unknown): void {
+    const { kind, scope } = this.spec;
+    if (kind === 'agent' || kind === 'workflow') afterStreams(scope.step, () => this.#end(failed, value));
+    else this.#end(failed, value);
+  }
+
+  #end(failed: boolean, value: unknown): void {
+    try {
+      const outcome = failed ? this.#fail(value) : 'ok';
+      this.spec.onEnd?.(this, outcome, value);
+      measure(this);
+    } catch (error) {
+      reportFault(error, 'ending a span');
+    }
+    try {
+      this.#span?.end(toHrTime(this.#origin + performance.now()));
+    } catch (error) {
+      reportFault(error, 'span processor');
+    }
+  }
+
+  #fail(error: unknown): Outcome {
+    const { scope } = this.spec;
+    const own = error instanceof SpancastError ? error : undefined;
+    if (own) own.traceId ??= scope.run?.traceId ?? this.traceId;
+    if (isCancellation(error, scope.signal)) {
+      this.set({ [ATTR.outcome]: 'cancelled' });
+      return 'cancelled';
+    }
+    const [type, code] = [errorType(error), errorCode(error)];
+    this.set({ [ATTR.errorType]: type, [ATTR.errorCode]: code === type ? undefined : code });
+    // The label comes first, since a user's `redact` may throw.
+    this.#span?.setStatus({ code: SpanStatusCode.ERROR, message: failureLabel(this.attributes) });
+    if (this.#span?.isRecording() && (this.wantsContent || hasOwnWords(this.attributes))) {
+      const { text } = toContent(own?.summary ?? messageOf(error), scope.run?.secrets);
+      this.#span.setStatus({ code: SpanStatusCode.ERROR, message: shorten(text, MAX_STATUS_LENGTH) });
+    }
+    if (own && own.summary !== own.message) this.content(CONTENT.errorDetail, own.message);
+    return 'failed';
+  }
+}
+
+/** Runs `body` in a span and in its scope. The span ends when the body's result does: see `follow`. */
+export function observe<T>(spec: SpanSpec, body: (span: OpenSpan) => T): T {
+  const span = new OpenSpan(spec);
+  return follow(() => body(span), span);
+}

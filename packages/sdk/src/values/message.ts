@@ -1,0 +1,33 @@
+// A conversation's turns. They have the shape that chat APIs have in common, so that stored histories fit as they are.
+
+export interface TextPart {
+  type: 'text';
+  text: string;
+}
+
+/** A part of a user's turn. */
+export type Part =
+  | TextPart
+  | { type: 'image_url'; image_url: { url: string; detail?: 'auto' | 'low' | 'high' } }
+  | { type: 'input_audio'; input_audio: { data: string; format: 'wav' | 'mp3' } }
+  | { type: 'file'; file: { file_data?: string; file_id?: string; filename?: string } };
+
+export interface AssistantMessage {
+  role: 'assistant';
+  content?: string | (TextPart | { type: 'refusal'; refusal: string })[] | null;
+  name?: string;
+  refusal?: string | null;
+  tool_calls?: (
+    | { type: 'function'; id: string; function: { name: string; arguments: string } }
+    | { type: 'custom'; id: string; custom: { name: string; input: string } }
+  )[];
+}
+
+/** One turn of a conversation. */
+export type Message =
+  | { role: 'system'; content: string | TextPart[]; name?: string }
+  | { role: 'developer'; content: string | TextPart[]; name?: string }
+  | { role: 'user'; content: string | Part[]; name?: string }
+  | AssistantMessage
+  | { role: 'tool'; content: string | TextPart[]; tool_call_id: string }
+  | { role: 'function'; content: string | null; name: string };

@@ -1,0 +1,63 @@
+import { shorten } from '../../../../sdk/src/internal.js';
+import { outputOf } from '../content.js';
+import { type Actor, closest, type Step } from '../step.js';
+
+/** How much a kind of finding weighs where it did not end the run. */
+export const WEIGHTS = {
+  truncation: 80,
+  ping_pong: 70,
+  ignored_feedback: 66,
+  conflict: 64,
+  unreviewed: 62,
+  degraded: 60,
+  budget: 60,
+  timeout: 60,
+  error: 55,
+  repeat: 52,
+  drift: 50,
+  judged: 45,
+  unfinished: 40,
+  healed: 10,
+} as const;
+
+export type SuspectKind = keyof typeof WEIGHTS;
+
+export interface Finding {
+  readonly kind: SuspectKind;
+  /** Where to look. Its actor is the suspect. */
+  readonly step: Step;
+  readonly evidence: string;
+  readonly fix: string;
+  /** Added to the kind's weight. */
+  readonly bonus?: number;
+}
+
+export const suspectOf = ({ actor, span }: Step): Actor =>
+  actor ?? { agent: span.service, role: undefined, label: span.service };
+
+export const who = (step: Step): string => suspectOf(step).label;
+
+export const quote = (text: string): string => `“${shorten(text.slice(0, 1000).replace(/\s+/g, ' ').trim(), 160)}”`;
+
+export const sentence = (text: string): string => (/[.!?。]$/.test(text.trim()) ? text.trim() : `${text.trim()}.`);
+
+/** The innermost member that wrote what a message or a workflow gave. */
+export function authorOf(step: Step): Step {
+  const output = outputOf(step);
+  let author = step;
+  for (;;) {
+    const members = author.children.filter(({ kind }) => kind === 'message' || kind === 'agent' || kind === 'workflow');
+    const isReceiver = author.kind === 'message' && members.length === 1;
+    const next = isReceiver ? members[0] : members.findLast((member) => outputOf(member) === output);
+    if (!next || author.kind === 'agent') return author;
+    author = next;
+  }
+}
+
+/** The model that made a workflow's latest decision up to `timeMs`, if a model did. */
+export function deciderOf(workflow: Step, timeMs: number): Step | undefined {
+  const decision = workflow.children.findLast(({ kind, span }) => kind === 'decision' && span.startMs <= timeMs);
+  return decision?.children.find(({ kind }) => kind === 'agent');
+}
+
+export const messageAround = (step: Step): Step | undefined => closest(step, ({ kind }) => kind === 'message');

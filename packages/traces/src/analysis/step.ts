@@ -1,0 +1,140 @@
+// One span, and what it means. Spans of other SDKs are read by the GenAI conventions.
+
+import type { Outcome } from '../../../sdk/src/internal.js';
+import { ATTR, type Kind, wasNotSent } from '../../../sdk/src/internal.js';
+import type { TraceSpan } from '../read/model.js';
+import { noTotals, type Totals } from './totals.js';
+
+/** `missing` stands for a span that its children name and the trace lacks. */
+export type StepKind = Kind | 'other' | 'missing';
+
+/** Who did a step. A member that is plain code goes by the name that it was sent work under. */
+export interface Actor {
+  readonly agent: string;
+  readonly role: string | undefined;
+  /** `agent`, or `agent.role` where the role says more. */
+  readonly label: string;
+}
+
+export interface Step {
+  readonly id: string;
+  readonly span: TraceSpan;
+  readonly kind: StepKind;
+  readonly status: Outcome | 'unfinished';
+  readonly durationMs: number;
+  /** In order of starting. */
+  readonly children: Step[];
+  /** Of the model calls in and under this step. */
+  readonly totals: Totals;
+  parent: Step | undefined;
+  depth: number;
+  /** The place in `Run.steps`. The `size - 1` steps that follow are those under this one. */
+  index: number;
+  size: number;
+  actor: Actor | undefined;
+}
+
+const KINDS: readonly Kind[] = ['workflow', 'agent', 'llm', 'tool', 'message', 'review', 'decision', 'function'];
+const OUTCOMES: readonly Outcome[] = ['ok', 'degraded', 'failed', 'cancelled'];
+const KIND_OF_OPERATION = new Map<unknown, Kind>([
+  ...['chat', 'text_completion', 'generate_content', 'embeddings'].map((name) => [name, 'llm'] as const),
+  ['invoke_agent', 'agent'],
+  ['invoke_workflow', 'workflow'],
+  ['execute_tool', 'tool'],
+]);
+
+type HasSpan = Pick<Step, 'span'>;
+
+export function textAt({ span }: HasSpan, key: string): string | undefined {
+  const value = span.attributes[key];
+  return value === undefined ? undefined : String(value);
+}
+
+export function numberAt({ span }: HasSpan, key: string): number | undefined {
+  const value = span.attributes[key];
+  return typeof value === 'number' && Number.isFinite(value) ? value : undefined;
+}
+
+export const flagAt = ({ span }: HasSpan, key: string): boolean => span.attributes[key] === true;
+
+export const listAt = ({ span }: HasSpan, key: string): string[] => [span.attributes[key] ?? []].flat().map(String);
+
+export const modelOf = (step: Step): string | undefined =>
+  textAt(step, ATTR.requestModel) ?? textAt(step, ATTR.responseModel);
+
+/** Undefined for a step that is no review, or a review that came to no verdict. */
+export function verdictOf({ span }: Step): boolean | undefined {
+  const passed = span.attributes[ATTR.reviewPassed];
+  return typeof passed === 'boolean' ? passed : undefined;
+}
+
+/** Whether the step is a model call that a budget kept from being sent. */
+export const isRefused = (step: Step): boolean => step.kind === 'llm' && wasNotSent(step.span.attributes);
+
+/** Whether the step is a model call that reached a model. */
+export const isLiveCall = (step: Step): boolean =>
+  step.kind === 'llm' && textAt(step, ATTR.source) === undefined && !isRefused(step);
+
+/** What the step itself used, without the steps under it. */
+export function ownTotals(step: Step): Totals {
+  if (!isLiveCall(step)) return noTotals();
+  const inputTokens = numberAt(step, ATTR.inputTokens) ?? numberAt(step, 'gen_ai.usage.prompt_tokens') ?? 0;
+  const outputTokens = numberAt(step, ATTR.outputTokens) ?? numberAt(step, 'gen_ai.usage.completion_tokens') ?? 0;
+  const usd = numberAt(step, ATTR.usd) ?? (inputTokens + outputTokens > 0 ? undefined : 0);
+  return { calls: 1, inputTokens, outputTokens, usd };
+}
+
+function kindOf({ attributes }: TraceSpan): StepKind {
+  const stated = attributes[ATTR.kind];
+  if (stated === undefined) return KIND_OF_OPERATION.get(attributes[ATTR.operation]) ?? 'other';
+  return KINDS.find((kind) => kind === stated) ?? 'other';
+}
+
+export function toStep(span: TraceSpan, kind = kindOf(span)): Step {
+  const stated = OUTCOMES.find((outcome) => outcome === span.attributes[ATTR.outcome]);
+  return {
+    id: span.spanId,
+    span,
+    kind,
+    status: kind === 'missing' ? 'unfinished' : (stated ?? (span.status.code === 'error' ? 'failed' : 'ok')),
+    durationMs: Math.round((span.endMs - span.startMs) * 1000) / 1000,
+    children: [],
+    totals: noTotals(),
+    parent: undefined,
+    depth: 0,
+    index: -1,
+    size: 1,
+    actor: undefined,
+  };
+}
+
+export function actor(agent: string, role?: string): Actor {
+  const telling = role !== undefined && role !== 'run' && role.toLowerCase() !== agent.toLowerCase();
+  return { agent, role, label: telling ? `${agent}.${role}` : agent };
+}
+
+/** The name of a workflow or an agent. */
+export const nameOf = (step: Step): string =>
+  textAt(step, ATTR.agent) ?? textAt(step, 'gen_ai.workflow.name') ?? step.span.name.replace(/^invoke_\w+ /, '');
+
+/** Who did a step, given who did its parent. */
+export function actorOf(step: Step): Actor | undefined {
+  const inherited = step.parent?.actor;
+  const named = step.kind === 'agent' || step.kind === 'workflow' ? nameOf(step) : textAt(step, ATTR.agent);
+  const role = textAt(step, ATTR.role);
+  if (named === undefined) {
+    const member = textAt(step, ATTR.messageTo) ?? textAt(step, ATTR.reviewer);
+    return member === undefined ? inherited : actor(member);
+  }
+  return named === inherited?.agent && role === inherited.role ? inherited : actor(named, role);
+}
+
+export const isUnder = (step: Step, above: Step): boolean =>
+  step.index >= above.index && step.index < above.index + above.size;
+
+/** The nearest step, from `step` itself upwards, for which `holds` is true. */
+export function closest(step: Step | undefined, holds: (step: Step) => boolean): Step | undefined {
+  let current = step;
+  while (current && !holds(current)) current = current.parent;
+  return current;
+}

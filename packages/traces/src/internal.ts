@@ -1,0 +1,51 @@
+// What the other packages take from this one. It is no part of the public API.
+
+export { type Finding, who } from './analysis/blame/finding.js';
+export type { Suspect } from './analysis/blame/index.js';
+export { errorOf, exchangeOf, goalOf, hasContent, NO_CONTENT, outputOf, type Passage } from './analysis/content.js';
+export { DIMENSION_NAMES, type Dimension, Ledger, type Spending } from './analysis/cost.js';
+export { criticalPath } from './analysis/critical-path.js';
+export { notesOf, pathOf, type Tone, titleOf } from './analysis/describe.js';
+export { type Diagnosis, diagnose, type StepRetention, UNSEEN } from './analysis/diagnosis.js';
+export { type Change, type Difference, diffRuns, workByAgent } from './analysis/diff.js';
+export { type Filter, matches } from './analysis/filter.js';
+export { groupBy, sum } from './analysis/lists.js';
+export { logOf } from './analysis/log.js';
+export { outline, type Row, receiverOf } from './analysis/outline.js';
+export { resultOf, sourceOf, wordsOf } from './analysis/retention.js';
+export { buildRun, type Run } from './analysis/run.js';
+export { type Exchange, sequenceOf } from './analysis/sequence.js';
+export { type Step, type StepKind, textAt } from './analysis/step.js';
+export { addTotals, noTotals, tokensOf } from './analysis/totals.js';
+export { bytes, count, dateTime, dollars, duration, percent, plural, runName, usage } from './format.js';
+export {
+  SPAN_KINDS,
+  STATUS_CODES,
+  type Trace,
+  type TraceAttributes,
+  type TraceEvent,
+  type TraceLink,
+  type TraceSource,
+  type TraceSpan,
+  type TraceSummary,
+  type TraceValue,
+} from './read/model.js';
+export { type LoadRecordingOptions, loadRecording, recordingOf } from './read/recording.js';
+export { safeAttributes, safeSpan, safeStatus, stripContent } from './read/safe-span.js';
+export type { ServerOptions } from './read/server-source.js';
+export { openTraces } from './read/source.js';
+export { Summarizer } from './read/summary.js';
+export { toOtlp } from './read/to-otlp.js';
+export { serviceOf } from './read/values.js';
+export {
+  append,
+  createFolder,
+  folderOf,
+  indexFile,
+  indexLine,
+  isMissing,
+  storeDir,
+  tallyFile,
+  traceFile,
+} from './store/layout.js';
+export { BLOCK_BYTES, inBackground, pruneSteps, pruneStore, type Steps } from './store/prune.js';

@@ -1,0 +1,85 @@
+// The one shape of a span that has been read back, whatever it was read from.
+import type { Outcome } from '../../../sdk/src/internal.js';
+
+/** A structured value, which only some SDKs write, is read as JSON text: the form that Spancast gives content. */
+export type TraceValue = string | number | boolean | (string | number | boolean)[];
+export type TraceAttributes = Record<string, TraceValue>;
+
+export interface TraceEvent {
+  name: string;
+  timeMs: number;
+  attributes: TraceAttributes;
+}
+
+export interface TraceLink {
+  traceId: string;
+  spanId: string;
+  attributes: TraceAttributes;
+}
+
+/** In the order of the API's `SpanKind`. */
+export const SPAN_KINDS = ['internal', 'server', 'client', 'producer', 'consumer'] as const;
+export const STATUS_CODES = ['unset', 'ok', 'error'] as const;
+
+export interface TraceSpan {
+  /** 32 hexadecimal digits, in lower case. */
+  traceId: string;
+  spanId: string;
+  /** May name a span that is not in the trace: one that is unfinished, lost, or in another service. */
+  parentId: string | undefined;
+  name: string;
+  /** OpenTelemetry's span kind. Spancast's own is the attribute `spancast.kind`. */
+  spanKind: (typeof SPAN_KINDS)[number];
+  /** Milliseconds since 1970, to the microsecond. */
+  startMs: number;
+  endMs: number;
+  attributes: TraceAttributes;
+  events: TraceEvent[];
+  links: TraceLink[];
+  status: { code: (typeof STATUS_CODES)[number]; message?: string };
+  service: string;
+  /** Shared between spans. */
+  resource: Readonly<TraceAttributes>;
+  /** The instrumentation that made the span. Shared between spans. */
+  scope: Readonly<{ name: string; version?: string }>;
+}
+
+export interface Trace {
+  traceId: string;
+  /** Each span once, by start time. Those that start together keep the source's order: in the store, that of ending. */
+  spans: TraceSpan[];
+  /** What could not be read, such as a torn line. */
+  warnings: string[];
+}
+
+export interface TraceSummary {
+  traceId: string;
+  /** The name of the outermost run's span, else of the root. */
+  name: string;
+  service: string;
+  startMs: number;
+  durationMs: number;
+  /** `unfinished` where a run's outermost span is missing: it is still running, or its process died. */
+  outcome: Outcome | 'unfinished';
+  spans: number;
+  /** Model calls, without those answered by a replay or the cache. */
+  calls: number;
+  inputTokens: number;
+  outputTokens: number;
+  /** Undefined if the price of any call is unknown. */
+  usd: number | undefined;
+  agents: string[];
+  tenant: string | undefined;
+  /** Those of the span that gave the name, without content. */
+  attributes: TraceAttributes;
+}
+
+/** The local store, a file or a server. */
+export interface TraceSource {
+  /** The folder, file or URL, fit to print: it holds no password. */
+  readonly name: string;
+  /** The latest first. */
+  list(): Promise<TraceSummary[]>;
+  /** The trace whose id starts with `id`, or the latest. */
+  load(id?: string): Promise<Trace>;
+}
