@@ -12,6 +12,7 @@ import {
   each,
   graph,
   type Message,
+  memoryRecordings,
   network,
   parallel,
   pipeline,
@@ -22,7 +23,7 @@ import {
   run,
   supervisor,
   tool,
-, memoryRecordings } from 'spancast';
+} from 'spancast';
 import { callsTool, fails, says } from 'spancast/testing';
 import { z } from 'zod';
 import { chunk, serveModel } from '../support/http-model.js';
