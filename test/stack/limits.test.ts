@@ -1,4 +1,4 @@
-// The limit of docs/limits.md that takes gigabytes of memory to reach.
+// The limit that takes gigabytes of memory to reach.
 import assert from 'node:assert/strict';
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -7,16 +7,13 @@ import { gzipSync } from 'node:zlib';
 import { openTraces } from 'spancast/otel';
 import { toOtlp } from '../../packages/traces/src/read/to-otlp.js';
 import { span } from '../cli/support.js';
-import { limit } from '../limits/page.js';
 import { collector, tempDir } from '../otel/support.js';
 
-const ROW = "Size of a trace file or a server's answer, unpacked";
-
-describe(ROW, () => {
+describe("Size of a trace file or a server's answer, unpacked", () => {
   // A span at each end shows that all was read. Between them are more lines than an array can hold.
   const spans = [span(1, undefined, 'first'), span(2, 1, 'last')];
   const [first, last] = spans.map((one) => toOtlp([one]).trim());
-  const bytes = Buffer.alloc(limit(ROW), '\n');
+  const bytes = Buffer.alloc(500_000_000, '\n');
   bytes.write(first);
   bytes.write(last, bytes.length - Buffer.byteLength(last));
 

@@ -1,4 +1,4 @@
-// The waits of docs/limits.md that need Redis. The process runs on a mock clock, and Redis is real.
+// The waits that need Redis. The process runs on a mock clock, and Redis is real.
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { describe, test } from 'node:test';
@@ -9,10 +9,9 @@ import { redisBudgets, redisRecordings } from 'spancast/redis';
 import { callsTool, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
 import { Board } from '../../../packages/cluster/src/jobs/board.js';
-import { limit } from '../../limits/page.js';
-import { happensAt, idle, mockClock, never, until, watch } from '../../limits/support.js';
+import { happensAt, idle, mockClock, never, until, watch } from '../../support/limits.js';
 import { startRedis } from '../../support/servers/redis.js';
-import { aborted } from './support.js';
+import { aborted } from '../support/limits.js';
 
 configure({ onFault: () => {} });
 
@@ -91,16 +90,16 @@ async function stage(t) {
   };
 }
 
-for (const [row, read] of Object.entries({
-  'Wait for Redis by a budget': (client) => redisBudgets(client).read({ key: 'a', limit: { tokens: 100 } }),
-  'Wait for Redis by a recording': (client) => redisRecordings(client).read('run'),
-})) {
-  test(row, async (t) => {
+for (const [whose, ms, read] of [
+  ['a budget', 5000, (client) => redisBudgets(client).read({ key: 'a', limit: { tokens: 100 } })],
+  ['a recording', 30_000, (client) => redisRecordings(client).read('run')],
+] as const) {
+  test(`Wait for Redis by ${whose}`, async (t) => {
     const { redis } = await stage(t);
     // Redis answers nothing more on a connection that waits for an empty list.
     redis.blpop('empty', 0).catch(() => {});
     const call = watch(read(redis));
-    await happensAt(t, limit(row), () => call.settled);
+    await happensAt(t, ms, () => call.settled);
     assert.match(call.outcome.message, /did not answer/);
   });
 }
@@ -113,13 +112,13 @@ test('Wait by a recording for a Redis that has never answered', async (t) => {
     watch(store.read('run')),
   );
   await until(() => fresh.status === 'reconnecting');
-  await happensAt(t, limit(t.name), () => first.settled);
+  await happensAt(t, 5000, () => first.settled);
   assert.match(first.outcome.message, /ECONNREFUSED/);
   assert.equal(patient.settled, false);
 });
 
-describe('Wait of a new call for Redis and a worker', ({ name }) => {
-  const waitMs = limit(name);
+describe('Wait of a new call for Redis and a worker', () => {
+  const waitMs = 10_000;
 
   test('with no worker', async (t) => {
     const { member, failsAt } = await stage(t);
@@ -173,8 +172,8 @@ describe('Wait of a new call for Redis and a worker', ({ name }) => {
   });
 });
 
-describe('Wait of a queued call in an outage', ({ name }) => {
-  const [outageMs, lookMs] = [limit(name), limit("Time between a queued call's looks for an outage")];
+describe('Wait of a queued call in an outage', () => {
+  const [outageMs, lookMs] = [120_000, 5000];
 
   async function queued(t, options = {}) {
     const staged = await stage(t);
@@ -214,7 +213,7 @@ describe('Wait of a queued call in an outage', ({ name }) => {
     await hang();
     await pass(lookMs);
     await pass(outageMs);
-    await failsAt(limit("Wait for Redis to take a call's cancellation"), call, 'REDIS_UNAVAILABLE');
+    await failsAt(5000, call, 'REDIS_UNAVAILABLE');
   });
 
   test('with Redis back in the last millisecond', async (t) => {
@@ -243,7 +242,7 @@ test('Silence of a worker', async (t) => {
   const search = `${prefix}:bull:job:stalled-check`;
   const redisNow = async () => redis.time().then(([s, us]) => Number(s) * 1000 + Math.floor(Number(us) / 1000));
 
-  const [silenceMs, stepMs] = [limit(t.name), 250];
+  const [silenceMs, stepMs] = [30_000, 250];
   const [renewals, searches, lives] = [[0], [0], []];
   await redis.multi().persist(lock).del(search).exec();
   for (let nowMs = stepMs; nowMs <= silenceMs; nowMs += stepMs) {
@@ -293,8 +292,8 @@ describe('closing a worker', () => {
       if (state === 'down') await kill();
       if (state === 'hanging') await hang();
       const closing = watch(worker.close());
-      await happensAt(t, limit('Wait of close() for the jobs in hand'), () => job.aborted, rest);
-      await happensAt(t, limit('Wait for an aborted job to stop'), () => closing.settled, rest);
+      await happensAt(t, 20_000, () => job.aborted, rest);
+      await happensAt(t, 5000, () => closing.settled, rest);
     });
   }
 });

@@ -1,4 +1,4 @@
-// The sizes and lives of docs/limits.md that need Redis. Waits are in limits-waits.test.ts, and `maxStalls` is at its
+// The sizes and lives that need Redis. Waits are in limits-waits.test.ts, and `maxStalls` is at its
 // edge in failover.test.ts.
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
@@ -8,9 +8,8 @@ import { Redis } from 'ioredis';
 import { ask, configure, role, run } from 'spancast';
 import { redisBudgets, redisRecordings } from 'spancast/redis';
 import { scriptedModel } from 'spancast/testing';
-import { limit } from '../../limits/page.js';
-import { text, times } from '../../limits/support.js';
-import { until, useFleet, useRedis } from './support.js';
+import { text, times } from '../../support/limits.js';
+import { until, useFleet, useRedis } from '../support/limits.js';
 
 const { server, redis } = await useRedis();
 const connection = server.url;
@@ -26,7 +25,7 @@ async function ownClient(t) {
 }
 
 test('Bytes in a remote input or output', async (t) => {
-  const most = limit(t.name);
+  const most = 2 ** 20;
   const tooLarge = { code: 'PAYLOAD_TOO_LARGE' };
   const { call } = useFleet(t, connection, { write: text });
   const quotes = 2;
@@ -43,7 +42,7 @@ test('Bytes in a remote input or output', async (t) => {
 });
 
 test('Jobs at once on a worker, for each name', async (t) => {
-  const most = limit(t.name);
+  const most = 10;
   let [begun, allowed] = [0, 0];
   const hold = async () => {
     const place = ++begun;
@@ -62,24 +61,26 @@ test('Jobs at once on a worker, for each name', async (t) => {
 });
 
 describe('lives', () => {
-  /** `endMs` is the row's value after some moment from `sinceMs` until now. */
-  function endsAfter(row, sinceMs, endMs) {
-    const fromMs = endMs - limit(row);
+  const WEEK_MS = 7 * 86_400_000;
+
+  /** `endMs` is `lifeMs` after some moment from `sinceMs` until now. */
+  function endsAfter(lifeMs, sinceMs, endMs) {
+    const fromMs = endMs - lifeMs;
     assert.ok(sinceMs <= fromMs && fromMs <= Date.now(), `it ends after ${endMs - sinceMs} ms`);
   }
 
-  async function keyEndsAfter(row, sinceMs, pattern) {
+  async function keyEndsAfter(lifeMs, sinceMs, pattern) {
     const [key] = await redis.keys(pattern);
-    endsAfter(row, sinceMs, await redis.pexpiretime(key));
+    endsAfter(lifeMs, sinceMs, await redis.pexpiretime(key));
   }
 
   test('Life of a started run or a recording in Redis', async (t) => {
     const sinceMs = Date.now();
     const { call, prefix } = useFleet(t, connection, { echo: (input) => input });
     await call('echo').collect((await call('echo').start('x')).runId);
-    await keyEndsAfter(t.name, sinceMs, `${prefix}:jobs:1:call:*`);
+    await keyEndsAfter(WEEK_MS, sinceMs, `${prefix}:jobs:1:call:*`);
     await redisRecordings(redis, { prefix }).append('run', '{}');
-    await keyEndsAfter(t.name, sinceMs, `${prefix}:recordings:*`);
+    await keyEndsAfter(WEEK_MS, sinceMs, `${prefix}:recordings:*`);
   });
 
   test('Life of a literal budget in Redis', async (t) => {
@@ -87,7 +88,7 @@ describe('lives', () => {
     configure(scriptedModel(['Hello.']).settings);
     const { call, prefix } = useFleet(t, connection, { hello: role('You greet.', () => ask('Hi')) });
     await run(() => call('hello')('x'), { budget: { tokens: 100_000 } });
-    await keyEndsAfter(t.name, sinceMs, `${prefix}:*:books:*`);
+    await keyEndsAfter(WEEK_MS, sinceMs, `${prefix}:*:books:*`);
   });
 
   test('Life of a reservation whose process is gone', async (t) => {
@@ -102,7 +103,7 @@ describe('lives', () => {
     const sinceMs = Date.now();
     await reserveAndGo({});
     const [key] = await redis.keys(`${prefix}:*:holds:*`);
-    endsAfter(t.name, sinceMs, Number((await redis.zrange(key, '0', '0', 'WITHSCORES'))[1]));
+    endsAfter(30_000, sinceMs, Number((await redis.zrange(key, '0', '0', 'WITHSCORES'))[1]));
 
     const shortSinceMs = Date.now();
     const short = await reserveAndGo({ leaseMs: 1000 });

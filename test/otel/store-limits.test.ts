@@ -1,33 +1,18 @@
-// The local store, recordings, reading traces, and what is refused before Redis is reached.
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { ROOT_CONTEXT, trace } from '@opentelemetry/api';
 import { BasicTracerProvider } from '@opentelemetry/sdk-trace-base';
-import { remote } from 'spancast/bullmq';
 import { openTraces, storeProcessor } from 'spancast/otel';
-import { checkJson } from '../../packages/cluster/src/jobs/payload.js';
-import { recordError, reviveError } from '../../packages/sdk/src/replay/thrown.js';
-import { Turns } from '../../packages/sdk/src/replay/turns.js';
 import { ATTR } from '../../packages/sdk/src/telemetry/names.js';
 import { parseSpans } from '../../packages/traces/src/read/parse.js';
 import { summarize } from '../../packages/traces/src/read/summary.js';
 import { toOtlp } from '../../packages/traces/src/read/to-otlp.js';
 import { pruneStore } from '../../packages/traces/src/store/prune.js';
 import { span } from '../cli/support.js';
-import { collector, tempDir } from '../otel/support.js';
-import { limit } from './page.js';
-import {
-  happensAt,
-  keepsUpTo,
-  mockImportedTimers,
-  mockSilentServer,
-  refusesPast,
-  text,
-  times,
-  watch,
-} from './support.js';
+import { happensAt, keepsUpTo, mockSilentServer, times, watch } from '../support/limits.js';
+import { collector, tempDir } from './support.js';
 
 describe('the local store', () => {
   const ours = { attributes: { [ATTR.kind]: 'llm' } };
@@ -39,7 +24,7 @@ describe('the local store', () => {
     return { dir, provider, tracer: provider.getTracer('test') };
   }
 
-  keepsUpTo("Spans of your own that are kept before a trace's first of Spancast's", async (count, t) => {
+  keepsUpTo("Spans of your own that are kept before a trace's first of Spancast's", 128, async (count, t) => {
     const { dir, provider, tracer } = store(t);
     const root = tracer.startSpan('request');
     for (let n = 0; n < count; n++) tracer.startSpan('query', {}, under(root)).end();
@@ -72,7 +57,7 @@ describe('the local store', () => {
         oldest.spanContext().traceId,
       );
     };
-    for (let open = 1; open < limit(t.name); open++) tracer.startSpan('request');
+    for (let open = 1; open < 20_000; open++) tracer.startSpan('request');
     assert.equal(await isIndexed(), false);
     tracer.startSpan('request');
     assert.equal(await isIndexed(), true);
@@ -80,30 +65,16 @@ describe('the local store', () => {
   });
 });
 
-describe('recordings', () => {
-  keepsUpTo('Causes of a recorded error', (count) => {
-    const chain = (left) => new Error('Failed.', left > 0 ? { cause: chain(left - 1) } : {});
-    const causesOf = ({ cause }) => (cause ? 1 + causesOf(cause) : 0);
-    return causesOf(reviveError(recordError(chain(count))));
-  });
-
-  test('Wait of a replay for the call that is next in order', async (t) => {
-    mockImportedTimers(t);
-    const second = watch(new Turns([1, 2]).wait(2, true));
-    await happensAt(t, limit(t.name), () => second.settled);
-  });
-});
-
 describe('reading traces', () => {
   test('Wait for Jaeger or Tempo', async (t) => {
     mockSilentServer(t);
     const call = watch(openTraces('http://127.0.0.1').list());
-    await happensAt(t, limit(t.name), () => call.settled);
+    await happensAt(t, 30_000, () => call.settled);
     assert.equal(call.outcome.code, 'TRACE_UNREADABLE');
   });
 
   for (const kind of ['Jaeger', 'Tempo']) {
-    keepsUpTo('Traces listed from Tempo, or from each service in Jaeger', async (count, t) => {
+    keepsUpTo('Traces listed from Tempo, or from each service in Jaeger', 100, async (count, t) => {
       const ids = times(count, (n) => String(n + 1).padStart(32, 'a'));
       const otlp = (some) => toOtlp(some.map((traceId) => span(1, undefined, 'chat', { traceId })));
       const { url } = await collector(t, ({ path }, response) => {
@@ -123,25 +94,12 @@ describe('reading traces', () => {
 
   keepsUpTo(
     'Warnings about a damaged file',
+    20,
     (lines) => parseSpans(Buffer.from('{"cut\n'.repeat(lines)), 'file').warnings.length,
   );
 
-  keepsUpTo("Agents named in a trace's summary", (count) => {
+  keepsUpTo("Agents named in a trace's summary", 100, (count) => {
     const spans = times(count, (n) => span(n + 1, undefined, 'agent', { attributes: { [ATTR.agent]: `a${n}` } }));
     return summarize({ traceId: spans[0].traceId, spans, warnings: [] }).agents.length;
-  });
-});
-
-describe('remote members', () => {
-  // A member connects on its first call, and none is called.
-  const connection = 'redis://127.0.0.1';
-  const invalid = { code: 'INVALID_OPTION' };
-  const lists = (levels) => (levels > 1 ? [lists(levels - 1)] : []);
-
-  refusesPast('Highest maxBytes', (maxBytes) => remote('a', { connection, maxBytes }), invalid);
-  refusesPast("Length of a remote member's name", (length) => remote(text(length), { connection }), invalid);
-  refusesPast('Length of a key prefix', (length) => remote('a', { connection, prefix: text(length) }), invalid);
-  refusesPast('Levels in a remote input or output', (levels) => checkJson(lists(levels), 'It', 1e6), {
-    code: 'NOT_JSON',
   });
 });

@@ -5,10 +5,9 @@ import { callsTool } from 'spancast/testing';
 import { z } from 'zod';
 import { BodyParser } from '../../packages/sdk/src/clients/openai/body.js';
 import { dialectFor, remember } from '../../packages/sdk/src/clients/openai/lessons.js';
-import { asked, completion, delta, refusal, serverThat, sseText, streamed } from '../providers/support.js';
+import { cutsPast, happensAt, holdsUpTo, refusesPast, text, times, until, watch } from '../support/limits.js';
 import { recordEachTest, useModel } from '../support/setup.js';
-import { limit } from './page.js';
-import { cutsPast, happensAt, holdsUpTo, refusesPast, text, times, until, watch } from './support.js';
+import { asked, completion, delta, refusal, serverThat, sseText, streamed } from './support.js';
 
 recordEachTest();
 const once = { retry: { attempts: 1 } };
@@ -20,12 +19,14 @@ describe('size', () => {
 
   refusesPast(
     'Length of a reply, with reasoning and tool calls',
+    8_000_000,
     (length) => answered(completion({ reasoning_content: text(1000), content: text(length - 1000) })),
     tooLarge,
   );
 
   refusesPast(
     'Length of a response body, or of one event',
+    64_000_000,
     (length) => answered(() => new Response(JSON.stringify(completion('Done.')).padEnd(length))),
     tooLarge,
   );
@@ -33,6 +34,7 @@ describe('size', () => {
   // Parsing half a gigabyte would take many seconds, so all but the last bytes are a buffer that only claims its length.
   refusesPast(
     'Bytes in a stream',
+    512_000_000,
     (bytes) => {
       const parser = new BodyParser({ whole() {}, chunk() {} });
       parser.add(Object.defineProperty(Buffer.from(': comment\n'), 'length', { value: bytes - 1 }));
@@ -41,8 +43,10 @@ describe('size', () => {
     { kind: 'REPLY_TOO_LARGE' },
   );
 
-  cutsPast("Length of a server's words in an error", (words) => answered(() => refusal(400, words)).catch(String));
-  cutsPast('Length of a refusal in an error', (words) => answered(completion({ refusal: words })).catch(String));
+  cutsPast("Length of a server's words in an error", 1000, (words) =>
+    answered(() => refusal(400, words)).catch(String),
+  );
+  cutsPast('Length of a refusal in an error', 500, (words) => answered(completion({ refusal: words })).catch(String));
 });
 
 describe('JSON', () => {
@@ -50,11 +54,12 @@ describe('JSON', () => {
 
   refusesPast(
     "Levels of JSON in an answer or a tool's arguments",
+    100,
     (levels) => answered(completion(`{"a":${lists(levels - 1)}}`), { output: anything }),
     { message: /levels/ },
   );
 
-  holdsUpTo("Levels of JSON in an answer or a tool's arguments", async (levels) => {
+  holdsUpTo("Levels of JSON in an answer or a tool's arguments", 100, async (levels) => {
     let ran = false;
     useModel([callsTool('f', `{"a":${lists(levels - 1)}}`), 'Done.']);
     await asked({}, 'Go', [tool({ name: 'f', description: '-', input: anything }, () => (ran = true))]);
@@ -63,6 +68,7 @@ describe('JSON', () => {
 
   refusesPast(
     'JSON values in a reply',
+    16,
     (values) => {
       const reply = [...times(values - 1, (n) => `{"aside":${n}}`), '{"a":1}'].join('\n');
       return answered(completion(reply), { output: z.object({ a: z.number() }) });
@@ -78,11 +84,11 @@ describe('JSON', () => {
   const nested = (levels) => (levels > 0 ? z.object({ a: nested(levels - 1) }) : z.string());
   const field = z.string();
 
-  holdsUpTo('Levels in a strict schema', (levels) => isStrict(nested(levels)));
-  holdsUpTo('Properties in a strict schema', (count) =>
+  holdsUpTo('Levels in a strict schema', 10, (levels) => isStrict(nested(levels)));
+  holdsUpTo('Properties in a strict schema', 5000, (count) =>
     isStrict(z.object(Object.fromEntries(times(count, (n) => [`p${n}`, field])))),
   );
-  holdsUpTo('Enum values in a strict schema', (count) =>
+  holdsUpTo('Enum values in a strict schema', 1000, (count) =>
     isStrict(z.object({ a: z.enum(times(count, (n) => `v${n}`)) })),
   );
 });
@@ -103,20 +109,20 @@ describe('a stream that stalls', () => {
 
   test('Silence once output flows', async (t) => {
     const { call } = await stalledAfter(t, [delta({ content: 'Hel' })]);
-    await happensAt(t, limit(t.name), () => call.settled);
+    await happensAt(t, 120_000, () => call.settled);
     assert.equal(call.outcome.code, 'IDLE_TIMEOUT');
   });
 
   test('Wait for usage after the finish reason', async (t) => {
     const { call } = await stalledAfter(t, [delta({ content: 'Hello.' }, 'stop')]);
-    await happensAt(t, limit(t.name), () => call.settled);
+    await happensAt(t, 5000, () => call.settled);
     assert.equal(call.outcome.result, 'Hello.');
   });
 
   test('Wait for a connection to end after [DONE]', async (t) => {
     const { call, signal } = await stalledAfter(t, [delta({ content: 'Hello.' }, 'stop'), '[DONE]']);
     assert.equal(call.outcome.result, 'Hello.');
-    await happensAt(t, limit(t.name), () => signal.aborted);
+    await happensAt(t, 250, () => signal.aborted);
   });
 });
 
@@ -125,9 +131,9 @@ test('Failures in a row before a provider is passed over, and the time for which
   const { settings, requests } = serverThat(() => refusal(503, 'Down.'));
   const fallback = [serverThat(completion('Spare.')).settings];
   const triedSoFar = () => asked({ ...settings, ...once, fallback }).then(() => requests.length);
-  const failures = limit('Failures in a row before a provider is passed over');
+  const failures = 2;
   for (let call = 1; call <= failures; call++) assert.equal(await triedSoFar(), call);
-  t.mock.timers.tick(limit('Time for which a provider is passed over') - 1);
+  t.mock.timers.tick(30_000 - 1);
   assert.equal(await triedSoFar(), failures);
   t.mock.timers.tick(1);
   assert.equal(await triedSoFar(), failures + 1);
@@ -135,6 +141,7 @@ test('Failures in a row before a provider is passed over, and the time for which
 
 refusesPast(
   'Changes to one request after refusals',
+  8,
   (count) => {
     // Each of these makes the request take the other name for its token limit.
     const refusals = times(count, () => () => refusal(400, 'Unsupported: max_tokens or max_completion_tokens.'));
@@ -143,12 +150,12 @@ refusesPast(
   { code: 'BAD_REQUEST' },
 );
 
-test('Models whose refusals, failures and added input are remembered', (t) => {
+test('Models whose refusals, failures and added input are remembered', (_t) => {
   const { client } = serverThat([]).settings;
   const callTo = (model) => ({ settings: { client, model: `m${model}` }, request: {} });
   const learn = (model) => remember(callTo(model), [{ change: { api: 'responses' } }]);
-  for (let model = 0; model < limit(t.name); model++) learn(model);
+  for (let model = 0; model < 1000; model++) learn(model);
   assert.equal(dialectFor(callTo(0)).api, 'responses');
-  learn(limit(t.name));
+  learn(1000);
   assert.equal(dialectFor(callTo(0)).api, 'chat');
 });

@@ -6,9 +6,8 @@ import { describe, test } from 'node:test';
 import { metrics, trace } from '@opentelemetry/api';
 import { configure } from 'spancast';
 import { startTelemetry } from 'spancast/otel';
-import { collector, program } from '../otel/support.js';
-import { limit } from './page.js';
-import { happensAt, mockClock, until } from './support.js';
+import { happensAt, mockClock, until } from '../support/limits.js';
+import { collector, program } from './support.js';
 
 /** Starts telemetry on a mock clock. Node times sockets with timers of its own, so these are put on it too. */
 function start(t, endpoint) {
@@ -30,8 +29,7 @@ function start(t, endpoint) {
   return { telemetry, faults };
 }
 
-const ROW = 'Wait for a silent collector';
-describe(ROW, () => {
+describe('Wait for a silent collector', () => {
   const RECORD = {
     spans: () => trace.getTracer('test').startSpan('a').end(),
     metrics: () => metrics.getMeter('test').createCounter('n').add(1),
@@ -45,7 +43,7 @@ describe(ROW, () => {
     RECORD.spans();
     telemetry.flush();
     await until(() => server.requests.some(({ path }) => path.endsWith('/traces')));
-    await happensAt(t, limit(ROW), () => timedOut(faults, 'spans'));
+    await happensAt(t, 5000, () => timedOut(faults, 'spans'));
     silent = false;
     telemetry.flush();
     await until(() => server.count() === 1);
@@ -60,7 +58,7 @@ describe(ROW, () => {
       record();
       telemetry.flush();
       await until(() => lookup.mock.callCount() > 0);
-      await happensAt(t, limit(ROW), () => timedOut(faults, kind));
+      await happensAt(t, 5000, () => timedOut(faults, kind));
     });
   }
 });
@@ -76,7 +74,7 @@ test('Wait for the collector in process.exit()', async (t) => {
     span('a');
     process.exit(7);`;
   const { code, stdout, stderr } = await program(t, source, { endpoint: url }).ended;
-  assert.deepEqual([code, stdout], [7, `${limit(t.name)} timed-out\n`]);
+  assert.deepEqual([code, stdout], [7, `${2000} timed-out\n`]);
   assert.match(stderr, /1 span/);
 });
 
@@ -87,7 +85,7 @@ test('Time between exports of metrics', async (t) => {
   const gauge = metrics.getMeter('test').createObservableGauge('readings');
   gauge.addCallback((result) => result.observe(++readings));
   for (const count of [1, 2]) {
-    await happensAt(t, limit(t.name), () => readings === count);
+    await happensAt(t, 60_000, () => readings === count);
     await until(() => requests.length === count);
   }
   assert.deepEqual([requests.map(({ path }) => path), faults], [['/v1/metrics', '/v1/metrics'], []]);

@@ -11,14 +11,14 @@ import { advise } from '../../packages/traces/src/analysis/advice.js';
 import { diagnose } from '../../packages/traces/src/analysis/diagnosis.js';
 import { wordsOf } from '../../packages/traces/src/analysis/retention.js';
 import { trigrams } from '../../packages/traces/src/analysis/similarity.js';
-import { agent, runOfSpans, span, workspace } from '../cli/support.js';
 import { collector } from '../otel/support.js';
-import { cutsPast, holdsUpTo, keepsUpTo, text, times } from './support.js';
+import { cutsPast, holdsUpTo, keepsUpTo, text, times } from '../support/limits.js';
+import { agent, runOfSpans, span, workspace } from './support.js';
 
 const { runOf, save } = workspace();
 const screen = screenOf({}, {});
 
-keepsUpTo('Runs in list', async (count, t) => {
+keepsUpTo('Runs in list', 20, async (count, t) => {
   const file = save(
     'runs.json',
     times(count, (n) => span(1, undefined, 'errand', { traceId: `${n + 1}`.padEnd(31, 'f').concat('0') })),
@@ -38,11 +38,11 @@ keepsUpTo('Runs in list', async (count, t) => {
   return printed.match(/errand/g).length;
 });
 
-cutsPast('Length of a text in show --log', async (reply) =>
+cutsPast('Length of a text in show --log', 2000, async (reply) =>
   renderLog(await runOf(() => agent('writer', [reply])('Go')), screen, false).join('\n'),
 );
 
-keepsUpTo('Suspects in why', (count) => {
+keepsUpTo('Suspects in why', 10, (count) => {
   const run = runOfSpans([span(1, undefined, 'errand')]);
   const suspects = times(count, () => ({ label: 'culprit', kind: 'error', spanId: '1', evidence: '-', fix: '-' }));
   return renderWhy(run, { ...diagnose(run), suspects }, screen)
@@ -50,11 +50,13 @@ keepsUpTo('Suspects in why', (count) => {
     .match(/culprit/g).length;
 });
 
-keepsUpTo('Length of a text that is searched for drift', (length) => wordsOf(text(length)).length);
+keepsUpTo('Length of a text that is searched for drift', 50_000, (length) => wordsOf(text(length)).length);
 
-holdsUpTo('Length of a text that is compared with another', (length) => trigrams(`${text(length - 1)}y`).has('xxy'));
+holdsUpTo('Length of a text that is compared with another', 10_000, (length) =>
+  trigrams(`${text(length - 1)}y`).has('xxy'),
+);
 
-holdsUpTo('Roles compared with each other for advice', async (count) => {
+holdsUpTo('Roles compared with each other for advice', 200, async (count) => {
   const { settings } = scriptedModel(() => 'Done.');
   // The last role has the instructions of the first, and no other two are alike.
   const instructionsOf = (n) =>
@@ -67,14 +69,14 @@ holdsUpTo('Roles compared with each other for advice', async (count) => {
   return advise(await runOf(() => pipeline(stages)('Go'))).some(({ kind }) => kind === 'similar_roles');
 });
 
-holdsUpTo("Lanes in view's sequence diagram", async (lanes) => {
+holdsUpTo("Lanes in view's sequence diagram", 16, async (lanes) => {
   // The caller and the pipeline have a lane each.
   const stages = times(lanes - 2, (n) => role({ name: `stage${n}`, instructions: '-' }, async (input) => input));
   const { markup } = sequence(await runOf(() => pipeline(stages)('Go')), new Set());
   return !markup.includes(' others');
 });
 
-holdsUpTo('Spans in a request of export', async (count, t) => {
+holdsUpTo('Spans in a request of export', 512, async (count, t) => {
   const { url, requests } = await collector(t);
   await sendSpans(
     times(count, (n) => span(n + 1, undefined, 'errand')),

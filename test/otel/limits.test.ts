@@ -10,9 +10,8 @@ import { settle } from '../../packages/otel/src/flush.js';
 import { Instruments } from '../../packages/sdk/src/telemetry/instruments.js';
 import { ATTR, CONTENT } from '../../packages/sdk/src/telemetry/names.js';
 import { asked, completion, serverThat } from '../providers/support.js';
+import { cutsPast, happensAt, holdsUpTo, idle, keepsUpTo, never, text, times, watch } from '../support/limits.js';
 import { recordEachTest, useModel } from '../support/setup.js';
-import { limit } from './page.js';
-import { cutsPast, happensAt, holdsUpTo, idle, keepsUpTo, never, text, times, watch } from './support.js';
 
 const recorder = recordEachTest();
 const last = (kind) => recorder.ofKind(kind).at(-1);
@@ -23,32 +22,32 @@ describe('spans', () => {
     return asked({}, 'Go', [tool({ name: 'f', description: '-', input: z.object({}), ...options }, body)]);
   };
 
-  cutsPast('Length of a content attribute', async (content) => {
+  cutsPast('Length of a content attribute', 1_000_000, async (content) => {
     configure({ content: true });
     await role({ instructions: '-' }, async (_input) => 'Done.')(content);
     return last('agent').attributes[CONTENT.input];
   });
 
-  cutsPast("Length of a span's error message", async (message) => {
+  cutsPast("Length of a span's error message", 1000, async (message) => {
     configure({ content: true });
     await assert.rejects(role({ instructions: '-' }, () => Promise.reject(new Error(message)))());
     return last('agent').error;
   });
 
   for (const name of [ATTR.responseId, ATTR.responseModel, ATTR.toolCallId]) {
-    cutsPast("Length on a span of a server's id for a reply, a model or a tool call", async (id) => {
+    cutsPast("Length on a span of a server's id for a reply, a model or a tool call", 256, async (id) => {
       const calling = completion({ tool_calls: [{ id, function: { name: 'f', arguments: '{}' } }] });
       await asked(serverThat([calling, { ...completion('Done.'), id, model: id }]).settings);
       return last(name === ATTR.toolCallId ? 'tool' : 'llm').attributes[name];
     });
   }
 
-  cutsPast("Length of a decision's choice", async (choice) => {
+  cutsPast("Length of a decision's choice", 200, async (choice) => {
     await defineTopology('mine', (_input, team) => team.decide('what', () => ({ choice })))('Go');
     return last('decision').attributes[ATTR.decisionChoice];
   });
 
-  cutsPast("Length of an approver's name", async (by) => {
+  cutsPast("Length of an approver's name", 200, async (by) => {
     await run(() => withTool({ approval: true }, () => 1), { approve: () => ({ approved: true, by }) });
     return last('decision').attributes[ATTR.decisionBy];
   });
@@ -57,12 +56,12 @@ describe('spans', () => {
 describe('metrics', () => {
   const instruments = () => new Instruments(createNoopMeter());
 
-  holdsUpTo('Values of a metric label', (count) => {
+  holdsUpTo('Values of a metric label', 100, (count) => {
     const own = instruments();
     return !times(count, (n) => own.bound('agent', n)).includes('_OTHER');
   });
 
-  cutsPast("Length of a label's value", (value) => instruments().bound('agent', value));
+  cutsPast("Length of a label's value", 120, (value) => instruments().bound('agent', value));
 });
 
 describe('the export queue', () => {
@@ -81,16 +80,16 @@ describe('the export queue', () => {
     return { queue, sent, drops };
   }
   const small = (count) => Array(count).fill(spanOf());
-  const batches = (count) => small(count * limit('Spans in a batch'));
+  const batches = (count) => small(count * 512);
 
-  holdsUpTo('Spans in the export queue', (count, t) => queueOf(t, small(count)).drops.total === 0);
+  holdsUpTo('Spans in the export queue', 100_000, (count, t) => queueOf(t, small(count)).drops.total === 0);
 
-  holdsUpTo('Length of the queued attributes, plus 500 a span', (size, t) => {
+  holdsUpTo('Length of the queued attributes, plus 500 a span', 128_000_000, (size, t) => {
     const spans = [...Array(127).fill(spanOf(1e6)), spanOf(size - 127e6)];
     return queueOf(t, spans).drops.total === 0;
   });
 
-  keepsUpTo('Spans in a batch', (count, t) => {
+  keepsUpTo('Spans in a batch', 512, (count, t) => {
     const { queue, sent } = queueOf(t, small(count));
     queue.forceFlush();
     return sent[0];
@@ -102,16 +101,16 @@ describe('the export queue', () => {
       queue.forceFlush();
       return sent;
     };
-    assert.deepEqual([sentAfter(limit(t.name) - 1), sentAfter(limit(t.name))], [[2], [1, 1]]);
+    assert.deepEqual([sentAfter(2_000_000 - 1), sentAfter(2_000_000)], [[2], [1, 1]]);
   });
 
-  keepsUpTo('Batches in flight', async (count, t) => {
+  keepsUpTo('Batches in flight', 4, async (count, t) => {
     const { sent } = queueOf(t, batches(count));
     await idle();
     return sent.length;
   });
 
-  holdsUpTo('Batches sent in process.exit()', (count, t) => {
+  holdsUpTo('Batches sent in process.exit()', 40, (count, t) => {
     const { queue, drops } = queueOf(t, batches(count));
     queue.exit();
     return drops.total === 0;
@@ -119,14 +118,14 @@ describe('the export queue', () => {
 
   test('Wait for a batch to fill', async (t) => {
     const { sent } = queueOf(t, small(1));
-    await happensAt(t, limit(t.name), () => sent.length === 1);
+    await happensAt(t, 200, () => sent.length === 1);
   });
 
   test('Longest wait between tries in an outage', async (t) => {
     const { queue, sent } = queueOf(t, small(1), () => Promise.reject(new Error('Down.')));
     await queue.forceFlush();
     for (let tries = 1; tries < 8; tries++) {
-      await happensAt(t, Math.min(250 * 2 ** tries, limit(t.name)), () => sent.length > tries);
+      await happensAt(t, Math.min(250 * 2 ** tries, 10_000), () => sent.length > tries);
     }
   });
 });
@@ -136,11 +135,11 @@ test('Wait of flush() and shutdown()', async (t) => {
   const faults = [];
   configure({ onFault: (fault) => faults.push(fault) });
   const call = watch(settle([never], 'flush'));
-  await happensAt(t, limit(t.name), () => call.settled);
+  await happensAt(t, 10_000, () => call.settled);
   assert.match(String(faults), /had not finished/);
 });
 
-holdsUpTo('Time between reports of dropped spans', (laterMs, t) => {
+holdsUpTo('Time between reports of dropped spans', 10_000, (laterMs, t) => {
   let [nowMs, reports] = [0, 0];
   t.mock.restoreAll();
   t.mock.method(performance, 'now', () => nowMs);

@@ -1,41 +1,39 @@
+// Tries a limit at its edge, and a wait on a mock clock.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { syncBuiltinESMExports } from 'node:module';
 import { test } from 'node:test';
 import { setImmediate as turn } from 'node:timers/promises';
-import { limit } from './page.js';
 
 export const times = (length, make) => Array.from({ length }, (_, index) => make(index));
 export const text = (length) => 'x'.repeat(length);
 export const never = () => new Promise(() => {});
 
-/** `attempt` succeeds with the page's value, and fails with `error` with one more. */
-export function refusesPast(row, attempt, error) {
-  test(row, async (t) => {
-    await attempt(limit(row), t);
-    await assert.rejects(async () => attempt(limit(row) + 1, t), error);
+/** `attempt` succeeds with `most`, and fails with `error` with one more. */
+export function refusesPast(name, most, attempt, error) {
+  test(name, async (t) => {
+    await attempt(most, t);
+    await assert.rejects(async () => attempt(most + 1, t), error);
   });
 }
 
-/** `holds` gives true with the page's value, and false with one more. */
-export function holdsUpTo(row, holds) {
-  test(row, async (t) => assert.deepEqual([await holds(limit(row), t), await holds(limit(row) + 1, t)], [true, false]));
+/** `holds` gives true with `most`, and false with one more. */
+export function holdsUpTo(name, most, holds) {
+  test(name, async (t) => assert.deepEqual([await holds(most, t), await holds(most + 1, t)], [true, false]));
 }
 
-/** What `through` gives holds a text of the page's length whole, and a longer one cut to that length. */
-export function cutsPast(row, through) {
-  test(row, async () => {
-    const length = limit(row);
+/** What `through` gives holds a text of `length` whole, and a longer one cut to that length. */
+export function cutsPast(name, length, through) {
+  test(name, async () => {
     const kept = async (given) => /x{20,}…?/.exec(await through(text(given)))?.[0];
     assert.equal(await kept(length), text(length));
     assert.equal(await kept(length + 1), `${text(length - 1)}…`);
   });
 }
 
-/** `count` gives how many of `offered` items were kept: all at the page's value, and no more with one more. */
-export function keepsUpTo(row, count) {
-  test(row, async (t) => {
-    const most = limit(row);
+/** `count` gives how many of `offered` items were kept: all at `most`, and no more with one more. */
+export function keepsUpTo(name, most, count) {
+  test(name, async (t) => {
     assert.deepEqual([await count(most, t), await count(most + 1, t)], [most, most]);
   });
 }

@@ -2,9 +2,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { arbitrate, debate, judge, network, planned, reviewed, summarizer, supervisor, vote } from 'spancast';
 import { says } from 'spancast/testing';
+import { cutsPast, holdsUpTo, idle, refusesPast, text, times } from '../support/limits.js';
 import { recordEachTest, useModel } from '../support/setup.js';
-import { limit } from './page.js';
-import { cutsPast, holdsUpTo, idle, refusesPast, text, times } from './support.js';
 
 recordEachTest();
 const exhausted = { name: 'ExhaustedError' };
@@ -20,12 +19,14 @@ const task = (id) => ({ id, worker: 'a', instruction: 'Work.' });
 
 refusesPast(
   'Reworks in reviewed',
+  2,
   (reworks) => reviewed({ worker: counter(), reviewer: passesAfter(reworks) })('Go'),
   exhausted,
 );
 
 refusesPast(
   'Rounds of a supervisor',
+  4,
   (rounds) => {
     useModel([...times(rounds, (n) => delegate(`Task ${n}`)), FINISH]);
     return supervisor({ workers: { a: counter() } })('Go');
@@ -35,6 +36,7 @@ refusesPast(
 
 refusesPast(
   "Tasks in a supervisor's round",
+  8,
   (tasks) => {
     useModel([delegate(...times(tasks, (n) => `Task ${n}`)), FINISH]);
     return supervisor({ workers: { a: counter() }, synthesize: () => 'Done.', retry: { attempts: 1 } })('Go');
@@ -42,7 +44,7 @@ refusesPast(
   askedInVain,
 );
 
-refusesPast('Rounds of a debate', (rounds) => debate({ debaters: { firm: () => rounds, slow: counter() } })('Go'), {
+refusesPast('Rounds of a debate', 2, (rounds) => debate({ debaters: { firm: () => rounds, slow: counter() } })('Go'), {
   reason: 'unresolved',
 });
 
@@ -53,6 +55,7 @@ const TIE = [
 
 refusesPast(
   'Points that a judge leaves unresolved',
+  3,
   (points) => {
     useModel(() => says({ reason: 'Both.', winner: 'none', unresolvedPoints: times(points, (n) => `Point ${n}`) }));
     return arbitrate(TIE, judge());
@@ -60,7 +63,7 @@ refusesPast(
   askedInVain,
 );
 
-holdsUpTo('Length of a position in a tie', async (length) => {
+holdsUpTo('Length of a position in a tie', 300, async (length) => {
   const output = text(length - 'a: '.length);
   const { unresolvedPoints } = await arbitrate([{ name: 'a', output }, TIE[1]], vote());
   return unresolvedPoints.includes(`a: ${output}`);
@@ -68,18 +71,21 @@ holdsUpTo('Length of a position in a tie', async (length) => {
 
 refusesPast(
   'Tasks in a plan',
+  8,
   (tasks) => planned({ workers: { a: counter() }, planner: () => times(tasks, (n) => task(`t${n}`)) })('Go'),
   { message: /must have from 1 to/ },
 );
 
 refusesPast(
   "Length of a task's id",
+  40,
   (length) => planned({ workers: { a: counter() }, planner: () => [task(text(length))] })('Go'),
   { message: /needs an id/ },
 );
 
 refusesPast(
   'Reworks of a planned task',
+  2,
   (reworks) =>
     planned({ workers: { a: counter() }, planner: () => [task('t1')], reviewer: passesAfter(reworks) })('Go'),
   { name: 'IncompleteError', message: /maxReworks/ },
@@ -87,6 +93,7 @@ refusesPast(
 
 refusesPast(
   'Messages in a network',
+  50,
   (messages) => {
     const a = ({ turn }, mail) => turn < messages && mail.send('a', 'Again');
     return network({ agents: { a }, start: 'a' })('Go');
@@ -96,6 +103,7 @@ refusesPast(
 
 refusesPast(
   'Messages in a mailbox',
+  100,
   (waiting) => {
     // The first is in hand, and does not wait.
     const a = (_message, mail) => times(waiting + 1, () => mail.send('b', 'Work')).length;
@@ -114,16 +122,17 @@ test('Wait for the answer to a request', async (t) => {
     t.mock.timers.tick(ms);
     return output;
   }
-  assert.deepEqual([await outputAfter(limit(t.name) - 1), await outputAfter(limit(t.name))], ['First.', 'Second.']);
+  assert.deepEqual([await outputAfter(120_000 - 1), await outputAfter(120_000)], ['First.', 'Second.']);
 });
 
-cutsPast('Length of a summary', async (summary) => {
+cutsPast('Length of a summary', 200, async (summary) => {
   useModel([says({ summary, data: [] })]);
   return (await summarizer()(text(1000))).summary;
 });
 
 refusesPast(
   'Facts with a summary',
+  8,
   (facts) => {
     useModel(() => says({ summary: 'Short.', data: times(facts, (n) => ({ name: `Fact ${n}`, value: 'x' })) }));
     return summarizer()(text(1000));
