@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { after, describe, test } from 'node:test';
 import { blocksOf, PAGES, SampleProject, samplesOf } from '../support/doc-samples.js';
@@ -35,15 +35,16 @@ test('links lead to files and headings that exist', () => {
       .toLowerCase()
       .replace(/[^\w\- ]/g, '')
       .replaceAll(' ', '-');
-  const broken = pages.flatMap((page) => {
+  const reference = readdirSync('docs/api').map((name) => `docs/api/${name}`);
+  const broken = [...pages, ...reference].flatMap((page) => {
     const prose = readFileSync(page, 'utf8').replace(/^```[\s\S]*?^```$/gm, '');
     return [...prose.matchAll(/\]\((?!https?:)([^)#\s]*)(?:#([^)]+))?\)/g)]
       .filter(([, path, hash]) => {
         const target = path ? join(dirname(page), path) : page;
         if (!existsSync(target)) return true;
-        return (
-          hash && ![...readFileSync(target, 'utf8').matchAll(/^#+ (.+)/gm)].some(([, title]) => anchor(title) === hash)
-        );
+        if (!hash) return false;
+        const anchors = [...readFileSync(target, 'utf8').matchAll(/^#+ (.+)/gm)].map(([, title]) => anchor(title));
+        return !anchors.some((each, index) => hash === (anchors.indexOf(each) < index ? `${each}-1` : each));
       })
       .map(([link]) => `${page} ${link}`);
   });

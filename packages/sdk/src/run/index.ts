@@ -10,5 +10,4 @@ export async function run<T>(fn: () => T, options: RunOptions = {}): Promise<Run
   return startRun(fn, options).result;
 }
 
-/** As `run`, with the run's events as they happen. */
 run.stream = streamRun;

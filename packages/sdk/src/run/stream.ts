@@ -29,6 +29,10 @@ function newView<Output>(): { readonly channel: Channel<RunEvent<Output>>; reado
   return { channel, text: new FinalText((event) => channel.push(event)) };
 }
 
+/**
+ * As `run`, with the run's events as they happen, through any topology. If `fn` gives an `ask.stream`, the run waits
+ * for it, and its whole text is the output.
+ */
 export function streamRun<T>(fn: () => T, options: RunOptions = {}): RunStream<Finished<T>> {
   type Output = Finished<T>;
   expectSignal('run.stream()', options?.signal);
