@@ -1,11 +1,12 @@
 // A budget changes no answer that it has room for.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { deflateSync } from 'node:zlib';
 import { countTokens } from 'gpt-tokenizer/encoding/o200k_base';
 import { Budget, configure, instrument, memoryBudgets, run } from 'spancast';
 import { says, scriptedModel } from 'spancast/testing';
-import { asker, completion, costing, distant, limitOf, serving, streamer, times } from './support.js';
+import { asker, completion, costing, distant, limitOf, serving, streamer, times, until } from './support.js';
 
 const messages = [{ role: 'user' as const, content: 'Hi' }];
 const refusal = (message, status = 400) => Response.json({ error: { message } }, { status });
@@ -136,6 +137,24 @@ for (const [name, store] of Object.entries({ 'in memory': memoryBudgets, 'in a d
     await Promise.all(times(25, () => asker('Hi', { ...model.settings, budget, timeoutMs: 20_000 })));
     assert.ok(model.requests.reduce((sum, request) => sum + limitOf(request), 0) < 1e6);
   });
+}
+
+for (const way of ['a stream', 'a direct stream']) {
+  for (const [name, store] of Object.entries({ 'in memory': memoryBudgets, 'in a distant store': distant })) {
+    test(`${way} waits for its whole share, and runs beside others, ${name}`, async () => {
+      const model = scriptedModel(async () => {
+        peak = Math.max(peak, ++inFlight);
+        await (peak < 7 ? until(() => peak >= 7) : sleep(5));
+        inFlight--;
+        return says('An answer.', { usage: { inputTokens: 10, outputTokens: 6000 } });
+      });
+      let [inFlight, peak] = [0, 0];
+      const budget = new Budget({ name: 'b', tokens: 1e6, store: store() });
+      const { output } = await run(() => Promise.all(times(40, () => WAYS[way](model))), { budget });
+      assert.deepEqual([output, model.requests.length], [times(40, () => 'An answer.'), 40]);
+      assert.ok(Math.min(...model.requests.map(limitOf)) > (1e6 - 40 * 6010) / 8 - 100);
+    });
+  }
 }
 
 test('calls that hold the same budgets in opposite orders do not keep each other out', async () => {

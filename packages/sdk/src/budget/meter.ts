@@ -98,7 +98,7 @@ function startOver(call: ModelCall, limit: number): void {
     throw new ModelError(
       'TRUNCATED',
       `The reply of "${model.name}" was cut off at ${formatAmount(limit, 'tokens')}, its share of the budget's ` +
-        'free room, and cannot be asked for again, since it was streamed or may have had effects. ' +
+        'room, and cannot be asked for again, since it was streamed or may have had effects. ' +
         'Set maxTokens to the most that it may take.',
     );
   }

@@ -10,7 +10,7 @@ import { extrasOf } from './extras.js';
 import { mostCostOf, type Rates } from './prices.js';
 import type { Grant, Need, Size } from './reserve.js';
 import { type BudgetAmount, toNanoUsd } from './store.js';
-import { type Unseen, unseenOf } from './unseen.js';
+import { hasEffects, type Unseen, unseenOf } from './unseen.js';
 
 /** The highest output limits for a model whose own maximum is unknown: at first, and when it is asked again. */
 const UNKNOWN_MAXIMUM = { first: 128_000, again: 1_000_000 };
@@ -68,6 +68,7 @@ export function needOf(call: ModelCall, bound: number, rates: Rates | undefined,
     minTokens: Math.min(maxTokens, least),
     spareTokens: unseen.spareTokens,
     shares: own === undefined && cutAt === undefined,
+    once: hasEffects(call) || (Boolean(call.onText ?? call.outlet) && !call.takeBack),
     at,
     explain: (cost) => explain(cost, unseen, cutAt),
     traits,

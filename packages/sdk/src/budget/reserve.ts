@@ -30,6 +30,8 @@ export interface Need extends Size {
   readonly minTokens: number;
   /** Whether it takes only its share of the room, where that is less than `maxTokens`. */
   readonly shares: boolean;
+  /** Whether it cannot be asked for again. It then waits for its share of all that is unspent, and takes no less. */
+  readonly once: boolean;
   /** The cost at a size. It never falls as the size grows. */
   readonly at: (size: Size) => BudgetAmount;
   /** Ends the sentence of a refusal, given the least cost. */
@@ -64,20 +66,22 @@ const allShares = (need: Need, share: number): BudgetAmount =>
   need.at({ maxTokens: share * SHARES, spareTokens: need.spareTokens });
 
 function shareOf(need: Need, rooms: readonly Room[]): number {
-  return highest(LEAST_SHARE, need.maxTokens, (share) => !lacking(rooms, allShares(need, share), 'free'));
+  const measure = need.once ? 'unspent' : 'free';
+  return highest(LEAST_SHARE, need.maxTokens, (share) => !lacking(rooms, allShares(need, share), measure));
 }
 
 /**
  * Holds the call's share where that is above the least. The store grants it only while the other shares are free too,
- * so calls that start together cannot each take a share of the same room. Gives nothing if the least is all there is.
+ * so calls that start together cannot each take a share of the same room. Gives a number for a share that is
+ * held like a limit of the caller's own: the least, or that of a call that cannot be asked for again.
  */
-async function holdShare<N extends Need>(lines: readonly Line[], need: N): Promise<Grant<N> | Line | undefined> {
+async function holdShare<N extends Need>(lines: readonly Line[], need: N): Promise<Grant<N> | Line | number> {
   // It starts as if nothing were spent, and each refusal tells the balances of one store.
   let rooms = lines.flatMap((line) => roomsOf(line, { spent: NOTHING, reserved: NOTHING, marks: [] }));
   let maxTokens = need.maxTokens;
   for (let refusals = 0; refusals <= lines.length; refusals++) {
     maxTokens = Math.min(maxTokens, shareOf(need, rooms));
-    if (maxTokens <= LEAST_SHARE) return undefined;
+    if (maxTokens <= LEAST_SHARE || (need.once && refusals > 0)) return maxTokens;
     const size = { maxTokens, spareTokens: need.spareTokens };
     const [own, all] = [need.at(size), allShares(need, maxTokens)];
     const result = await hold(lines, own, { tokens: all.tokens - own.tokens, nanoUsd: all.nanoUsd - own.nanoUsd });
@@ -85,7 +89,7 @@ async function holdShare<N extends Need>(lines: readonly Line[], need: N): Promi
     rooms = result.rooms;
   }
   // Other calls keep changing the balances, so they take turns.
-  return rooms[0]?.line;
+  return (rooms[0] as Room).line;
 }
 
 function refuseCall(need: Need, least: BudgetAmount, shortage: Shortage, span: OpenSpan): Promise<never> {
@@ -104,9 +108,8 @@ async function attempt<N extends Need>(
   counted: boolean,
   span: OpenSpan,
 ): Promise<Grant<N> | Line | 'count'> {
-  const share = need.shares && (await holdShare(lines, need));
-  if (share) return share;
-  const wanted = need.shares ? Math.min(need.maxTokens, LEAST_SHARE) : need.maxTokens;
+  const wanted = need.shares ? await holdShare(lines, need) : need.maxTokens;
+  if (typeof wanted !== 'number') return wanted;
   const sizeAt = (level: number): Size => ({
     maxTokens: Math.min(level, wanted),
     spareTokens: Math.min(level, need.spareTokens),
