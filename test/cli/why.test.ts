@@ -15,6 +15,7 @@ import {
   type RunOptions,
   reviewed,
   role,
+  SpancastError,
   supervisor,
   tool,
 } from 'spancast';
@@ -390,3 +391,18 @@ test('a promise or an object that code put into a prompt is pointed out, and one
   const searches = agent('searcher', [callsTool('search', { q: question }), FAITHFUL]);
   assert.deepEqual(await found(searches), []);
 });
+
+for (const [code, advice] of Object.entries({
+  EFFECT_IN_TRIAL: /readOnly/,
+  NOT_RECORDED: /a retry cannot help/,
+  EFFECT_UNKNOWN: /whether the tool had its effect/,
+  RESUME_DIVERGED: /normalize/,
+  RUN_IN_PROGRESS: /other attempt/,
+})) {
+  test(`the fix for ${code} is not to retry`, async () => {
+    const refund = role({ name: 'clerk', instructions: '-' }, () =>
+      Promise.reject(new SpancastError(code, 'Stopped.')),
+    );
+    assert.match(diagnose(await runOf(refund)).suspects[0].fix, advice);
+  });
+}

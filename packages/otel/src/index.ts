@@ -1,4 +1,5 @@
 export type {
+  ListOptions,
   ServerOptions,
   Trace,
   TraceAttributes,

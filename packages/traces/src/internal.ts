@@ -19,6 +19,7 @@ export { type Step, type StepKind, textAt } from './analysis/step.js';
 export { addTotals, noTotals, tokensOf } from './analysis/totals.js';
 export { bytes, count, dateTime, dollars, duration, percent, plural, runName, usage } from './format.js';
 export {
+  type ListOptions,
   SPAN_KINDS,
   STATUS_CODES,
   type Trace,
@@ -33,7 +34,7 @@ export {
 export { type LoadRecordingOptions, loadRecording, recordingOf } from './read/recording.js';
 export { safeAttributes, safeSpan, safeStatus, stripContent } from './read/safe-span.js';
 export type { ServerOptions } from './read/server-source.js';
-export { openTraces } from './read/source.js';
+export { isServer, openTraces } from './read/source.js';
 export { Summarizer } from './read/summary.js';
 export { toOtlp } from './read/to-otlp.js';
 export { serviceOf } from './read/values.js';

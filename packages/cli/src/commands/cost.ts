@@ -6,6 +6,7 @@ import {
   DIMENSION_NAMES,
   type Dimension,
   type Filter,
+  isServer,
   Ledger,
   matches,
 } from '../../../traces/src/internal.js';
@@ -36,7 +37,11 @@ async function* tracesOf(argument: string | undefined, options: CostOptions): As
   if (argument !== undefined && !namesSource(argument)) return yield await loadTrace(argument, options);
   const source = openSource({ ...options, from: argument ?? options.from });
   const warnings = new Set<string>();
-  for (const { traceId } of (await source.list()).filter((run) => matches(run, options))) {
+  const runs = await source.list({ all: true, since: options.since });
+  if (isServer(source.name) && options.since === undefined) {
+    warnings.add(`${source.name} has searched only its recent traces. Give --since to sum a known time.`);
+  }
+  for (const { traceId } of runs.filter((run) => matches(run, options))) {
     try {
       const trace = await source.load(traceId);
       for (const warning of trace.warnings) warnings.add(warning);

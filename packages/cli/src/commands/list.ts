@@ -25,13 +25,16 @@ async function named(run: TraceSummary, source: TraceSource): Promise<TraceSumma
   return only && others.length === 0 ? { ...run, name: titleOf(only) } : run;
 }
 
+/** Any option but those of the source may call for runs that are not among a server's latest. */
+const wantsMore = ({ from, header, ...others }: ListOptions): boolean => Object.keys(others).length > 0;
+
 export function listCommand(): Command {
   return withFilters(readingCommand('list', 'list runs, the latest first'))
     .option('-n, --limit <count>', `show at most this many (default: ${DEFAULT_LIMIT}; all with --json)`, parseCount)
     .addOption(new Option('--all', 'show every run').conflicts('limit'))
     .action(async (options: ListOptions) => {
       const source = openSource(options);
-      const all = await source.list();
+      const all = await source.list({ all: wantsMore(options), since: options.since });
       const matching = all.filter((run) => matches(run, options));
       const shown = matching.slice(0, options.limit ?? (options.all || options.json ? undefined : DEFAULT_LIMIT));
       const rows = options.json

@@ -74,12 +74,20 @@ export interface TraceSummary {
   attributes: TraceAttributes;
 }
 
+/** How far a server is searched. A folder or a file always lists all that it has. */
+export interface ListOptions {
+  /** Lists every trace that is found. By default it is 100 from Tempo, or from each service in Jaeger. */
+  all?: boolean;
+  /** Epoch milliseconds from which to search. By default the server searches only its recent traces. */
+  since?: number;
+}
+
 /** The local store, a file or a server. */
 export interface TraceSource {
   /** The folder, file or URL, fit to print: it holds no password. */
   readonly name: string;
   /** The latest first. */
-  list(): Promise<TraceSummary[]>;
+  list(options?: ListOptions): Promise<TraceSummary[]>;
   /** The trace whose id starts with `id`, or the latest. */
   load(id?: string): Promise<Trace>;
 }

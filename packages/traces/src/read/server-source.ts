@@ -1,7 +1,7 @@
 // The query APIs of Jaeger and Tempo. Both serve a trace at /api/traces/{id}.
 import { unescape as percentDecode } from 'node:querystring';
 import { messageOf, SpancastError } from '../../../sdk/src/internal.js';
-import type { Trace, TraceSource, TraceSummary } from './model.js';
+import type { ListOptions, Trace, TraceSource, TraceSummary } from './model.js';
 import { MAX_INPUT_BYTES, parseSpans, tooLarge } from './parse.js';
 import { summarize } from './summary.js';
 import { latestFirst, notFound, pickId, prefixOf, toTraces } from './traces.js';
@@ -14,8 +14,10 @@ export interface ServerOptions {
   timeoutMs?: number;
 }
 
-/** How many traces a listing asks for: of each service in Jaeger, and in all in Tempo. */
+/** How many traces a listing asks for at first: of each service in Jaeger, and in all in Tempo. */
 const LIST_LIMIT = 100;
+/** The longest time that Tempo searches at once, by default. */
+const TEMPO_RANGE_S = 7 * 86_400;
 /** The end of a URL that was copied from the browser or from a call of the API. */
 const PAGE = /\/(?:(?:api\/(?:v[23]\/)?traces|trace)\/([0-9a-f]{1,32})|api\/traces|(?:api\/)?search|api)?\/?$/i;
 
@@ -78,39 +80,69 @@ class Server {
   }
 }
 
-async function recentTraces(server: Server): Promise<Trace[]> {
-  if (server.traceId) return server.traces(`/api/traces/${server.traceId}`);
+/** Neither server has pages, nor says that it left traces out. So a full answer is asked for again, with a higher limit. */
+async function search<Found>(all: boolean, find: (limit: number) => Promise<Found[]>): Promise<Found[]> {
+  for (let limit = LIST_LIMIT; ; limit *= 10) {
+    const found = await find(limit);
+    if (!all || found.length < limit) return found;
+  }
+}
+
+async function fromJaeger(server: Server, services: string[], { all = false, since }: ListOptions): Promise<Trace[]> {
+  const traces: Trace[][] = [];
+  const start = since === undefined ? '' : `&start=${Math.floor(since * 1000)}`;
+  // Jaeger traces its own queries, and those would always be the latest.
+  for (const service of services.filter((name) => !/^jaeger(-query|-all-in-one)?$/.test(name))) {
+    const path = `/api/traces?service=${encodeURIComponent(service)}`;
+    traces.push(await search(all, (limit) => server.traces(`${path}&limit=${limit}${start}`)));
+  }
+  return traces.flat();
+}
+
+/** The parts of a query that cover the time from `since` until now. */
+function tempoRanges(since: number | undefined): string[] {
+  if (since === undefined) return [''];
+  const ranges: string[] = [];
+  const first = Math.floor(since / 1000);
+  for (let end = Math.ceil(Date.now() / 1000); end > first; end -= TEMPO_RANGE_S) {
+    ranges.push(`&start=${Math.max(first, end - TEMPO_RANGE_S)}&end=${end}`);
+  }
+  return ranges;
+}
+
+async function fromTempo(server: Server, { all = false, since }: ListOptions): Promise<Trace[]> {
+  const ids = new Set<string | undefined>();
+  for (const range of tempoRanges(since)) {
+    const found = await search(all, async (limit) => {
+      const answer = await server.json(`/api/search?limit=${limit}${range}`);
+      if ('traces' in answer || 'metrics' in answer) return objectsOf(answer.traces);
+      const fix = 'Give the address of the query API: port 16686 for Jaeger, 3200 for Tempo.';
+      throw new SpancastError('TRACE_UNREADABLE', `${server.base} answers as neither Jaeger nor Tempo. ${fix}`);
+    });
+    for (const { traceID } of found) ids.add(idOf(traceID, 32));
+    if (!all && ids.size >= LIST_LIMIT) break;
+  }
   const traces: Trace[] = [];
-  const jaeger = await server.json('/api/services');
-  if ('data' in jaeger) {
-    const services = Array.isArray(jaeger.data) ? jaeger.data.map(String) : [];
-    // Jaeger traces its own queries, and those would always be the latest.
-    for (const service of services.filter((name) => !/^jaeger(-query|-all-in-one)?$/.test(name))) {
-      traces.push(...(await server.traces(`/api/traces?service=${encodeURIComponent(service)}&limit=${LIST_LIMIT}`)));
-    }
-    return traces;
-  }
-  const tempo = await server.json(`/api/search?limit=${LIST_LIMIT}`);
-  if (!('traces' in tempo || 'metrics' in tempo)) {
-    const fix = 'Give the address of the query API: port 16686 for Jaeger, 3200 for Tempo.';
-    throw new SpancastError('TRACE_UNREADABLE', `${server.base} answers as neither Jaeger nor Tempo. ${fix}`);
-  }
-  for (const found of objectsOf(tempo.traces)) {
-    const traceId = idOf(found.traceID, 32);
-    if (traceId) traces.push(...(await server.traces(`/api/traces/${traceId}`)));
-  }
+  for (const id of ids) if (id) traces.push(...(await server.traces(`/api/traces/${id}`)));
   return traces;
 }
 
-/** A whole id finds any trace. A listing, a prefix and "the latest" see only the recent ones. */
+async function findTraces(server: Server, options: ListOptions): Promise<Trace[]> {
+  if (server.traceId) return server.traces(`/api/traces/${server.traceId}`);
+  const jaeger = await server.json('/api/services');
+  if (!('data' in jaeger)) return fromTempo(server, options);
+  return fromJaeger(server, Array.isArray(jaeger.data) ? jaeger.data.map(String) : [], options);
+}
+
+/** A whole id finds any trace. A prefix and "the latest" see only the recent ones. */
 export function serverSource(url: string, options: ServerOptions): TraceSource {
   const server = new Server(url, options);
-  const recent = async (): Promise<Map<string, Trace>> =>
-    new Map((await recentTraces(server)).map((trace) => [trace.traceId, trace]));
+  const find = async (options: ListOptions = {}): Promise<Map<string, Trace>> =>
+    new Map((await findTraces(server, options)).map((trace) => [trace.traceId, trace]));
   const summaries = (traces: Map<string, Trace>): TraceSummary[] => latestFirst([...traces.values()].map(summarize));
   return {
     name: server.base,
-    list: async () => summaries(await recent()),
+    list: async (options) => summaries(await find(options)),
     async load(id) {
       const prefix = prefixOf(id) ?? server.traceId;
       if (prefix?.length === 32) {
@@ -118,7 +150,7 @@ export function serverSource(url: string, options: ServerOptions): TraceSource {
         if (trace) return trace;
         throw notFound(prefix, server.base);
       }
-      const traces = await recent();
+      const traces = await find();
       const ids = summaries(traces).map(({ traceId }) => traceId);
       return traces.get(pickId(ids, prefix, server.base)) as Trace;
     },

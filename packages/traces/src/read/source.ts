@@ -16,6 +16,8 @@ function isFolder(path: string): boolean {
   }
 }
 
+export const isServer = (from: string): boolean => /^https?:\/\//i.test(from);
+
 /**
  * The traces in a store's folder, in a file of OTLP JSON or Jaeger JSON, or at the URL of Jaeger or Tempo.
  * The default is the local store: `SPANCAST_DIR`, else `.spancast`.
@@ -23,6 +25,6 @@ function isFolder(path: string): boolean {
 export function openTraces(from?: string, options: ServerOptions = {}): TraceSource {
   expectText('openTraces()', 'from', from);
   if (from === undefined) return storeSource(storeDir());
-  if (/^https?:\/\//i.test(from)) return serverSource(from, options);
+  if (isServer(from)) return serverSource(from, options);
   return isFolder(from) ? storeSource(resolve(from)) : fileSource(from);
 }

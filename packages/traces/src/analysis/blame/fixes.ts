@@ -20,10 +20,20 @@ const BY_ERROR_TYPE = new Map([
   ['DEADLOCK', 'Have one of the agents use mail.send() in place of mail.request().'],
   ['INVALID_TOOL_ARGUMENTS', "Describe the tool's arguments in its schema, with an example."],
   ['UNKNOWN_TOOL_CALLED', 'Name only tools that the role has in its instructions.'],
+  ['EFFECT_IN_TRIAL', 'Mark the tool readOnly if it has no effect, or name it in live to let it run for real.'],
+  [
+    'EFFECT_UNKNOWN',
+    'Find out whether the tool had its effect, and resume with effects set to its result or to "run".',
+  ],
+  [
+    'RESUME_DIVERGED',
+    'Mask what has changed, such as a date, with normalize, or settle the call by resuming with effects.',
+  ],
+  ['RUN_IN_PROGRESS', 'Wait for the other attempt of this run to end, and then resume it to get its outcome.'],
 ]);
 
-/** The codes of a ConfigError. A span has an error's code, and not its class. */
-export const CONFIG_CODES: ReadonlySet<string> = new Set([
+/** The other codes of a ConfigError. A span has an error's code, and not its class. */
+const CONFIG_CODES: ReadonlySet<string> = new Set([
   ...['APPROVAL_FAILED', 'ASK_OUTSIDE_ROLE', 'BUDGET_NOT_SHARED', 'CYCLE', 'DUPLICATE_TOOL', 'EMPTY_TOPOLOGY'],
   ...['INVALID_BASE_URL', 'INVALID_CHECK', 'INVALID_DECORATOR', 'INVALID_MEMBER', 'INVALID_OPTION'],
   ...['INVALID_PROMPT', 'INVALID_SCHEMA', 'INVALID_VERDICT', 'KEY_IN_INPUT', 'MAIL_CLOSED', 'MISSING_API_KEY'],
