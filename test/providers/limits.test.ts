@@ -36,7 +36,7 @@ describe('size', () => {
     'Bytes in a stream',
     512_000_000,
     (bytes) => {
-      const parser = new BodyParser({ whole() {}, chunk() {} });
+      const parser = new BodyParser(() => {});
       parser.add(Object.defineProperty(Buffer.from(': comment\n'), 'length', { value: bytes - 1 }));
       parser.add(Buffer.from('\n'));
     },

@@ -7,8 +7,8 @@ import { scrub } from '../../telemetry/secrets.js';
 import { addressOf } from '../../values/address.js';
 import { type Fields, fieldsOf, stringOf } from '../../values/json.js';
 import { shorten, toText } from '../../values/text.js';
-import { bodyOfError, whyUnsent } from './client-errors.js';
-import { keysOf } from './keys.js';
+import { keysOf } from './client.js';
+import { notesOn } from './send.js';
 import type { WireCall } from './wire-call.js';
 
 const MAX_DETAIL_LENGTH = 1000;
@@ -162,11 +162,11 @@ function examine(error: unknown): Finding {
       free: error.kind === 'INVALID_REPLY',
     };
   }
-  const early = whyUnsent(error);
-  if (early) return { code: early, words: causesOf(error), free: true };
+  const { unsent, body: whole } = notesOn(error);
+  if (unsent) return { code: unsent, words: causesOf(error), free: true };
   const { status, headers, error: report } = fieldsOf(error);
   if (typeof status === 'number' || report) {
-    const body = bodyOfError(error) ?? report ?? messageOf(error);
+    const body = whole ?? report ?? messageOf(error);
     return examineReport(body, typeof status === 'number' ? status : undefined, headers as Headers | undefined);
   }
   const words = causesOf(error);

@@ -6,10 +6,11 @@ import { ATTR, CONTENT } from '../../../telemetry/names.js';
 import { type Fields, fieldsOf, listOf, stringOf } from '../../../values/json.js';
 import type { Message } from '../../../values/message.js';
 import { completionOf } from '../completion.js';
-import { exchange, type Send } from '../exchange.js';
+import { exchange } from '../exchange.js';
 import { dialectFor, lessonFrom, remember } from '../lessons.js';
 import type { Dialect } from '../providers.js';
 import type { ReplyReader } from '../reader.js';
+import { send } from '../send.js';
 import type { WireCall } from '../wire-call.js';
 import type { Endpoint } from './endpoints.js';
 import type { Outlet } from './outlet.js';
@@ -96,9 +97,9 @@ function tap(direct: Direct, call: WireCall, hidesUsage: boolean): ReplyReader {
 function request(direct: Direct, call: WireCall, body: Fields): Promise<Reply> {
   const leftover: Leftover = {};
   direct.leftover = leftover;
-  const send: Send = async (client, options) => {
+  const sendOwn: typeof send = async (client, options) => {
     try {
-      const response = await client.request({ ...direct.options, ...options }).asResponse();
+      const response = await send(client, { ...direct.options, ...options });
       if (direct.leftover === leftover) direct.outlet.source = response;
       return response;
     } catch (error) {
@@ -106,7 +107,7 @@ function request(direct: Direct, call: WireCall, body: Fields): Promise<Reply> {
       throw error;
     }
   };
-  return exchange(call, direct.path, body, tap(direct, call, wantsUsage(body) && !wantsUsage(direct.body)), send);
+  return exchange(call, direct.path, body, tap(direct, call, wantsUsage(body) && !wantsUsage(direct.body)), sendOwn);
 }
 
 /** What the chain cannot see, since it stands in the body in a provider's own shape. */

@@ -1,10 +1,13 @@
-// The client that a call gets if it names none. It is made at the first request, so that a replay needs no key.
-
+// The client of a call: the one that is made if it names none, and the keys that one sends.
+import { randomUUID } from 'node:crypto';
 import type { OpenAI } from 'openai';
 import { ConfigError } from '../../errors/errors.js';
 import { shared } from '../../scope/shared.js';
+import { keepSecret } from '../../telemetry/secrets.js';
+import { fieldsOf } from '../../values/json.js';
 import { rowOf } from './providers.js';
 
+/** Its client is made at the first request, so that a replay needs no key. */
 export interface Environment {
   readonly baseURL: string;
   readonly apiKey: string | undefined;
@@ -56,4 +59,43 @@ async function createClient({ baseURL, apiKey }: Environment): Promise<OpenAI> {
 export function clientIn(environment: Environment): Promise<OpenAI> {
   environment.client ??= createClient(environment);
   return environment.client;
+}
+
+const CARRIES_KEY = /auth|key|token|secret/i;
+
+function entriesOf(holder: unknown): unknown[][] {
+  // The client keeps headers as they were given, or as `{ values: Headers }` once it has merged them.
+  const { values } = fieldsOf(holder);
+  const source = typeof values === 'object' && values !== null ? values : (holder ?? {});
+  return Symbol.iterator in Object(source) ? [...(source as Iterable<unknown[]>)] : Object.entries(source);
+}
+
+/** Every key that a client sends: its own, and those in its headers and query, as for a gateway. */
+export function keysOf(client: OpenAI): readonly string[] {
+  // A client whose key is a function holds the latest one.
+  const { apiKey } = client;
+  const { defaultHeaders, defaultQuery } = fieldsOf(fieldsOf(client)._options);
+  const others = [...entriesOf(defaultHeaders), ...entriesOf(defaultQuery)].filter(([name]) =>
+    CARRIES_KEY.test(`${name}`),
+  );
+  const keys: string[] = [];
+  for (const value of [apiKey, ...others.map(([, other]) => other)]) {
+    if (typeof value !== 'string') continue;
+    const key = value.trim().replace(/^(Bearer|Basic) /i, '');
+    for (const form of [key, encodeURIComponent(key), JSON.stringify(key).slice(1, -1)]) keepSecret(keys, form);
+  }
+  return keys;
+}
+
+export const fetchesKey = (client: OpenAI): boolean => typeof fieldsOf(fieldsOf(client)._options).apiKey === 'function';
+
+const standIns = new WeakMap<OpenAI, string>();
+
+/** Equal for clients that sign in alike. One that fetches its key when it sends is like no other. */
+export function accountOf(client: OpenAI): readonly string[] {
+  const { apiKey } = client;
+  if (apiKey && !fetchesKey(client)) return [apiKey, ...keysOf(client)];
+  const standIn = standIns.get(client) ?? randomUUID();
+  standIns.set(client, standIn);
+  return [standIn];
 }

@@ -1,0 +1,126 @@
+// Sends a request through the user's client, and learns what its errors do not tell, without changing the client.
+import type { OpenAI } from 'openai';
+import { type Fields, fieldsOf, isFields } from '../../values/json.js';
+import { fetchesKey } from './client.js';
+
+/** Of an error's body, this much is read, for at most this long. The client would read it to its end. */
+const MAX_ERROR_BYTES = 1_000_000;
+const ERROR_BODY_MS = 2000;
+
+export interface Bytes {
+  read(): Promise<{ done: true } | { done?: false; value: Uint8Array }>;
+  /** Closes the connection, even while a read is waiting. */
+  cancel(): Promise<void>;
+}
+
+/** A response's body, from whichever `fetch` the client was given. `node-fetch` gives one of Node's own streams. */
+export function bytesOf({ body }: Response): Bytes {
+  if (typeof body?.getReader === 'function') return body.getReader();
+  const stream = body as (AsyncIterable<Uint8Array> & { destroy?(): void }) | null;
+  const chunks = stream?.[Symbol.asyncIterator]();
+  return { read: async () => chunks?.next() ?? { done: true }, cancel: async () => stream?.destroy?.() };
+}
+
+/** The start of a body: what has come when it ends, breaks or meets a bound. */
+async function startOf(response: Response, waitMs: number): Promise<string> {
+  const bytes = bytesOf(response);
+  const pieces: Uint8Array[] = [];
+  const close = (): void => void bytes.cancel().catch(() => {});
+  const timer = setTimeout(close, waitMs);
+  for (let size = 0; size < MAX_ERROR_BYTES; ) {
+    const next = await bytes.read().catch(() => undefined);
+    if (!next || next.done) break;
+    pieces.push(next.value);
+    size += next.value.length;
+  }
+  clearTimeout(timer);
+  close();
+  return new TextDecoder().decode(Buffer.concat(pieces).subarray(0, MAX_ERROR_BYTES));
+}
+
+interface Notes {
+  /** The whole body. The client drops it unless it is `{ error }`, and Gemini, vLLM and gateways send other shapes. */
+  readonly body?: unknown;
+  /** Why the request never left, if it did not. */
+  readonly unsent?: 'KEY_UNAVAILABLE' | 'REQUEST_NOT_SENT';
+}
+
+const notes = new WeakMap<object, Notes>();
+
+/** What is known of an error of `send`, which itself stays as the client made it. */
+export const notesOn = (error: unknown): Notes => notes.get(error as object) ?? {};
+
+function failUnsent(error: unknown, unsent: Notes['unsent']): never {
+  if (isFields(error) && unsent && !notes.has(error)) notes.set(error, { unsent });
+  throw error;
+}
+
+/** Is given what a step of the request has returned, and gives what the client goes on with. */
+type Watcher = (returned: never, args: unknown[], client: OpenAI) => unknown;
+
+// The reading ends well within the limit on silence, so that a refusal is not taken for silence.
+const boundErrorBody: Watcher = async (fetching: Promise<Response>, [, , silenceMs]) => {
+  const response = await fetching;
+  if (response.ok || !response.body) return response;
+  const value = (): Promise<string> => startOf(response, Math.min(ERROR_BODY_MS, Number(silenceMs) / 2));
+  return Object.defineProperty(response, 'text', { value, configurable: true });
+};
+
+const unwatched: Watcher = (returned) => returned;
+
+/** The steps that the library's `request` takes, in any of its versions. */
+const STEPS: Readonly<Record<string, Watcher>> = {
+  // What fetches a key may throw anything, such as another server's refusal. Only where it arose tells what it means.
+  prepareOptions: (work: unknown) => Promise.resolve(work).catch((error) => failUnsent(error, 'KEY_UNAVAILABLE')),
+  buildRequest: (work: unknown, _args, client) =>
+    Promise.resolve(work).catch((error) => {
+      const isMalformed = fieldsOf(error).name === 'TypeError' && !error.cause;
+      const signsIn = fetchesKey(client) || fieldsOf(client)._workloadIdentityAuth;
+      return failUnsent(error, signsIn && !isMalformed ? 'KEY_UNAVAILABLE' : undefined);
+    }),
+  prepareRequest: unwatched,
+  fetchWithAuth: boundErrorBody,
+  fetchWithTimeout: boundErrorBody,
+  shouldRetry: unwatched,
+  makeStatusError: (error: object, [, json, text]) => {
+    notes.set(error, { body: json ?? text });
+    return error;
+  },
+};
+
+/**
+ * A blank client of the same library, which reads `client`'s settings, has `client` take each step, and watches.
+ * A copy by `withOptions` would not do: it loses Azure's deployment and a subclass's state.
+ */
+function newCourier(client: OpenAI): OpenAI {
+  let base: Fields = fieldsOf(client);
+  while (fieldsOf(Object.getPrototypeOf(base)).request) base = Object.getPrototypeOf(base);
+  const own = fieldsOf(client);
+  // A client that replaces the request as a whole, or binds it to a certificate, must make it itself.
+  const replaced = base === own || own.request !== base.request || own.makeRequest !== base.makeRequest;
+  if (replaced || fieldsOf(own._workloadIdentityAuth).runRequest) return client;
+  const Library = base.constructor as typeof OpenAI;
+  const courier = new Library({ apiKey: 'none', dangerouslyAllowBrowser: true, logLevel: 'off' });
+  for (const key of Object.keys(courier)) Reflect.deleteProperty(courier, key);
+  for (const [step, watch] of Object.entries(STEPS)) {
+    const take = (args: unknown[]): never => (own[step] as (...args: unknown[]) => never).apply(client, args);
+    Reflect.set(courier, step, (...args: unknown[]) => watch(take(args), args, client));
+  }
+  return Object.setPrototypeOf(courier, client);
+}
+
+const couriers = new WeakMap<OpenAI, OpenAI>();
+
+export type RequestOptions = Parameters<OpenAI['request']>[0] & Fields;
+
+export async function send(client: OpenAI, options: RequestOptions): Promise<Response> {
+  try {
+    const courier = couriers.get(client) ?? newCourier(client);
+    couriers.set(client, courier);
+    // Not `create` or `post`: instrumentation patches those, ours too, and would count the tokens again.
+    return await courier.request(options).asResponse();
+  } catch (error) {
+    // Once it has sent, the client throws only errors with a `status` field.
+    return failUnsent(error, 'status' in fieldsOf(error) ? undefined : 'REQUEST_NOT_SENT');
+  }
+}
