@@ -229,6 +229,17 @@ describe('a resume whose prompt has drifted', () => {
     assert.deepEqual(refunds, ['A7']);
   });
 
+  test('is not taken to have drifted because a branch is yet to start', async () => {
+    const { clerk, refunds } = shop({ approval: ({ id }) => id === 'order-1' });
+    useModel(refunding);
+    const members = { a: () => clerk()('order-1'), b: () => clerk()('order-2') };
+    const work = () => parallel({ members, concurrency: 1 })('go');
+    const options = { recordings: memoryRecordings(), runId: 'job', resume: true };
+    const { pending } = await errorOf(run(work, options));
+    await run(work, { ...options, approvals: { [pending[0].id]: true } });
+    assert.deepEqual(refunds, ['order-2', 'order-1']);
+  });
+
   test('waits for a parallel branch that is on its way to its own effect', async () => {
     const options = { recordings: memoryRecordings(), runId: 'job', resume: true };
     const { clerk, refunds } = shop();
@@ -332,6 +343,19 @@ describe('a rework', () => {
     assert.deepEqual(refunds, ['order-a', 'order-b']);
   });
 
+  test('is also what follows a failed check, where a new effect lets an equal call run again', async () => {
+    const { refund, refunds } = shop();
+    const check = (text) => (text === 'Good.' ? [] : ['Be good.']);
+    const clerk = role({ instructions: 'Refund.', tools: [refund] }, () => ask('?', { check }));
+    const [a, b] = [callsTool('refund', { id: 'A' }), callsTool('refund', { id: 'B' })];
+    useModel([a, 'Bad.', a, 'Bad.', a, 'Good.']);
+    await clerk();
+    assert.deepEqual(refunds.splice(0), ['A']);
+    useModel([a, a, 'Bad.', b, a, 'Good.']);
+    await clerk();
+    assert.deepEqual(refunds, ['A', 'A', 'B', 'A']);
+  });
+
   test('is also what a supervisor asks for when it gives a task again', async () => {
     const { clerk, refunds } = shop();
     const again = says({ action: 'delegate', tasks: [{ worker: 'clerk', task: 'Refund it.' }] });
@@ -387,6 +411,29 @@ describe('two tenants', () => {
       tenants.map((recording) => recording?.tenant),
       ['a', 'b', undefined],
     );
+  });
+
+  test("do not have an effect repeated by the resume of another tenant's run around them", async () => {
+    const options = { recordings: memoryRecordings(), runId: 'nightly', resume: true, tenant: 'operator' };
+    const { clerk, refunds } = shop();
+    useModel(refunding);
+    const forEach = (tenants, start) => async () => {
+      for (const tenant of tenants) await start(tenant, () => clerk()(`order-${tenant}`));
+    };
+    const scoped = (tenant, work) => withScope({ tenant }, work);
+    await run(forEach(['a'], scoped), options);
+    const { code, effects } = await errorOf(
+      run(
+        forEach(['b', 'a'], (tenant, work) => run(work, { tenant })),
+        options,
+      ),
+    );
+    assert.deepEqual([code, refunds], ['EFFECT_UNKNOWN', ['order-a', 'order-b']]);
+    await run(forEach(['a'], scoped), { ...options, effects: { [effects[0].id]: { result: 'Paid.' } } });
+    assert.doesNotMatch(JSON.stringify(await readRecording(options.recordings, 'nightly')), /order-/);
+    const resumed = (tenant, work) => run(work, { ...options, tenant });
+    for (const _ of [1, 2]) await run(forEach(['c'], resumed), options);
+    assert.deepEqual(refunds, ['order-a', 'order-b', 'order-c']);
   });
 
   test("in one run are never given each other's results", async () => {

@@ -1,12 +1,15 @@
-// The samples were written by the first release. Never write them again: add a folder for a new version.
+// The samples were written by the release whose version they have. Never write them again: add a folder for a new version.
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { cpSync, readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { ask, folderRecordings, readRecording, role, run } from 'spancast';
 import { loadRecording } from 'spancast/otel';
-import { readFixture, replayFixture } from 'spancast/testing';
+import { readFixture, replayFixture, reset } from 'spancast/testing';
+import { useModel } from '../support/setup.js';
 import { INPUT, OUTPUT, sampleRun } from './sample-run.js';
+import { tempDir } from './support.js';
+import { script, waitingRuns } from './waiting-runs.js';
 
 const sample = (name) => fileURLToPath(new URL(`../formats/recording-v1/${name}`, import.meta.url));
 
@@ -47,6 +50,27 @@ test('an approval that version 1 asked for can still be given', async () => {
   const { output } = await run(() => sampleRun().team(INPUT), { resume, approvals, model: 'scripted', client });
   assert.deepEqual(output, OUTPUT);
 });
+
+for (const version of [1, 2]) {
+  const folder = fileURLToPath(new URL(`../formats/waiting-v${version}`, import.meta.url));
+  const expected = JSON.parse(readFileSync(`${folder}/expected.json`, 'utf8'));
+  for (const [name, { approval, keys }] of Object.entries(expected)) {
+    test(`the run "${name}" that waits in version ${version} goes on with its approval id and its keys`, async () => {
+      const copy = tempDir();
+      cpSync(folder, copy, { recursive: true });
+      const { runs, keys: paid } = waitingRuns();
+      const [work, options] = runs[name];
+      const given = { ...options, recordings: folderRecordings(copy) };
+      const model = useModel(script);
+      await run(work, { ...given, resume: name, approvals: { [approval]: true } });
+      assert.deepEqual(paid, keys);
+      assert.equal(model.requests[0].messages.at(-1).role, 'tool');
+      reset();
+      await run(work, { ...given, replay: name });
+      assert.deepEqual(paid, keys);
+    });
+  }
+}
 
 test('a damaged, foreign or newer recording is refused before anything runs', async () => {
   const good = readFixture(sample('recording.json'));

@@ -216,6 +216,43 @@ test("a job that names its tenant does not fail with that tenant's run that woke
   await jobs;
 });
 
+for (const tenant of [undefined, 'a']) {
+  test(`a failed job does not take the next request's run with it, for tenant ${tenant}`, async () => {
+    useModel(() => says('ok', { delayMs: 5 }));
+    const add = queue();
+    const first = run(() => add(() => sleep(5).then(() => Promise.reject(new RangeError()))), { tenant });
+    const next = add(() => run(() => agent('Hi'), { tenant }));
+    await assert.rejects(first, RangeError);
+    assert.equal((await next).output, 'ok');
+  });
+}
+
+test('a run that has been at work inside another ends with its failure', async () => {
+  useModel(() => says('ok', { delayMs: 60_000 }));
+  let inner: Promise<unknown> | undefined;
+  const outer = run(async () => {
+    inner = run(() => agent('Hi')).catch((error) => error.code);
+    await tick();
+    await tick();
+    throw new RangeError();
+  });
+  await assert.rejects(outer, RangeError);
+  assert.equal(await inner, 'ABORTED');
+});
+
+test("a middleware's conversation does not reach its tenant's next request", async () => {
+  const model = useModel(() => 'ok');
+  const add = queue();
+  const twice = async () => [await run(() => agent('one'), { tenant: 'a' }), await run(() => agent('two'))];
+  await Promise.all([
+    withScope({ tenant: 'a', ...OF_A }, () => add(twice)),
+    add(() => run(() => agent('next'), { tenant: 'a' })),
+    add(() => withScope({ tenant: 'a' }, () => agent('next'))),
+  ]);
+  const secrets = model.requests.map((request) => textOf(request).match(/secret/g)?.length ?? 0);
+  assert.deepEqual(secrets, [2, 2, 0, 0]);
+});
+
 test('an effect that has begun when its run fails finishes, and a resume finds it recorded', async () => {
   useModel(({ messages }) => (messages.at(-1).role === 'tool' ? 'Paid.' : callsTool('pay')));
   let [begun, paid] = [0, 0];

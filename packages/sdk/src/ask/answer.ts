@@ -93,6 +93,7 @@ async function attemptUntilChecked<Output>(
     toolTurns: [],
     toolResults: [],
     onRejected: [],
+    round: 1,
   };
   const { toolResults } = exchange;
   const task = (): string => scope.brief?.task ?? toText(prompt);
@@ -104,7 +105,8 @@ async function attemptUntilChecked<Output>(
   let problems: string[] = [];
   let best: Output | undefined;
   try {
-    for (let round = 1; ; round++) {
+    for (; ; exchange.round++) {
+      const { round } = exchange;
       const text = await converse((server) => openingFor(server, prompt, scope, problems), exchange, scope);
       const checked = await runChecks({ text, contract, toolResults, task, round }, options, scope);
       if (!checked.problems) {

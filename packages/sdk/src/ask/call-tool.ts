@@ -1,10 +1,9 @@
 import { SpancastError } from '../errors/errors.js';
-import type { ToolCall } from '../model/call.js';
+import type { ToolCall, ToolTurn } from '../model/call.js';
 import { callerIn } from '../model/call.js';
 import { callTool } from '../model/chain.js';
 import type { ToolRequest } from '../model/model.js';
 import type { ModelSettings } from '../model/settings.js';
-import type { Tool } from '../model/tool.js';
 import { ToolRefusedError } from '../model/tool.js';
 import type { Worded } from '../model/wording.js';
 import { data } from '../model/wording.js';
@@ -34,9 +33,8 @@ export interface ToolAnswer {
 }
 
 /** What the calls of one reply share. */
-export interface Turn {
+export interface Turn extends ToolTurn {
   readonly toolbox: Toolbox;
-  readonly tools: readonly Tool[];
   readonly settings: ModelSettings;
 }
 

@@ -30,6 +30,7 @@ export interface Exchange {
   readonly toolTurns: Message[];
   readonly toolResults: ToolResult[];
   readonly onRejected: ModelCall['onRejected'];
+  round: number;
   /** See `ModelRequest`. */
   answerOnly?: true;
 }
@@ -65,8 +66,9 @@ function unusable(reply: Reply, { settings }: Exchange, scope: Scope): ModelErro
 }
 
 async function runTools(reply: Reply, exchange: Exchange, scope: Scope): Promise<void> {
-  const { toolbox, settings } = exchange;
-  const turn = { toolbox, settings, tools: Array.from(toolbox.tools.values(), ({ tool }) => tool) };
+  const { toolbox, settings, round } = exchange;
+  const tools = Array.from(toolbox.tools.values(), ({ tool }) => tool);
+  const turn = { toolbox, settings, tools, round, ask: exchange };
   // All settle before any error is thrown, so that no tool is left running behind a failed call.
   const settled = await Promise.allSettled(reply.toolCalls.map((call) => answerCall(call, turn, scope)));
   exchange.toolTurns.push(reply.message);

@@ -58,6 +58,15 @@ export interface ToolNotes {
   shown?: { readonly result: unknown; readonly text: string; readonly isData: boolean; readonly onRead?: () => void };
 }
 
+/** @internal One object for all the calls of one reply. */
+export interface ToolTurn {
+  /** All that the model was offered. */
+  readonly tools: readonly Tool[];
+  /** One object for all the replies of an `ask`, and which of its attempts this is. */
+  readonly ask: object;
+  readonly round: number;
+}
+
 /** One call of a tool that a model has asked for. To change its arguments, a link passes on `{ ...call, args }`. */
 export interface ToolCall extends Caller {
   readonly name: string;
@@ -74,8 +83,8 @@ export interface ToolCall extends Caller {
   readonly span: OpenSpan;
   /** @internal The arguments as the model wrote them, and as they were read. */
   readonly written: { readonly text: string; readonly args: unknown };
-  /** @internal The same for all the calls of one reply. It has all the tools that the model was offered. */
-  readonly turn: { readonly tools: readonly Tool[] };
+  /** @internal */
+  readonly turn: ToolTurn;
   /** @internal */
   readonly idempotencyKey: () => string;
   /** @internal */

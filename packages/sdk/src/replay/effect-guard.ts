@@ -81,6 +81,13 @@ export class EffectGuard {
     return answer === 'run' ? undefined : answer;
   }
 
+  /** `admit` for an effect of another tenant's work, of which the recording knows only that there was one. */
+  admitApart(effect: DoubtfulEffect): Exclude<EffectAnswer, 'run'> | undefined {
+    const answer = this.answers[effect.id];
+    if (!answer && this.player.recording.apart?.includes(effect.id)) throw UnsettledEffectError.apart(effect);
+    return answer === 'run' ? undefined : answer;
+  }
+
   #mayHaveStarted(asked: Asked): boolean {
     if (this.#unknown.has(keyOf(asked))) return true;
     // With no record of starts, any call may have whose request and approval are both from the recording.
@@ -99,10 +106,15 @@ export class EffectGuard {
   }
 
   /** The recorded effects that `asked` may be a second form of. */
-  #rivals({ path, hash }: Asked): RecordedCall[] {
+  #rivals(asked: Asked): RecordedCall[] {
+    const { path, hash } = asked;
     const [unit, tool] = [unitOf(path), lastNameIn(path)];
     const hasLeft = this.#left.has(unit);
-    const own = [...(this.#happened.get(unit) ?? [])].filter((call) => hasLeft || lastNameIn(call.path) === tool);
+    // A role that the recording does not know may be one that it does, under another name.
+    const isStranger = this.player.at({ ...asked, kind: 'model', path: parentOf(path) }).length === 0;
+    const own = [...(this.#happened.get(unit) ?? [])].filter(
+      (call) => hasLeft || (isStranger && lastNameIn(call.path) === tool),
+    );
     if (unit !== itemOf(path) || this.#happened.has(unit)) return own.filter((call) => this.#isUnclaimed(call));
     // A new item may be one that has gone, with a field changed, or as a model has listed it this time.
     this.#gone = (this.#gone ?? [...this.#happened.values()].flatMap((calls) => [...calls])).filter(

@@ -60,6 +60,13 @@ export class UnsettledEffectError extends RecordingError {
     return new UnsettledEffectError('EFFECT_UNKNOWN', message, effects, []);
   }
 
+  static apart(effect: DoubtfulEffect): UnsettledEffectError {
+    const message =
+      `An earlier attempt has run "${effect.name}" for this tenant, in work that is no part of the resumed run's recording. ` +
+      `Make that work a run that resumes by itself, with { tenant, runId, resume: true }, or ${toSettle(effect)}`;
+    return new UnsettledEffectError('EFFECT_UNKNOWN', message, [effect], []);
+  }
+
   static diverged(effect: DoubtfulEffect, unclaimed: readonly DoubtfulEffect[]): UnsettledEffectError {
     const message =
       `The resumed run has left its recording, and "${effect.name}" may repeat an effect that it has had. If a date or an ` +

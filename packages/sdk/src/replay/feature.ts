@@ -6,6 +6,7 @@ import type { RunSettings } from '../model/settings.js';
 import { config } from '../scope/config.js';
 import { isUnread } from '../scope/follow.js';
 import { currentScope, declareFields, inScope, type RunState, type Scope } from '../scope/scope.js';
+import { withJournalAround } from './apart.js';
 import { ApprovalRequiredError } from './errors.js';
 import type { Recording } from './format.js';
 import { itemKeys } from './items.js';
@@ -53,10 +54,12 @@ function begin(run: RunState, options: RunSettings): void {
 }
 
 /** A replay needs no model's name, so that it runs in any test and any shell: only one that the code names is compared. */
-function inReplay(scope: Scope, { live }: RunSettings): Scope {
+function inReplay(scope: Scope, options: RunSettings): Scope {
+  const { live } = options;
   const named =
     scope.settings.model ?? config().model ?? (live?.length ? process.env.SPANCAST_MODEL?.trim() : undefined);
-  return { ...scope, isReplay: true, settings: { ...scope.settings, model: named || ANY_MODEL } };
+  const beforeTenant = scope.beforeTenant && inReplay(scope.beforeTenant, options);
+  return { ...scope, isReplay: true, beforeTenant, settings: { ...scope.settings, model: named || ANY_MODEL } };
 }
 
 /** A run goes on with the goal and the history that it began with, unless it is given others. */
@@ -103,10 +106,9 @@ async function around<T>(body: () => Promise<T>, options: RunSettings): Promise<
     approvals: { ...outer.approvals, ...approvals },
   };
   if (journal === run.parent?.journal) return inScope(scope, body);
-  const inner = withRecordedRequest(
-    scope,
-    replay !== undefined || resume ? await loadPlayer(journal, options) : undefined,
-  );
+  const recording = replay !== undefined || resume ? await loadPlayer(journal, options) : undefined;
+  if (recording?.origin === 1) run.spansTenants = true;
+  const inner = withRecordedRequest(withJournalAround(scope), recording);
   if (inner.goal) run.request = inner.goal;
   return unlessHalted(journal, () => inScope(inner, body), options);
 }

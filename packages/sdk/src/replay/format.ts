@@ -101,6 +101,8 @@ export interface Recording extends RunStart, RunEnd {
   readonly redacted?: boolean;
   /** Set on one from a trace that may lack an effect which had started, since a span shows only once it has ended. */
   readonly lacksStarts?: boolean;
+  /** A digest for each tenant and tool with which other tenants' work inside the run has had an effect. */
+  readonly apart?: readonly string[];
   /** In the order in which they finished. */
   readonly calls: readonly RecordedCall[];
 }

@@ -29,6 +29,7 @@ export interface Line {
   readonly call?: RecordedCall;
   readonly mark?: { readonly as: Mark; readonly keys: readonly string[] };
   readonly budgets?: RunEnd['budgets'];
+  readonly apart?: string;
   readonly lease?: LeaseEntry;
   readonly end?: RunEnd;
 }
@@ -56,20 +57,24 @@ class Attempts {
   #head: Omit<Recording, 'calls'> | undefined;
   #calls = new Map<string, RecordedCall>();
   #budgets: RunEnd['budgets'];
+  readonly #apart = new Set<string>();
 
   constructor(private readonly what: string) {}
 
   get recording(): Recording | undefined {
     const budgets = this.#budgets && { budgets: this.#budgets };
-    return this.#head && openRecording({ ...this.#head, ...budgets, calls: [...this.#calls.values()] }, this.what);
+    const apart = this.#apart.size > 0 && { apart: [...this.#apart] };
+    return (
+      this.#head && openRecording({ ...this.#head, ...budgets, ...apart, calls: [...this.#calls.values()] }, this.what)
+    );
   }
 
   read(line: Line): void {
-    const { start, call, mark, budgets, end } = line;
+    const { start, call, mark, budgets, apart, end } = line;
     if (line.format === FORMAT) checkVersion(line.version, this.what);
-    else if (!(call ?? mark ?? budgets ?? end ?? line.lease)) checkRecording(line, this.what);
+    else if (!(call ?? mark ?? budgets ?? apart ?? end ?? line.lease)) checkRecording(line, this.what);
     if (start) this.#begin(start, line);
-    if (!(call ?? mark ?? budgets ?? end)) return;
+    if (!(call ?? mark ?? budgets ?? apart ?? end)) return;
     if (!this.#head) {
       const message = `${this.what} is cut short: its beginning has expired or was deleted. Start the run afresh.`;
       throw new RecordingError('RECORDING_INCOMPLETE', message);
@@ -77,6 +82,7 @@ class Attempts {
     if (call) this.#add(call);
     if (mark) for (const key of mark.keys) this.#mark(key, mark.as);
     if (budgets) this.#budgets = { ...this.#budgets, ...budgets };
+    if (apart) this.#apart.add(apart);
     if (end) this.#head = { ...this.#head, ...end };
   }
 
@@ -86,7 +92,10 @@ class Attempts {
       const calls = resumed ? latestCalls(this.recording?.calls ?? []) : [];
       this.#calls = new Map(calls.map((call) => [keyOf(call), call]));
     }
-    if (!resumed) this.#budgets = undefined;
+    if (!resumed) {
+      this.#budgets = undefined;
+      this.#apart.clear();
+    }
     this.#head = { format: FORMAT, version, ...start };
   }
 

@@ -52,7 +52,8 @@ function intentsOf(request: Fields, historyLength: number, fromTools: ReadonlySe
   );
   // A run inside another was given that one's goal and history.
   const nested = read({ goal: false, input: true, ownValues: true }, Math.min(historyLength, Math.max(0, lastTurn)));
-  return [...readings.map((reading) => read(reading)), nested, literal];
+  const moved = BOTH.map((ownValues) => read({ goal: 'moved', input: true, ownValues }));
+  return [...readings.map((reading) => read(reading)), nested, ...moved, literal];
 }
 
 /** Calls that differed only in wording are now equal, and are counted in the order in which they ended. */

@@ -175,6 +175,11 @@ export class Recorder {
     if (calls.length > 0 && this.#opened) this.log?.write({ mark: { as, keys: calls.map(keyOf) } }).catch(() => {});
   }
 
+  async noteApart(id: string): Promise<void> {
+    await this.open();
+    await this.log?.write({ apart: id });
+  }
+
   async spent(key: string, spending: Spending): Promise<void> {
     this.budgets ??= {};
     this.budgets[key] = spending;

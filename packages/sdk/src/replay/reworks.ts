@@ -1,4 +1,5 @@
 // The effects of a task's earlier rounds. A worker starts each round afresh, and would else cause them again.
+import type { ToolCall } from '../model/call.js';
 import type { Deed } from '../model/feature.js';
 import type { Scope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
@@ -85,4 +86,36 @@ export const effectsSeen = (scope: Scope): number => ledgerOf(scope)?.ran.length
 export function effectsBefore(scope: Scope): Deed[] {
   const calls = ledgerOf(scope)?.byRole.get(withoutRounds(scope.path));
   return [...(calls?.values() ?? [])].filter(({ path }) => parentOf(path) !== scope.path);
+}
+
+interface Attempted {
+  readonly key: string;
+  readonly turn: ToolCall['turn'];
+  readonly result: unknown;
+}
+
+const byAsk = new WeakMap<object, Attempted[]>();
+
+/** The same rule within one `ask`, whose rounds are the replies that a check has sent back. */
+export class Rechecked {
+  readonly #ran: Attempted[];
+
+  constructor(
+    private readonly turn: ToolCall['turn'],
+    private readonly key: string,
+  ) {
+    this.#ran = byAsk.get(turn.ask) ?? [];
+    byAsk.set(turn.ask, this.#ran);
+  }
+
+  get earlier(): Attempted | undefined {
+    const before = this.#ran.filter(({ turn }) => turn !== this.turn);
+    const equal = before.findLast(({ key }) => key === this.key);
+    const latestRound = before.at(-1)?.turn.round;
+    return equal?.turn.round === latestRound && latestRound !== this.turn.round ? equal : undefined;
+  }
+
+  ran(result: unknown): void {
+    this.#ran.push({ key: this.key, turn: this.turn, result });
+  }
 }

@@ -10,12 +10,13 @@ import { mayHaveEffect } from '../scope/trial.js';
 import { ATTR } from '../telemetry/names.js';
 import { canonical, digest, parseJson } from '../values/json.js';
 import { toText } from '../values/text.js';
+import { admitApart } from './apart.js';
 import { requestApproval } from './approval.js';
 import type { Claim } from './effects.js';
 import { claimEffect, idempotencyKey } from './effects.js';
 import { Place } from './recorded.js';
 import { journalOf, recorderOf } from './recorder.js';
-import { effectsSeen, Repeatable } from './reworks.js';
+import { effectsSeen, Rechecked, Repeatable } from './reworks.js';
 import type { Encoded } from './values.js';
 import { decode, encode } from './values.js';
 
@@ -79,7 +80,10 @@ async function runClaimed(
   // Taken before the approval, whose timing varies.
   const place = recorder && new Place(recorder, { kind: 'tool', scope, ...asked, names: [tool.name], mayRun, effect });
   const repeatable = tool.readOnly ? undefined : new Repeatable(journalOf(scope), claim.path);
-  const earlier = place?.isRecorded ? undefined : repeatable?.takeEarlier(seenByTurn.get(turn) as number);
+  const rechecked = tool.readOnly ? undefined : new Rechecked(turn, `${tool.name} ${asked.hash}`);
+  const earlier = place?.isRecorded
+    ? undefined
+    : (rechecked?.earlier ?? repeatable?.takeEarlier(seenByTurn.get(turn) as number));
   if (earlier) {
     span.set({ [ATTR.source]: 'rework' });
     return earlier.result;
@@ -90,12 +94,16 @@ async function runClaimed(
   throwIfAborted(scope.signal);
   // Also where the result is recorded, so that a resumed body is not run again either.
   if (!tool.readOnly) markSideEffect(scope);
-  const perform = async (): Promise<unknown> =>
-    isLeftOut ? STAND_IN : next({ ...call, scope: { ...scope, path: claim.path }, idempotencyKey: () => id });
+  const perform = async (): Promise<unknown> => {
+    if (isLeftOut) return STAND_IN;
+    const given = tool.readOnly ? undefined : await admitApart(call);
+    return given ? given.result : next({ ...call, scope: { ...scope, path: claim.path }, idempotencyKey: () => id });
+  };
   const performer = { span, perform, save, settle: (given: unknown) => given };
   const result = await (place?.fill({ ...performer, restore: (saved) => restore(saved as SavedResult, call) }) ??
     perform());
   repeatable?.ran({ name: tool.name, args, result });
+  rechecked?.ran(result);
   return result;
 }
 

@@ -2,8 +2,11 @@
 
 /** Version 1 does not say which of a text is Spancast's, so a text has several readings. */
 export interface Reading {
-  /** Whether the run's goal is kept. It may have been inferred where today it is not. */
-  readonly goal: boolean;
+  /**
+   * Whether the run's goal is kept. It may have been inferred where today it is not. One that is now a document has
+   * `moved`: to the prompt of Spancast's own role, or behind a reviewer's task.
+   */
+  readonly goal: boolean | 'moved';
   /** The same for the topology's input in a reviewer's task. */
   readonly input: boolean;
   /** Whether a value that reads like a ready reviewer's comment, or like a worker's failure, is one. */
@@ -38,7 +41,7 @@ const OWN_COMMENT =
 const STEP_OF = '\n\nIt is one step of this request:\n';
 
 function valueIn(tag: string, text: string, { goal, input, ownValues }: Reading, section: RegExpExecArray): string {
-  if (tag === 'request' && section.index === 0 && !goal) return '';
+  if (tag === 'request' && section.index === 0 && goal !== true) return '';
   if (section[0].endsWith('The task that was set:') && !input) return text.slice(0, Math.max(0, text.indexOf(STEP_OF)));
   if (!ownValues) return text;
   if (tag === 'result') return text.startsWith('Failed: ') ? '(failed)' : text;
@@ -73,8 +76,10 @@ export function dataOfTurn(text: string, reading: Reading, isOwnRole: boolean): 
   const blocks = new RegExp(`\\n<([a-z]+)(_*)((?: \\w+=${LABEL.source})*)>\\n([^]*?)\\n</\\1\\2>`, 'y');
   const data: string[] = [];
   let at = 0;
+  let moved = '';
   const takePrompt = (end: number): void => {
     const prompt = text.slice(at, end).replace(at > 0 ? /^\n\n/ : /^/, '');
+    if (isOwnRole && QUESTIONS.test(prompt)) data.push(moved);
     data.push(isOwnRole ? prompt.replace(QUESTIONS, '').replace(/^The team's input:\n/, '') : prompt);
   };
   for (let section = sections.exec(text); section; section = sections.exec(text)) {
@@ -87,6 +92,8 @@ export function dataOfTurn(text: string, reading: Reading, isOwnRole: boolean): 
       const [, tag = '', , labels = '', body = ''] = block;
       const names: string[] = (labels.match(LABEL) ?? []).map((label) => JSON.parse(label));
       data.push(...names, valueIn(tag, body, reading, section));
+      if (reading.goal === 'moved' && tag === 'request' && section.index === 0) moved = body;
+      if (section[0].endsWith('The task that was set:')) data.push(moved);
       at = blocks.lastIndex;
     }
     sections.lastIndex = at;

@@ -3,6 +3,8 @@
 import { underConfiguredLimits } from '../model/bounds.js';
 import { FEATURES } from '../model/feature.js';
 import type { RunSettings } from '../model/settings.js';
+import type { LinkedController } from '../scope/signals.js';
+import { isRunFailure, linkedUnless } from '../scope/signals.js';
 import './chain.js';
 import { randomUUID } from 'node:crypto';
 import type { Attributes } from '@opentelemetry/api';
@@ -51,6 +53,24 @@ function stopOnFailure<T>(result: T, run: RunState, controller: AbortController)
   return Object.assign(stopped, result);
 }
 
+/**
+ * What aborts a new run. A queue starts its next job when the last one settles, which is a moment before the run that
+ * waited for that one fails. So a run does not end with a failure around it that comes in the turn in which it began.
+ */
+function controllerOfRun(outer: Scope, own: AbortSignal | undefined): LinkedController & Pick<Scope, 'lastingSignals'> {
+  const parents = [outer.signal, own, ...outer.lastingSignals];
+  if (!outer.run || outer.signal?.aborted) {
+    const linked = linkedController(...parents);
+    return { ...linked, lastingSignals: [...outer.lastingSignals, linked.controller.signal] };
+  }
+  let isNew = true;
+  setImmediate(() => {
+    isNew = false;
+  });
+  const linked = linkedUnless((reason) => isNew && isRunFailure(reason), parents);
+  return { ...linked, lastingSignals: [linked.controller.signal] };
+}
+
 export function beginRun(parent: RunState | undefined, options: RunSettings, emit?: RunState['emit']): RunState {
   const run = newRun(parent, options.runId, emit);
   for (const feature of FEATURES) feature.begin?.(run, options);
@@ -69,7 +89,8 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
   const isRoot = run !== outer.run;
   run.request ??= spec.input;
   const books = newStep(outer.step, spec.around ?? callerScope(), isRoot);
-  const own = isRoot ? linkedController(outer.signal, spec.signal, ...outer.lastingSignals) : undefined;
+  const own = isRoot ? controllerOfRun(outer, spec.signal) : undefined;
+  if (outer.handover) outer.handover.taken = true;
   const scope: Scope = {
     ...outer,
     run,
@@ -78,7 +99,7 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
     inputs: kind === 'agent' ? branchFor(outer.inputs, spec.input) : branch(outer.inputs),
     layers: [],
     handed: undefined,
-    ...(own && { signal: own.controller.signal, lastingSignals: [...outer.lastingSignals, own.controller.signal] }),
+    ...(own && { signal: own.controller.signal, lastingSignals: own.lastingSignals }),
   };
   const operation = kind === 'agent' ? 'invoke_agent' : 'invoke_workflow';
   attributes[ATTR.operation] = operation;

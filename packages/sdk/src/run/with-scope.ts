@@ -16,6 +16,7 @@ function layerOf(options: ScopeOptions, owner: string): Layer {
   const limit = limitsOf(options, owner);
   const { goal, history, signal } = options;
   const given = { ...(goal !== undefined && { goal }), ...(history && { history: [...history] }) };
+  const handover = goal || history ? { taken: false } : undefined;
   const layer: Layer = (outer) => {
     const scope = limit(applyScopeOptions(inheritedByScope(options, outer), options));
     return {
@@ -23,6 +24,7 @@ function layerOf(options: ScopeOptions, owner: string): Layer {
       signal: scope.signal ?? signal,
       lastingSignals: signal ? [...scope.lastingSignals, signal] : scope.lastingSignals,
       handed: { ...scope.handed, ...(goal === false && { history: undefined }), ...given },
+      handover: handover ?? scope.handover,
       layers: scope.step ? [...scope.layers, layer] : scope.layers,
     };
   };

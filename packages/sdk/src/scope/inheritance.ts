@@ -76,9 +76,14 @@ function inheritedBy(party: Party, outer: Scope, settle: (scope: Scope) => Scope
   const scope = settle(outer);
   if (changesTenant(scope, party)) {
     const before = settle(scope.beforeTenant ?? EMPTY_SCOPE);
-    return { ...compose({ setting: before, budget: before, guard: scope, limit: before }), conversationId: undefined };
+    const place = scope.run?.spansTenants ? withoutRequest(scope) : undefined;
+    const apart = compose({ setting: before, budget: before, guard: scope, limit: before, place });
+    return { ...apart, conversationId: undefined };
   }
-  const isNew = isOther(party.tenant, scope.tenant) || isOther(party.conversationId, scope.conversationId);
+  // Once a run has had what `withScope` was given, work that names the tenant again is that tenant's next request.
+  const isNext =
+    party.tenant !== undefined && party.conversationId === undefined && !scope.run && scope.handover?.taken;
+  const isNew = isNext || isOther(party.tenant, scope.tenant) || isOther(party.conversationId, scope.conversationId);
   return isNew ? withoutRequest(scope) : scope;
 }
 

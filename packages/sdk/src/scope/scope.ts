@@ -103,6 +103,8 @@ export interface RunState {
   request?: unknown;
   /** What the run's result waits for once its span has ended, such as a last write. */
   closing?: Promise<unknown>;
+  /** Set where work for another tenant stays a part of this run, because its stored recording has it so. */
+  spansTenants?: boolean;
 }
 
 /** The books of one workflow or agent call, with those of the calls inside it. */
@@ -141,6 +143,8 @@ export interface Scope {
   readonly brief: HeldBrief | undefined;
   /** What `withScope` has set of the two since the step began, and so is meant for a run that starts here. */
   readonly handed: Partial<Pick<Scope, 'goal' | 'history'>> | undefined;
+  /** Set with a goal or a history by `withScope`. It notes that a run has had them. */
+  readonly handover: { taken: boolean } | undefined;
   readonly role: RoleState | undefined;
   readonly retry: RetryState | undefined;
   readonly signal: AbortSignal | undefined;
@@ -197,6 +201,7 @@ declareFields('request', {
   history: undefined,
   brief: undefined,
   handed: undefined,
+  handover: undefined,
 });
 declareFields('place', {
   run: undefined,

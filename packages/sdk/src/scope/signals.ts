@@ -35,9 +35,16 @@ export interface LinkedController {
 }
 
 /** A controller that also aborts when one of `parents` does. */
-export function linkedController(...parents: (AbortSignal | undefined)[]): LinkedController {
+export const linkedController = (...parents: (AbortSignal | undefined)[]): LinkedController =>
+  linkedUnless(() => false, parents);
+
+export function linkedUnless(
+  ignores: (reason: unknown) => boolean,
+  parents: readonly (AbortSignal | undefined)[],
+): LinkedController {
   const controller = new AbortController();
-  const stops = parents.map((parent) => parent && onAbort(parent, () => controller.abort(parent.reason)));
+  const follow = ({ reason }: AbortSignal): unknown => ignores(reason) || controller.abort(reason);
+  const stops = parents.map((parent) => parent && onAbort(parent, () => follow(parent)));
   return {
     controller,
     unlink: () => {

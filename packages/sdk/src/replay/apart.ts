@@ -1,0 +1,42 @@
+// Work for another tenant is a run of its own, so a resume of the run around it starts that work afresh. That run's
+// recording therefore notes which tools had effects there, as digests and with nothing of the other tenant's.
+
+import type { ToolCall } from '../model/call.js';
+import type { Scope } from '../scope/scope.js';
+import { declareFields } from '../scope/scope.js';
+import { digest } from '../values/json.js';
+import type { Journal } from './recorder.js';
+import { journalOf, type Recorder } from './recorder.js';
+
+declare module '../scope/scope.js' {
+  interface Scope {
+    /** That of the nearest `run` around, whichever tenant it is for. */
+    readonly journalAround: Journal | undefined;
+  }
+}
+
+declareFields('guard', { journalAround: undefined });
+
+/** The scope for the body of a `run`. One that has no id of the caller's is never resumed, and leaves the note to the run around. */
+export function withJournalAround(scope: Scope): Scope {
+  const journal = journalOf(scope);
+  const isCovered = !journal.isNamed && recorderAround(scope) !== undefined;
+  return isCovered ? scope : { ...scope, journalAround: journal };
+}
+
+function recorderAround({ journalAround: journal, tenant, run }: Scope): Recorder | undefined {
+  const around = journal?.span?.spec.scope;
+  const isApart = around?.run?.open && around.tenant !== tenant && journal !== run?.journal;
+  return isApart && journal?.store ? journal.recorder : undefined;
+}
+
+/** Resolves if the effect may run, and with a result if a person has given one in its place. */
+export async function admitApart({ scope, name, args }: ToolCall): Promise<{ result: unknown } | undefined> {
+  const recorder = recorderAround(scope);
+  if (!recorder) return undefined;
+  const id = digest(JSON.stringify([recorder.journal.runId, scope.tenant, name]));
+  const given = recorder.guard?.admitApart({ id, name, args });
+  // A store that fails stops its own run. This work may be a stranger's, which that run only woke.
+  await recorder.noteApart(id).catch(() => {});
+  return given;
+}
