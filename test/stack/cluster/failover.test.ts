@@ -13,7 +13,7 @@ import { z } from 'zod';
 import { Board } from '../../../packages/cluster/src/jobs/board.js';
 import { serveModel } from '../../support/http-model.js';
 import { startRedis } from '../../support/servers/redis.js';
-import { aborted, completion, JSON_HEADERS, startChild, until, useFleet, useRedis } from './support.js';
+import { aborted, completion, JSON_HEADERS, leftBy, startChild, until, useFleet, useRedis } from './support.js';
 
 const { server, redis } = await useRedis({ appendOnly: true });
 const connection = server.url;
@@ -224,7 +224,7 @@ test('a caller that is resumed takes its job over, and pays for nothing twice', 
   const options = { recordings: memoryRecordings(), runId: 'order-7', resume: true };
   const first = run(() => there('x'), options).catch((error) => error);
   await until(() => tries === 1);
-  const { output } = await run(() => there('x'), options);
+  const { output } = await run(() => there('x'), { ...options, recordings: await leftBy(options) });
   assert.deepEqual([output, model.requests.length, (await first).code], [['One.', 'Two.'], 2, 'JOB_TAKEN_OVER']);
 });
 

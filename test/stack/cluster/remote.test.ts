@@ -286,6 +286,7 @@ test("a worker's tool stops the caller's run for an approval, and a resume pays 
   const model = useModel([callsTool('refund', { amount: 20 }), 'Refunded.']);
   const paid = [];
   const there = useFleet(t, server.url, { clerk: clerkOf(paid, true) }).call('clerk');
+  configure({ recordings: memoryRecordings() });
   const stop = await run(() => there('A7'), { runId: 'order-7' }).catch((error) => error);
   assert.ok(stop instanceof ApprovalRequiredError);
   const [{ id, args, runId }] = stop.pending;

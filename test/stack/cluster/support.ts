@@ -6,7 +6,7 @@ import { after, type TestContext } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { Redis } from 'ioredis';
-import type { Members } from 'spancast';
+import { type Members, memoryRecordings, type RecordingStore } from 'spancast';
 import { type RemoteOptions, remote, type ServeOptions, type Serving, serve } from 'spancast/bullmq';
 import { currentScope } from '../../../packages/sdk/src/scope/scope.js';
 import { abortError } from '../../../packages/sdk/src/scope/signals.js';
@@ -110,4 +110,14 @@ export async function everythingIn(redis: Redis, pattern = '*'): Promise<string>
     all.push(key, await redis.call(command as string, key, ...args));
   }
   return JSON.stringify(all);
+}
+
+/** The store as a caller that died just now would leave it, once its lease has run out. */
+export async function leftBy({ recordings, runId }: { recordings: RecordingStore; runId: string }) {
+  const left = memoryRecordings();
+  for (const text of await recordings.read(runId)) {
+    const line = JSON.parse(text);
+    await left.append(runId, JSON.stringify({ ...line, lease: line.lease && { ...line.lease, at: 0 } }));
+  }
+  return left;
 }
