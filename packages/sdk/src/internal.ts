@@ -4,7 +4,6 @@ import './run/chain.js';
 export { nextReplyId } from './ask/relay.js';
 export { type BudgetDescription, deliverAlert, describeBudgets, holdDescribed } from './budget/carry.js';
 export { BudgetStoreError } from './budget/errors.js';
-export { nextId } from './budget/ids.js';
 export type { BudgetAlert, SharedBudget } from './budget/options.js';
 export {
   type BudgetAccount,
@@ -97,5 +96,5 @@ export { OpenSpan, observe, type SpanSpec } from './telemetry/span.js';
 export type { NetworkAgent } from './topologies/network.js';
 export type { Mail, MailOptions } from './topologies/network-mail.js';
 export { jsonText } from './values/file-text.js';
-export { canonical, digest, isFields } from './values/json.js';
+export { canonical, digest, type Fields, fieldsOf, isFields, listOf, parseJson, stringOf } from './values/json.js';
 export { shorten, toJson, toText } from './values/text.js';

@@ -1,5 +1,6 @@
 // The budget store: leases that this process keeps alive, and what it does while Redis is away.
 
+import { randomUUID } from 'node:crypto';
 import {
   type BudgetAccount,
   type BudgetAmount,
@@ -13,7 +14,6 @@ import {
   MAX_DELAY_MS,
   messageOf,
   NOTHING,
-  nextId,
   type ReserveResult,
   reportFault,
 } from '../../../sdk/src/internal.js';
@@ -169,7 +169,7 @@ export class RedisBudgets implements BudgetStore {
 
   #catchUp(): Promise<void>[] {
     for (const { account, cost } of this.#uncharged.values()) {
-      this.#debts.add({ reservation: { id: nextId(), accounts: [account], amount: cost }, cost, held: false });
+      this.#debts.add({ reservation: { id: randomUUID(), accounts: [account], amount: cost }, cost, held: false });
     }
     this.#uncharged.clear();
     return [...this.#debts].map(async (debt) => {

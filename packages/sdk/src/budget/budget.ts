@@ -3,15 +3,16 @@ import { expectKnown, invalid } from '../errors/expect.js';
 import { currentScope } from '../scope/scope.js';
 import { defaultStore } from './memory-store.js';
 import type { BudgetLimits, SharedBudget } from './options.js';
-import { type BudgetPeriod, PERIODS } from './period.js';
 import type { BudgetAmount, BudgetStore } from './store.js';
 import {
   type BudgetLimit,
+  type BudgetPeriod,
   checkLimits,
   DEFAULT_ALERTS,
   inUnit,
   limitOf,
   lineOf,
+  PERIODS,
   TERMS,
   type Terms,
   termsOf,

@@ -2,6 +2,7 @@
 
 import type { LRUCache } from 'lru-cache';
 import { ModelError } from '../errors/errors.js';
+import { expectKnown, expectNumber } from '../errors/expect.js';
 import type { ModelCall, NextModel } from '../model/call.js';
 import { serverOf } from '../model/chain.js';
 import type { Feature } from '../model/feature.js';
@@ -10,12 +11,12 @@ import { shared } from '../scope/shared.js';
 import { throwIfAborted, unlessAborted } from '../scope/signals.js';
 import { ATTR } from '../telemetry/names.js';
 import { canonical, digest } from '../values/json.js';
-import type { CacheSetting } from './options.js';
-import { checkCache } from './options.js';
 
 const DEFAULT_TTL_MS = 5 * 60_000;
 const MAX_ENTRIES = 10_000;
 const MAX_CHARACTERS = 32_000_000;
+
+export type CacheSetting = boolean | { ttlMs?: number };
 
 export interface CacheSettings {
   /** Answers a request from an earlier or a running equal one of the same tenant: for five minutes, or for `ttlMs`. */
@@ -121,7 +122,7 @@ async function lead(call: ModelCall, next: NextModel, key: string, ttlMs: number
 }
 
 async function throughCache(call: ModelCall, next: NextModel, ttlMs: number): Promise<Reply> {
-  const entries = state.entries ?? (await loadEntries());
+  const entries = await loadEntries();
   const key = keyOf(call);
   // Work is done again because its result would not do, so the reply that led to it must be replaced.
   const isRework = call.scope.purpose === 'retry';
@@ -141,6 +142,12 @@ async function throughCache(call: ModelCall, next: NextModel, ttlMs: number): Pr
       throw new ModelError(code, summary, { cause, detail, status, providerCode, retryable, retryAfterMs });
     }
   }
+}
+
+function checkCache(cache: CacheSetting, owner: string): void {
+  if (typeof cache === 'boolean') return;
+  expectKnown(owner, cache, ['ttlMs'], 'cache');
+  expectNumber(owner, 'cache.ttlMs', cache.ttlMs, { min: 1 });
 }
 
 export const responseCache: Feature = {

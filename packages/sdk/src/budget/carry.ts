@@ -4,8 +4,8 @@ import { ConfigError } from '../errors/errors.js';
 import { notify } from '../scope/faults.js';
 import type { LiteralStore } from './literal-store.js';
 import type { BudgetAlert, SharedBudget } from './options.js';
-import type { BudgetPeriod } from './period.js';
 import type { BudgetStore } from './store.js';
+import type { BudgetPeriod } from './terms.js';
 import { checkLimits, holding, inUnit, limitOf, lineOf, type Terms, termsOf } from './terms.js';
 
 /** How long a shared store keeps a literal budget, which has no period to end it. */

@@ -25,8 +25,6 @@ const MAX_BYTES_PER_CHARACTER = 3;
 /** What a server may have made of a stream before it notices that the reader is gone. */
 const TOKENS_IN_TRANSIT = 64;
 
-const schemaTexts = new WeakMap<ModelSchema, string>();
-
 type Count = (text: string) => number;
 type Part = Exclude<Message['content'], string | null | undefined>[number];
 
@@ -52,13 +50,8 @@ function jsonBound(value: unknown, count: Count): number {
 }
 
 function schemaBound(wire: ModelSchema, count: Count): number {
-  let text = schemaTexts.get(wire);
-  if (text === undefined) {
-    const [plain, strict] = [JSON.stringify(wire.schema), JSON.stringify(wire.strict ?? null)];
-    text = strict.length > plain.length ? strict : plain;
-    schemaTexts.set(wire, text);
-  }
-  return Math.ceil(count(text) * SCHEMA_FACTOR);
+  const [plain, strict] = [JSON.stringify(wire.schema), JSON.stringify(wire.strict ?? null)];
+  return Math.ceil(count(strict.length > plain.length ? strict : plain) * SCHEMA_FACTOR);
 }
 
 function fileBound(file: Extract<Part, { type: 'file' }>['file'], count: Count): number {
@@ -86,8 +79,7 @@ function partBound(part: Part, model: string, count: Count): number {
 
 function messageBound(message: Message, model: string, count: Count): number {
   let tokens = ALLOWANCE.message;
-  for (const key in message) {
-    const value = message[key as keyof Message] as unknown;
+  for (const [key, value] of Object.entries(message)) {
     if (key === 'role') continue;
     if (typeof value === 'string') tokens += count(value);
     else if (key !== 'content' || !Array.isArray(value)) tokens += jsonBound(value, count);

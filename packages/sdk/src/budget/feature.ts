@@ -1,15 +1,19 @@
 // Budgets as a feature: their options, their place in the scope, and their link.
 
+import { billedModel } from '../model/call.js';
 import type { Feature } from '../model/feature.js';
 import { memory } from '../model/feature.js';
+import type { Reply } from '../model/model.js';
 import { aFunction } from '../model/options.js';
 import { currentScope, declareFields } from '../scope/scope.js';
 import type { UsageEvent } from '../scope/usage.js';
+import { charge, ratesFor } from './charge.js';
 import { BudgetExceededError, BudgetStoreError } from './errors.js';
 import { checkBudget, holdBudgets } from './hold.js';
-import { metered } from './meter.js';
+import { underBudgets } from './meter.js';
 import type { BudgetSetting, Price, SharedBudget } from './options.js';
 import { checkPrices } from './options.js';
+import { loadPrices } from './prices.js';
 
 export interface BudgetSettings {
   /** A hard limit on spending: a literal for each call of what it is set on, a `Budget`, or a list of them. */
@@ -58,6 +62,17 @@ export const budgets: Feature = {
       return { ...outer, hasConfiguredBudget, budgets: holdBudgets(outer.budgets, own, owner) };
     };
   },
-  model: metered,
+  async model(call, next) {
+    await loadPrices(billedModel(call));
+    if (call.scope.budgets.length > 0) return underBudgets(call, next);
+    const rates = ratesFor(call);
+    let reply: Reply | undefined;
+    try {
+      reply = await next(call);
+      return reply;
+    } finally {
+      charge(call, reply, { rates });
+    }
+  },
   errors: { BudgetExceededError, BudgetStoreError },
 };

@@ -6,11 +6,11 @@
 //   {"id":…,"steps":[…]}      one for each append. A line that a crash tore is no JSON, and everyone skips it.
 //   {"sealed":true}           ends the file. What lands after it is void, and its writer appends it to {n+1}.jsonl,
 //                             which anyone who meets the seal may make.
+import { randomUUID } from 'node:crypto';
 import { constants } from 'node:fs';
 import { type FileHandle, link, mkdir, open, readdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ConfigError } from '../errors/errors.js';
-import { nextId } from './ids.js';
 
 const VERSION = 1;
 /** A file is folded into the next once its lines pass both this and its first line, so folding stays a small share. */
@@ -92,7 +92,7 @@ export class FolderLog<Step, State extends LogState<Step>> {
 
   /** Gives what each step gave and the state after them, once they are on the disk. */
   async append(steps: readonly Step[]): Promise<{ results: unknown[]; state: State }> {
-    const id = nextId();
+    const id = randomUUID();
     for (let file = this.#file ?? (await this.#current()); ; file = await this.#current()) {
       await appendLine(file.handle, { id, steps });
       const results = await this.#follow(file, id);
@@ -159,7 +159,7 @@ export class FolderLog<Step, State extends LogState<Step>> {
   async #create(number: number, state: State): Promise<void> {
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
     if (number === 1) await writeFile(join(this.folder, '.gitignore'), '*\n');
-    const draft = join(this.folder, `${number}.${nextId()}.draft`);
+    const draft = join(this.folder, `${number}.${randomUUID()}.draft`);
     const head = `${JSON.stringify({ version: VERSION, state: state.snapshot() })}\n`;
     try {
       await synced(draft, 'wx', (handle) => handle.writeFile(head));

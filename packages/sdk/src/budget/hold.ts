@@ -1,7 +1,7 @@
+import { randomUUID } from 'node:crypto';
 import { ConfigError } from '../errors/errors.js';
 import { expectKnown, invalid } from '../errors/expect.js';
 import type { Notebook } from '../model/feature.js';
-import { nextId } from './ids.js';
 import { LiteralStore } from './literal-store.js';
 import type { BudgetLimits, BudgetSetting, SharedBudget } from './options.js';
 import { checkLimits, DEFAULT_ALERTS, holding, TERMS, type Terms, termsOf, UNITS } from './terms.js';
@@ -49,7 +49,7 @@ function fresh(limits: BudgetLimits, owner: string, notebook: Notebook | undefin
   const store = new LiteralStore(notebook);
   return holding({
     name: owner,
-    id: nextId(),
+    id: randomUUID(),
     shared: false,
     tokens,
     usd,

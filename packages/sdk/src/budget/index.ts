@@ -1,5 +1,5 @@
 export { Budget, type BudgetOptions, type BudgetStatus } from './budget.js';
-export { type CacheSettings, clearCache } from './cache.js';
+export { type CacheSetting, type CacheSettings, clearCache } from './cache.js';
 export { BudgetExceededError, BudgetStoreError } from './errors.js';
 export type { BudgetConfig, BudgetSettings } from './feature.js';
 export { folderBudgets } from './folder-store.js';
@@ -9,11 +9,9 @@ export type {
   BudgetLimits,
   BudgetSetting,
   BudgetUnit,
-  CacheSetting,
   Price,
   SharedBudget,
 } from './options.js';
-export type { BudgetPeriod } from './period.js';
 export type {
   BudgetAccount,
   BudgetAmount,
@@ -22,5 +20,5 @@ export type {
   BudgetStore,
   ReserveResult,
 } from './store.js';
-export type { BudgetLimit } from './terms.js';
+export type { BudgetLimit, BudgetPeriod } from './terms.js';
 export { type WebhookOptions, webhook } from './webhook.js';

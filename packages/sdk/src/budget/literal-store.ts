@@ -1,5 +1,5 @@
+import { randomUUID } from 'node:crypto';
 import type { Notebook } from '../model/feature.js';
-import { nextId } from './ids.js';
 import { MemoryStore } from './memory-store.js';
 import type {
   Answer,
@@ -43,7 +43,7 @@ export class LiteralStore implements BudgetStore {
     return balances;
   }
 
-  read(account: BudgetAccount): Answer<BudgetBalance> {
+  read(account: BudgetAccount): Promise<BudgetBalance> {
     return this.#atHome(account, ({ store, expiresAt }) => store.read({ ...account, expiresAt }));
   }
 
@@ -82,13 +82,13 @@ export class LiteralStore implements BudgetStore {
     this.#isOpen = true;
     if (!earlier) return;
     const account = { key, limit: {} };
-    const past = { id: nextId(), accounts: [account], amount: earlier };
+    const past = { id: randomUUID(), accounts: [account], amount: earlier };
     this.#memory.reserve(past);
     this.#memory.settle(past, earlier);
     for (const label of earlier.marks) this.#memory.mark(account, label);
   }
 
-  #atHome<T>(account: BudgetAccount, step: (home: Home) => Answer<T>): Answer<T> {
+  async #atHome<T>(account: BudgetAccount, step: (home: Home) => Answer<T>): Promise<T> {
     this.#open(account.key);
     const inMemory = { store: this.#memory, expiresAt: undefined };
     return this.#moved?.then(step, () => this.#atHome(account, step)) ?? step(inMemory);
@@ -99,7 +99,7 @@ export class LiteralStore implements BudgetStore {
     const { spent, marks } = this.#memory.read({ key, limit: {} });
     const open = this.#memory.openReservations;
     const account = { key, limit: {}, expiresAt };
-    const past = { id: nextId(), accounts: [account], amount: spent };
+    const past = { id: randomUUID(), accounts: [account], amount: spent };
     await store.reserve(past);
     await store.settle(past, spent);
     await Promise.all([

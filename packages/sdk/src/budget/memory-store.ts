@@ -17,7 +17,6 @@ export interface MemoryBudgetsOptions {
 }
 
 const MAX_ACCOUNTS = 1_000_000;
-const GRANTED: ReserveResult = { granted: true };
 
 export class MemoryStore implements BudgetStore {
   /** Read across the two builds, where `instanceof` would fail. */
@@ -43,7 +42,7 @@ export class MemoryStore implements BudgetStore {
     const books = accounts.map((account) => this.#find(account) ?? this.#create(account));
     for (const one of books) addHeld(one, amount);
     this.#open.set(id, { reservation, books });
-    return GRANTED;
+    return { granted: true };
   }
 
   settle({ id, accounts, amount }: BudgetReservation, cost: BudgetAmount): BudgetBalance[] {

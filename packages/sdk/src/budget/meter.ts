@@ -1,8 +1,7 @@
-// The link that makes every request pay: it reserves in the budgets, sends, and books what the request cost.
+// A call under budgets: it reserves in them, sends, and books what the request cost.
 
 import { ModelError } from '../errors/errors.js';
-import type { ModelCall, ModelLink, NextModel } from '../model/call.js';
-import { billedModel } from '../model/call.js';
+import type { ModelCall, NextModel } from '../model/call.js';
 import type { Reply } from '../model/model.js';
 import { reportFault } from '../scope/faults.js';
 import type { UsageEvent } from '../scope/usage.js';
@@ -13,7 +12,6 @@ import { charge, ratesFor } from './charge.js';
 import { countedBound, inputBound } from './estimate.js';
 import { refusedLimit } from './limit-refusal.js';
 import { type CallNeed, limitedTo, limitOf, needOf } from './need.js';
-import { loadPrices } from './prices.js';
 import { refuseTruncated } from './refusal.js';
 import { type Grant, LEAST_SHARE, reserve } from './reserve.js';
 import { settle } from './room.js';
@@ -106,7 +104,7 @@ function startOver(call: ModelCall, limit: number): void {
   Object.assign(progress, { billable: false, delivered: false, received: 0, usage: undefined });
 }
 
-async function underBudgets(call: ModelCall, next: NextModel): Promise<Reply> {
+export async function underBudgets(call: ModelCall, next: NextModel): Promise<Reply> {
   const roughBound = inputBound(call);
   let counting: Promise<number> | undefined;
   let cutAt: number | undefined;
@@ -125,19 +123,3 @@ async function underBudgets(call: ModelCall, next: NextModel): Promise<Reply> {
     cutAt = limit;
   }
 }
-
-async function withoutBudgets(call: ModelCall, next: NextModel): Promise<Reply> {
-  const rates = ratesFor(call);
-  let reply: Reply | undefined;
-  try {
-    reply = await next(call);
-    return reply;
-  } finally {
-    charge(call, reply, { rates });
-  }
-}
-
-export const metered: ModelLink = async (call, next) => {
-  await loadPrices(billedModel(call));
-  return call.scope.budgets.length > 0 ? underBudgets(call, next) : withoutBudgets(call, next);
-};

@@ -1,4 +1,4 @@
-// The values that the options of budgets, prices and the cache take.
+// The values that the options of budgets and prices take.
 import { expectKnown, expectNumber, invalid } from '../errors/expect.js';
 
 export type BudgetUnit = 'tokens' | 'usd';
@@ -49,8 +49,6 @@ export interface Price {
   reasoning?: number;
 }
 
-export type CacheSetting = boolean | { ttlMs?: number };
-
 export function checkPrices(prices: Readonly<Record<string, Price>> | undefined, owner: string): void {
   if (prices === undefined) return;
   if (typeof prices !== 'object' || prices === null || prices instanceof Map) {
@@ -64,10 +62,4 @@ export function checkPrices(prices: Readonly<Record<string, Price>> | undefined,
     }
     for (const [key, rate] of Object.entries(price)) expectNumber(owner, `${option}.${key}`, rate, { min: 0 });
   }
-}
-
-export function checkCache(cache: CacheSetting | undefined, owner: string): void {
-  if (cache === undefined || typeof cache === 'boolean') return;
-  expectKnown(owner, cache, ['ttlMs'], 'cache');
-  expectNumber(owner, 'cache.ttlMs', cache.ttlMs, { min: 1 });
 }

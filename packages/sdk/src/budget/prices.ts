@@ -4,6 +4,7 @@ import type * as Library from '@pydantic/genai-prices';
 import { config } from '../scope/config.js';
 import { reportFault } from '../scope/faults.js';
 import type { Billed } from '../scope/usage.js';
+import { setBounded } from '../values/bounded-map.js';
 import type { Price } from './options.js';
 
 /** Dollars for a million tokens. Tiers go by the request's input tokens, and price all of its tokens. */
@@ -25,14 +26,11 @@ export interface PriceQuery {
 
 /** Prices change with the date and the time of day, on the minute. */
 const VALID_MS = 60_000;
-const MAX_KNOWN = 1000;
 
 let library: typeof Library | null | undefined;
 let loading: Promise<void> | undefined;
-let minute = 0;
-/** By model. A key of all three parts would be built and hashed for every request. */
-const known = new Map<string, { readonly query: PriceQuery; rates?: Rates }[]>();
-let knownCount = 0;
+/** A look-up searches all of the library's models, so its result is kept for its minute. */
+const known = new Map<string, Rates | undefined>();
 
 /** Makes `ratesOf` ready for this model. */
 export async function loadPrices(model: string): Promise<void> {
@@ -82,25 +80,17 @@ function lookUp(prices: typeof Library, query: PriceQuery, timestamp: Date): Rat
 export function ratesOf(query: PriceQuery): Rates | undefined {
   const own = override(query.model);
   if (own || !library) return own;
-  const now = Math.floor(Date.now() / VALID_MS);
-  if (now !== minute || knownCount >= MAX_KNOWN) {
-    known.clear();
-    knownCount = 0;
+  const minute = Math.floor(Date.now() / VALID_MS) * VALID_MS;
+  const key = JSON.stringify([minute, query]);
+  if (known.has(key)) return known.get(key);
+  let rates: Rates | undefined;
+  try {
+    rates = lookUp(library, query, new Date(minute));
+  } catch (error) {
+    reportFault(error, 'looking up a price');
   }
-  minute = now;
-  const { model, baseURL, serviceTier } = query;
-  let entry = known.get(model)?.find((one) => one.query.baseURL === baseURL && one.query.serviceTier === serviceTier);
-  if (!entry) {
-    entry = { query };
-    known.set(model, [...(known.get(model) ?? []), entry]);
-    knownCount += 1;
-    try {
-      entry.rates = lookUp(library, query, new Date(now * VALID_MS));
-    } catch (error) {
-      reportFault(error, 'looking up a price');
-    }
-  }
-  return entry.rates;
+  setBounded(known, key, rates);
+  return rates;
 }
 
 function rateAt(rate: Rate, inputTokens: number): number {

@@ -1,12 +1,12 @@
 // Holds an amount in all the accounts of a call or in none, and ends that hold.
 
+import { randomUUID } from 'node:crypto';
 import { SpancastError } from '../errors/errors.js';
 import { messageOf } from '../errors/message.js';
 import { shared } from '../scope/shared.js';
 import type { OpenSpan } from '../telemetry/span.js';
 import { alertOnBalance, quietly } from './alerts.js';
 import { BudgetStoreError } from './errors.js';
-import { nextId } from './ids.js';
 import type { BudgetUnit } from './options.js';
 import {
   type BudgetAccount,
@@ -109,7 +109,7 @@ export async function hold(
     const { store, name } = ofStore[0].terms;
     const lines = groupBy(ofStore, ({ account }) => account.key);
     const accounts = lines.map((ofAccount) => accountOf(ofAccount, keepFree));
-    const next = { store, lines, reservation: { id: nextId(), accounts, amount } };
+    const next = { store, lines, reservation: { id: randomUUID(), accounts, amount } };
     const rooms = await refusalOf(next).catch(async (cause) => {
       await settle(holds, NOTHING);
       if (cause instanceof SpancastError) throw cause;

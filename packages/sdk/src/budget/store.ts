@@ -1,6 +1,6 @@
 // Where budgets keep their books. Each method is one atomic step on whole numbers, so one Redis script can do it.
 
-/** A store in this process answers at once, and is then never awaited. */
+/** A store may answer at once or later. */
 export type Answer<T> = T | Promise<T>;
 
 /** Whole numbers, so that sums are exact. */
@@ -77,28 +77,4 @@ export function storable({ tokens, nanoUsd }: BudgetAmount): BudgetAmount {
 /** Rounds up, but for the hair by which a sum of fractions can pass a whole number. */
 export function toNanoUsd(usd: number): number {
   return Math.max(0, Math.ceil(usd * NANO_PER_USD - 1e-4));
-}
-
-export function isPending<T>(answer: T | PromiseLike<T>): answer is PromiseLike<T> {
-  return typeof (answer as PromiseLike<T> | undefined)?.then === 'function';
-}
-
-/** `next` of the answer: at once if it is there. */
-export function andThen<T, U>(answer: T | PromiseLike<T>, next: (value: T) => Answer<U>): Answer<U> {
-  return isPending(answer) ? Promise.resolve(answer).then(next) : next(answer);
-}
-
-/** The answer of `work` or, if that throws or rejects, of `recover`. */
-export function orElse<T>(work: () => T | PromiseLike<T>, recover: (error: unknown) => Answer<T>): Answer<T> {
-  try {
-    const answer = work();
-    return isPending(answer) ? Promise.resolve(answer).catch(recover) : answer;
-  } catch (error) {
-    return recover(error);
-  }
-}
-
-/** Like `Promise.all`, but at once if all answers are there. */
-export function allOf<T>(answers: readonly (T | PromiseLike<T>)[]): Answer<readonly T[]> {
-  return answers.some(isPending) ? (Promise.all(answers) as Promise<T[]>) : (answers as readonly T[]);
 }

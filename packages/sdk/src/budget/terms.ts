@@ -3,15 +3,10 @@
 import { ConfigError } from '../errors/errors.js';
 import { expectFunction, invalid } from '../errors/expect.js';
 import type { BudgetAlert, BudgetLimits, BudgetUnit, SharedBudget } from './options.js';
-import { type BudgetPeriod, windowOf } from './period.js';
-import {
-  type Answer,
-  andThen,
-  type BudgetAccount,
-  type BudgetAmount,
-  type BudgetStore,
-  NANO_PER_USD,
-} from './store.js';
+import { type BudgetAccount, type BudgetAmount, type BudgetStore, NANO_PER_USD } from './store.js';
+
+export const PERIODS = ['hour', 'day', 'month'] as const;
+export type BudgetPeriod = (typeof PERIODS)[number];
 
 /** A number, or a function that gives the tenant's. The function is asked before each request. */
 export type BudgetLimit = number | ((tenant: string) => number | PromiseLike<number>);
@@ -102,16 +97,15 @@ export function checkLimits(limits: Limits, owner: string, prefix: string): void
   expectFunction(owner, `${prefix}onAlert`, limits.onAlert);
 }
 
-function askLimit(terms: Terms, unit: BudgetUnit, tenant: string | undefined): Answer<number | undefined> {
+async function askLimit(terms: Terms, unit: BudgetUnit, tenant: string | undefined): Promise<number | undefined> {
   const limit = terms[unit];
   if (typeof limit !== 'function') return limit;
-  return andThen(limit(tenant as string), (value) =>
-    checkLimit(`The budget "${terms.name}"`, `what its ${unit} function gives for this tenant`, unit, value),
-  );
+  const value = await limit(tenant as string);
+  return checkLimit(`The budget "${terms.name}"`, `what its ${unit} function gives for this tenant`, unit, value);
 }
 
 /** The limits for a tenant, in the store's units. */
-export function limitOf(terms: Terms, tenant: string | undefined): Answer<Partial<BudgetAmount>> {
+export async function limitOf(terms: Terms, tenant: string | undefined): Promise<Partial<BudgetAmount>> {
   if (terms.perTenant && (typeof tenant !== 'string' || tenant === '')) {
     throw new ConfigError(
       'TENANT_REQUIRED',
@@ -119,12 +113,9 @@ export function limitOf(terms: Terms, tenant: string | undefined): Answer<Partia
         'Pass one: run(fn, { tenant }), withScope({ tenant }, fn) or budget.status(tenant).',
     );
   }
-  return andThen(askLimit(terms, 'tokens', tenant), (tokens) =>
-    andThen(askLimit(terms, 'usd', tenant), (usd) => ({
-      tokens: tokens && Math.floor(tokens),
-      nanoUsd: usd && Math.round(usd * NANO_PER_USD),
-    })),
-  );
+  const tokens = await askLimit(terms, 'tokens', tenant);
+  const usd = await askLimit(terms, 'usd', tenant);
+  return { tokens: tokens && Math.floor(tokens), nanoUsd: usd && Math.round(usd * NANO_PER_USD) };
 }
 
 /** A budget's account, with what is needed to report on it. */
@@ -134,21 +125,20 @@ export interface Line {
   readonly resetsAt: number | undefined;
 }
 
-// Spares each request making its key, and hashing it anew for a lookup.
-const latestKeys = new WeakMap<Terms, { tenant: string | null; period: string | null; key: string }>();
-
-function keyOf(terms: Terms, tenant: string | null, period: string | null): string {
-  const latest = latestKeys.get(terms);
-  if (latest?.tenant === tenant && latest.period === period) return latest.key;
-  // Stored spending is found by this key: its form, led by its version, must not change.
-  const key = JSON.stringify([1, terms.id, tenant, period]);
-  if (terms.shared) latestKeys.set(terms, { tenant, period, key });
-  return key;
+/** The calendar period of this moment, in UTC so that every machine agrees. A label is such as `2026-12-25T08`. */
+function windowOf(period: BudgetPeriod): { label: string; end: number } {
+  const now = new Date();
+  const [year, month, day] = [now.getUTCFullYear(), now.getUTCMonth(), now.getUTCDate()];
+  const iso = now.toISOString();
+  if (period === 'month') return { label: iso.slice(0, 7), end: Date.UTC(year, month + 1) };
+  if (period === 'day') return { label: iso.slice(0, 10), end: Date.UTC(year, month, day + 1) };
+  return { label: iso.slice(0, 13), end: Date.UTC(year, month, day, now.getUTCHours() + 1) };
 }
 
 export function lineOf(terms: Terms, tenant: string | undefined, limit: Partial<BudgetAmount>): Line {
-  const window = terms.period && windowOf(terms.period, Date.now());
-  const key = keyOf(terms, terms.perTenant ? (tenant ?? null) : null, window?.label ?? null);
+  const window = terms.period && windowOf(terms.period);
+  // Stored spending is found by this key: its form, led by its version, must not change.
+  const key = JSON.stringify([1, terms.id, terms.perTenant ? tenant : null, window?.label ?? null]);
   const expiresAt = window ? window.end + GRACE_MS : terms.expiresAt;
   return { terms, account: { key, limit, expiresAt }, resetsAt: window?.end };
 }

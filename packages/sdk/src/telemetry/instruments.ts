@@ -76,35 +76,18 @@ export class Instruments {
   }
 }
 
-// By provider, since a meter that was taken before one is registered never records.
-const known = shared('instruments', () => new WeakMap<MeterProvider, Instruments>());
-let provider: MeterProvider | undefined;
-let instruments: Instruments | undefined;
-
-/** Nothing, and at next to no cost, while there is no meter provider. */
-export function activeInstruments(): Instruments | undefined {
-  const current = metrics.getMeterProvider();
-  if (current === provider) return instruments;
-  provider = current;
-  instruments = known.get(current);
-  try {
-    const meter = current.getMeter(INSTRUMENTATION_NAME, SPAN_FORMAT_VERSION);
-    if (!instruments && meter !== createNoopMeter()) {
-      instruments = new Instruments(meter);
-      known.set(current, instruments);
-    }
-  } catch (error) {
-    reportFault(error, 'meter provider');
-  }
-  return instruments;
-}
+const byProvider = shared('instruments', () => new WeakMap<MeterProvider, Instruments>());
 
 /** Runs `write` if there is a meter provider. It never throws. */
 export function withInstruments(write: (to: Instruments) => void): void {
-  const to = activeInstruments();
-  if (!to) return;
   try {
-    write(to);
+    // Asked each time, since a meter that was taken before a provider is registered never records.
+    const provider = metrics.getMeterProvider();
+    const meter = provider.getMeter(INSTRUMENTATION_NAME, SPAN_FORMAT_VERSION);
+    if (meter === createNoopMeter()) return;
+    const instruments = byProvider.get(provider) ?? new Instruments(meter);
+    byProvider.set(provider, instruments);
+    write(instruments);
   } catch (error) {
     reportFault(error, 'meter provider');
   }

@@ -4,7 +4,7 @@ import type { Attributes } from '@opentelemetry/api';
 import type { Outcome } from '../scope/events.js';
 import type { Scope } from '../scope/scope.js';
 import { currentScope } from '../scope/scope.js';
-import { activeInstruments, type Instruments, withInstruments } from './instruments.js';
+import { type Instruments, withInstruments } from './instruments.js';
 import { LABEL, METRIC, type MetricSpec } from './metric-names.js';
 import { ATTR, type Kind, wasNotSent } from './names.js';
 
@@ -106,9 +106,7 @@ const BY_KIND: Partial<Record<Kind, (to: Instruments, span: Measured) => void>> 
 
 /** Records the metrics of a span that has ended, whether or not it was sampled. */
 export function measure(span: Measured): void {
-  const measureKind = BY_KIND[span.spec.kind];
-  const to = measureKind && activeInstruments();
-  if (to) measureKind(to, span);
+  withInstruments((to) => BY_KIND[span.spec.kind]?.(to, span));
 }
 
 /** Counts a failed attempt that another follows. It never throws. */

@@ -3,10 +3,13 @@ import {
   type Attributes,
   type Context,
   context,
+  type HrTime,
   type Link,
+  type ProxyTracerProvider,
   type Span,
   SpanKind,
   SpanStatusCode,
+  type Tracer,
   trace,
 } from '@opentelemetry/api';
 import { errorType, SpancastError } from '../errors/errors.js';
@@ -17,16 +20,42 @@ import { reportFault } from '../scope/faults.js';
 import { type Follower, follow } from '../scope/follow.js';
 import { afterStreams } from '../scope/run-state.js';
 import { inScope, type Scope } from '../scope/scope.js';
+import { shared } from '../scope/shared.js';
 import { isCancellation } from '../scope/signals.js';
 import { shorten } from '../values/text.js';
-import { clockOrigin, toHrTime } from './clock.js';
 import { toContent } from './content.js';
 import { errorCode, failureLabel, hasOwnWords } from './failure-text.js';
 import { measure } from './metrics.js';
-import { ATTR, CONTENT, type Kind } from './names.js';
-import { activeTracer } from './tracer.js';
+import { ATTR, CONTENT, INSTRUMENTATION_NAME, type Kind, SPAN_FORMAT_VERSION } from './names.js';
 
 const MAX_STATUS_LENGTH = 1000;
+/** The two clocks part when the machine sleeps or its time is set. */
+const MAX_DRIFT_MS = 10;
+
+const clock = shared('clock', () => ({ originMs: performance.timeOrigin }));
+
+/**
+ * What to add to `performance.now()` for epoch milliseconds. OpenTelemetry's own start times are whole milliseconds,
+ * which leaves quick steps without an order and lets children end after their parents.
+ */
+function clockOrigin(): number {
+  const originNow = (): number => Date.now() - performance.now();
+  // Read again, since a pause between the two clocks' readings looks like drift too.
+  if (Math.abs(clock.originMs - originNow()) > MAX_DRIFT_MS) clock.originMs = originNow();
+  return clock.originMs;
+}
+
+/** In whole microseconds: Zipkin's exporter sends a start time as it is, and Jaeger refuses a batch with a fraction. */
+function toHrTime(epochMs: number): HrTime {
+  const micros = Math.round(epochMs * 1000);
+  return [Math.floor(micros / 1e6), (micros % 1e6) * 1000];
+}
+
+/** The tracer of whichever provider is registered now, or nothing: with no provider, no span is built. */
+export function activeTracer(): Tracer | undefined {
+  const proxy = trace.getTracerProvider() as ProxyTracerProvider;
+  return proxy.getDelegateTracer(INSTRUMENTATION_NAME, SPAN_FORMAT_VERSION);
+}
 
 declare module '../scope/scope.js' {
   interface StepState {
@@ -52,7 +81,7 @@ export class OpenSpan implements Follower {
   /** All attributes but content. Metrics take their labels from here. */
   readonly attributes: Attributes;
   readonly startedAt: number = performance.now();
-  readonly #origin: number = clockOrigin(this.startedAt);
+  readonly #origin: number = clockOrigin();
   readonly #span: Span | undefined;
   readonly #context: Context;
 
@@ -107,8 +136,7 @@ export class OpenSpan implements Follower {
   }
 
   enter<T>(fn: () => T): T {
-    const { scope } = this.spec;
-    return context.with(this.#context, inScope<T>, undefined, scope, fn);
+    return context.with(this.#context, () => inScope(this.spec.scope, fn));
   }
 
   end(failed: boolean, value: unknown): void {

@@ -1,7 +1,6 @@
 // What users and models wrote, where it was recorded. Any of it may be absent, or cut short by a backend.
 
-import { ATTR, CONTENT, isContent } from '../../../sdk/src/internal.js';
-import { isObject, objectsOf, parseJson } from '../read/values.js';
+import { ATTR, CONTENT, isContent, isFields, listOf, parseJson } from '../../../sdk/src/internal.js';
 import type { Run } from './run.js';
 import { type Step, textAt } from './step.js';
 
@@ -19,14 +18,14 @@ function partText(part: Record<string, unknown>): string {
 }
 
 function partsText(parts: unknown): string {
-  return Array.isArray(parts) ? objectsOf(parts).map(partText).join('\n') : asText(parts);
+  return Array.isArray(parts) ? listOf(parts).map(partText).join('\n') : asText(parts);
 }
 
 function messagesAt(step: Step, key: string, label: string): Passage[] {
   const text = textAt(step, key);
   if (text === undefined) return [];
   const messages = parseJson(text);
-  if (!Array.isArray(messages) || !messages.every(isObject)) return [{ label, text }];
+  if (!Array.isArray(messages) || !messages.every(isFields)) return [{ label, text }];
   // Instructions are bare parts.
   if (!messages.some((message) => 'role' in message)) return [{ label, text: partsText(messages) }];
   return messages.map((message) => ({

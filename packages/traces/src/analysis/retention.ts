@@ -1,7 +1,6 @@
 // How much of the goal each step's output holds.
 
-import { ATTR, CONTENT, type Retention, retention } from '../../../sdk/src/internal.js';
-import { parseJson } from '../read/values.js';
+import { ATTR, CONTENT, parseJson, type Retention, retention } from '../../../sdk/src/internal.js';
 import { inputOf, outputOf } from './content.js';
 import type { Run } from './run.js';
 import { flagAt, type Step, textAt } from './step.js';

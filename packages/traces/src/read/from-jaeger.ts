@@ -1,10 +1,11 @@
 // The JSON of Jaeger's query API, which its "Download JSON" also gives.
+import { type Fields, fieldsOf, listOf, stringOf } from '../../../sdk/src/internal.js';
 import { SPAN_KINDS, type TraceAttributes, type TraceEvent, type TraceSpan, type TraceValue } from './model.js';
-import { idOf, type Json, numberOf, objectOf, objectsOf, serviceOf, setAttribute, textOf, toValue } from './values.js';
+import { idOf, numberOf, serviceOf, setAttribute, toValue } from './values.js';
 
 function tagsOf(tags: unknown): TraceAttributes {
   const attributes: TraceAttributes = {};
-  for (const { key, type, value } of objectsOf(tags)) {
+  for (const { key, type, value } of listOf(tags)) {
     setAttribute(attributes, key, type === 'int64' || type === 'float64' ? numberOf(value) : toValue(value));
   }
   return attributes;
@@ -22,12 +23,12 @@ function takeStatus(tags: TraceAttributes): TraceSpan['status'] {
   // From Zipkin, `error` is the message itself.
   const error = take(tags, 'error') ?? false;
   if (code !== 'ERROR' && (error === false || error === 'false')) return { code: code === 'OK' ? 'ok' : 'unset' };
-  const message = textOf(take(tags, 'otel.status_description', 'error.message') ?? (error === 'true' ? '' : error));
+  const message = stringOf(take(tags, 'otel.status_description', 'error.message') ?? (error === 'true' ? '' : error));
   return message ? { code: 'error', message } : { code: 'error' };
 }
 
 /** Zipkin has no resource, so its exporter copies the resource to each span's tags. */
-function takeResource(tags: TraceAttributes, process: Json): TraceAttributes {
+function takeResource(tags: TraceAttributes, process: Fields): TraceAttributes {
   const resource = tagsOf(process.tags);
   for (const [key, value] of Object.entries(tags)) {
     if (!/^(?:service|telemetry\.sdk)\./.test(key)) continue;
@@ -40,16 +41,16 @@ function takeResource(tags: TraceAttributes, process: Json): TraceAttributes {
 
 const microsOf = (value: unknown): number => (Number.isFinite(numberOf(value)) ? Math.max(0, numberOf(value)) : 0);
 
-function eventOf(log: Json): TraceEvent {
+function eventOf(log: Fields): TraceEvent {
   const attributes = tagsOf(log.fields);
   return { name: String(take(attributes, 'event') ?? 'log'), timeMs: microsOf(log.timestamp) / 1000, attributes };
 }
 
-function spanOf(span: Json, processes: Json): TraceSpan | undefined {
+function spanOf(span: Fields, processes: Fields): TraceSpan | undefined {
   const traceId = idOf(span.traceID, 32);
   const spanId = idOf(span.spanID, 16);
   if (!traceId || !spanId) return undefined;
-  const references = objectsOf(span.references).flatMap((reference) => {
+  const references = listOf(span.references).flatMap((reference) => {
     const [traceId, spanId] = [idOf(reference.traceID, 32), idOf(reference.spanID, 16)];
     return traceId && spanId ? [{ traceId, spanId, type: reference.refType }] : [];
   });
@@ -57,20 +58,20 @@ function spanOf(span: Json, processes: Json): TraceSpan | undefined {
   const tags = tagsOf(span.tags);
   take(tags, 'internal.span.format');
   const kind = take(tags, 'span.kind');
-  const name = textOf(take(tags, 'otel.scope.name', 'otel.library.name'));
-  const version = textOf(take(tags, 'otel.scope.version', 'otel.library.version'));
-  const resource = takeResource(tags, objectOf(span.process ?? processes[textOf(span.processID)]));
+  const name = stringOf(take(tags, 'otel.scope.name', 'otel.library.name'));
+  const version = stringOf(take(tags, 'otel.scope.version', 'otel.library.version'));
+  const resource = takeResource(tags, fieldsOf(span.process ?? processes[stringOf(span.processID)]));
   return {
     traceId,
     spanId,
     parentId: parent?.spanId ?? idOf(span.parentSpanID, 16),
-    name: textOf(span.operationName),
+    name: stringOf(span.operationName),
     spanKind: SPAN_KINDS.find((known) => known === kind) ?? 'internal',
     startMs: microsOf(span.startTime) / 1000,
     endMs: (microsOf(span.startTime) + microsOf(span.duration)) / 1000,
     status: takeStatus(tags),
     attributes: tags,
-    events: objectsOf(span.logs).map(eventOf),
+    events: listOf(span.logs).map(eventOf),
     links: references
       .filter((reference) => reference !== parent)
       .map((link) => ({ traceId: link.traceId, spanId: link.spanId, attributes: {} })),
@@ -81,6 +82,6 @@ function spanOf(span: Json, processes: Json): TraceSpan | undefined {
 }
 
 /** Gives `undefined` in the place of each span that has no ids. */
-export function fromJaeger(trace: Json): (TraceSpan | undefined)[] {
-  return objectsOf(trace.spans).map((span) => spanOf(span, objectOf(trace.processes)));
+export function fromJaeger(trace: Fields): (TraceSpan | undefined)[] {
+  return listOf(trace.spans).map((span) => spanOf(span, fieldsOf(trace.processes)));
 }

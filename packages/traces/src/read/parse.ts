@@ -1,10 +1,10 @@
 // From the bytes of a file or a response to spans: compression, encoding, JSON or JSON lines, then the format.
+
 import { gunzipSync, constants as zlib } from 'node:zlib';
-import { jsonText, messageOf, SpancastError } from '../../../sdk/src/internal.js';
+import { isFields, jsonText, messageOf, parseJson, SpancastError } from '../../../sdk/src/internal.js';
 import { fromJaeger } from './from-jaeger.js';
 import { fromOtlp } from './from-otlp.js';
 import type { TraceSpan } from './model.js';
-import { isObject, parseJson } from './values.js';
 
 /** Just under the longest string that Node can make. */
 export const MAX_INPUT_BYTES = 500_000_000;
@@ -37,7 +37,7 @@ function unpack(bytes: Buffer, name: string): Buffer {
 function spansIn(document: unknown, depth = 0): (TraceSpan | undefined)[] {
   if (depth > 4) return [];
   if (Array.isArray(document)) return document.flatMap((item) => spansIn(item, depth + 1));
-  if (!isObject(document)) return [];
+  if (!isFields(document)) return [];
   if (document.resourceSpans ?? document.batches) return fromOtlp(document.resourceSpans ?? document.batches);
   if (Array.isArray(document.spans)) return fromJaeger(document);
   // Jaeger wraps its answer in `data` or `result`, and Tempo in `trace`.

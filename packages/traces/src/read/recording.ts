@@ -11,6 +11,7 @@ import {
   isFields,
   latestCalls,
   openRecording,
+  parseJson,
   parseKey,
   REQUEST_ON_SPAN,
   type RecordedCall,
@@ -22,7 +23,6 @@ import {
 import type { Trace, TraceSpan } from './model.js';
 import type { ServerOptions } from './server-source.js';
 import { openTraces } from './source.js';
-import { parseJson } from './values.js';
 
 export interface LoadRecordingOptions extends ServerOptions {
   /** A store's folder, a file of OTLP JSON or Jaeger JSON, or the URL of Jaeger or Tempo. Default: the local store. */

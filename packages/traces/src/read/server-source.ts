@@ -1,11 +1,12 @@
 // The query APIs of Jaeger and Tempo. Both serve a trace at /api/traces/{id}.
+
 import { unescape as percentDecode } from 'node:querystring';
-import { messageOf, SpancastError } from '../../../sdk/src/internal.js';
+import { fieldsOf, listOf, messageOf, parseJson, SpancastError } from '../../../sdk/src/internal.js';
 import type { ListOptions, Trace, TraceSource, TraceSummary } from './model.js';
 import { MAX_INPUT_BYTES, parseSpans, tooLarge } from './parse.js';
 import { summarize } from './summary.js';
 import { latestFirst, notFound, pickId, prefixOf, toTraces } from './traces.js';
-import { idOf, objectOf, objectsOf, parseJson } from './values.js';
+import { idOf } from './values.js';
 
 export interface ServerOptions {
   /** Sent with each request, such as `Authorization` or Tempo's `X-Scope-OrgID`. */
@@ -76,7 +77,7 @@ class Server {
   }
 
   async json(path: string): Promise<Record<string, unknown>> {
-    return objectOf(parseJson(String(await this.get(path))));
+    return fieldsOf(parseJson(String(await this.get(path))));
   }
 }
 
@@ -115,7 +116,7 @@ async function fromTempo(server: Server, { all = false, since }: ListOptions): P
   for (const range of tempoRanges(since)) {
     const found = await search(all, async (limit) => {
       const answer = await server.json(`/api/search?limit=${limit}${range}`);
-      if ('traces' in answer || 'metrics' in answer) return objectsOf(answer.traces);
+      if ('traces' in answer || 'metrics' in answer) return listOf(answer.traces);
       const fix = 'Give the address of the query API: port 16686 for Jaeger, 3200 for Tempo.';
       throw new SpancastError('TRACE_UNREADABLE', `${server.base} answers as neither Jaeger nor Tempo. ${fix}`);
     });

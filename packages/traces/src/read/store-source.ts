@@ -1,6 +1,6 @@
 import { closeSync, existsSync, fstatSync, openSync, readdirSync, readSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
-import { SpancastError } from '../../../sdk/src/internal.js';
+import { isFields, parseJson, SpancastError } from '../../../sdk/src/internal.js';
 import {
   append,
   FOLDER,
@@ -17,7 +17,6 @@ import type { Trace, TraceSource, TraceSummary } from './model.js';
 import { type Parsed, parseSpans } from './parse.js';
 import { summarize } from './summary.js';
 import { latestFirst, notFound, pickId, prefixOf, toTraces } from './traces.js';
-import { isObject, parseJson } from './values.js';
 
 const CHUNK_BYTES = 256 * 1024;
 const NEWLINE = 0x0a;
@@ -64,7 +63,7 @@ function readTrace(folder: string, traceId: string): Trace | undefined {
 function readIndex(folder: string): Map<string, IndexEntry> {
   const index = new Map<string, IndexEntry>();
   for (const chunk of chunksOf(indexFile(folder))) {
-    const entries = chunk.toString().split('\n').map(parseJson).filter(isObject) as unknown as IndexEntry[];
+    const entries = chunk.toString().split('\n').map(parseJson).filter(isFields) as unknown as IndexEntry[];
     for (const entry of entries) index.set(entry.traceId, entry);
   }
   return index;

@@ -1,28 +1,9 @@
 // Tolerant readers of single values, for every input format.
-import { ATTR } from '../../../sdk/src/internal.js';
+import { ATTR, parseJson } from '../../../sdk/src/internal.js';
 import type { TraceAttributes, TraceValue } from './model.js';
-
-export type Json = Record<string, unknown>;
-
-export const isObject = (value: unknown): value is Json =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-
-export const objectOf = (value: unknown): Json => (isObject(value) ? value : {});
-
-export const objectsOf = (value: unknown): Json[] => (Array.isArray(value) ? value.filter(isObject) : []);
-
-export const textOf = (value: unknown): string => (typeof value === 'string' ? value : '');
 
 /** NaN for anything but a number or its text. `Number` itself throws on some objects. */
 export const numberOf = (value: unknown): number => (typeof value === 'object' ? Number.NaN : Number(value));
-
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
 
 /** An id of `digits` hexadecimal digits. Jaeger and Tempo drop leading zeros, and protobuf's JSON uses base64. */
 export function idOf(value: unknown, digits: 16 | 32): string | undefined {

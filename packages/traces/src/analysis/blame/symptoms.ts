@@ -1,8 +1,7 @@
 // What a single step shows of itself.
 
-import { ATTR, CONTENT, toText } from '../../../../sdk/src/internal.js';
+import { ATTR, CONTENT, parseJson, toText } from '../../../../sdk/src/internal.js';
 import { count } from '../../format.js';
-import { parseJson } from '../../read/values.js';
 import { describeAttempts, failedAttempts, titleOf } from '../describe.js';
 import { maxBy } from '../lists.js';
 import type { Run } from '../run.js';
