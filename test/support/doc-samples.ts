@@ -71,6 +71,7 @@ const exec = promisify(execFile);
 /** A project outside the checkout that has the built package and the samples. */
 export class SampleProject {
   readonly folder = mkdtempSync(join(tmpdir(), 'spancast-docs-'));
+  #compiled: Promise<string> | undefined;
 
   constructor(samples: readonly Sample[]) {
     const modules = join(this.folder, 'node_modules');
@@ -83,7 +84,6 @@ export class SampleProject {
       module: 'nodenext',
       types: ['node'],
       strict: true,
-      noEmit: true,
       skipLibCheck: true,
     };
     writeFileSync(join(this.folder, 'package.json'), '{ "type": "module" }');
@@ -94,18 +94,27 @@ export class SampleProject {
     }
   }
 
-  async typeCheck(): Promise<void> {
-    await exec(process.execPath, [resolve('node_modules/typescript/bin/tsc'), '-p', this.folder]).catch((error) =>
-      assert.fail(error.stdout + error.stderr),
+  /** Compiles all samples once, so that each runs on plain Node, and gives the compiler's complaints. */
+  #compile(): Promise<string> {
+    this.#compiled ??= exec(process.execPath, [resolve('node_modules/typescript/bin/tsc'), '-p', this.folder]).then(
+      () => '',
+      (error) => error.message + error.stdout,
     );
+    return this.#compiled;
+  }
+
+  async typeCheck(): Promise<void> {
+    const complaints = await this.#compile();
+    if (complaints) assert.fail(complaints);
   }
 
   async run({ name, output }: Sample, env: Record<string, string> = {}): Promise<void> {
+    await this.#compile();
     const server = await serveModel(standInModel());
     try {
-      const { stdout } = await exec(process.execPath, ['--import', 'tsx', 'sample.ts'], {
+      const { stdout } = await exec(process.execPath, ['sample.js'], {
         cwd: join(this.folder, name),
-        env: { PATH: process.env.PATH, TSX_TSCONFIG_PATH: join(this.folder, 'tsconfig.json'), ...server.env, ...env },
+        env: { PATH: process.env.PATH, ...server.env, ...env },
         timeout: 90_000,
       }).catch((error) => assert.fail(error.message + error.stdout));
       if (output !== undefined) assert.equal(stdout.trimEnd(), output.trimEnd());
