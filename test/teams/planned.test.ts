@@ -147,3 +147,18 @@ test('mistakes are refused when it is built', () => {
   assert.throws(() => planned({ workers, planner: failing(''), instructions: 'Be brief.' }), /default planner/);
   assert.throws(() => planned({ workers, synthesize: String, onExhausted: 'best' }), /error\.best/);
 });
+
+test('the ids that a planner makes up reach the output, and no span without content', async () => {
+  const tasks = [task('jane-doe', 'w', 'a'), task('t4111111111111111', 'w', 'b', 'jane-doe')];
+  useModel([plan(...tasks)]);
+  const parts = { workers: { w: echo }, reviewer: pass, handoff: (summary) => ({ summary }) };
+  for (const options of [{ maxTasks: 31 }, { planner: () => tasks }]) {
+    const steps = await planned({ ...parts, ...options })('x');
+    assert.deepEqual(
+      steps.map(({ id }) => id),
+      tasks.map(({ id }) => id),
+    );
+    assert.doesNotMatch(JSON.stringify(recorder.spans), /jane|4111111/);
+    assert.equal(recorder.ofKind('decision').at(-1).attributes['spancast.decision.choice'], 't1 w, t2 w');
+  }
+});

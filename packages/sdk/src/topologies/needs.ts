@@ -1,4 +1,5 @@
 // Checks what steps need of each other, in time linear in steps and needs.
+import { PLAN_PROBLEM } from '../prompts/planner.js';
 import { listed } from './parts.js';
 
 export interface Needing {
@@ -37,12 +38,10 @@ export function resolveNeeds(steps: readonly Needing[]): Resolved {
   for (const { name, needs } of steps) {
     const missing = needs.find((need) => !places.has(need));
     if (missing === undefined) continue;
-    const problem = `"${name}" needs "${missing}", which does not exist. Choose from: ${listed([...places.keys()])}.`;
-    return { fault: 'UNKNOWN_MEMBER', problem };
+    return { fault: 'UNKNOWN_MEMBER', problem: PLAN_PROBLEM.unknownNeed(name, missing, listed([...places.keys()])) };
   }
   const needs = steps.map((step) => [...new Set(step.needs)].map((need) => places.get(need) as number));
   const cycle = findCycle(needs)?.map((index) => steps[index]?.name as string);
   if (!cycle) return { needs };
-  const problem = `The needs form a cycle: ${listed(cycle, ' → ')}. Each needs the next, so none can start. Drop one need.`;
-  return { fault: 'CYCLE', problem };
+  return { fault: 'CYCLE', problem: PLAN_PROBLEM.cycle(listed(cycle, ' → ')) };
 }

@@ -3,7 +3,7 @@
 import { role } from '../agents/functions.js';
 import { ask } from '../ask/ask.js';
 import { instructing } from '../model/wording.js';
-import { plannerInstructions, planQuestion } from '../prompts/planner.js';
+import { PLAN_PROBLEM, plannerInstructions, planQuestion } from '../prompts/planner.js';
 import type { Schema } from '../values/schema.js';
 import { resolveNeeds } from './needs.js';
 
@@ -12,7 +12,7 @@ const MAX_IDS_IN_SCHEMA = 30;
 const ID = /^[\w-]{1,40}$/;
 
 export interface PlannedTask<Worker extends string = string> {
-  /** `t1`, `t2`… */
+  /** Up to 40 letters, digits, `_` or `-`. On spans a task is known by its place in the plan: `t1`, `t2`… */
   readonly id: string;
   readonly worker: Worker;
   /** All that the worker gets as its input. */
@@ -28,14 +28,11 @@ export interface PlanRules {
 
 function taskProblems(task: Partial<PlannedTask> | undefined, place: number, workers: readonly string[]): string[] {
   const { id, worker, instruction, needs } = task ?? {};
-  const label = `Task ${place}`;
   return [
-    typeof id !== 'string' || !ID.test(id) ? `${label} needs an id, such as "t${place}".` : '',
-    workers.includes(worker as string)
-      ? ''
-      : `${label} is for "${worker}", which is no worker. Choose from: ${workers.join(', ')}.`,
-    typeof instruction !== 'string' || !instruction.trim() ? `${label} has no instruction.` : '',
-    Array.isArray(needs ?? []) ? '' : `${label}: needs must be a list of ids.`,
+    typeof id !== 'string' || !ID.test(id) ? PLAN_PROBLEM.noId(place) : '',
+    workers.includes(worker as string) ? '' : PLAN_PROBLEM.noWorker(place, worker, workers),
+    typeof instruction !== 'string' || !instruction.trim() ? PLAN_PROBLEM.noInstruction(place) : '',
+    Array.isArray(needs ?? []) ? '' : PLAN_PROBLEM.needsNoList(place),
   ].filter(Boolean);
 }
 
@@ -45,15 +42,13 @@ export function stepsOf(plan: readonly PlannedTask[]): (PlannedTask & { name: st
 
 /** Why `plan` cannot run, in words for its writer. */
 export function planProblems(plan: readonly PlannedTask[], { workers, maxTasks }: PlanRules): string[] {
-  if (!Array.isArray(plan)) return ['The plan must be a list of { id, worker, instruction, needs }.'];
-  if (plan.length < 1 || plan.length > maxTasks) {
-    return [`The plan has ${plan.length} tasks. It must have from 1 to ${maxTasks}.`];
-  }
+  if (!Array.isArray(plan)) return [PLAN_PROBLEM.noList];
+  if (plan.length < 1 || plan.length > maxTasks) return [PLAN_PROBLEM.size(plan.length, maxTasks)];
   const problems = Array.from(plan).flatMap((task, index) => taskProblems(task, index + 1, workers));
   if (problems.length > 0) return problems;
   const seen = new Set<string>();
   const twice = plan.find(({ id }) => seen.size === seen.add(id).size);
-  if (twice) return [`Two tasks have the id "${twice.id}". Number them t1, t2 and so on.`];
+  if (twice) return [PLAN_PROBLEM.sameId(twice.id)];
   const resolved = resolveNeeds(stepsOf(plan));
   return resolved.fault ? [resolved.problem] : [];
 }

@@ -1,7 +1,8 @@
 import { ConfigError, ExhaustedError, type NamedOutput } from '../errors/errors.js';
 import { expectNumber, expectText } from '../errors/expect.js';
 import { messageOf } from '../errors/message.js';
-import { joined, own, said } from '../model/wording.js';
+import { joined, said } from '../model/wording.js';
+import { planFeedback } from '../prompts/planner.js';
 import { briefing } from '../prompts/revealed.js';
 import { stepOf } from '../prompts/reviews.js';
 import type { Inferred, Member, OutputOf } from '../scope/member.js';
@@ -23,17 +24,19 @@ export interface PlannedStep<Output = unknown> extends NamedOutput<Output> {
 }
 
 export interface PlannedOptions<Workers, Input, Result, Output> extends TopologyOptions<Input, NoInfer<Output>> {
+  /** Members by name. The planner reads their descriptions. */
   workers: Workers;
-  /** Writes the plan. Default: a model, which is told the workers' descriptions. */
+  /** Writes the plan, as a role or as plain code. Default: a model, which is told the workers' descriptions. */
   planner?: Member<Input, readonly PlannedTask[]>;
   /** Added to the default planner's instructions. */
   instructions?: string;
-  /** Judges each step's output. Only what it passes goes on. */
+  /** Holds each step's output against the request and its instruction. Only what it passes goes on. */
   reviewer?: Member<Result, Verdict>;
   /** Makes the output of the steps. Without it, the output is the steps. */
   synthesize?: Member<PlannedStep<Result>[], Output>;
+  /** Makes what later briefings hold in place of an output. `synthesize` still gets the whole outputs. */
   handoff?: Member<Result, Handoff>;
-  /** Default 8. */
+  /** Tasks in a plan. A longer one goes back to the planner. Default 8. */
   maxTasks?: number;
   /** How often a plan, and each step, may be sent back. Default 2. */
   maxReworks?: number;
@@ -44,7 +47,21 @@ export interface PlannedOptions<Workers, Input, Result, Output> extends Topology
 type Workers = Readonly<Record<string, Member<string, unknown>>>;
 type Results<Group> = OutputOf<Group[keyof Group]>;
 
-/** A planner splits the request into tasks, code checks the plan, and the tasks run as a graph. */
+/** A task's place stands for it on spans, since its id is a planner's own words. Old recordings know it by that id. */
+const taskIdOf = (team: Team, id: string, index: number): string => (team.firstVersion ? id : `t${index + 1}`);
+
+/**
+ * A planner splits the request into tasks, code checks the plan, and the tasks run as a graph.
+ *
+ * 1. The planner gets the input, and the `workers` in its briefing.
+ * 2. Code checks the ids, the workers and the needs, and that there is no cycle. A bad plan goes back with the reason.
+ *    If planning fails, the reason is `no_plan`, and `onExhausted` can fall back on one agent.
+ * 3. The tasks run and fail as those of `graph` do. A worker gets its instruction as its input, and the goal and the
+ *    `results` of its needs in its briefing. It does not see the topology's input, where that is not the goal.
+ * 4. The output is the steps in the plan's order, or what `synthesize` makes of them.
+ *
+ * Inside `reviewed`, the outer reviewer's comment makes it plan again.
+ */
 export function planned<Group extends Workers, Input = string, Output = PlannedStep<Results<Group>>[]>(
   options: PlannedOptions<Group, Input, Results<Group>, Output>,
 ): Topology<Input, Inferred<Output>>;
@@ -69,7 +86,7 @@ export function planned(options: PlannedOptions<Workers, unknown, unknown, unkno
 
   function checkPlan(plan: readonly PlannedTask[]): Verdict {
     const problems = planProblems(plan, rules);
-    return { passed: problems.length === 0, comment: said(own(problems.join('\n'))) };
+    return { passed: problems.length === 0, comment: planFeedback(problems) };
   }
 
   async function makePlan(input: unknown, team: Team): Promise<readonly PlannedTask[]> {
@@ -108,19 +125,20 @@ export function planned(options: PlannedOptions<Workers, unknown, unknown, unkno
       needed: readonly NamedOutput[],
     ): Promise<unknown> {
       const results = needed.map(({ name }) => told.get(name) as NamedOutput);
-      const message = { from: plannerName, task: instruction, results, taskId: id, turn: 1 };
+      const taskId = taskIdOf(team, id, index);
+      const message = { from: plannerName, task: instruction, results, taskId, turn: 1 };
       const work = (rework: SendOptions): Promise<unknown> =>
         team.send(worker, workers[worker] as Member<string, unknown>, instruction, { ...message, ...rework });
       const task = isKnown ? instruction : stepOf(instruction, request);
       const output = await (reviewer
-        ? untilPassed(team, work, { name: worker, taskId: id, task, input: source, reviewer, maxReworks })
+        ? untilPassed(team, work, { name: worker, taskId, task, input: source, reviewer, maxReworks })
         : work({}));
       const handed = {
         from: worker,
         type: 'result',
         purpose: 'coordination',
         inherit: false,
-        taskId: id,
+        taskId,
         turn: 1,
       } as const;
       const brief = handoff && awaited.has(index) ? await team.send('handoff', handoff, output, handed) : output;
@@ -142,7 +160,7 @@ export function planned(options: PlannedOptions<Workers, unknown, unknown, unkno
     'planned',
     async (input: unknown, team) => {
       const plan = await makePlan(input, team);
-      const choice = plan.map(({ id, worker }) => `${id} ${worker}`).join(', ');
+      const choice = plan.map(({ id, worker }, index) => `${taskIdOf(team, id, index)} ${worker}`).join(', ');
       await team.decide('plan', { choice, by: ownPlanner ? plannerName : 'model' });
       const steps = await carryOut(input, team, plan);
       if (!synthesize || !synthesizer) return steps;
