@@ -22,13 +22,24 @@ import {
   tracedOptions,
 } from './options.js';
 
-/** Names the agent that a class is, and gives the default settings of its roles. */
+/**
+ * Names the agent that a class is, and gives the default settings of its roles.
+ *
+ * The class stays yours: `this`, private fields, sync and async returns, names, `instanceof` and other decorators'
+ * metadata are kept. A subclass inherits roles, tools and settings. Spancast's decorators on one method, in any order,
+ * make one span, with the retries inside.
+ */
 export function Agent<Self = AnnotateSelfWithYourClass>(options: string | AgentOptions<Self> = {}): OnClass {
   const agent = agentOptions(typeof options === 'string' ? { name: options } : options, '@Agent');
   return decorator({ name: '@Agent', onClass: (target) => declareClass(target, { agent }) });
 }
 
-/** Makes each call of a method an agent span, in which `ask` speaks in this role. On a class: of its `run` method. */
+/**
+ * Makes each call of a method an agent span, in which `ask` speaks in this role. On a class, it is the role of `run`.
+ *
+ * An override of a role needs its own `@Role`, or a call to `super`. A role that a role calls starts without the
+ * caller's instructions, tools and briefing. Agents and workflows nest at most 100 deep (`TOO_DEEP`).
+ */
 export function Role<Self = AnnotateSelfWithYourClass>(options: string | RoleOptions<Self>): OnClassOrMethod {
   const role = roleOptions(options, '@Role');
   const onClass = ({ prototype, name }: DecoratedClass): void => {
@@ -43,7 +54,14 @@ export function Role<Self = AnnotateSelfWithYourClass>(options: string | RoleOpt
   return decorator({ name: '@Role', onMethod: { role }, onClass });
 }
 
-/** Makes a span for each call of a method or, on a class, of every method that the class itself defines. */
+/**
+ * Makes a span for each call of a method or, on a class, of every method that the class itself defines.
+ *
+ * As with `@Role`, the span ends when the result does: a promise when it settles, a generator when it is done or left,
+ * a stream when it ends. A thenable that is no native promise, such as a lazy query, is returned untouched, and its
+ * span ends at once. The caller gets a promise of its own, and must handle its rejection even where the method has
+ * handled that of the inner one.
+ */
 export function Traced(options: string | TracedOptions = {}): OnClassOrMethod {
   const traced = tracedOptions(options, '@Traced');
   const onClass = (target: DecoratedClass): void => {
@@ -61,13 +79,27 @@ export function Traced(options: string | TracedOptions = {}): OnClassOrMethod {
   return decorator({ name: '@Traced', onMethod: { traced }, onClass });
 }
 
-/** Sets the retry policy inside a method, and runs its body again when that throws. On a class: of every role. */
+/**
+ * Sets the retry policy inside a method, and runs its body again when that throws. On a class, it is the policy of
+ * every role.
+ *
+ * One policy is in force: the nearest `@Retry` or `retry` setting, whose missing numbers come from the one around it.
+ * Attempts never multiply. The body is not run again after an error that has used up its attempts (looked for through
+ * 10 causes), an abort, a spent budget, an HTTP refusal, or once a tool that is not `readOnly` has run. A synchronous
+ * method is retried without a wait, and a generator only before its first value.
+ */
 export function Retry(options: RetryOptions = {}): OnClassOrMethod {
   const retry = retryOptions(options, '@Retry');
   return decorator({ name: '@Retry', onMethod: { retry }, onClass: (target) => declareClass(target, { retry }) });
 }
 
-/** Lets the roles that list a method call it, with arguments that have passed `input`. */
+/**
+ * Lets the roles that list a method call it, with arguments that have passed `input`. An override stays a tool.
+ *
+ * The calls of one reply, at most 128, run at once. Wrong arguments, a made-up tool and the message of a tool's own
+ * error go back to the model. An abort, a spent budget and a `ConfigError` stop the run instead. A tool starts without
+ * its caller's instructions, tools and briefing.
+ */
 export function Tool<Args>(options: ToolOptions<Args>): OnMethod<(args: Args, context: ToolContext) => unknown> {
   return decorator({ name: '@Tool', onMethod: { tool: toolOptions(options as ToolOptions, '@Tool') } });
 }

@@ -37,7 +37,10 @@ function instructionsOf({ instructions }: RoleOptions, instance: unknown): strin
   return undefined;
 }
 
-/** What the decorators declare on a class or an instance. Undefined when it has no `@Agent`, role or tool. */
+/**
+ * Lists what the decorators declare on a class or an instance, so that a container can discover its agents. Undefined
+ * when it has no `@Agent`, role or tool.
+ */
 export function describe(classOrInstance: unknown): AgentDescription | undefined {
   return outline(classOrInstance, typeof classOrInstance === 'function' ? undefined : classOrInstance);
 }

@@ -7,6 +7,7 @@ import { wrap } from './wrap.js';
 type AnyClass = abstract new (...args: never) => unknown;
 type AnyMethod = (...args: never) => unknown;
 
+/** A method's decorator, in both the standard dialect and that of `experimentalDecorators`. */
 export interface OnMethod<Method extends AnyMethod = AnyMethod> {
   <M extends Method>(method: M, context: { readonly kind: 'method' }): M;
   <M extends Method>(

@@ -19,12 +19,12 @@ function declare<F>(owner: string, fn: F | undefined, declaration: Declaration):
   return wrap(fn as unknown as Fn, declaration, { key: fn.name, isMethod: false }) as F;
 }
 
-/** `fn` as a role: each call is an agent span, in which `ask` speaks with these instructions. */
+/** `@Role` for a plain function: each call is an agent span, in which `ask` speaks with these instructions. */
 export function role<F extends CallableFunction>(options: string | RoleOptions<undefined>, fn: F): F {
   return declare('role', fn, { role: roleOptions(options, 'role') });
 }
 
-/** `fn` with a span for each call. */
+/** `@Traced` for a plain function: a span for each call. */
 export function traced<F extends CallableFunction>(fn: F): F;
 export function traced<F extends CallableFunction>(options: string | TracedOptions, fn: F): F;
 export function traced<F extends CallableFunction>(first: string | TracedOptions | F, fn?: F): F {
@@ -32,7 +32,7 @@ export function traced<F extends CallableFunction>(first: string | TracedOptions
   return declare('traced', fn, { traced: tracedOptions(first, 'traced') });
 }
 
-/** `fn` under a retry policy. */
+/** `@Retry` for a plain function: a retry policy inside it, and a new call when it throws. */
 export function retry<F extends CallableFunction>(fn: F): F;
 export function retry<F extends CallableFunction>(options: RetryOptions, fn: F): F;
 export function retry<F extends CallableFunction>(first: RetryOptions | F, fn?: F): F {
@@ -40,7 +40,7 @@ export function retry<F extends CallableFunction>(first: RetryOptions | F, fn?: 
   return declare('retry', fn, { retry: retryOptions(first, 'retry') });
 }
 
-/** `fn` as a tool, for a role's `tools` list. */
+/** `@Tool` for a plain function, to put in a role's `tools`. */
 export function tool<Args, Result>(
   options: ToolOptions<Args>,
   fn: (args: Args, context: ToolContext) => Result,

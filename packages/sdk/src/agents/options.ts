@@ -14,13 +14,18 @@ export interface AnnotateSelfWithYourClass {
   readonly annotate: '(self: YourClass) => …';
 }
 
-/** A value, or a function of the instance for one that is injected or fetched. */
+/**
+ * A value, or a function of the instance for one that is injected or fetched: `(self: Support) => self.openai`. The
+ * function may be async: `ask` waits for it, within the role's timeout.
+ */
 export type OfInstance<Self, Value> = Value | ((self: Self) => Value | PromiseLike<Value>);
 
 export interface AgentOptions<Self = never> extends Omit<Settings, 'client'> {
-  /** Default: the class's name. */
+  /** Its name on spans and in `usage.byAgent`. Default: the class's name. */
   name?: string;
+  /** Tells a supervisor or a planner what to give this agent. */
   description?: string;
+  /** The `OpenAI` client, or a function of the instance that gives it. */
   client?: OfInstance<Self, NonNullable<Settings['client']>>;
 }
 
@@ -34,12 +39,14 @@ export interface RoleOptions<Self = never> extends AgentOptions<Self>, Withholdi
   name?: string;
   /** Tells a supervisor or a planner what to give this role. */
   description?: string;
+  /** What the model may call, MCP tools included. Each needs its own name, of 1 to 64 letters, digits, `_` or `-`. */
   tools?: OfInstance<Self, readonly ToolSource[]>;
 }
 
 export interface TracedOptions {
   /** Default: `Class.method`. On a class, it takes the place of the class's name. */
   name?: string;
+  /** Put on the span. */
   attributes?: Attributes;
 }
 

@@ -32,8 +32,11 @@ function flatten(value: unknown): string {
 }
 
 /**
- * How much of a request survives in an output, which may be text or data. It matches words, not meaning: a synonym
- * or a translation counts as lost.
+ * How much of a request survives in an output, which may be text or data. It calls no model.
+ *
+ * It matches words, not meaning: a synonym or a translation counts as lost, and "not waterproof" as kept. Numbers match
+ * by value (`3,000`, `3k`, `三千`), with a point as the decimal mark. It knows the function words of English, Chinese and
+ * Japanese, and the regular endings of English. In other languages every word counts, in its exact form.
  */
 export function retention(goal: string, text: unknown): Retention {
   if (typeof goal !== 'string') throw invalid('retention()', 'the goal', 'a string', goal);

@@ -36,7 +36,10 @@ function requestFor(owner: string, against?: 'goal' | 'task'): string {
   );
 }
 
-/** Passes an output that keeps enough of the request's terms, and names those that it lost. It calls no model. */
+/**
+ * A reviewer that passes an output that keeps enough of the request's terms, by `retention`. It calls no model, and its
+ * comment names up to 20 that were lost. It fits `reviewed`, `planned` and `verify`.
+ */
 export function retentionReviewer(options: RetentionReviewerOptions = {}): (output: unknown) => Verdict {
   const owner = 'retentionReviewer()';
   expectKnown(owner, options, ['minScore', 'keepNumbers', 'against']);
@@ -54,7 +57,13 @@ export function retentionReviewer(options: RetentionReviewerOptions = {}): (outp
   return Object.defineProperty(reviewer, 'name', { value: 'retention' });
 }
 
-/** Has a model score how far an output strays from the request. It sees meaning, at the cost of a call. */
+/**
+ * A reviewer that has a model score how far an output strays from the request. It sees meaning, at the cost of a call,
+ * and fits `reviewed`, `planned` and `verify`.
+ *
+ * The score is only as good as its model. SmolLM2-360M, the only one tried, failed a right answer and passed an
+ * unrelated one, so give it a capable `model`, and try it on outputs that you know.
+ */
 export function deviationReviewer(options: DeviationReviewerOptions = {}): (output: unknown) => Promise<Verdict> {
   const owner = 'deviationReviewer()';
   const { maxDeviation = 3, ...settings } = options;

@@ -10,9 +10,11 @@ import { retention } from './retention.js';
 const MAX_FACTS = 8;
 
 export interface SummarizerOptions extends ReadyRoleOptions {
-  /** Characters in a summary. Default 200. */
+  /** Characters in a summary. A longer one is cut. Default 200. */
   maxLength?: number;
-  /** A zod schema for the key data. Default: up to eight facts, as strings by name. */
+  /**
+   * A zod schema for the key data. Default: up to eight facts by name, less any with a number that the output lacks.
+   */
   data?: Schema;
 }
 
@@ -32,7 +34,10 @@ function factsFrom(source: string, facts: readonly Fact[]): Record<string, strin
   return Object.fromEntries(data);
 }
 
-/** A ready `handoff`: a short summary and the key data. An output that is short already goes on with no model call. */
+/**
+ * A ready `handoff`: a model writes a short summary and the key data. An output that is short already goes on with no
+ * model call. It pays only for long outputs that are read several times.
+ */
 export function summarizer(options: SummarizerOptions = {}): (output: unknown) => Promise<Handoff> {
   const { maxLength = 200, data, ...settings } = options;
   expectNumber('summarizer()', 'maxLength', maxLength, { min: 1, whole: true });

@@ -11,13 +11,28 @@ import { MAX_ID_LENGTH } from '../values/text.js';
 export interface ScopeOptions extends ModelSettings, ScopeLimits {
   /** The user's request. It reaches every prompt word for word. `false` means that there is none. */
   goal?: string | false;
-  /** Whom the work is for. It stands on every span, and divides per-tenant budgets and the cache. */
+  /**
+   * Whom the work is for, in at most 256 characters. It is `spancast.tenant` on every span, and divides per-tenant
+   * budgets and the cache.
+   *
+   * Work that names another tenant than the one in force has its own run, recording and trace, and only the settings
+   * and limits that stood before that one was named. A first tenant, as in a batch over customers, inherits no goal,
+   * history, event stream or `approve`.
+   */
   tenant?: string;
-  /** Put on every span. */
+  /** Put on every span, whatever their length. An inner scope's are added to an outer one's. */
   attributes?: Attributes;
+  /**
+   * `gen_ai.conversation.id` on every span, in at most 256 characters. Work that names another than the one in force
+   * inherits no goal, history, event stream or `approve`.
+   */
   conversationId?: string;
-  /** The conversation before this request. */
+  /**
+   * The conversation before this request. It is sent whole with each model call, so pass a window of a long one. Name
+   * the tenant and the conversation with it, or outside it.
+   */
   history?: readonly Message[];
+  /** Cancels the work. Model calls stop at once. A tool that is not `readOnly` and has begun gets 30 s to finish. */
   signal?: AbortSignal;
 }
 

@@ -16,12 +16,36 @@ const HEADERS = {
   'x-accel-buffering': 'no',
 };
 
+/**
+ * How a run is served. Each event's data is one line of JSON. By default a browser gets:
+ *
+ * - `text`: `{ delta }`. Text that awaits a `check`, a `verify` or a reviewer comes once it has passed, in one piece.
+ * - `reset`: `{}`, to drop the text so far.
+ * - `done`: `{ output, traceId, degraded }`.
+ * - `failed`: `{ traceId }`, and `message` if `explain` gives one.
+ *
+ * The status is always 200, since it is sent before the run ends. The stream tells an `EventSource` not to connect
+ * again for 24 days, because each connection would start and pay for a new run.
+ */
 export interface SseOptions<Output = unknown> {
-  /** What the browser gets besides the answer. `unchecked` sends text before its checks have passed. Default: nothing. */
+  /**
+   * What the browser gets besides the answer. Default: nothing.
+   *
+   * - `steps`, `tools`, `approvals`: the events `step`, `tool` and `approval`.
+   * - `drafts`: the events `draft` and `draft-reset`, for text that is not the answer.
+   * - `unchecked`: text and drafts before their checks have passed. A reset takes back what is rejected.
+   * - `usage`: `usage` in `done`.
+   */
   include?: readonly (typeof EXTRAS)[number][];
-  /** Awaited before `done` is sent: the place to store the conversation. If it throws, `failed` is sent. */
+  /**
+   * Awaited before `done` is sent, so that the next request finds the conversation stored. If it throws, `failed` is
+   * sent, and the error goes to `onFault`.
+   */
   onDone?: (result: RunResult<Output>) => unknown;
-  /** Gives the `message` of the `failed` event. An error that it gives none for goes to `onFault`. */
+  /**
+   * Gives the `message` of the `failed` event. An error that it gives none for goes to `onFault`, unless the run was
+   * aborted or waits for an approval that the browser was sent.
+   */
   explain?: (error: unknown) => string | undefined;
   /** The time between the comments that keep a proxy from closing the connection. Default 15,000. */
   heartbeatMs?: number;

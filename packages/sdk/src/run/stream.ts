@@ -10,14 +10,34 @@ import type { RunEvent } from './run.js';
 import { type RunOptions, type RunResult, startRun } from './run.js';
 import { type NodeResponse, type SseOptions, sendSse, sseResponse } from './sse.js';
 
-/** A run's events as they happen. They can be read once, and leaving the loop early cancels the run. */
+/**
+ * A run's events as they happen. They are buffered, so a slow reader never holds up the run, and they can be read once.
+ * Leaving the loop early cancels the run. A failure is thrown by the loop and by `result`.
+ *
+ * When the output is a string, the final text since the last final `reset` equals it. An `ask` with an `output` schema
+ * sends no text, and neither does a direct call of an instrumented client.
+ *
+ * - Final text, as it is written, comes from a role that the run calls itself, a pipeline's last stage, a `reviewed`
+ *   worker, a routed worker, `synthesize`, `merge` and a network's start agent.
+ * - Drafts come from earlier stages, debaters, the members of `parallel`, `each` and `graph`, workers that a model
+ *   chose, and a role that a role calls. If one becomes the output, it is sent again as final text at the end.
+ * - What code makes, as in `onExhausted`, `askUser` or a role that edits its reply, is final text at the end.
+ *
+ * Final text is reset when a check or a reviewer rejects it, when the model goes on to call a tool, when a broken reply
+ * is asked for again, when a later reply takes its place, and when the run fails.
+ */
 export interface RunStream<Output> extends AsyncIterable<RunEvent<Output>> {
   readonly traceId: string;
   readonly runId: string;
+  /** What `run` gives. */
   readonly result: Promise<RunResult<Output>>;
   /**
-   * Serves the run as server-sent events on a response of Node's `http`, Express or NestJS. A browser that leaves
-   * cancels the run. It resolves when the response has ended, and never throws or rejects: errors go to `onFault`.
+   * Serves the run as server-sent events on a response of Node's `http`, Express or NestJS. It resolves when the
+   * response has ended, and never throws or rejects: the browser gets `failed`, and the error goes to `onFault`.
+   *
+   * A browser that leaves cancels the run, and so does a wrong option or a response that cannot be written to. Model
+   * calls are aborted, nothing new starts, and a tool that has begun has its `signal` aborted and is waited for. Then
+   * `result` rejects with `AbortError`.
    */
   sendTo(response: NodeResponse, options?: SseOptions<Output>): Promise<void>;
   /** The same, as a web `Response`. */

@@ -32,8 +32,12 @@ function layerOf(options: ScopeOptions, owner: string): Layer {
 }
 
 /**
- * Sets `options` for whatever `fn` starts, and gives what `fn` gives. It opens no span and starts no run, and the
- * work may go on after `fn` has returned, as with a middleware's `next`.
+ * Sets `options` for whatever `fn` starts, and gives what `fn` gives. It opens no span and starts no run, and the work
+ * may go on after `fn` has returned, as with a middleware's `next`.
+ *
+ * The scope follows promises, timers and callbacks. A generator or an RxJS Observable that `fn` or a decorated method
+ * returns keeps it, whoever reads or subscribes. A job in a queue, an `EventEmitter`'s listener and the operators below
+ * a `Subject` run in the scope of whoever wakes them: start those with `detached`, and name their tenant again.
  */
 export function withScope<T>(options: ScopeOptions, fn: () => T): T {
   const owner = 'withScope()';

@@ -41,7 +41,7 @@ export interface Arbitration<Output> {
   readonly supporters: readonly string[];
   readonly dissenters: readonly string[];
   readonly unresolved: boolean;
-  /** The arbiter's own or, with no winner, who holds what. */
+  /** The arbiter's own or, with no winner, who holds what, in up to 300 characters for each position. */
   readonly unresolvedPoints: readonly string[];
   readonly reason: string | undefined;
 }
@@ -70,7 +70,10 @@ function comparable(value: unknown): string {
   return canonical(JSON.parse(toJson(value, plainText)));
 }
 
-/** Groups equal answers, in the order in which they first stand. */
+/**
+ * Groups equal answers, in the order in which they first stand. Text is compared without regard to case, spacing or a
+ * last full stop, and objects whatever their keys' order.
+ */
 export function positionsOf<Output>(
   answers: readonly NamedOutput<Output>[],
   key?: (output: Output) => unknown,
@@ -139,7 +142,13 @@ async function settle<Output>(
   };
 }
 
-/** Settles answers that may differ, in a decision span. The arbiter is asked only when they do. */
+/**
+ * Settles answers that may differ, such as those of `parallel`. The arbiter is asked only when they do. A tie is
+ * unresolved, never the first in the list.
+ *
+ * The span `decide winner` holds the winner, supporters and dissenters and, as content, the reason and the unresolved
+ * points.
+ */
 export function arbitrate<Output>(
   answers: readonly NamedOutput<Output>[],
   arbiter: Arbiter<NoInfer<Output>>,

@@ -13,14 +13,35 @@ import type { OpenSpan } from '../telemetry/span.js';
 import { type Team, TeamCall } from './team.js';
 import { watch } from './watch.js';
 
+/**
+ * What a topology gives at a bound, in place of an `ExhaustedError`.
+ *
+ * - `'best'` gives the latest output or, in `parallel`, `each`, `graph` and `planned`, the parts that were finished. It
+ *   cannot stand for the output of a `merge` or `synthesize`. With nothing finished, the error is thrown.
+ * - A function can give a stock answer, ask a single agent, or ask a person. It runs outside the topology's own budget
+ *   and timeout.
+ *
+ * In any topology the error's `reason` can be `budget`, `timeout` or `checks`. Each topology names its others.
+ */
 export type OnExhausted<Input, Output> =
   'best' | ((error: ExhaustedError, input: Input) => Output | PromiseLike<Output>);
 
+/** What every topology takes. A wrong member, option or name is refused when the topology is built. */
 export interface TopologyOptions<Input, Output> extends Settings {
   /** Names the span: `invoke_workflow {name}`. Default: the kind of topology. */
   name?: string;
+  /** Tells a supervisor or a planner what to give this topology. */
   description?: string;
-  /** Sets the goal for the members. `false` keeps it from them, and the history too unless `history` is true. */
+  /**
+   * The request that reaches every member's prompt word for word. `false` keeps the goal from them, and the history too
+   * unless `history` is true.
+   *
+   * Where no goal is given, the outermost topology's input is inferred to be one, if it is a string of at most 4,000
+   * characters. It joins a prompt only if an earlier step, never a parallel one, has sent it to the same server, so a
+   * model never sees what your code kept from it. The same holds for the input as a reviewer's or a judge's task, and
+   * for each `fallback`. For a reviewer on another server, give the goal. `spancast.goal.withheld` on the span says why
+   * it is missing: `not_text`, `document` or `not_sent`.
+   */
   goal?: string | false;
   /** Whether the members see the history. Default: they do, unless `goal` is false. */
   history?: boolean;
@@ -57,8 +78,17 @@ function checkTopology<Input, Output>(
 }
 
 /**
- * Makes a topology of `body`, which reads as its algorithm: the spans, the goal and the limits come with `team`.
- * `ownOptions` names the options that the caller reads itself: they are let through, and offered for a misspelt one.
+ * Makes a topology of `body`, which reads as its algorithm: the spans, the goal, the limits and `onExhausted` come with
+ * `team`. The built-in topologies are written on it.
+ *
+ * `ownOptions` names the options that the caller reads itself, such as `['maxDrafts']`: they may then stand in
+ * `options`, and are offered for a misspelt one.
+ *
+ * - Replay finds a call by its receiver, `taskId` and `turn`. Give messages that run at the same time different ones,
+ *   and let neither those nor a prompt depend on who finishes first.
+ * - Set `final` on the message whose output is the topology's own, `reviewed` on one whose output you will review, and
+ *   `independent` on one whose answer is a vote.
+ * - Where you catch a member's error, throw it again if `isFatal(error)`.
  */
 export function defineTopology<Input, Output>(
   kind: string,

@@ -43,8 +43,10 @@ function modelJudge(options: ReadyRoleOptions): Arbiter {
 }
 
 /**
- * Leaves the choice to `member`, which gets every `{ name, output }` and gives the winner's name or a ruling. With no
- * member, or with settings, a ready role judges.
+ * An arbiter that reads the answers. A `member` gets every `{ name, output }`, and gives the winner's name or a ruling.
+ *
+ * With no member, or with settings, a model judges. It sees each different answer once and with no names, so that
+ * neither a name nor a majority sways it. It may abstain, and may leave up to 3 points unresolved.
  */
 export function judge<Output = unknown>(
   member: Member<NamedOutput<Output>[], Ruling | string | undefined> | ReadyRoleOptions = {},

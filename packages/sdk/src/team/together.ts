@@ -78,7 +78,8 @@ function schedule(
 
 /**
  * Does `work` for all items at once, and gives the results in the items' order. The first failure aborts the others,
- * and is thrown once they have stopped. A request for approval lets them finish, so that one resume covers them all.
+ * and is thrown once they have stopped. A request for approval lets them finish, so that one resume covers them all. A
+ * long list starts 250 items for each turn of the event loop, so that the process goes on serving.
  */
 export function together<Item, Result>(
   items: readonly Item[],

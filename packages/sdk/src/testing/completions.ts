@@ -7,6 +7,7 @@ import type { FinishReason } from '../model/model.js';
 import { completeReply } from '../model/model.js';
 import { unlessAborted } from '../scope/signals.js';
 
+/** A scripted reply, as `says`, `callsTool` and `fails` make one. */
 export interface Answer {
   /** The reply's text or, with `status`, the error's message. */
   readonly content?: string;
@@ -14,7 +15,9 @@ export interface Answer {
   readonly finishReason?: string;
   /** Default: a token for every four characters. */
   readonly usage?: { readonly inputTokens: number; readonly outputTokens: number };
+  /** How long the reply takes. */
   readonly delayMs?: number;
+  /** An HTTP status, which makes the answer an error. */
   readonly status?: number;
   /** The provider's error code, such as `insufficient_quota`. */
   readonly code?: string;

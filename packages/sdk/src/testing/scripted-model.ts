@@ -42,8 +42,12 @@ export function fails(status: number, options: Pick<Answer, 'content' | 'code' |
 }
 
 /**
- * A model that follows a script: a list, used one step for each request, or a function that answers them all.
- * A request past the end of a list, or one that makes the script throw, is refused with HTTP 400, which is not retried.
+ * A `Model` that follows a script: a list, used one step for each request, or a function that answers them all.
+ *
+ * Use a function where agents run in parallel, since their order of arrival is not fixed. A request past the end of a
+ * list, or one that makes the script throw, is refused with HTTP 400, which is not retried. Streams work with the same
+ * steps, and a reply stops at the request's output limit, as a server's does. Its client serves Chat Completions, not
+ * the Responses API.
  */
 export function scriptedModel(script: readonly ScriptStep[] | Exclude<ScriptStep, string | Answer>): ScriptedModel {
   const requests: ScriptedRequest[] = [];

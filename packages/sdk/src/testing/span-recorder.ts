@@ -30,7 +30,10 @@ function outline(spans: readonly RecordedSpan[]): string {
   return lines(undefined, '').join('\n');
 }
 
-/** Registers a tracer provider that keeps every span in memory, until `stop()`. */
+/**
+ * Registers a tracer provider that keeps every span in memory, until `stop()`. It cannot run beside another provider.
+ * Spans hold prompts only after `configure({ content: true })`.
+ */
 export function recordSpans(): SpanRecorder {
   const started: RecordedSpan[] = [];
   const tracer = memoryTracer(started);

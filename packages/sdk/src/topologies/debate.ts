@@ -8,8 +8,12 @@ import { memberList } from '../team/members.js';
 import { together } from '../team/together.js';
 
 export interface DebateOptions<Debaters, Input, Output> extends TopologyOptions<Input, Output> {
+  /** At least two members, by name. */
   debaters: Debaters;
-  /** The part of an answer that must match, such as `(answer) => answer.verdict`. Default: all of it. */
+  /**
+   * The part of an answer that must match, such as `(answer) => answer.verdict`. Default: all of it, compared as in
+   * `positionsOf`. Free text seldom matches, so give it a key.
+   */
   key?: (output: Output) => unknown;
   /** Settles what the debaters could not. Default `vote()`. */
   arbiter?: Arbiter<Output>;
@@ -17,7 +21,12 @@ export interface DebateOptions<Debaters, Input, Output> extends TopologyOptions<
   maxRounds?: number;
 }
 
-/** The debaters answer alone, then again with the others' answers before them, until they agree or rounds run out. */
+/**
+ * The debaters answer alone, then again with the others' answers before them, until they agree or rounds run out.
+ *
+ * Each gets the input, and the `opinions` of the round before in its briefing. With `cache` on, none is given another's
+ * answer. If the arbiter finds no winner, the reason is `unresolved`.
+ */
 export function debate<Debaters extends Members>(
   options: DebateOptions<Debaters, InputOf<Debaters[keyof Debaters]>, OutputOf<Debaters[keyof Debaters]>>,
 ): Topology<InputOf<Debaters[keyof Debaters]>, OutputOf<Debaters[keyof Debaters]>>;

@@ -6,17 +6,24 @@ import { memberInfo } from '../team/members.js';
 import { runIndependent } from './parts.js';
 
 export interface EachOptions<Input, Output> extends TopologyOptions<readonly Input[], Output[]> {
-  /** Items at work at once. Default: all. */
+  /** Items at work at once. Default: all. Each holds about 5 KB while it works, so set this for a long list. */
   concurrency?: number;
-  /** Goes on while this many can still succeed. A failed item's place is `undefined`, and the run is `degraded`. */
+  /**
+   * Goes on while this many can still succeed. A failed item's place is `undefined`, and the run is `degraded`. Once
+   * too many have failed the rest are aborted, with an `IncompleteError` whose reason is `min_success`. A shorter list
+   * must succeed in full.
+   */
   minSuccess?: number;
-  /** What a resume knows an item by, such as its id. Default: all of its content. */
+  /** What a resume knows an item by, such as its id. Default: all of its content, never its place in the list. */
   key?: (item: Input) => unknown;
 }
 
 const outputsOf = (parts: readonly (NamedOutput | undefined)[]): unknown[] => parts.map((part) => part?.output);
 
-/** Gives each item of a list to `member`, all at once. The outputs stand in the items' order. */
+/**
+ * Gives each item of a list to `member`, all at once. The outputs stand in the items' order. The first failure aborts
+ * the others and passes through, unless `minSuccess` allows it.
+ */
 export function each<Input, Output>(
   member: Member<Input, Output>,
   options?: EachOptions<NoInfer<Input>, NoInfer<Output>> & {

@@ -9,6 +9,7 @@ import { byName, present, runSteps } from './parts.js';
 export interface GraphNode<Name = string> {
   /** Gets the graph's input or, if the node has needs, their outputs by name. */
   readonly run: AnyMember;
+  /** The names of the nodes that must finish first. */
   readonly needs?: readonly Name[];
 }
 
@@ -42,7 +43,13 @@ function readNode(name: string, node: GraphNode): { readonly member: AnyMember; 
   return { member: node?.constructor === Object ? node.run : (node as AnyMember), needs };
 }
 
-/** Runs each node the moment its own needs are done, and gives all outputs by name. */
+/**
+ * Runs each node the moment its own needs are done, and gives all outputs by name.
+ *
+ * A node with needs annotates its input, and the compiler holds that against their outputs. A cycle or a missing need
+ * is named when the graph is built. After a failure its dependants are skipped and the others finish. Then an
+ * `IncompleteError` with the reason `step_failed` carries `results`, `failures` and `skipped`.
+ */
 export function graph<All extends Nodes<All>>(
   nodes: All & Checked<All>,
   options?: GraphOptions<Inputs<All>, NoInfer<Outputs<All>>> & {

@@ -23,9 +23,13 @@ export interface MailOptions {
 
 /** What an agent can post while it handles a message. */
 export interface Mail {
-  /** Leaves a message in the mailbox of `to`, and does not wait. */
+  /** Leaves a message in the mailbox of `to`, and does not wait. If its handler throws, the network fails. */
   send(to: string, body: unknown, options?: MailOptions): void;
-  /** Waits for what `to` returns for the message, or throws. Meanwhile the sender takes no other message. */
+  /**
+   * Waits for what `to` returns for the message, or throws. Meanwhile the sender takes no other message. A request that
+   * would close a circle of waiting agents throws `DeadlockError` at once. One that is still open when its sender
+   * returns is cancelled.
+   */
   request<Answer = unknown>(to: string, body: unknown, options?: MailOptions): Promise<Answer>;
 }
 

@@ -13,17 +13,24 @@ const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 // Method syntax, so that a handler may say which bodies it gets.
 type Handler = { handle(message: Envelope, mail: Mail): unknown }['handle'];
 
+/** Handles one message at a time, in order of arrival: `(message, mail) => answer`. */
 export type NetworkAgent = Handler | { run: Handler };
 
 export interface NetworkOptions<Agents, Start, Input, Output> extends TopologyOptions<Input, Output> {
   agents: Agents;
-  /** Gets the input, as the body of a `task`. The last thing that it returns is the network's output. */
+  /**
+   * Gets the input, as the body of a `task`. The network's output is the last thing other than `undefined` that it
+   * returns, answers to requests aside.
+   */
   start: Start;
-  /** Messages in all, the first included. Default 50. */
+  /** Messages in all, the first included. One more stops the network. Default 50. */
   maxMessages?: number;
-  /** Messages that may wait for one agent. Default 100. */
+  /** Messages that may wait for one agent. One more throws to its sender. Default 100. */
   maxMailbox?: number;
-  /** How long a request waits, before it is sent again and before it fails. Default 120,000. */
+  /**
+   * How long a request waits. Then its handler is aborted and it is sent once more, with the same `id`, so that a tool
+   * that is called again has the same `idempotencyKey`. A second timeout throws `TimeoutError`. Default 120,000.
+   */
   requestTimeoutMs?: number;
 }
 
@@ -31,7 +38,12 @@ type HandlerOf<Agent> = Agent extends { run: infer Run } ? Run : Agent;
 type BodyOf<Agent> = HandlerOf<Agent> extends (message: Envelope<infer Body>, mail: Mail) => unknown ? Body : unknown;
 type AnswerOf<Agent> = HandlerOf<Agent> extends (...args: never) => infer Answer ? Awaited<Answer> : never;
 
-/** Agents write to each other's mailboxes, until all are empty. A circle of requests is found the moment it forms. */
+/**
+ * Agents write to each other's mailboxes, until all are empty. A circle of requests is found the moment it forms.
+ *
+ * Its reasons are `max_messages`, `mailbox_full` and `deadlock`. The order in which two senders reach one mailbox
+ * depends on timing, so an agent that keeps state between messages may not replay.
+ */
 export function network<Agents extends Readonly<Record<string, NetworkAgent>>, Start extends keyof Agents & string>(
   options: NetworkOptions<Agents, Start, BodyOf<Agents[Start]>, NoInfer<AnswerOf<Agents[Start]>>>,
 ): Topology<BodyOf<Agents[Start]>, AnswerOf<Agents[Start]>>;

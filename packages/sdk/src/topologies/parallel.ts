@@ -8,7 +8,10 @@ export interface ParallelOptions<Group, Input, Output> extends TopologyOptions<I
   members: Group;
   /** Members at work at once. Default: all. */
   concurrency?: number;
-  /** Goes on while this many can still succeed. The results then lack the others, and the run is `degraded`. */
+  /**
+   * Goes on while this many can still succeed. The results then lack the others, and the run is `degraded`. Once too
+   * many have failed the rest are aborted, with an `IncompleteError` whose reason is `min_success`.
+   */
   minSuccess?: number;
 }
 
@@ -27,7 +30,10 @@ interface Unmerged<Group, Results> extends ParallelOptions<Group, Inputs<Group>,
   merge?: undefined;
 }
 
-/** Gives the input to all members at once. The first failure aborts the others, unless `minSuccess` allows it. */
+/**
+ * Gives the input to all members at once. The output is their results by name, or what `merge`, which is a member too,
+ * makes of those. The first failure aborts the others and passes through, unless `minSuccess` allows it.
+ */
 export function parallel<Group extends Members, Output>(
   options: Merged<Group, All<Group>, Output> & { minSuccess?: undefined },
 ): Topology<Inputs<Group>, Inferred<Output>>;

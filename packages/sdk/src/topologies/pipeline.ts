@@ -20,7 +20,10 @@ type Stages<A, B, C, D, E, F, G, H, I> = readonly [
   Member<H, I>?,
 ];
 
-/** Runs the stages in order, each on the output of the one before. For more than eight of mixed types, nest. */
+/**
+ * Runs the stages in order, each on the output of the one before. A stage's own error passes through. The compiler
+ * checks that each output fits the next input, for up to eight stages of mixed types. For more, nest.
+ */
 export function pipeline<A, B, C = B, D = C, E = D, F = E, G = F, H = G, I = H>(
   stages: Stages<A, B, C, D, E, F, G, H, I>,
   options?: PipelineOptions<NoInfer<A>, Inferred<I>, Inferred<B | C | D | E | F | G | H>>,

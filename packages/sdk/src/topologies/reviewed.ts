@@ -7,13 +7,17 @@ import type { Verdict } from '../telemetry/review.js';
 import { untilPassed } from './rework.js';
 
 export interface ReviewedOptions<Input, Output> extends TopologyOptions<NoInfer<Input>, NoInfer<Output>> {
+  /** Gets the same input each round. Its briefing then has the comment as `feedback`, and the `rejected` output. */
   worker: Member<Input, Output>;
+  /** Gets the output alone, with the goal and the `task` in its briefing, and gives `{ passed, comment? }`. */
   reviewer: Member<NoInfer<Output>, Verdict>;
   /** How often the work may be sent back. Default 2. */
   maxReworks?: number;
 }
 
-/** Gives the worker's output once the reviewer has passed it. The reviewer's comment goes back as feedback. */
+/**
+ * Gives the worker's output once the reviewer has passed it. When `maxReworks` is used up, the reason is `max_reworks`.
+ */
 export function reviewed<Input, Output>(options: ReviewedOptions<Input, Output>): Topology<Input, Output> {
   const { worker, reviewer, maxReworks = 2, ...shared } = { ...options };
   const name = memberInfo(worker, 'reviewed(): worker').name ?? 'worker';

@@ -19,17 +19,25 @@ export interface Handoff {
 
 export interface SupervisorOptions<Workers, Input, Result, Output>
   extends Omit<TopologyOptions<Input, Output>, 'onExhausted'> {
+  /** Members by name. The model reads their descriptions. */
   workers: Workers;
-  /** Picks the one worker for an input, with no model call. On `undefined` a model decides. */
+  /**
+   * Picks the one worker for an input, with no model call, and its output is the result. On `undefined` a model
+   * decides.
+   */
   route?: (input: Input) => RouteChoice<Workers> | PromiseLike<RouteChoice<Workers>>;
   /** Makes the output of the finished steps. Without it, the output is the last step's. */
   synthesize?: Member<NamedOutput<Result>[], Output>;
+  /** Makes what later briefings hold in place of an output. `synthesize` still gets the whole outputs. */
   handoff?: Member<Result, Handoff>;
-  /** Lets the model end with a question for the user, and makes the output of it. */
+  /** Lets the model end with a question for the user, and makes the output of it. The reply starts the next run. */
   askUser?: (question: string) => NoInfer<Output>;
   /** Added to the model's instructions. */
   instructions?: string;
-  /** Rounds of work that the model may hand out. Default 4. */
+  /**
+   * Rounds of work that the model may hand out, past which the reason is `max_rounds`. A round has up to 8 tasks, or as
+   * many as there are workers, which run at once. Default 4.
+   */
   maxRounds?: number;
   /** `'best'` is the latest worker's output, so it is offered only where that is of the final type. */
   onExhausted?: Exclude<OnExhausted<Input, Inferred<Output>>, [Result] extends [Inferred<Output>] ? never : 'best'>;
@@ -95,7 +103,14 @@ function repeatedIn(earlier: readonly Step[], latest: readonly Step[]): Assignme
 const isRepeat = ({ worker, task }: Assignment, repeats: Repeats): boolean =>
   repeats.tasks.some((other) => other.worker === worker && other.task.trim() === task.trim());
 
-/** A rule or a model hands out tasks. Workers never talk to each other: they see the results in their briefing. */
+/**
+ * A rule or a model hands out tasks. A worker gets the input, with its `task` and the `results` so far in its briefing.
+ *
+ * A worker's error goes back to the model, and a second failure of one task stops the supervisor (`repeated_failure`).
+ * When a task gives the same answer twice, the model is told, and the task is not run again. If the model still hands
+ * it out, that worker is no longer offered. A model that picks it even then is stopped with `no_progress`. A task that
+ * is given again is a rework, so it repeats no effect.
+ */
 export function supervisor<Workers extends Members, Output = Results<Workers>>(
   options: SupervisorOptions<Workers, Inputs<Workers>, Results<Workers>, Output> & { route?: undefined },
 ): Topology<Inputs<Workers>, Inferred<Output>>;

@@ -32,12 +32,16 @@ export interface CompareOptions<Variants, Case, Output> extends Settings {
   cases: readonly Case[];
   /** From 0 to 1, or right and wrong. Its own model calls do not count as the variant's. */
   score: (output: Output, testCase: Case) => number | boolean | PromiseLike<number | boolean>;
-  /** Runs of each variant on each case. Default 1. */
+  /** Runs of each variant on each case, averaged into one value. Only more cases narrow an interval much. Default 1. */
   repeats?: number;
   /** Runs at once. Default 1, so that they do not slow each other down. */
   concurrency?: number;
+  /** Cancels the whole comparison. */
   signal?: AbortSignal;
-  /** The tools that have their effect for real. Any other that is not `readOnly` does not run, and gives `Done.`. */
+  /**
+   * The tools that have their effect for real. Any other that is not `readOnly` does not run: a model that calls it is
+   * told `Done.`, and your own call of it throws `EFFECT_IN_TRIAL`.
+   */
   live?: readonly string[];
   /** Told of each finished run. Default: a counter on stderr, if that is a terminal. */
   onProgress?: (progress: CompareProgress<Output>) => unknown;
@@ -82,7 +86,15 @@ function comparisonOf(names: readonly string[], trials: readonly Trial[]): Compa
   return { ...figures, report: reportOf(figures) };
 }
 
-/** Runs every variant on every case, and gives quality, tokens, cost and time, with a trace id for each run. */
+/**
+ * Runs every variant on every case, and gives quality, tokens, cost and time, with a trace id for each run. No tool has
+ * its effect unless `live` names it. The response cache is off, unless you or a role set it.
+ *
+ * The variants run case by case, and take turns to go first. A run's spans carry `spancast.compare.case` and
+ * `spancast.compare.repeat`. A run that fails scores 0, and its tokens count. A fatal error, or one that `score`
+ * throws, stops the comparison; `onProgress` has seen the runs until then. After a spent budget, `error.best` is the
+ * comparison of the cases that every variant had finished.
+ */
 export function compare<Case, Group extends Variants<Case>>(
   options: CompareOptions<Group, Case, OutputOf<Group[keyof Group]>>,
 ): Promise<Comparison<OutputOf<Group[keyof Group]>>>;

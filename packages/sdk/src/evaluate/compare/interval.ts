@@ -1,5 +1,9 @@
 // Confidence intervals that stay honest on a handful of cases.
 
+/**
+ * A 95% t interval over the cases. One made-up value is added at each end of the range, so that a few equal scores do
+ * not pass for certainty. It errs on the wide side for scores that vary little.
+ */
 export interface Interval {
   readonly mean: number;
   readonly low: number;

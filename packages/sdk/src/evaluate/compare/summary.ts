@@ -42,7 +42,7 @@ export interface VariantSummary {
 export interface Difference {
   readonly variant: string;
   readonly baseline: string;
-  /** Its score less the baseline's, case by case. All differences together hold with 95% confidence. */
+  /** Its score less the baseline's, case by case. All differences together hold with 95% confidence (Bonferroni). */
   readonly quality: Interval;
   /** `noise` when the interval holds 0: these cases cannot tell the two apart. */
   readonly verdict: 'better' | 'worse' | 'noise';
@@ -52,7 +52,7 @@ export interface Comparison<Output = unknown> {
   readonly variants: readonly VariantSummary[];
   readonly differences: readonly Difference[];
   readonly trials: readonly Trial<Output>[];
-  /** All of it as text, to print. */
+  /** The figures as text, with the trace id of each variant's worst run. */
   readonly report: string;
 }
 
