@@ -2,6 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { join, sep } from 'node:path';
+import { compile } from './compile.mjs';
 
 const SLOW_SUITES = ['package', 'stack', 'live'];
 const [suite, ...filters] = process.argv.slice(2);
@@ -27,6 +28,10 @@ if (files.length === 0) {
 const env = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !/^(OPENAI_|DEEPSEEK_|OTEL_|SPANCAST_(MODEL|DIR))/.test(name)),
 );
-const concurrency = suite === 'unit' ? 2 : 1;
-const flags = ['--import', 'tsx', '--test', '--test-reporter=spec', `--test-concurrency=${concurrency}`];
-process.exit(spawnSync(process.execPath, [...flags, ...files], { stdio: 'inherit', env }).status ?? 1);
+// The timeout is of each test. Before Node 24 it is of each file, so it leaves room for the longest.
+const args =
+  suite === 'unit'
+    ? ['--enable-source-maps', '--test-concurrency=3', '--test-timeout=120000', ...(await compile(files))]
+    : ['--import', 'tsx', '--test-concurrency=1', '--test-timeout=1800000', ...files];
+const { status } = spawnSync(process.execPath, ['--test', '--test-reporter=spec', ...args], { stdio: 'inherit', env });
+process.exit(status ?? 1);

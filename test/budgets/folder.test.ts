@@ -17,9 +17,9 @@ import {
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
-import { fileURLToPath } from 'node:url';
 import { Budget, configure, folderBudgets, run } from 'spancast';
 import { describeBudgets } from '../../packages/sdk/src/budget/carry.js';
+import { compile } from '../../scripts/compile.mjs';
 import { budgetStoreContract } from '../support/budget-store-contract.js';
 import { serveModel } from '../support/http-model.js';
 import { asker, costing, distant, times, until } from './support.js';
@@ -238,10 +238,10 @@ async function useProcesses(t, limit, onRequest = () => {}) {
   t.after(() => model.close());
   // A long name fills the log quickly, so that the processes fold it often.
   const name = 'n'.repeat(4000);
+  const [program] = await compile(['test/budgets/folder-process.ts']);
   const start = () => {
-    const program = fileURLToPath(new URL('folder-process.ts', import.meta.url));
     const env = { PATH: process.env.PATH, ...model.env, SPANCAST_DIR: dir, TOKENS: `${limit}`, NAME: name };
-    const child = spawn(process.execPath, ['--import', 'tsx', program], { env, stdio: ['ignore', 'pipe', 'inherit'] });
+    const child = spawn(process.execPath, [program], { env, stdio: ['ignore', 'pipe', 'inherit'] });
     child.stdout.on('data', (text) => seen.alerts.push(...String(text).trim().split('\n')));
     t.after(() => child.kill('SIGKILL'));
     return Object.assign(child, { closed: once(child, 'close') });

@@ -122,7 +122,7 @@ async function lead(call: ModelCall, next: NextModel, key: string, ttlMs: number
 }
 
 async function throughCache(call: ModelCall, next: NextModel, ttlMs: number): Promise<Reply> {
-  const entries = await loadEntries();
+  const entries = state.entries ?? (await loadEntries());
   const key = keyOf(call);
   // Work is done again because its result would not do, so the reply that led to it must be replaced.
   const isRework = call.scope.purpose === 'retry';
