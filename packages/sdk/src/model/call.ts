@@ -28,6 +28,8 @@ export interface Progress {
   usage?: TokenCounts;
 }
 
+export const newProgress = (): Progress => ({ billable: false, delivered: false, received: 0 });
+
 /** One call of a model. To change it, a link passes on a copy: `next({ ...call, messages })`. */
 export interface ModelCall extends ModelRequest, Caller {
   readonly model: Model;
@@ -116,7 +118,7 @@ export function newCall(scope: Scope, model: Model, settings: ModelSettings, giv
     ...{ scope, model, settings, temperature, maxTokens, params, signal: scope.signal },
     operation: 'chat',
     span: undefined as never,
-    progress: { billable: false, delivered: false, received: 0 },
+    progress: newProgress(),
     onRejected: [],
     ...given,
   };

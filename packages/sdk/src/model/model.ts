@@ -120,6 +120,19 @@ export interface Wire {
   readonly errorClasses?: object;
 }
 
+export const isModel = (model: Model): boolean =>
+  typeof model?.generate === 'function' && typeof model.name === 'string' && model.name !== '';
+
+const FINISH_REASONS: readonly FinishReason[] = ['stop', 'tool_calls', 'length', 'content_filter', 'refusal'];
+
+function checkUsage(usage: TokenCounts | undefined, owner: string): void {
+  if (usage === undefined) return;
+  const { inputTokens, outputTokens, ...parts } = fieldsOf(usage);
+  const counts = [inputTokens, outputTokens, ...Object.values(parts).filter((part) => part !== undefined)];
+  if (counts.every((count) => Number.isSafeInteger(count) && (count as number) >= 0)) return;
+  throw invalid(owner, 'usage', '{ inputTokens, outputTokens }, in whole numbers from 0, or left out', usage);
+}
+
 function turnOf(text: string, toolCalls: readonly ToolRequest[]): Message {
   const calls = toolCalls.map(({ id, ...call }) => ({ id, type: 'function' as const, function: call }));
   return { role: 'assistant', content: text, ...(calls.length > 0 && { tool_calls: calls }) };
@@ -141,6 +154,9 @@ export function completeReply(given: ModelReply, owner: string): Reply {
   }
   const { finishReason = toolCalls.length > 0 ? 'tool_calls' : 'stop', message = turnOf(text, toolCalls) } =
     given as ModelReply;
+  if (!FINISH_REASONS.includes(finishReason))
+    throw invalid(owner, 'finishReason', `one of ${FINISH_REASONS.join(', ')}`, finishReason);
+  checkUsage((given as ModelReply).usage, owner);
   return { ...given, text, toolCalls, finishReason, message };
 }
 

@@ -10,6 +10,7 @@ import { declareFields } from '../scope/scope.js';
 import type { Check, Feature, OptionKind } from './feature.js';
 import { FEATURES } from './feature.js';
 import type { Model } from './model.js';
+import { isModel } from './model.js';
 import type { ModelSettings } from './settings.js';
 
 declareFields('setting', { settings: {} });
@@ -24,8 +25,7 @@ export const aFlag: Check = (value, owner, option) => {
 };
 
 function checkModel(model: string | Model, owner: string): void {
-  const name = typeof model === 'string' ? model : typeof model?.generate === 'function' && model.name;
-  if (typeof name === 'string' && name !== '') return;
+  if (typeof model === 'string' ? model !== '' : isModel(model)) return;
   throw invalid(owner, 'model', "a model's name, or a Model: { name, generate }", model);
 }
 

@@ -1,12 +1,13 @@
 // The `use` setting: the application's own links, as one link of each chain.
 
-import { invalid } from '../errors/expect.js';
+import { expectKnown, invalid } from '../errors/expect.js';
 import { isFields } from '../values/json.js';
 import type { Link, ModelLink, ToolLink } from './call.js';
+import { newProgress } from './call.js';
 import { through } from './chain.js';
 import type { Feature } from './feature.js';
 import type { ModelReply, Reply } from './model.js';
-import { completeReply } from './model.js';
+import { completeReply, isModel } from './model.js';
 import { keepingMarks } from './wording.js';
 
 export interface LinkSettings {
@@ -27,32 +28,52 @@ function checkLinks(links: readonly Link[], owner: string): void {
   if (!Array.isArray(links)) throw invalid(owner, 'use', wanted, links);
   for (const [index, link] of links.entries()) {
     const parts = [link?.model, link?.tool].filter((part) => part !== undefined);
-    if (parts.length > 0 && parts.every((part) => typeof part === 'function')) continue;
-    throw invalid(owner, `use[${index}]`, 'a link: { model }, { tool } or both, each (call, next) => …', link);
+    if (parts.length === 0 || parts.some((part) => typeof part !== 'function')) {
+      throw invalid(owner, `use[${index}]`, 'a link: { model }, { tool } or both, each (call, next) => …', link);
+    }
+    // A misspelt allow-list would let everything through. An instance of a class may keep state of its own.
+    if (link.constructor === Object) expectKnown(`${owner}: use[${index}]`, link, ['model', 'tool']);
   }
 }
 
+const OWNER = 'A link in `use`';
+
 /** What a link has passed on, with whatever it has dropped of Spancast's own. */
 function passedOn<Call extends object>(call: Call, passed: Call): Call {
-  if (!isFields(passed))
-    throw invalid('A link in `use`', 'what it gives to next()', 'the call, or a copy of it', passed);
+  if (!isFields(passed)) throw invalid(OWNER, 'what it gives to next()', 'the call, or a copy of it', passed);
   return { ...call, ...passed };
 }
 
+/** The reply that a link has given, in place of the one from `below` if there is one. */
+function replyOf(given: ModelReply | undefined, below: Reply | undefined): Reply {
+  if (below && given === below) return below;
+  // The provider's own forms of the reply would undo a change to it.
+  const isChanged = below && (given?.text !== below.text || given.toolCalls !== below.toolCalls);
+  const stale = isChanged && { raw: undefined, ...(given?.message === below?.message && { message: undefined }) };
+  return completeReply(stale && given ? { ...given, ...stale } : (given as ModelReply), OWNER);
+}
+
 function modelLink(link: Link): ModelLink {
-  return async (call, next) => {
+  return async (outer, next) => {
     let below: Reply | undefined;
+    let [calls, hasSpoken] = [0, false];
+    const onText = (delta: string): void => {
+      hasSpoken = true;
+      outer.progress.delivered = true;
+      outer.onText?.(delta);
+    };
+    const call = { ...outer, onText: outer.onText && onText };
     const given = await link.model?.(call, async (passed) => {
       const changed = passedOn(call, passed);
-      below = await next({ ...changed, messages: keepingMarks(call.messages, changed.messages) });
+      if (!isModel(changed.model))
+        throw invalid(OWNER, "the call's model", 'a Model: { name, generate }', changed.model);
+      // Each further call is charged and recorded by itself.
+      const progress = calls++ === 0 ? call.progress : newProgress();
+      below = await next({ ...changed, progress, messages: keepingMarks(call.messages, changed.messages) });
       return below;
     });
-    if (below && given === below) return below;
-    // The provider's own forms of the reply would undo a change to it.
-    const isChanged = below && (given?.text !== below.text || given.toolCalls !== below.toolCalls);
-    const stale = isChanged && { raw: undefined, ...(given?.message === below?.message && { message: undefined }) };
-    const reply = completeReply(stale && given ? { ...given, ...stale } : (given as ModelReply), 'A link in `use`');
-    if (!below && reply.text) call.onText?.(reply.text);
+    const reply = replyOf(given, below);
+    if (!hasSpoken && reply.text) outer.onText?.(reply.text);
     return reply;
   };
 }

@@ -44,8 +44,9 @@ function withinLimit(answer: Answer, request: Request): Required<Pick<Answer, 'u
 function completion(given: Answer, request: Request, number: number): Response {
   const { content: text, toolCalls = [], finishReason, usage, headers } = withinLimit(given, request);
   const calls = toolCalls.map((call, index) => ({ id: `call_${number}_${index}`, ...call }));
-  const own = { id: `scripted-${number}`, text, toolCalls: calls, finishReason: finishReason as FinishReason, usage };
-  const reply = completeReply(own, 'The script');
+  const plain = completeReply({ id: `scripted-${number}`, text, toolCalls: calls }, 'The script');
+  // A script may say whatever a server might.
+  const reply = { ...plain, finishReason: (finishReason ?? plain.finishReason) as FinishReason, usage };
   const raw = completionOf(reply, request.model, Boolean(request.stream), request.stream_options?.include_usage);
   if ('body' in raw) return Response.json(raw.body, { headers });
   const events = raw.events.map((event) => `data: ${JSON.stringify(event)}\n\n`);

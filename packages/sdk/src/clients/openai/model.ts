@@ -3,6 +3,7 @@
 import type { OpenAI } from 'openai';
 import { invalid } from '../../errors/expect.js';
 import type { ModelCall } from '../../model/call.js';
+import { newProgress } from '../../model/call.js';
 import type { Check, Feature } from '../../model/feature.js';
 import type { Model, ModelRequest } from '../../model/model.js';
 import type { ModelSettings } from '../../model/settings.js';
@@ -64,11 +65,7 @@ export function openaiModel(source: OpenAI | Environment, name: string, api?: Ap
       return source.baseURL;
     },
     async generate(request) {
-      const {
-        span,
-        scope,
-        progress = { billable: false, delivered: false, received: 0 },
-      } = request as Partial<ModelCall>;
+      const { span, scope, progress = newProgress() } = request as Partial<ModelCall>;
       const by = client ?? (await clientIn(source as Environment));
       return send({ ...asked(request, by), onText: request.onText, progress, span, secrets: scope?.run?.secrets });
     },

@@ -1,8 +1,10 @@
 // Runs variants on the user's own cases, to learn whether a team is worth its tokens.
+
 import { ExhaustedError } from '../../errors/errors.js';
 import { expectFunction, expectNumber, invalid } from '../../errors/expect.js';
+import type { Bounds } from '../../model/bounds.js';
 import { bounded } from '../../model/bounds.js';
-import { checkSettings } from '../../model/options.js';
+import { checkSettings, optionsIn } from '../../model/options.js';
 import type { Settings } from '../../model/settings.js';
 import { startRun } from '../../run/run.js';
 import { withScope } from '../../run/with-scope.js';
@@ -69,7 +71,12 @@ function slotsFor(names: readonly string[], cases: number, repeats: number): Slo
 async function runOnce(slot: Slot, call: () => unknown, settings: Settings): Promise<Omit<Trial, 'score'>> {
   const attributes = { 'spancast.compare.case': slot.case, 'spancast.compare.repeat': slot.repeat };
   const startedAt = performance.now();
-  const { state, result } = startRun(call, { cache: false, ...settings, name: slot.variant, attributes });
+  const { state, result } = startRun(call, {
+    ...optionsIn({ cache: false }, 'setting'),
+    ...settings,
+    name: slot.variant,
+    attributes,
+  });
   const ending = await result.then(
     ({ output, degraded }) => ({ output, outcome: degraded ? ('degraded' as const) : ('ok' as const) }),
     (error: unknown) => {
@@ -102,7 +109,7 @@ export async function compare(options: CompareOptions<Variants<unknown>, unknown
   const owner = 'compare()';
   checkSettings(options, owner, OWN_KEYS);
   const { variants, cases, score, repeats = 1, concurrency = 1, onProgress = showProgress, ...rest } = options;
-  const { signal, budget, live = [], ...settings } = rest;
+  const { signal, budget, live = [], ...settings } = rest as typeof rest & { budget?: unknown };
   const names = memberList(variants, `${owner}: variants`).map(({ name }) => name);
   if (!Array.isArray(cases) || cases.length === 0) throw invalid(owner, 'cases', 'a list that is not empty', cases);
   if (!Array.isArray(live) || live.some((name) => typeof name !== 'string')) {
@@ -132,7 +139,7 @@ export async function compare(options: CompareOptions<Variants<unknown>, unknown
 
   try {
     const tryAll = (): Promise<unknown> => together(slots, tryOut, { concurrency });
-    await inScope({ ...currentScope(), trial: { live } }, () => bounded({ signal, budget }, owner, tryAll));
+    await inScope({ ...currentScope(), trial: { live } }, () => bounded({ signal, budget } as Bounds, owner, tryAll));
   } catch (error) {
     if (!(error instanceof ExhaustedError)) throw error;
     // What was paid for is kept: the cases that every variant had finished.
