@@ -13,7 +13,7 @@ test('the reference of spans has every name in the code, and no other', () => {
 });
 
 test('the reference of metrics has every metric', () => {
-  const documented = namesIn('docs/monitoring.md');
+  const documented = namesIn('docs/metrics.md');
   assert.deepEqual(
     Object.values(METRIC).filter(({ name }) => !documented.has(name)),
     [],

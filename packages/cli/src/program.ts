@@ -24,11 +24,18 @@ const COMMANDS = [
   pruneCommand,
 ];
 
+const HELP = `
+Results go to standard output, and warnings and errors to standard error. In
+JSON, what is unknown is null. Colour needs a terminal or FORCE_COLOR, and
+NO_COLOR turns it off. In a pipe, lines are fitted to a width only if COLUMNS is
+set. Control characters in a model's text are written out, as \\u001b.`;
+
 function createProgram(): Command {
   const { version } = createRequire(import.meta.url)('spancast/package.json') as { version: string };
   const program = new Command('spancast')
     .description('Read the traces of agent runs: what happened, what it cost, and whose fault it was.')
     .version(version)
+    .addHelpText('after', HELP)
     .showHelpAfterError('Add --help for the commands and options.')
     .exitOverride();
   for (const command of COMMANDS) program.addCommand(command().copyInheritedSettings(program));

@@ -68,7 +68,7 @@ test("every address in the stack's configuration is one of its services", () => 
 });
 
 test('the manual lists every metric and every rule', () => {
-  const manual = read('../../../docs/monitoring.md');
+  const manual = read('../../../docs/metrics.md');
   for (const name of [...Object.values(METRIC).map((spec) => spec.name), ...RULES.map(({ alert }) => alert)]) {
     assert.ok(manual.includes(`\`${name}\``), name);
   }

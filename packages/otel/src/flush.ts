@@ -2,7 +2,7 @@ import { metrics, type ProxyTracerProvider, trace } from '@opentelemetry/api';
 import { reportFault, shared } from '../../sdk/src/internal.js';
 
 export interface FlushOptions {
-  /** The longest wait. Default 10,000. */
+  /** The longest wait, in milliseconds, after which `onFault` is told. Default 10,000. */
   timeoutMs?: number;
 }
 
@@ -11,7 +11,12 @@ interface Flushable {
 }
 
 export interface Telemetry {
-  /** Spans that did not reach a destination. One that missed both the store and the collector counts twice. */
+  /**
+   * Spans that did not reach a destination. One that missed both the store and the collector counts twice. They are
+   * also counted in `spancast.spans.dropped`, and reported to `onFault` at most every 10 seconds. The reasons are
+   * `queue_full`, `rejected` (an error status that is not retried, or a partial success), `unreachable` (not taken by
+   * shutdown or exit), `after_shutdown` and `store_failed`.
+   */
   readonly dropped: number;
   /** The local store's folder, if the store is on. */
   readonly store: string | undefined;

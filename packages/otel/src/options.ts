@@ -19,17 +19,45 @@ export type ContentMode = 'local' | 'all' | 'none';
 export interface TelemetryOptions {
   /** Default `OTEL_SERVICE_NAME`, else the name of the package whose script is running. */
   serviceName?: string;
-  /** An OTLP/HTTP receiver, such as `http://localhost:4318`. A URL that ends in `/v1/traces` gets no metrics. */
+  /**
+   * An OTLP/HTTP receiver, such as `http://localhost:4318`. The default is that of the `OTEL_*` variables, else none. A
+   * URL that ends in `/v1/traces` gets no metrics, and a receiver that takes none, such as Jaeger, is asked only once.
+   */
   endpoint?: string;
-  /** The local store, or its folder. By default it is on where there is no endpoint, or `SPANCAST_DIR` is set. */
+  /**
+   * The local store, or its folder. By default it is on where there is no endpoint, or `SPANCAST_DIR` is set.
+   * `storeProcessor` says how it works.
+   */
   store?: boolean | string | StoreOptions;
-  /** Where prompts, replies, goals, tool data and comments go. Default `local`: to the store alone. */
+  /**
+   * Where prompts, replies, goals, tool data, comments and the error messages that Spancast did not write go: to the
+   * store alone (`local`, the default), everywhere (`all`) or nowhere (`none`). Names, `tenant` and your own
+   * `attributes` go everywhere. `withoutContent` says what a span loses.
+   *
+   * A model client's key becomes `[api key]`, unless it is a placeholder such as `not-needed`. These become
+   * `[credential]` in Spancast's spans:
+   * - By name, in an object, JSON text, headers or a URL's query: `password`, `apiKey`, `accessToken` and their like,
+   *   and `authorization`, `cookie`, `token` and `secret` unless they hold plain words.
+   * - By shape: `Bearer …`, `Basic …`, the password in a URL, a JSON Web Token, a key that starts with `sk-` or `ghp_`.
+   * - Whatever was masked earlier in the run, wherever it then stands.
+   *
+   * Of a Node request, a span holds the method, URL, headers and body. A masked run still replays and resumes: its
+   * recording keeps each tool's result and each model's reply as they were, with any credential in them.
+   */
   content?: ContentMode;
-  /** Rewrites each string of content before it reaches a span. */
+  /**
+   * Rewrites each string of content in Spancast's spans. A run can be replayed only from content that it left
+   * unchanged.
+   */
   redact?: (text: string) => string;
-  /** Serves metrics at `/metrics`. `true` is 127.0.0.1:9464, and a number is a port. */
+  /**
+   * Serves metrics at `/metrics`. `true` is 127.0.0.1:9464, and a number is a port. In a container, set `host:
+   * '0.0.0.0'`. The server never keeps the process alive.
+   */
   prometheus?: boolean | number | { host?: string; port?: number };
-  /** More destinations. They get content only under `content: 'all'`. */
+  /**
+   * More destinations. They get content only under `content: 'all'`. One that throws is reported, and hurts no other.
+   */
   spanProcessors?: readonly SpanProcessor[];
 }
 

@@ -110,8 +110,39 @@ function start(options: TelemetryOptions): Telemetry {
 }
 
 /**
- * Sends spans to an OTLP endpoint or, where there is none, to the local store.
- * Called again with no options, it gives the telemetry that is running.
+ * Sends spans to an OTLP endpoint or, where there is none, to the local store. No logs are exported.
+ *
+ * Called again with no options, it gives the telemetry that is running, and with options it throws `TELEMETRY_RUNNING`.
+ * Where the application has a tracer provider it throws `PROVIDER_EXISTS`. OpenTelemetry keeps the first provider, so
+ * it does not suit an application that registers one later either. The SDK behind it is built into the package, and
+ * uses the application's `@opentelemetry/api`, from 1.9 on.
+ *
+ * **Variables.** An option wins over a variable, and a wrong variable is reported and ignored.
+ * - As in OpenTelemetry: `OTEL_EXPORTER_OTLP_ENDPOINT`, `_HEADERS`, `_COMPRESSION`, `_CERTIFICATE`,
+ *   `_CLIENT_CERTIFICATE` and `_CLIENT_KEY`, with their `_TRACES_` and `_METRICS_` forms; `OTEL_SDK_DISABLED`,
+ *   `OTEL_PROPAGATORS`, `OTEL_LOG_LEVEL`, `OTEL_METRIC_EXPORT_INTERVAL` (60,000 ms) and the span limits.
+ * - `OTEL_EXPORTER_OTLP_PROTOCOL`: `http/json` (the default) or `http/protobuf`. There is no gRPC.
+ * - `OTEL_EXPORTER_OTLP_TIMEOUT`: how long the collector may be silent, also while connecting. Default 5,000 ms.
+ * - `OTEL_TRACES_EXPORTER`: `otlp` (to `localhost:4318` if no endpoint is set), or `none`, which also turns off the
+ *   default store.
+ * - `OTEL_METRICS_EXPORTER`: `otlp`, `prometheus` (with `OTEL_EXPORTER_PROMETHEUS_HOST` and `_PORT`), both, or `none`.
+ * - `OTEL_BSP_SCHEDULE_DELAY`, `_MAX_QUEUE_SIZE` and `_MAX_EXPORT_BATCH_SIZE`: by default 200 ms, 100,000 and 512.
+ * - `OTEL_TRACES_SAMPLER` and `_ARG` apply to the store too. Usage, budgets and metrics count every call.
+ * - `OTEL_RESOURCE_ATTRIBUTES`, `OTEL_NODE_RESOURCE_DETECTORS`: by default the resource has only the service's name, a
+ *   random instance id and the SDK's version, and no host, user or command line.
+ * - `OTEL_INSTRUMENTATION_GENAI_CAPTURE_CONTENT`, else `…_CAPTURE_MESSAGE_CONTENT`: `SPAN_ONLY`, `SPAN_AND_EVENT` and
+ *   `true` mean `content: 'all'`. `EVENT_ONLY`, `NO_CONTENT` and `false` mean `'none'`.
+ *
+ * **Delivery.** The queue holds up to 128 million characters of attributes, with 500 more for each span. A batch is
+ * full at 2 million, and four are in flight at once.
+ * - While the collector is down, slow, or answers 429, 502, 503 or 504, spans are kept and sent again, with a backoff
+ *   of up to 10 seconds. After a 413 the batch is halved.
+ * - When a script ends, spans and metrics are sent first. A dead collector delays that by about the export timeout, and
+ *   leaves the exit code alone.
+ * - On `process.exit()` or an uncaught error, up to 40 waiting batches are sent, for 2 seconds at most. A batch that
+ *   was in flight may arrive twice.
+ * - Spancast listens to no signal, so await `shutdown()` in your handler. With no handler the collector misses the
+ *   spans that were waiting, while the store has every finished model call and tool call.
  */
 export function startTelemetry(options: TelemetryOptions = {}): Telemetry {
   checkOptions(options);

@@ -37,7 +37,15 @@ export function expectProcessor(owner: string, option: string, value: SpanProces
   throw invalid(owner, option, 'a span processor (wrap an exporter in a BatchSpanProcessor)', value);
 }
 
-/** Wraps a span processor, so that the spans that it exports have no prompts, replies, tool data or errors' messages. */
+/**
+ * Wraps a span processor, so that the spans that it exports have no prompts, replies, tool data or errors' messages.
+ * Wrap every processor that exports.
+ *
+ * A failed span then gives the error's type and code, such as `CardError (card_declined)`. Spancast's own account of a
+ * failed request, a check or a limit stays, without the words of the server or the model. Other libraries' spans lose
+ * their status messages, their exceptions' messages and stacks, and the content attributes of the GenAI conventions,
+ * the AI SDK, OpenInference, OpenLLMetry, Langfuse and MLflow.
+ */
 export function withoutContent(processor: SpanProcessor): SpanProcessor {
   expectProcessor('withoutContent()', 'its argument', processor);
   return {

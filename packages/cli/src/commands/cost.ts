@@ -55,6 +55,16 @@ async function* tracesOf(argument: string | undefined, options: CostOptions): As
   for (const warning of warnings) warn(`warning: ${warning}`);
 }
 
+const HELP = `
+--agent counts that agent's calls alone. A day is that of the call, in local
+time: set TZ=UTC to match an invoice. A purpose is work, coordination or retry.
+Replayed, cached and refused calls count for nothing. Jaeger and Tempo search
+only their recent traces unless --since is given.
+
+An unknown price is never zero. The table shows ?. In CSV and JSON, usd is empty
+or null, pricedUsd is the part that is known, and unpricedCalls counts the rest.
+A CSV cell that would start a formula gets a leading '.`;
+
 export function costCommand(): Command {
   return withFilters(readingCommand('cost', 'sum tokens and cost, over one run or all'))
     .argument('[trace]', 'the start of a trace id, "latest", or a file of traces (default: all runs)')
@@ -64,6 +74,7 @@ export function costCommand(): Command {
       listOf(DIMENSION_NAMES),
     )
     .addOption(new Option('--csv', 'print CSV').conflicts('json'))
+    .addHelpText('after', HELP)
     .action(async (argument: string | undefined, options: CostOptions) => {
       const { by = ['agent'], agent } = options;
       const ledger = new Ledger(by);

@@ -17,12 +17,19 @@ function changeJson({ field, a, b, stepA, stepB }: Change): unknown {
 
 const runJson = (run: Run): unknown => ({ ...run.summary, byAgent: Object.fromEntries(workByAgent(run)) });
 
+const HELP = `
+It compares models, instructions, prompts, replies, tool data, verdicts, choices
+and outcomes, and gives the change in time, tokens and cost. Steps are paired by
+their place in the tree, so the order in which parallel work finished is no
+difference.`;
+
 export function diffCommand(): Command {
   return readingCommand('diff', 'find the first step where two runs part, and what changed')
     .argument('<a>', 'the start of a trace id, or a file')
     .argument('[b]', 'another (default: the latest)')
     .option('--full', 'show every change, and whole texts')
     .option('--exit-code', `exit with ${EXIT.found} if the runs differ`)
+    .addHelpText('after', HELP)
     .action(async (first: string, second: string | undefined, options: DiffOptions) => {
       const [a, b] = [await loadRun(first, options), await loadRun(second, options)];
       const difference = diffRuns(a, b);

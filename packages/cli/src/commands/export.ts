@@ -10,12 +10,20 @@ interface ExportOptions extends SourceOptions {
   content?: boolean;
 }
 
+const HELP = `
+Without --content it sends only the spans' names and times, Spancast's
+attributes and events without content, token counts, labels such as http.route,
+errors' types and codes, and the service's name, version and environment. Your
+own attributes need --content too. The OTEL_EXPORTER_OTLP_* variables give the
+headers and the protocol. A request has up to 512 spans.`;
+
 export function exportCommand(): Command {
   return readingCommand('export', 'send a trace to an OTLP endpoint, or save it as OTLP JSON')
     .argument(...TRACE_ARGUMENT)
     .option('--endpoint <url>', 'an OTLP/HTTP receiver (default: OTEL_EXPORTER_OTLP_ENDPOINT)')
     .addOption(new Option('-o, --output <file>', 'write a file instead; - is standard output').conflicts('endpoint'))
     .option('--content', "include prompts, replies, errors' messages, and all that is not known to be safe")
+    .addHelpText('after', HELP)
     .action(async (argument: string | undefined, options: ExportOptions, command: Command) => {
       const { endpoint, output, content = false } = options;
       // The value is not quoted: it may hold a password.

@@ -28,10 +28,20 @@ async function named(run: TraceSummary, source: TraceSource): Promise<TraceSumma
 /** Any option but those of the source may call for runs that are not among a server's latest. */
 const wantsMore = ({ from, header, ...others }: ListOptions): boolean => Object.keys(others).length > 0;
 
+const HELP = `
+Times are local. --attribute looks at a run's outermost span. A role that was
+called directly goes by its agent and its own name. In the first 20 rows, a
+run() with no name goes by that of its only child, if it has at most 1,000
+spans.
+
+With no other option, a server is asked for 100 traces (Jaeger, for each
+service). It searches only its recent ones unless --since is given.`;
+
 export function listCommand(): Command {
   return withFilters(readingCommand('list', 'list runs, the latest first'))
     .option('-n, --limit <count>', `show at most this many (default: ${DEFAULT_LIMIT}; all with --json)`, parseCount)
     .addOption(new Option('--all', 'show every run').conflicts('limit'))
+    .addHelpText('after', HELP)
     .action(async (options: ListOptions) => {
       const source = openSource(options);
       const all = await source.list({ all: wantsMore(options), since: options.since });

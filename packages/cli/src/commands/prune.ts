@@ -15,6 +15,9 @@ interface PruneOptions {
   json?: boolean;
 }
 
+const HELP = `
+The store's reports go too, since they may hold the prompts of a removed trace.`;
+
 export function pruneCommand(): Command {
   return new Command('prune')
     .description('remove traces from the local store, the oldest first')
@@ -24,6 +27,7 @@ export function pruneCommand(): Command {
     .option('--dry-run', 'count, and remove nothing')
     .option('--from <folder>', 'the store (default: SPANCAST_DIR, else .spancast)')
     .option('--json', 'print JSON')
+    .addHelpText('after', HELP)
     .action(async (options: PruneOptions, command: Command) => {
       const { from, olderThan, maxSize, all, dryRun = false } = options;
       if (olderThan === undefined && maxSize === undefined && !all) {

@@ -37,12 +37,20 @@ function toJson({ summary, steps, warnings }: Run, { log }: ShowOptions): unknow
   };
 }
 
+const HELP = `
+Tokens and cost include the steps below. A message and the agent that it started
+are one row, and an error is spelled out only where it began. Spans that are
+missing show as unfinished. Those of other SDKs show as agents, model calls and
+tools where they follow the GenAI conventions, and otherwise by name. The log
+cuts a text at 2,000 characters.`;
+
 export function showCommand(): Command {
   return readingCommand('show', 'show a run as a tree, or as a log with prompts and replies')
     .argument(...TRACE_ARGUMENT)
     .option('--log', 'the decision log: each step in order, with its prompts, replies and verdicts')
     .option('--full', 'do not shorten any text')
     .option('--depth <levels>', 'show only this many levels of the tree', parseCount)
+    .addHelpText('after', HELP)
     .action(async (trace: string | undefined, options: ShowOptions) => {
       const run = await loadRun(trace, options);
       const { log, full = false, depth = Number.POSITIVE_INFINITY } = options;

@@ -24,11 +24,22 @@ function openInBrowser(file: string): void {
     .unref();
 }
 
+const HELP = `
+The report holds the run's prompts. By default it goes to spancast-report/ in
+the store, which is private to you, ignored by git, and keeps the last ten. It
+opens in BROWSER, else the system's browser, except with --json or where CI is
+set.
+
+Tab moves between its parts, the arrow keys choose and fold steps, Enter goes to
+a step's texts, and / searches them. Past 16 lanes, the sequence diagram's last
+lane is shared.`;
+
 export function viewCommand(): Command {
   return readingCommand('view', 'write a run as one HTML file that needs no network, and open it')
     .argument(...TRACE_ARGUMENT)
     .option('-o, --output <file>', 'where to write it; - is standard output (default: in the local store)')
     .option('--no-open', 'do not open a browser')
+    .addHelpText('after', HELP)
     .action(async (trace: string | undefined, options: ViewOptions) => {
       const run = await loadRun(trace, options);
       const page = renderReport(run, diagnose(run));

@@ -25,7 +25,10 @@ import { SizeKeeper } from './size-keeper.js';
 export interface StoreOptions {
   /** Default `SPANCAST_DIR`, else `.spancast`. */
   dir?: string;
-  /** Past this size the oldest traces are removed. Default 250,000,000. */
+  /**
+   * Default 250,000,000. Each time another tenth of it has been written, by all processes together, the oldest traces
+   * are removed until 90% is left. That runs in the background, and a process that exits finishes it first.
+   */
   maxBytes?: number;
 }
 
@@ -219,7 +222,18 @@ export class StoreWriter implements SpanProcessor {
   }
 }
 
-/** The local store, for an application that has its own tracer provider. It keeps the traces that Spancast is part of. */
+/**
+ * The local store, for an application that has its own tracer provider. It keeps the traces that Spancast is part of,
+ * with your own spans in them: up to 128 of those that end before Spancast's first.
+ *
+ * A trace is the file `{dir}/traces-v1/{trace id}.jsonl`, with one OTLP JSON export request a line. The folder is
+ * private to its owner, and ignored by git. Its `index` is only a cache of summaries, and the size of `tally` counts
+ * the kilobytes written since the last pruning. Past 20,000 unfinished traces, the oldest is indexed as it stands.
+ *
+ * A model call, a tool call, a decision and a run's outermost span are written before their caller goes on, and other
+ * spans within one turn of the event loop. Writes are not synced, so they outlive the process but not always a power
+ * cut. Several processes can share a folder on a local disk. A torn line loses only itself.
+ */
 export function storeProcessor(options: StoreOptions = {}): SpanProcessor {
   checkStoreOptions('storeProcessor()', options);
   return new StoreWriter(options, new Drops(), false);

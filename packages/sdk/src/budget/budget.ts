@@ -23,15 +23,24 @@ export interface BudgetOptions extends Omit<BudgetLimits, 'tokens' | 'usd'> {
   name: string;
   /** Input and output tokens together. */
   tokens?: BudgetLimit;
+  /** US dollars, up to 9,000,000. */
   usd?: BudgetLimit;
-  /** Starts afresh with each calendar period, in UTC. Without one it never does. It needs a `store`. */
+  /**
+   * Starts afresh with each calendar period, in UTC. Without one it never does. A call counts in the period in which it
+   * was reserved. It needs a `store`, since the default one would start a month afresh with each restart.
+   */
   period?: BudgetPeriod;
-  /** Gives each tenant the whole limit, and refuses a call with no tenant. */
+  /** Gives each tenant the whole limit. A call with no tenant throws `TENANT_REQUIRED`. */
   perTenant?: boolean;
-  /** `folderBudgets()`, `redisBudgets(redis)` or `memoryBudgets()`. With no `period` the default is one in memory. */
+  /**
+   * `folderBudgets()`, `redisBudgets(redis)` or `memoryBudgets()`. With no `period`, the default is one store in memory
+   * for the whole process, which `reset()` of `spancast/testing` empties. It keeps each name until the process ends, so
+   * limit a single request with a literal.
+   */
   store?: BudgetStore;
 }
 
+/** Where a budget stands in its current period. Calls with an unknown price add nothing to `usd`. */
 export interface BudgetStatus {
   readonly spent: { readonly tokens: number; readonly usd: number };
   /** Held for the calls in flight. */
@@ -81,7 +90,13 @@ function inUnits({ tokens, nanoUsd }: BudgetAmount): BudgetStatus['spent'] {
   return { tokens, usd: inUnit(nanoUsd, 'usd') };
 }
 
-/** A hard limit on spending, shared by all the calls, roles, topologies and runs that it is set on. */
+/**
+ * A hard limit on spending, shared by all the calls, roles, topologies and runs that it is set on.
+ *
+ * Its spending is kept under its name, so it may be made once or in each request handler. Budgets with one name and one
+ * store share their spending, and each judges it by its own limit and thresholds. A call under several is charged once,
+ * and must fit them all. To raise a limit, make the `Budget` with the new one.
+ */
 export class Budget implements SharedBudget {
   readonly name: string;
   readonly shared: boolean = true;

@@ -19,7 +19,17 @@ const MAX_CHARACTERS = 32_000_000;
 export type CacheSetting = boolean | { ttlMs?: number };
 
 export interface CacheSettings {
-  /** Answers a request from an earlier or a running equal one of the same tenant: for five minutes, or for `ttlMs`. */
+  /**
+   * Answers a request from an earlier or a running equal one, at no charge: for five minutes, or for `ttlMs`.
+   *
+   * - Requests are equal when their tenant, server, API key, model, messages, tools, schema, `temperature`, `maxTokens`
+   *   and `params` are. Debaters never share a reply.
+   * - A cached reply goes through the caller's checks again, and one that fails them is dropped. Truncated replies,
+   *   refusals and errors are not kept. Tools always run.
+   * - The call has its span, with `spancast.source` set to `cache` and no usage. A stream gets the text in one piece.
+   * - The cache is in this process. It holds at most 10,000 replies and 32 million characters of JSON, and the reply
+   *   that was used longest ago goes first.
+   */
   cache?: CacheSetting;
 }
 

@@ -10,7 +10,11 @@ export interface BudgetShortfall {
   readonly resetsAt: Date | undefined;
 }
 
-/** A call does not fit in a budget, or its reply was cut short to fit. A topology's `onExhausted` can handle it. */
+/**
+ * A call does not fit in a budget, or its reply was cut short to fit. It is never retried, and no supervisor or tool
+ * loop works around it. A topology's `onExhausted` can turn it into a result, and the run is then `degraded`. That
+ * handler runs outside the topology's own budget, but inside those around it.
+ */
 export class BudgetExceededError extends ExhaustedError implements BudgetShortfall {
   static {
     BudgetExceededError.prototype.name = 'BudgetExceededError';

@@ -16,16 +16,75 @@ import { checkPrices } from './options.js';
 import { loadPrices } from './prices.js';
 
 export interface BudgetSettings {
-  /** A hard limit on spending: a literal for each call of what it is set on, a `Budget`, or a list of them. */
+  /**
+   * A hard limit on spending: a literal for each call of what it is set on, a `Budget`, or a list of them. All the
+   * budgets around a call apply at once, also to work that outlives its run. A limit that is zero, negative, infinite
+   * or missing throws a `ConfigError`: to have no limit, set no budget.
+   *
+   * **Reserving.** A request reserves its input and `maxTokens` in all its budgets or in none, and dollars at the
+   * dearest rate that it can meet. If that does not fit, it waits in line for the calls in flight, until an abort or a
+   * timeout. With none in flight, its output limit is cut to fit. If its input alone does not fit, or the cut truncates
+   * its reply, it throws `BudgetExceededError`. Each retry reserves anew.
+   *
+   * **With no `maxTokens`** it reserves an eighth of the free room: at least 4,096 tokens, and at most the model's own
+   * maximum (128,000 where that is unknown). Where this covers the maximum no limit is sent, and a limit that the
+   * server refuses as too high is left out. A reply that the share cuts off is asked for once more with all the room
+   * that is left, and both requests are charged. `ask.stream`, a direct stream, and a request with a hosted MCP tool or
+   * a stored `conversation` cannot be asked for again. They wait for an eighth of all that is unspent, so at least
+   * seven run at once in an ample budget, and throw `TRUNCATED` past it.
+   *
+   * **Input** is reserved as follows, in tokens:
+   * - Text, tool data and `params`: one for each UTF-8 byte, or near the limit a count (see `countTokens`).
+   * - The chat template: 64 a request and 8 a message. An output schema: 128, and 1.25 times its text.
+   * - Tools: 320, and for each tool 32, its name, its description and 1.25 times its schema.
+   * - An image: 16,500; on `gpt-4o-mini` 48,200; with `detail: 'low'` on a GPT model 3,000.
+   * - Audio: one for 16 characters of base64.
+   * - A PDF or a text file: its text, and 3,000 a page. A file by id or URL, encrypted or of another kind: 100,000.
+   * - A `previous_response_id` among this process's last 1,000 responses: all the tokens of that response.
+   * - Any other, a `conversation`, a stored `prompt` or hosted tools: 100,000, or all the room if that is less.
+   *
+   * Reasoning that a provider leaves outside the output limit is capped or reserved too, and so are `max_tool_calls`
+   * web searches (else 10).
+   *
+   * **The charge** is the usage that the server reports, even for a reply that fails its checks. An HTTP refusal, no
+   * connection and a cached reply cost nothing. A reply with no usage, `background: true`, and a broken or aborted
+   * request cost their whole reservation, since the model may have gone on unseen. A model that is known not to reason,
+   * and any model under no budget, is then charged for what was seen: a token for each byte of a reply, or three for
+   * each character of a broken stream and 64 more. Such charges are marked `estimated`.
+   *
+   * **The one way past a limit** is a server that counts more than was reserved, as when a gateway adds a prompt or the
+   * output limit is ignored. The real count is charged, `onFault` is told, and for ten minutes such calls to that model
+   * through that client reserve as much.
+   */
   budget?: BudgetSetting;
 }
 
 export interface BudgetConfig {
-  /** Prices by model name. They take the place of the built-in ones. */
+  /**
+   * Prices by model name. They take the place of the built-in ones, which come from `@pydantic/genai-prices`, offline:
+   * update that package for newer ones. Those cover cached input, reasoning, audio, web search, long-context tiers and
+   * the time of day, but not generated images or other hosted tools. A server that the library does not know is taken
+   * for a gateway, and its models are priced as their makers sell them, except on Ollama.
+   *
+   * An unknown price is `undefined`, never 0, and so is every total that includes it. Under a `usd` budget it throws
+   * `UNKNOWN_PRICE` before sending.
+   */
   prices?: Readonly<Record<string, Price>>;
-  /** Counts a text's tokens, to tighten what a budget reserves. Undefined falls back on the text's bytes. */
+  /**
+   * Counts a text's tokens with your model's own tokenizer, to tighten what a budget reserves.
+   *
+   * Where it is unset or gives `undefined`, a text is reserved by its bytes, which for English are about four times the
+   * count. A call that this would have cut or refused is counted first with `gpt-tokenizer`, which is loaded only then.
+   * GPT-3.5 to GPT-5 and the o-series are counted exactly. Other models are counted by `cl100k`, with a margin of 50%
+   * and a token for each digit. Those not known to have a large vocabulary, as DeepSeek, Qwen, Gemini, Gemma, Grok,
+   * GLM, Kimi and Llama 3 and 4 do, get 1.25 more for each character outside ASCII. A server that counts more than this
+   * is reserved for by bytes for ten minutes.
+   */
   countTokens?: (text: string, model: string) => number | undefined;
-  /** Told of every charged model call, whatever the sampling. */
+  /**
+   * For billing: it is told of every charged request, whatever the sampling and even if the run fails. It is not waited
+   * for, and what it throws goes to `onFault`.
+   */
   onUsage?: (event: UsageEvent) => unknown;
 }
 

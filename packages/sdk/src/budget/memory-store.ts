@@ -12,7 +12,11 @@ import type {
 } from './store.js';
 
 export interface MemoryBudgetsOptions {
-  /** Accounts kept at once: one for each budget, tenant and current period. Default 1,000,000. */
+  /**
+   * Accounts kept at once: one for each budget, tenant and period. Default 1,000,000, and at most 16,000,000. Past it a
+   * new one is refused with `BudgetStoreError`, since evicting one would hand its tenant a fresh budget. An account is
+   * dropped 15 minutes after its period.
+   */
   maxAccounts?: number;
 }
 
@@ -97,7 +101,10 @@ export class MemoryStore implements BudgetStore {
 /** The store of every `Budget` that is given none, so that one made for each request still limits them all. */
 export const defaultStore: MemoryStore = shared('budget store', () => new MemoryStore());
 
-/** A new store in this process, apart from the default one, so make it once. A restart forgets what was spent. */
+/**
+ * A new store in this process. Each call gives another, apart from the default one too, so make it once. A restart
+ * forgets what was spent.
+ */
 export function memoryBudgets(options: MemoryBudgetsOptions = {}): BudgetStore {
   const owner = 'memoryBudgets()';
   expectKnown(owner, options, ['maxAccounts']);

@@ -3,12 +3,19 @@ import { expectKnown, expectNumber, invalid } from '../errors/expect.js';
 
 export type BudgetUnit = 'tokens' | 'usd';
 
+/**
+ * What `onAlert` is told. An alert also adds a `spancast.budget_alert` event to the call's span, and is counted in a
+ * metric.
+ */
 export interface BudgetAlert {
   readonly budget: string;
   readonly tenant: string | undefined;
   /** The share of the limit that was reached. It is 1 when the budget is exhausted. */
   readonly threshold: number;
-  /** True when the limit is reached, or what is left was too little for a call. */
+  /**
+   * True when the limit is reached, or what is left was too little for a call. A call that is larger than a whole
+   * `Budget` is refused without an alert.
+   */
   readonly exhausted: boolean;
   /** Of `spent` and `limit`. */
   readonly unit: BudgetUnit;
@@ -17,14 +24,21 @@ export interface BudgetAlert {
   readonly traceId: string | undefined;
 }
 
-/** A fresh budget for each call of what it is set on. */
+/**
+ * A fresh budget for each call of what it is set on, which covers all that the call starts. On `@Agent` that is each
+ * call of a role, and on `configure` each run. A resumed run goes on from what its earlier attempts spent.
+ */
 export interface BudgetLimits {
   /** Input and output tokens together. */
   tokens?: number;
+  /** US dollars, up to 9,000,000. */
   usd?: number;
   /** Shares of the limit that raise an alert. Default `[0.5, 0.8]`. Exhaustion always raises one. */
   alertAt?: readonly number[];
-  /** It is not waited for, and cannot fail the run. */
+  /**
+   * Called once for each threshold, limit, tenant and period, across all processes that share the store. It is not
+   * waited for, and what it throws goes to `onFault`.
+   */
   onAlert?: (alert: BudgetAlert) => unknown;
 }
 

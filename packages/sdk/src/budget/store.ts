@@ -43,12 +43,15 @@ export type ReserveResult =
   | { readonly granted: false; readonly balances: readonly BudgetBalance[] };
 
 /**
+ * Where budgets keep their books. Each method is one atomic step.
+ *
  * A store that outlives a process must end the reservations of one that died, such as by a lease that it renews while
  * the process lives. It counts those as spent in full, since the request may have been billed. If the process was only
  * cut off, its `settle` should still put the true cost in their place. A store need not announce changes: of the calls
  * in a process that wait on an account, the first asks again from time to time.
  *
- * A method that fails must do so in bounded time. When `reserve` fails, the call is refused.
+ * A method that fails must do so in bounded time. When `reserve` fails, the call is refused. When `settle` fails, the
+ * caller still gets the reply, and `onFault` is told.
  */
 export interface BudgetStore {
   /** Holds the amount in every account if `spent + reserved + amount <= limit` in each, and else in none. */

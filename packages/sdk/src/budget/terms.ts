@@ -8,7 +8,7 @@ import { type BudgetAccount, type BudgetAmount, type BudgetStore, NANO_PER_USD }
 export const PERIODS = ['hour', 'day', 'month'] as const;
 export type BudgetPeriod = (typeof PERIODS)[number];
 
-/** A number, or a function that gives the tenant's. The function is asked before each request. */
+/** A number or, with `perTenant`, a function that gives the tenant's. The function is asked before each request. */
 export type BudgetLimit = number | ((tenant: string) => number | PromiseLike<number>);
 
 export interface Terms {

@@ -6,9 +6,9 @@ import type { BudgetAlert } from './options.js';
 
 export interface WebhookOptions {
   headers?: Readonly<Record<string, string>>;
-  /** For each attempt. Default 5,000. */
+  /** Milliseconds for each attempt. Default 5,000. */
   timeoutMs?: number;
-  /** Attempts in all, after a 429, a 5xx or no answer. Default 3. */
+  /** Attempts in all, after a 429, a 5xx or no answer. Default 3, and at most 10. */
   attempts?: number;
 }
 
@@ -39,7 +39,10 @@ function parse(url: string | URL): URL {
   );
 }
 
-/** An `onAlert` that posts the alert as JSON, with a `text` that a Slack incoming webhook shows. */
+/**
+ * An `onAlert` that posts the alert as JSON, with a `text` that a Slack incoming webhook shows. It obeys a
+ * `Retry-After` of up to 10 seconds, and follows no redirect. An alert that it cannot deliver is reported to `onFault`.
+ */
 export function webhook(url: string | URL, options: WebhookOptions = {}): (alert: BudgetAlert) => Promise<void> {
   const target = parse(url);
   expectKnown(OWNER, options, ['headers', 'timeoutMs', 'attempts']);

@@ -68,6 +68,7 @@ export interface TraceSummary {
   outputTokens: number;
   /** Undefined if the price of any call is unknown. */
   usd: number | undefined;
+  /** Up to 100. */
   agents: string[];
   tenant: string | undefined;
   /** Those of the span that gave the name, without content. */

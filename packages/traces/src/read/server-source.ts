@@ -11,7 +11,7 @@ import { idOf } from './values.js';
 export interface ServerOptions {
   /** Sent with each request, such as `Authorization` or Tempo's `X-Scope-OrgID`. */
   headers?: Readonly<Record<string, string>>;
-  /** For each request. Default 30,000. */
+  /** Milliseconds for each request. Default 30,000. */
   timeoutMs?: number;
 }
 

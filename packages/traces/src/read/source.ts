@@ -19,8 +19,16 @@ function isFolder(path: string): boolean {
 export const isServer = (from: string): boolean => /^https?:\/\//i.test(from);
 
 /**
- * The traces in a store's folder, in a file of OTLP JSON or Jaeger JSON, or at the URL of Jaeger or Tempo.
- * The default is the local store: `SPANCAST_DIR`, else `.spancast`.
+ * The traces in a store's folder, in a file, or at the URL of Jaeger or Tempo. The default is the local store:
+ * `SPANCAST_DIR`, else `.spancast`.
+ *
+ * A file is OTLP JSON, OTLP JSON lines or Jaeger JSON: pretty-printed or not, gzipped or not, in UTF-8, UTF-16 or
+ * Windows-1252. A damaged line loses only itself, and the first 20 give a warning. A file or a server's answer may have
+ * 500 MB unpacked.
+ *
+ * A URL is that of the query API, or of a trace in Jaeger's UI. A login in it is sent as basic authentication. A whole
+ * id finds any trace, and a prefix one of 100 recent ones (in Jaeger, of each service). Where a backend has turned
+ * Spancast's or the GenAI conventions' numbers, booleans and lists into text, they get their types back.
  */
 export function openTraces(from?: string, options: ServerOptions = {}): TraceSource {
   expectText('openTraces()', 'from', from);
