@@ -28,8 +28,9 @@ const MAX_PROBLEM_LENGTH = 1000;
 const OWN_KEYS = ['output', 'check', 'verify', 'signal', 'goal', 'history'];
 
 export interface AskOptions<Output = string> extends Settings, Checks<Output>, Withholding {
-  /** The shape of the answer. Without it, the answer is text. */
+  /** The shape of the answer. Without it, the answer is text, and must not be empty. */
   output?: Schema<Output>;
+  /** Aborts this call alone. */
   signal?: AbortSignal;
 }
 

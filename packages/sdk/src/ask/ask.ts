@@ -13,7 +13,17 @@ export interface TextStream<Output = string> extends AsyncIterable<string> {
   readonly result: Promise<Output>;
 }
 
-/** Asks the model in the calling role, with a fresh context, and gives a value that has passed `output`. */
+/**
+ * Asks the model in the calling role, and gives its text or, with `output`, a value that has passed that schema.
+ *
+ * Each call has a fresh context: the role's instructions, the run's history, the briefing and the prompt. An answer
+ * passes three layers, the cheapest first: `output`, `check`, then `verify`. After a failure the model is asked again,
+ * with the last five problems and the tool results so far, but not its rejected replies. When the attempts are used up,
+ * it throws a `CheckError`.
+ *
+ * A request is retried after a lost connection, a silence, or a status of 408, 409, 429 or 500 and above, and keeps its
+ * tool results. Other refusals and a spent quota are not retried.
+ */
 export function ask<Output>(prompt: Prompt, options: AskOptions<Output> & { output: Schema<Output> }): Promise<Output>;
 /** Asks the model in the calling role, with a fresh context, and gives its text. */
 export function ask(prompt: Prompt, options?: AskOptions): Promise<string>;
@@ -21,7 +31,10 @@ export function ask<Output>(prompt: Prompt, options: AskOptions<Output> = {}): P
   return answer(prompt, options);
 }
 
-/** As `ask`, with the text as it comes. A request is retried only before its first chunk. */
+/**
+ * As `ask`, with the text as it comes. Text that was read cannot be taken back, so a request is retried only before its
+ * first chunk, and a failed check throws. Where a member or a tool returns the stream, its output is the whole answer.
+ */
 function stream<Output>(prompt: Prompt, options: AskOptions<Output> & { output: Schema<Output> }): TextStream<Output>;
 function stream(prompt: Prompt, options?: AskOptions): TextStream;
 function stream<Output>(prompt: Prompt, options: AskOptions<Output> = {}): TextStream<Output> {

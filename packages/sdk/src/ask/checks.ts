@@ -13,12 +13,18 @@ import { apartFromRole } from './toolbox.js';
 type Problems = readonly string[] | undefined;
 
 export interface Checks<Output> {
-  /** Returns the problems that it finds, in words for the model: an empty list when there are none. */
+  /**
+   * Returns the problems that it finds, in words for the model: an empty list when there are none. Each is cut to 1,000
+   * characters.
+   */
   check?: (
     output: NoInfer<Output>,
     context: { readonly toolResults: readonly ToolResult[] },
   ) => Problems | PromiseLike<Problems>;
-  /** A member that sees the goal, the task and the output, and nothing of how it was made. */
+  /**
+   * A member that sees the goal, the task and the output, and nothing of how it was made. It gives `{ passed, comment?
+   * }`, and starts without the caller's instructions, tools and briefing.
+   */
   verify?: Member<NoInfer<Output>, Verdict>;
 }
 

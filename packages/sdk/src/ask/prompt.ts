@@ -6,7 +6,7 @@ import type { Scope } from '../scope/scope.js';
 import type { Message, TextPart } from '../values/message.js';
 import { toJson } from '../values/text.js';
 
-/** A string, JSON data, or a list of chat messages. */
+/** A string, JSON data of at most 200 levels, or a list of chat messages. */
 export type Prompt = string | number | boolean | object | readonly Message[];
 
 const ROLES: readonly unknown[] = ['system', 'developer', 'user', 'assistant', 'tool'];

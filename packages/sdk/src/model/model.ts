@@ -23,7 +23,9 @@ export interface ToolDefinition {
 
 /** What a model is asked. */
 export interface ModelRequest {
+  /** The system turn, the history, the prompt, and the tool calls and results so far. */
   readonly messages: readonly Message[];
+  /** The tools that the model may ask for. Spancast runs them, and asks again with their results. */
   readonly tools?: readonly ToolDefinition[];
   /** Set where the reply's text must be JSON of this shape. */
   readonly output?: ModelSchema;
@@ -32,8 +34,12 @@ export interface ModelRequest {
   readonly maxTokens?: number;
   /** The `params` setting: fields for the provider's own request. */
   readonly params?: Readonly<Record<string, unknown>>;
+  /** Aborted when the reply is no longer wanted. Give it to your `fetch`. */
   readonly signal?: AbortSignal;
-  /** Set where someone reads the text as it comes. A model that cannot stream need not call it. */
+  /**
+   * Set where someone reads the text as it comes. A model that cannot stream need not call it. A link that changes the
+   * reply passes on `onText: undefined`, and the reader then gets the link's own text in one piece.
+   */
   readonly onText?: (delta: string) => void;
   /** @internal The tools have been used and the answer failed its schema, so `output` now matters more than they do. */
   readonly answerOnly?: boolean;
@@ -58,7 +64,7 @@ export interface Reply {
   readonly finishReason: FinishReason;
   /** The turn to send back with the tools' results, where it has fields of the provider's own. */
   readonly message: Message;
-  /** Without it, the call is charged an estimate that errs high. */
+  /** Whole numbers. Without it, the call is charged an estimate that errs high. */
   readonly usage?: TokenCounts;
   readonly id?: string;
   /** The model that answered, where the provider names one. */

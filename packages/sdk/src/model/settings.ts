@@ -16,7 +16,10 @@ export interface ModelSettings extends ClientSettings {
   temperature?: number;
   /** The most output of one reply, reasoning included. Sent only when set, or where a budget needs one. */
   maxTokens?: number;
-  /** Model calls that one attempt of an `ask` may make while it uses tools. Default 8. */
+  /**
+   * Model calls that one attempt of an `ask` may make while it uses tools. Past it, an `ExhaustedError` has the reason
+   * `max_steps`. Default 8.
+   */
   maxSteps?: number;
   /** How long a server may stay silent before the request counts as failed, and is retried. */
   idleTimeoutMs?: number;
@@ -30,6 +33,11 @@ export interface Limits {
   retry?: RetryOptions;
 }
 
+/**
+ * What `ask`, a role, an agent, a topology, `run` and `configure` all take. The nearest value wins, in that order.
+ * Timeouts and budgets are not overridden: all that are in force apply at once. A misspelt or impossible setting is an
+ * error, and so is a time over 2,147,483,647 ms.
+ */
 export interface Settings extends ModelSettings, Limits {}
 
 /** The limits of `run`, `withScope` and `configure`. */

@@ -4,21 +4,34 @@ import type { OpenSpan } from '../telemetry/span.js';
 import type { Schema } from '../values/schema.js';
 
 export interface ToolContext {
+  /** Aborted when the run is cancelled, fails or times out. */
   readonly signal: AbortSignal;
-  /** The same across retries and resumes of one call. Pass it to the service that has the side effect. */
+  /**
+   * 32 hexadecimal digits, made of the run's id, the tenant, the tool's place in the run and its arguments. Pass it to
+   * the service that has the effect, or store it in a unique column.
+   *
+   * It is the same for `@Retry` on the tool, for a resume, for a rework, and when the model calls the tool again after
+   * it failed or was refused. It is new when the model calls it again after it succeeded or twice at once, and for
+   * another item, member, task, run or tenant.
+   */
   readonly idempotencyKey: string;
 }
 
 export interface ToolOptions<Args = unknown> {
   /** Tells the model when to use the tool. */
   description: string;
+  /** The schema of the arguments. What fails it goes back to the model. */
   input: Schema<Args>;
+  /** 1 to 64 letters, digits, `_` or `-`. Default: the method's or the function's name. */
   name?: string;
-  /** Declares that running the tool twice does no harm. */
+  /** Declares that running the tool twice does no harm. Any other tool has an effect, and no retry runs it again. */
   readOnly?: boolean;
   /** Declares that the tool honours its `idempotencyKey`, so that a resume may run a call whose outcome is unknown. */
   idempotent?: boolean;
-  /** Whether a person must approve each call first: always, or unless a test of the arguments gives `false`. */
+  /**
+   * Whether a person must approve each of a model's calls first: always, or unless a test of the arguments gives
+   * `false`. A refusal goes back to the model with its reason, and the run goes on.
+   */
   approval?: boolean | ApprovalTest<Args>['test'];
 }
 

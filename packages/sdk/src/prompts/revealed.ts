@@ -38,7 +38,11 @@ function mayRead(scope: Scope, text: string): boolean {
   return wasSent(inputs, text, serverOf(modelOf({ model: 'any', ...settings }), settings));
 }
 
-/** The briefing of the calling member, for code that does not use `ask`. */
+/**
+ * The briefing of the calling member, for code that does not use `ask`. It has an inferred goal only where the member's
+ * input holds it, or an earlier step has sent it to a model. The signal that aborts the member's work is
+ * `currentRun()?.signal`.
+ */
 export function briefing(): Briefing {
   const scope = currentScope();
   const { goal, history, brief } = revealed(scope, (text) => mayRead(scope, text));

@@ -106,8 +106,9 @@ export function requestApproval(
 }
 
 /**
- * For a topology's `onExhausted`: puts its latest output to a person, by the same means as a tool's approval.
- * If that is refused, or there is no output, the `ExhaustedError` stands.
+ * For a topology's `onExhausted`: puts its latest output to a person, by the same means as a tool's approval. The
+ * request has `kind: 'result'` and `args: { output, problem }`. An approved output is the result, and the run is
+ * `degraded`. If it is refused, or there is no output, the `ExhaustedError` stands.
  */
 export function askPerson(name = 'result'): (error: ExhaustedError) => Promise<never> {
   expectText('askPerson()', 'the name', name);

@@ -3,7 +3,16 @@ import type { ApprovalRequest } from '../scope/events.js';
 import { shorten, toJson } from '../values/text.js';
 import type { Recording } from './format.js';
 
-/** A recording cannot be found, read, trusted or written. */
+/**
+ * A recording cannot be found, read, trusted or written. Its `code` says why.
+ *
+ * `RECORDING_NO_CONTENT`: the trace was made or exported without content. `RECORDING_REDACTED`: `redact` changed the
+ * content, or a fixture was given to `resume`. `RECORDING_INCOMPLETE`: spans were dropped, an attribute was cut, or the
+ * start of a stored recording has expired. `RECORDING_DAMAGED` and `NOT_A_RECORDING`: it cannot be read, or is
+ * something else. `NEWER_FORMAT`: a newer Spancast wrote it. `RECORDING_FOREIGN`: `resume` was given another tenant's
+ * run, or several joined runs. `RUN_IN_PROGRESS`: another attempt holds the lease. `RECORDING_NOT_FOUND` and
+ * `RECORDING_STORE_FAILED`: the store lacks the run, or does not answer.
+ */
 export class RecordingError extends SpancastError {
   static {
     RecordingError.prototype.name = 'RecordingError';
@@ -75,7 +84,10 @@ export class UnsettledEffectError extends RecordingError {
   }
 }
 
-/** A replay made a call that its recording has no answer for, or left out one that it has. */
+/**
+ * A replay made a call that its recording has no answer for, or left out one that it has. The run fails with it even if
+ * your code catches it. Where a member was renamed or moved, the message says where its request was recorded.
+ */
 export class ReplayMismatchError extends SpancastError {
   static {
     ReplayMismatchError.prototype.name = 'ReplayMismatchError';
@@ -97,7 +109,11 @@ export class ReplayMismatchError extends SpancastError {
   }
 }
 
-/** The run has stopped for a person. Any process can go on with `run(fn, { resume, approvals })`. */
+/**
+ * The run has stopped for a person. Any process can go on with `run(fn, { resume, approvals })`. Parallel work finishes
+ * first, so `pending` has every request that can be reached. Start the work with `run`, which also waits for what your
+ * own `Promise.all` has left in flight.
+ */
 export class ApprovalRequiredError extends SpancastError {
   static {
     ApprovalRequiredError.prototype.name = 'ApprovalRequiredError';

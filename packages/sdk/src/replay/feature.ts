@@ -22,7 +22,16 @@ import { checkRecordingStore, type RecordingStore } from './store.js';
 import { recordedToolCall } from './tool-link.js';
 
 export interface RecordingConfig {
-  /** Keeps every run's model replies and tool results, whatever the sampling, so that it can be resumed. */
+  /**
+   * Keeps every run's model replies and tool results, whatever the telemetry, the sampling and `redact`, so that it can
+   * be resumed. A call is durable before the run goes on with its result; if the store fails, the run stops with
+   * `RECORDING_STORE_FAILED`.
+   *
+   * The store holds prompts, replies and tool data as they are, so guard it as you do your database. API keys are left
+   * out, and so are the credentials in inputs and requests. Two tenants can use one `runId`. A `runId` that is used
+   * again without `resume` starts a new recording, with the same idempotency keys. A call outside any role, topology or
+   * `run` is not recorded.
+   */
   recordings?: RecordingStore;
 }
 

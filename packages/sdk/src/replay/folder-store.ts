@@ -28,7 +28,10 @@ async function appendDurably(file: string, text: string): Promise<void> {
   }
 }
 
-/** Keeps each run's recording in a file under `dir`: by default `SPANCAST_DIR`, else `.spancast`. */
+/**
+ * Keeps each run's recording in a file under `{dir}/recordings-v1`. `dir` is by default `SPANCAST_DIR`, else
+ * `.spancast`. Each write is synced to disk. A file stays until `deleteRecording`.
+ */
 export function folderRecordings(dir?: string): RecordingStore {
   expectText('folderRecordings()', 'the folder', dir);
   const folder = resolve(dir ?? (process.env.SPANCAST_DIR || '.spancast'), FOLDER);

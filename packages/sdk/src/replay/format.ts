@@ -91,7 +91,15 @@ export interface RunEnd {
   readonly budgets?: Readonly<Record<string, Spending>>;
 }
 
-/** A run's model replies, tool results and approvals. It is plain JSON. */
+/**
+ * A run's model replies, tool results and approvals. It is plain JSON, of format version 2. A store keeps the same as
+ * lines of JSON, and a trace in the content attribute `spancast.content.recording`. An input or an output is left out
+ * if it holds instances of classes or is over 200,000 characters, and a killed process's trace has neither.
+ *
+ * One of version 1 is migrated as it is read. It gets `origin: 1` and keeps that version's approval ids and idempotency
+ * keys, so its items of `each` go by their place, and other tenants' work in it stays a part of it. That version did
+ * not note when a tool started: one that was in flight runs again, with its key.
+ */
 export interface Recording extends RunStart, RunEnd {
   readonly format: typeof FORMAT;
   readonly version: number;

@@ -11,9 +11,20 @@ import { Turns } from './turns.js';
 export const ANY_MODEL = 'recorded';
 
 export interface PlayOptions {
-  /** Agents, roles and tools that run for real in a replay. */
+  /**
+   * Agents, roles (`draft` or `writer.draft`) and tools that run for real in a replay. It is an error if none of them
+   * is called.
+   *
+   * A live agent's tools are still answered from the recording. A `readOnly` tool runs if its call is not recorded. Any
+   * other runs only if it is named here, and then gets the recorded run's idempotency key and needs a new approval. An
+   * agent that reads a live agent's new output has a new prompt, so name it too. A tool is answered as a whole, so an
+   * agent that it calls runs only if the tool is live.
+   */
   live?: readonly string[];
-  /** Masks what changes from run to run, such as dates and ids. It gets each text of both requests. */
+  /**
+   * Masks what changes from run to run, such as dates and ids, in a replay or a resume. It gets each text of the
+   * recorded request and of the new one, when they are not equal as they stand.
+   */
   normalize?: (text: string) => string;
 }
 

@@ -15,17 +15,61 @@ import type { PlayOptions } from './player.js';
 import { type Approval, type Approve, checkRecordingStore, type RecordingStore } from './store.js';
 
 export interface RecordingOptions extends PlayOptions {
-  /** A recording, or a run's id in the store. No model is called and no tool is run, but for those in `live`. */
+  /**
+   * A recording, or a run's id in the store. Your code runs again on the recorded answers. No model is called and no
+   * tool is run, but for those in `live`.
+   *
+   * A call is found by its path of members, roles and rounds, by its request, and by its count among equal calls. The
+   * request is what you meant: the model's name, `temperature`, `maxTokens`, `params`, your instructions and prompt,
+   * the briefing's data, and the names, types, choices and descriptions in the schemas, all after your links and with
+   * credentials masked. Only a model that your code names is compared: `SPANCAST_MODEL` is ignored, unless there is
+   * `live`.
+   *
+   * Calls are answered in the order in which they finished, so a race ends as it did. The replay waits up to a second
+   * for your code to reach the call that is due, and then no longer keeps the order. A stream comes in its recorded
+   * chunks. A timeout that struck in a call comes again without the wait; one that struck in your own code may not.
+   * Each replayed call has its span, with `spancast.source` set to `replay` and no usage.
+   *
+   * `check` gets a tool's result again with its dates, maps, sets, bigints, buffers, URLs, regular expressions and
+   * `undefined`. An instance of another class comes back as its data, and functions and cycles as `undefined`; reading
+   * such a result gives a warning. Spancast's errors and the `openai` client's keep their class, their fields and three
+   * causes, without headers. A tool's error keeps its message.
+   */
   replay?: Recording | string;
   /**
-   * A recording, or a run's id in the store. What is recorded is answered, and the rest is run. `true` resumes
-   * `runId` if the store has it, and else starts it.
+   * A recording, or a run's id in the store. What is recorded is answered, and the rest is run. `true` resumes `runId`
+   * if the store has it, and else starts it.
+   *
+   * The run keeps its id, its goal and its history, and must be given the same `tenant`. It gets a new trace, whose run
+   * span links to the old one. `usage` counts what this attempt paid for. Budgets count all attempts, and a call that
+   * was in flight at a crash counts at its whole reservation.
+   *
+   * A model call or a `readOnly` tool that was in flight is made again. So is a model call whose request has changed,
+   * and one that had failed, if the run or its item of `each` had stopped there. One that the run had got over fails
+   * again, so that what followed still fits. Your own code runs again from the top, and so does a tool in which an
+   * agent had stopped for an approval.
+   *
+   * One attempt is at work at a time, by a lease in the store. A second waits, and then gets the outcome from the
+   * recording. After 32 s it gives up with `RUN_IN_PROGRESS`. A lease ends 30 s after its last heartbeat, so keep the
+   * machines' clocks in step.
    */
   resume?: Recording | string | boolean;
   /** The store for this run, in place of the configured one. */
   recordings?: RecordingStore;
+  /**
+   * Answers approvals while the run waits. If it gives `undefined`, the run stops as if there were none. If it throws,
+   * the run fails with `APPROVAL_FAILED`. In neither case does the tool run.
+   *
+   * Each answer is a `decide approval of {name}` span, with `spancast.decision.by`, which is exported even where
+   * content is not. A run that stops has the outcome `cancelled`, so it fires no failure alert, and its decision has
+   * the choice `pending`.
+   */
   approve?: Approve;
-  /** Answers to the requests in an `ApprovalRequiredError`'s `pending`, by their ids. */
+  /**
+   * Answers to some or all of the requests in an `ApprovalRequiredError`'s `pending`, by their ids. An id is bound to
+   * the run, the place and the exact arguments. The first answer to it stands. Whoever can pass this, or can change the
+   * store, decides what runs.
+   */
   approvals?: Readonly<Record<string, Approval>>;
   /** Settles the `effects` of an `UnsettledEffectError`, by their ids: with the result that each had, or `'run'`. */
   effects?: Readonly<Record<string, EffectAnswer>>;

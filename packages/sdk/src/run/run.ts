@@ -21,6 +21,7 @@ export interface RunOptions extends ScopeOptions, RunSettings {
   name?: string;
 }
 
+/** The last event of a run that succeeded. */
 export interface DoneEvent<Output> extends RunResult<Output> {
   readonly type: 'done';
 }
@@ -37,7 +38,11 @@ export interface RunInfo {
 
 export interface RunResult<Output> extends RunInfo {
   readonly output: Output;
-  /** What to add to the conversation's stored `history`: the user's request, then the answer. */
+  /**
+   * What to add to the conversation's stored `history`: the user's request, then the answer. The request is the run's
+   * `goal`, else the input of its first role or topology. What is no string is stored as JSON. Drafts, tool calls and
+   * reviews are only in the trace.
+   */
   readonly messages: Message[];
 }
 

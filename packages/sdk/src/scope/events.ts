@@ -14,6 +14,7 @@ export interface StepEvent {
   readonly choice?: string;
 }
 
+/** A tool call has begun or ended. It holds no arguments. */
 export interface ToolEvent {
   readonly type: 'tool';
   readonly status: 'started' | Outcome;
@@ -21,6 +22,7 @@ export interface ToolEvent {
   readonly agent: string | undefined;
 }
 
+/** A piece of a reply's text. */
 export interface TextDeltaEvent {
   readonly type: 'text';
   readonly agent: string;

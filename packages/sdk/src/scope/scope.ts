@@ -8,7 +8,12 @@ import { type Inputs, inferredGoal } from './inputs.js';
 import { shared } from './shared.js';
 import type { Purpose, Totals, UsageEvent } from './usage.js';
 
-/** What a member must know besides its input. `ask` puts it into the prompt. */
+/**
+ * What a member must know besides its input. `ask` puts it into the prompt, with results set off as data.
+ *
+ * The goal and the history are inherited. The rest is for the receiver of one message: a nested topology hands it to
+ * its workers, never to its reviewers.
+ */
 export interface Briefing {
   /** The user's request, word for word. */
   readonly goal?: string;
@@ -53,11 +58,17 @@ export interface RoleState {
 }
 
 export interface RetryOptions {
-  /** Attempts in all, the first included. Default 3. */
+  /** Attempts in all, the first included: for each request, for the checks of an `ask`, and for the body. Default 3. */
   attempts?: number;
-  /** The first wait. It doubles with each attempt, with jitter. Default 500. */
+  /**
+   * The first wait is from half of this to all of it. It doubles with each attempt, up to 30 s. A server's
+   * `Retry-After` is obeyed, and may be longer. Default 500.
+   */
   baseDelayMs?: number;
-  /** No attempt starts later than this after the first. Default 90,000. */
+  /**
+   * No request or body is tried again later than this after its first attempt: the last error is thrown, without the
+   * wait. Default 90,000.
+   */
   deadlineMs?: number;
   /** Return false to give up on an error that would be retried. */
   when?: (error: unknown) => boolean;

@@ -121,7 +121,10 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefin
   });
 }
 
-/** Whether `error` must stop the run. Code that survives a member's failure rethrows these. */
+/**
+ * Whether code that catches a member's error must throw it again. A spent budget, an abort, a mistake in the set-up and
+ * a wait for approval are fatal: `minSuccess`, a planner or a supervisor never works around one.
+ */
 export function isFatal(error: unknown): boolean {
   return currentScope().signal?.aborted === true || (error instanceof SpancastError && error.fatal);
 }

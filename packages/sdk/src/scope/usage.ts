@@ -37,6 +37,9 @@ export interface Totals {
   usd: number | undefined;
 }
 
+/**
+ * What a run has used, in all and split by agent, role, model and purpose. `usd` is undefined when a price is unknown.
+ */
 export interface Usage extends Totals {
   byAgent: Record<string, Totals>;
   /** Keyed `agent.role`. */

@@ -52,7 +52,7 @@ export interface SendOptions extends Brief {
 }
 
 export interface ReviewOptions {
-  /** What the output was meant to be. */
+  /** What the output was meant to be. Default: the task of the topology's own briefing. */
   readonly task?: string;
   /** The topology's input, as all or part of the task. A model sees it only if the work has sent it to that server. */
   readonly input?: unknown;
@@ -62,6 +62,7 @@ export interface ReviewOptions {
   readonly taskId?: string;
 }
 
+/** What the body of a topology works with. `send`, `review` and `decide` each make a span. */
 export interface Team {
   /** The topology's name. */
   readonly name: string;

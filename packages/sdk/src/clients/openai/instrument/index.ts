@@ -68,8 +68,28 @@ function patchResource(resource: object): void {
 }
 
 /**
- * Traces, budgets, records and retries the chat completions, responses and embeddings that the application asks of
- * `client` itself. It changes `client` in place and gives it back; the clients of `withOptions()` are covered too.
+ * Traces, budgets, records and retries what the application asks of an `OpenAI` or `AzureOpenAI` client itself, on
+ * openai 6 and 7. It changes `client` in place and gives it back.
+ *
+ * It covers chat completions, responses and embeddings, streamed or not, the helpers `parse`, `stream` and `runTools`,
+ * and the clients of `withOptions()`. Other endpoints, such as images, audio and batches, are left alone, and so is a
+ * mock, with a warning. You get the client's own `APIPromise`, `Stream` and error classes. The same client can be given
+ * to `ask`, and OpenTelemetry's own `openai` instrumentation can stay on: nothing is counted twice. A role that returns
+ * the promise or the stream stays open until the reply is whole.
+ *
+ * `budget`, `retry`, `timeoutMs`, `idleTimeoutMs`, `concurrency`, `cache`, `use` and `signal` apply, and `maxTokens`
+ * where the call sets no limit. `client`, `model`, `api`, `fallback`, `temperature` and `params` do not. Nor does the
+ * call get a role's instructions, the goal or the history.
+ *
+ * - The client's own retries are off. Attempts come from the request's `maxRetries`, else from `@Retry` or `retry`,
+ *   else from the client's `maxRetries`. An error with HTTP 200 is retried if it may pass.
+ * - A spent budget, a missing tenant, a timeout and a cancelled run throw a `SpancastError`. The helpers `stream` and
+ *   `runTools` wrap it in an `OpenAIError`, as its `cause`.
+ * - A stream's promise resolves with the first chunk, and it is retried only before that. Its usage is always asked
+ *   for, but you get that chunk only with `include_usage`. With no finish reason it throws `REPLY_CUT`, and after
+ *   `idleTimeoutMs` of silence `APIConnectionTimeoutError`.
+ * - The raw response has the server's headers, and the same JSON written anew. A cached or replayed one has none of the
+ *   server's headers.
  */
 export function instrument<Client extends OpenAI>(client: Client): Client {
   if (!isFields(client) || !CLIENT_KEYS.some((key) => key in client)) {
