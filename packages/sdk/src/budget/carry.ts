@@ -75,6 +75,12 @@ export function holdDescribed(
   });
 }
 
+/** Notes in the run's recording what other processes have spent of its literal budgets. */
+export function noteSpending(held: readonly SharedBudget[]): Promise<unknown> {
+  const literals = held.map(termsOf).filter(({ shared, carried }) => !shared && !carried);
+  return Promise.all(literals.map((terms) => (terms.store as LiteralStore).note(lineOf(terms, undefined, {}).account)));
+}
+
 /** Gives an alert that another process raised to the handler of the budget that was described to it. */
 export function deliverAlert(held: readonly SharedBudget[], id: string, alert: BudgetAlert): void {
   const onAlert = held.map(termsOf).find((terms) => terms.id === id && terms.onAlert)?.onAlert;

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Notebook } from '../model/feature.js';
+import type { Notebook, Spending } from '../model/feature.js';
 import { MemoryStore } from './memory-store.js';
 import type {
   Answer,
@@ -21,6 +21,8 @@ export class LiteralStore implements BudgetStore {
   readonly #memory = new MemoryStore();
   #moved: Promise<Home> | undefined;
   #isOpen = false;
+  /** Where an earlier attempt of the run had moved it. */
+  #former: Spending['moved'];
 
   constructor(private readonly notebook?: Notebook) {}
 
@@ -55,16 +57,19 @@ export class LiteralStore implements BudgetStore {
 
   /** Notes where the budget stands now. Workers spend from one that has moved, without this process hearing of it. */
   async note(account: BudgetAccount): Promise<void> {
-    const { spent, reserved, marks } = await this.read(account);
-    await this.notebook?.note({
-      tokens: spent.tokens + reserved.tokens,
-      nanoUsd: spent.nanoUsd + reserved.nanoUsd,
-      marks,
+    if (!this.notebook) return;
+    const spending = await this.#atHome(account, async ({ store, expiresAt }): Promise<Spending> => {
+      const balance = await store.read({ ...account, expiresAt });
+      const total = totalOf(balance);
+      const moved = store === this.#memory ? this.#former : { key: account.key, ...total };
+      return { ...total, marks: balance.marks, ...(moved && { moved }) };
     });
+    await this.notebook.note(spending);
   }
 
   /** Takes spending, open reservations and alerts along, once. Gives the time from which the account may go. */
   async moveTo(store: BudgetStore, key: string, expiresAt: number): Promise<number | undefined> {
+    const isFirst = !this.#moved;
     this.#moved ??= this.#copy(store, key, expiresAt).then(
       () => ({ store, expiresAt }),
       (error) => {
@@ -73,7 +78,10 @@ export class LiteralStore implements BudgetStore {
         throw error;
       },
     );
-    return (await this.#moved).expiresAt;
+    const home = await this.#moved;
+    // Before a worker spends from it, so that a resume knows where to look if this process dies.
+    if (isFirst) await this.note({ key, limit: {} });
+    return home.expiresAt;
   }
 
   /** At first use, since a run's own budget is made before its recording is read. */
@@ -81,10 +89,12 @@ export class LiteralStore implements BudgetStore {
     const earlier = this.#isOpen ? undefined : this.notebook?.earlier();
     this.#isOpen = true;
     if (!earlier) return;
+    this.#former = earlier.moved;
     const account = { key, limit: {} };
-    const past = { id: randomUUID(), accounts: [account], amount: earlier };
+    const amount = { tokens: earlier.tokens, nanoUsd: earlier.nanoUsd };
+    const past = { id: randomUUID(), accounts: [account], amount };
     this.#memory.reserve(past);
-    this.#memory.settle(past, earlier);
+    this.#memory.settle(past, amount);
     for (const label of earlier.marks) this.#memory.mark(account, label);
   }
 
@@ -94,10 +104,20 @@ export class LiteralStore implements BudgetStore {
     return this.#moved?.then(step, () => this.#atHome(account, step)) ?? step(inMemory);
   }
 
+  /** What workers went on to spend after an earlier attempt's last note. */
+  async #unheard(store: BudgetStore): Promise<BudgetAmount> {
+    const noted = this.#former;
+    if (!noted) return { tokens: 0, nanoUsd: 0 };
+    const { tokens, nanoUsd } = totalOf(await store.read({ key: noted.key, limit: {} }));
+    return { tokens: Math.max(0, tokens - noted.tokens), nanoUsd: Math.max(0, nanoUsd - noted.nanoUsd) };
+  }
+
   async #copy(store: BudgetStore, key: string, expiresAt: number): Promise<void> {
     this.#open(key);
-    const { spent, marks } = this.#memory.read({ key, limit: {} });
+    const { spent: known, marks } = this.#memory.read({ key, limit: {} });
     const open = this.#memory.openReservations;
+    const unheard = await this.#unheard(store);
+    const spent = { tokens: known.tokens + unheard.tokens, nanoUsd: known.nanoUsd + unheard.nanoUsd };
     const account = { key, limit: {}, expiresAt };
     const past = { id: randomUUID(), accounts: [account], amount: spent };
     await store.reserve(past);
@@ -107,6 +127,10 @@ export class LiteralStore implements BudgetStore {
       ...marks.map((label) => store.mark(account, label)),
     ]);
   }
+}
+
+function totalOf({ spent, reserved }: BudgetBalance): BudgetAmount {
+  return { tokens: spent.tokens + reserved.tokens, nanoUsd: spent.nanoUsd + reserved.nanoUsd };
 }
 
 function expiring(reservation: BudgetReservation, expiresAt: number | undefined): BudgetReservation {

@@ -31,6 +31,8 @@ export interface Spending {
   readonly nanoUsd: number;
   /** The alerts that it has raised. */
   readonly marks: readonly string[];
+  /** The shared account that it last moved to, with how much of that is counted here. Workers may have added to it. */
+  readonly moved?: { readonly key: string; readonly tokens: number; readonly nanoUsd: number };
 }
 
 /** A tool call that has had its effect. */
