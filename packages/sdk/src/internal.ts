@@ -2,7 +2,7 @@
 import './run/chain.js';
 
 export { nextReplyId } from './ask/relay.js';
-export { type BudgetDescription, deliverAlert, describeBudgets, holdDescribed } from './budget/carry.js';
+export { type BudgetDescription, deliverAlert, describeBudgets, holdDescribed, noteSpending } from './budget/carry.js';
 export { BudgetStoreError } from './budget/errors.js';
 export type { BudgetAlert, SharedBudget } from './budget/options.js';
 export {
@@ -23,29 +23,46 @@ export { hasCause, messageOf } from './errors/message.js';
 export { type Retention, retention } from './evaluate/retention.js';
 export { bounded, configuredLimits, limitsOf, underConfiguredLimits } from './model/bounds.js';
 export type { ModelSettings } from './model/settings.js';
+export { said, type Worded, worded } from './model/wording.js';
 export { revealed } from './prompts/revealed.js';
+export { admitApart } from './replay/apart.js';
 export { askFor, toAnswer } from './replay/approval.js';
 export { checkVersion } from './replay/check.js';
+export type { EffectAnswer } from './replay/effect-guard.js';
 export { claimEffect, idempotencyKey } from './replay/effects.js';
-export { ApprovalRequiredError, damaged, RecordingError } from './replay/errors.js';
+export { ApprovalRequiredError, damaged, RecordingError, UnsettledEffectError } from './replay/errors.js';
 export { unlessHalted } from './replay/feature.js';
 export { folderRecordings } from './replay/folder-store.js';
 export {
   FORMAT,
+  hasEnded,
+  keyOf,
   latestCalls,
   parseKey,
   type RecordedCall,
   type RecordedError,
   type Recording,
+  VERSION as RECORDING_VERSION,
 } from './replay/format.js';
+export { assemble } from './replay/lines.js';
 export { loadPlayer } from './replay/load.js';
 export { openRecording } from './replay/migrate.js';
 export { REQUEST_ON_SPAN, type SpanPart } from './replay/on-spans.js';
 export { pathIn } from './replay/paths.js';
 export { Place } from './replay/recorded.js';
-export { ensureRecorder, journalOf, newJournal, recorderOf, stepEnded, stepStarted } from './replay/recorder.js';
+export {
+  ensureRecorder,
+  journalOf,
+  newJournal,
+  type Recorder,
+  recorderOf,
+  stepEnded,
+  stepStarted,
+} from './replay/recorder.js';
 export { redactRecording } from './replay/redact.js';
+export { earlierRounds, effectLog, type Logged, Repeatable } from './replay/reworks.js';
 export { EXCLUSIVE } from './replay/run-log.js';
+export { checkEffectAnswers } from './replay/run-options.js';
 export { toolShapes } from './replay/shapes.js';
 export type { Approval, RecordingStore } from './replay/store.js';
 export { readRecording } from './replay/stored.js';
@@ -92,9 +109,11 @@ export {
   SPAN_FORMAT_VERSION,
   wasNotSent,
 } from './telemetry/names.js';
+export { keepSecret, withoutCredentials } from './telemetry/secrets.js';
 export { OpenSpan, observe, type SpanSpec } from './telemetry/span.js';
 export type { NetworkAgent } from './topologies/network.js';
 export type { Mail, MailOptions } from './topologies/network-mail.js';
+export { mapStrings } from './values/credentials.js';
 export { jsonText } from './values/file-text.js';
 export { canonical, digest, type Fields, fieldsOf, isFields, listOf, parseJson, stringOf } from './values/json.js';
 export { shorten, toJson, toText } from './values/text.js';

@@ -31,7 +31,11 @@ function recorderAround({ journalAround: journal, tenant, run }: Scope): Recorde
 }
 
 /** Resolves if the effect may run, and with a result if a person has given one in its place. */
-export async function admitApart({ scope, name, args }: ToolCall): Promise<{ result: unknown } | undefined> {
+export async function admitApart({
+  scope,
+  name,
+  args,
+}: Pick<ToolCall, 'scope' | 'name' | 'args'>): Promise<{ result: unknown } | undefined> {
   const recorder = recorderAround(scope);
   if (!recorder) return undefined;
   const id = digest(JSON.stringify([recorder.journal.runId, scope.tenant, name]));

@@ -1,5 +1,6 @@
 // Stands before each effect that a resume would run, and stops the run where it may have happened already.
 import { setTimeout } from 'node:timers/promises';
+import { fieldsOf } from '../values/json.js';
 import { type DoubtfulEffect, UnsettledEffectError } from './errors.js';
 import { hasAnswer, keyOf, type RecordedCall } from './format.js';
 import { itemOf, lastNameIn, parentOf, unitOf } from './paths.js';
@@ -47,7 +48,7 @@ export class EffectGuard {
 
   constructor(
     private readonly player: Player,
-    private readonly answers: Readonly<Record<string, EffectAnswer>>,
+    readonly answers: Readonly<Record<string, EffectAnswer>>,
     private readonly progress: Progress,
   ) {
     for (const call of player.recording.calls) {
@@ -75,8 +76,7 @@ export class EffectGuard {
     } else {
       const unclaimed = await this.#stillUnclaimed(asked);
       if (unclaimed.length > 0 && !answer) throw UnsettledEffectError.diverged(own, unclaimed.map(describe));
-      for (const call of unclaimed) this.#claimed.add(keyOf(call));
-      this.progress.mark('settled', unclaimed);
+      this.settle(unclaimed);
     }
     return answer === 'run' ? undefined : answer;
   }
@@ -86,6 +86,30 @@ export class EffectGuard {
     const answer = this.answers[effect.id];
     if (!answer && this.player.recording.apart?.includes(effect.id)) throw UnsettledEffectError.apart(effect);
     return answer === 'run' ? undefined : answer;
+  }
+
+  /**
+   * In place of `admit` for a remote call, whose worker judges each of its effects: an earlier attempt at this very
+   * call, and the effects that it may repeat. Those stay unclaimed until they are given to `settle`.
+   */
+  async before(asked: Asked): Promise<{ own: RecordedCall | undefined; rivals: RecordedCall[] }> {
+    this.#claimed.add(keyOf(asked));
+    const isRival = (call: RecordedCall): boolean => call.kind === 'remote' && this.#isUnclaimed(call);
+    const own = this.#unknown.get(keyOf(asked));
+    const isStranger = !own && this.player.at(asked).length === 0;
+    const isAlike = ({ path, request }: RecordedCall): boolean =>
+      path === asked.path || (isStranger && fieldsOf(request).name === fieldsOf(asked.request).name);
+    const rivals = await this.#stillUnclaimed(asked, () => {
+      const beside = this.#happened.get(unitOf(asked.path));
+      if (beside) return [...beside].filter((call) => isAlike(call) && isRival(call));
+      return unitOf(asked.path) === itemOf(asked.path) ? (this.#gone ?? []).filter(isRival) : [];
+    });
+    return { own, rivals };
+  }
+
+  settle(calls: readonly RecordedCall[]): void {
+    for (const call of calls) this.#claimed.add(keyOf(call));
+    this.progress.mark('settled', calls);
   }
 
   #mayHaveStarted(asked: Asked): boolean {
@@ -126,10 +150,10 @@ export class EffectGuard {
   }
 
   /** A parallel branch may be on its way to them. */
-  async #stillUnclaimed(asked: Asked): Promise<RecordedCall[]> {
+  async #stillUnclaimed(asked: Asked, more = (): RecordedCall[] => []): Promise<RecordedCall[]> {
     const { progress } = this;
     for (let seen = -1; ; await setTimeout(QUIET_MS)) {
-      const rivals = this.#rivals(asked);
+      const rivals = [...new Set([...this.#rivals(asked), ...more()])];
       if (rivals.length === 0 || (progress.asking === 0 && progress.finished === seen)) return rivals;
       seen = progress.finished;
     }

@@ -4,7 +4,7 @@ import { canonical, digest, isFields } from '../values/json.js';
 import { checkRecording } from './check.js';
 import { hasAnswer, type RecordedCall, type Recording, VERSION } from './format.js';
 import { shapeOfSchema, toolShapes } from './shapes.js';
-import { addedInstructions, dataOfToolAnswer, dataOfTurn, type Reading } from './wording-v1.js';
+import { addedInstructions, dataOfBriefed, dataOfToolAnswer, dataOfTurn, type Reading } from './wording-v1.js';
 
 type Fields = Record<string, unknown>;
 
@@ -56,6 +56,16 @@ function intentsOf(request: Fields, historyLength: number, fromTools: ReadonlySe
   return [...readings.map((reading) => read(reading)), nested, ...moved, literal];
 }
 
+/** Any text was a goal then, a document too. */
+function remoteIntentsOf(request: Fields): Fields[] {
+  const readings: Fields[] = [JSON.parse(canonical(request, dataOfBriefed)), request];
+  const moved = ({ goal, brief, ...rest }: Fields): Fields => {
+    if (!isFields(brief) || brief.underReview === undefined) return { ...rest, brief, goal: false };
+    return { ...rest, goal: false, brief: { ...brief, task: [brief.task, goal].filter(Boolean).join('\n\n') } };
+  };
+  return [...readings, ...readings.map((reading) => ({ ...reading, goal: false })), ...readings.map(moved)];
+}
+
 /** Calls that differed only in wording are now equal, and are counted in the order in which they ended. */
 function recount(calls: readonly RecordedCall[], before: readonly RecordedCall[]): RecordedCall[] {
   const groups = new Map<string, number[]>();
@@ -83,12 +93,13 @@ function fromVersion1(recording: Recording): Recording {
   const migrated = calls.map((call): RecordedCall => {
     // It did not say which tools have effects, so any may.
     if (call.kind === 'tool') return hasAnswer(call) ? { ...call, effect: {} } : call;
-    if (call.kind !== 'model' || !isFields(call.request)) return call;
-    const forms = [
-      ...new Set(intentsOf(call.request, history.length, fromTools).map((form) => canonical(withoutCredentials(form)))),
-    ];
+    if (call.kind === 'approval' || !isFields(call.request)) return call;
+    const isRemote = call.kind === 'remote';
+    const intents = isRemote ? remoteIntentsOf(call.request) : intentsOf(call.request, history.length, fromTools);
+    const effect = isRemote && isFields(call.result) && call.result.hadSideEffect === true && { effect: {} };
+    const forms = [...new Set(intents.map((form) => canonical(withoutCredentials(form))))];
     const [request, ...also] = forms.map((json) => JSON.parse(json));
-    return { ...call, hash: digest(forms[0] as string), request, ...(also.length > 0 && { also }) };
+    return { ...call, ...effect, hash: digest(forms[0] as string), request, ...(also.length > 0 && { also }) };
   });
   return { ...recording, version: VERSION, origin: 1, calls: recount(migrated, calls) };
 }

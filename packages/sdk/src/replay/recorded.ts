@@ -38,6 +38,8 @@ export interface Performer<T> {
   perform(): Promise<T>;
   /** Of an effect: takes the result that a person says it had. */
   settle?(result: unknown): T;
+  /** Of a remote call, which is known to be an effect only once it has ended. */
+  effect?(): Effect | undefined;
   /** The result as JSON, and back. */
   save(value: T): unknown;
   restore(result: unknown): T;
@@ -157,6 +159,7 @@ export class Place {
     // Outside the `try`: an effect that does not start must leave what is known of an earlier attempt as it is.
     if (effect) checkWanted();
     const work = effect ? await this.#admit(effect, performer) : performer.perform;
+    const effectOf = performer.effect ?? (() => effect);
     let value: T;
     try {
       if (!effect) checkWanted();
@@ -168,17 +171,18 @@ export class Place {
         throw error;
       }
       const ending = signal?.aborted ? { aborted: aborted() } : { error: recordError(error) };
-      await recorder.keep({ ...asked, ...ending, stream: streamed?.(), effect }, performer, false);
+      await recorder.keep({ ...asked, ...ending, stream: streamed?.(), effect: effectOf() }, performer, false);
       throw error;
     }
-    const ending = { result: save(value), aborted: aborted(), stream: streamed?.(value), effect };
+    const ending = { result: save(value), aborted: aborted(), stream: streamed?.(value), effect: effectOf() };
     await recorder.keep({ ...asked, ...ending }, performer, false);
     return value;
   }
 
   async #serve<T>({ call }: Entry, player: Player, performer: Performer<T>): Promise<T> {
     const { recorder, asked } = this;
-    const { scope, names, effect } = this.question;
+    const { scope, names } = this.question;
+    const { effect } = performer.effect ? call : this.question;
     const resuming = player.mode === 'resume';
     // A resumed run is not shown the start of a stream that broke, since its fallback may still answer.
     if (!resuming || !call.error) performer.restream?.(call);

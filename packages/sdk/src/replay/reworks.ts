@@ -12,7 +12,15 @@ interface Entry extends Deed {
   readonly after: number;
 }
 
+/** A call that has run, or has been given the result of an earlier round. */
+export interface Logged extends Deed {
+  readonly path: string;
+  readonly isNew: boolean;
+}
+
 interface Ledger {
+  /** All that the rest is made from, so that it can be made again on another machine. */
+  readonly log: Logged[];
   /** The paths of the effects that have run, in order. */
   readonly ran: string[];
   /** By the role's path and then the call's, both without rounds. */
@@ -50,7 +58,7 @@ export class Repeatable {
     journal: Journal,
     private readonly path: string,
   ) {
-    this.#ledger = ledgers.get(journal) ?? { ran: [], byRole: new Map() };
+    this.#ledger = ledgers.get(journal) ?? { log: [], ran: [], byRole: new Map() };
     ledgers.set(journal, this.#ledger);
     const role = withoutRounds(parentOf(path));
     this.#calls = this.#ledger.byRole.get(role) ?? new Map();
@@ -65,18 +73,31 @@ export class Repeatable {
     const { ran } = this.#ledger;
     const earlier = this.#calls.get(withoutRounds(this.path));
     if (!earlier || ran.slice(earlier.after, seen).some(laterThan(earlier.path, this.path))) return undefined;
-    this.#note(earlier);
+    this.ran(earlier, false);
     return earlier;
   }
 
-  ran(done: Deed): void {
-    this.#ledger.ran.push(this.path);
-    this.#note(done);
-  }
-
-  #note(done: Deed): void {
+  ran(done: Deed, isNew = true): void {
+    if (isNew) this.#ledger.ran.push(this.path);
+    this.#ledger.log.push({ ...done, path: this.path, isNew });
     this.#calls.set(withoutRounds(this.path), { ...done, path: this.path, after: this.#ledger.ran.length });
   }
+}
+
+export const effectLog = (scope: Scope): readonly Logged[] => ledgerOf(scope)?.log ?? [];
+
+/** The part of the log that bears on work in `scope`. Of others' effects, only that they have run. */
+export function earlierRounds(scope: Scope): Logged[] {
+  const [now, always] = [`${scope.path}/`, withoutRounds(`${scope.path}/`)];
+  const isOwn = ({ path }: Logged): boolean => !path.startsWith(now) && withoutRounds(path).startsWith(always);
+  const isLater = effectLog(scope)
+    .filter(isOwn)
+    .map(({ path }) => laterThan(path, now));
+  return effectLog(scope).flatMap((call) => {
+    if (isOwn(call)) return call;
+    const counts = call.isNew && !call.path.startsWith(now) && isLater.some((test) => test(call.path));
+    return counts ? { ...call, args: undefined, result: undefined } : [];
+  });
 }
 
 /** How many effects the run has had. */

@@ -110,10 +110,14 @@ function checkSource(option: 'replay' | 'resume', options: Options): void {
 function checkEffects({ effects, resume }: Options): void {
   if (effects === undefined) return;
   if (!resume) throw refuse('`effects` needs `resume`.');
+  checkEffectAnswers(effects, OWNER);
+}
+
+export function checkEffectAnswers(effects: unknown, owner: string): void {
   const wanted = "{ [id]: { result } } or { [id]: 'run' }";
-  if (!isFields(effects)) throw invalid(OWNER, 'effects', wanted, effects);
+  if (!isFields(effects)) throw invalid(owner, 'effects', wanted, effects);
   for (const answer of Object.values<unknown>(effects)) {
-    if (answer !== 'run' && !(isFields(answer) && 'result' in answer)) throw invalid(OWNER, 'effects', wanted, answer);
+    if (answer !== 'run' && !(isFields(answer) && 'result' in answer)) throw invalid(owner, 'effects', wanted, answer);
   }
 }
 
