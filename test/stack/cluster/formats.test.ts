@@ -1,11 +1,11 @@
-// test/formats/redis-v1.json is what the first release left in Redis. It must never be edited to make this pass.
+// test/formats/redis-v1*.json are what the first release left in Redis. They must never be edited to make this pass.
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { beforeEach, test } from 'node:test';
 import { Queue } from 'bullmq';
-import { ask, Budget, BudgetExceededError, role, run, tool } from 'spancast';
+import { ask, Budget, BudgetExceededError, pipeline, reviewed, role, run, tool } from 'spancast';
 import { redisBudgets, redisRecordings } from 'spancast/redis';
-import { says } from 'spancast/testing';
+import { callsTool, says } from 'spancast/testing';
 import { z } from 'zod';
 import { textOf, useModel } from '../../support/setup.js';
 import { useFleet, useRedis } from './support.js';
@@ -95,10 +95,69 @@ test('a run that waited for an approval goes on from its recording', async (t) =
   assert.match(textOf(model.requests[0]), /Refund my order.*paid/s);
 });
 
+test("a call is of a version that the first release's worker refuses, in a ticket that it takes", async (t) => {
+  const { worker, call } = fleet(t);
+  await worker.ready;
+  await worker.close();
+  await call('greeter').start('Hi', { runId: 'new' });
+  const queue = new Queue('greeter', { connection: redis, prefix: 'spancast:bull' });
+  t.after(() => queue.close());
+  const [{ data }] = await queue.getWaiting();
+  const { version } = JSON.parse(await redis.hget(`spancast:jobs:1:call:${data.key}`, 'call'));
+  assert.deepEqual([data.version, version], [1, 2]);
+});
+
+/** The members of the runs in redis-v1-remote.json, whose callers recorded remote calls. */
+async function useStoredCallers(t) {
+  const stored = JSON.parse(readFileSync(new URL('../../formats/redis-v1-remote.json', import.meta.url), 'utf8'));
+  for (const [key, lines] of Object.entries(stored.lists)) await redis.rpush(key, ...lines);
+  const credits = [];
+  const credit = tool({ name: 'credit', description: 'Credits.', input }, ({ amount }) => credits.push(amount));
+  const own = role({ name: 'clerk', instructions: 'You refund.', tools: [credit, refund] }, (order: string) =>
+    ask(order),
+  );
+  const { call } = useFleet(t, server.url, { clerk: own }, { prefix: 'spancast' });
+  const options = { tenant: 'acme', recordings: redisRecordings(redis) };
+  return { call, credits, options, pending: stored.pending, document: 'A long letter. '.repeat(280) };
+}
+
+test('stored remote calls replay and resume, with the wording and the goals that they had', async (t) => {
+  const { call, options, document } = await useStoredCallers(t);
+  const team = reviewed({ worker: call('greeter', { waitMs: 1 }), reviewer: call('judge', { waitMs: 1 }) });
+  for (const [runId, text] of Object.entries({ reworked: 'Hi', document })) {
+    for (const how of ['replay', 'resume', 'resume', 'replay']) {
+      assert.equal((await run(() => team(text), { ...options, [how]: runId })).output, 'Hello.');
+    }
+  }
+});
+
+test('a stored remote call that waited for an approval goes on from its job', async (t) => {
+  const { call, options, document, pending, credits } = await useStoredCallers(t);
+  for (const [resume, body] of Object.entries({
+    waiting: () => pipeline([call('clerk')])('A7'),
+    'waiting-document': () => pipeline([() => 'A7', call('clerk')])(document),
+  })) {
+    const model = useModel(['Refunded.']);
+    const { output } = await run(body, { ...options, resume, approvals: { [pending[resume]]: true } });
+    assert.deepEqual([output, credits], ['Refunded.', []]);
+    assert.match(textOf(model.requests[0]), /credited.*paid/s);
+  }
+});
+
+test("a stored remote call's effect is not repeated by a resume that has drifted", async (t) => {
+  const { call, options, credits } = await useStoredCallers(t);
+  useModel([callsTool('credit', { amount: 5 })]);
+  await assert.rejects(
+    run(() => call('clerk')('A7, today'), { ...options, resume: 'credited' }),
+    { code: 'RESUME_DIVERGED' },
+  );
+  assert.deepEqual(credits, []);
+});
+
 test('a call or a result of a later release is refused, with the fix', async (t) => {
   for (const [key, fields] of Object.entries(sample.hashes)) {
     const field = fields.result ? 'result' : 'call';
-    if (fields[field]) await redis.hset(key, field, fields[field].replace('"version":1', '"version":2'));
+    if (fields[field]) await redis.hset(key, field, fields[field].replace('"version":1', '"version":3'));
   }
   await queueTickets();
   const there = fleet(t).call('greeter');

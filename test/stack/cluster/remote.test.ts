@@ -23,6 +23,7 @@ import {
   parallel,
   pipeline,
   planned,
+  retentionReviewer,
   retry,
   reviewed,
   role,
@@ -38,7 +39,7 @@ import { redisBudgets } from 'spancast/redis';
 import { callsTool, fails, says, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
 import { recordEachTest, textOf, useModel } from '../../support/setup.js';
-import { aborted, everythingIn, until, useFleet, useRedis } from './support.js';
+import { aborted, everythingIn, leftBy, until, useFleet, useRedis } from './support.js';
 
 const { server, redis } = await useRedis();
 const spans = recordEachTest();
@@ -397,6 +398,121 @@ test("neither side's API key enters Redis", async (t) => {
   await until(() => commands.includes('the end'));
   assert.match(commands, /Your key is \[api key\]/);
   assert.doesNotMatch(commands + (await everythingIn(redis)), /sk-\w+-0123456789/);
+});
+
+test('a placeholder key is ordinary data, and a short real one is not', async (t) => {
+  const echo = useFleet(t, server.url, { echo: (text: string) => text }).call('echo');
+  const send = (apiKey: string) => run(() => echo(apiKey), { client: new OpenAI({ apiKey }) });
+  assert.equal((await send('sk-no-key-required')).output, 'sk-no-key-required');
+  await assert.rejects(send('sk-8f3a9c21'), { code: 'KEY_IN_INPUT' });
+});
+
+test("links and a Model are never left behind in silence, and the worker's own links apply", async (t) => {
+  const model = useModel(() => 'Text.');
+  const there = useFleet(t, server.url, { writer }).call('writer');
+  const mask = { model: (call, next) => next({ ...call, messages: [{ role: 'user', content: 'masked' }] }) };
+  const own = { name: 'own', generate: async () => ({ text: 'Own.' }) };
+  for (const settings of [{ use: [mask] }, { model: own }]) {
+    for (const attempt of [
+      () => run(() => there('secret'), settings),
+      () => pipeline([there], settings)('secret'),
+      () => there.start('secret', settings),
+    ]) {
+      await assert.rejects(attempt, { code: 'SETTING_NOT_SHARED', message: /"writer".*configure/ });
+    }
+  }
+  assert.equal(model.requests.length, 0);
+  configure({ use: [mask] });
+  await run(() => there('secret'), { use: [mask], fallback: [{ model: own }] });
+  assert.deepEqual(model.requests.map(textOf), ['masked']);
+});
+
+test('a worker with no links refuses the job of a caller whose configure() has some', async (t) => {
+  let isBusy = false;
+  const slow = useFleet(t, server.url, { slow: () => (isBusy = true) && aborted() }, { concurrency: 1 }).call('slow');
+  const first = await slow.start('x');
+  await until(() => isBusy);
+  configure({ use: [{ tool: (call, next) => next(call) }] });
+  const second = await slow.start('x');
+  configure({ use: [] });
+  await slow.cancel(first.runId);
+  await assert.rejects(slow.collect(second.runId), { code: 'SETTING_NOT_SHARED', message: /tool link/ });
+});
+
+test("Spancast's own words are in no key, whichever side has said them", async (t) => {
+  const retention = retentionReviewer();
+  const { call, prefix } = useFleet(t, server.url, { writer, retention });
+  for (const reviewer of [retention, call('retention'), (text) => ({ passed: text !== 'No.' })]) {
+    useModel(['No.', fails(400)]);
+    const recordings = memoryRecordings();
+    const team = reviewed({ worker: call('writer'), reviewer });
+    await assert.rejects(
+      run(() => team('Explain tides and currents'), { recordings, runId: 'r' }),
+      ModelError,
+    );
+    const jobs = await Promise.all(
+      (await redis.keys(`${prefix}:jobs:1:lines:*`)).map((key) => redis.lrange(key, 0, -1)),
+    );
+    const calls = [...(await recordings.read('r')), ...jobs.flat()].flatMap((line) => JSON.parse(line).call ?? []);
+    const reworks = calls.filter(({ path }) => path.includes('#2'));
+    assert.deepEqual(new Set(reworks.map(({ kind }) => kind)), new Set(['remote', 'model']));
+    assert.doesNotMatch(JSON.stringify(reworks.map(({ request }) => request)), /leaves out|no comment/);
+  }
+});
+
+test("a ready reviewer's comment shows a worker's model nothing of an input that was kept from it", async (t) => {
+  const model = useModel(() => 'No.');
+  const far = useFleet(t, server.url, { writer }).call('writer');
+  const team = reviewed({ worker: pipeline([() => 'masked', far]), reviewer: retentionReviewer(), maxReworks: 1 });
+  for (const input of ['Pay Zanzibar 4711', 'Pay Zanzibar 4711. '.repeat(300)])
+    await assert.rejects(team(input), { code: 'EXHAUSTED' });
+  assert.equal(model.requests.length, 4);
+  assert.doesNotMatch(JSON.stringify(model.requests), /zanzibar|4711/i);
+});
+
+test('what workers have spent of a literal budget counts in a resume, also where their caller had died', async (t) => {
+  useModel(() => says('Text.', { usage: { inputTokens: 10, outputTokens: 290 } }));
+  let [tries, isDead] = [0, false];
+  const spend = async (count: number) => {
+    for (let n = 0; n < count; n++) await writer(`Topic ${n}`);
+  };
+  const long = async () => {
+    const isFirst = ++tries === 1;
+    await until(() => isDead);
+    await spend(isFirst ? 3 : 5);
+    if (isFirst && ++tries) await aborted();
+  };
+  const { call } = useFleet(t, server.url, { spend, long });
+  const budgeted = () => ({
+    recordings: memoryRecordings(),
+    runId: 'r',
+    resume: true,
+    budget: { tokens: 1150 },
+    maxTokens: 290,
+  });
+  const overspent = BudgetExceededError;
+
+  const failing = budgeted();
+  await assert.rejects(
+    run(() => call('spend')(3).then(() => assert.fail('After the job.')), failing),
+    /After the job/,
+  );
+  await assert.rejects(
+    run(() => call('spend')(3).then(() => spend(2)), failing),
+    overspent,
+  );
+
+  const dying = budgeted();
+  const first = run(() => call('long')('x'), dying).catch(() => {});
+  await until(() => tries === 1);
+  const recordings = await leftBy(dying);
+  isDead = true;
+  await until(() => tries === 2);
+  await assert.rejects(
+    run(() => call('long')('x'), { ...dying, recordings }),
+    overspent,
+  );
+  await first;
 });
 
 test('a call that succeeded leaves none of its data in Redis', async (t) => {

@@ -44,12 +44,28 @@ test('starting an id again starts nothing, and an id belongs to its input and it
   assert.equal((await withScope({ tenant: 'acme' }, () => there.collect(first.runId))).output, 'Once.');
   assert.equal(model.requests.length, 1);
   await assert.rejects(there.start('y', options), { code: 'RUN_ID_TAKEN' });
-  await assert.rejects(there.start('x', { ...options, tenant: 'other' }), { code: 'RUN_ID_TAKEN' });
   await assert.rejects(
     withScope({ tenant: 'other' }, () => there.collect(first.runId)),
     { code: 'RUN_NOT_FOUND' },
   );
   await assert.rejects(there.collect('never'), { code: 'RUN_NOT_FOUND' });
+});
+
+test('two tenants start one id, and each finds its own run', async (t) => {
+  const begun = [];
+  const there = useFleet(t, server.url, { echo: (text: string) => begun.push(text) && text }).call('echo');
+  const tenants = ['a', 'b', 'c'];
+  const startAll = () => Promise.all(tenants.map((tenant) => there.start(`of ${tenant}`, { runId: '7', tenant })));
+  assert.deepEqual(await startAll(), await startAll());
+  for (const tenant of tenants) {
+    assert.equal((await withScope({ tenant }, () => there.collect('7'))).output, `of ${tenant}`);
+  }
+  assert.equal(begun.length, 3);
+  for (const method of [there.collect, there.status, there.cancel, there.resume]) {
+    await assert.rejects(method('7'), { code: 'TENANT_REQUIRED' });
+  }
+  await there.start('of nobody', { runId: '7' });
+  assert.equal((await there.collect('7')).output, 'of nobody');
 });
 
 test("a started run outlives its starter's signal, can be cancelled, and resumes from where it was", async (t) => {

@@ -1,5 +1,5 @@
 // Where calls stand in Redis, format 1. BullMQ queues a ticket for each, and moves it when a worker dies.
-//   {prefix}:jobs:1:call:{key}   a hash: call, job, tenant, keepMs, then attempt, note:{id}, reply:{id}, cancel and result
+//   {prefix}:jobs:1:call:{key}   a hash: call, job, tenant, keepMs, then shared, attempt, note:{id}, reply:{id}, cancel and result
 //   {prefix}:jobs:1:lines:{key}  a list: the recording that the job resumes from
 //   {prefix}:jobs:1:served       a sorted set of names, scored by when their workers count as gone
 //   {prefix}:jobs:1:served:{name}  the same of one name's workers, so that one that leaves knows whether it is the last
@@ -94,6 +94,13 @@ end
 keep()
 return standing`);
 
+// Then the line that says that an effect starts. A job that is cancelled starts none.
+const startEffect = orderedScript<Standing>(`${KEEP}${STANDING}
+if standing ~= 'ours' then return standing end
+redis.call('RPUSH', KEYS[2], ARGV[3])
+keep()
+return standing`);
+
 // KEYS: the names, then each name's workers. ARGV: the worker, how long it counts as there, then each name.
 // Ordered, or a worker's last announcement could overtake its withdrawal.
 const announce = orderedScript<null>(`${LUA_NOW}
@@ -111,6 +118,7 @@ for i = 2, #KEYS do
 end`);
 
 const served = script<string[]>(`${LUA_NOW} return redis.call('ZRANGEBYSCORE', KEYS[1], now, '+inf')`);
+const share = script<null>(`if redis.call('EXISTS', KEYS[1]) == 1 then redis.call('HSET', KEYS[1], 'shared', 1) end`);
 const callOf = script<string | null>(`return redis.call('HGET', KEYS[1], 'call')`);
 const linesOf = script<string[]>(`return redis.call('LRANGE', KEYS[2], 0, -1)`);
 
@@ -146,6 +154,8 @@ export interface CallState {
   /** Undefined where Redis has no such call. */
   readonly job: string | undefined;
   readonly tenant: string | undefined;
+  /** Of a started run: whether another tenant has one with the same id. */
+  readonly isShared: boolean;
   readonly begun: boolean;
   /** Whether BullMQ has its job, and whether a worker serves its name. */
   readonly queued: boolean;
@@ -186,10 +196,11 @@ export class Board {
     const args = [name, `${this.queuePrefix}:${name}:`, Number(withNotes)];
     const [isServed, queued, flat] = await look(this.client, [this.channelOf(key), `${this.#base}:served`], args);
     const pairs = pairsOf(flat);
-    const { job, tenant, attempt, result } = Object.fromEntries(pairs);
+    const { job, tenant, shared, attempt, result } = Object.fromEntries(pairs);
     return {
       job,
       tenant: tenantOf(tenant),
+      isShared: shared !== undefined,
       begun: attempt !== undefined,
       queued: queued === 1,
       served: isServed === 1,
@@ -206,6 +217,10 @@ export class Board {
 
   remove(key: string, job: string, withRecording: boolean): Promise<unknown> {
     return remove(this.client, this.#keys(key), [job, Number(withRecording)]);
+  }
+
+  markShared(key: string): Promise<unknown> {
+    return share(this.client, this.#keys(key));
   }
 
   call(key: string): Promise<string | null> {
@@ -242,6 +257,10 @@ export class Board {
 
   write({ key, job, number }: Attempt, notes: readonly string[], line = '', result = ''): Promise<Standing> {
     return write(this.client, this.#keys(key), [job, number, line, result, ...notes]);
+  }
+
+  startEffect({ key, job, number }: Attempt, line: string): Promise<Standing> {
+    return startEffect(this.client, this.#keys(key), [job, number, line]);
   }
 
   #keys(key: string): string[] {

@@ -14,6 +14,7 @@ import {
   ATTR,
   abortError,
   addServers,
+  admitApart,
   askFor,
   book,
   canonical,
@@ -21,6 +22,8 @@ import {
   decode,
   deliverAlert,
   digest,
+  earlierRounds,
+  encode,
   ensureRecorder,
   idempotencyKey,
   journalOf,
@@ -28,33 +31,32 @@ import {
   markSideEffect,
   markSpent,
   nextReplyId,
+  noteSpending,
   Place,
   pathIn,
   recorderOf,
+  said,
   throwIfAborted,
   toText,
+  UnsettledEffectError,
   unlessAborted,
+  withoutCredentials,
 } from '../../../sdk/src/internal.js';
 import type { CallState } from './board.js';
 import { carryBriefing, carryScope, carryTrace } from './carry-scope.js';
+import { Effects, type Ids } from './effects.js';
 import { rebuildError } from './errors.js';
-import { type Call, type Letter, type News, type Result, VERSION } from './format.js';
+import { CALL_VERSION, type Call, type Letter, type News, type Result } from './format.js';
 import { Courier, repost } from './mail.js';
 import { withoutKeys } from './payload.js';
+import { carryDeeds, learnDeeds } from './rounds.js';
 import { type Route, type RouteSettings, STOP_MS, type Watch } from './route.js';
+import { sayingsIn, withoutWording } from './wording.js';
 
 /** What a recording keeps of a call that succeeded. */
-interface Saved {
+interface Saved extends Pick<Result, 'degraded' | 'hadSideEffect' | 'sentTo' | 'effects' | 'deeds' | 'sayings'> {
   readonly value: { readonly output?: unknown };
-  readonly degraded?: boolean;
-  readonly hadSideEffect?: boolean;
-  readonly sentTo?: Result['sentTo'];
   readonly letters?: readonly Letter[];
-}
-
-interface Ids {
-  readonly key: string;
-  readonly workId: string;
 }
 
 /** The jobs of one call: more than one if it stops for approvals that the caller can give. */
@@ -71,6 +73,7 @@ class Jobs {
     private readonly input: unknown,
     private readonly ids: Ids,
     private readonly courier: Courier | undefined,
+    private readonly effects: Effects | undefined,
   ) {
     this.#run = span.spec.scope.run as RunState;
   }
@@ -84,14 +87,19 @@ class Jobs {
     const unanswered = new Map<string, unknown>();
     for (let again = resuming; ; again = true) {
       const result = await this.#inTurn(() => this.#send(again, approvals));
-      const { output, error, pending, degraded, hadSideEffect, sentTo } = result;
+      const { output, error, pending, degraded, hadSideEffect, sentTo, deeds, sayings } = result;
       if (this.courier?.refusal) throw this.courier.refusal.error;
       if (error) {
         const thrown = rebuildError(error, this.route.settings.classes, this.#run.traceId);
         if (result.spent) markSpent(this.#scope, thrown);
-        throw thrown;
+        learnDeeds(this.#scope, deeds);
+        // It stops this run as it has stopped the worker's, even if the program catches it.
+        throw thrown instanceof UnsettledEffectError ? ensureRecorder(journalOf(this.#scope)).halt(thrown) : thrown;
       }
-      if (!pending) return { value: { output }, degraded, hadSideEffect, sentTo, letters: this.courier?.letters };
+      if (!pending) {
+        const [effects, letters] = [this.effects?.claim(result), this.courier?.letters];
+        return { value: { output }, degraded, hadSideEffect, sentTo, letters, effects, deeds, sayings };
+      }
       const asked = (decode(pending) as ApprovalRequest[]).filter(({ id }) => !unanswered.has(id));
       await Promise.all(asked.map((request) => this.#ask(request, approvals, unanswered)));
       // An answer goes to the worker even if others are missing, so that nobody is asked twice.
@@ -132,18 +140,24 @@ class Jobs {
     const { route, input } = this;
     const { key, workId } = this.ids;
     const scope = this.#scope;
+    const carried = carryScope(scope, await route.prepare(scope));
+    const answers = recorderOf(scope)?.guard?.answers;
     const call: Call = {
-      version: VERSION,
+      version: CALL_VERSION,
       input,
       runId: this.#run.runId,
       workId,
       parent: carryTrace(this.#run.traceId),
-      scope: carryScope(scope, await route.prepare(scope)),
+      scope: carried,
       approvals,
+      effects: answers && encode(answers).value,
+      deeds: carryDeeds(earlierRounds(scope)),
+      sayings: sayingsIn([input, carried.brief]),
       maxBytes: route.settings.maxBytes,
       streaming: this.#run.emit !== undefined,
       mail: this.courier !== undefined,
     };
+    route.checkSize(call);
     const job = randomUUID();
     this.span.set({ [ATTR.messagingId]: job });
     const watch = route.watch(key, (news) => {
@@ -153,7 +167,12 @@ class Jobs {
     const onNotes = this.courier && ((notes: readonly News[]): void => this.#hearAll(notes, job));
     try {
       await unlessAborted(watch.ready, scope.signal);
-      await route.send(call, scope, { key, job, how: resume ? 'resume' : 'afresh' });
+      await this.effects?.start(route);
+      await route.send({ ...call, earlier: this.effects?.earlier }, scope, {
+        key,
+        job,
+        how: resume ? 'resume' : 'afresh',
+      });
       const state = await watch.ended({ key, job, signal: scope.signal, onNotes }).catch(async (error) => {
         await this.#stop(job, watch);
         throw scope.signal?.aborted ? abortError(scope.signal) : error;
@@ -163,6 +182,7 @@ class Jobs {
       return state.result as Result;
     } finally {
       watch.stop();
+      if (recorderOf(scope)) await route.tidy(noteSpending(scope.budgets));
     }
   }
 
@@ -180,9 +200,11 @@ class Jobs {
     if (state?.job !== job || !state.result) markSideEffect(this.#scope);
   }
 
-  #settle({ job, notes, result }: CallState): void {
+  #settle(state: CallState): void {
+    const { job, notes, result } = state;
     this.#hearAll(notes, job as string);
-    this.#latest = job;
+    this.effects?.learn(state, this.#latest === undefined);
+    this.#latest = result && job;
     if (result?.hadSideEffect) markSideEffect(this.#scope);
     for (let step = this.#scope.step; step; step = step.parent) step.toolCalls += result?.toolCalls ?? 0;
   }
@@ -227,6 +249,22 @@ function learnSent({ inputs }: Scope, given: unknown, sentTo: NonNullable<Result
   }
 }
 
+/**
+ * Version 1 left no trace of an unfinished call in the caller's recording, and keyed its job on the briefing as it was
+ * worded, in which a document was a goal too.
+ */
+async function firstVersionKey(
+  route: Route,
+  scope: Scope,
+  request: object,
+  keyFor: (request: unknown) => string,
+): Promise<string | undefined> {
+  for (const form of [request, { ...request, goal: scope.goal ?? scope.inputs[0]?.text() }]) {
+    if ((await route.lines(keyFor(form))).length > 0) return keyFor(form);
+  }
+  return undefined;
+}
+
 /** `open` is not called in a replay, which so needs no Redis. */
 export async function callRemote(
   { name, classes, maxBytes }: RouteSettings,
@@ -239,26 +277,40 @@ export async function callRemote(
   const journal = journalOf(scope);
   const recorder = recorderOf(scope);
   const player = recorder?.player;
-  const request = { name, input, ...carryBriefing(scope) };
+  const asWorded = { name, input, ...carryBriefing(scope) };
+  const request = withoutCredentials(withoutWording(asWorded));
   const hash = digest(canonical(request));
-  const claim = claimEffect(journal, scope.path, digest(canonical({ name, input })));
+  const claim = claimEffect(journal, scope.path, digest(canonical({ name, input: withoutWording(input) })));
   const path = pathIn(journal, claim.path);
   // Neither id is random, so that a caller that is resumed finds the job's recording and its tools keep their keys.
-  const key = digest(JSON.stringify([journal.runId, scope.tenant, path, hash]));
-  const workId = idempotencyKey(scope, claim);
+  const keyFor = (form: unknown): string =>
+    digest(JSON.stringify([journal.runId, scope.tenant, path, digest(canonical(form))]));
+  const ids = { key: keyFor(request), workId: idempotencyKey(scope, claim) };
+  const place = recorder && new Place(recorder, { kind: 'remote', scope, hash, request, names: [name] });
+  const effects = place && new Effects(recorder, place.asked, scope, name, ids);
+  const resuming = player?.mode === 'resume';
   let jobs: Jobs | undefined;
   const perform = async (): Promise<Saved> => {
-    jobs = new Jobs(await open(), span, input, { key, workId }, mail && new Courier(mail, maxBytes));
-    return jobs.perform(player?.mode === 'resume');
+    const given = await admitApart({ scope, name, args: input });
+    if (given) return { value: { output: given.result } };
+    await effects?.find();
+    const route = await open();
+    const oldKey = resuming && player.recording.origin === 1 && (await firstVersionKey(route, scope, asWorded, keyFor));
+    if (effects && oldKey) effects.ids = { ...effects.ids, key: oldKey };
+    jobs = new Jobs(route, span, input, effects?.ids ?? ids, mail && new Courier(mail, maxBytes), effects);
+    return jobs.perform(resuming);
   };
   try {
-    const place = recorder && new Place(recorder, { kind: 'remote', scope, hash, request, names: [name] });
     const restore = (result: unknown): Saved => structuredClone(result as Saved);
-    const saved = await (place?.fill<Saved>({ span, perform, save: restore, restore, errorClasses: classes }) ??
-      perform());
+    const effect = (): Effects['effect'] => effects?.effect;
+    const performer = { span, perform, effect, save: restore, restore, errorClasses: classes };
+    const saved = await (place?.fill<Saved>(performer) ?? perform());
+    effects?.settle();
     jobs?.release(true);
     if (mail && !jobs) await repost(saved.letters ?? [], mail);
     learnSent(scope, input, saved.sentTo ?? []);
+    learnDeeds(scope, saved.deeds);
+    for (const saying of saved.sayings ?? []) said(saying);
     if (saved.degraded) markDegraded(scope);
     if (saved.hadSideEffect) markSideEffect(scope);
     return saved.value.output;

@@ -4,14 +4,17 @@ import { context, createTraceState, type SpanContext, TraceFlags, trace } from '
 import type { ModelSettings, RetryOptions } from '../../../sdk/src/internal.js';
 import {
   briefForCallee,
+  ConfigError,
+  config,
   decode,
   EMPTY_SCOPE,
   encode,
   type RetryState,
   revealed,
   type Scope,
+  worded,
 } from '../../../sdk/src/internal.js';
-import type { CarriedBudget, CarriedInput, CarriedScope, TraceParent } from './format.js';
+import type { CarriedBudget, CarriedInput, CarriedScope, LinkKind, TraceParent } from './format.js';
 
 /** Some gateways take a provider's key in the request's body. */
 const CREDENTIAL = /api.?key|access.?(key|token)|authorization|secret|password|credential/i;
@@ -23,10 +26,36 @@ function withoutCredentials<T>(params: T): T {
   return params && JSON.parse(JSON.stringify(params, keep));
 }
 
-function carrySettings({ client, model, api, params, fallback, ...others }: ModelSettings): ModelSettings {
-  // A client cannot cross, and what was meant for its server means nothing to the worker's.
-  if (client) return others;
-  const portable = fallback?.filter((one) => !one.client);
+const configuredLinks = (): LinkKind[] =>
+  (['model', 'tool'] as const).filter((kind) => config().use?.some((link) => link[kind]));
+
+const notShared = (message: string): ConfigError => new ConfigError('SETTING_NOT_SHARED', message);
+
+/** Code cannot cross, and a link may be a mask or an allow-list. What `configure()` has is left to the worker's. */
+export function checkPortable({ settings: { use = [], model } }: Scope, name: string): void {
+  const refuse = (what: string): ConfigError =>
+    notShared(
+      `A run or topology around the remote member "${name}" has ${what}, which cannot cross to a worker. Put that in ` +
+        'configure() on both sides, or set it on the members themselves.',
+    );
+  if (use.some((link) => !config().use?.includes(link))) throw refuse('links in `use`');
+  if (typeof model === 'object' && model !== config().model) throw refuse('a Model object as its `model`');
+}
+
+/** On the worker. It cannot tell whether its links are the caller's, only that it has none. */
+export function checkLinks({ links = [] }: CarriedScope, name: string): void {
+  const missing = links.find((kind) => !configuredLinks().includes(kind));
+  if (!missing) return;
+  throw notShared(
+    `The caller of "${name}" has a ${missing} link in configure({ use }), and the worker has none, so the job would run ` +
+      'without it. Give the worker the same links in its own configure().',
+  );
+}
+
+function carrySettings({ client, model, api, params, fallback, use: _use, ...others }: ModelSettings): ModelSettings {
+  // A client or a Model cannot cross, and what was meant for its server means nothing to the worker's.
+  if (client || typeof model === 'object') return others;
+  const portable = fallback?.filter((one) => !one.client && typeof one.model !== 'object');
   return {
     ...others,
     model,
@@ -59,9 +88,11 @@ export function carryBriefing(scope: Scope): Pick<CarriedScope, 'goal' | 'histor
 
 /** Only the texts that a prompt may gain cross. The others keep their places. */
 function carryInputs({ inputs, goal, brief }: Scope): CarriedInput[] {
+  // A comment that quotes an input is shown only to a server that has that input.
+  const judged = [brief?.input, worded(brief?.feedback ?? '').quotes].filter((text) => text !== undefined);
   return inputs.map(({ text, isGoal, held, sentTo }) => {
     const infers = isGoal && goal === undefined;
-    const needed = infers || (brief?.input !== undefined && brief.input === text());
+    const needed = infers || judged.some((one) => one === text());
     return { text: needed ? text() : undefined, isGoal: infers, held, sentTo };
   });
 }
@@ -76,6 +107,8 @@ export function carryScope(scope: Scope, budgets: readonly CarriedBudget[]): Car
     inputs: carryInputs(scope),
     awaits: scope.awaits,
     voice: scope.voice,
+    trial: scope.trial,
+    links: configuredLinks(),
     settings: carrySettings(scope.settings),
     retry: carryRetry(scope.retry),
     budgets,
@@ -90,10 +123,10 @@ export function carryScope(scope: Scope, budgets: readonly CarriedBudget[]): Car
 /** All but the books and the budgets. */
 export function restoreScope(carried: CarriedScope): Scope {
   const { tenant, conversationId, attributes, goal, settings, deadline, purpose, path, depth, final } = carried;
-  const { inputs = [], awaits = [], voice = '' } = carried;
+  const { inputs = [], awaits = [], voice = '', trial } = carried;
   return {
     ...EMPTY_SCOPE,
-    ...{ tenant, conversationId, attributes, settings, purpose, path, depth, final, awaits, voice },
+    ...{ tenant, conversationId, attributes, settings, purpose, path, depth, final, awaits, voice, trial },
     goal: inputs.some(({ isGoal }) => isGoal) ? undefined : goal,
     inputs: inputs.map((input) => ({ ...input, text: () => input.text })),
     history: decode(carried.history) as Scope['history'],

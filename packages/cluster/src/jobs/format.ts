@@ -1,4 +1,5 @@
-// What a caller and a worker tell each other through Redis. Both may be of other releases, so fields are only added.
+// What a caller and a worker tell each other through Redis. Both may be of other releases, so fields are only added,
+// and one that the reader must not ignore takes a new version.
 import type { Attributes } from '@opentelemetry/api';
 import type {
   Approval,
@@ -6,17 +7,30 @@ import type {
   BudgetDescription,
   Deadline,
   InnerEvent,
+  Logged,
   MailOptions,
   ModelSettings,
   Purpose,
+  RecordedCall,
   RecordedError,
+  Recording,
   RetryOptions,
+  Scope,
   UsageEvent,
+  Worded,
 } from '../../../sdk/src/internal.js';
 import { checkVersion } from '../../../sdk/src/internal.js';
 import type { StoreSettings } from '../stores/budgets.js';
 
+/** Of tickets and results. */
 export const VERSION = 1;
+/** A worker of version 1 would run a trial's effects and repeat earlier ones, so it must refuse today's calls. */
+export const CALL_VERSION = 2;
+
+export type LinkKind = 'model' | 'tool';
+
+/** A call in a job's recording. `from` is the key of the caller's earlier call that it was taken over from. */
+export type JobEffect = RecordedCall & { readonly from?: string };
 
 /** The data of a BullMQ job: where the call is. */
 export interface Ticket {
@@ -36,7 +50,6 @@ export interface CarriedBudget {
   readonly store: StoreSettings;
 }
 
-/** The part of a scope that crosses. */
 /** The inferred goal, or a reviewer's input, with the servers that have been sent it. */
 export interface CarriedInput {
   readonly text?: string;
@@ -45,6 +58,7 @@ export interface CarriedInput {
   readonly sentTo: readonly string[];
 }
 
+/** The part of a scope that crosses. The fields from `inputs` on came with version 2. */
 export interface CarriedScope {
   readonly tenant?: string;
   readonly conversationId?: string;
@@ -64,6 +78,9 @@ export interface CarriedScope {
   readonly inputs?: readonly CarriedInput[];
   readonly awaits?: readonly string[];
   readonly voice?: string;
+  readonly trial?: Scope['trial'];
+  /** The kinds of link that the caller's `configure()` has. */
+  readonly links?: readonly LinkKind[];
 }
 
 export interface Call {
@@ -75,6 +92,14 @@ export interface Call {
   readonly parent: TraceParent;
   readonly scope: CarriedScope;
   readonly approvals?: Readonly<Record<string, Approval>>;
+  /** A person's answers about effects, encoded as a recording's values are. */
+  readonly effects?: unknown;
+  /** The effects of the caller's earlier attempts that this call could repeat. */
+  readonly earlier?: Recording;
+  /** What tools have done in the earlier rounds of this task. */
+  readonly deeds?: readonly Logged[];
+  /** The texts in the input and the briefing that Spancast has worded. */
+  readonly sayings?: readonly Worded[];
   readonly maxBytes: number;
   /** Whether it is a run of its own, for which nobody waits. */
   readonly detached?: boolean;
@@ -103,6 +128,11 @@ export interface Result {
   /** Whether the caller's `@Retry` must not run this again: a tool has had an effect, or the error has had its attempts. */
   readonly hadSideEffect?: boolean;
   readonly spent?: boolean;
+  /** For a caller that waits: the effects in the job's recording, and what its tools have done in this round. */
+  readonly effects?: readonly JobEffect[];
+  readonly deeds?: readonly Logged[];
+  /** The texts in the output that Spancast has worded. */
+  readonly sayings?: readonly Worded[];
 }
 
 /** What an agent of a network posts. A job that has moved gives its letters the same numbers again. */
@@ -129,8 +159,10 @@ export interface News extends Note {
   readonly event?: InnerEvent;
 }
 
-export function parse<T extends { readonly version: number }>(text: string, what: string): T {
+export function parse<T extends { readonly version: number }>(text: string, what: string, newest = VERSION): T {
   const value = JSON.parse(text) as T;
-  checkVersion(value?.version, what, VERSION);
+  checkVersion(value?.version, what, newest);
   return value;
 }
+
+export const parseCall = (text: string, what: string): Call => parse<Call>(text, what, CALL_VERSION);

@@ -1,12 +1,10 @@
 // What may be written to Redis: plain JSON, of bounded size, with no API key in it.
 
 import type { Scope } from '../../../sdk/src/internal.js';
-import { ConfigError, config, shorten } from '../../../sdk/src/internal.js';
+import { ConfigError, config, keepSecret, shorten } from '../../../sdk/src/internal.js';
 import { RemoteError } from './errors.js';
 
 const MAX_DEPTH = 200;
-/** A shorter key is a placeholder, such as `lm-studio`, that ordinary data may hold. */
-const MIN_KEY_LENGTH = 16;
 
 export function tooLarge(what: string, maxBytes: number): RemoteError {
   return new RemoteError(
@@ -55,12 +53,13 @@ export function checkJson(root: unknown, what: string, maxBytes: number): void {
   visit(root);
 }
 
-/** The API keys that this process is known to hold, as they would stand in JSON. */
+/** The API keys that this process is known to hold, as they would stand in JSON. A placeholder is none. */
 function keysIn({ run, settings, role }: Scope): string[] {
   const clients = [settings, role?.settings, config()].flatMap((one) => [one, ...(one?.fallback ?? [])]);
-  return [...(run?.secrets ?? []), process.env.OPENAI_API_KEY?.trim(), ...clients.map((one) => one?.client?.apiKey)]
-    .filter((key) => typeof key === 'string' && key.length >= MIN_KEY_LENGTH)
-    .map((key) => JSON.stringify(key).slice(1, -1));
+  const keys = [...(run?.secrets ?? [])];
+  keepSecret(keys, process.env.OPENAI_API_KEY?.trim());
+  for (const one of clients) keepSecret(keys, one?.client?.apiKey);
+  return keys.map((key) => JSON.stringify(key).slice(1, -1));
 }
 
 export function withoutKeys(json: string, scope: Scope): string {

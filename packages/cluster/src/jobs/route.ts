@@ -5,6 +5,7 @@ import { AbortError, sleep, unlessAborted } from '../../../sdk/src/internal.js';
 import { storeOn, storeSettings } from '../stores/budgets.js';
 import { Board, type CallState, type Posted, type Posting } from './board.js';
 import { carryBudgets } from './carry-budgets.js';
+import { checkPortable } from './carry-scope.js';
 import { LOOK } from './channels.js';
 import { carryError, RemoteError } from './errors.js';
 import { type Call, type CarriedBudget, type News, type Ticket, VERSION } from './format.js';
@@ -61,9 +62,14 @@ export class Route {
     return this.ask((board) => board.look(this.settings.name, key, withNotes), timeoutMs);
   }
 
+  lines(key: string): Promise<string[]> {
+    return this.ask((board) => board.lines(key));
+  }
+
   /** Resolves once a worker serves the name, with the budgets of `scope` ready to cross. */
   async prepare(scope: Scope): Promise<CarriedBudget[]> {
     const { name, prefix, waitMs, outageMs } = this.settings;
+    checkPortable(scope, name);
     const giveUpAt = performance.now() + waitMs;
     const left = (): number => Math.max(0, Math.ceil(giveUpAt - performance.now()));
     for (let leftMs = waitMs; ; leftMs = left()) {
@@ -84,11 +90,17 @@ export class Route {
     return carryBudgets(scope, storeOn(this.link.client, storeSettings({ prefix, timeoutMs: outageMs })));
   }
 
+  /** What Spancast adds of earlier effects does not count, since the caller could not make that smaller. */
+  checkSize({ earlier: _earlier, deeds: _deeds, sayings: _sayings, ...call }: Call): void {
+    const { name, maxBytes } = this.settings;
+    if (Buffer.byteLength(JSON.stringify(call)) <= maxBytes) return;
+    throw tooLarge(`The input of "${name}", with its briefing,`, maxBytes);
+  }
+
   /** Puts the call on the board, and its ticket in the queue. */
   async send(call: Call, scope: Scope, where: Pick<Posting, 'key' | 'job' | 'how'>): Promise<Posted> {
-    const { name, keepMs, maxBytes } = this.settings;
+    const { name, keepMs } = this.settings;
     const json = withoutKeys(JSON.stringify(call), scope);
-    if (Buffer.byteLength(json) > maxBytes) throw tooLarge(`The input of "${name}", with its briefing,`, maxBytes);
     const ticket: Ticket = { version: VERSION, key: where.key };
     try {
       const posted = await this.ask((board) => board.post({ ...where, call: json, tenant: call.scope.tenant, keepMs }));

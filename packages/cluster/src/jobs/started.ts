@@ -2,19 +2,22 @@
 
 import { randomUUID } from 'node:crypto';
 import { context, ROOT_CONTEXT } from '@opentelemetry/api';
-import type { Approval, ApprovalRequest, Recording, RunResult } from '../../../sdk/src/internal.js';
+import type { Approval, ApprovalRequest, EffectAnswer, Recording, RunResult } from '../../../sdk/src/internal.js';
 import {
   AbortError,
   ApprovalRequiredError,
   ATTR,
   applyScopeOptions,
+  assemble,
   bounded,
   ConfigError,
+  checkEffectAnswers,
   checkScopeOptions,
   configuredLimits,
   currentScope,
   decode,
   digest,
+  encode,
   expectKnown,
   expectNumber,
   expectText,
@@ -25,17 +28,16 @@ import {
   MAX_DELAY_MS,
   newMessages,
   observe,
-  readRecording,
   type Scope,
   type ScopeOptions,
   standsApart,
   summarize,
   toAnswer,
 } from '../../../sdk/src/internal.js';
-import type { CallState } from './board.js';
+import type { CallState, Posted } from './board.js';
 import { carryScope, carryTrace } from './carry-scope.js';
 import { RemoteError, rebuildError } from './errors.js';
-import { type Call, parse, type Result, VERSION } from './format.js';
+import { CALL_VERSION, type Call, parseCall, type Result } from './format.js';
 import type { Route } from './route.js';
 import { messagingSpan } from './spans.js';
 
@@ -58,6 +60,8 @@ export interface CollectOptions {
 export interface ResumeOptions {
   /** Answers to the requests in an `ApprovalRequiredError`'s `pending`, by their ids. */
   approvals?: Readonly<Record<string, Approval>>;
+  /** Settles the `effects` of an `UnsettledEffectError`, by their ids: with the result that each had, or `'run'`. */
+  effects?: Readonly<Record<string, EffectAnswer>>;
 }
 
 /** `waiting` is for an approval. */
@@ -65,15 +69,11 @@ export type RunStatus = 'queued' | 'running' | 'waiting' | 'ok' | 'degraded' | '
 
 const NOT_FOR_START = ['client', 'signal', 'concurrency'];
 
-function keyOf({ settings }: Route, runId: string): string {
+/** The first to use an id has the `first` key, where code with no tenant finds it. Another tenant has one `apart`. */
+function keysOf({ settings }: Route, runId: string, tenant: string | undefined): { first: string; apart: string } {
   expectText(`The remote member "${settings.name}"`, 'the run id', runId ?? '');
-  return digest(JSON.stringify([settings.name, runId]));
-}
-
-/** A caller that acts for a tenant sees only that tenant's runs. */
-function isVisible(tenant: string | undefined): boolean {
-  const own = currentScope().tenant;
-  return own === undefined || own === tenant;
+  const id = [settings.name, runId];
+  return { first: digest(JSON.stringify(id)), apart: digest(JSON.stringify([...id, tenant ?? null])) };
 }
 
 function notFound({ settings }: Route, runId: string): RemoteError {
@@ -81,17 +81,26 @@ function notFound({ settings }: Route, runId: string): RemoteError {
   return new RemoteError('RUN_NOT_FOUND', message, { detail: `Its id: ${JSON.stringify(runId)}.` });
 }
 
+/** A caller that acts for a tenant sees only that tenant's runs. */
 async function find(route: Route, runId: string): Promise<{ key: string; state: CallState; job: string }> {
-  const key = keyOf(route, runId);
-  const state = await route.look(key);
-  if (!state.job || !isVisible(state.tenant)) throw notFound(route, runId);
-  return { key, state, job: state.job };
+  const { tenant } = currentScope();
+  const { first, apart } = keysOf(route, runId, tenant);
+  const [own, state] = await Promise.all([route.look(apart), route.look(first)]);
+  if (own.job) return { key: apart, state: own, job: own.job };
+  if (!state.job || (tenant !== undefined && tenant !== state.tenant)) throw notFound(route, runId);
+  if (tenant !== state.tenant && state.isShared) {
+    throw new ConfigError(
+      'TENANT_REQUIRED',
+      `Several tenants have a run of "${route.settings.name}" with this id. Say whose is meant: withScope({ tenant }, fn).`,
+    );
+  }
+  return { key: first, state, job: state.job };
 }
 
-async function callOf(route: Route, runId: string): Promise<Call> {
-  const json = await route.ask((board) => board.call(keyOf(route, runId)));
+async function callOf(route: Route, runId: string, key: string): Promise<Call> {
+  const json = await route.ask((board) => board.call(key));
   if (json === null) throw notFound(route, runId);
-  return parse<Call>(json, `The run of "${route.settings.name}"`);
+  return parseCall(json, `The run of "${route.settings.name}"`);
 }
 
 function statusOf({ result, begun }: CallState): RunStatus {
@@ -113,24 +122,42 @@ function scopeFor(options: StartOptions, owner: string): Scope {
   return limitsOf(options, name)(around.run ? outer : configuredLimits(name)(outer));
 }
 
+/** Queues the run, unless its tenant has one of this id. Gives that one. */
+async function postOnce(route: Route, call: Call, scope: Scope, job: string): Promise<Call | undefined> {
+  const { first, apart } = keysOf(route, call.runId, scope.tenant);
+  const post = (key: string): Promise<Posted> => route.send(call, scope, { key, job, how: 'once' });
+  let { earlier } = await post((await route.look(apart)).job ? apart : first);
+  if (earlier && earlier.tenant !== scope.tenant) {
+    await route.ask((board) => board.markShared(first));
+    ({ earlier } = await post(apart));
+  }
+  return earlier && parseCall(earlier.call, `The run of "${route.settings.name}"`);
+}
+
 export async function start(route: Route, input: unknown, options: StartOptions): Promise<StartedRun> {
   const { name, maxBytes } = route.settings;
   const scope = scopeFor(options, 'start()');
   const { runId = randomUUID() } = options;
-  const key = keyOf(route, runId);
+  expectText('start()', 'runId', runId);
   const job = randomUUID();
   const send = async (): Promise<StartedRun> => {
     const parent = carryTrace(scope.run?.traceId ?? randomUUID().replaceAll('-', ''));
     const carried = carryScope(scope, await route.prepare(scope));
-    const call = { version: VERSION, input, runId, workId: runId, parent, scope: carried, maxBytes, detached: true };
-    const { earlier } = await route.send(call, scope, { key, job, how: 'once' });
-    if (!earlier) return { runId, traceId: parent.traceId };
-    const first = parse<Call>(earlier.call, `The run of "${name}"`);
-    if (earlier.tenant !== scope.tenant || JSON.stringify(first.input) !== JSON.stringify(input)) {
-      throw new RemoteError(
-        'RUN_ID_TAKEN',
-        `"${name}" has a run of this id with another input or tenant. Use a new id.`,
-      );
+    const call = {
+      version: CALL_VERSION,
+      input,
+      runId,
+      workId: runId,
+      parent,
+      scope: carried,
+      maxBytes,
+      detached: true,
+    };
+    route.checkSize(call);
+    const first = await postOnce(route, call, scope, job);
+    if (!first) return { runId, traceId: parent.traceId };
+    if (JSON.stringify(first.input) !== JSON.stringify(input)) {
+      throw new RemoteError('RUN_ID_TAKEN', `"${name}" has a run of this id with another input. Use a new id.`);
     }
     return { runId, traceId: first.parent.traceId };
   };
@@ -149,39 +176,43 @@ export async function cancel(route: Route, runId: string): Promise<void> {
 
 export async function resume(route: Route, runId: string, options: ResumeOptions): Promise<void> {
   const owner = 'resume()';
-  expectKnown(owner, options, ['approvals']);
-  const { approvals = {} } = options;
+  expectKnown(owner, options, ['approvals', 'effects']);
+  const { approvals = {}, effects = {} } = options;
+  checkEffectAnswers(effects, owner);
   if (!isFields(approvals)) throw invalid(owner, 'approvals', '{ [id]: answer }', approvals);
   for (const answer of Object.values(approvals)) toAnswer(answer, owner, 'each of the approvals');
   const { key, state } = await find(route, runId);
   if (['ok', 'degraded'].includes(statusOf(state))) return;
-  const old = await callOf(route, runId);
+  const old = await callOf(route, runId, key);
   const { deadline } = old.scope;
   const scope = { ...old.scope, deadline: deadline && { ...deadline, at: Date.now() + deadline.timeoutMs } };
-  const call = { ...old, scope, approvals: { ...old.approvals, ...approvals } };
+  // The first answer to an approval stands. Those about effects are for this attempt alone.
+  const answers = { approvals: { ...approvals, ...old.approvals }, effects: encode(effects).value };
+  const call = { ...old, version: CALL_VERSION, scope, ...answers };
   const { earlier } = await route.send(call, currentScope(), { key, job: randomUUID(), how: 'again' });
-  const given = earlier && parse<Call>(earlier.call, `The run of "${route.settings.name}"`).approvals;
-  if (earlier && Object.keys(approvals).some((id) => !Object.hasOwn(given ?? {}, id))) {
+  if (!earlier) return;
+  const going = parseCall(earlier.call, `The run of "${route.settings.name}"`);
+  const given = { ...going.approvals, ...(going.effects as object) };
+  if (Object.keys({ ...approvals, ...effects }).some((id) => !Object.hasOwn(given, id))) {
     throw new RemoteError('RUN_IN_PROGRESS', 'The run is going on, so it cannot take answers now. Collect it first.');
   }
 }
 
-async function stoppedFor(route: Route, runId: string, pending: unknown): Promise<ApprovalRequiredError> {
-  const lines = await route.ask((board) => board.lines(keyOf(route, runId)));
-  const unused = async (): Promise<void> => {};
-  const recording = await readRecording({ read: async () => lines, append: unused, delete: unused }, runId);
+async function stoppedFor(route: Route, key: string, pending: unknown): Promise<ApprovalRequiredError> {
+  const recording = assemble(await route.lines(key), `The recording of "${route.settings.name}"`);
   const error = new ApprovalRequiredError(decode(pending) as ApprovalRequest[], () => recording as Recording);
   const message = error.message.replace(/run\(fn.*?\)/, "the remote member's resume(runId, { approvals })");
   return Object.assign(error, { message, summary: message });
 }
 
-async function ended(route: Route, runId: string): Promise<CallState> {
-  const key = keyOf(route, runId);
+async function ended(route: Route, runId: string): Promise<{ key: string; state: CallState }> {
+  const { key } = await find(route, runId);
   const watch = route.watch(key, () => {});
   try {
     await watch.ready;
-    const { state } = await find(route, runId);
-    return state.result ? state : await watch.ended({ key, signal: currentScope().signal });
+    // Again, since it may have ended before the watch began.
+    const state = await route.look(key);
+    return { key, state: state.result ? state : await watch.ended({ key, signal: currentScope().signal }) };
   } finally {
     watch.stop();
   }
@@ -190,12 +221,12 @@ async function ended(route: Route, runId: string): Promise<CallState> {
 export async function collect(route: Route, runId: string, options: CollectOptions): Promise<RunResult<unknown>> {
   expectKnown('collect()', options, ['signal', 'timeoutMs']);
   expectNumber('collect()', 'timeoutMs', options.timeoutMs, { min: 1, max: MAX_DELAY_MS });
-  const state = await bounded(options, `The wait for "${route.settings.name}"`, () => ended(route, runId));
-  const { parent, scope, input } = await callOf(route, runId);
+  const { key, state } = await bounded(options, `The wait for "${route.settings.name}"`, () => ended(route, runId));
+  const { parent, scope, input } = await callOf(route, runId, key);
   const { traceId } = parent;
   const { output, error, pending, degraded = false } = state.result as Result;
   if (error) throw rebuildError(error, route.settings.classes, traceId);
-  if (pending) throw Object.assign(await stoppedFor(route, runId, pending), { traceId });
+  if (pending) throw Object.assign(await stoppedFor(route, key, pending), { traceId });
   const usage = summarize(state.notes.flatMap(({ charge }) => charge ?? []));
   return { output, traceId, runId, degraded, usage, messages: newMessages(scope.goal || input, output) };
 }

@@ -2,16 +2,28 @@
 
 import { context, ROOT_CONTEXT, trace } from '@opentelemetry/api';
 import type { Redis } from 'ioredis';
-import type { BudgetAlert, InnerEvent, Mail, RecordingStore } from '../../../sdk/src/internal.js';
+import type {
+  BudgetAlert,
+  EffectAnswer,
+  InnerEvent,
+  Mail,
+  RecordedCall,
+  RecordingStore,
+} from '../../../sdk/src/internal.js';
 import {
+  AbortError,
   ApprovalRequiredError,
   ATTR,
   bounded,
   currentScope,
+  decode,
   EMPTY_SCOPE,
   EXCLUSIVE,
+  effectLog,
   encode,
+  ensureRecorder,
   hasCause,
+  hasEnded,
   journalOf,
   loadPlayer,
   newJournal,
@@ -22,6 +34,7 @@ import {
   reportFault,
   type Scope,
   type SpanSpec,
+  said,
   step,
   stepEnded,
   stepStarted,
@@ -34,12 +47,15 @@ import {
 } from '../../../sdk/src/internal.js';
 import type { Attempt, Board, Standing } from './board.js';
 import { holdCarried } from './carry-budgets.js';
-import { restoreScope, restoreTrace } from './carry-scope.js';
+import { checkLinks, restoreScope, restoreTrace } from './carry-scope.js';
+import { effectsIn } from './effects.js';
 import { carryError, RemoteError } from './errors.js';
-import { type Call, type News, type Note, parse, type Result, VERSION } from './format.js';
+import { type Call, type News, type Note, parseCall, type Result, VERSION } from './format.js';
 import { Outbox } from './mail.js';
 import { checkJson, tooLarge, withoutKeys } from './payload.js';
+import { carryDeeds, learnDeeds } from './rounds.js';
 import { messagingSpan } from './spans.js';
+import { sayingsIn } from './wording.js';
 
 export interface Workplace {
   readonly client: Redis;
@@ -59,6 +75,12 @@ export interface Assignment extends Attempt {
 /** `leaving`: this worker shuts down, and another is to go on. */
 export type Ending = Standing | 'leaving';
 
+/** The call in a line of a recording, if it is an effect or an approval. Most lines need not be parsed to tell. */
+function effectIn(line: string): RecordedCall | undefined {
+  const call: RecordedCall | undefined = /"effect"|"approval"/.test(line) ? JSON.parse(line).call : undefined;
+  return call?.effect || call?.kind === 'approval' ? call : undefined;
+}
+
 export class Work {
   readonly #controller = new AbortController();
   readonly #id: string;
@@ -69,6 +91,9 @@ export class Work {
   readonly #notes: string[] = [];
   #charges = 0;
   #noted = 0;
+  /** The job's recording, with what this attempt has added, and whether it may hold an effect. */
+  #lines: string[] = [];
+  #hasEffects = false;
 
   constructor(
     private readonly place: Workplace,
@@ -99,7 +124,9 @@ export class Work {
     const { standing, call, lines } = await this.place.board.begin(this.job);
     this.learn(standing);
     if (!this.#holdsJob) return this.#standing;
-    const result = await this.#resultOf(call, lines);
+    this.#lines = lines;
+    this.#hasEffects = lines.length > 0;
+    const result = await this.#resultOf(call);
     // A member that is told to stop may give anything. Only for a caller that has cancelled does that stand.
     await this.#write('', this.#holdsJob ? withoutKeys(JSON.stringify(result), this.#scope) : '');
     return this.#standing;
@@ -109,12 +136,13 @@ export class Work {
     return this.#standing === 'ours' || this.#standing === 'cancelled';
   }
 
-  async #resultOf(json: string, lines: readonly string[]): Promise<Result> {
+  async #resultOf(json: string): Promise<Result> {
+    let call: Call | undefined;
     let ending: Partial<Result>;
     try {
-      const call = parse<Call>(json, `The call of "${this.job.name}"`);
-      this.#scope = this.#scopeOf(call, lines);
-      ending = { output: await this.#process(call, lines.length > 0) };
+      call = parseCall(json, `The call of "${this.job.name}"`);
+      this.#scope = this.#scopeOf(call);
+      ending = await this.#process(call);
     } catch (error) {
       const spent = hasCause(error, (cause) => this.#scope.retry?.spent?.has(cause) === true);
       const waits = error instanceof ApprovalRequiredError && error.pending.length > 0;
@@ -123,15 +151,26 @@ export class Work {
     const { run, step: books, retry, inputs } = this.#scope;
     await run?.closing;
     const facts = { degraded: run?.degraded, toolCalls: books?.toolCalls, hadSideEffect: retry?.hadSideEffect };
-    return { version: VERSION, ...ending, ...facts, sentTo: inputs.map(({ sentTo }) => sentTo) };
+    const done = call && !call.detached && this.#done(call);
+    return { version: VERSION, ...ending, ...facts, ...done, sentTo: inputs.map(({ sentTo }) => sentTo) };
   }
 
-  #scopeOf(call: Call, lines: readonly string[]): Scope {
+  #done({ deeds = [] }: Call): Pick<Result, 'effects' | 'deeds'> {
+    try {
+      const effects = this.#hasEffects ? effectsIn(this.#lines) : [];
+      return { effects, deeds: carryDeeds(effectLog(this.#scope).slice(deeds.length)) };
+    } catch {
+      // The recording cannot be read, which the job has failed with. Its effects are unknown.
+      return {};
+    }
+  }
+
+  #scopeOf(call: Call): Scope {
     const run = newRun(undefined, call.runId, call.streaming ? (event) => this.#relay(event) : undefined);
     const store: RecordingStore & { [EXCLUSIVE]: true } = {
       [EXCLUSIVE]: true,
-      read: async () => lines,
-      append: (_runId, line) => this.#write(withoutKeys(line, this.#scope)),
+      read: async () => [...this.#lines],
+      append: (_runId, line) => this.#append(withoutKeys(line, this.#scope)),
       delete: async () => {},
     };
     run.traceId = call.parent.traceId;
@@ -153,7 +192,7 @@ export class Work {
     };
   }
 
-  #process(call: Call, resuming: boolean): Promise<unknown> {
+  async #process(call: Call): Promise<Pick<Result, 'output' | 'sayings'>> {
     const { name, job, number, queuedMs } = this.job;
     const scope = this.#scope;
     const journal = journalOf(scope);
@@ -164,24 +203,42 @@ export class Work {
       links: [{ context: producer }],
       onEnd: stepEnded,
     };
-    return context.with(trace.setSpanContext(ROOT_CONTEXT, producer), () =>
+    let sayings: Result['sayings'];
+    const output = await context.with(trace.setSpanContext(ROOT_CONTEXT, producer), () =>
       observe(spec, async (span) => {
         // A started run has a workflow span of its own, and that is the root of its recording.
         if (!call.detached) stepStarted(span, { input: call.input });
         this.#checkDue();
-        const output = await this.#asRun(call, async () => {
-          if (resuming) {
-            if (scope.final) scope.run?.emit?.({ type: 'reset', final: true });
-            await loadPlayer(journal, { resume: true, recordings: journal.store });
-          }
+        checkLinks(call.scope, name);
+        for (const saying of call.sayings ?? []) said(saying);
+        learnDeeds(scope, call.deeds);
+        const value = await this.#asRun(call, async () => {
+          if (this.#lines.length > 0 || call.earlier) await this.#resume(call);
           return unlessHalted(journal, () => this.#handle(call));
         });
         const what = `The output of "${name}"`;
-        checkJson(output, what, call.maxBytes);
-        if (Buffer.byteLength(JSON.stringify(output) ?? '') > call.maxBytes) throw tooLarge(what, call.maxBytes);
-        return output;
+        checkJson(value, what, call.maxBytes);
+        if (Buffer.byteLength(JSON.stringify(value) ?? '') > call.maxBytes) throw tooLarge(what, call.maxBytes);
+        sayings = sayingsIn(value);
+        return value;
       }),
     );
+    return { output, sayings };
+  }
+
+  async #resume({ earlier, effects: encoded }: Call): Promise<void> {
+    const { run, final, path } = this.#scope;
+    const journal = journalOf(this.#scope);
+    if (final && this.#lines.length > 0) run?.emit?.({ type: 'reset', final: true });
+    // An attempt before this one may have acted on a 'run', and died in that very effect again.
+    const answers = Object.entries((decode(encoded) ?? {}) as Record<string, EffectAnswer>);
+    const effects = Object.fromEntries(answers.filter(([, answer]) => answer !== 'run' || this.job.number === 1));
+    await loadPlayer(journal, { resume: earlier ?? true, recordings: journal.store, effects });
+    if (!earlier) return;
+    // The caller has left its recording, so those effects may not be asked for again, or not as they were.
+    const { player, guard } = ensureRecorder(journal);
+    player?.turns.giveUp();
+    guard?.missed({ kind: 'remote', path, hash: '', n: 0, request: undefined }, true);
   }
 
   #handle({ input, mail, maxBytes }: Call): unknown {
@@ -225,6 +282,20 @@ export class Work {
     if (note.letter && !this.#holdsJob) return;
     this.#publish({ ...note, id: this.#note(note) });
     this.#write('').catch((error) => reportFault(error, 'worker'));
+  }
+
+  /** An effect waits for this, so a worker that has lost its job, unawares, finds out before it acts. */
+  async #append(line: string): Promise<void> {
+    const call = effectIn(line);
+    this.#hasEffects ||= call !== undefined;
+    if (!call || hasEnded(call)) {
+      this.#lines.push(line);
+      return this.#write(line);
+    }
+    const standing = await this.place.board.startEffect(this.job, line);
+    this.learn(standing);
+    if (standing !== 'ours') throw ensureRecorder(journalOf(this.#scope)).halt(new AbortError());
+    this.#lines.push(line);
   }
 
   /** A charge is stored with the line of its call, so a call that is not made again is still in the caller's books. */
