@@ -116,6 +116,8 @@ function storedSpans(): number {
   return files.reduce((sum, file) => sum + readFileSync(join(store, file), 'utf8').split('"spanId":').length - 1, 0);
 }
 
+// A budget loads this once it is near its limit, and that is no growth.
+await import('gpt-tokenizer/encoding/cl100k_base');
 await phase(0.1, 'up', 'free');
 const before = await atRest();
 await phase(0.25, 'slow', 'free');
