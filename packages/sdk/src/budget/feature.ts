@@ -30,8 +30,8 @@ export interface BudgetSettings {
    * maximum (128,000 where that is unknown). Where this covers the maximum no limit is sent, and a limit that the
    * server refuses as too high is left out. A reply that the share cuts off is asked for once more with all the room
    * that is left, and both requests are charged. `ask.stream`, a direct stream, and a request with a hosted MCP tool or
-   * a stored `conversation` cannot be asked for again. They wait for an eighth of all that is unspent, so at least
-   * seven run at once in an ample budget, and throw `TRUNCATED` past it.
+   * a stored `conversation` cannot be asked for again. They wait for an eighth of all that is unspent, so about
+   * eight run at once in an ample budget, and throw `TRUNCATED` past it.
    *
    * **Input** is reserved as follows, in tokens:
    * - Text, tool data and `params`: one for each UTF-8 byte, or near the limit a count (see `countTokens`).
