@@ -106,6 +106,10 @@ export class Player {
     return this.#byKey.get(keyOf(call))?.taken === true;
   }
 
+  get live(): string[] {
+    return [...this.#live];
+  }
+
   isLive(names: readonly string[]): boolean {
     const named = names.filter((name) => this.#live.has(name));
     for (const name of named) this.#unusedLive.delete(name);
