@@ -5,6 +5,7 @@ import {
   ask,
   compare,
   configure,
+  defineTopology,
   each,
   memoryRecordings,
   pipeline,
@@ -67,6 +68,23 @@ test('a trial has no effect on a worker, unless it names the tool', async (t) =>
   assert.deepEqual(done, ['email 1', 'email 1', 'email 1']);
 });
 
+test('a remote member that is live in a replay has only the effects that are named too', async (t) => {
+  modelCalls(['refund 20', 'email 1']);
+  const { there, done } = useClerk(t);
+  const recordings = memoryRecordings();
+  const { runId } = await run(() => there('A7'), { recordings });
+  await run(() => there('A7'), { recordings, replay: runId, live: ['clerk', 'email'] });
+  assert.deepEqual(done, ['refund 20', 'email 1', 'email 1']);
+});
+
+test('an idempotent tool that was in flight runs again with its key', async (t) => {
+  const { there, prefix, takeOver } = useSurvivor(t, true);
+  await useDoomed(t, prefix);
+  const [output] = await Promise.all([there('A7'), takeOver(1)]);
+  const keys = await redis.lrange(`${prefix}:paid`, 0, -1);
+  assert.deepEqual([output, keys[1]], ['receipt 2', keys[0]]);
+});
+
 test('a reworked task has the effects, and is sent the prompts, that it would in this process', async (t) => {
   const { there, local, done } = useClerk(t);
   const rounds = [['refund 20'], ['refund 20', 'email 1'], ['refund 20'], ['email 2', 'refund 20']];
@@ -100,18 +118,40 @@ test('a rework after a resume knows the effects of the rounds before it, each it
   assert.deepEqual([output.sort(), done.length], [['receipt 1', 'receipt 2'], 2]);
 });
 
+test('a task that is given again knows the effects of its failed round, also after a resume', async (t) => {
+  modelCalls(['refund 20', 'email 1']);
+  let rounds = 0;
+  const { there, done } = useClerk(t, { after: async () => ++rounds === 1 && assert.fail('After the effects.') });
+  const sign = tool({ name: 'sign', description: 'Signs.', input, approval: true }, () => 'Signed.');
+  const signer = role({ name: 'signer', instructions: 'You sign.', tools: [sign] }, () => ask('Sign.'));
+  const twice = defineTopology('twice', async (order: string, team) => {
+    await caught(team.send('clerk', there, order, { taskId: 't1', turn: 1 }));
+    modelCalls(['sign 1']);
+    await signer();
+    modelCalls(['refund 20', 'email 1']);
+    return team.send('clerk', there, order, { taskId: 't1', turn: 2 });
+  });
+  const options = stored();
+  const { pending } = await caught(run(() => twice('A7'), options));
+  await run(() => twice('A7'), { ...options, approvals: { [pending[0].id]: true } });
+  assert.deepEqual([rounds, done], [2, ['refund 20', 'email 1']]);
+});
+
 async function useDoomed(t, prefix: string) {
   const { process } = await startChild('doomed.ts', { REDIS_URL: server.url, PREFIX: prefix });
   t.after(() => process.kill('SIGKILL'));
 }
 
-function useSurvivor(t) {
+function useSurvivor(t, idempotent = false) {
   modelCalls(['refund 20']);
   const fleet = useFleet(t, server.url, { idle: () => {} }, { failoverMs: 1500 });
   const paid = () => redis.llen(`${fleet.prefix}:paid`);
-  const refund = tool({ name: 'refund', description: 'Refunds.', input }, async (_args, { idempotencyKey }) => {
-    return `receipt ${await redis.rpush(`${fleet.prefix}:paid`, idempotencyKey)}`;
-  });
+  const refund = tool(
+    { name: 'refund', description: 'Refunds.', input, idempotent },
+    async (_args, { idempotencyKey }) => {
+      return `receipt ${await redis.rpush(`${fleet.prefix}:paid`, idempotencyKey)}`;
+    },
+  );
   const clerk = role({ name: 'clerk', instructions: 'You refund.', tools: [refund] }, (order: string) => ask(order));
   const takeOver = async (afterPayments: number) => {
     await until(async () => (await paid()) === afterPayments);

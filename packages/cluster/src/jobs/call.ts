@@ -92,7 +92,6 @@ class Jobs {
       if (error) {
         const thrown = rebuildError(error, this.route.settings.classes, this.#run.traceId);
         if (result.spent) markSpent(this.#scope, thrown);
-        learnDeeds(this.#scope, deeds);
         // It stops this run as it has stopped the worker's, even if the program catches it.
         throw thrown instanceof UnsettledEffectError ? ensureRecorder(journalOf(this.#scope)).halt(thrown) : thrown;
       }
@@ -205,6 +204,7 @@ class Jobs {
     this.#hearAll(notes, job as string);
     this.effects?.learn(state, this.#latest === undefined);
     this.#latest = result && job;
+    if (result?.error) learnDeeds(this.#scope, result.deeds);
     if (result?.hadSideEffect) markSideEffect(this.#scope);
     for (let step = this.#scope.step; step; step = step.parent) step.toolCalls += result?.toolCalls ?? 0;
   }
@@ -317,6 +317,7 @@ export async function callRemote(
   } catch (error) {
     claim.release();
     jobs?.release(false);
+    if (!jobs) learnDeeds(scope, effects?.recordedDeeds);
     throw error;
   }
 }

@@ -10,6 +10,7 @@ import {
   EMPTY_SCOPE,
   encode,
   type RetryState,
+  recorderOf,
   revealed,
   type Scope,
   worded,
@@ -97,6 +98,12 @@ function carryInputs({ inputs, goal, brief }: Scope): CarriedInput[] {
   });
 }
 
+/** A member that is live in a replay has no recorded tool results on its worker, and must have no effect instead. */
+function trialIn(scope: Scope): Scope['trial'] {
+  const player = recorderOf(scope)?.player;
+  return scope.trial ?? (player?.mode === 'replay' ? { live: player.live } : undefined);
+}
+
 export function carryScope(scope: Scope, budgets: readonly CarriedBudget[]): CarriedScope {
   const { tenant, conversationId, attributes, deadline, purpose, path, depth } = scope;
   return {
@@ -107,7 +114,7 @@ export function carryScope(scope: Scope, budgets: readonly CarriedBudget[]): Car
     inputs: carryInputs(scope),
     awaits: scope.awaits,
     voice: scope.voice,
-    trial: scope.trial,
+    trial: trialIn(scope),
     links: configuredLinks(),
     settings: carrySettings(scope.settings),
     retry: carryRetry(scope.retry),

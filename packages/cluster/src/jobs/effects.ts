@@ -19,6 +19,8 @@ interface RemoteEffect {
   readonly id: string;
   readonly idempotent: true;
   readonly key: string;
+  /** Of a call that failed, which has no result to hold them. */
+  readonly deeds?: Result['deeds'];
 }
 
 const effectOf = (call: RecordedCall | undefined): Partial<RemoteEffect> => (call?.effect ?? {}) as RemoteEffect;
@@ -43,6 +45,7 @@ export class Effects {
   #earlier: JobEffect[] = [];
   #mayHaveHappened = false;
   #isStarted = false;
+  #deeds: Result['deeds'];
 
   constructor(
     private readonly recorder: Recorder,
@@ -55,7 +58,15 @@ export class Effects {
   }
 
   get effect(): RemoteEffect | undefined {
-    return this.#mayHaveHappened ? { id: this.ids.workId, idempotent: true, key: this.ids.key } : undefined;
+    const { workId: id, key } = this.ids;
+    return this.#mayHaveHappened ? { id, idempotent: true, key, deeds: this.#deeds } : undefined;
+  }
+
+  /** What the tools had done, where the recording has answered the call with its failure. */
+  get recordedDeeds(): Result['deeds'] {
+    const { hash, n } = this.asked;
+    const entry = this.recorder.player?.at(this.asked).find(({ call }) => call.hash === hash && call.n === n);
+    return effectOf(entry?.call).deeds;
   }
 
   /** What the job's recording is to begin with. */
@@ -94,6 +105,7 @@ export class Effects {
 
   /** Takes note of how a job has ended. */
   learn({ result, begun }: CallState, isFirst: boolean): void {
+    this.#deeds = result?.error && result.deeds;
     if (result?.effects) this.#mayHaveHappened = this.#ownIn(result).some(stands);
     else if (result && !begun && isFirst) this.#mayHaveHappened = this.#own !== undefined;
   }
