@@ -29,34 +29,63 @@ import type { CollectOptions, ResumeOptions, RunStatus, StartedRun, StartOptions
 import * as started from './started.js';
 
 export interface RemoteOptions {
+  /** Remote members with one `connection` share two sockets. Redis Cluster is refused. */
   connection: Connection;
-  /** Leads every key, and must be that of `serve`. Default `spancast`. */
+  /** Leads every key, and must be that of `serve`. Up to 100 characters. Default `spancast`. */
   prefix?: string;
   /** Tells a supervisor or a planner what the member is for. */
   description?: string;
-  /** Error classes of your own, so that `instanceof` holds for what the worker throws. */
+  /**
+   * Error classes of your own, so that `instanceof` holds for what the worker throws. Others come back as an `Error` of
+   * their name. Of their fields only strings, numbers and booleans cross, since the rest may hold credentials.
+   */
   errors?: readonly ErrorClass[];
-  /** For each call, its time in the queue included. */
+  /** For each call, its time in the queue included. Deadlines are times of day, so keep the clocks in step. */
   timeoutMs?: number;
-  /** How long a new call waits for Redis, and for a worker to serve the name. Default 10,000. */
+  /**
+   * How long a new call waits for Redis (`REDIS_UNAVAILABLE`), and for a worker to serve the name (`NOT_SERVED`). Redis
+   * always has a second to answer. Default 10,000 ms.
+   */
   waitMs?: number;
-  /** How long a queued call goes on waiting with no Redis or no worker. Default 120,000. */
+  /**
+   * How long a queued call goes on waiting with no Redis or no worker, from the look that finds it so. It looks every 5
+   * s, or twice in this time. A call is then cancelled, for which Redis has 5 s, and a started run stays. Default
+   * 120,000 ms.
+   */
   outageMs?: number;
-  /** How long Redis keeps a started run, or a call that failed, after its last step. Default seven days. */
+  /**
+   * How long Redis keeps a started run, or the recording of a call that failed, after its last step. A call that
+   * succeeded is removed at once. Default seven days.
+   */
   keepMs?: number;
-  /** The largest input, with its briefing, and the largest output, as JSON. Default 1,048,576. */
+  /**
+   * The largest input, with its briefing and settings, and the largest output, as JSON. Default 1 MiB, at most 512 MiB.
+   */
   maxBytes?: number;
 }
 
 /** A member that runs on a worker. */
 export type Remote<Input, Output> = Topology<Input, Output> & {
-  /** Queues a run of its own, which goes on whatever becomes of this process. */
+  /**
+   * Queues a run of its own, which goes on whatever becomes of this process. It has the starter's tenant, settings and
+   * budgets, and neither its signal nor its deadline.
+   *
+   * Code that runs for a tenant finds only that tenant's runs. Code with no tenant finds any, unless several tenants
+   * have used the id: then it gets `TENANT_REQUIRED`.
+   */
   start(input: Input, options?: StartOptions): Promise<StartedRun>;
-  /** Waits for a started run, and gives or throws what `run` would. It can be collected more than once. */
+  /**
+   * Waits for a started run, and gives or throws what `run` would, as often as it is asked. The usage is not added to
+   * the collector's run.
+   */
   collect(runId: string, options?: CollectOptions): Promise<RunResult<Output>>;
   status(runId: string): Promise<RunStatus>;
+  /** Aborts a started run. One that is still queued never begins. */
   cancel(runId: string): Promise<void>;
-  /** Goes on with a started run that waits for an approval, has failed or was cancelled. */
+  /**
+   * Goes on from the recording of a started run that waits for an approval, has failed or was cancelled. It has its
+   * whole timeout again, and what is left of its budgets.
+   */
   resume(runId: string, options?: ResumeOptions): Promise<void>;
 };
 
@@ -82,7 +111,36 @@ function settingsOf(name: string, options: RemoteOptions): RouteSettings {
   return { name, prefix, waitMs, outageMs, keepMs, maxBytes, classes: errorClasses(errors) };
 }
 
-/** The member that `serve` runs under `name`. It connects on its first call, and keeps no process from ending. */
+/**
+ * The member that `serve` runs under `name`. It connects on its first call, and keeps no process from ending.
+ *
+ * The input and the output are plain JSON, at most 200 levels deep. A `Date`, a `Map` or an instance of a class would
+ * arrive as something else, and is refused with `NOT_JSON`. An API key that Spancast knows of is refused in an input
+ * (`KEY_IN_INPUT`) and masked anywhere else, and `params` named like a credential are left out.
+ *
+ * The worker gets the trace context, run id, tenant, conversation id, attributes, briefing, abort signal and deadline,
+ * and the model settings and retry options of the runs and topologies around. Where those name a `client`, their
+ * `model`, `api`, `params` and `fallback` stay behind, as does a fallback with a client or a `Model`. Links or a
+ * `Model` among them are refused with `SETTING_NOT_SHARED`. Of the caller's `configure()` only the budget and the
+ * timeout cross; if it has model or tool links, a worker with none of that kind refuses the job.
+ *
+ * Back come the usage, with what a worker that died had recorded, `degraded`, alerts, requests for approval, stream
+ * events, and errors with their class, code, cause and stack. `@Retry` does not repeat a call that has had an effect.
+ * `onUsage`, `gen_ai.usage.*` and the token metrics count a model call once, on the worker. The caller's `send {name}`
+ * span has a `process {name}` span for each attempt; a killed worker's open spans are lost.
+ *
+ * A literal budget moves into Redis with what it has spent, for seven days, after which its calls throw
+ * `BudgetStoreError`. A `Budget` must have `redisBudgets` on the queue's Redis, and is charged once even if the worker
+ * holds it too. Any other is refused with `BUDGET_NOT_SHARED`: set it on the served member instead. A limit that is a
+ * function is asked on the caller, once for each job, and dollar limits need the model's price on the worker.
+ *
+ * A run's `concurrency` counts a job as one request, unless it is a `network`'s agent, which may be waiting for
+ * another. Such an agent gets its `mail` on the worker; if `mail.send` is refused, the call fails when it ends.
+ *
+ * A recording holds the call as one, so a replay needs neither Redis nor a worker. Named in `live`, it runs as in a
+ * trial: only the tools that are named too have their effect. Where a resume makes the call with another input or
+ * briefing, the new job knows the effects of the old one, and does not repeat them.
+ */
 export function remote<Input = unknown, Output = unknown>(name: string, options: RemoteOptions): Remote<Input, Output> {
   const settings = settingsOf(name, options);
   const { connection, description, timeoutMs } = options;

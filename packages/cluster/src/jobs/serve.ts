@@ -23,14 +23,24 @@ import { type Ticket, VERSION } from './format.js';
 import { type Assignment, Work, type Workplace } from './work.js';
 
 export interface ServeOptions {
+  /** Redis Cluster is refused. The tests run against one Redis 8 server; Sentinel and Valkey have not been run. */
   connection: Connection;
-  /** Leads every key, and must be that of `remote`. Default `spancast`. */
+  /**
+   * Leads every key, and must be that of `remote`. Default `spancast`. A BullMQ dashboard takes `{prefix}:bull`, where
+   * a job holds only the key of its call.
+   */
   prefix?: string;
-  /** Jobs at once, for each name. Default 10. */
+  /** Jobs at once, for each name. A member that calls its own name needs one for each level. Default 10. */
   concurrency?: number;
-  /** How long a worker may be silent before its jobs move to another. Default 30,000. */
+  /**
+   * How long a worker may be silent before its jobs move to another, which they do within twice that. Keep it above the
+   * longest time that your code blocks the event loop. A worker that was only slow stops at its next step. Default
+   * 30,000 ms.
+   */
   failoverMs?: number;
-  /** How often a job may lose its worker before it fails, since it may be what kills them. Default 3. */
+  /**
+   * How often a job may lose its worker before it fails with `JOB_STALLED`, since it may be what kills them. Default 3.
+   */
   maxStalls?: number;
   /** Gets the alerts of budgets that came with a started run, whose starter may be gone. Default: a warning. */
   onAlert?: (alert: BudgetAlert) => unknown;
@@ -39,7 +49,13 @@ export interface ServeOptions {
 export interface Serving {
   /** Resolves once jobs are taken. While Redis cannot be reached, it waits and warns. */
   readonly ready: Promise<void>;
-  /** Takes no more jobs, gives those in hand `graceMs` (20,000) to finish, and hands the rest to other workers. */
+  /**
+   * Takes no more jobs, and gives those in hand `graceMs` (default 20,000) to finish. It then aborts them and hands
+   * them to other workers, which is no stall. That takes up to 5 s more, for a tool with an effect to end.
+   *
+   * Once a name's last worker has closed, a new call waits `waitMs` for another. A call made during the grace, or
+   * within `failoverMs` of a worker's death, is queued and waits `outageMs`.
+   */
   close(options?: { graceMs?: number }): Promise<void>;
 }
 
@@ -202,7 +218,16 @@ function settingsOf(options: ServeOptions): Settings {
   return { connection, prefix, concurrency, failoverMs, maxStalls, onAlert };
 }
 
-/** Runs `members` for whoever calls their names with `remote`, until `close()`. It adds no signal handler. */
+/**
+ * Runs `members` for whoever calls their names with `remote`, until `close()`. It adds no signal handler. A name has up
+ * to 100 letters, digits, `_`, `.` and `-`. Without bullmq or ioredis it fails with `MISSING_PEER`.
+ *
+ * This process's `configure()` applies to each job: its client, links, timeout, concurrency and budgets. A `Budget` in
+ * memory counts this worker alone, and one in a folder this machine.
+ *
+ * A worker waits for a Redis that is away, and tells `onFault` once for each outage. Other trouble with Redis goes
+ * there too.
+ */
 export function serve(members: Readonly<Record<string, AnyMember | NetworkAgent>>, options: ServeOptions): Serving {
   const list = memberList(members as Members, 'serve()');
   for (const { name } of list) checkName(name, 'serve()');

@@ -42,7 +42,10 @@ import type { Route } from './route.js';
 import { messagingSpan } from './spans.js';
 
 export interface StartOptions extends Omit<ScopeOptions, 'client' | 'signal' | 'concurrency'> {
-  /** An id of your own. Starting it again starts nothing, for as long as the run is kept. Default: a random one. */
+  /**
+   * An id of your own. Starting it again for the same tenant starts nothing, for as long as the run is kept. Default: a
+   * random one.
+   */
   runId?: string;
 }
 
@@ -64,7 +67,7 @@ export interface ResumeOptions {
   effects?: Readonly<Record<string, EffectAnswer>>;
 }
 
-/** `waiting` is for an approval. */
+/** `waiting` is for an approval. A run with an unsettled effect has `failed`. */
 export type RunStatus = 'queued' | 'running' | 'waiting' | 'ok' | 'degraded' | 'failed' | 'cancelled';
 
 const NOT_FOR_START = ['client', 'signal', 'concurrency'];

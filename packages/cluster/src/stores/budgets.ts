@@ -23,11 +23,18 @@ import { Books } from './budget-scripts.js';
 export interface RedisBudgetsOptions {
   /** Leads every key. Default `spancast`. */
   prefix?: string;
-  /** What happens to a call when Redis does not answer. `'allow'` sends it, and charges it later. Default `'refuse'`. */
+  /**
+   * With no answer from Redis, `'refuse'` (the default) does not send a call, and throws `BudgetStoreError`. `'allow'`
+   * sends it, warns, and charges it once Redis is back, so the limit can be passed.
+   */
   whenDown?: 'refuse' | 'allow';
-  /** How long a call waits for Redis. Default 5,000. */
+  /** How long a call waits for Redis. Raise it to ride out a restart. Default 5,000 ms. */
   timeoutMs?: number;
-  /** How long a reservation outlives its process. It then counts as spent, until its true cost comes. Default 30,000. */
+  /**
+   * How long a reservation outlives its process. It then counts as spent in full, since the provider may have billed
+   * it. A process that was only cut off from Redis, for up to seven days, puts the true cost in its place. Default
+   * 30,000 ms.
+   */
   leaseMs?: number;
 }
 
@@ -203,7 +210,14 @@ export function storeOn(client: RedisClient, settings: StoreSettings): RedisBudg
   return store;
 }
 
-/** A store for `new Budget({ store })` that all processes on this Redis share. The client stays yours to close. */
+/**
+ * A store for `new Budget({ store })` that all processes with the same Redis and prefix share. A call is reserved in
+ * all its budgets in one atomic step. Each alert goes to the `onAlert` of the one process whose call reached it. A
+ * period's books are removed 15 minutes after its end, and others never.
+ *
+ * The client stays yours to close. The store listens for its `error` event, so ioredis does not print each attempt to
+ * connect: add a listener of your own to log those.
+ */
 export function redisBudgets(redis: RedisClient, options: RedisBudgetsOptions = {}): BudgetStore {
   checkClient(redis, 'redisBudgets()');
   return storeOn(redis, storeSettings(options));

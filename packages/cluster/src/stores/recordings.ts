@@ -15,9 +15,12 @@ import {
 export interface RedisRecordingsOptions {
   /** Leads every key. Default `spancast`. */
   prefix?: string;
-  /** How long a recording is kept after its last call. Default seven days. */
+  /** How long a recording is kept after its last call. An approval must come within it. Default seven days. */
   ttlMs?: number;
-  /** How long a run waits for Redis before it stops. Default 30,000, or 5,000 until the client has connected. */
+  /**
+   * How long a run waits for Redis before it stops with `RECORDING_STORE_FAILED`. Default 30,000 ms, or 5,000 until the
+   * client has connected.
+   */
   timeoutMs?: number;
 }
 
@@ -31,7 +34,11 @@ const append = orderedScript(`redis.call('RPUSH', KEYS[1], ARGV[1]) redis.call('
 const read = orderedScript<string[]>(`return redis.call('LRANGE', KEYS[1], 0, -1)`);
 const remove = orderedScript(`redis.call('DEL', KEYS[1])`);
 
-/** A store for `configure({ recordings })`, from which any process can replay or resume a run. */
+/**
+ * A store for `configure({ recordings })`, from which any process can replay or resume a run. It treats the client as
+ * `redisBudgets` does. Redis holds every prompt and reply, which `redact` does not rewrite: at 10 kB a call, 1,000
+ * calls a second take 36 GB for each hour of `ttlMs`, so give the store only to the runs that need it.
+ */
 export function redisRecordings(redis: RedisClient, options: RedisRecordingsOptions = {}): RecordingStore {
   const owner = 'redisRecordings()';
   checkClient(redis, owner);
