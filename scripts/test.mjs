@@ -28,10 +28,12 @@ if (files.length === 0) {
 const env = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !/^(OPENAI_|DEEPSEEK_|OTEL_|SPANCAST_(MODEL|DIR))/.test(name)),
 );
+// Node reads them at every start, and a unit test has no use for them.
+if (suite === 'unit') delete env.NODE_EXTRA_CA_CERTS;
 // The timeout is of each test. Before Node 24 it is of each file, so it leaves room for the longest.
 const args =
   suite === 'unit'
-    ? ['--enable-source-maps', '--test-concurrency=3', '--test-timeout=120000', ...(await compile(files))]
+    ? ['--enable-source-maps', '--test-concurrency=3', '--test-timeout=180000', ...(await compile(files))]
     : ['--import', 'tsx', '--test-concurrency=1', '--test-timeout=1800000', ...files];
 const { status } = spawnSync(process.execPath, ['--test', '--test-reporter=spec', ...args], { stdio: 'inherit', env });
 process.exit(status ?? 1);

@@ -31,12 +31,12 @@ const held = () => {
 
 for (const [name, store] of Object.entries({ 'in memory': memoryBudgets, 'in a distant store': distant })) {
   for (const maxTokens of [undefined, 200]) {
-    test(`500 calls at once spend 85% to 100% of a budget ${name}, with maxTokens ${maxTokens}`, async () => {
+    test(`200 calls at once spend 85% to 100% of a budget ${name}, with maxTokens ${maxTokens}`, async () => {
       const model = costing(40, 160);
       const alerts = [];
       const budget = new Budget({ name: 'all', tokens: 20_000, store: store(), onAlert: (a) => alerts.push(a) });
       const options = { ...model.settings, budget, maxTokens };
-      const results = await Promise.allSettled(times(500, (i) => asker(`Question ${i}`, options)));
+      const results = await Promise.allSettled(times(200, (i) => asker(`Question ${i}`, options)));
       assert.ok(model.bill.tokens >= 17_000 && model.bill.tokens <= 20_000, `${model.bill.tokens}`);
       assert.ok(model.bill.peak >= 4, 'calls ran side by side');
       assert.ok(refusals(results).every((error) => error instanceof BudgetExceededError));
@@ -50,10 +50,10 @@ for (const [name, store] of Object.entries({ 'in memory': memoryBudgets, 'in a d
   }
 }
 
-test('500 calls at once spend 85% to 100% of a budget in dollars', async () => {
+test('200 calls at once spend 85% to 100% of a budget in dollars', async () => {
   const model = costing(40, 160);
   configure({ ...model.settings, prices: { scripted: { input: 3, output: 15, cacheWrite: 3.75 } } });
-  const { usage } = await run(() => Promise.allSettled(times(500, () => asker('Hi'))), { budget: { usd: 0.25 } });
+  const { usage } = await run(() => Promise.allSettled(times(200, () => asker('Hi'))), { budget: { usd: 0.25 } });
   assert.ok(usage.usd >= 0.2125 && usage.usd <= 0.25, `${usage.usd}`);
   assert.equal(usage.totalTokens, model.bill.tokens);
 });

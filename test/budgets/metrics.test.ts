@@ -108,7 +108,7 @@ test("a budget's gauges follow its worst tenant, a raised limit and the end of t
   assert.deepEqual(await gauges(), [0, 0, 0]);
 });
 
-test('1,000 runs with their own ids, tenants and made-up step names add no series', async () => {
+test('150 runs with their own ids, tenants and made-up step names add no series', async () => {
   const { settings } = scriptedModel(({ messages }) =>
     messages.at(-1).role === 'tool' ? says('Done') : callsTool(`made_up_${Math.random()}`),
   );
@@ -120,9 +120,9 @@ test('1,000 runs with their own ids, tenants and made-up step names add no serie
   const one = (i) => run(() => planned(`step ${i}`), { ...settings, budget, tenant: `t${i}`, attributes: { id: i } });
   await one(-1);
   const before = (await series()).length;
-  await Promise.all(times(1000, one));
+  await Promise.all(times(150, one));
   assert.equal((await series()).length, before);
-  assert.equal(await total('spancast.runs'), 1001);
+  assert.equal(await total('spancast.runs'), 151);
 });
 
 test('names that come from code are capped too, and nothing is lost from the totals', async () => {

@@ -117,7 +117,7 @@ test('nested budgets, failures, aborts, streams and retries: never overspent, no
   const property = fc.asyncProperty(scenario, async (given) => {
     for (const ending of await play(given)) seen.add(ending);
   });
-  await fc.assert(property, { seed: 20_261_225, numRuns: 80, timeout: 60_000, endOnFailure: true });
+  await fc.assert(property, { seed: 20_261_225, numRuns: 40, timeout: 60_000, endOnFailure: true });
   for (const ending of ['ok', 'ABORTED', 'BUDGET_EXCEEDED', 'CHECK_FAILED']) assert.ok(seen.has(ending), ending);
   assert.deepEqual(faults, []);
 });

@@ -11,13 +11,15 @@ import { searchProducts } from '../../packages/examples/src/advisor/catalogue.js
 import { offlineModel } from '../../packages/examples/src/advisor/offline-model.js';
 import { advise } from '../../packages/examples/src/advisor/team.js';
 import { chooseModel } from '../../packages/examples/src/choose-model.js';
+import { compile } from '../../scripts/compile.mjs';
 import { serveModel } from '../support/http-model.js';
 
 const store = mkdtempSync(join(tmpdir(), 'spancast-advisor-'));
 after(() => rmSync(store, { recursive: true }));
 
+const [program] = await compile(['packages/examples/src/advisor/main.ts']);
 const start = (args, env = {}) =>
-  promisify(execFile)(process.execPath, ['--import', 'tsx', 'packages/examples/src/advisor/main.ts', ...args], {
+  promisify(execFile)(process.execPath, [program, ...args], {
     env: { PATH: process.env.PATH, SPANCAST_DIR: store, ...env },
   });
 

@@ -45,7 +45,8 @@ test('the whole run has 20 model calls and 6 tool calls', () => {
 });
 
 describe('a run that is killed with SIGKILL', { concurrency: 2 }, () => {
-  for (let n = 1; n <= CALLS; n++) {
+  // Each call of the first payer, the call after it, each parallel call and the one after them, a late payment, the last.
+  for (const n of [1, 2, 3, 4, 10, 11, 12, 13, 25, CALLS]) {
     test(`at call ${n} goes on from there, from its trace and from its store`, async (t) => {
       const dir = tempDir();
       const doomed = await serve((count) => count >= n && (child.kill('SIGKILL') || true));

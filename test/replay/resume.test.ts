@@ -21,7 +21,7 @@ import {
 import { callsTool, fails } from 'spancast/testing';
 import { z } from 'zod';
 import { recordEachTest, textOf, useModel } from '../support/setup.js';
-import { errorOf, record, tempDir } from './support.js';
+import { aged, errorOf, record, tempDir } from './support.js';
 
 const spans = recordEachTest();
 const named = (name, instructions = `You are ${name}.`) => role({ name, instructions }, (input) => ask(input));
@@ -139,7 +139,8 @@ test('a line that a crash tore is passed over, and other damage is refused', asy
   appendFileSync(file, '\n{"call":{"kind":"mo');
   assert.equal((await run(three, options)).usage.calls, 2);
   assert.equal((await run(three, options)).usage.calls, 0);
-  const whole = readFileSync(file, 'utf8');
+  // A damaged last line loses the lease's release, and a resume would wait for the lease to end.
+  const whole = readFileSync(file, 'utf8').replace(/^.*"lease".*$/gm, (line) => aged(line));
   writeFileSync(file, `${whole},`);
   assert.equal((await readRecording(options.recordings, 'job')).outcome, 'ok');
   for (const [text, code] of [

@@ -8,6 +8,7 @@ import { promisify } from 'node:util';
 import { run } from 'spancast';
 import { callsTool, says } from 'spancast/testing';
 import { EXAMPLES } from '../../packages/examples/src/teams/examples.js';
+import { compile } from '../../scripts/compile.mjs';
 import { serveModel } from '../support/http-model.js';
 import { recordEachTest, textOf, useModel } from '../support/setup.js';
 import { standInModel } from '../support/stand-in.js';
@@ -85,7 +86,7 @@ test('the command runs an example on the server that the environment names, and 
   const server = await serveModel(standInModel());
   const store = mkdtempSync(join(tmpdir(), 'spancast-examples-'));
   t.after(() => server.close().then(() => rmSync(store, { recursive: true })));
-  const args = ['--import', 'tsx', 'packages/examples/src/teams/main.ts', 'article', 'Explain rainbows'];
+  const args = [...(await compile(['packages/examples/src/teams/main.ts'])), 'article', 'Explain rainbows'];
   const { stdout } = await promisify(execFile)(process.execPath, args, { env: { ...server.env, SPANCAST_DIR: store } });
   assert.match(stdout, /Input: Explain rainbows[\s\S]*plan: t1 research[\s\S]*in 4 calls\.\n.*show [0-9a-f]{32}/);
   assert.ok(readdirSync(store).length > 0);
