@@ -11,7 +11,7 @@ import { z } from 'zod';
 import { Board } from '../../../packages/cluster/src/jobs/board.js';
 import { happensAt, idle, mockClock, never, until, watch } from '../../support/limits.js';
 import { startRedis } from '../../support/servers/redis.js';
-import { aborted } from '../support/limits.js';
+import { aborted } from './support.js';
 
 configure({ onFault: () => {} });
 

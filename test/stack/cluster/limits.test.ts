@@ -9,7 +9,7 @@ import { ask, configure, role, run } from 'spancast';
 import { redisBudgets, redisRecordings } from 'spancast/redis';
 import { scriptedModel } from 'spancast/testing';
 import { text, times } from '../../support/limits.js';
-import { until, useFleet, useRedis } from '../support/limits.js';
+import { until, useFleet, useRedis } from './support.js';
 
 const { server, redis } = await useRedis();
 const connection = server.url;
