@@ -1,10 +1,11 @@
 // The tools of an MCP server, as tools of a role.
 import { createHash } from 'node:crypto';
 import { ConfigError, SpancastError } from '../errors/errors.js';
-import { expectNumber, expectText, invalid, MAX_DELAY_MS } from '../errors/expect.js';
+import { expectKnown, expectNumber, expectText, invalid, MAX_DELAY_MS } from '../errors/expect.js';
 import { messageOf } from '../errors/message.js';
 import type { ToolContext, ToolOptions } from '../model/tool.js';
 import { contractOf } from '../output/contract.js';
+import { leftOut, remoteToolFailed } from '../prompts/tools.js';
 import { linkedController } from '../scope/signals.js';
 import { type Fields, fieldsOf, listOf, stringOf } from '../values/json.js';
 import type { Schema } from '../values/schema.js';
@@ -51,10 +52,7 @@ function checkOptions(client: McpClient, options: McpOptions): void {
   if (typeof client?.listTools !== 'function') {
     throw invalid(OWNER, 'the client', 'a connected Client of @modelcontextprotocol/client', client);
   }
-  const unknown = Object.keys(options).find((key) => !OPTIONS.includes(key));
-  if (unknown) {
-    throw new ConfigError('UNKNOWN_OPTION', `${OWNER} has no option "${unknown}". Use one of: ${OPTIONS.join(', ')}.`);
-  }
+  expectKnown(OWNER, options, OPTIONS);
   const { only = [], readOnly = [] } = options;
   if (!Array.isArray(only)) throw invalid(OWNER, 'only', 'a list of names', only);
   if (!Array.isArray(readOnly) && readOnly !== 'declared') {
@@ -89,14 +87,13 @@ function modelName(name: string): string {
 // A tool's result reaches a model as text, so binary content is named and left out.
 function partText(part: Fields): string {
   const { text, uri, mimeType } = part.type === 'resource' ? fieldsOf(part.resource) : part;
-  if (typeof text === 'string') return text;
-  return `[${[part.type, mimeType, uri].filter(Boolean).join(' ')}]`;
+  return typeof text === 'string' ? text : leftOut(part.type, mimeType, uri);
 }
 
 function resultOf(name: string, answer: unknown): unknown {
   const { content, structuredContent, isError } = fieldsOf(answer);
   const text = listOf(content).map(partText).join('\n');
-  if (isError) throw new SpancastError('MCP_TOOL_FAILED', `The tool "${name}" failed.`, { detail: text });
+  if (isError) throw new SpancastError('MCP_TOOL_FAILED', remoteToolFailed(name), { detail: text });
   return structuredContent ?? text;
 }
 
@@ -136,7 +133,14 @@ async function toTool(client: McpClient, listed: ListedTool, options: McpOptions
   };
 }
 
-/** The tools that the server lists now, for a role's `tools`. The client stays the caller's to close. */
+/**
+ * The tools that the server lists now, for a role's `tools`: call it again when they change. The client stays the
+ * caller's to close. A list that is empty, or longer than 100 pages, throws `MCP_UNAVAILABLE`.
+ *
+ * Arguments are checked against the tool's schema before they are sent, a tool's error goes back to the model, and an
+ * abort cancels the call on the server. Images and other binary results are named, not passed on. Characters that
+ * models refuse in a name become `_`, and a name over 64 characters is cut and ended with a hash.
+ */
 export async function mcpTools(client: McpClient, options: McpOptions = {}): Promise<McpTool[]> {
   checkOptions(client, options);
   const { only, readOnly } = options;

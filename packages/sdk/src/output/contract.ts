@@ -1,12 +1,11 @@
 // A schema as an agreement with a model: what to ask for, and how to read what comes back.
 
 import type { ModelSchema } from '../model/model.js';
+import { echoesSchema, problemsOf, SEVERAL, strangeKeys } from '../prompts/problems.js';
 import { isFields, parseJson } from '../values/json.js';
 import type { Schema, SchemaIssue } from '../values/schema.js';
-import { shorten } from '../values/text.js';
 import { decode } from './decode.js';
-import { findJson, SEVERAL, unfenced } from './find-json.js';
-import { problemsOf } from './problems.js';
+import { findJson, unfenced } from './find-json.js';
 import { admits, mayHold, type Shape, shapeOf, someBranch } from './shape.js';
 import { sourceOf } from './source.js';
 import { isWrapped, WRAPPER_KEY, wireSchemaOf } from './wire-schema.js';
@@ -18,17 +17,6 @@ export interface Contract<T> {
   /** Reads a reply, or a tool call's arguments. It throws only what the schema's own code throws. */
   read(text: string): Promise<Checked<T>>;
 }
-
-function listKeys({ schema }: ModelSchema): string {
-  const keys = Object.keys(schema.properties ?? {}).map((key) => JSON.stringify(key));
-  return shorten(keys.join(', '), 200);
-}
-
-const echoProblem = (wire: ModelSchema): string =>
-  `The reply repeats the JSON Schema. Reply with the answer itself, under the keys ${listKeys(wire)}.`;
-
-const strangeProblem = (wire: ModelSchema): string =>
-  `None of the keys is in the JSON Schema. Use the keys ${listKeys(wire)}, at the top level.`;
 
 // Some versions of zod copy this key by assignment, which would let a reply choose its result's prototype.
 function dropProtoKeys(value: unknown): void {
@@ -71,11 +59,12 @@ class SchemaContract<T> implements Contract<T> {
       echoed ||= isEcho;
       return !isEcho && (isFields(value) || this.#admits(value));
     });
-    if ('problem' in found) return this.#withoutJson(unfenced(text), echoed ? echoProblem(this.wire) : found.problem);
-    if (/__proto__|\\u00/.test(text)) found.values.forEach(dropProtoKeys);
+    if ('problem' in found)
+      return this.#withoutJson(unfenced(text), echoed ? echoesSchema(this.wire.schema) : found.problem);
+    found.values.forEach(dropProtoKeys);
     const [only] = found.values;
     if (found.values.length === 1)
-      return this.#isEcho(only) ? { ok: false, problems: [echoProblem(this.wire)] } : this.#check(only);
+      return this.#isEcho(only) ? { ok: false, problems: [echoesSchema(this.wire.schema)] } : this.#check(only);
     const distinct = new Map(found.values.map((value) => [JSON.stringify(value), value]));
     const results: Checked<T>[] = [];
     for (const value of distinct.values()) results.push(await this.#check(value));
@@ -120,7 +109,7 @@ class SchemaContract<T> implements Contract<T> {
       // Some servers encode a tool's arguments twice.
       const twice = typeof value === 'string' && parseJson(value) !== undefined && value.startsWith('{');
       if (twice) return this.read(value);
-      if (this.#isStrange(value)) return Promise.resolve({ ok: false, problems: [strangeProblem(this.wire)] });
+      if (this.#isStrange(value)) return Promise.resolve({ ok: false, problems: [strangeKeys(this.wire.schema)] });
       return this.#validate(value);
     }
     if (!isFields(value) || !Object.hasOwn(value, WRAPPER_KEY)) return this.#validate(value);

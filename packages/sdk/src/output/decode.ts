@@ -96,6 +96,4 @@ class Decoder {
   }
 }
 
-export function decode(value: unknown, shape: Shape): unknown {
-  return shape.needsDecoding ? new Decoder(shape).decode(value, shape.root).value : value;
-}
+export const decode = (value: unknown, shape: Shape): unknown => new Decoder(shape).decode(value, shape.root).value;

@@ -1,5 +1,6 @@
 // Finds the JSON in a reply: alone, in a fence, or among prose.
 
+import { EMPTY, invalidJson, NO_JSON, SEVERAL, tooDeep, tooLong, UNCLOSED } from '../prompts/problems.js';
 import { parseJson } from '../values/json.js';
 import { LooseJson, MAX_DEPTH, MAX_REPLY_LENGTH, type Reading } from '../values/loose-json.js';
 
@@ -9,9 +10,6 @@ const MAX_VALUES = 16;
 const NEARBY = 64;
 
 export type Found = { readonly values: readonly unknown[] } | { readonly problem: string };
-
-const NO_JSON = 'The reply holds no JSON. Reply with JSON alone.';
-export const SEVERAL = 'The reply holds several JSON values. Reply with exactly one.';
 
 const REASONING_TAG = /<(\/?)(?:think|thinking|thought|reasoning)>/y;
 
@@ -54,11 +52,8 @@ function endOfBroken(text: string, from: number, open: number): number {
   return text.length;
 }
 
-function describe(text: string, { expected, end }: Reading & { ok: false }): string {
-  if (end >= text.length) return 'The JSON ends before it is complete. Close every string, list and object.';
-  const near = JSON.stringify(text.slice(Math.max(0, end - 20), end + 20));
-  return `The JSON is not valid: expected ${expected} near ${near}.`;
-}
+const describe = (text: string, { expected, end }: Reading & { ok: false }): string =>
+  end >= text.length ? UNCLOSED : invalidJson(expected, text.slice(Math.max(0, end - 20), end + 20));
 
 /** The lists and objects in the most prominent place that has any. A broken one there spoils those before it. */
 function scan(text: string, wanted: (value: unknown) => boolean): Found {
@@ -105,11 +100,10 @@ export function unfenced(text: string): string {
 
 /** The values that may be the answer. Among prose, only those count that are `wanted`: `[1]` may be a footnote. */
 export function findJson(text: string, wanted: (value: unknown) => boolean): Found {
-  if (text.length > MAX_REPLY_LENGTH) return { problem: `The reply is over ${MAX_REPLY_LENGTH} characters long.` };
+  if (text.length > MAX_REPLY_LENGTH) return { problem: tooLong(MAX_REPLY_LENGTH) };
   const bare = unfenced(text);
-  if (bare === '') return { problem: 'The reply is empty. Reply with JSON.' };
+  if (bare === '') return { problem: EMPTY };
   const value = parseJson(bare);
   if (value === undefined) return scan(text, wanted);
-  const tooDeep = bare.length > 2 * MAX_DEPTH && isTooDeep(value, MAX_DEPTH);
-  return tooDeep ? { problem: `The JSON is nested more than ${MAX_DEPTH} levels deep.` } : { values: [value] };
+  return isTooDeep(value, MAX_DEPTH) ? { problem: tooDeep(MAX_DEPTH) } : { values: [value] };
 }

@@ -24,8 +24,6 @@ export interface Shape {
   readonly defs: ReadonlyMap<string, Node>;
   /** The strings that the schema wants as `Date` objects. */
   readonly dates: ReadonlySet<Node>;
-  /** Whether a reply may differ from what the schema takes: it has a date, or a null for "left out". */
-  readonly needsDecoding: boolean;
 }
 
 export const DEFS = '#/$defs/';
@@ -46,7 +44,6 @@ class Tidier {
   readonly defs = new Map<string, Node>();
   readonly dates = new Set<Node>();
   readonly #refs = new Map<string, string>();
-  hasOptional = false;
 
   constructor(
     private readonly source: JsonSchema,
@@ -124,7 +121,6 @@ class Tidier {
       return !isNever(field);
     });
     node.properties = mapValues(Object.fromEntries(fields), (field, key) => this.tidy(field, within(key)));
-    if (fields.some(([key]) => !node.required?.includes(key))) this.hasOptional = true;
   }
 }
 
@@ -134,7 +130,7 @@ export function shapeOf(source: JsonSchema, owner: string): Shape {
   const top = tidier.tidy(source, '');
   // Servers want the root spelt out, and a named schema is only a reference to its definition.
   const root = (top.$ref && defs.get(top.$ref)) || top;
-  return { root, defs, dates, needsDecoding: tidier.hasOptional || dates.size > 0 };
+  return { root, defs, dates };
 }
 
 /** Whether `test` holds for one of the alternatives that `node` stands for. */

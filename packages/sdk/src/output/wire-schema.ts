@@ -1,7 +1,7 @@
 // The schema as servers take it: an object at the root and, where it can be had, a form for strict mode.
 
 import type { ModelSchema } from '../model/model.js';
-import { schemaInstruction } from '../prompts/schema.js';
+import { describedWith, schemaInstruction } from '../prompts/schema.js';
 import { DEFS, jsonTypeOf, KNOWN_FORMATS, mapValues, type Node, type Shape, takesNull, typesOf } from './shape.js';
 
 /** The field that holds a list, a scalar or a union at the root. */
@@ -9,6 +9,7 @@ export const WRAPPER_KEY = 'value';
 
 export const isWrapped = ({ root }: Shape): boolean => root.type !== 'object' || Boolean(root.anyOf ?? root.allOf);
 
+/** Past these, a schema is sent without strict mode. The reply is checked all the same. */
 const LIMITS = { depth: 10, properties: 5000, enumValues: 1000 };
 const KEPT = new Set([
   ...['type', 'enum', 'const', 'title', 'description', 'minLength', 'maxLength', 'minItems', 'maxItems'],
@@ -40,13 +41,12 @@ class Strict {
     if (node.$ref) return { $ref: node.$ref };
     if (BEYOND_STRICT.some((key) => key in node)) this.possible = false;
     const strict: Node = {};
-    const notes: string[] = [];
+    const unenforced: [string, unknown][] = [];
     for (const [key, value] of Object.entries(node)) {
       if (isPortable(key, value)) strict[key] = value;
-      else if (!STRUCTURAL.has(key)) notes.push(`${key}: ${JSON.stringify(value)}`);
+      else if (!STRUCTURAL.has(key)) unenforced.push([key, value]);
     }
-    // The model is still told what the server cannot enforce.
-    if (notes.length > 0) strict.description = `${node.description ?? ''} (${notes.join(', ')})`.trimStart();
+    if (unenforced.length > 0) strict.description = describedWith(node.description, unenforced);
     if (node.anyOf) return { ...strict, anyOf: node.anyOf.map((branch) => this.convert(branch, depth)) };
     const constants = 'const' in node ? [node.const] : node.enum;
     this.#enumValues += node.enum?.length ?? 0;

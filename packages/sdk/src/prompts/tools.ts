@@ -28,3 +28,9 @@ export function refused(reason: string | undefined): Worded {
   const text = `A person refused this call, so it was not run. Do not ask for it again.${reason ? ` Reason: ${reason}` : ''}`;
   return own(text, `(refused)${reason ?? ''}`);
 }
+
+/** Stands for a part of a result that is no text, such as an image. */
+export const leftOut = (...labels: readonly unknown[]): string => `[${labels.filter(Boolean).join(' ')}]`;
+
+/** For a tool of an MCP server. The server's own words follow. */
+export const remoteToolFailed = (name: string): string => `The tool "${name}" failed.`;

@@ -1,16 +1,28 @@
-// JSON as models write it. The reader forgives slips of notation, and never supplies what is missing: a value that
-// is not closed is not read. It makes one pass, so its time is linear in the text.
+// JSON as models write it. The reader forgives slips of notation, and never supplies what is missing: libraries that
+// repair JSON close an open value, so half an answer would pass. It makes one pass, so its time is linear in the text.
 
 /** Characters of text, reasoning and tool calls in one reply. */
 export const MAX_REPLY_LENGTH = 8_000_000;
 /** Levels of lists and objects in one value. */
 export const MAX_DEPTH = 100;
 
+/** What should have stood where a reading failed. prompts/problems.ts has the words. */
+export type Expected =
+  | 'value'
+  | 'key'
+  | 'colon'
+  | 'objectGoesOn'
+  | 'listGoesOn'
+  | 'commaBeforeKey'
+  | 'closingQuote'
+  | 'escapedQuote'
+  | 'fewerLevels';
+
 export type Reading =
   | { readonly ok: true; readonly value: unknown; readonly end: number }
   | {
       readonly ok: false;
-      readonly expected: string;
+      readonly expected: Expected;
       readonly end: number;
       /** Brackets that were open at `end`. */
       readonly depth: number;
@@ -37,7 +49,7 @@ export class LooseJson {
   #at = 0;
   #depth = 0;
   #meant = false;
-  #expected = '';
+  #expected: Expected = 'value';
 
   constructor(private readonly text: string) {}
 
@@ -52,7 +64,7 @@ export class LooseJson {
   }
 
   // Not an exception: a text may hold a million brackets that lead nowhere.
-  #fail(expected: string): typeof FAILED {
+  #fail(expected: Expected): typeof FAILED {
     this.#expected = expected;
     return FAILED;
   }
@@ -94,13 +106,13 @@ export class LooseJson {
     const word = this.#match(NAME) ?? '';
     if (WORDS.has(word)) return WORDS.get(word);
     this.#at -= word.length;
-    return this.#fail('a value');
+    return this.#fail('value');
   }
 
   #container(isObject: boolean): unknown {
     if (this.#depth >= MAX_DEPTH) {
       this.#meant = true;
-      return this.#fail(`at most ${MAX_DEPTH} levels of nesting`);
+      return this.#fail('fewerLevels');
     }
     const close = isObject ? '}' : ']';
     const items: unknown[] = [];
@@ -116,7 +128,7 @@ export class LooseJson {
       if (this.#take(',，')) this.#skip();
       // Without its comma, `1 000` in a list could be one number or two.
       else if (this.text[this.#at] !== close && (!spaced || typeof item === 'number')) {
-        return this.#fail(`"," or "${close}"`);
+        return this.#fail(isObject ? 'objectGoesOn' : 'listGoesOn');
       }
     }
     this.#depth--;
@@ -126,11 +138,11 @@ export class LooseJson {
 
   #entry(): [string, unknown] | typeof FAILED {
     const quoted = (this.text[this.#at] ?? '') in QUOTES;
-    const key = quoted ? this.#string(true) : (this.#match(NAME) ?? this.#fail('a key or "}"'));
+    const key = quoted ? this.#string(true) : (this.#match(NAME) ?? this.#fail('key'));
     if (key === FAILED) return FAILED;
     if (quoted) this.#meant = true;
     this.#skip();
-    if (!this.#take(':：')) return this.#fail('":"');
+    if (!this.#take(':：')) return this.#fail('colon');
     this.#meant = true;
     this.#skip();
     const value = this.#value();
@@ -153,15 +165,15 @@ export class LooseJson {
         if (isKey || this.#depth === 0 || AFTER_STRING.test(text)) {
           // Quotes inside come in pairs. If they do not, it is anyone's guess where the string ends.
           const paired = close !== '"' || innerQuotes % 2 === 0;
-          return paired ? value + text.slice(from, this.#at - 1) : this.#fail('\\" for a quote inside a string');
+          return paired ? value + text.slice(from, this.#at - 1) : this.#fail('escapedQuote');
         }
-        if (text[this.#at] === ':') return this.#fail('"," before a key');
+        if (text[this.#at] === ':') return this.#fail('commaBeforeKey');
         innerQuotes++;
         this.#meant ||= close === '"';
       }
     }
     this.#meant = true;
-    return this.#fail('a closing quote');
+    return this.#fail('closingQuote');
   }
 
   #escaped(): string {

@@ -1,6 +1,41 @@
-// A schema's issues as short sentences that a model can act on.
-import type { SchemaIssue } from '../values/schema.js';
+// What a model is told is wrong with its reply, or with a tool's arguments.
+import type { JsonSchema, SchemaIssue } from '../values/schema.js';
 import { shorten } from '../values/text.js';
+import { type Expected, MAX_DEPTH } from '../values/loose-json.js';
+
+export const EMPTY = 'The reply is empty. Reply with JSON.';
+export const NO_JSON = 'The reply holds no JSON. Reply with JSON alone.';
+export const SEVERAL = 'The reply holds several JSON values. Reply with exactly one.';
+export const UNCLOSED = 'The JSON ends before it is complete. Close every string, list and object.';
+
+export const tooLong = (limit: number): string => `The reply is over ${limit} characters long.`;
+export const tooDeep = (limit: number): string => `The JSON is nested more than ${limit} levels deep.`;
+
+const EXPECTED: Readonly<Record<Expected, string>> = {
+  value: 'a value',
+  key: 'a key or "}"',
+  colon: '":"',
+  objectGoesOn: '"," or "}"',
+  listGoesOn: '"," or "]"',
+  commaBeforeKey: '"," before a key',
+  closingQuote: 'a closing quote',
+  escapedQuote: '\\" for a quote inside a string',
+  fewerLevels: `at most ${MAX_DEPTH} levels of nesting`,
+};
+
+export const invalidJson = (expected: Expected, near: string): string =>
+  `The JSON is not valid: expected ${EXPECTED[expected]} near ${JSON.stringify(near)}.`;
+
+function keysOf(schema: JsonSchema): string {
+  const keys = Object.keys(schema.properties ?? {}).map((key) => JSON.stringify(key));
+  return shorten(keys.join(', '), 200);
+}
+
+export const echoesSchema = (schema: JsonSchema): string =>
+  `The reply repeats the JSON Schema. Reply with the answer itself, under the keys ${keysOf(schema)}.`;
+
+export const strangeKeys = (schema: JsonSchema): string =>
+  `None of the keys is in the JSON Schema. Use the keys ${keysOf(schema)}, at the top level.`;
 
 const MAX_PROBLEMS = 10;
 const MAX_PROBLEM_LENGTH = 300;
@@ -34,6 +69,7 @@ function sentences(issue: Issue, outer: Path): string[] {
   return [path.length > 0 ? `Field "${shorten(nameOf(path), 100)}": ${text}` : `The answer: ${text}`];
 }
 
+/** A schema's issues as short sentences that a model can act on. */
 export function problemsOf(issues: readonly SchemaIssue[]): string[] {
   const problems = issues.slice(0, MAX_PROBLEMS).flatMap((issue) => sentences(issue, []));
   const shown = problems.slice(0, MAX_PROBLEMS).map((problem) => shorten(problem, MAX_PROBLEM_LENGTH));
