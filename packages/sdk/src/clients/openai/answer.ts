@@ -9,6 +9,14 @@ const TAGS: readonly (readonly [open: string, close: string])[] = [
 
 /** Some chat templates open the tag in the prompt, so that the reply only closes it. */
 const LONE_CLOSE = /(?:^|\n)<\/think>[ \t]*\r?\n\s*/;
+const NEAR_THE_END = 64;
+
+/** What follows reasoning that the prompt has opened. Undefined where the text has none, or only speaks of the tag. */
+export function afterLoneClose(text: string): string | undefined {
+  const lone = LONE_CLOSE.exec(text);
+  if (!lone || /<think>|```|^\s*[{[]/.test(text.slice(0, lone.index))) return undefined;
+  return text.slice(lone.index + lone[0].length);
+}
 
 /**
  * The answer in a text that comes in pieces, the same wherever it is split. Only tags at the start hold reasoning:
@@ -25,7 +33,12 @@ export class Answer {
   #held = '';
   #close: string | undefined;
 
-  constructor(private readonly context: ReaderContext) {}
+  /** The end of the text so far, while it is held back because it may be reasoning that the prompt has opened. */
+  #unshown: string | undefined;
+
+  constructor(private readonly context: ReaderContext) {
+    if (context.opensThink) this.#unshown = '';
+  }
 
   add(piece: string): void {
     this.raw += piece;
@@ -35,17 +48,27 @@ export class Answer {
 
   end(): string {
     if (!this.#answering && !this.#close) this.#give(this.#blanks + this.#held);
-    const text = this.#text;
-    const lone = text.includes('</think>') ? LONE_CLOSE.exec(text) : null;
-    if (!lone || /<think>|```|^\s*[{[]/.test(text.slice(0, lone.index))) return text;
-    return text.slice(lone.index + lone[0].length);
+    const answer = afterLoneClose(this.#text) ?? this.#text;
+    if (this.#unshown !== undefined) this.#show(answer);
+    return answer;
   }
 
   #give(text: string): void {
-    if (text === '') return;
     this.#text += text;
+    if (this.#unshown === undefined) {
+      this.#show(text);
+      return;
+    }
+    this.#unshown = this.#unshown.slice(-NEAR_THE_END) + text;
+    const reasonedApart = this.#sawReasoning || this.context.progress.received > this.raw.length;
+    const answer = reasonedApart ? this.#text : this.#unshown.includes('</think>') && afterLoneClose(this.#text);
+    if (answer) this.#show(answer);
+  }
+
+  #show(text: string): void {
     const { onText, progress } = this.context;
-    if (!onText) return;
+    this.#unshown = undefined;
+    if (!onText || text === '') return;
     progress.delivered = true;
     onText(text);
   }

@@ -37,7 +37,7 @@ async function createClient({ baseURL, apiKey }: Environment): Promise<OpenAI> {
   const library = await import('openai').catch((cause) => {
     throw new ConfigError('MISSING_PEER', 'The openai package could not be loaded. Run: npm install openai', { cause });
   });
-  const { provider } = rowOf({ baseURL });
+  const provider = rowOf({ baseURL }).name;
   if (!apiKey && provider === 'openai') {
     throw new ConfigError(
       'MISSING_API_KEY',

@@ -63,8 +63,7 @@ export function exchange(
   }
 
   async function receive(): Promise<void> {
-    const sent = call.onText ? { ...body, stream: true } : body;
-    const options = { method: 'post', path, body: sent, signal, maxRetries: 0, timeout: Math.ceil(firstMs) } as const;
+    const options = { method: 'post', path, body, signal, maxRetries: 0, timeout: Math.ceil(firstMs) } as const;
     const bytes = bytesOf(await post(client, options));
     // A body that has failed fails again here.
     onAbort(signal, () => void bytes.cancel().catch(() => {}));

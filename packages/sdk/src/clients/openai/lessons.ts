@@ -1,13 +1,16 @@
 // What a server's refusals teach about the wording that it takes.
 
-import type { ModelError } from '../../errors/errors.js';
-import type { ModelSchema } from '../../model/model.js';
+import { isDeepStrictEqual } from 'node:util';
+import { ModelError } from '../../errors/errors.js';
+import type { ModelSchema, Reply } from '../../model/model.js';
 import { billedName } from '../../model/model.js';
 import { shared } from '../../scope/shared.js';
+import { throwIfAborted } from '../../scope/signals.js';
+import { ATTR, EVENT } from '../../telemetry/names.js';
 import { setBounded } from '../../values/bounded-map.js';
 import type { Fields } from '../../values/json.js';
-import { formatOf } from './format.js';
 import { type Dialect, listedDialect, rowOf, THINKING_TURN, UNSIGNED_CALL } from './providers.js';
+import { formatOf } from './request.js';
 import type { Asked, WireCall } from './wire-call.js';
 
 export interface Lesson {
@@ -18,7 +21,7 @@ export interface Lesson {
   readonly schema?: ModelSchema;
 }
 
-export interface Refusal {
+interface Refusal {
   readonly error: ModelError;
   readonly body: Fields;
   readonly dialect: Dialect;
@@ -104,7 +107,7 @@ const RULES: readonly Rule[] = [
 ];
 
 /** How to word a request that was refused for its wording. Nothing for any other failure. */
-export function lessonFrom(refusal: Refusal): Lesson | undefined {
+function lessonFrom(refusal: Refusal): Lesson | undefined {
   const { code, status, message, summary } = refusal.error;
   // llama.cpp answers 500 to a schema that it cannot compile, and OpenRouter 404 where no route takes a parameter.
   if (code !== 'BAD_REQUEST' && status !== 404 && status !== 500 && status !== 501) return undefined;
@@ -141,11 +144,39 @@ export function dialectFor(call: Asked): Dialect {
   const { settings, request } = call;
   const { toolsNeedResponses } = rowOf(settings.client);
   const listed = listedDialect(settings.client, billedName(settings.model, settings.params));
-  // Most servers refuse nothing, and then no key is built.
-  const byModel = memory.byModel.size > 0 ? memory.byModel.get(keyOf(call)) : undefined;
-  const bySchema = request.output && memory.bySchema.get(request.output)?.get(keyOf(call));
-  const dialect = byModel || bySchema ? { ...listed, ...byModel, ...bySchema } : listed;
+  const key = keyOf(call);
+  const bySchema = request.output && memory.bySchema.get(request.output)?.get(key);
+  const dialect = { ...listed, ...memory.byModel.get(key), ...bySchema };
   const needsResponses = request.tools?.length && toolsNeedResponses?.test(settings.model) && effortOf(call) !== 'none';
-  const api = settings.api ?? (needsResponses ? 'responses' : dialect.api);
-  return api === dialect.api ? dialect : { ...dialect, api };
+  return { ...dialect, api: settings.api ?? (needsResponses ? 'responses' : dialect.api) };
+}
+
+/** No lesson applies twice, so this bound only guards against two that undo each other. */
+const MAX_LESSONS = 8;
+
+/** Sends a request, and words it anew for as long as the server refuses something that `bodyIn` can change. */
+export async function sendAndLearn(
+  call: WireCall,
+  bodyIn: (dialect: Dialect) => Fields,
+  send: (body: Fields, dialect: Dialect) => Promise<Reply>,
+): Promise<Reply> {
+  const lessons: Lesson[] = [];
+  for (let dialect = dialectFor(call); ; ) {
+    throwIfAborted(call.request.signal);
+    const body = bodyIn(dialect);
+    try {
+      const reply = await send(body, dialect);
+      // Only a reply shows that the lessons were the right ones.
+      remember(call, lessons);
+      return reply;
+    } catch (error) {
+      const refused = error instanceof ModelError && !call.progress.billable && lessons.length < MAX_LESSONS;
+      const lesson = refused && lessonFrom({ error, body, dialect, call });
+      if (!lesson) throw error;
+      dialect = { ...dialect, ...lesson.change };
+      if (isDeepStrictEqual(bodyIn(dialect), body)) throw error;
+      call.span?.event(EVENT.requestAdapted, { [ATTR.adaptation]: lesson.name });
+      lessons.push(lesson);
+    }
+  }
 }

@@ -5,18 +5,24 @@ import { invalid } from '../../errors/expect.js';
 import type { ModelCall } from '../../model/call.js';
 import { newProgress } from '../../model/call.js';
 import type { Check, Feature } from '../../model/feature.js';
-import type { Model, ModelRequest } from '../../model/model.js';
+import type { Model, ModelRequest, Reply } from '../../model/model.js';
 import type { ModelSettings } from '../../model/settings.js';
 import { config } from '../../scope/config.js';
 import { shared } from '../../scope/shared.js';
 import { defaultKeys } from '../../telemetry/content.js';
 import { setBounded } from '../../values/bounded-map.js';
+import type { Fields } from '../../values/json.js';
+import { afterLoneClose } from './answer.js';
+import { ChatReader } from './chat-reply.js';
 import { accountOf, checkBaseURL, clientIn, type Environment, environment, keysOf } from './client.js';
-import { dialectFor, remember } from './lessons.js';
-import type { Served } from './providers.js';
+import { exchange } from './exchange.js';
+import { dialectFor, remember, sendAndLearn } from './lessons.js';
+import type { Dialect, Served } from './providers.js';
 import { rowOf } from './providers.js';
-import { sendRequest } from './wire.js';
-import type { Asked } from './wire-call.js';
+import { textOf } from './reader.js';
+import { chatBody, responsesBody } from './request.js';
+import { ResponsesReader } from './responses-reply.js';
+import type { Asked, WireCall } from './wire-call.js';
 
 export interface OpenAISettings {
   /** An `OpenAI` instance, for any compatible server. Default: one made from `OPENAI_API_KEY` and `OPENAI_BASE_URL`. */
@@ -44,6 +50,32 @@ function checkApi(api: Api, owner: string): void {
   if (api !== 'chat' && api !== 'responses') throw invalid(owner, 'api', "'chat' or 'responses'", api);
 }
 
+const WIRES = {
+  chat: { path: '/chat/completions', bodyOf: chatBody, Reader: ChatReader },
+  responses: { path: '/responses', bodyOf: responsesBody, Reader: ResponsesReader },
+};
+
+/** Learns from a reply whether its prompt had opened `<think>`. Only a whole stream of text shows that it had not. */
+function noteThinking(call: WireCall, { opensThink = false }: Dialect, { message, finishReason }: Reply): void {
+  const opened = afterLoneClose(textOf(message.content)) !== undefined;
+  const isPlain = call.onText && !call.request.output && finishReason === 'stop';
+  if (opened !== opensThink && (opened || isPlain)) remember(call, [{ name: 'think', change: { opensThink: opened } }]);
+}
+
+function sendRequest(call: WireCall): Promise<Reply> {
+  const bodyIn = (dialect: Dialect): Fields => {
+    const body = WIRES[dialect.api].bodyOf(call, dialect);
+    for (const field of dialect.omit) delete body[field];
+    return call.onText ? { ...body, stream: true } : body;
+  };
+  return sendAndLearn(call, bodyIn, async (body, dialect) => {
+    const { path, Reader } = WIRES[dialect.api];
+    const reply = await exchange(call, path, body, new Reader({ ...call, opensThink: dialect.opensThink }));
+    noteThinking(call, dialect, reply);
+    return reply;
+  });
+}
+
 /** `send` takes the place of the usual request, for an instrumented client's own calls. */
 export function openaiModel(source: OpenAI | Environment, name: string, api?: Api, send = sendRequest): Model {
   const client = 'request' in source ? source : undefined;
@@ -59,7 +91,7 @@ export function openaiModel(source: OpenAI | Environment, name: string, api?: Ap
   return {
     name,
     get provider() {
-      return rowOf(source).provider;
+      return rowOf(source).name;
     },
     get baseURL() {
       return source.baseURL;

@@ -1,4 +1,4 @@
-// Everything that differs between providers. docs/providers.md has the same table for users.
+// Everything that differs between providers.
 import type { Traits } from '../../model/model.js';
 import { addressOf } from '../../values/address.js';
 
@@ -13,6 +13,8 @@ export interface Dialect extends Traits {
   /** Where this is false, a response format keeps the model from calling tools. */
   readonly formatWithTools: boolean;
   readonly strictTools: boolean;
+  /** Whether the chat template opens `<think>` in the prompt, so that a stream must wait for the closing tag. */
+  readonly opensThink?: boolean;
   /** Fields that are left out of the request body. */
   readonly omit: readonly string[];
   /** Whether providers' own fields are removed from earlier assistant turns. */
@@ -80,6 +82,7 @@ const MODELS: ModelRows = [
   [/^gemini-[23]/, { maxOutput: 65_536 }],
   [/^deepseek-(flash|v4)/, { maxOutput: 393_216 }],
   [/^gpt-|deepseek|qwen|gemini|gemma|grok|glm|kimi|llama-?[34]/i, { multilingual: true }],
+  [/deepseek-r1|qwq|qwen3.*thinking/i, { opensThink: true }],
   [/^grok-/, GROK],
   [/^grok-(2|3(?!-mini)|.*non-reasoning)/, { reasons: false }],
 ];
@@ -130,32 +133,15 @@ export interface Served {
   readonly baseURL: string;
 }
 
-interface Known {
-  readonly baseURL: string;
-  readonly provider: string;
-  readonly dialect: Dialect;
-  readonly toolsNeedResponses: RegExp | undefined;
-  readonly models: ModelRows;
-}
-
-const known = new WeakMap<Served, Known>();
-
 /** The table's row for a client's server. */
-export function rowOf(client: Served): Known {
-  const { baseURL } = client;
-  const cached = known.get(client);
-  if (cached?.baseURL === baseURL) return cached;
+export function rowOf({ baseURL }: Served): Omit<Provider, 'at'> {
   const { address = '', port } = addressOf(baseURL) ?? {};
-  const provider = PROVIDERS.find(({ at }) => at.test(`${address}:${port}`)) ?? UNKNOWN;
-  const { name, dialect, toolsNeedResponses, models = MODELS } = provider;
-  const row = { baseURL, provider: name, dialect: { ...SAFE, ...dialect }, toolsNeedResponses, models };
-  known.set(client, row);
-  return row;
+  return PROVIDERS.find(({ at }) => at.test(`${address}:${port}`)) ?? UNKNOWN;
 }
 
 /** What the table says of a server and a model. A gateway may put the maker before the name, as in `openai/gpt-5`. */
 export function listedDialect(client: Served, billed: string): Dialect {
-  const { dialect, models } = rowOf(client);
+  const { dialect, models = MODELS } = rowOf(client);
   const model = billed.replace(/^(openai|anthropic|google|deepseek|x-?ai|models)\//, '');
-  return Object.assign({}, dialect, ...models.map(([name, own]) => name.test(model) && own));
+  return Object.assign({}, SAFE, dialect, ...models.map(([name, own]) => name.test(model) && own));
 }

@@ -3,6 +3,7 @@
 import type { Reply } from '../../model/model.js';
 import type { Billed } from '../../scope/usage.js';
 import { fieldsOf, isFields, listOf, stringOf } from '../../values/json.js';
+import type { Dialect } from './providers.js';
 import type { WireCall } from './wire-call.js';
 
 /** The key under which an assistant turn keeps the Responses API's own items, to be sent back as they came. */
@@ -17,7 +18,7 @@ export interface ReplyReader {
   reply(): Reply;
 }
 
-export type ReaderContext = Pick<WireCall, 'progress' | 'onText' | 'request'>;
+export type ReaderContext = Pick<WireCall, 'progress' | 'onText' | 'request'> & Pick<Dialect, 'opensThink'>;
 
 /** The text of a message's content, be it a string or a list of parts. */
 export function textOf(content: unknown): string {

@@ -15,7 +15,7 @@ import { currentScope, type RetryOptions, type Scope } from '../../../scope/scop
 import { linkedController, throwIfAborted } from '../../../scope/signals.js';
 import { digest, type Fields, fieldsOf, isFields, stringOf } from '../../../values/json.js';
 import { openaiModel } from '../model.js';
-import { type Direct, limitFields, rawOf, sendDirect } from './direct-wire.js';
+import { type Direct, limitFields, restOf, sendDirect } from './direct-wire.js';
 import type { Endpoint } from './endpoints.js';
 import { Outlet } from './outlet.js';
 
@@ -49,11 +49,10 @@ function modelCallOf(client: OpenAI, direct: Direct, scope: Scope): ModelCall {
     ...(body.background ? { cache: false } : {}),
     params: { ...rest, direct: { path, deployment, input: inputDigest } },
   };
-  const messages = endpoint.messagesOf(body);
-  const own = openaiModel(client, name, endpoint.api, (call) => sendDirect(direct, messages, call));
+  const own = openaiModel(client, name, endpoint.api, (call) => sendDirect(direct, call));
   return newCall(scope, own, settings, {
     operation: endpoint.operation,
-    messages,
+    messages: endpoint.messagesOf(body),
     // The caller reads events, not text.
     onText: body.stream ? () => {} : undefined,
     outlet: body.stream ? direct.outlet : undefined,
@@ -113,7 +112,7 @@ export function directCall(
     streamed = Boolean(options.stream);
 
     const deliver = (reply: Reply): string => {
-      outlet.end(outlet.started ? { events: [] } : (reply.raw ?? rawOf(reply, direct)));
+      outlet.end(restOf(reply, direct));
       return reply.text;
     };
     const fail = (error: unknown): never => {

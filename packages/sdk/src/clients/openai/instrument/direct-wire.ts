@@ -1,13 +1,13 @@
 // The last link of a direct call: sends the caller's own body, and keeps the server's own words.
-import { ConfigError, ModelError } from '../../../errors/errors.js';
+import { isDeepStrictEqual } from 'node:util';
+import { ConfigError } from '../../../errors/errors.js';
 import type { RawReply, Reply } from '../../../model/model.js';
 import { LIMIT_PARAMS } from '../../../model/model.js';
 import { ATTR, CONTENT } from '../../../telemetry/names.js';
 import { type Fields, fieldsOf, listOf, stringOf } from '../../../values/json.js';
-import type { Message } from '../../../values/message.js';
-import { completionOf } from '../completion.js';
+import { completionOf, responseOf } from '../completion.js';
 import { exchange } from '../exchange.js';
-import { dialectFor, lessonFrom, remember } from '../lessons.js';
+import { sendAndLearn } from '../lessons.js';
 import type { Dialect } from '../providers.js';
 import type { ReplyReader } from '../reader.js';
 import { send } from '../send.js';
@@ -42,12 +42,19 @@ export function limitFields(body: Fields): string[] {
 const wantsUsage = (body: Fields): boolean => fieldsOf(body.stream_options).include_usage === true;
 
 /** The caller's body with the two things that counting needs: the output limits in force, and a stream's usage. */
-function bodyFor({ endpoint: { api } }: Direct, body: Fields, { settings }: WireCall, dialect: Dialect): Fields {
+function bodyFor(
+  { endpoint: { api }, body: given }: Direct,
+  body: Fields,
+  { settings }: WireCall,
+  dialect: Dialect,
+): Fields {
   const sent = { ...body };
   if (api && settings.maxTokens !== undefined) {
     const own = LIMIT_PARAMS.filter((name) => typeof body[name] === 'number');
     const usual = api === 'chat' ? dialect.tokenLimitField : 'max_output_tokens';
-    for (const field of own.length > 0 ? own : [usual]) sent[field] = settings.maxTokens;
+    // A limit that a link has put in `params` may lower `maxTokens`, as for any call.
+    const added = limitFields(body).flatMap((field) => (body[field] === given[field] ? [] : [Number(body[field])]));
+    for (const field of own.length > 0 ? own : [usual]) sent[field] = Math.min(settings.maxTokens, ...added);
   }
   if (api === 'chat' && body.stream && !dialect.omit.includes('stream_options')) {
     sent.stream_options = { ...fieldsOf(body.stream_options), include_usage: true };
@@ -86,7 +93,7 @@ function tap(direct: Direct, call: WireCall, hidesUsage: boolean): ReplyReader {
       const event = hidesUsage ? withoutUsage(chunk) : chunk;
       if (event === undefined) return;
       events.push(event);
-      if (!body.stream) return;
+      if (!body.stream || !call.onText) return;
       call.progress.delivered = true;
       outlet.event(event);
     },
@@ -126,57 +133,39 @@ function describe({ span }: WireCall, { tools, response_format, text }: Fields):
   span.content(CONTENT.toolDefinitions, definitions);
 }
 
-/** Where the server refuses a field that was added here, the request is worded anew. The caller's fields stay. */
-async function sendWith(
-  direct: Direct,
-  given: Fields,
-  call: WireCall,
-  dialect: Dialect,
-  lessonsLeft: number,
-): Promise<Reply> {
-  const body = bodyFor(direct, given, call, dialect);
-  try {
-    return await request(direct, call, body);
-  } catch (error) {
-    const refused = error instanceof ModelError && !call.progress.billable && lessonsLeft > 0;
-    const lesson = refused && lessonFrom({ error, body, dialect, call });
-    if (!lesson) throw error;
-    const changed = { ...dialect, ...lesson.change };
-    if (JSON.stringify(bodyFor(direct, given, call, changed)) === JSON.stringify(body)) throw error;
-    const reply = await sendWith(direct, given, call, changed, lessonsLeft - 1);
-    remember(call, [lesson]);
-    return reply;
-  }
-}
-
-const ADDED_FIELDS = 2;
-
-/** The caller's body as the links have left it. `messages` are those that were read from it. */
-function linkedBody({ endpoint, body }: Direct, messages: readonly Message[], { request }: WireCall): Fields {
+/** The caller's body as the links have left it. Whether it is a stream is the caller's choice alone. */
+function linkedBody({ endpoint, body }: Direct, { request }: WireCall): Fields {
   const { direct: _own, ...params } = request.params ?? {};
-  const { model, messages: chat, instructions, input } = body;
-  const prompt =
-    request.messages === messages ? { messages: chat, instructions, input } : endpoint.promptOf(request.messages, body);
-  return {
-    model,
-    ...prompt,
-    ...params,
-    ...(request.temperature !== undefined && { temperature: request.temperature }),
-  };
+  const { model, messages, instructions, input, stream } = body;
+  // By content, since a link may have changed a message in place.
+  const isUnchanged = isDeepStrictEqual(request.messages, endpoint.messagesOf(body));
+  const prompt = isUnchanged ? { messages, instructions, input } : endpoint.promptOf(request.messages, body);
+  const inParams = params.temperature !== undefined && params.temperature !== body.temperature;
+  return { model, ...prompt, ...params, temperature: inParams ? params.temperature : request.temperature, stream };
 }
 
-export function sendDirect(direct: Direct, messages: readonly Message[], call: WireCall): Promise<Reply> {
-  const body = linkedBody(direct, messages, call);
-  describe(call, body);
-  return sendWith(direct, body, call, dialectFor(call), ADDED_FIELDS);
+/** Where the server refuses a field that was added here, the request is worded anew. The caller's fields stay. */
+export function sendDirect(direct: Direct, call: WireCall): Promise<Reply> {
+  const linked = linkedBody(direct, call);
+  describe(call, linked);
+  return sendAndLearn(
+    call,
+    (dialect) => bodyFor(direct, linked, call, dialect),
+    (body) => request(direct, call, body),
+  );
 }
 
-/** What the caller gets of a reply that a link has made or changed. */
-export function rawOf(reply: Reply, { endpoint, body }: Direct): RawReply {
-  if (endpoint.api === 'chat') return completionOf(reply, stringOf(body.model), Boolean(body.stream));
+/** What the caller is still to get of `reply`. It has no `raw` if a link has made or changed it. */
+export function restOf(reply: Reply, { endpoint, body, outlet }: Direct): RawReply {
+  if (reply.raw) return outlet.started ? { events: [] } : reply.raw;
+  const [model, streamed] = [stringOf(body.model), Boolean(body.stream)];
+  if (endpoint.api === 'chat' && !outlet.started) return completionOf(reply, model, streamed, wantsUsage(body));
+  if (endpoint.api && !outlet.started) return responseOf(reply, model, streamed);
   throw new ConfigError(
     'INVALID_OPTION',
-    "A link has made or changed the reply to an instrumented client's own call, which works for chat completions alone. " +
-      'Give back what next() gave.',
+    endpoint.api
+      ? 'A link has changed a reply that its caller has been streamed already. To hold the stream back until the link ' +
+          'has the whole reply, pass on { ...call, onText: undefined }.'
+      : 'A link has made or changed the reply to a call for embeddings, which holds no text. Give back what next() gave.',
   );
 }

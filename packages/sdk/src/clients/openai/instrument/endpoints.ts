@@ -6,6 +6,7 @@ import type { Message } from '../../../values/message.js';
 import { ChatReader } from '../chat-reply.js';
 import { ReplyFault } from '../failure.js';
 import { type ReaderContext, type ReplyReader, textOf, usageOf } from '../reader.js';
+import { inputPart, itemsOf } from '../request.js';
 import { ResponsesReader } from '../responses-reply.js';
 
 export interface Endpoint {
@@ -50,6 +51,14 @@ class ReceiptReader implements ReplyReader {
   }
 }
 
+// A symbol, so that it follows a link's copy of a turn or a part, and is never sent or recorded.
+const SOURCE = Symbol('source');
+
+type Marked = Fields & { readonly [SOURCE]?: Fields };
+
+const markedBy = (convert: (source: Fields) => Fields, sources: unknown): Marked[] =>
+  listOf(sources).map((source) => ({ ...convert(source), [SOURCE]: source }));
+
 function chatPart(part: Fields): Fields {
   if (typeof part.text === 'string') return { type: 'text', text: part.text };
   if (part.type === 'input_image') return { type: 'image_url', image_url: { url: '', detail: part.detail } };
@@ -59,7 +68,7 @@ function chatPart(part: Fields): Fields {
 }
 
 const chatContent = (content: unknown): unknown =>
-  Array.isArray(content) ? listOf(content).map(chatPart) : stringOf(content);
+  Array.isArray(content) ? markedBy(chatPart, content) : stringOf(content);
 
 function chatTurn(item: Fields): Fields {
   const { type, role, content, call_id, name, output } = item;
@@ -71,45 +80,53 @@ function chatTurn(item: Fields): Fields {
 }
 
 function responsesMessages({ instructions, input }: Fields): Message[] {
-  const turns = typeof input === 'string' ? [{ role: 'user', content: input }] : listOf(input).map(chatTurn);
+  const turns = typeof input === 'string' ? [{ role: 'user', content: input }] : markedBy(chatTurn, input);
   const system = instructions ? [{ role: 'system', content: chatContent(instructions) }] : [];
   return [...system, ...turns] as unknown as Message[];
 }
 
-/** `parts` as the caller wrote them, with the texts that `content` now has. */
-function withTexts(parts: unknown, content: Message['content']): unknown {
-  if (!Array.isArray(parts) || !Array.isArray(content) || parts.length !== content.length) return textOf(content);
-  return content.map((part, index) => (part.type === 'text' ? { ...parts[index], text: part.text } : parts[index]));
+/** What the caller wrote for `made`: by its mark or, if a link has built it anew, by what stood in its place. */
+function sourceOf(made: Fields, inPlace: unknown, key: 'role' | 'type'): Fields | undefined {
+  const [marked, other] = [made as Marked, fieldsOf(inPlace) as Marked];
+  return marked[SOURCE] ?? (other[key] === made[key] ? other[SOURCE] : undefined);
 }
 
-/** The item of a Responses request that a changed turn stands for. `item` is the one that it was made of, if known. */
-function itemOf(message: Message, item: Fields = {}): Fields {
-  const [call] = listOf(fieldsOf(message).tool_calls);
-  if (call) return { ...item, type: 'function_call', call_id: call.id, ...fieldsOf(call.function) };
-  if (message.role === 'tool') {
-    const output = withTexts(item.output, message.content);
-    return { ...item, type: 'function_call_output', call_id: message.tool_call_id, output };
-  }
-  const own = item.type && item.role === undefined ? parseJson(textOf(message.content)) : undefined;
-  return isFields(own) ? own : { role: message.role, content: withTexts(item.content, message.content) };
+/** The content of an item, for that of a turn which was `before` until a link changed it. */
+function contentOf(content: unknown, before: unknown): unknown {
+  if (!Array.isArray(content)) return content;
+  const earlier = listOf(before).length === content.length ? listOf(before) : [];
+  return listOf(content).map((part, index) => {
+    const source = sourceOf(part, earlier[index], 'type');
+    if (source && part.type === 'text') return { ...source, text: part.text };
+    return source && canonical(chatPart(source)) === canonical(part) ? source : inputPart(part);
+  });
+}
+
+/** The items of a Responses request that a turn stands for. They keep what chat messages have no place for. */
+function itemsFor(turn: Fields, inPlace: Fields | undefined): readonly Fields[] {
+  const item = sourceOf(turn, inPlace, 'role');
+  if (!item) return itemsOf(turn);
+  const before = chatTurn(item);
+  if (canonical(before) === canonical(turn)) return [item];
+  if (turn.role === 'tool') return [{ ...item, output: contentOf(turn.content, before.content) }];
+  if (item.role) return [{ ...item, role: turn.role, content: contentOf(turn.content, before.content) }];
+  const own = item.type === 'function_call' ? undefined : parseJson(textOf(turn.content));
+  return isFields(own) ? [own] : itemsOf(turn);
 }
 
 function responsesPrompt(messages: readonly Message[], body: Fields): Fields {
-  const hasInstructions = Boolean(body.instructions) && messages[0]?.role === 'system';
-  const turns = messages.slice(Number(hasInstructions));
-  const items = listOf(body.input);
-  const unchanged = new Map(items.map((item) => [canonical(chatTurn(item)), item]));
-  const input = turns.map((turn, index) => {
-    const item = turns.length === items.length ? items[index] : unchanged.get(canonical(turn));
-    return item && canonical(chatTurn(item)) === canonical(turn) ? item : itemOf(turn, item);
-  });
-  return { instructions: hasInstructions ? textOf(messages[0]?.content) : undefined, input };
+  const before = listOf(responsesMessages(body));
+  const turns = listOf(messages).map((turn, index) => ({
+    turn,
+    inPlace: before.length === messages.length ? before[index] : undefined,
+  }));
+  const first = body.instructions && messages[0]?.role === 'system' ? turns.shift() : undefined;
+  const input = turns.flatMap(({ turn, inPlace }) => itemsFor(turn, inPlace));
+  return { instructions: first && textOf(first.turn.content), input };
 }
 
 function embeddingsPrompt(messages: readonly Message[], body: Fields): Fields {
   const texts = messages.map(({ content }) => textOf(content));
-  // Lists of tokens stay so, unless the link has changed them.
-  if (canonical(messages) === canonical(embeddingsMessages(body))) return { input: body.input };
   return { input: typeof body.input === 'string' && texts.length === 1 ? texts[0] : texts };
 }
 

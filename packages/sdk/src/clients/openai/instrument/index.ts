@@ -90,6 +90,8 @@ function patchResource(resource: object): void {
  *   `idleTimeoutMs` of silence `APIConnectionTimeoutError`.
  * - The raw response has the server's headers, and the same JSON written anew. A cached or replayed one has none of the
  *   server's headers.
+ * - A link of `use` finds the rest of the body, tools included, in `call.params`. One that changes a streamed reply
+ *   passes on `onText: undefined`, which holds the stream back until the reply is whole. None can answer for embeddings.
  */
 export function instrument<Client extends OpenAI>(client: Client): Client {
   if (!isFields(client) || !CLIENT_KEYS.some((key) => key in client)) {

@@ -1,0 +1,141 @@
+// Words a request in a server's dialect, for Chat Completions or for the Responses API.
+import type { ModelRequest, ModelSchema, ToolDefinition } from '../../model/model.js';
+import { type Fields, fieldsOf, listOf } from '../../values/json.js';
+import type { Message } from '../../values/message.js';
+import type { Dialect } from './providers.js';
+import { RESPONSE_ITEMS, textOf } from './reader.js';
+import type { WireCall } from './wire-call.js';
+
+/** The tools to offer. Where they cannot stand beside a response format, a request for the answer alone has none. */
+function toolsOf({ tools = [], answerOnly }: ModelRequest, dialect: Dialect): readonly ToolDefinition[] {
+  return answerOnly && dialect.format === 'json_schema' && !dialect.formatWithTools ? [] : tools;
+}
+
+export function formatOf(request: ModelRequest, dialect: Dialect): Dialect['format'] | undefined {
+  if (!request.output) return undefined;
+  return toolsOf(request, dialect).length > 0 && !dialect.formatWithTools ? 'prompt' : dialect.format;
+}
+
+function namedSchema({ schema, strict }: ModelSchema): Fields {
+  return { name: 'output', strict: strict !== undefined, schema: strict ?? schema };
+}
+
+function functionOf({ name, description, input }: ToolDefinition, { strictTools }: Dialect): Fields {
+  if (strictTools && input.strict) return { name, description, parameters: input.strict, strict: true };
+  return { name, description, parameters: input.schema };
+}
+
+/** The request's messages, with the schema in the instructions unless the server shows it to the model itself. */
+function messagesFor(request: ModelRequest, dialect: Dialect): readonly Message[] {
+  const { messages, output } = request;
+  if (!output || (dialect.showsSchema && formatOf(request, dialect) === 'json_schema')) return messages;
+  const text = output.instruction(toolsOf(request, dialect).length > 0);
+  const [first, ...rest] = messages;
+  // Many chat templates take one system message only.
+  if (first?.role !== 'system' && first?.role !== 'developer') return [{ role: 'system', content: text }, ...messages];
+  const { content } = first;
+  const longer = typeof content === 'string' ? `${content}\n\n${text}` : [...content, { type: 'text' as const, text }];
+  return [{ ...first, content: longer }, ...rest];
+}
+
+function plainTurn({ role, name, content, refusal, audio, tool_calls }: Fields): Fields {
+  const calls = tool_calls && listOf(tool_calls).map(({ extra_content: _, ...call }) => call);
+  return { role, name, content, refusal, audio, tool_calls: calls };
+}
+
+/** An earlier assistant turn as this server takes it, whichever server wrote it. */
+function turnFor(message: Message, dialect: Dialect, hasTools: boolean): Fields {
+  const { [RESPONSE_ITEMS]: _, ...own } = message as unknown as Fields;
+  if (dialect.plainTurns) return plainTurn(own);
+  if (!hasTools) return own;
+  const turn = { ...dialect.turnDefaults, ...own };
+  const [first, ...rest] = listOf(own.tool_calls);
+  if (first && dialect.toolCallDefaults) turn.tool_calls = [{ ...dialect.toolCallDefaults, ...first }, ...rest];
+  return turn;
+}
+
+export function chatBody({ settings, request, onText }: WireCall, dialect: Dialect): Fields {
+  const { model, temperature, maxTokens, params } = settings;
+  const { output } = request;
+  const tools = toolsOf(request, dialect);
+  const messages = messagesFor(request, dialect).map((message) =>
+    message.role === 'assistant' ? turnFor(message, dialect, request.tools !== undefined) : message,
+  );
+  const body: Fields = { model, messages };
+  if (temperature !== undefined) body.temperature = temperature;
+  if (tools.length > 0) body.tools = tools.map((tool) => ({ type: 'function', function: functionOf(tool, dialect) }));
+  const type = formatOf(request, dialect);
+  if (output && type === 'json_schema') body.response_format = { type, json_schema: namedSchema(output) };
+  if (type === 'json_object') body.response_format = { type };
+  if (onText) body.stream_options = { include_usage: true };
+  Object.assign(body, params);
+  if (maxTokens !== undefined) limitOutput(body, dialect.tokenLimitField, maxTokens);
+  return body;
+}
+
+/** Sets the one limit that is sent. A limit in `params` may lower it, but not raise what a budget has reserved. */
+function limitOutput(body: Fields, field: string, maxTokens: number): void {
+  let limit = maxTokens;
+  for (const name of ['max_tokens', 'max_completion_tokens', 'max_output_tokens']) {
+    if (!(name in body)) continue;
+    if (typeof body[name] === 'number' && body[name] > 0) limit = Math.min(limit, body[name]);
+    delete body[name];
+  }
+  body[field] = limit;
+}
+
+export function inputPart(part: Fields): Fields {
+  if (part.type === 'text') return { type: 'input_text', text: part.text };
+  if (part.type === 'file') return { type: 'input_file', ...fieldsOf(part.file) };
+  if (part.type !== 'image_url') return part;
+  const { url, detail = 'auto' } = fieldsOf(part.image_url);
+  return { type: 'input_image', image_url: url, detail };
+}
+
+export function itemsOf(message: Fields): readonly Fields[] {
+  const { role, content } = message;
+  if (role === 'tool')
+    return [{ type: 'function_call_output', call_id: message.tool_call_id, output: textOf(content) }];
+  if (role !== 'assistant') return [{ role, content: Array.isArray(content) ? content.map(inputPart) : content }];
+  if (message[RESPONSE_ITEMS]) return listOf(message[RESPONSE_ITEMS]);
+  const text = textOf(content);
+  const calls = listOf(message.tool_calls).map((call) => {
+    const { name, arguments: input } = fieldsOf(call.function);
+    return { type: 'function_call', call_id: call.id, name, arguments: input };
+  });
+  return text ? [{ role, content: text }, ...calls] : calls;
+}
+
+/** `params` that were written for Chat Completions, under their names here: a call may move here by itself. */
+function translate({ reasoning_effort: effort, verbosity, ...params }: Fields): Fields {
+  if (effort !== undefined) params.reasoning = { effort, ...fieldsOf(params.reasoning) };
+  if (verbosity !== undefined) params.text = { verbosity, ...fieldsOf(params.text) };
+  const chosen = fieldsOf(params.tool_choice).function;
+  if (chosen) params.tool_choice = { type: 'function', ...fieldsOf(chosen) };
+  return params;
+}
+
+export function responsesBody({ settings, request }: WireCall, dialect: Dialect): Fields {
+  const { model, temperature, maxTokens, params } = settings;
+  const { output } = request;
+  const tools = toolsOf(request, dialect);
+  const input = messagesFor(request, dialect).flatMap((message) => itemsOf(message as unknown as Fields));
+  // Nothing is kept on the server, so reasoning has to travel with the conversation.
+  const body: Fields = { model, input, store: false };
+  if (temperature !== undefined) body.temperature = temperature;
+  if (tools.length > 0) {
+    body.tools = tools.map((tool) => ({ type: 'function', strict: false, ...functionOf(tool, dialect) }));
+    body.include = ['reasoning.encrypted_content'];
+  }
+  Object.assign(body, params && translate(params));
+  const type = formatOf(request, dialect);
+  if (output && type !== 'prompt') {
+    body.text = {
+      format: type === 'json_schema' ? { type, ...namedSchema(output) } : { type },
+      ...fieldsOf(body.text),
+    };
+  }
+  const limit = maxTokens ?? body.max_completion_tokens ?? body.max_tokens;
+  if (typeof limit === 'number') limitOutput(body, 'max_output_tokens', limit);
+  return body;
+}
