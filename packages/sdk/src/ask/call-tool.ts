@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { SpancastError } from '../errors/errors.js';
 import type { ToolCall, ToolTurn } from '../model/call.js';
 import { callerIn } from '../model/call.js';
@@ -14,7 +15,6 @@ import type { Scope } from '../scope/scope.js';
 import { isFatal, throwIfAborted } from '../scope/signals.js';
 import { ATTR, CONTENT } from '../telemetry/names.js';
 import { type OpenSpan, observe } from '../telemetry/span.js';
-import { newId } from '../values/ids.js';
 import { MAX_ID_LENGTH, shorten } from '../values/text.js';
 import type { ReadyTool, Toolbox } from './toolbox.js';
 import { apartFromRole } from './toolbox.js';
@@ -65,7 +65,7 @@ async function execute({ tool, contract }: ReadyTool, text: string, turn: Turn, 
     ...callerIn(scope),
     ...{ name: tool.name, args, readOnly: tool.readOnly === true, tool, scope, span, turn, settings: turn.settings },
     written: { text, args },
-    idempotencyKey: newId,
+    idempotencyKey: randomUUID,
     notes: {},
   };
   try {

@@ -1,6 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import type { Scope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
-import { newId } from '../values/ids.js';
 
 const replies = shared('replies', () => ({ count: 0 }));
 
@@ -29,7 +29,7 @@ export function relayFor(
   if (!emit && !reader) return undefined;
   const { final } = scope;
   const agent = scope.role?.agent ?? '';
-  const check = checked ? newId() : undefined;
+  const check = checked ? randomUUID() : undefined;
   const awaits = check ? [...scope.awaits, check] : scope.awaits;
   let sent: number | undefined;
   const withdraw = (): void => {

@@ -1,7 +1,7 @@
 // One attempt's lines in a store, and the lease that keeps other attempts away meanwhile.
 
+import { randomUUID } from 'node:crypto';
 import { sleep } from '../scope/signals.js';
-import { newId } from '../values/ids.js';
 import { RecordingError } from './errors.js';
 import { isOver, LEASE_MS, type LeaseEntry, leaseIn } from './lease.js';
 import { HEADER, type Line } from './lines.js';
@@ -32,7 +32,7 @@ const holderOf = (run: StoredRun): LeaseEntry | undefined => leaseIn(linesWith(r
 export class RunLog {
   /** Whether this attempt's first line has been written. */
   hasBegun = false;
-  readonly #holder = newId();
+  readonly #holder = randomUUID();
   #key: string;
   #state: 'free' | 'held' | 'lost' | 'ended' = 'free';
   #renewedAt = 0;

@@ -1,11 +1,11 @@
-import { newId } from '../values/ids.js';
+import { randomUUID } from 'node:crypto';
 import type { RunState, Scope, StepState } from './scope.js';
 import { addTo, noTotals, type UsageEvent } from './usage.js';
 
 type Books = Pick<Scope, 'run' | 'step'>;
 
 /** A run inside `parent` starts with what features keep on that one. */
-export function newRun(parent: RunState | undefined, runId: string = newId(), emit = parent?.emit): RunState {
+export function newRun(parent: RunState | undefined, runId: string = randomUUID(), emit = parent?.emit): RunState {
   const own = { runId, parent, emit, charges: [], busy: 0, open: true, degraded: false };
   return { traceId: '', secrets: [], ...parent, ...own, request: undefined, closing: undefined };
 }

@@ -1,5 +1,6 @@
 // What a topology can do: send work, have it reviewed, decide. Each makes its span.
 
+import { randomUUID } from 'node:crypto';
 import { wrappedOf } from '../agents/metadata.js';
 import { bounded } from '../model/bounds.js';
 import { memory } from '../model/feature.js';
@@ -14,7 +15,6 @@ import { type Decision, decide } from '../telemetry/decision.js';
 import { ATTR, CONTENT, type MessageType } from '../telemetry/names.js';
 import { review, type Verdict } from '../telemetry/review.js';
 import { type OpenSpan, observe } from '../telemetry/span.js';
-import { newId } from '../values/ids.js';
 import { toText } from '../values/text.js';
 import { memberInfo } from './members.js';
 
@@ -156,7 +156,7 @@ export class TeamCall implements Team {
     }
     // A message that is sent again under its id is a further round of it, so that its tools keep their keys.
     const again = id !== undefined && options.purpose === 'retry' ? '#2' : '';
-    const check = options.reviewed ? newId() : undefined;
+    const check = options.reviewed ? randomUUID() : undefined;
     if (check) this.#awaited.set(`${to}${marked(':', taskId)}`, check);
     const earlier = (options.after?.inputs as Inputs | undefined)?.slice(0, outer.inputs.length) ?? outer.inputs;
     const scope: Scope = {
@@ -171,7 +171,7 @@ export class TeamCall implements Team {
       path: `${outer.path}/${to}${marked(':', options.key ?? taskId)}${marked('#', turn)}${marked('@', id)}${again}`,
     };
     const attributes = {
-      [ATTR.messageId]: id ?? newId(),
+      [ATTR.messageId]: id ?? randomUUID(),
       [ATTR.messageFrom]: from,
       [ATTR.messageTo]: to,
       [ATTR.messageType]: type,
