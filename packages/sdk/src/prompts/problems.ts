@@ -1,7 +1,8 @@
 // What a model is told is wrong with its reply, or with a tool's arguments.
+
+import { type Expected, MAX_DEPTH } from '../values/loose-json.js';
 import type { JsonSchema, SchemaIssue } from '../values/schema.js';
 import { shorten } from '../values/text.js';
-import { type Expected, MAX_DEPTH } from '../values/loose-json.js';
 
 export const EMPTY = 'The reply is empty. Reply with JSON.';
 export const NO_JSON = 'The reply holds no JSON. Reply with JSON alone.';
