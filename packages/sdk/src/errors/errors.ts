@@ -64,15 +64,43 @@ export interface ModelErrorDetails extends ErrorDetails {
   retryAfterMs?: number;
 }
 
-/** The model's server could not be reached, refused the request, or gave a reply that cannot be used. */
+/**
+ * The model's server could not be reached, refused the request, or gave a reply that cannot be used. An error inside
+ * HTTP 200, or inside a stream, is classed in the same way.
+ *
+ * These codes are retried:
+ * - `RATE_LIMITED`: 429, or 402 with `Retry-After`.
+ * - `SERVER_ERROR`: 408, 409, 5xx, or a finish reason that reports a fault.
+ * - `CONNECTION_FAILED`: there was no connection.
+ * - `IDLE_TIMEOUT`: the server was silent past `idleTimeoutMs`.
+ * - `REPLY_CUT`: the connection broke, or the stream ended with no finish reason.
+ * - `INVALID_REPLY`: the body is no reply, such as a web page.
+ * - `KEY_UNAVAILABLE`: the client's `apiKey` function, token provider or workload identity failed. Nothing was sent.
+ *
+ * These are not:
+ * - `REQUEST_NOT_SENT`: no credentials, a key or header that HTTP does not allow, or `params` that are no JSON.
+ * - `AUTHENTICATION` (401, 403), `QUOTA_EXCEEDED` (402, or 429 for a spent quota), `MODEL_NOT_FOUND` (404),
+ *   `CONTEXT_TOO_LONG`, and `BAD_REQUEST` for any other refusal.
+ * - `TRUNCATED`, `FILTERED`, `REFUSED`: the output limit, a content filter, or the model's own refusal.
+ * - `REPLY_TOO_LARGE`: over 8,000,000 characters with reasoning and tool calls, 64,000,000 in a body or one event, or
+ *   512 MB in a stream.
+ *
+ * The first megabyte of an error's body is read, for at most 2 s, and the message has 1,000 characters of it. The
+ * client's key, and keys in its default headers and query, are removed even when the server echoes them. A key under
+ * 8 characters, or made of words such as `not-needed`, is taken for a placeholder.
+ */
 export class ModelError extends SpancastError {
   static {
     ModelError.prototype.name = 'ModelError';
   }
 
+  /** The HTTP status, where there was one. */
   readonly status: number | undefined;
+  /** The server's own name for the error. */
   readonly providerCode: string | undefined;
+  /** Whether another attempt can help. */
   readonly retryable: boolean;
+  /** How long the server has asked to wait. */
   readonly retryAfterMs: number | undefined;
 
   constructor(code: string, message: string, details: ModelErrorDetails = {}) {

@@ -16,7 +16,14 @@ import { fieldsOf } from '../values/json.js';
 export interface Fallback extends Pick<ModelSettings, 'model' | 'params'>, ClientSettings {}
 
 export interface FallbackSettings {
-  /** The providers to try, in order, when a call fails after its retries and has given its caller nothing. */
+  /**
+   * The providers to try, in order, when a request fails after its retries. If all fail, the last one's error is thrown.
+   * Each has its chat span, and the later ones carry `spancast.fallback.from`.
+   *
+   * A request does not move once its caller has been given text, or for a filter, a refusal, a truncated reply, an
+   * abort or a spent budget. After two failed calls in a row, a client and model go to the end of the list, and every
+   * 30 s one call tries them again.
+   */
   fallback?: readonly Fallback[];
 }
 

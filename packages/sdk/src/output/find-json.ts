@@ -1,4 +1,5 @@
-// Finds the JSON in a reply: alone, in a fence, or among prose.
+// Finds the JSON in a reply: alone, in a fence, or among prose. It takes time linear in the reply's size: the
+// slowest of eleven hostile 4 MB replies takes 0.5 s of CPU (`npx tsx bench/reader.ts`, Node 20, AMD EPYC).
 
 import { EMPTY, invalidJson, NO_JSON, SEVERAL, tooDeep, tooLong, UNCLOSED } from '../prompts/problems.js';
 import { parseJson } from '../values/json.js';

@@ -8,7 +8,31 @@ export interface SchemaIssue {
 export type SchemaResult<Output> =
   { readonly value: Output; readonly issues?: undefined } | { readonly issues: readonly SchemaIssue[] };
 
-/** A zod schema, or one of another Standard Schema library that offers JSON Schema. */
+/**
+ * A zod 4 or `zod/mini` schema, or one of another library that offers Standard JSON Schema: wrap a valibot schema in
+ * `toStandardJsonSchema()`. It describes an `output` or a tool's `input`.
+ *
+ * How it is sent:
+ * - An optional field, or one with a default, may be `null`, which is read as left out unless the field is nullable.
+ * - A list, a scalar or a union at the root is `{ "value": … }`. A bare value is read too.
+ * - A date is an ISO 8601 string. With no zone it is UTC.
+ * - Transforms, pipes and refinements are sent as their input, and run here.
+ * - Strict mode is left off for records without enum keys, tuples of mixed types, loose objects and `unknown`, and past
+ *   10 levels, 5,000 properties or 1,000 enum values. The reply is checked all the same.
+ * - A map, set, bigint, symbol, file, function, `custom` or `instanceof` throws `UNSUPPORTED_SCHEMA` before any request.
+ * - On local servers a response format keeps the model from calling tools. So, except on OpenAI and Azure, a role with
+ *   tools has its schema in the prompt alone. If it has used a tool and its answer then fails the schema, the next
+ *   attempt has the response format in place of the tools.
+ *
+ * How a reply is read:
+ * - Valid JSON is never altered, except that a key named `__proto__` is dropped.
+ * - JSON in a fence counts before JSON on lines of its own, and that before JSON in a sentence. Reasoning is skipped.
+ * - Forgiven are trailing or missing commas, comments, single or curly quotes, bare keys, `True` and `None`, full-width
+ *   colons and commas, raw line breaks or unescaped pairs of quotes in a string, and the bare word for an enum at the root.
+ * - The check fails for JSON that is not closed or is over 100 levels deep, an empty reply, a copy of the schema, an
+ *   object with none of its keys, two different valid answers, and more than 16 values.
+ * - The model is told at most 10 problems, of 300 characters each.
+ */
 export interface Schema<Output = unknown> {
   readonly '~standard': {
     readonly vendor: string;

@@ -25,9 +25,47 @@ import { ResponsesReader } from './responses-reply.js';
 import type { Asked, WireCall } from './wire-call.js';
 
 export interface OpenAISettings {
-  /** An `OpenAI` instance, for any compatible server. Default: one made from `OPENAI_API_KEY` and `OPENAI_BASE_URL`. */
+  /**
+   * An `OpenAI` instance, for any compatible server. Default: one made from `OPENAI_API_KEY` and `OPENAI_BASE_URL`. It
+   * is not changed, and its own retries are not used. A subclass that overrides `request` reads error bodies itself,
+   * bounded only by `idleTimeoutMs`.
+   *
+   * A server is known by its host, and Ollama by its port. Spans name any other `openai_compatible`.
+   * - OpenAI and Azure get `max_completion_tokens`, a strict `json_schema` and strict tools. The others get
+   *   `max_tokens`, as does DashScope before Qwen3.5 Plus, Flash and Max. A limit in `params` cannot raise `maxTokens`.
+   * - A schema goes to Gemini as `json_schema`, to DeepSeek as JSON mode and in the prompt, to Anthropic in the prompt
+   *   alone, and to the rest as `json_schema` and in the prompt.
+   * - `reasoning_content`, `reasoning_details` and Gemini's thought signatures are sent back with tool results.
+   * - Where the limit leaves reasoning out, a budget reserves that apart, unless the model does not reason or is told
+   *   not to. For Grok that is 128,000 tokens, and the call is refused with less room. On DashScope it is your
+   *   `thinking_budget`, else 131,072, and with less room `thinking_budget` is sent, cut to fit.
+   *
+   * A request that is refused for its wording is reworded, up to 8 times, without using an attempt. The refusal must
+   * name what it refuses. What works is remembered for 1,000 models, and the span gets a `spancast.request_adapted`
+   * event with one of these as `spancast.adaptation`:
+   * - `format_json_object`, `format_prompt`: a weaker format, for that schema alone if the server blames the schema.
+   * - `no_format_with_tools`, `loose_tools`: the schema goes in the prompt, or the tools are not strict.
+   * - `max_tokens`, `max_completion_tokens`: the limit's other name.
+   * - `no_token_limit`, `lower_token_limit`: a limit that a budget chose is left out or, if it was refused for credit
+   *   or a rate limit, is 4,096 for that request.
+   * - `no_temperature` and so on: `temperature`, `top_p`, a penalty, `stream_options` or `include` is left out.
+   * - `reasoning_sent_back`, `signatures_sent_back`, `plain_turns`: reasoning is added to earlier turns, or removed.
+   * - `responses_api`: the Responses API, if `api` is not set.
+   *
+   * Reasoning in `<think>` and similar tags at the start of a reply is removed, streamed or not. Where the server's
+   * template opens the tag, a stream waits for its end: for DeepSeek-R1, QwQ and Qwen3 Thinking, and for any other
+   * model once one reply has shown it.
+   *
+   * The default `idleTimeoutMs` is the client's `timeout` (10 minutes) until the first output, and 2 minutes between
+   * chunks. Keep-alive comments count as silence, and a reply that is not streamed must arrive whole within the limit.
+   * A finished stream waits 5 s for its usage. A request that is given up on has its connection closed.
+   */
   client?: OpenAI;
-  /** The wire format. Default `chat`, unless the model takes the request only through the Responses API. */
+  /**
+   * The wire format. Default `chat`, unless the model takes the request only through the Responses API. Requests to
+   * that have `store: false`, and encrypted reasoning travels with the tool calls. `reasoning_effort`, `verbosity` and
+   * `tool_choice` in `params` may keep their Chat Completions form.
+   */
   api?: 'chat' | 'responses';
 }
 
