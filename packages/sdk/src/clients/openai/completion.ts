@@ -56,7 +56,8 @@ export function responseOf(reply: Reply, model: string, streamed: boolean): RawR
   const { text, toolCalls, finishReason, usage: counts } = reply;
   const message = { type: 'message', role: 'assistant', content: [{ type: 'output_text', text, annotations: [] }] };
   const calls = toolCalls.map(({ id, ...call }) => ({ type: 'function_call', call_id: id, ...call }));
-  const output = [...(text || calls.length === 0 ? [message] : []), ...calls];
+  const items = [...(text || calls.length === 0 ? [message] : []), ...calls];
+  const output = items.map((item, index) => ({ id: `${item === message ? 'msg' : 'fc'}_${index}`, ...item }));
   const reason = finishReason === 'length' ? 'max_output_tokens' : finishReason === 'content_filter' && finishReason;
   const status = reason ? 'incomplete' : 'completed';
   const head = { id: reply.id ?? '', object: 'response', created_at: 0, model: reply.model ?? model };
