@@ -161,6 +161,27 @@ test("a stream's reader gets a link's own reply, and its text through the link's
   assert.equal(await read(held), 'Mail [email]');
 });
 
+test('a link that has changed a reply is not streamed past, and is reported if that came too late', async () => {
+  useModel(() => 'Mail ada@shop.test');
+  const faults = [];
+  configure({ onFault: (error) => faults.push(error.message) });
+  const hide: Link = { model: async (call, next) => ({ text: (await next(call)).text.replace(/\S+@\S+/, '[email]') }) };
+  const streaming = role({ instructions: 'Help.', use: [hide] }, () => ask.stream('Hi'));
+  await streaming().result;
+  const deltas = [];
+  for await (const delta of streaming()) deltas.push(delta);
+  assert.deepEqual(deltas, ['Mail [email]']);
+  assert.match(faults.join('\n'), /^It changed a reply[^\n]*onText: undefined[^\n]*$/);
+});
+
+test('a tool that a link has kept from the model does not run', async () => {
+  const { clerk, refunds } = shop();
+  const { output } = await run(() => clerk('Go'), {
+    use: [{ model: (call, next) => next({ ...call, tools: undefined }) }],
+  });
+  assert.deepEqual([/There is no "refund"/.test(output), refunds], [true, []]);
+});
+
 test('a tool link stands before the approval, and its answer is what the model is told', async () => {
   const { clerk, refunds } = shop({ approval: true });
   const approve = () => assert.fail('a person was asked');

@@ -1,7 +1,7 @@
 // A `Model` of the user's gets all that the openai client gets.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { ask, configure, type Model, memoryRecordings, role, run, tool } from 'spancast';
+import { ask, configure, type Model, ModelError, memoryRecordings, role, run, tool } from 'spancast';
 import { scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
 import { recordEachTest } from '../support/setup.js';
@@ -111,6 +111,15 @@ test('its failure is retried, unless its status says that the request is wrong',
   assert.doesNotMatch(JSON.stringify(chatSpans()), /customer\.test/);
 });
 
+test('it can log its request, and throw a ModelError', async () => {
+  const busy = () => Promise.reject(new ModelError('SERVER_ERROR', 'Busy.', { status: 503 }));
+  const { model } = own(busy, (request) => ({ text: JSON.stringify(request) }));
+  assert.deepEqual(Object.keys(JSON.parse(await agent({ model })('Hi'))), ['messages', 'signal']);
+  const late = own(failing({ status: 429, retryAfterMs: 600_000 }));
+  await assert.rejects(agent({ model: late.model })('Hi'), { code: 'RATE_LIMITED' });
+  assert.equal(late.requests.length, 1);
+});
+
 test('it can be a fallback, and have one', async () => {
   const spare = scriptedModel(['From the spare.']);
   assert.equal(
@@ -155,6 +164,7 @@ test('a wrong model or reply is refused with the shape that is wanted', async ()
   await assert.rejects(agent({ model: { name: 'mine' } })('Hi'), /a Model: \{ name, generate \}/);
   for (const reply of [
     'Hello.',
+    { content: 'Hello.' },
     undefined,
     { text: 1 },
     { toolCalls: [{ name: 'add', arguments: {} }] },

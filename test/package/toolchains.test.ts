@@ -133,7 +133,7 @@ for (const { name, node: findNode, packages, oldest } of LEGS) {
       }
     });
 
-    it('instrument passes its tests', () => passes(app, 'instrument', 'instrument.test.ts'));
+    it('instrument passes its tests', () => passes(app, 'instrument', 'providers/instrument.test.ts'));
     for (const type of ['module', 'commonjs']) {
       it(`failed requests pass their tests in a ${type} project`, () =>
         passes(app, `failures-${type}`, 'providers/failures.test.ts', type));
@@ -149,7 +149,7 @@ for (const { name, node: findNode, packages, oldest } of LEGS) {
 
     it(`instrument passes its tests on ${oldest}`, async () => {
       await app.install(oldest);
-      await passes(app, 'oldest', 'instrument.test.ts');
+      await passes(app, 'oldest', 'providers/instrument.test.ts');
     });
   });
 }

@@ -13,7 +13,7 @@ export const script: ScriptStep = ({ messages }) => {
   }
   if (system.startsWith('You plan')) {
     const task = (id, worker, needs) => ({ id, worker, instruction: `Do ${id}.`, needs });
-    return says({ tasks: [task('t1', 'reader', []), task('t2', 'clerk', ['t1'])] });
+    return says({ tasks: [task('t5', 'reader', []), task('t3', 'clerk', ['t5'])] });
   }
   if (system.startsWith('You measure')) return says({ reason: 'Close.', deviation: 0 });
   if (system === 'Read.') return 'Read it.';

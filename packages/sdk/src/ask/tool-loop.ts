@@ -65,8 +65,12 @@ function unusable(reply: Reply, { settings }: Exchange, scope: Scope): ModelErro
   }
 }
 
-async function runTools(reply: Reply, exchange: Exchange, scope: Scope): Promise<void> {
-  const { toolbox, settings, round } = exchange;
+async function runTools(reply: Reply, hidden: ReadonlySet<string>, exchange: Exchange, scope: Scope): Promise<void> {
+  const { settings, round } = exchange;
+  const toolbox = {
+    ...exchange.toolbox,
+    tools: new Map([...exchange.toolbox.tools].filter(([name]) => !hidden.has(name))),
+  };
   const tools = Array.from(toolbox.tools.values(), ({ tool }) => tool);
   const turn = { toolbox, settings, tools, round, ask: exchange };
   // All settle before any error is thrown, so that no tool is left running behind a failed call.
@@ -91,6 +95,7 @@ export async function converse(
   const maxSteps = settings.maxSteps ?? DEFAULT_MAX_STEPS;
   const opening = openingFor(serverOf(model, settings));
   for (let step = 1; ; step++) {
+    const hiddenTools = new Set<string>();
     const reply = await callModel(
       newCall(scope, model, settings, {
         messages: opening.concat(toolTurns),
@@ -101,6 +106,7 @@ export async function converse(
         onText: relay?.nextReply(),
         takeBack: relay?.takeBack,
         onRejected,
+        hiddenTools,
       }),
     );
     const error = unusable(reply, exchange, scope);
@@ -117,6 +123,6 @@ export async function converse(
         },
       );
     }
-    await runTools(reply, exchange, scope);
+    await runTools(reply, hiddenTools, exchange, scope);
   }
 }

@@ -57,6 +57,9 @@ export class ConfigError extends SpancastError {
   }
 }
 
+/** Whether a request that was refused with this HTTP status may pass when it is sent again. */
+export const mayPass = (status: number): boolean => status < 400 || status >= 500 || [408, 409, 429].includes(status);
+
 export interface ModelErrorDetails extends ErrorDetails {
   status?: number;
   providerCode?: string;
@@ -107,7 +110,7 @@ export class ModelError extends SpancastError {
     super(code, message, details);
     this.status = details.status;
     this.providerCode = details.providerCode;
-    this.retryable = details.retryable ?? false;
+    this.retryable = details.retryable ?? (details.status !== undefined && mayPass(details.status));
     this.retryAfterMs = details.retryAfterMs;
   }
 }

@@ -1,8 +1,7 @@
 // Runs a method's body again, for `@Retry`.
 
-import { SpancastError, TimeoutError } from '../errors/errors.js';
+import { mayPass, SpancastError, TimeoutError } from '../errors/errors.js';
 import { hasCause } from '../errors/message.js';
-import { mayPass } from '../model/generate.js';
 import { follow, isGenerator, isNativePromise } from '../scope/follow.js';
 import { markSpent, withRetry } from '../scope/retry.js';
 import type { RetryOptions } from '../scope/scope.js';

@@ -51,6 +51,8 @@ export interface ModelCall extends ModelRequest, Caller {
   readonly outlet?: { readonly sent: readonly unknown[]; event(event: unknown): void };
   /** @internal Links add what must happen if the caller rejects the reply. It gets the error, if the caller gives up. */
   readonly onRejected: ((error?: unknown) => void)[];
+  /** @internal The tools that a link has kept from the model. They do not run, even if it names one. */
+  readonly hiddenTools: Set<string>;
   /** @internal Set on a call that has moved to a fallback: the model before it, and the call as it began. */
   readonly moved?: { readonly from: string; readonly first: ModelCall };
 }
@@ -120,6 +122,7 @@ export function newCall(scope: Scope, model: Model, settings: ModelSettings, giv
     span: undefined as never,
     progress: newProgress(),
     onRejected: [],
+    hiddenTools: new Set(),
     ...given,
   };
 }

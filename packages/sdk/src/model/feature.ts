@@ -1,4 +1,4 @@
-// What a feature can do. run/chain.ts lists the features, and nothing else names them.
+// What a feature can do. run/chain.ts lists the features, and no other code names them.
 
 import type { Outcome } from '../scope/events.js';
 import type { Layer, RetryOptions, RunState, Scope } from '../scope/scope.js';
@@ -14,7 +14,8 @@ export type Check = (value: never, owner: string, option: string) => void;
  * Where an option may stand.
  * - `setting`: anywhere from `configure()` to `ask`. The nearest wins.
  * - `limit`: in the same places. All that are in force apply at once, through `layer`.
- * - `scope`: a limit of `configure()`, `run` and `withScope` alone.
+ * - `scope`: a limit of `run` and `withScope`, through `layer`. In `configure()` it is one for the whole process,
+ *   which the feature reads from `config()` itself.
  * - `config`, `run`: in `configure()`, and in `run`.
  */
 export type OptionKind = 'setting' | 'limit' | 'scope' | 'config' | 'run';

@@ -1,6 +1,6 @@
 // The end of the model chain. It holds any `Model` to what the links count on: progress, typed errors, and an end.
 
-import { ModelError, SpancastError } from '../errors/errors.js';
+import { ModelError, mayPass, SpancastError } from '../errors/errors.js';
 import { messageOf } from '../errors/message.js';
 import { linkedController, throwIfAborted, unlessAborted } from '../scope/signals.js';
 import { scrub } from '../telemetry/secrets.js';
@@ -12,16 +12,14 @@ import { completeReply } from './model.js';
 /** As long as the `openai` client waits. */
 const DEFAULT_IDLE_MS = 600_000;
 
-/** Whether a request that was refused with this HTTP status may pass when it is sent again. */
-export const mayPass = (status: number): boolean => status < 400 || status >= 500 || [408, 409, 429].includes(status);
-
 function toModelError(cause: unknown, { model, scope }: ModelCall): SpancastError {
   if (cause instanceof SpancastError) return cause;
-  const { status: given, statusCode = given } = fieldsOf(cause);
+  const { status: given, statusCode = given, retryAfterMs } = fieldsOf(cause);
   const status = typeof statusCode === 'number' ? statusCode : undefined;
   const retryable = status === undefined || mayPass(status);
   const message = `The model "${model.name}" failed${status ? ` with status ${status}` : ''}. Its error is this one's cause.`;
-  const details = { cause, status, retryable, detail: `Details: ${scrub(messageOf(cause), scope.run?.secrets)}` };
+  const detail = `Details: ${scrub(messageOf(cause), scope.run?.secrets)}`;
+  const details = { cause, status, retryable, retryAfterMs: Number(retryAfterMs) || undefined, detail };
   return new ModelError(status === 429 ? 'RATE_LIMITED' : retryable ? 'SERVER_ERROR' : 'BAD_REQUEST', message, details);
 }
 
@@ -39,7 +37,9 @@ async function watched(call: ModelCall): Promise<Reply> {
   };
   progress.billable = true;
   try {
-    const request = { ...call, signal: controller.signal, onText: call.onText && onText };
+    const { messages, tools, output, temperature, maxTokens, params } = call;
+    const asked = { messages, tools, output, temperature, maxTokens, params };
+    const request = { ...asked, signal: controller.signal, onText: call.onText && onText };
     const given = await unlessAborted(Promise.resolve(model.generate(request)), controller.signal);
     const reply = completeReply(given, `The model "${model.name}"`);
     if (call.onText && !progress.delivered) onText(reply.text);
@@ -60,5 +60,10 @@ async function watched(call: ModelCall): Promise<Reply> {
   }
 }
 
-export const generate = async (call: ModelCall): Promise<Reply> =>
-  call.model.wire ? (call.model.generate(call) as Promise<Reply>) : watched(call);
+export async function generate(call: ModelCall): Promise<Reply> {
+  const { model } = call;
+  if (!model.wire) return watched(call);
+  const reply = await model.generate(call);
+  // A copy of one of Spancast's own models may have been given another `generate`.
+  return reply?.message ? (reply as Reply) : completeReply(reply, `The model "${model.name}"`);
+}

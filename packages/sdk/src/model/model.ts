@@ -107,7 +107,10 @@ export interface Model {
   readonly provider?: string;
   /** Where the prompts go. It stands on the spans, and an inferred goal goes only where it has been before. */
   readonly baseURL?: string;
-  /** Makes one request. An error is retried, unless it has a `status` from 400 to 499 other than 408, 409 and 429. */
+  /**
+   * Makes one request. An error is retried, after its `retryAfterMs` if it has that, unless it has a `status` from 400 to 499
+   * other than 408, 409 and 429.
+   */
   generate(request: ModelRequest): PromiseLike<ModelReply> | ModelReply;
   /** @internal Set by Spancast's own clients, which also watch their requests and word their errors themselves. */
   readonly wire?: Wire;
@@ -144,20 +147,28 @@ function turnOf(text: string, toolCalls: readonly ToolRequest[]): Message {
   return { role: 'assistant', content: text, ...(calls.length > 0 && { tool_calls: calls }) };
 }
 
-const isToolRequest = (call: ToolRequest): boolean =>
-  [call?.id, call?.name, call?.arguments].every((part) => typeof part === 'string');
+function checkToolCalls(toolCalls: readonly ToolRequest[], owner: string): void {
+  if (!Array.isArray(toolCalls)) throw invalid(owner, 'toolCalls', 'a list of { id, name, arguments }', toolCalls);
+  for (const [index, call] of toolCalls.entries()) {
+    const wrong = (['id', 'name', 'arguments'] as const).find((key) => typeof call?.[key] !== 'string');
+    if (wrong)
+      throw invalid(
+        owner,
+        `toolCalls[${index}].${wrong}`,
+        wrong === 'arguments' ? 'a string of JSON' : 'a string',
+        call?.[wrong],
+      );
+  }
+}
 
 /** `given` with its defaults. `owner` names who gave it, for the error about one that is no reply. */
 export function completeReply(given: ModelReply, owner: string): Reply {
   const { text = '', toolCalls = [] } = fieldsOf(given) as ModelReply;
-  if (!isFields(given) || typeof text !== 'string' || !Array.isArray(toolCalls) || !toolCalls.every(isToolRequest)) {
-    throw invalid(
-      owner,
-      'the reply',
-      '{ text?, toolCalls?: [{ id, name, arguments }], usage? }, with strings for all but usage',
-      given,
-    );
+  if (!isFields(given) || !['text', 'toolCalls', 'finishReason'].some((key) => key in given)) {
+    throw invalid(owner, 'the reply', 'an object with `text` or `toolCalls`', given);
   }
+  if (typeof text !== 'string') throw invalid(owner, 'text', 'a string', text);
+  checkToolCalls(toolCalls, owner);
   const { finishReason = toolCalls.length > 0 ? 'tool_calls' : 'stop', message = turnOf(text, toolCalls) } =
     given as ModelReply;
   if (!FINISH_REASONS.includes(finishReason))

@@ -1,6 +1,7 @@
 // The `use` setting: the application's own links, as one link of each chain.
 
 import { expectKnown, invalid } from '../errors/expect.js';
+import { reportFault } from '../scope/faults.js';
 import { isFields } from '../values/json.js';
 import type { Link, ModelLink, ToolLink } from './call.js';
 import { newProgress } from './call.js';
@@ -13,7 +14,7 @@ import { keepingMarks } from './wording.js';
 export interface LinkSettings {
   /**
    * Links for every model call and every tool call. Lists add up, the outermost first. A model link stands before
-   * replay and the budget, so what it passes on is what is reserved, recorded and shown. A tool link stands before the
+   * replay and the budget, so the request that it passes on is the one that is reserved, recorded and shown. A tool link stands before the
    * approval.
    */
   use?: readonly Link[];
@@ -53,10 +54,20 @@ function replyOf(given: ModelReply | undefined, below: Reply | undefined): Reply
   return completeReply(stale && given ? { ...given, ...stale } : (given as ModelReply), OWNER);
 }
 
+/** The links that have changed a reply's text. What has been streamed cannot be changed, so they get theirs whole. */
+const rewriters = new WeakSet<Link>();
+
+function noteRewrite(link: Link, wasStreamed: boolean): void {
+  rewriters.add(link);
+  const message =
+    'It changed a reply that had been streamed already. Pass on `onText: undefined` to hold the text back.';
+  if (wasStreamed) reportFault(new Error(message), OWNER);
+}
+
 function modelLink(link: Link): ModelLink {
   return async (outer, next) => {
     let below: Reply | undefined;
-    let [calls, hasSpoken] = [0, false];
+    let [calls, hasSpoken, wasPassedOn] = [0, false, false];
     const onText = (delta: string): void => {
       hasSpoken = true;
       outer.progress.delivered = true;
@@ -69,10 +80,17 @@ function modelLink(link: Link): ModelLink {
         throw invalid(OWNER, "the call's model", 'a Model: { name, generate }', changed.model);
       // Each further call is charged and recorded by itself.
       const progress = calls++ === 0 ? call.progress : newProgress();
-      below = await next({ ...changed, progress, messages: keepingMarks(call.messages, changed.messages) });
+      for (const { name } of call.tools ?? []) {
+        if (!changed.tools?.some((tool) => tool.name === name)) call.hiddenTools.add(name);
+      }
+      const isHeld = changed.onText === onText && rewriters.has(link) && !call.outlet;
+      const messages = keepingMarks(call.messages, changed.messages);
+      below = await next({ ...changed, progress, messages, onText: isHeld ? undefined : changed.onText });
+      wasPassedOn = changed.onText === onText && hasSpoken;
       return below;
     });
     const reply = replyOf(given, below);
+    if (below && reply.text !== below.text) noteRewrite(link, wasPassedOn);
     if (!hasSpoken && reply.text) outer.onText?.(reply.text);
     return reply;
   };

@@ -1,5 +1,6 @@
 // Observers cannot break a run, and their failures are not swallowed either.
 
+import { SpancastError } from '../errors/errors.js';
 import { messageOf } from '../errors/message.js';
 import { config } from './config.js';
 import { shared } from './shared.js';
@@ -7,8 +8,9 @@ import { shared } from './shared.js';
 const warned = shared('warned', () => new Set<string>());
 
 function warn(error: unknown, source: string): void {
-  if (warned.has(source)) return;
-  warned.add(source);
+  const kind = `${source} ${error instanceof SpancastError ? error.code : ''}`;
+  if (warned.has(kind)) return;
+  warned.add(kind);
   process.emitWarning(`${source}: ${messageOf(error)}`, 'SpancastWarning');
 }
 
