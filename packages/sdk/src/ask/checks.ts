@@ -1,6 +1,8 @@
 // The three layers that an output passes, cheapest first: its schema, code, an independent member.
+
 import { ConfigError } from '../errors/errors.js';
 import type { Contract } from '../output/contract.js';
+import { EMPTY_REPLY } from '../prompts/problems.js';
 import { noComment } from '../prompts/reviews.js';
 import { callMember, type Member } from '../scope/member.js';
 import type { Scope } from '../scope/scope.js';
@@ -51,7 +53,7 @@ function problemList(found: unknown): readonly string[] {
 }
 
 async function readReply<Output>({ text, contract }: Candidate<Output>): Promise<Checked<Output>> {
-  if (!contract) return text.trim() ? { output: text as Output } : { problems: ['The reply was empty.'] };
+  if (!contract) return text.trim() ? { output: text as Output } : { problems: [EMPTY_REPLY] };
   const read = await contract.read(text);
   return read.ok ? { output: read.value } : { problems: read.problems };
 }

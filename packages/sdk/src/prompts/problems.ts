@@ -77,3 +77,5 @@ export function problemsOf(issues: readonly SchemaIssue[]): string[] {
   const more = Math.max(issues.length, problems.length) - shown.length;
   return more > 0 ? [...shown, `${more} more problems are not listed.`] : shown;
 }
+
+export const EMPTY_REPLY = 'The reply was empty.';
