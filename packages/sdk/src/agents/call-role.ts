@@ -1,3 +1,4 @@
+import type { Attributes } from '@opentelemetry/api';
 import { ConfigError } from '../errors/errors.js';
 import { bounded } from '../model/bounds.js';
 import { withReruns } from '../model/feature.js';
@@ -36,9 +37,10 @@ export function callRole(wrapped: Wrapped, role: RoleOptions, self: unknown, arg
     final: outer.final && !outer.role,
     path: `${outer.path}/${agent}.${name}`,
   };
-  const attributes = { ...declaration.traced?.attributes, [ATTR.role]: name };
+  const attributes: Attributes = Object.assign({}, declaration.traced?.attributes);
+  attributes[ATTR.role] = name;
   const description = role.description ?? owner?.agent?.description;
-  if (description !== undefined) Object.assign(attributes, { [ATTR.agentDescription]: description });
+  if (description !== undefined) attributes[ATTR.agentDescription] = description;
 
   const retry = owner?.retry ? { ...owner.retry, ...role.retry, ...declaration.retry } : declaration.retry;
   const client = role.client ?? owner?.agent?.client;

@@ -22,12 +22,12 @@ export function declaredState(
   self: unknown,
 ): RoleState {
   const { tools, instructions } = role;
-  const settings = mergeSettings(mergeSettings({}, (agent ?? {}) as ModelSettings), role as ModelSettings);
+  const settings = mergeSettings((agent ?? {}) as ModelSettings, role as ModelSettings);
   return {
-    ...call,
     instructions: typeof instructions === 'string' ? instructions : '',
     tools: tools && (async () => resolveTools(await valueFor(tools, self), self, call.name)),
     settings: typeof settings.client === 'function' ? { ...settings, client: undefined } : settings,
+    ...call,
   };
 }
 

@@ -147,7 +147,9 @@ export function answer<Output>(
     const role = checkAsk(prompt, options);
     const { signal, lastingSignals } = currentScope();
     // The ask may outlive the call whose signal is in scope, so it listens to the lasting ones itself.
-    const bounds = { ...options, signal: options.signal ?? lastingSignals.find((one) => one !== signal) };
+    const bounds = Object.assign({}, options, {
+      signal: options.signal ?? lastingSignals.find((one) => one !== signal),
+    });
     return mayBeOrphaned(
       bounded(bounds, `ask() in "${role.name}"`, () => attemptUntilChecked(prompt, options, role, reader)),
     );

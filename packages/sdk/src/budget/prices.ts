@@ -81,7 +81,7 @@ export function ratesOf(query: PriceQuery): Rates | undefined {
   const own = override(query.model);
   if (own || !library) return own;
   const minute = Math.floor(Date.now() / VALID_MS) * VALID_MS;
-  const key = JSON.stringify([minute, query]);
+  const key = `${minute} ${query.provider} ${query.baseURL} ${query.serviceTier} ${query.model}`;
   if (known.has(key)) return known.get(key);
   let rates: Rates | undefined;
   try {

@@ -35,7 +35,7 @@ export function limitsOf(bounds: Bounds, owner: string, areConfigured = false): 
 
 /** The limits that `configure()` gives each run. */
 export const configuredLimits = (owner: string): Layer =>
-  limitsOf({ ...optionsIn(config(), 'limit'), retry: undefined }, owner, true);
+  limitsOf(Object.assign(optionsIn(config(), 'limit'), { retry: undefined }), owner, true);
 
 export function underConfiguredLimits<T>(owner: string, body: () => T): T {
   return within(configuredLimits(owner), undefined, body);

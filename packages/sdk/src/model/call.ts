@@ -115,9 +115,18 @@ type Given = Pick<ModelCall, 'messages'> & Partial<ModelCall>;
 
 export function newCall(scope: Scope, model: Model, settings: ModelSettings, given: Given): ModelCall {
   const { temperature, maxTokens, params } = settings;
+  const { agent, role, tenant } = callerIn(scope);
   return {
-    ...callerIn(scope),
-    ...{ scope, model, settings, temperature, maxTokens, params, signal: scope.signal },
+    agent,
+    role,
+    tenant,
+    scope,
+    model,
+    settings,
+    temperature,
+    maxTokens,
+    params,
+    signal: scope.signal,
     operation: 'chat',
     span: undefined as never,
     progress: newProgress(),

@@ -22,14 +22,14 @@ export function through<Call, Result>(
 ): Promise<Result> {
   const from =
     (index: number) =>
-    async (passed: Call): Promise<Result> => {
+    (passed: Call): Promise<Result> => {
       const link = links[index];
       return (link ? link(passed, from(index + 1)) : end(passed)) as Promise<Result>;
     };
   return from(0)(call);
 }
 
-export async function callModel(call: ModelCall): Promise<Reply> {
+export function callModel(call: ModelCall): Promise<Reply> {
   const { scope } = call;
   if (scope.tenant === undefined && config().requireTenant) {
     throw new ConfigError(
@@ -60,7 +60,7 @@ function execute({ tool, args, scope, span, idempotencyKey }: ToolCall): Promise
   return inScope(scope, () => finished(tool.execute(args, context, span)));
 }
 
-export const callTool = (call: ToolCall): Promise<unknown> =>
+export const callTool = async (call: ToolCall): Promise<unknown> =>
   through(
     FEATURES.flatMap(({ tool }) => tool ?? []),
     call,
@@ -76,6 +76,6 @@ function idOf(object: object): number {
 
 /** Equal where a prompt reaches one server in one form. A link may mask it, so the links on the way count too. */
 export function serverOf(model: Model, { use = [] }: ModelSettings): string {
-  const links = use.filter((link) => link.model).map(idOf);
-  return [model.baseURL ?? `model ${idOf(model)}`, ...links].join(' ');
+  const server = model.baseURL ?? `model ${idOf(model)}`;
+  return use.reduce((name, link) => (link.model ? `${name} ${idOf(link)}` : name), server);
 }

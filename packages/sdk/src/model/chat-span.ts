@@ -14,15 +14,14 @@ import { providerOf } from './model.js';
 
 function requestAttributes(call: ModelCall): Attributes {
   const { scope, model, operation, onText, moved } = call;
-  const { address, port } = addressOf(model.baseURL) ?? {};
-  const attributes: Attributes = {
-    [ATTR.operation]: operation,
-    [ATTR.provider]: providerOf(model),
-    [ATTR.serverAddress]: address,
-    [ATTR.serverPort]: port,
-    [ATTR.requestModel]: model.name,
-    [ATTR.purpose]: scope.purpose,
-  };
+  const { address, port } = addressOf(model.baseURL ?? '') ?? {};
+  const attributes: Attributes = {};
+  attributes[ATTR.operation] = operation;
+  attributes[ATTR.provider] = providerOf(model);
+  attributes[ATTR.serverAddress] = address;
+  attributes[ATTR.serverPort] = port;
+  attributes[ATTR.requestModel] = model.name;
+  attributes[ATTR.purpose] = scope.purpose;
   if (scope.role) {
     attributes[ATTR.agent] = scope.role.agent;
     attributes[ATTR.role] = scope.role.name;

@@ -7,6 +7,7 @@ import { config } from '../scope/config.js';
 import { checkRetry } from '../scope/retry.js';
 import type { Scope } from '../scope/scope.js';
 import { declareFields } from '../scope/scope.js';
+import { remembered } from '../values/bounded-map.js';
 import type { Check, Feature, OptionKind } from './feature.js';
 import { FEATURES } from './feature.js';
 import type { Model } from './model.js';
@@ -42,15 +43,16 @@ const CORE: Feature['options'] = {
   config: { content: () => {}, requireTenant: () => {}, redact: aFunction, onFault: aFunction },
 };
 
-const declared = new Map<OptionKind, [option: string, check: Check][]>();
+const optionsOf: (kind: OptionKind) => ReadonlyMap<string, Check> = remembered((kind) => {
+  const declared = [CORE, ...FEATURES.map(({ options }) => options)];
+  return new Map(declared.flatMap((options) => Object.entries(options?.[kind as OptionKind] ?? {})));
+});
 
-function optionsOf(kind: OptionKind): [option: string, check: Check][] {
-  const known =
-    declared.get(kind) ??
-    [CORE, ...FEATURES.map(({ options }) => options)].flatMap((options) => Object.entries(options?.[kind] ?? {}));
-  declared.set(kind, known);
-  return known;
-}
+/** The checks of the settings, the limits, and the kinds in a list. */
+const checksWith = remembered((more) => {
+  const kinds = [...more.split(',').filter(Boolean), 'setting', 'limit'] as OptionKind[];
+  return new Map(kinds.flatMap((kind) => [...optionsOf(kind)]));
+});
 
 /** Refuses wrong values, and options that are neither settings, limits, of a kind in `more`, nor in `own`. */
 export function checkSettings(
@@ -59,31 +61,36 @@ export function checkSettings(
   own: readonly string[],
   more: readonly OptionKind[] = [],
 ): void {
-  const checks = [...more, 'setting' as const, 'limit' as const].flatMap(optionsOf);
-  expectKnown(owner, options, [...own, ...checks.map(([option]) => option)]);
-  for (const [option, check] of checks) {
-    const value = Reflect.get(options, option);
-    if (value !== undefined) check(value as never, owner, option);
+  const checks = checksWith(more.join());
+  expectKnown(owner, options, [...own, ...checks.keys()]);
+  for (const option in options) {
+    const value: unknown = Reflect.get(options, option);
+    if (value !== undefined) checks.get(option)?.(value as never, owner, option);
   }
 }
 
 /** Those of `options` that are of one kind and set. */
 export function optionsIn<Options extends object>(options: Options, kind: OptionKind): Partial<Options> {
-  const entries = optionsOf(kind).map(([option]) => [option, Reflect.get(options, option)]);
-  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+  const [known, own] = [optionsOf(kind), {} as Partial<Options>];
+  for (const option in options) if (options[option] !== undefined && known.has(option)) own[option] = options[option];
+  return own;
 }
 
-/** `far` with the settings that `near` gives. `params` are merged, and lists of links add up. */
-export function mergeSettings(far: ModelSettings, near: ModelSettings): ModelSettings {
-  const own = optionsIn(near, 'setting');
-  if (own.params) own.params = { ...far.params, ...own.params };
-  if (own.use) own.use = [...new Set([...(far.use ?? []), ...own.use])];
-  return { ...far, ...own };
+/** The settings of `levels`, of which a later one wins. `params` are merged, and lists of links add up. */
+export function mergeSettings(...levels: readonly ModelSettings[]): ModelSettings {
+  const merged: ModelSettings = {};
+  for (const level of levels) {
+    const own = optionsIn(level, 'setting');
+    if (own.params) own.params = { ...merged.params, ...own.params };
+    if (own.use) own.use = [...new Set([...(merged.use ?? []), ...own.use])];
+    Object.assign(merged, own);
+  }
+  return merged;
 }
 
 /** The settings of a call in `scope`, with `own` the nearest. */
 export const settingsIn = ({ settings, role }: Scope, own: ModelSettings = {}): ModelSettings =>
-  [config(), settings, role?.settings ?? {}, own].reduce<ModelSettings>(mergeSettings, {});
+  mergeSettings(config(), settings, role?.settings ?? {}, own);
 
 /** The model that `settings` name. */
 export function modelOf(settings: ModelSettings): Model {

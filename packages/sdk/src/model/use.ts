@@ -98,11 +98,12 @@ function modelLink(link: Link): ModelLink {
 
 const toolLink =
   (link: Link): ToolLink =>
-  (call, next) =>
-    link.tool?.(call, (passed) => next(passedOn(call, passed)));
+  async (call, next) =>
+    link.tool?.(call, async (passed) => next(passedOn(call, passed)));
 
 export const usersLinks: Feature = {
   options: { setting: { use: checkLinks } },
-  model: (call, next) => through(call.settings.use?.filter(({ model }) => model).map(modelLink) ?? [], call, next),
+  model: (call, next) =>
+    call.settings.use ? through(call.settings.use.filter(({ model }) => model).map(modelLink), call, next) : next(call),
   tool: (call, next) => through(call.settings.use?.filter(({ tool }) => tool).map(toolLink) ?? [], call, next),
 };

@@ -90,6 +90,7 @@ export function wireSchemaOf(shape: Shape): ModelSchema {
   const converter = new Strict(shape);
   const strict = withDefs(converter.convert(root, 0), shape.defs, (node) => converter.convert(node, 0));
   const schema = withDefs(root, shape.defs, (node) => node);
-  const instruction = (hasTools = false): string => schemaInstruction(schema, hasTools);
+  const json = JSON.stringify(schema);
+  const instruction = (hasTools = false): string => schemaInstruction(json, hasTools);
   return { schema, strict: converter.possible ? strict : undefined, instruction };
 }

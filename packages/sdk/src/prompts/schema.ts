@@ -1,9 +1,6 @@
-// How a model that takes no schema of its own is told of one. JSON mode is refused unless the prompt has the word "JSON".
-import type { JsonSchema } from '../values/schema.js';
-
-export function schemaInstruction(schema: JsonSchema, hasTools: boolean): string {
+export function schemaInstruction(json: string, hasTools: boolean): string {
   const lead = hasTools ? 'When you need no more tools, answer' : 'Answer';
-  return `${lead} with one JSON object and nothing else. It must match this JSON Schema:\n${JSON.stringify(schema)}`;
+  return `${lead} with one JSON object and nothing else. It must match this JSON Schema:\n${json}`;
 }
 
 /** A field's description, with the keywords that strict mode cannot enforce: the model is still told of them. */

@@ -104,8 +104,8 @@ function placeOf(call: ModelCall, recorder: Recorder): Place {
   return new Place(recorder, { kind: 'model', scope, hash: digest(canonical(request)), request, names });
 }
 
-export async function recordedModelCall(call: ModelCall, next: NextModel): Promise<Reply> {
-  const { scope, progress } = call;
+export function recordedModelCall(call: ModelCall, next: NextModel): Promise<Reply> {
+  const { scope } = call;
   const recorder = recorderOf(scope);
   if (scope.isReplay && recorder?.player?.mode !== 'replay') {
     const message =
@@ -113,7 +113,11 @@ export async function recordedModelCall(call: ModelCall, next: NextModel): Promi
       'itself, or name no tenant around it.';
     throw new ReplayMismatchError(message, scope.path);
   }
-  if (!recorder) return next(call);
+  return recorder ? throughRecorder(call, next, recorder) : next(call);
+}
+
+async function throughRecorder(call: ModelCall, next: NextModel, recorder: Recorder): Promise<Reply> {
+  const { scope, progress } = call;
   const place = failedPlaces.get(progress) ?? placeOf(call, recorder);
   failedPlaces.set(progress, place);
   const chunks: string[] = [];

@@ -61,14 +61,14 @@ function controllerOfRun(outer: Scope, own: AbortSignal | undefined): LinkedCont
   const parents = [outer.signal, own, ...outer.lastingSignals];
   if (!outer.run || outer.signal?.aborted) {
     const linked = linkedController(...parents);
-    return { ...linked, lastingSignals: [...outer.lastingSignals, linked.controller.signal] };
+    return { lastingSignals: [...outer.lastingSignals, linked.controller.signal], ...linked };
   }
   let isNew = true;
   setImmediate(() => {
     isNew = false;
   });
   const linked = linkedUnless((reason) => isNew && isRunFailure(reason), parents);
-  return { ...linked, lastingSignals: [linked.controller.signal] };
+  return { lastingSignals: [linked.controller.signal], ...linked };
 }
 
 export function beginRun(parent: RunState | undefined, options: RunSettings, emit?: RunState['emit']): RunState {

@@ -193,7 +193,8 @@ export const INHERITANCE = shared('inheritance', () => new Map<keyof Scope, Inhe
 
 /** Declares fields of the scope: how they are inherited, and what they hold outside any call. */
 export function declareFields(inheritance: Inheritance, empty: Partial<Scope>): void {
-  Object.assign(EMPTY_SCOPE, empty);
+  // Defined, since V8 turns an object that is assigned this many keys into a dictionary, which is slow to copy.
+  Object.defineProperties(EMPTY_SCOPE, Object.getOwnPropertyDescriptors(empty));
   for (const key of Object.keys(empty)) INHERITANCE.set(key as keyof Scope, inheritance);
 }
 

@@ -28,6 +28,23 @@ export function onAbort(signal: AbortSignal, listener: () => void): () => void {
   return () => void listeners.delete(listener);
 }
 
+/** Tells `onAbort`'s listeners itself, which spares each run and each request an event listener. */
+class WatchedController extends AbortController {
+  readonly #listeners = new Set<() => void>();
+
+  constructor() {
+    super();
+    watchers.set(this.signal, this.#listeners);
+  }
+
+  override abort(reason?: unknown): void {
+    if (this.signal.aborted) return;
+    super.abort(reason);
+    for (const listener of this.#listeners) listener();
+    this.#listeners.clear();
+  }
+}
+
 export interface LinkedController {
   readonly controller: AbortController;
   /** Lets go of the parents, which may live much longer. */
@@ -42,7 +59,7 @@ export function linkedUnless(
   ignores: (reason: unknown) => boolean,
   parents: readonly (AbortSignal | undefined)[],
 ): LinkedController {
-  const controller = new AbortController();
+  const controller = new WatchedController();
   const follow = ({ reason }: AbortSignal): unknown => ignores(reason) || controller.abort(reason);
   const stops = parents.map((parent) => parent && onAbort(parent, () => follow(parent)));
   return {

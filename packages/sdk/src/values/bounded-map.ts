@@ -7,3 +7,9 @@ export function setBounded<Value>(map: Map<string, Value>, key: string, value: V
   if (map.size >= MAX_REMEMBERED) map.delete(map.keys().next().value as string);
   return map.set(key, value);
 }
+
+/** `compute`, which must depend on its key alone, done once for each key. */
+export function remembered<Value>(compute: (key: string) => Value): (key: string) => Value {
+  const known = new Map<string, Value>();
+  return (key) => (known.has(key) ? known : setBounded(known, key, compute(key))).get(key) as Value;
+}

@@ -61,6 +61,8 @@ export function clientIn(environment: Environment): Promise<OpenAI> {
   return environment.client;
 }
 
+const knownKeys = new WeakMap<OpenAI, { apiKey: unknown; keys: readonly string[] }>();
+
 const CARRIES_KEY = /auth|key|token|secret/i;
 
 function entriesOf(holder: unknown): unknown[][] {
@@ -74,6 +76,8 @@ function entriesOf(holder: unknown): unknown[][] {
 export function keysOf(client: OpenAI): readonly string[] {
   // A client whose key is a function holds the latest one.
   const { apiKey } = client;
+  const known = knownKeys.get(client);
+  if (known && known.apiKey === apiKey) return known.keys;
   const { defaultHeaders, defaultQuery } = fieldsOf(fieldsOf(client)._options);
   const others = [...entriesOf(defaultHeaders), ...entriesOf(defaultQuery)].filter(([name]) =>
     CARRIES_KEY.test(`${name}`),
@@ -84,6 +88,7 @@ export function keysOf(client: OpenAI): readonly string[] {
     const key = value.trim().replace(/^(Bearer|Basic) /i, '');
     for (const form of [key, encodeURIComponent(key), JSON.stringify(key).slice(1, -1)]) keepSecret(keys, form);
   }
+  knownKeys.set(client, { apiKey, keys });
   return keys;
 }
 

@@ -43,6 +43,7 @@ export function exchange(
   const { controller, unlink } = linkedController(request.signal);
   const { signal } = controller;
   let timer: NodeJS.Timeout | undefined;
+  let ended = false;
 
   /** Fails the request unless it is called again within `limitMs`. */
   function expect(limitMs: number): void {
@@ -58,6 +59,7 @@ export function exchange(
     if (progress.received > MAX_REPLY_LENGTH) {
       throw new ReplyFault('REPLY_TOO_LARGE', `The limit is ${MAX_REPLY_LENGTH} characters.`);
     }
+    if (ended) return;
     if (reader.finished) expect(Math.min(betweenMs, AFTER_FINISH_MS));
     else expect(progress.received > 0 ? betweenMs : firstMs);
   }
@@ -70,6 +72,7 @@ export function exchange(
     const parser = new BodyParser(take);
     while (!parser.done) {
       const next = await bytes.read();
+      ended = next.done === true;
       if (next.done) return parser.end();
       parser.add(next.value);
     }

@@ -146,9 +146,11 @@ export function dialectFor(call: Asked): Dialect {
   const listed = listedDialect(settings.client, billedName(settings.model, settings.params));
   const key = keyOf(call);
   const bySchema = request.output && memory.bySchema.get(request.output)?.get(key);
-  const dialect = { ...listed, ...memory.byModel.get(key), ...bySchema };
+  const learnt = memory.byModel.get(key);
+  const dialect = learnt || bySchema ? { ...listed, ...learnt, ...bySchema } : listed;
   const needsResponses = request.tools?.length && toolsNeedResponses?.test(settings.model) && effortOf(call) !== 'none';
-  return { ...dialect, api: settings.api ?? (needsResponses ? 'responses' : dialect.api) };
+  const api = settings.api ?? (needsResponses ? 'responses' : dialect.api);
+  return api === dialect.api ? dialect : { ...dialect, api };
 }
 
 /** No lesson applies twice, so this bound only guards against two that undo each other. */

@@ -108,7 +108,7 @@ function sendRequest(call: WireCall): Promise<Reply> {
   };
   return sendAndLearn(call, bodyIn, async (body, dialect) => {
     const { path, Reader } = WIRES[dialect.api];
-    const reply = await exchange(call, path, body, new Reader({ ...call, opensThink: dialect.opensThink }));
+    const reply = await exchange(call, path, body, new Reader({ opensThink: dialect.opensThink, ...call }));
     noteThinking(call, dialect, reply);
     return reply;
   });
@@ -137,7 +137,7 @@ export function openaiModel(source: OpenAI | Environment, name: string, api?: Ap
     async generate(request) {
       const { span, scope, progress = newProgress() } = request as Partial<ModelCall>;
       const by = client ?? (await clientIn(source as Environment));
-      return send({ ...asked(request, by), onText: request.onText, progress, span, secrets: scope?.run?.secrets });
+      return send({ onText: request.onText, progress, span, secrets: scope?.run?.secrets, ...asked(request, by) });
     },
     wire: {
       source,

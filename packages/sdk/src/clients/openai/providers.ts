@@ -1,6 +1,7 @@
 // Everything that differs between providers.
 import type { Traits } from '../../model/model.js';
 import { addressOf } from '../../values/address.js';
+import { remembered } from '../../values/bounded-map.js';
 
 /** How to word a request for one server and model. */
 export interface Dialect extends Traits {
@@ -133,15 +134,21 @@ export interface Served {
   readonly baseURL: string;
 }
 
-/** The table's row for a client's server. */
-export function rowOf({ baseURL }: Served): Omit<Provider, 'at'> {
+const rowAt = remembered((baseURL): Omit<Provider, 'at'> => {
   const { address = '', port } = addressOf(baseURL) ?? {};
   return PROVIDERS.find(({ at }) => at.test(`${address}:${port}`)) ?? UNKNOWN;
-}
+});
+
+/** The table's row for a client's server. */
+export const rowOf = ({ baseURL }: Served): Omit<Provider, 'at'> => rowAt(baseURL);
+
+const dialectsAt = remembered((baseURL) =>
+  remembered((billed): Dialect => {
+    const { dialect, models = MODELS } = rowAt(baseURL);
+    const model = billed.replace(/^(openai|anthropic|google|deepseek|x-?ai|models)\//, '');
+    return Object.assign({}, SAFE, dialect, ...models.map(([name, own]) => name.test(model) && own));
+  }),
+);
 
 /** What the table says of a server and a model. A gateway may put the maker before the name, as in `openai/gpt-5`. */
-export function listedDialect(client: Served, billed: string): Dialect {
-  const { dialect, models = MODELS } = rowOf(client);
-  const model = billed.replace(/^(openai|anthropic|google|deepseek|x-?ai|models)\//, '');
-  return Object.assign({}, SAFE, dialect, ...models.map(([name, own]) => name.test(model) && own));
-}
+export const listedDialect = ({ baseURL }: Served, billed: string): Dialect => dialectsAt(baseURL)(billed);

@@ -1,5 +1,6 @@
 // Sends a request through the user's client, and learns what its errors do not tell, without changing the client.
 import type { OpenAI } from 'openai';
+import { onAbort } from '../../scope/signals.js';
 import { type Fields, fieldsOf, isFields } from '../../values/json.js';
 import { fetchesKey } from './client.js';
 
@@ -55,34 +56,52 @@ function failUnsent(error: unknown, unsent: Notes['unsent']): never {
   throw error;
 }
 
-/** Is given what a step of the request has returned, and gives what the client goes on with. */
-type Watcher = (returned: never, args: unknown[], client: OpenAI) => unknown;
+/** Has the client take a step of the request, and gives what it goes on with. */
+type Watcher = (take: () => unknown, args: unknown[], client: OpenAI) => unknown;
 
 // The reading ends well within the limit on silence, so that a refusal is not taken for silence.
-const boundErrorBody: Watcher = async (fetching: Promise<Response>, [, , silenceMs]) => {
-  const response = await fetching;
+function boundErrorBody(response: Response, silenceMs: number): Response {
   if (response.ok || !response.body) return response;
-  const value = (): Promise<string> => startOf(response, Math.min(ERROR_BODY_MS, Number(silenceMs) / 2));
+  const value = (): Promise<string> => startOf(response, Math.min(ERROR_BODY_MS, silenceMs / 2));
   return Object.defineProperty(response, 'text', { value, configurable: true });
+}
+
+/**
+ * What stops a request, by its options and then by what is given to `fetch`. It aborts the client's own controller,
+ * since a signal in the options costs the client as much again as the whole request.
+ */
+const stops = new WeakMap<object, AbortSignal>();
+
+const prepareRequest: Watcher = (take, [init, context]) => {
+  const stop = stops.get(fieldsOf(context).options as object);
+  if (stop) stops.set(init as object, stop);
+  return take();
 };
 
-const unwatched: Watcher = (returned) => returned;
+const fetching: Watcher = (take, [, init, silenceMs, controller]) => {
+  const stop = stops.get(init as object);
+  stop?.throwIfAborted();
+  if (stop && controller instanceof AbortController) onAbort(stop, () => controller.abort());
+  else if (stop) Object.assign(init as object, { signal: stop });
+  return Promise.resolve(take()).then((response) => boundErrorBody(response as Response, Number(silenceMs)));
+};
 
 /** The steps that the library's `request` takes, in any of its versions. */
 const STEPS: Readonly<Record<string, Watcher>> = {
   // What fetches a key may throw anything, such as another server's refusal. Only where it arose tells what it means.
-  prepareOptions: (work: unknown) => Promise.resolve(work).catch((error) => failUnsent(error, 'KEY_UNAVAILABLE')),
-  buildRequest: (work: unknown, _args, client) =>
-    Promise.resolve(work).catch((error) => {
+  prepareOptions: (take) => Promise.resolve(take()).catch((error) => failUnsent(error, 'KEY_UNAVAILABLE')),
+  buildRequest: (take, _args, client) =>
+    Promise.resolve(take()).catch((error) => {
       const isMalformed = fieldsOf(error).name === 'TypeError' && !error.cause;
       const signsIn = fetchesKey(client) || fieldsOf(client)._workloadIdentityAuth;
       return failUnsent(error, signsIn && !isMalformed ? 'KEY_UNAVAILABLE' : undefined);
     }),
-  prepareRequest: unwatched,
-  fetchWithAuth: boundErrorBody,
-  fetchWithTimeout: boundErrorBody,
-  shouldRetry: unwatched,
-  makeStatusError: (error: object, [, json, text]) => {
+  prepareRequest,
+  fetchWithAuth: fetching,
+  fetchWithTimeout: fetching,
+  shouldRetry: (take) => take(),
+  makeStatusError: (take, [, json, text]) => {
+    const error = take() as object;
     notes.set(error, { body: json ?? text });
     return error;
   },
@@ -103,8 +122,8 @@ function newCourier(client: OpenAI): OpenAI {
   const courier = new Library({ apiKey: 'none', dangerouslyAllowBrowser: true, logLevel: 'off' });
   for (const key of Object.keys(courier)) Reflect.deleteProperty(courier, key);
   for (const [step, watch] of Object.entries(STEPS)) {
-    const take = (args: unknown[]): never => (own[step] as (...args: unknown[]) => never).apply(client, args);
-    Reflect.set(courier, step, (...args: unknown[]) => watch(take(args), args, client));
+    const take = (args: unknown[]): unknown => (own[step] as (...args: unknown[]) => unknown).apply(client, args);
+    Reflect.set(courier, step, (...args: unknown[]) => watch(() => take(args), args, client));
   }
   return Object.setPrototypeOf(courier, client);
 }
@@ -113,12 +132,17 @@ const couriers = new WeakMap<OpenAI, OpenAI>();
 
 export type RequestOptions = Parameters<OpenAI['request']>[0] & Fields;
 
+function withStop({ signal, ...options }: Fields): RequestOptions {
+  if (signal) stops.set(options, signal as AbortSignal);
+  return options as RequestOptions;
+}
+
 export async function send(client: OpenAI, options: RequestOptions): Promise<Response> {
   try {
     const courier = couriers.get(client) ?? newCourier(client);
     couriers.set(client, courier);
     // Not `create` or `post`: instrumentation patches those, ours too, and would count the tokens again.
-    return await courier.request(options).asResponse();
+    return await courier.request(courier === client ? options : withStop(options)).asResponse();
   } catch (error) {
     // Once it has sent, the client throws only errors with a `status` field.
     return failUnsent(error, 'status' in fieldsOf(error) ? undefined : 'REQUEST_NOT_SENT');
