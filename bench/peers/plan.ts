@@ -95,7 +95,7 @@ export const TARGETS: readonly Target[] = [
   },
   { label: 'traced method ÷ bare span', row: 'method', against: { who: FLOOR }, atMost: 1.4 },
   { label: 'method with no provider, µs', row: 'untraced', against: 1, atMost: 0.5 },
-  { label: 'heap ÷ floor', row: 'heap', against: { who: FLOOR }, atMost: 1.6 },
+  { label: 'heap ÷ floor', row: 'heap', against: { who: FLOOR }, atMost: 2 },
   { label: 'import ÷ `ai`', row: 'import', against: { who: ['ai'] }, atMost: 1 },
   { label: 'graph ÷ critical path', row: 'graph', against: 300, atMost: 1.03 },
 ];

@@ -128,6 +128,12 @@ test('it can be a fallback, and have one', async () => {
   );
 });
 
+test('it can stand around the scripted model', async () => {
+  const inner = scriptedModel(['Hello.']);
+  const model = { ...inner, generate: async (request) => ({ text: `${(await inner.generate(request)).text}!` }) };
+  assert.equal(await agent({ model })('Hi'), 'Hello.!');
+});
+
 test('it streams, and one that cannot is read in one piece', async () => {
   const streams = own(({ onText }) => {
     for (const delta of ['One ', 'two.']) onText(delta);

@@ -82,7 +82,7 @@ async function attemptUntilChecked<Output>(
   const outer = withGoal(currentScope(), options.goal, options.history);
   const inputs = branch(outer.inputs);
   const role = declared.ready ? await unlessAborted(declared.ready, outer.signal) : declared;
-  let scope: Scope = { ...outer, role, inputs };
+  let scope: Scope = role === outer.role && inputs.length === 0 ? outer : { ...outer, role, inputs };
   const settings = settingsIn(scope, options);
   const contract = options.output && (await contractOf(options.output, `The output of "${role.name}"`));
   const exchange: Exchange = {

@@ -65,11 +65,11 @@ function unusable(reply: Reply, { settings }: Exchange, scope: Scope): ModelErro
   }
 }
 
-async function runTools(reply: Reply, hidden: ReadonlySet<string>, exchange: Exchange, scope: Scope): Promise<void> {
+async function runTools(reply: Reply, hidden: readonly string[], exchange: Exchange, scope: Scope): Promise<void> {
   const { settings, round } = exchange;
   const toolbox = {
     ...exchange.toolbox,
-    tools: new Map([...exchange.toolbox.tools].filter(([name]) => !hidden.has(name))),
+    tools: new Map([...exchange.toolbox.tools].filter(([name]) => !hidden.includes(name))),
   };
   const tools = Array.from(toolbox.tools.values(), ({ tool }) => tool);
   const turn = { toolbox, settings, tools, round, ask: exchange };
@@ -95,7 +95,7 @@ export async function converse(
   const maxSteps = settings.maxSteps ?? DEFAULT_MAX_STEPS;
   const opening = openingFor(serverOf(model, settings));
   for (let step = 1; ; step++) {
-    const hiddenTools = new Set<string>();
+    const hiddenTools: string[] = [];
     const reply = await callModel(
       newCall(scope, model, settings, {
         messages: opening.concat(toolTurns),

@@ -29,8 +29,8 @@ export interface Bounds extends ScopeLimits {
 export function limitsOf(bounds: Bounds, owner: string, areConfigured = false): Layer {
   const { retry, signal } = bounds;
   expectSignal(owner, signal);
-  const layers = FEATURES.flatMap((feature) => feature.layer?.(bounds, owner, areConfigured) ?? []);
-  return (outer) => layers.reduce((scope, layer) => layer(scope), retry ? withRetry(outer, retry) : outer);
+  const layers = FEATURES.map((feature) => feature.layer?.(bounds, owner, areConfigured));
+  return (outer) => layers.reduce((scope, layer) => layer?.(scope) ?? scope, retry ? withRetry(outer, retry) : outer);
 }
 
 /** The limits that `configure()` gives each run. */

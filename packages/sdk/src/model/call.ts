@@ -52,7 +52,7 @@ export interface ModelCall extends ModelRequest, Caller {
   /** @internal Links add what must happen if the caller rejects the reply. It gets the error, if the caller gives up. */
   readonly onRejected: ((error?: unknown) => void)[];
   /** @internal The tools that a link has kept from the model. They do not run, even if it names one. */
-  readonly hiddenTools: Set<string>;
+  readonly hiddenTools: string[];
   /** @internal Set on a call that has moved to a fallback: the model before it, and the call as it began. */
   readonly moved?: { readonly from: string; readonly first: ModelCall };
 }
@@ -131,7 +131,7 @@ export function newCall(scope: Scope, model: Model, settings: ModelSettings, giv
     span: undefined as never,
     progress: newProgress(),
     onRejected: [],
-    hiddenTools: new Set(),
+    hiddenTools: [],
     ...given,
   };
 }

@@ -8,7 +8,7 @@ import { trackBusy } from '../scope/run-state.js';
 import { inScope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
 import type { ModelCall, ToolCall } from './call.js';
-import { FEATURES } from './feature.js';
+import { LINKS } from './feature.js';
 import { generate } from './generate.js';
 import type { Model, Reply } from './model.js';
 import type { ModelSettings } from './settings.js';
@@ -40,11 +40,7 @@ export function callModel(call: ModelCall): Promise<Reply> {
   }
   // Even if this server is passed over as down, so that a replay, where none is, builds the same prompts.
   noteSent(scope.inputs, serverOf(call.model, call.settings), call.messages);
-  const reply = through(
-    FEATURES.flatMap(({ model }) => model ?? []),
-    call,
-    generate,
-  );
+  const reply = through(LINKS.model, call, generate);
   if (scope.signal) trackBusy(scope.run, reply);
   return reply;
 }
@@ -60,12 +56,7 @@ function execute({ tool, args, scope, span, idempotencyKey }: ToolCall): Promise
   return inScope(scope, () => finished(tool.execute(args, context, span)));
 }
 
-export const callTool = async (call: ToolCall): Promise<unknown> =>
-  through(
-    FEATURES.flatMap(({ tool }) => tool ?? []),
-    call,
-    execute,
-  );
+export const callTool = async (call: ToolCall): Promise<unknown> => through(LINKS.tool, call, execute);
 
 const ids = shared('receivers', () => ({ known: new WeakMap<object, number>(), count: 0 }));
 

@@ -3,7 +3,7 @@
 import type { Outcome } from '../scope/events.js';
 import type { Layer, RetryOptions, RunState, Scope } from '../scope/scope.js';
 import type { OpenSpan } from '../telemetry/span.js';
-import type { Link } from './call.js';
+import type { Link, ModelLink, ToolLink } from './call.js';
 import type { Model } from './model.js';
 import type { ModelSettings, RunSettings, ScopeLimits } from './settings.js';
 
@@ -80,8 +80,12 @@ const installed: Feature[] = [];
 /** In the order of the chain. */
 export const FEATURES: readonly Feature[] = installed;
 
+export const LINKS: { readonly model: ModelLink[]; readonly tool: ToolLink[] } = { model: [], tool: [] };
+
 export function install(features: readonly Feature[]): void {
   installed.push(...features);
+  LINKS.model.push(...features.flatMap(({ model }) => model ?? []));
+  LINKS.tool.push(...features.flatMap(({ tool }) => tool ?? []));
 }
 
 export const memory = (): Memory | undefined => FEATURES.find((feature) => feature.memory)?.memory;

@@ -6,7 +6,7 @@ import { linkedController, throwIfAborted, unlessAborted } from '../scope/signal
 import { scrub } from '../telemetry/secrets.js';
 import { fieldsOf } from '../values/json.js';
 import type { ModelCall } from './call.js';
-import type { ModelReply, Reply } from './model.js';
+import type { Reply } from './model.js';
 import { completeReply } from './model.js';
 
 /** As long as the `openai` client waits. */
@@ -62,9 +62,6 @@ async function watched(call: ModelCall): Promise<Reply> {
 
 export function generate(call: ModelCall): Promise<Reply> {
   const { model } = call;
-  if (!model.wire) return watched(call);
   // A copy of one of Spancast's own models may have been given another `generate`.
-  const complete = (reply: ModelReply): Reply =>
-    reply?.message ? (reply as Reply) : completeReply(reply, `The model "${model.name}"`);
-  return Promise.resolve(model.generate(call)).then(complete);
+  return model.generate === model.wire?.generate ? model.wire.generate(call) : watched(call);
 }

@@ -117,6 +117,7 @@ export interface Model {
 }
 
 export interface Wire {
+  generate(request: ModelRequest): Promise<Reply>;
   /** The client behind it, which several models may share. */
   readonly source: object;
   /** The keys that it sends, to be kept out of what is recorded. */

@@ -81,7 +81,7 @@ function modelLink(link: Link): ModelLink {
       // Each further call is charged and recorded by itself.
       const progress = calls++ === 0 ? call.progress : newProgress();
       for (const { name } of call.tools ?? []) {
-        if (!changed.tools?.some((tool) => tool.name === name)) call.hiddenTools.add(name);
+        if (!changed.tools?.some((tool) => tool.name === name)) call.hiddenTools.push(name);
       }
       const isHeld = changed.onText === onText && rewriters.has(link) && !call.outlet;
       const messages = keepingMarks(call.messages, changed.messages);

@@ -40,8 +40,11 @@ export function worded(text: Text): Worded {
 export const own = (text: string, intent = ''): Worded => ({ text, parts: [{ text, intent }] });
 
 export function joined(texts: readonly Text[], separator: string): Worded {
-  const all = texts.flatMap((text, index) => (index > 0 ? [own(separator), worded(text)] : [worded(text)]));
-  return { text: all.map(({ text }) => text).join(''), parts: all.flatMap(({ parts }) => parts) };
+  const all = texts.map(worded);
+  if (all.length === 1) return { text: all[0]?.text ?? '', parts: all[0]?.parts ?? [] };
+  const between = own(separator).parts;
+  const parts = all.flatMap(({ parts }, index) => (index > 0 ? [...between, ...parts] : parts));
+  return { text: all.map(({ text }) => text).join(separator), parts };
 }
 
 /** A template whose fixed parts are Spancast's, and whose values are data. */

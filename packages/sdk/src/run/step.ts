@@ -15,7 +15,7 @@ import { isNativePromise } from '../scope/follow.js';
 import { callerScope } from '../scope/inheritance.js';
 import { branch, branchFor, inferredGoal, join } from '../scope/inputs.js';
 import { newRun, newStep } from '../scope/run-state.js';
-import type { RunState, Scope } from '../scope/scope.js';
+import { EMPTY_SCOPE, type RunState, type Scope } from '../scope/scope.js';
 import { linkedController, runFailure } from '../scope/signals.js';
 import { ATTR, CONTENT } from '../telemetry/names.js';
 import { type OpenSpan, observe } from '../telemetry/span.js';
@@ -57,18 +57,14 @@ function stopOnFailure<T>(result: T, run: RunState, controller: AbortController)
  * What aborts a new run. A queue starts its next job when the last one settles, which is a moment before the run that
  * waited for that one fails. So a run does not end with a failure around it that comes in the turn in which it began.
  */
-function controllerOfRun(outer: Scope, own: AbortSignal | undefined): LinkedController & Pick<Scope, 'lastingSignals'> {
+function controllerOfRun(outer: Scope, own: AbortSignal | undefined): LinkedController {
   const parents = [outer.signal, own, ...outer.lastingSignals];
-  if (!outer.run || outer.signal?.aborted) {
-    const linked = linkedController(...parents);
-    return { lastingSignals: [...outer.lastingSignals, linked.controller.signal], ...linked };
-  }
+  if (!outer.run || outer.signal?.aborted) return linkedController(...parents);
   let isNew = true;
   setImmediate(() => {
     isNew = false;
   });
-  const linked = linkedUnless((reason) => isNew && isRunFailure(reason), parents);
-  return { lastingSignals: [linked.controller.signal], ...linked };
+  return linkedUnless((reason) => isNew && isRunFailure(reason), parents);
 }
 
 export function beginRun(parent: RunState | undefined, options: RunSettings, emit?: RunState['emit']): RunState {
@@ -99,7 +95,11 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
     inputs: kind === 'agent' ? branchFor(outer.inputs, spec.input) : branch(outer.inputs),
     layers: [],
     handed: undefined,
-    ...(own && { signal: own.controller.signal, lastingSignals: own.lastingSignals }),
+    signal: own?.controller.signal ?? outer.signal,
+    // A run inside another hears those around it through its own.
+    lastingSignals: own
+      ? (outer.run ? EMPTY_SCOPE : outer).lastingSignals.concat(own.controller.signal)
+      : outer.lastingSignals,
   };
   const operation = kind === 'agent' ? 'invoke_agent' : 'invoke_workflow';
   attributes[ATTR.operation] = operation;

@@ -1,7 +1,7 @@
 // Knows when a call has really ended, whatever it returns, and keeps lazy results in the call's context.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { isPromise } from 'node:util/types';
-import { mayBeOrphaned } from './signals.js';
+import { excuseOrphan } from './signals.js';
 
 /** An object that goes on working after it is returned, such as a text stream, has a promise under this key. */
 export const SETTLED: unique symbol = Symbol.for('spancast.settled');
@@ -66,14 +66,14 @@ function endOnce(follower: Follower): Follower['end'] {
 }
 
 function followPromise(promise: Promise<unknown>, follower: Follower): Promise<unknown> {
-  const followed = promise.then(
+  const chained: Promise<unknown> = promise.then(
     (value) => followResult(value, follower),
     (error) => {
       follower.end(true, error);
+      excuseOrphan(chained, error);
       throw error;
     },
   );
-  const chained = mayBeOrphaned(followed);
   // Some libraries hang `cancel` or the like on their promises.
   for (const key in promise) Reflect.set(chained, key, Reflect.get(promise, key));
   return chained;

@@ -4,8 +4,11 @@ import { addTo, noTotals, type UsageEvent } from './usage.js';
 
 type Books = Pick<Scope, 'run' | 'step'>;
 
+// As it comes, the id is a rope of a dozen strings, which a waiting run would hold.
+const newRunId = (): string => randomUUID().toLowerCase();
+
 /** A run inside `parent` starts with what features keep on that one. */
-export function newRun(parent: RunState | undefined, runId: string = randomUUID(), emit = parent?.emit): RunState {
+export function newRun(parent: RunState | undefined, runId: string = newRunId(), emit = parent?.emit): RunState {
   const own = { runId, parent, emit, charges: [], busy: 0, open: true, degraded: false };
   return { traceId: '', secrets: [], ...parent, ...own, request: undefined, closing: undefined };
 }

@@ -89,10 +89,14 @@ export function isRunFailure(error: unknown): error is AbortError {
   return error instanceof AbortError && RUN_FAILED in error;
 }
 
-/** `work`, whose rejection needs no handler if the run's failure caused it: whoever would have awaited it is gone. */
+/** A rejection needs no handler if the run's failure caused it: whoever would have awaited it is gone. */
+export function excuseOrphan(work: Promise<unknown>, error: unknown): void {
+  if (isRunFailure(error)) work.catch(() => {});
+}
+
 export function mayBeOrphaned<T>(work: Promise<T>): Promise<T> {
   const watched: Promise<T> = work.catch((error) => {
-    if (isRunFailure(error)) watched.catch(() => {});
+    excuseOrphan(watched, error);
     throw error;
   });
   return watched;

@@ -1,7 +1,7 @@
 // One HTTP request and its reply, under the caller's signal and a limit on silence.
 import { MAX_DELAY_MS } from '../../errors/expect.js';
 import type { Reply } from '../../model/model.js';
-import { linkedController, onAbort, throwIfAborted, unlessAborted } from '../../scope/signals.js';
+import { abortError, onAbort } from '../../scope/signals.js';
 import { keepSecret, scrub } from '../../telemetry/secrets.js';
 import type { Fields } from '../../values/json.js';
 import { MAX_REPLY_LENGTH } from '../../values/loose-json.js';
@@ -9,7 +9,7 @@ import { BodyParser } from './body.js';
 import { keysOf } from './client.js';
 import { ReplyFault, toModelError } from './failure.js';
 import type { ReplyReader } from './reader.js';
-import { bytesOf, send } from './send.js';
+import { bytesOf, type Connection, send } from './send.js';
 import type { WireCall } from './wire-call.js';
 
 /** The default limit on silence once output flows. Before that it is the client's timeout. */
@@ -28,6 +28,119 @@ function withoutKeys(reply: Reply, { settings, secrets }: WireCall): Reply {
 }
 
 /** It settles at once on an abort or a silence, whether or not the client's `fetch` obeys its signal. */
+class Exchange implements Connection {
+  #isSettled = false;
+  #isClosed = false;
+  #closers: (() => void)[] = [];
+  #timer: NodeJS.Timeout | undefined;
+  #unlink: (() => void) | undefined;
+
+  constructor(
+    private readonly call: WireCall,
+    private readonly reader: ReplyReader,
+    private readonly resolve: (reply: Reply) => void,
+    private readonly reject: (error: unknown) => void,
+  ) {}
+
+  get #firstMs(): number {
+    const { client, idleTimeoutMs } = this.call.settings;
+    return idleTimeoutMs ?? client.timeout;
+  }
+
+  start(path: string, body: Fields, post: typeof send): void {
+    const { settings, request, progress } = this.call;
+    progress.billable = true;
+    this.#expect(this.#firstMs);
+    this.#unlink = request.signal && onAbort(request.signal, () => this.#fail(undefined));
+    const options = { method: 'post', path, body, maxRetries: 0, timeout: Math.ceil(this.#firstMs) } as const;
+    post(settings.client, options, this).then(
+      (response) => this.#receive(response),
+      (error) => this.#fail(error),
+    );
+  }
+
+  onClose(close: () => void): void {
+    if (this.#isClosed) close();
+    else this.#closers = this.#closers.concat(close);
+  }
+
+  #hangUp(): void {
+    this.#isClosed = true;
+    for (const close of this.#closers.splice(0)) close();
+  }
+
+  /** Fails the request unless it is called again within `limitMs`. */
+  #expect(limitMs: number): void {
+    const silent = (): void => this.#fail(new ReplyFault('IDLE_TIMEOUT', `Nothing came for ${limitMs} ms.`));
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(silent, Math.min(limitMs, MAX_DELAY_MS));
+  }
+
+  // Keep-alive comments never come here: a server that sends nothing else is silent.
+  #take(kind: 'whole' | 'chunk', value: unknown): void {
+    const { reader } = this;
+    const { settings, progress } = this.call;
+    if (this.#isSettled) return;
+    reader[kind](value);
+    if (progress.received > MAX_REPLY_LENGTH) {
+      throw new ReplyFault('REPLY_TOO_LARGE', `The limit is ${MAX_REPLY_LENGTH} characters.`);
+    }
+    if (kind === 'whole' || this.#isSettled) return;
+    const betweenMs = settings.idleTimeoutMs ?? Math.min(settings.client.timeout, BETWEEN_CHUNKS_MS);
+    if (reader.finished) this.#expect(Math.min(betweenMs, AFTER_FINISH_MS));
+    else this.#expect(progress.received > 0 ? betweenMs : this.#firstMs);
+  }
+
+  async #receive(response: Response): Promise<void> {
+    try {
+      const bytes = bytesOf(response);
+      // A body that has failed fails again here.
+      this.onClose(() => void bytes.cancel().catch(() => {}));
+      const parser = new BodyParser((kind, value) => this.#take(kind, value));
+      while (!parser.done && !this.#isSettled) {
+        const next = await bytes.read();
+        if (next.done) break;
+        parser.add(next.value);
+      }
+      if (!parser.done && !this.#isSettled) parser.end();
+      this.#succeed();
+      if (!parser.done) return;
+      // The connection is about to end by itself, and can then be used again.
+      const lingering = setTimeout(() => this.#hangUp(), AFTER_DONE_MS).unref();
+      if ((await bytes.read()).done) clearTimeout(lingering);
+    } catch (error) {
+      this.#fail(error);
+    }
+  }
+
+  /** True for the first caller, who must give the outcome. */
+  #settle(): boolean {
+    if (this.#isSettled) return false;
+    this.#isSettled = true;
+    clearTimeout(this.#timer);
+    this.#unlink?.();
+    return true;
+  }
+
+  #succeed(): void {
+    if (!this.#settle()) return;
+    try {
+      this.resolve(withoutKeys(this.reader.reply(), this.call));
+    } catch (error) {
+      this.reject(toModelError(error, this.call));
+    }
+  }
+
+  #fail(error: unknown): void {
+    const { signal } = this.call.request;
+    // What fails after the finish reason costs the usage at most, unless the server takes the reply back.
+    const harmless = this.reader.finished && !(error instanceof ReplyFault && error.kind !== 'IDLE_TIMEOUT');
+    if (harmless && !signal?.aborted) this.#succeed();
+    else if (this.#settle()) this.reject(signal?.aborted ? abortError(signal) : toModelError(error, this.call));
+    this.#hangUp();
+  }
+}
+
 export function exchange(
   call: WireCall,
   path: string,
@@ -35,74 +148,5 @@ export function exchange(
   reader: ReplyReader,
   post: typeof send = send,
 ): Promise<Reply> {
-  const { settings, request, progress } = call;
-  const { client, idleTimeoutMs } = settings;
-  const firstMs = idleTimeoutMs ?? client.timeout;
-  const betweenMs = idleTimeoutMs ?? Math.min(client.timeout, BETWEEN_CHUNKS_MS);
-  // Aborting it gives up on the request: the reason is the failure.
-  const { controller, unlink } = linkedController(request.signal);
-  const { signal } = controller;
-  let timer: NodeJS.Timeout | undefined;
-  let ended = false;
-
-  /** Fails the request unless it is called again within `limitMs`. */
-  function expect(limitMs: number): void {
-    const silent = (): void => controller.abort(new ReplyFault('IDLE_TIMEOUT', `Nothing came for ${limitMs} ms.`));
-    clearTimeout(timer);
-    timer = setTimeout(silent, Math.min(limitMs, MAX_DELAY_MS));
-  }
-
-  // Keep-alive comments never come here: a server that sends nothing else is silent.
-  function take(kind: 'whole' | 'chunk', value: unknown): void {
-    signal.throwIfAborted();
-    reader[kind](value);
-    if (progress.received > MAX_REPLY_LENGTH) {
-      throw new ReplyFault('REPLY_TOO_LARGE', `The limit is ${MAX_REPLY_LENGTH} characters.`);
-    }
-    if (ended) return;
-    if (reader.finished) expect(Math.min(betweenMs, AFTER_FINISH_MS));
-    else expect(progress.received > 0 ? betweenMs : firstMs);
-  }
-
-  async function receive(): Promise<void> {
-    const options = { method: 'post', path, body, signal, maxRetries: 0, timeout: Math.ceil(firstMs) } as const;
-    const bytes = bytesOf(await post(client, options));
-    // A body that has failed fails again here.
-    onAbort(signal, () => void bytes.cancel().catch(() => {}));
-    const parser = new BodyParser(take);
-    while (!parser.done) {
-      const next = await bytes.read();
-      ended = next.done === true;
-      if (next.done) return parser.end();
-      parser.add(next.value);
-    }
-    // The connection is about to end by itself, and can then be used again.
-    const lingering = setTimeout(() => controller.abort(), AFTER_DONE_MS).unref();
-    bytes.read().then(
-      ({ done }) => done && clearTimeout(lingering),
-      () => {},
-    );
-  }
-
-  function giveUp(thrown: unknown): void {
-    const error = signal.aborted ? signal.reason : thrown;
-    controller.abort();
-    // What fails after the finish reason costs the usage at most, unless the server takes the reply back.
-    const harmless = reader.finished && !(error instanceof ReplyFault && error.kind !== 'IDLE_TIMEOUT');
-    if (!harmless || request.signal?.aborted) throw error;
-  }
-
-  progress.billable = true;
-  expect(firstMs);
-  return unlessAborted(receive(), signal)
-    .catch(giveUp)
-    .then(() => withoutKeys(reader.reply(), call))
-    .catch((error) => {
-      throwIfAborted(request.signal);
-      throw toModelError(error, call);
-    })
-    .finally(() => {
-      clearTimeout(timer);
-      unlink();
-    });
+  return new Promise((resolve, reject) => new Exchange(call, reader, resolve, reject).start(path, body, post));
 }

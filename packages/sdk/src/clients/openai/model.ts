@@ -94,10 +94,12 @@ const WIRES = {
 };
 
 /** Learns from a reply whether its prompt had opened `<think>`. Only a whole stream of text shows that it had not. */
-function noteThinking(call: WireCall, { opensThink = false }: Dialect, { message, finishReason }: Reply): void {
+function noteThinking(call: WireCall, { opensThink = false }: Dialect, reply: Reply): Reply {
+  const { message, finishReason } = reply;
   const opened = afterLoneClose(textOf(message.content)) !== undefined;
   const isPlain = call.onText && !call.request.output && finishReason === 'stop';
   if (opened !== opensThink && (opened || isPlain)) remember(call, [{ name: 'think', change: { opensThink: opened } }]);
+  return reply;
 }
 
 function sendRequest(call: WireCall): Promise<Reply> {
@@ -106,11 +108,11 @@ function sendRequest(call: WireCall): Promise<Reply> {
     for (const field of dialect.omit) delete body[field];
     return call.onText ? { ...body, stream: true } : body;
   };
-  return sendAndLearn(call, bodyIn, async (body, dialect) => {
+  return sendAndLearn(call, bodyIn, (body, dialect) => {
     const { path, Reader } = WIRES[dialect.api];
-    const reply = await exchange(call, path, body, new Reader({ opensThink: dialect.opensThink, ...call }));
-    noteThinking(call, dialect, reply);
-    return reply;
+    const { progress, onText, request } = call;
+    const reader = new Reader({ progress, onText, request, opensThink: dialect.opensThink });
+    return exchange(call, path, body, reader).then((reply) => noteThinking(call, dialect, reply));
   });
 }
 
@@ -126,6 +128,12 @@ export function openaiModel(source: OpenAI | Environment, name: string, api?: Ap
     return { request, settings: { client: by, model: name, api, temperature, maxTokens, params, idleTimeoutMs } };
   };
   const keys = (): readonly string[] => (client ? keysOf(client) : [source.apiKey ?? '']);
+  function generate(request: ModelRequest): Promise<Reply> {
+    const { span, scope, progress = newProgress() } = request as Partial<ModelCall>;
+    const sendBy = (by: OpenAI): Promise<Reply> =>
+      send({ onText: request.onText, progress, span, secrets: scope?.run?.secrets, ...asked(request, by) });
+    return client ? sendBy(client) : clientIn(source as Environment).then(sendBy);
+  }
   return {
     name,
     get provider() {
@@ -134,12 +142,9 @@ export function openaiModel(source: OpenAI | Environment, name: string, api?: Ap
     get baseURL() {
       return source.baseURL;
     },
-    async generate(request) {
-      const { span, scope, progress = newProgress() } = request as Partial<ModelCall>;
-      const by = client ?? (await clientIn(source as Environment));
-      return send({ onText: request.onText, progress, span, secrets: scope?.run?.secrets, ...asked(request, by) });
-    },
+    generate,
     wire: {
+      generate,
       source,
       keys,
       account: () => (client ? accountOf(client) : keys()),

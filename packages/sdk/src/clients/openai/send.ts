@@ -1,6 +1,5 @@
 // Sends a request through the user's client, and learns what its errors do not tell, without changing the client.
 import type { OpenAI } from 'openai';
-import { onAbort } from '../../scope/signals.js';
 import { type Fields, fieldsOf, isFields } from '../../values/json.js';
 import { fetchesKey } from './client.js';
 
@@ -66,23 +65,36 @@ function boundErrorBody(response: Response, silenceMs: number): Response {
   return Object.defineProperty(response, 'text', { value, configurable: true });
 }
 
+/** A request that may be given up on. */
+export interface Connection {
+  /** Calls `close` when it is, or at once if it has been. */
+  onClose(close: () => void): void;
+}
+
+function signalOf(connection: Connection): AbortSignal {
+  const controller = new AbortController();
+  connection.onClose(() => controller.abort());
+  return controller.signal;
+}
+
 /**
- * What stops a request, by its options and then by what is given to `fetch`. It aborts the client's own controller,
- * since a signal in the options costs the client as much again as the whole request.
+ * By a request's options, and then by what is given to `fetch`. A connection aborts the client's own controller, since
+ * a signal in the options costs the client as much again as the whole request.
  */
-const stops = new WeakMap<object, AbortSignal>();
+const connections = new WeakMap<object, Connection>();
 
 const prepareRequest: Watcher = (take, [init, context]) => {
-  const stop = stops.get(fieldsOf(context).options as object);
-  if (stop) stops.set(init as object, stop);
+  const connection = connections.get(fieldsOf(context).options as object);
+  if (connection) connections.set(init as object, connection);
   return take();
 };
 
 const fetching: Watcher = (take, [, init, silenceMs, controller]) => {
-  const stop = stops.get(init as object);
-  stop?.throwIfAborted();
-  if (stop && controller instanceof AbortController) onAbort(stop, () => controller.abort());
-  else if (stop) Object.assign(init as object, { signal: stop });
+  const connection = connections.get(init as object);
+  if (controller instanceof AbortController) {
+    connection?.onClose(() => controller.abort());
+    controller.signal.throwIfAborted();
+  } else if (connection) Object.assign(init as object, { signal: signalOf(connection) });
   return Promise.resolve(take()).then((response) => boundErrorBody(response as Response, Number(silenceMs)));
 };
 
@@ -132,19 +144,19 @@ const couriers = new WeakMap<OpenAI, OpenAI>();
 
 export type RequestOptions = Parameters<OpenAI['request']>[0] & Fields;
 
-function withStop({ signal, ...options }: Fields): RequestOptions {
-  if (signal) stops.set(options, signal as AbortSignal);
-  return options as RequestOptions;
-}
+// Once it has sent, the client throws only errors with a `status` field.
+const failed = (error: unknown): never =>
+  failUnsent(error, 'status' in fieldsOf(error) ? undefined : 'REQUEST_NOT_SENT');
 
-export async function send(client: OpenAI, options: RequestOptions): Promise<Response> {
+export function send(client: OpenAI, options: RequestOptions, connection: Connection): Promise<Response> {
   try {
     const courier = couriers.get(client) ?? newCourier(client);
     couriers.set(client, courier);
+    connections.set(options, connection);
+    const given = courier === client ? { ...options, signal: signalOf(connection) } : options;
     // Not `create` or `post`: instrumentation patches those, ours too, and would count the tokens again.
-    return await courier.request(courier === client ? options : withStop(options)).asResponse();
+    return courier.request(given).asResponse().catch(failed);
   } catch (error) {
-    // Once it has sent, the client throws only errors with a `status` field.
-    return failUnsent(error, 'status' in fieldsOf(error) ? undefined : 'REQUEST_NOT_SENT');
+    return Promise.reject(error).catch(failed);
   }
 }

@@ -104,9 +104,9 @@ function tap(direct: Direct, call: WireCall, hidesUsage: boolean): ReplyReader {
 function request(direct: Direct, call: WireCall, body: Fields): Promise<Reply> {
   const leftover: Leftover = {};
   direct.leftover = leftover;
-  const sendOwn: typeof send = async (client, options) => {
+  const sendOwn: typeof send = async (client, options, connection) => {
     try {
-      const response = await send(client, { ...direct.options, ...options });
+      const response = await send(client, { ...direct.options, signal: undefined, ...options }, connection);
       if (direct.leftover === leftover) direct.outlet.source = response;
       return response;
     } catch (error) {
