@@ -39,7 +39,7 @@ const oneLine = (text: string): string =>
 /** A declaration up to its body or its value. */
 function headOf(node: Node): string {
   const { body, initializer } = node as { body?: Node; initializer?: Node };
-  const text = node.getText();
+  const text = node.getText().replace(/;$/, '');
   const head = text.slice(0, text.length - ((body ?? initializer)?.getText().length ?? 0));
   return oneLine(head.replace(/\s*=?\s*$/, ''))
     .replace(/^((export|declare|override|readonly|async) )+/, '')

@@ -117,7 +117,7 @@ export function recordedModelCall(call: ModelCall, next: NextModel): Promise<Rep
 }
 
 async function throughRecorder(call: ModelCall, next: NextModel, recorder: Recorder): Promise<Reply> {
-  const { scope, progress } = call;
+  const { progress } = call;
   const place = failedPlaces.get(progress) ?? placeOf(call, recorder);
   failedPlaces.set(progress, place);
   const chunks: string[] = [];
