@@ -62,7 +62,7 @@ export interface ToolNotes {
   shown?: { readonly result: unknown; readonly text: string; readonly isData: boolean; readonly onRead?: () => void };
 }
 
-/** @internal One object for all the calls of one reply. */
+/** One object for all the calls of one reply. */
 export interface ToolTurn {
   /** All that the model was offered. */
   readonly tools: readonly Tool[];

@@ -35,7 +35,7 @@ export async function admitApart({
   scope,
   name,
   args,
-}: Pick<ToolCall, 'scope' | 'name' | 'args'>): Promise<{ result: unknown } | undefined> {
+}: Pick<ToolCall, 'name' | 'args'> & { scope: Scope }): Promise<{ result: unknown } | undefined> {
   const recorder = recorderAround(scope);
   if (!recorder) return undefined;
   const id = digest(JSON.stringify([recorder.journal.runId, scope.tenant, name]));

@@ -1,5 +1,5 @@
 // The effects of a task's earlier rounds. A worker starts each round afresh, and would else cause them again.
-import type { ToolCall } from '../model/call.js';
+import type { ToolTurn } from '../model/call.js';
 import type { Deed } from '../model/feature.js';
 import type { Scope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
@@ -111,7 +111,7 @@ export function effectsBefore(scope: Scope): Deed[] {
 
 interface Attempted {
   readonly key: string;
-  readonly turn: ToolCall['turn'];
+  readonly turn: ToolTurn;
   readonly result: unknown;
 }
 
@@ -122,7 +122,7 @@ export class Rechecked {
   readonly #ran: Attempted[];
 
   constructor(
-    private readonly turn: ToolCall['turn'],
+    private readonly turn: ToolTurn,
     private readonly key: string,
   ) {
     this.#ran = byAsk.get(turn.ask) ?? [];

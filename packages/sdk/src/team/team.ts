@@ -233,7 +233,7 @@ export class TeamCall implements Team {
     return decide(scope, what, typeof choose === 'function' ? choose : () => choose);
   }
 
-  get firstVersion(): Team['firstVersion'] {
+  get firstVersion(): 'replay' | 'resume' | undefined {
     return memory()?.firstVersion(this.scope);
   }
 
