@@ -5,7 +5,7 @@ import { Agent, ask, DeadlockError, type Envelope, type Mail, network, Role, rol
 class Workshop {
   @Role('You design furniture. Propose a design that suits the materials, in one sentence.')
   async designer({ body }: Envelope<string>, mail: Mail): Promise<string> {
-    const materials = await mail.request<string>('buyer', 'Which wood can we afford?');
+    const materials = await mail.request<string>('buyer', `The job: ${body} Which wood can we afford?`);
     return ask(`${body}\nThe buyer says: ${materials}`);
   }
 
