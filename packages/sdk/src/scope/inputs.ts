@@ -54,10 +54,14 @@ export function join(inputs: Inputs, finished: Inputs): void {
 
 /** Whether `text` stands in `messages`, as it is or inside JSON. */
 export function mentions(messages: readonly Message[], text: string): boolean {
-  const escaped = JSON.stringify(text).slice(1, -1);
+  // The length comes first: each item of a long list would otherwise pay for the whole list.
+  const isIn = (part: unknown): boolean =>
+    typeof part === 'string' &&
+    part.length >= text.length &&
+    (part.includes(text) || part.includes(JSON.stringify(text).slice(1, -1)));
   return messages.some(({ content }) => {
     const parts = Array.isArray(content) ? content.map((part) => (part?.type === 'text' ? part.text : '')) : [content];
-    return parts.some((part) => typeof part === 'string' && (part.includes(text) || part.includes(escaped)));
+    return parts.some(isIn);
   });
 }
 
