@@ -2,6 +2,7 @@
 
 import { ModelError } from '../errors/errors.js';
 import type { ModelCall, NextModel } from '../model/call.js';
+import { forgetRequest } from '../model/call.js';
 import type { Reply } from '../model/model.js';
 import { reportFault } from '../scope/faults.js';
 import type { UsageEvent } from '../scope/usage.js';
@@ -101,7 +102,8 @@ function startOver(call: ModelCall, limit: number): void {
     );
   }
   if (progress.delivered) takeBack?.();
-  Object.assign(progress, { billable: false, delivered: false, received: 0, usage: undefined });
+  forgetRequest(progress);
+  progress.delivered = false;
 }
 
 export async function underBudgets(call: ModelCall, next: NextModel): Promise<Reply> {

@@ -3,6 +3,7 @@
 import { ModelError } from '../errors/errors.js';
 import { invalid } from '../errors/expect.js';
 import type { ModelCall, NextModel } from '../model/call.js';
+import { forgetRequest } from '../model/call.js';
 import { serverOf } from '../model/chain.js';
 import type { Feature } from '../model/feature.js';
 import type { Model, Reply } from '../model/model.js';
@@ -101,7 +102,7 @@ async function tryEach(first: ModelCall, next: NextModel): Promise<Reply> {
       if (!(error instanceof ModelError) || error.code === 'FILTERED') throw error;
       if (!REQUEST_FAULTS.has(error.code) && !('replayed' in error)) noteFailure(call.model);
       if (progress.delivered) throw error;
-      Object.assign(progress, { billable: false, received: 0, usage: undefined });
+      forgetRequest(progress);
       failure = error;
       from = call.model.name;
     }

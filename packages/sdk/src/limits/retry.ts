@@ -1,5 +1,6 @@
 import { ModelError } from '../errors/errors.js';
 import type { ModelCall, NextModel } from '../model/call.js';
+import { forgetRequest } from '../model/call.js';
 import type { Feature } from '../model/feature.js';
 import type { Reply } from '../model/model.js';
 import { sleep, throwIfAborted } from '../scope/signals.js';
@@ -12,7 +13,7 @@ async function retried(call: ModelCall, next: NextModel): Promise<Reply> {
   const attempts = new Attempts(scope, call.span);
   for (;;) {
     throwIfAborted(scope.signal);
-    Object.assign(progress, { billable: false, received: 0, usage: undefined });
+    forgetRequest(progress);
     try {
       return await next(call);
     } catch (error) {

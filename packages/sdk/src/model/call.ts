@@ -28,6 +28,11 @@ export interface Progress {
   usage?: TokenCounts;
 }
 
+/** Forgets a request that is over, before the next. What the caller has been given stays given. */
+export function forgetRequest(progress: Progress): void {
+  Object.assign(progress, { billable: false, received: 0, usage: undefined });
+}
+
 export const newProgress = (): Progress => ({ billable: false, delivered: false, received: 0 });
 
 /** One call of a model. To change it, a link passes on a copy: `next({ ...call, messages })`. */

@@ -21,9 +21,6 @@ export const aNumber =
   (value, owner, option) =>
     expectNumber(owner, option, value, range);
 export const aFunction: Check = (value, owner, option) => expectFunction(owner, option, value);
-export const aFlag: Check = (value, owner, option) => {
-  if (typeof value !== 'boolean') throw invalid(owner, option, 'true or false', value);
-};
 
 function checkModel(model: string | Model, owner: string): void {
   if (typeof model === 'string' ? model !== '' : isModel(model)) return;
