@@ -69,6 +69,10 @@ export interface Reply {
   readonly id?: string;
   /** The model that answered, where the provider names one. */
   readonly model?: string;
+  /** The tier that served it, such as `flex` or `priority`, where the provider names one. */
+  readonly serviceTier?: string;
+  /** What the provider says that it charged, in US dollars. It counts in place of the price list. */
+  readonly usd?: number;
   /** @internal Of an instrumented client's own call: the server's body, or the events of its stream. */
   readonly raw?: RawReply;
 }
