@@ -2,6 +2,7 @@ import { type Attributes, SpanKind } from '@opentelemetry/api';
 import type { Outcome } from '../scope/events.js';
 import { measureChunk } from '../telemetry/metrics.js';
 import { ATTR, CONTENT } from '../telemetry/names.js';
+import { notePromptVersion } from '../telemetry/prompt-version.js';
 import { keepSecret } from '../telemetry/secrets.js';
 import { type OpenSpan, observe } from '../telemetry/span.js';
 import { addressOf } from '../values/address.js';
@@ -35,6 +36,13 @@ function requestAttributes(call: ModelCall): Attributes {
   if (moved) attributes[ATTR.fallbackFrom] = moved.from;
   return attributes;
 }
+
+/** Those of a call that an application's own client makes outside any role. */
+const ownInstructions = ({ messages }: ModelCall): { instructions: string } => ({
+  instructions: instructionParts(messages)
+    .map((part) => part.content)
+    .join('\n\n'),
+});
 
 function recordRequest(span: OpenSpan, call: ModelCall): void {
   const instructions = instructionParts(call.messages);
@@ -81,6 +89,7 @@ function inSpan(call: ModelCall, next: NextModel): Promise<Reply> {
   const name = `${operation} ${model.name}`;
   const attributes = requestAttributes(call);
   return observe({ kind: 'llm', name, attributes, scope, spanKind: SpanKind.CLIENT, onEnd: recordReply }, (span) => {
+    if (span.isRecording && operation === 'chat') notePromptVersion(span, scope.role ?? ownInstructions(call));
     if (span.wantsContent) recordRequest(span, call);
     return next({ ...call, span, onText: onText && timingChunks(span, onText) });
   });

@@ -31,6 +31,8 @@ export const ATTR = {
   agent: 'gen_ai.agent.name',
   agentDescription: 'gen_ai.agent.description',
   role: 'spancast.role',
+  /** On agent and chat spans: the role's `version`, else a hash of the instructions. */
+  promptVersion: 'gen_ai.prompt.version',
   topology: 'spancast.topology',
   runRoot: 'spancast.run.root',
   exhausted: 'spancast.exhausted',

@@ -108,9 +108,13 @@ export class OpenSpan implements Follower {
     return ids && trace.isSpanContextValid(ids) ? ids.traceId : undefined;
   }
 
+  get isRecording(): boolean {
+    return this.#span?.isRecording() === true;
+  }
+
   /** Whether `content` would record anything. Ask first where building the value has a cost. */
   get wantsContent(): boolean {
-    return config().content === true && this.#span?.isRecording() === true;
+    return config().content === true && this.isRecording;
   }
 
   set(attributes: Attributes): void {
