@@ -31,8 +31,11 @@ export const ATTR = {
   agent: 'gen_ai.agent.name',
   agentDescription: 'gen_ai.agent.description',
   role: 'spancast.role',
-  /** On agent and chat spans: the role's `version`, else a hash of the instructions. */
-  promptVersion: 'gen_ai.prompt.version',
+  /**
+   * On agent and chat spans: the role's `version`, else a hash of the instructions. It is not the conventions' name,
+   * since Langfuse takes any `gen_ai.prompt.*` for the whole prompt, and then shows neither the real one nor the reply.
+   */
+  promptVersion: 'spancast.prompt.version',
   topology: 'spancast.topology',
   runRoot: 'spancast.run.root',
   exhausted: 'spancast.exhausted',
