@@ -1,6 +1,7 @@
 // A step in words, for the tree, the log and the report alike.
 import { ATTR, CONTENT, EVENT } from '../../../sdk/src/internal.js';
 import { percent, plural } from '../format.js';
+import { exceptionOf } from '../read/dialects/index.js';
 import { errorOf, inputOf } from './content.js';
 import { flagAt, isRefused, listAt, modelOf, nameOf, numberAt, type Step, textAt, verdictOf } from './step.js';
 
@@ -62,10 +63,13 @@ export function ownsError(step: Step): boolean {
 function statusNotes(step: Step): Note[] {
   const attempts = failedAttempts(step);
   const alerts = step.span.events.filter(({ name }) => name === EVENT.budgetAlert);
+  const exception = step.status === 'ok' ? exceptionOf(step.span) : undefined;
+  const caught = exception?.['exception.message'] ?? exception?.['exception.type'];
   const exhausted = textAt(step, ATTR.exhausted)?.replaceAll('_', ' ');
   return [
     ...note('warn', isRefused(step) && 'refused by the budget'),
     ...note('bad', step.status === 'failed' && (ownsError(step) ? `✗ failed: ${errorOf(step)}` : '✗ failed')),
+    ...note('warn', caught !== undefined && `exception: ${caught}`),
     ...note('warn', step.status === 'degraded' && (exhausted ? `degraded: ${exhausted}` : 'degraded')),
     ...note('warn', step.status === 'cancelled' && 'cancelled'),
     ...note('warn', step.status === 'unfinished' && 'unfinished, or its span was lost'),
