@@ -21,9 +21,11 @@ export const ATTR = {
   errorCode: 'spancast.error.code',
   redacted: 'spancast.redacted',
   contentCut: 'spancast.content_cut',
+  /** True on every span of a fork or an evaluation, which `stats` and `cost` leave out. */
+  fork: 'spancast.fork',
   /** On spans that hold part of a recording: the id of the run that it belongs to. */
   recordingId: 'spancast.recording.id',
-  /** On the span of a run that replays or resumes another: `replay` or `resume`, and the other's trace id. */
+  /** On the span of a run that comes from another: `replay`, `resume` or `fork`, and the other's trace id. */
   recordingMode: 'spancast.recording.mode',
   recordingTraceId: 'spancast.recording.trace_id',
 
@@ -70,7 +72,7 @@ export const ATTR = {
   queuedMs: 'spancast.queued_ms',
   toolCount: 'spancast.request.tools',
   instructionsLength: 'spancast.request.instructions_length',
-  /** `replay`, `cache`, `rework` or `trial`, on llm and tool spans that did no live work. */
+  /** `replay`, `cache`, `rework`, `trial` or `fork`, on llm and tool spans that did no live work. */
   source: 'spancast.source',
   /** On a call that moved to a fallback: the model that it moved from. */
   fallbackFrom: 'spancast.fallback.from',
