@@ -35,6 +35,11 @@ export type ToolSource = string | object;
 export interface RoleOptions<Self = never> extends AgentOptions<Self>, Withholding {
   /** The system prompt. */
   instructions: OfInstance<Self, string>;
+  /**
+   * The prompt's version, on the role's spans and in `spancast stats`. Default: a short hash of the instructions, so
+   * give one where they differ from call to call, as with a customer's name or the date in them.
+   */
+  version?: string;
   /** Default: the method's name. */
   name?: string;
   /** Tells a supervisor or a planner what to give this role. */
@@ -81,7 +86,8 @@ export function roleOptions(given: string | RoleOptions, owner: string): RoleOpt
       `${owner} needs instructions. Write ${owner}('You …') or ${owner}({ instructions: 'You …' }).`,
     );
   }
-  agentOptions(options, owner, ['instructions', 'tools', 'goal', 'history']);
+  agentOptions(options, owner, ['instructions', 'version', 'tools', 'goal', 'history']);
+  expectText(owner, 'version', options.version);
   checkHistoryFlag(options.history, owner);
   const { tools } = options;
   if (tools !== undefined && !Array.isArray(tools) && typeof tools !== 'function') {

@@ -21,10 +21,11 @@ export function declaredState(
   role: RoleOptions,
   self: unknown,
 ): RoleState {
-  const { tools, instructions } = role;
+  const { tools, instructions, version } = role;
   const settings = mergeSettings((agent ?? {}) as ModelSettings, role as ModelSettings);
   return {
     instructions: typeof instructions === 'string' ? instructions : '',
+    version,
     tools: tools && (async () => resolveTools(await valueFor(tools, self), self, call.name)),
     settings: typeof settings.client === 'function' ? { ...settings, client: undefined } : settings,
     ...call,
