@@ -59,6 +59,14 @@ export interface ApprovalEvent {
   readonly request: ApprovalRequest;
 }
 
+/** One call of a tool. All its events have the same object, and `result` is set by the last. */
+export interface ToolUse {
+  readonly id: string;
+  /** As the model wrote them. */
+  readonly arguments: string;
+  result?: unknown;
+}
+
 /** Text with the ids of the checks that it has yet to pass. */
 export interface HeldText extends TextDeltaEvent {
   readonly awaits?: readonly string[];
@@ -74,7 +82,10 @@ export interface VerdictEvent {
 }
 
 /** What a run's work emits. A reader gets it as `WorkEvent`s. */
-export type InnerEvent = Exclude<WorkEvent, TextDeltaEvent> | HeldText | VerdictEvent;
+export type InnerEvent = Exclude<HeldEvent, TextDeltaEvent> | HeldText | VerdictEvent;
+
+/** An event with the tool call that it belongs to, which only a served run may show. */
+export type HeldEvent = WorkEvent & { readonly use?: ToolUse | undefined };
 
 /** What a run tells its listener while it goes on. */
 export type WorkEvent = StepEvent | ToolEvent | TextDeltaEvent | ResetEvent | ApprovalEvent;
