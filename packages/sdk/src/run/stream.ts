@@ -60,7 +60,7 @@ export function streamRun<T>(fn: () => T, options: RunOptions = {}): RunStream<F
   const [early, checked] = [newView<Output>(), newView<Output>()];
   let views = [early, checked];
   const hold = new TextHold((event) => checked.text.pass(event));
-  const emit = (event: InnerEvent): void => {
+  const emit = ({ use: _use, ...event }: InnerEvent & { use?: unknown }): void => {
     const plain = views.includes(early) && unheld(event);
     if (plain) early.text.pass(plain);
     if (views.includes(checked)) hold.pass(event);

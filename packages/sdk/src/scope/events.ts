@@ -59,12 +59,12 @@ export interface ApprovalEvent {
   readonly request: ApprovalRequest;
 }
 
-/** One call of a tool. All its events have the same object, and `result` is set by the last. */
+/** One call of a tool. All its events have the same object, and `answered` is set by the last. */
 export interface ToolUse {
   readonly id: string;
   /** As the model wrote them. */
   readonly arguments: string;
-  result?: unknown;
+  answered?: { readonly result: unknown } | undefined;
 }
 
 /** Text with the ids of the checks that it has yet to pass. */
