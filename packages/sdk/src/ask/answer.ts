@@ -65,12 +65,13 @@ function openingFor(server: string, prompt: Prompt, scope: Scope, problems: read
       prompt,
       revealedToModel(scope, () => false),
       problems,
+      server,
     );
     if (mentions(plain, text)) return true;
     scope.step?.span?.set({ [ATTR.goalWithheld]: 'not_sent' satisfies Withheld });
     return false;
   };
-  return buildMessages(prompt, revealedToModel(scope, mayShow), problems);
+  return buildMessages(prompt, revealedToModel(scope, mayShow), problems, server);
 }
 
 async function attemptUntilChecked<Output>(

@@ -15,7 +15,8 @@ import type { Scope } from '../scope/scope.js';
 import { isFatal, throwIfAborted } from '../scope/signals.js';
 import { ATTR, CONTENT } from '../telemetry/names.js';
 import { type OpenSpan, observe } from '../telemetry/span.js';
-import { MAX_ID_LENGTH, shorten } from '../values/text.js';
+import { type Attachment, mayName } from '../values/attachments.js';
+import { attachmentsIn, MAX_ID_LENGTH, shorten } from '../values/text.js';
 import type { ReadyTool, Toolbox } from './toolbox.js';
 import { apartFromRole } from './toolbox.js';
 
@@ -30,6 +31,7 @@ export interface ToolAnswer {
   /** What the model is told: the result, or what went wrong. */
   readonly told: Worded;
   readonly result?: ToolResult;
+  readonly attachments?: readonly Attachment[];
 }
 
 /** What the calls of one reply share. */
@@ -71,7 +73,8 @@ async function execute({ tool, contract }: ReadyTool, text: string, turn: Turn, 
   try {
     const result = await callTool(call);
     span.content(CONTENT.toolResult, result);
-    return answerOf(result, call);
+    const answer = answerOf(result, call);
+    return mayName(answer.told.text) ? { ...answer, attachments: [...attachmentsIn(result).values()] } : answer;
   } catch (error) {
     if (error instanceof ToolRefusedError) return { told: refused(error.reason) };
     throw error;

@@ -9,8 +9,10 @@ import type { ModelSettings } from '../model/settings.js';
 import { withWording } from '../model/wording.js';
 import type { Scope } from '../scope/scope.js';
 import { scrub } from '../telemetry/secrets.js';
+import type { Attachment } from '../values/attachments.js';
 import type { Message } from '../values/message.js';
 import { shorten } from '../values/text.js';
+import { attachedTurn } from './attached.js';
 import { answerCall, type ToolResult } from './call-tool.js';
 import type { TextRelay } from './relay.js';
 import type { Toolbox } from './toolbox.js';
@@ -76,13 +78,16 @@ async function runTools(reply: Reply, hidden: readonly string[], exchange: Excha
   // All settle before any error is thrown, so that no tool is left running behind a failed call.
   const settled = await Promise.allSettled(reply.toolCalls.map((call) => answerCall(call, turn, scope)));
   exchange.toolTurns.push(reply.message);
+  const attachments: Attachment[] = [];
   for (const [index, call] of reply.toolCalls.entries()) {
     const outcome = settled[index];
     if (outcome?.status !== 'fulfilled') throw outcome?.reason;
     const { told, result } = outcome.value;
     exchange.toolTurns.push(withWording({ role: 'tool', tool_call_id: call.id, content: told.text }, [told]));
     if (result) exchange.toolResults.push(result);
+    attachments.push(...(outcome.value.attachments ?? []));
   }
+  if (attachments.length > 0) exchange.toolTurns.push(attachedTurn(attachments));
 }
 
 /** The text of the first reply that calls no tool. */

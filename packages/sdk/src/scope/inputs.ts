@@ -1,6 +1,8 @@
 // Which servers have seen the inputs of the topologies around. Spancast adds an input to a prompt, as the goal or as a
 // reviewer's task, only where that shows a model nothing that the user's code has kept from it.
+import { isParts } from '../values/attachments.js';
 import type { Message } from '../values/message.js';
+import { toText } from '../values/text.js';
 
 /** A longer input is a document. As a goal it would be sent again with each of its parts. */
 const MAX_GOAL_LENGTH = 4000;
@@ -12,6 +14,8 @@ export type Withheld = 'not_text' | 'document' | 'not_sent';
 export interface WatchedInput {
   /** The same function in every branch. Undefined for what cannot be written as text. */
   readonly text: () => string | undefined;
+  /** The input itself, for its attachments. Work in another process has only the text. */
+  readonly value?: unknown;
   readonly isGoal: boolean;
   /** Whether the member at work was itself handed the text. */
   readonly held: boolean;
@@ -21,9 +25,11 @@ export interface WatchedInput {
 
 export type Inputs = readonly WatchedInput[];
 
+const isText = (value: unknown): boolean => typeof value === 'string' || isParts(value);
+
 export function whyNoGoal(input: unknown): Withheld | undefined {
-  if (typeof input !== 'string') return 'not_text';
-  return input.length > MAX_GOAL_LENGTH ? 'document' : undefined;
+  if (!isText(input)) return 'not_text';
+  return toText(input).length > MAX_GOAL_LENGTH ? 'document' : undefined;
 }
 
 export const inferredGoal = (inputs: Inputs): WatchedInput | undefined => inputs.find(({ isGoal }) => isGoal);
@@ -36,7 +42,7 @@ export function branch(inputs: Inputs): Inputs {
 /** A `branch` for a member that is handed `value`. */
 export function branchFor(inputs: Inputs, value: unknown): Inputs {
   const holds = ({ isGoal, text }: WatchedInput): boolean =>
-    isGoal && typeof value === 'string' && value.includes(text() as string);
+    isGoal && isText(value) && toText(value).includes(text() as string);
   return inputs.map((input) => ({ ...input, held: holds(input) }));
 }
 
@@ -59,10 +65,7 @@ export function mentions(messages: readonly Message[], text: string): boolean {
     typeof part === 'string' &&
     part.length >= text.length &&
     (part.includes(text) || part.includes(JSON.stringify(text).slice(1, -1)));
-  return messages.some(({ content }) => {
-    const parts = Array.isArray(content) ? content.map((part) => (part?.type === 'text' ? part.text : '')) : [content];
-    return parts.some(isIn);
-  });
+  return messages.some(({ content }) => isIn(Array.isArray(content) ? toText(content) : content));
 }
 
 export function noteSent(inputs: Inputs, server: string, messages: readonly Message[]): void {

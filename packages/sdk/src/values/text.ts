@@ -1,4 +1,6 @@
 import { ConfigError } from '../errors/errors.js';
+import { type Attachment, asAttachment, isAttachment, isParts, nameOf } from './attachments.js';
+import type { Part } from './message.js';
 
 /** Levels in a value that is written as JSON. Far more would overflow the stack. */
 const MAX_VALUE_DEPTH = 200;
@@ -11,15 +13,15 @@ type Rewrite = (text: string) => string;
 
 /**
  * JSON for any value: cycles, bigints, errors, maps and sets included.
- * `rewrite` sees every string in it, and `visit` every object.
+ * `rewrite` sees every string in it. `standIn` sees every value, and may give a text to write in its place.
  */
-export function toJson(value: unknown, rewrite?: Rewrite, visit?: (item: object) => void): string {
+export function toJson(value: unknown, rewrite?: Rewrite, standIn?: (item: unknown) => string | undefined): string {
   const ancestors: unknown[] = [];
-  function replace(this: unknown, _key: string, item: unknown): unknown {
+  function replace(this: unknown, _key: string, given: unknown): unknown {
+    const item = standIn?.(given) ?? given;
     if (typeof item === 'string') return rewrite ? rewrite(item) : item;
     if (typeof item === 'bigint') return item.toString();
     if (typeof item !== 'object' || item === null) return item;
-    visit?.(item);
     // Each entry is pushed as the original and as what is written for it, which is `this` for its children.
     while (ancestors.length > 0 && ancestors.at(-1) !== this) ancestors.length -= 2;
     if (ancestors.includes(item)) return '[circular]';
@@ -42,9 +44,38 @@ export function toJson(value: unknown, rewrite?: Rewrite, visit?: (item: object)
   return JSON.stringify(value, replace) ?? 'null';
 }
 
-/** A string as it is, and anything else as JSON: the form in which values enter prompts. */
-export function toText(value: unknown): string {
-  return typeof value === 'string' ? value : toJson(value);
+type Visit = (item: unknown) => void;
+
+/** `value` as text, and the attachments that the text names, under those names. `visit` sees every value in it. */
+function written(value: unknown, visit?: Visit): { text: string; attachments: Map<string, Attachment> } {
+  const attachments = new Map<string, Attachment>();
+  const standIn = (item: unknown): string | undefined => {
+    visit?.(item);
+    const name = nameOf(item);
+    const part = name && asAttachment(item);
+    if (part) attachments.set(name, part);
+    return name;
+  };
+  const write = (item: unknown): string =>
+    standIn(item) ?? (typeof item === 'string' ? item : toJson(item, undefined, standIn));
+  const lines = isParts(value) ? value.map((part) => (part.type === 'text' ? part.text : part)) : [value];
+  return { text: lines.map(write).join('\n'), attachments };
+}
+
+/**
+ * The form in which values enter prompts: a string as it is, content parts line by line, and anything else as JSON.
+ * Attachments and bytes are named.
+ */
+export const toText = (value: unknown): string => written(value).text;
+
+export const attachmentsIn = (value: unknown): Map<string, Attachment> => written(value).attachments;
+
+/** `value` as the content of a user's turn: text, or parts if it holds attachments. */
+export function toParts(value: unknown, visit?: Visit): string | Part[] {
+  const { text, attachments } = written(value, visit);
+  if (attachments.size === 0) return text;
+  if (isParts(value) && value.some(isAttachment)) return [...value];
+  return [...(attachments.has(text) ? [] : [{ type: 'text' as const, text }]), ...attachments.values()];
 }
 
 /** At most `length` UTF-16 units, never half a character. */

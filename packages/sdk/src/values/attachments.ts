@@ -1,0 +1,125 @@
+// Images, audio and files. They reach a model as content parts. Wherever a value is written as text, they are named.
+import { types } from 'node:util';
+import { invalid } from '../errors/expect.js';
+import { digest, fieldsOf, isFields } from './json.js';
+import type { Part, TextPart } from './message.js';
+
+/** An image, a recording or a file, as a content part. */
+export type Attachment = Exclude<Part, TextPart>;
+
+const DATA_URL = /data:([\w.+-]+\/[\w.+-]+)(?:;[\w=.-]{1,40}){0,4};base64,([A-Za-z0-9+/]+=*)/g;
+const ONLY_DATA_URL = new RegExp(`^${DATA_URL.source}$`);
+/** How PNG, JPEG, GIF, PDF, WAV or WebP, MP3 and ZIP files begin in base64. */
+const BARE_FILE = /^(?:iVBORw0KGgo|\/9j\/|R0lGOD|JVBERi0|UklGR|SUQz|UEsDB)[A-Za-z0-9+/]{60}[A-Za-z0-9+/]*=*$/;
+/** Inside a longer text a shorter data URL stays, since a model may have to write it back, as in a style sheet. */
+const MAX_EMBEDDED_LENGTH = 10_000;
+/** A smaller array of wider numbers, such as a Float32Array, is taken for figures. */
+const MAX_FIGURES_BYTES = 1024;
+const AUDIO_FORMATS: Readonly<Record<string, 'wav' | 'mp3'>> = {
+  'audio/wav': 'wav',
+  'audio/x-wav': 'wav',
+  'audio/wave': 'wav',
+  'audio/mpeg': 'mp3',
+  'audio/mp3': 'mp3',
+};
+
+const bufferOf = (bytes: ArrayBufferLike | ArrayBufferView): Buffer =>
+  ArrayBuffer.isView(bytes) ? Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength) : Buffer.from(bytes);
+
+const isBytes = (value: unknown): value is ArrayBufferLike | ArrayBufferView =>
+  ArrayBuffer.isView(value) || types.isAnyArrayBuffer(value);
+
+/**
+ * A content part for an image, a PDF, audio or another file. `data` is its bytes, their base64, a `data:` URL, or the
+ * `https:` URL of an image. Put the part anywhere in a prompt, a member's input or output, or a tool's result.
+ */
+export function attachment(
+  data: Uint8Array | ArrayBuffer | string | URL,
+  mediaType: string,
+  filename?: string,
+): Attachment {
+  const owner = 'attachment()';
+  const type = /^[\w.+-]+\/[\w.+-]+/.exec(mediaType)?.[0].toLowerCase();
+  if (!type) throw invalid(owner, 'the media type', "one such as 'image/png' or 'application/pdf'", mediaType);
+  const text = isBytes(data) ? bufferOf(data).toString('base64') : String(data ?? '');
+  const isImage = type.startsWith('image/');
+  if (isImage && /^https?:\/\//i.test(text)) return { type: 'image_url', image_url: { url: text } };
+  const base64 = text.replace(/^data:[^,]*;base64,|\s/g, '');
+  if (!/^[A-Za-z0-9+/]+=*$/.test(base64)) {
+    throw invalid(owner, 'the data', "a file's bytes, their base64, a data: URL or an image's URL", data);
+  }
+  const url = `data:${type};base64,${base64}`;
+  const format = AUDIO_FORMATS[type];
+  if (isImage) return { type: 'image_url', image_url: { url } };
+  if (format) return { type: 'input_audio', input_audio: { data: base64, format } };
+  return { type: 'file', file: { filename: filename ?? `file.${type.split('/')[1]}`, file_data: url } };
+}
+
+/** Where a part's content is: base64, a URL or a provider's id. */
+function sourceOf(value: unknown): unknown {
+  const { type, image_url, input_audio, file } = fieldsOf(value);
+  if (type === 'image_url') return fieldsOf(image_url).url;
+  if (type === 'input_audio') return fieldsOf(input_audio).data;
+  return type === 'file' ? (fieldsOf(file).file_data ?? fieldsOf(file).file_id) : undefined;
+}
+
+export const isAttachment = (value: unknown): value is Attachment => typeof sourceOf(value) === 'string';
+
+/** Whether `value` is the content of a user's turn. A text with further fields is data, unless an attachment is beside it. */
+export function isParts(value: unknown): value is Part[] {
+  if (!Array.isArray(value) || value.length === 0) return false;
+  if (!value.every((part) => isAttachment(part) || (part?.type === 'text' && typeof part.text === 'string')))
+    return false;
+  return value.some(isAttachment) || value.every((part) => Object.keys(part).length === 2);
+}
+
+/** The attachment that `value` is. A `data:` URL is one, if models take its type. */
+export function asAttachment(value: unknown): Attachment | undefined {
+  if (typeof value !== 'string') return isAttachment(value) ? value : undefined;
+  const type = ONLY_DATA_URL.exec(value)?.[1] ?? '';
+  return /^image\/(png|jpeg|gif|webp)$|^application\/pdf$/.test(type) || type in AUDIO_FORMATS
+    ? attachment(value, type)
+    : undefined;
+}
+
+/** The digest tells two files of one size apart. */
+const named = (what: string, base64: string): string =>
+  `[${what}, ${Buffer.byteLength(base64, 'base64')} bytes, #${digest(base64).slice(0, 8)}]`;
+
+function nameOfPart(part: Attachment): string {
+  const source = sourceOf(part) as string;
+  if (part.type === 'input_audio') return named(`audio/${part.input_audio.format}`, source);
+  const kind = part.type === 'file' ? 'file' : 'image';
+  const name = part.type === 'file' && part.file.filename ? ` ${JSON.stringify(part.file.filename)}` : '';
+  if (/^https?:/i.test(source) || (part.type === 'file' && !part.file.file_data)) return `[${kind}${name} ${source}]`;
+  const [head = '', type = kind] = /^data:([^;,]{1,100})[^,]{0,200},/.exec(source) ?? [];
+  return named(type + name, source.slice(head.length));
+}
+
+/** Whether `text` may hold the name of an attachment. It saves looking through values for one. */
+export const mayName = (text: string): boolean => / bytes, #|\[(?:image|file) /.test(text);
+
+/** Whether `text` is nothing but a file in base64. */
+export const isEncodedFile = (text: string): boolean => ONLY_DATA_URL.test(text) || BARE_FILE.test(text);
+
+/** A `Buffer` that has been through JSON. */
+export const isBufferJson = (value: unknown): value is { data: number[] } =>
+  isFields(value) && value.type === 'Buffer' && Array.isArray(value.data);
+
+/** What is written in the place of an attachment, of bytes, or of a text that spells them out. Else undefined. */
+export function nameOf(value: unknown): string | undefined {
+  if (typeof value === 'string') {
+    if (BARE_FILE.test(value)) return named('binary data', value);
+    if (!value.includes(';base64,')) return undefined;
+    return value.replace(DATA_URL, (url, type, base64) =>
+      url.length === value.length || url.length > MAX_EMBEDDED_LENGTH ? named(type, base64) : url,
+    );
+  }
+  if (typeof value !== 'object') return undefined;
+  if (isAttachment(value)) return nameOfPart(value);
+  if (value instanceof Blob) return `[${value.type || 'binary data'}, ${value.size} bytes]`;
+  const bytes = isBufferJson(value) ? Buffer.from(value.data) : value;
+  if (!isBytes(bytes)) return undefined;
+  const areFigures = Reflect.get(bytes, 'BYTES_PER_ELEMENT') > 1 && bytes.byteLength <= MAX_FIGURES_BYTES;
+  return areFigures ? undefined : named('binary data', bufferOf(bytes).toString('base64'));
+}
