@@ -77,7 +77,7 @@ export interface ModelErrorDetails extends ErrorDetails {
  * - `CONNECTION_FAILED`: there was no connection.
  * - `IDLE_TIMEOUT`: the server was silent past `idleTimeoutMs`.
  * - `REPLY_CUT`: the connection broke, or the stream ended with no finish reason.
- * - `INVALID_REPLY`: the body is no reply, such as a web page.
+ * - `INVALID_REPLY`: the body is no reply, such as a web page, or the server could not read the model's tool call.
  * - `KEY_UNAVAILABLE`: the client's `apiKey` function, token provider or workload identity failed. Nothing was sent.
  *
  * These are not:

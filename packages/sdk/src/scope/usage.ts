@@ -7,6 +7,8 @@ export interface TokenCounts {
   readonly outputTokens: number;
   readonly cacheReadTokens?: number;
   readonly cacheWriteTokens?: number;
+  /** Those of `cacheWriteTokens` that are kept for an hour, which costs more. */
+  readonly cacheWrite1hTokens?: number;
   readonly reasoningTokens?: number;
 }
 
