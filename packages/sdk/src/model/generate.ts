@@ -8,6 +8,7 @@ import { fieldsOf } from '../values/json.js';
 import type { ModelCall } from './call.js';
 import type { Reply } from './model.js';
 import { completeReply } from './model.js';
+import { whileSending } from './sending.js';
 
 /** As long as the `openai` client waits. */
 const DEFAULT_IDLE_MS = 600_000;
@@ -63,5 +64,5 @@ async function watched(call: ModelCall): Promise<Reply> {
 export function generate(call: ModelCall): Promise<Reply> {
   const { model } = call;
   // A copy of one of Spancast's own models may have been given another `generate`.
-  return model.generate === model.wire?.generate ? model.wire.generate(call) : watched(call);
+  return whileSending(() => (model.generate === model.wire?.generate ? model.wire.generate(call) : watched(call)));
 }

@@ -1,6 +1,7 @@
 // Patches an application's own client, so that its direct calls go down the model chain.
 import type { OpenAI } from 'openai';
 import { invalid } from '../../../errors/expect.js';
+import { isSending } from '../../../model/sending.js';
 import { reportFault } from '../../../scope/faults.js';
 import { SETTLED, settlesWith } from '../../../scope/follow.js';
 import { type Fields, isFields } from '../../../values/json.js';
@@ -45,7 +46,7 @@ function patchPost(client: OpenAI, ApiPromise: ApiPromiseClass): void {
     const [path, options] = args as [string, Fields | PromiseLike<Fields> | undefined];
     const endpoint = ENDPOINTS.get(path.replace(/\?.*/, ''));
     const hasJson = isFields(options) && ('then' in options || isFields(options.body));
-    if (!endpoint || !hasJson) return post.apply(client, args);
+    if (!endpoint || !hasJson || isSending()) return post.apply(client, args);
     const { props, settled, adopt } = directCall(client, endpoint, path, options);
     return lasting(new ApiPromise(client, props)._thenUnwrap(adopt), settled);
   });
