@@ -18,6 +18,7 @@ import type { Message } from '../values/message.js';
 import { isSchema, type Schema } from '../values/schema.js';
 import { shorten, toText } from '../values/text.js';
 import { type Checks, runChecks } from './checks.js';
+import { floorOf, turnsSoFar } from './floor.js';
 import { buildMessages, checkPrompt, type Prompt } from './prompt.js';
 import { relayFor } from './relay.js';
 import { converse, type Exchange } from './tool-loop.js';
@@ -86,13 +87,14 @@ async function attemptUntilChecked<Output>(
   let scope: Scope = role === outer.role && inputs.length === 0 ? outer : { ...outer, role, inputs };
   const settings = settingsIn(scope, options);
   const contract = options.output && (await contractOf(options.output, `The output of "${role.name}"`));
+  const floor = floorOf(scope);
   const exchange: Exchange = {
-    toolbox: role.tools ? await unlessAborted(openToolbox(role), scope.signal) : NO_TOOLS,
+    toolbox: role.tools || floor ? await unlessAborted(openToolbox(role, floor?.tools), scope.signal) : NO_TOOLS,
     settings,
     model: modelOf(settings),
     output: contract?.wire,
     relay: relayFor(scope, contract !== undefined, Boolean(options.check || options.verify), reader),
-    toolTurns: [],
+    toolTurns: turnsSoFar(scope),
     toolResults: [],
     onRejected: [],
     round: 1,

@@ -9,9 +9,9 @@ import { ToolRefusedError } from '../model/tool.js';
 import type { Worded } from '../model/wording.js';
 import { data } from '../model/wording.js';
 import { refused, toldOf, toolFailed, unprintable } from '../prompts/tools.js';
-import type { Outcome } from '../scope/events.js';
+import type { Outcome, ToolUse } from '../scope/events.js';
 import { trackBusy } from '../scope/run-state.js';
-import type { Scope } from '../scope/scope.js';
+import { declareFields, type Scope } from '../scope/scope.js';
 import { isFatal, throwIfAborted } from '../scope/signals.js';
 import { ATTR, CONTENT } from '../telemetry/names.js';
 import { type OpenSpan, observe } from '../telemetry/span.js';
@@ -19,6 +19,15 @@ import { type Attachment, mayName } from '../values/attachments.js';
 import { attachmentsIn, MAX_ID_LENGTH, shorten } from '../values/text.js';
 import type { ReadyTool, Toolbox } from './toolbox.js';
 import { apartFromRole } from './toolbox.js';
+
+declare module '../scope/scope.js' {
+  interface Scope {
+    /** The innermost tool call around, so that a served run can tell which call an approval is for. */
+    readonly toolUse: ToolUse | undefined;
+  }
+}
+
+declareFields('place', { toolUse: undefined });
 
 /** A tool call that succeeded, as `check` sees it. */
 export interface ToolResult {
@@ -86,7 +95,8 @@ export async function answerCall(call: ToolRequest, turn: Turn, outer: Scope): P
   const { toolbox } = turn;
   const ready = toolbox.tools.get(call.name);
   const name = ready ? call.name : UNKNOWN_TOOL;
-  const scope = apartFromRole(outer, name);
+  const use: ToolUse = { id: call.id, arguments: call.arguments };
+  const scope = { ...apartFromRole(outer, name), toolUse: use };
   const agent = scope.role?.agent;
   const attributes = {
     [ATTR.operation]: 'execute_tool',
@@ -99,9 +109,12 @@ export async function answerCall(call: ToolRequest, turn: Turn, outer: Scope): P
   };
   for (let step = scope.step; step; step = step.parent) step.toolCalls += 1;
   const emit = scope.run?.emit;
-  const onEnd = (_span: OpenSpan, status: Outcome): void => emit?.({ type: 'tool', status, name, agent });
+  const onEnd = (_span: OpenSpan, status: Outcome, value: unknown): void => {
+    if (status === 'ok') use.answered = (value as ToolAnswer).result;
+    emit?.({ type: 'tool', status, name, agent, use });
+  };
   const answer = observe({ kind: 'tool', name: `execute_tool ${name}`, attributes, scope, onEnd }, async (span) => {
-    emit?.({ type: 'tool', status: 'started', name, agent });
+    emit?.({ type: 'tool', status: 'started', name, agent, use });
     span.content(CONTENT.toolArguments, call.arguments);
     if (ready) return execute(ready, call.arguments, turn, span);
     throw new SpancastError('UNKNOWN_TOOL_CALLED', 'The model called a tool that it does not have.', {

@@ -14,6 +14,7 @@ import type { Message } from '../values/message.js';
 import { shorten } from '../values/text.js';
 import { attachedTurn } from './attached.js';
 import { answerCall, type ToolResult } from './call-tool.js';
+import { floorOf } from './floor.js';
 import type { TextRelay } from './relay.js';
 import type { Toolbox } from './toolbox.js';
 
@@ -128,6 +129,8 @@ export async function converse(
         },
       );
     }
+    const before = toolTurns.length;
     await runTools(reply, hiddenTools, exchange, scope);
+    floorOf(scope)?.heard(toolTurns.slice(before));
   }
 }

@@ -18,9 +18,9 @@ export interface Toolbox {
 
 export const NO_TOOLS: Toolbox = { tools: new Map(), definitions: undefined };
 
-export async function openToolbox(role: RoleState): Promise<Toolbox> {
+export async function openToolbox(role: RoleState, more: readonly Tool[] = []): Promise<Toolbox> {
   const tools = new Map<string, ReadyTool>();
-  for (const tool of (await role.tools?.()) ?? []) {
+  for (const tool of [...((await role.tools?.()) ?? []), ...more]) {
     if (tools.has(tool.name)) {
       throw new ConfigError(
         'DUPLICATE_TOOL',

@@ -4,7 +4,7 @@ import { serverOf } from '../model/chain.js';
 import { modelOf, settingsIn } from '../model/options.js';
 import { worded } from '../model/wording.js';
 import { inferredGoal, wasSent } from '../scope/inputs.js';
-import { type Briefing, currentScope, type Scope } from '../scope/scope.js';
+import { type Brief, type Briefing, currentScope, type Scope } from '../scope/scope.js';
 import { incomplete, stepOf } from './reviews.js';
 
 /** `scope` with the inferred goal and the input under review written out, as far as `mayShow` allows. */
@@ -46,6 +46,7 @@ function mayRead(scope: Scope, text: string): boolean {
 export function briefing(): Briefing {
   const scope = currentScope();
   const { goal, history, brief } = revealed(scope, (text) => mayRead(scope, text));
-  const { underReview: _text, addressed: _flag, ...own } = brief ?? {};
+  const { underReview: _text, addressed: _flag, ...fields } = brief ?? {};
+  const own: Brief = Object.fromEntries(Object.entries(fields));
   return { ...(goal ? { goal } : {}), ...(history ? { history } : {}), ...own };
 }
