@@ -38,6 +38,7 @@ const histogram = (name: string, unit: string, buckets: number[], description: s
 });
 
 const INFERENCE = 'gen_ai.client.inference';
+const EMBEDDINGS = 'gen_ai.client.embeddings';
 
 export const METRIC = {
   // The OpenTelemetry GenAI conventions.
@@ -51,10 +52,12 @@ export const METRIC = {
   reasoningTokens: counter(`${INFERENCE}.usage.reasoning.output_tokens`, '{token}', 'Output spent on reasoning'),
   inputPerCall: histogram(`${INFERENCE}.operation.input_tokens`, '{token}', TOKENS, 'Input tokens of a call'),
   outputPerCall: histogram(`${INFERENCE}.operation.output_tokens`, '{token}', TOKENS, 'Output tokens of a call'),
+  embeddingDuration: histogram(`${EMBEDDINGS}.duration`, 's', CALL_SECONDS, 'Time of a live call for embeddings'),
+  embeddingInput: histogram(`${EMBEDDINGS}.operation.input_tokens`, '{token}', TOKENS, 'Tokens that a call embeds'),
   toolDuration: histogram('gen_ai.execute_tool.duration', 's', CALL_SECONDS, 'Time of a tool call'),
   agentDuration: histogram('gen_ai.invoke_agent.duration', 's', AGENT_SECONDS, 'Time of an agent or a workflow'),
-  agentCalls: histogram('gen_ai.invoke_agent.inference_calls', '{inference_call}', CALLS, 'Model requests in it'),
-  agentToolCalls: histogram('gen_ai.invoke_agent.tool_calls', '{tool_call}', CALLS, 'Tool calls in it'),
+  agentCalls: histogram('gen_ai.invoke_agent.inference_calls', '{inference_call}', CALLS, 'Its own model calls'),
+  agentToolCalls: histogram('gen_ai.invoke_agent.tool_calls', '{tool_call}', CALLS, 'Its own tool calls'),
 
   // Spancast's own. Their units add no suffix in Prometheus, so they have one name whether scraped or pushed.
   tokens: counter('spancast.tokens', '{token}', 'Tokens charged, by agent, model, purpose and direction'),

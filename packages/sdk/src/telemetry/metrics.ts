@@ -15,6 +15,13 @@ interface Measured {
   readonly startedAt: number;
 }
 
+declare module '../scope/scope.js' {
+  interface StepState {
+    /** The live calls that the step made itself, without those of the agents inside it. */
+    own?: { inference: number; tools: number };
+  }
+}
+
 const OUTCOMES: readonly Outcome[] = ['ok', 'degraded', 'failed', 'cancelled'];
 const SERVER = [ATTR.operation, ATTR.provider, ATTR.requestModel, ATTR.serverAddress, ATTR.serverPort];
 const INFERENCE = [...SERVER, ATTR.responseModel];
@@ -31,8 +38,22 @@ const TOKEN_COUNTERS: readonly [attribute: string, spec: MetricSpec][] = [
 const secondsOf = (span: Measured): number => (performance.now() - span.startedAt) / 1000;
 const count = (attributes: Attributes, key: string): number => Number(attributes[key] ?? 0);
 
+function countInStep({ spec }: Measured, what: 'inference' | 'tools'): void {
+  const { step } = spec.scope;
+  if (!step) return;
+  step.own ??= { inference: 0, tools: 0 };
+  step.own[what] += 1;
+}
+
+function measureEmbeddings(to: Instruments, span: Measured): void {
+  const labels = to.pick(span.attributes, [...INFERENCE, ...ERROR]);
+  to.record(METRIC.embeddingDuration, secondsOf(span), labels);
+  to.record(METRIC.embeddingInput, count(span.attributes, ATTR.inputTokens), labels);
+}
+
 function measureInference(to: Instruments, span: Measured): void {
   const { attributes } = span;
+  countInStep(span, 'inference');
   const labels = to.pick(attributes, INFERENCE);
   const withError = to.pick(attributes, ERROR, labels);
   to.record(METRIC.callDuration, secondsOf(span), withError);
@@ -58,7 +79,8 @@ function measureCall(to: Instruments, span: Measured): void {
   to.record(METRIC.calls, 1, { ...spender, [LABEL.source]: source, [LABEL.outcome]: outcome });
   // A call that a budget refused reached no server: its time would flatter the latency.
   if (source !== 'live' || wasNotSent(attributes)) return;
-  measureInference(to, span);
+  if (attributes[ATTR.operation] === 'embeddings') measureEmbeddings(to, span);
+  else measureInference(to, span);
   if (!(ATTR.inputTokens in attributes)) return;
   to.record(METRIC.tokens, count(attributes, ATTR.inputTokens), { ...spender, [LABEL.direction]: 'input' });
   to.record(METRIC.tokens, count(attributes, ATTR.outputTokens), { ...spender, [LABEL.direction]: 'output' });
@@ -71,8 +93,8 @@ function measureStep(to: Instruments, span: Measured): void {
   const { step } = span.spec.scope;
   const labels = to.pick(attributes, [ATTR.operation, ATTR.agent]);
   to.record(METRIC.agentDuration, secondsOf(span), to.pick(attributes, ERROR, labels));
-  to.record(METRIC.agentCalls, step?.totals.calls ?? 0, labels);
-  to.record(METRIC.agentToolCalls, step?.toolCalls ?? 0, labels);
+  to.record(METRIC.agentCalls, step?.own?.inference ?? 0, labels);
+  to.record(METRIC.agentToolCalls, step?.own?.tools ?? 0, labels);
   if (attributes[ATTR.runRoot] !== true) return;
   // Zeros too: Prometheus sees no increase in a series' first sample, and would miss the first failure.
   for (const outcome of OUTCOMES) {
@@ -83,6 +105,7 @@ function measureStep(to: Instruments, span: Measured): void {
 
 function measureTool(to: Instruments, span: Measured): void {
   if (span.attributes[ATTR.source] !== undefined) return;
+  countInStep(span, 'tools');
   const labels = to.pick(span.attributes, [ATTR.operation, ATTR.toolName, ATTR.errorType]);
   to.record(METRIC.toolDuration, secondsOf(span), labels);
 }
@@ -106,6 +129,8 @@ const BY_KIND: Partial<Record<Kind, (to: Instruments, span: Measured) => void>> 
 
 /** Records the metrics of a span that has ended, whether or not it was sampled. */
 export function measure(span: Measured): void {
+  // What a fork spends is real. Its failures and verdicts are an experiment's, and must fire no alert.
+  if (span.attributes[ATTR.fork] && span.spec.kind !== 'llm') return;
   withInstruments((to) => BY_KIND[span.spec.kind]?.(to, span));
 }
 

@@ -6,7 +6,7 @@ export const SPAN_FORMAT_VERSION = '1';
 
 export type Kind = 'workflow' | 'agent' | 'llm' | 'tool' | 'message' | 'review' | 'decision' | 'function';
 export type MessageType = 'task' | 'result' | 'question' | 'answer' | 'feedback';
-export type ReviewLayer = 'schema' | 'check' | 'verify' | 'reviewer';
+export type ReviewLayer = 'schema' | 'check' | 'verify' | 'reviewer' | 'guard';
 
 export const ATTR = {
   // Any span.
@@ -113,6 +113,9 @@ export const ATTR = {
   messagingDestination: 'messaging.destination.name',
   messagingId: 'messaging.message.id',
 
+  // The span of an HTTP request, which also has `httpStatus`.
+  httpMethod: 'http.request.method',
+
   // The `requestAdapted` event: what was changed after the server refused the request's wording.
   adaptation: 'spancast.adaptation',
 
@@ -149,6 +152,16 @@ export const CONTENT = {
   errorDetail: 'spancast.content.error',
   /** What a replay needs of this span, besides its other content. */
   recording: 'spancast.content.recording',
+} as const;
+
+/** Other names for what a span says already, since a backend reads only these. See aliases.ts. */
+export const ALIAS = {
+  cost: 'gen_ai.usage.cost',
+  cacheWriteTokens: 'gen_ai.usage.cache_creation.input_tokens',
+  usageParts: 'langfuse.observation.usage_details',
+  user: 'langfuse.user.id',
+  input: 'input.value',
+  output: 'output.value',
 } as const;
 
 export const EVENT = {

@@ -3,6 +3,7 @@ import {
   type Attributes,
   type Context,
   context,
+  createContextKey,
   type HrTime,
   type Link,
   type ProxyTracerProvider,
@@ -18,11 +19,13 @@ import { config } from '../scope/config.js';
 import type { Outcome } from '../scope/events.js';
 import { reportFault } from '../scope/faults.js';
 import { type Follower, follow } from '../scope/follow.js';
+import '../scope/masks.js';
 import { afterStreams } from '../scope/run-state.js';
 import { inScope, type Scope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
 import { isCancellation } from '../scope/signals.js';
 import { shorten } from '../values/text.js';
+import { aliasesOf, contentAliases, isStep } from './aliases.js';
 import { toContent } from './content.js';
 import { errorCode, failureLabel, hasOwnWords } from './failure-text.js';
 import { measure } from './metrics.js';
@@ -63,6 +66,20 @@ declare module '../scope/scope.js' {
   }
 }
 
+/** A context with no span may hold one of these, which opens a parent for the first span that needs one. */
+export interface LazyParent {
+  open(): Span | undefined;
+}
+
+export const LAZY_PARENT = createContextKey('spancast lazy parent');
+
+function parentContext(): Context {
+  const active = context.active();
+  const lazy = active.getValue(LAZY_PARENT) as LazyParent | undefined;
+  const parent = lazy && !trace.getSpan(active) ? lazy.open() : undefined;
+  return parent ? trace.setSpan(active, parent) : active;
+}
+
 export interface SpanSpec {
   readonly kind: Kind;
   readonly name: string;
@@ -72,6 +89,8 @@ export interface SpanSpec {
   readonly scope: Scope;
   readonly spanKind?: SpanKind;
   readonly links?: Link[];
+  /** As `performance.now()` gives it. Default: now. */
+  readonly startedAt?: number;
   /** Called just before the span ends, with the body's result or error. */
   readonly onEnd?: (span: OpenSpan, outcome: Outcome, value: unknown) => void;
 }
@@ -80,10 +99,11 @@ export interface SpanSpec {
 export class OpenSpan implements Follower {
   /** All attributes but content. Metrics take their labels from here. */
   readonly attributes: Attributes;
-  readonly startedAt: number = performance.now();
+  readonly startedAt: number;
   readonly #origin: number = clockOrigin();
   readonly #span: Span | undefined;
   readonly #context: Context;
+  #hasInput = false;
 
   constructor(readonly spec: SpanSpec) {
     const { kind, name, scope, links, spanKind = SpanKind.INTERNAL } = spec;
@@ -93,7 +113,8 @@ export class OpenSpan implements Follower {
     if (scope.tenant !== undefined) attributes[ATTR.tenant] = scope.tenant;
     if (scope.conversationId !== undefined) attributes[ATTR.conversationId] = scope.conversationId;
     this.attributes = attributes;
-    const parent = context.active();
+    this.startedAt = spec.startedAt ?? performance.now();
+    const parent = parentContext();
     const startTime = toHrTime(this.#origin + this.startedAt);
     try {
       this.#span = activeTracer()?.startSpan(name, { kind: spanKind, attributes, links, startTime }, parent);
@@ -114,7 +135,11 @@ export class OpenSpan implements Follower {
 
   /** Whether `content` would record anything. Ask first where building the value has a cost. */
   get wantsContent(): boolean {
-    return config().content === true && this.isRecording;
+    return config().content === true && this.isRecording && !this.spec.scope.inGuard;
+  }
+
+  get #isRun(): boolean {
+    return this.attributes[ATTR.runRoot] === true;
   }
 
   set(attributes: Attributes): void {
@@ -131,6 +156,8 @@ export class OpenSpan implements Follower {
     try {
       const { text, redacted, cut } = toContent(value, this.spec.scope.run?.secrets, key === CONTENT.recording);
       this.#span?.setAttribute(key, text);
+      this.#hasInput ||= key === CONTENT.input;
+      if (isStep(this.spec.kind)) this.#span?.setAttributes(contentAliases(key, text, this.#isRun));
       if (redacted) this.#span?.setAttribute(ATTR.redacted, true);
       if (cut) this.#span?.setAttribute(ATTR.contentCut, true);
     } catch (error) {
@@ -144,9 +171,12 @@ export class OpenSpan implements Follower {
   }
 
   end(failed: boolean, value: unknown): void {
+    // An agent that has handed a conversation over has done its part, and has no output.
+    const hasHandedOver = failed && errorType(value) === 'HANDED_OVER';
+    const end = (): void => (hasHandedOver ? this.#end(false, undefined) : this.#end(failed, value));
     const { kind, scope } = this.spec;
-    if (kind === 'agent' || kind === 'workflow') afterStreams(scope.step, () => this.#end(failed, value));
-    else this.#end(failed, value);
+    if (isStep(kind)) afterStreams(scope.step, end);
+    else end();
   }
 
   #end(failed: boolean, value: unknown): void {
@@ -154,6 +184,7 @@ export class OpenSpan implements Follower {
       const outcome = failed ? this.#fail(value) : 'ok';
       this.spec.onEnd?.(this, outcome, value);
       measure(this);
+      if (this.isRecording) this.#addAliases();
     } catch (error) {
       reportFault(error, 'ending a span');
     }
@@ -162,6 +193,18 @@ export class OpenSpan implements Follower {
     } catch (error) {
       reportFault(error, 'span processor');
     }
+  }
+
+  #addAliases(): void {
+    // The SDK's span also has what the application's span processors have set, such as a user.
+    const all = (this.#span as { attributes?: Attributes }).attributes ?? this.attributes;
+    this.#span?.setAttributes(aliasesOf(all));
+    if (this.#hasInput || !this.#isRun || !this.wantsContent) return;
+    // `run()` is given no input, but backends show its span's as the whole trace's.
+    const { goal, run } = this.spec.scope;
+    const request = goal || run?.request;
+    if (request !== undefined)
+      this.#span?.setAttributes(contentAliases(CONTENT.input, toContent(request, run?.secrets).text, true));
   }
 
   #fail(error: unknown): Outcome {
