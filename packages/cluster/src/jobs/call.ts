@@ -123,12 +123,12 @@ class Jobs {
 
   /** Under a run's `concurrency`, a job counts as one model request. */
   async #inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const { signal } = this.#scope;
+    const { signal, tenant } = this.#scope;
     // A network's agent may wait for another, which would wait for its slot.
     const slots = this.courier ? [] : this.#scope.slots;
     let held = 0;
     try {
-      for (; held < slots.length; held++) await slots[held]?.take(signal);
+      for (; held < slots.length; held++) await slots[held]?.take(signal, { tenant, cost: 1 });
       return await work();
     } finally {
       for (const limit of slots.slice(0, held)) limit.give();

@@ -5,12 +5,15 @@ import { aNumber } from '../model/options.js';
 import { config } from '../scope/config.js';
 import { declareFields } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
-import { ATTR } from '../telemetry/names.js';
+import { noteQueued } from './attempts.js';
 import type { Slots } from './slots.js';
 import { slots } from './slots.js';
 
 export interface ConcurrencySettings {
-  /** Model requests in flight at once: in a run or a scope or, in `configure()`, in the whole process. */
+  /**
+   * Model requests in flight at once: in a run or a scope or, in `configure()`, in the whole process. Tenants that wait
+   * get equal shares.
+   */
   concurrency?: number;
 }
 
@@ -26,27 +29,29 @@ declare module '../scope/scope.js' {
 
 declareFields('limit', { slots: [] });
 
-const processSlots = shared('slots', () => slots(() => config().concurrency ?? Number.POSITIVE_INFINITY));
+/** The rate link takes these, when a request is about to leave. */
+export const processSlots = shared('slots', () => slots(() => config().concurrency ?? Number.POSITIVE_INFINITY));
 
-async function sendInTurn(call: ModelCall, next: NextModel, limits: readonly Slots[]): Promise<Reply> {
-  const { span, scope } = call;
-  const queuedAt = performance.now();
+async function sendInTurn(call: ModelCall, next: NextModel): Promise<Reply> {
+  const { slots: own, signal, tenant } = call.scope;
+  const limits = config().concurrency === undefined ? own : [...own, processSlots];
   let held = 0;
-  try {
+  async function takeAll(): Promise<void> {
     // Innermost first, always, so that two calls never wait for each other's slots.
     for (const limit of limits) {
-      await limit.take(scope.signal);
+      await limit.take(signal, { tenant, cost: 1 });
       held += 1;
     }
-    const before = Number(span.attributes[ATTR.queuedMs] ?? 0);
-    span.set({ [ATTR.queuedMs]: before + Math.round(performance.now() - queuedAt) });
+  }
+  try {
+    await noteQueued(call, takeAll());
     return await next(call);
   } finally {
     for (const limit of limits.slice(0, held)) limit.give();
   }
 }
 
-/** Holds a slot of every concurrency limit in force while the request is out, and never during a backoff. */
+/** Holds a slot of each limit of the scope while the request is out, and never during a backoff. */
 export const concurrencyLimits: Feature = {
   options: { scope: { concurrency: aNumber({ min: 1, whole: true }) } },
   layer({ concurrency }) {
@@ -54,8 +59,6 @@ export const concurrencyLimits: Feature = {
     const own = slots(() => concurrency);
     return (outer) => ({ ...outer, slots: [own, ...outer.slots] });
   },
-  model(call, next) {
-    const limits = config().concurrency === undefined ? call.scope.slots : [...call.scope.slots, processSlots];
-    return limits.length === 0 ? next(call) : sendInTurn(call, next, limits);
-  },
+  model: (call, next) =>
+    call.scope.slots.length === 0 && config().concurrency === undefined ? next(call) : sendInTurn(call, next),
 };

@@ -91,9 +91,12 @@ async function tryEach(first: ModelCall, next: NextModel): Promise<Reply> {
   const { progress } = first;
   let failure: unknown;
   let from = first.model.name;
+  let left = first.settings.fallback?.length ?? 0;
   for (const call of inOrder(first)) {
     try {
-      const reply = await next(call === first ? call : moved(call, first, from));
+      const sent = call === first ? call : moved(call, first, from);
+      // With nowhere left to go, the last one waits its turn as any call does.
+      const reply = await next(left-- > 0 ? sent : { ...sent, settings: { ...sent.settings, fallback: undefined } });
       // A cached or replayed reply says nothing of the provider.
       if (progress.billable) breakers.delete(call.model);
       return reply;

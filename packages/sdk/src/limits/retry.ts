@@ -10,7 +10,7 @@ import { rerunning } from './rerun.js';
 /** Sends a failed request again under the nearest policy, unless the caller has been given part of its reply. */
 async function retried(call: ModelCall, next: NextModel): Promise<Reply> {
   const { scope, progress } = call;
-  const attempts = new Attempts(scope, call.span);
+  const attempts = new Attempts(scope, call.span, progress);
   for (;;) {
     throwIfAborted(scope.signal);
     forgetRequest(progress);

@@ -1,56 +1,91 @@
 import { abortError, onAbort } from '../scope/signals.js';
 
+/** Whose turn it is, and how much of their share it uses. */
+export interface Share {
+  readonly tenant: string | undefined;
+  readonly cost: number;
+}
+
 export interface Slots {
   /** Gives nothing when a slot was free, else a promise of one. */
-  take(signal: AbortSignal | undefined): Promise<void> | undefined;
+  take(signal: AbortSignal | undefined, share: Share): Promise<void> | undefined;
   give(): void;
+  readonly waiting: number;
 }
 
 interface Waiter {
   wake: (() => void) | undefined;
+  readonly cost: number;
   next?: Waiter;
 }
 
-/** A semaphore that serves in order. An aborted waiter leaves at once, which the usual limiter libraries lack. */
+/** One tenant's waiters. `due` is when the first has its turn, on a clock that counts cost. */
+interface Line {
+  first: Waiter;
+  last: Waiter;
+  due: number;
+}
+
+/**
+ * A semaphore that gives tenants equal shares, and serves each one's waiters in order. An aborted waiter leaves at once,
+ * which the usual limiter libraries lack.
+ */
 export function slots(limit: () => number): Slots {
-  let taken = 0;
-  let first: Waiter | undefined;
-  let last: Waiter | undefined;
+  const lines = new Map<Share['tenant'], Line>();
+  let [taken, waiting, clock] = [0, 0, 0];
+
+  function join(tenant: Share['tenant'], waiter: Waiter): void {
+    const line = lines.get(tenant);
+    if (line) line.last = line.last.next = waiter;
+    else lines.set(tenant, { first: waiter, last: waiter, due: clock + waiter.cost });
+    waiting += 1;
+  }
+
+  function nextWaiter(): Waiter {
+    let soonest: [Share['tenant'], Line] | undefined;
+    for (const entry of lines) if (!soonest || entry[1].due < soonest[1].due) soonest = entry;
+    const [tenant, line] = soonest as [Share['tenant'], Line];
+    const { first } = line;
+    if (first.wake) clock = line.due;
+    if (first.next) Object.assign(line, { first: first.next, due: clock + first.next.cost });
+    else lines.delete(tenant);
+    return first;
+  }
 
   return {
-    take(signal) {
-      if (taken < limit() && !first) {
+    get waiting() {
+      return waiting;
+    },
+    take(signal, { tenant, cost }) {
+      if (taken < limit() && lines.size === 0) {
         taken += 1;
         return undefined;
       }
       return new Promise((resolve, reject) => {
+        const leave = (settle: () => void): void => {
+          waiter.wake = undefined;
+          waiting -= 1;
+          settle();
+        };
         const waiter: Waiter = {
+          cost,
           wake: () => {
             stop?.();
-            resolve();
+            leave(resolve);
           },
         };
-        if (first && last) last.next = waiter;
-        else first = waiter;
-        last = waiter;
-        const stop =
-          signal &&
-          onAbort(signal, () => {
-            waiter.wake = undefined;
-            reject(abortError(signal));
-          });
+        join(tenant, waiter);
+        const stop = signal && onAbort(signal, () => leave(() => reject(abortError(signal))));
       });
     },
     give() {
       taken -= 1;
-      while (first && taken < limit()) {
-        const { wake, next } = first;
-        first = next;
+      while (lines.size > 0 && taken < limit()) {
+        const { wake } = nextWaiter();
         if (!wake) continue;
         taken += 1;
         wake();
       }
-      if (!first) last = undefined;
     },
   };
 }
