@@ -5,6 +5,7 @@ import { follow } from '../scope/follow.js';
 import { inheritedByScope, standsApart } from '../scope/inheritance.js';
 import { currentScope, EMPTY_SCOPE, inScope, type Layer, type Scope } from '../scope/scope.js';
 import { linkedController } from '../scope/signals.js';
+import { requestContext } from '../telemetry/request.js';
 import { applyScopeOptions, checkScopeOptions, type ScopeOptions } from './scope-options.js';
 
 function within<T>(scope: Scope, active: Context, fn: () => T, end: () => void = () => {}): T {
@@ -32,8 +33,11 @@ function layerOf(options: ScopeOptions, owner: string): Layer {
 }
 
 /**
- * Sets `options` for whatever `fn` starts, and gives what `fn` gives. It opens no span and starts no run, and the work
- * may go on after `fn` has returned, as with a middleware's `next`.
+ * Sets `options` for whatever `fn` starts, and gives what `fn` gives. It starts no run, and the work may go on after
+ * `fn` has returned, as with a middleware's `next`.
+ *
+ * In a request to Node's HTTP server, all that `fn` starts before the response has ended is one trace: that of your
+ * HTTP instrumentation's span, or else of a span named `request`. Elsewhere it opens no span.
  *
  * The scope follows promises, timers and callbacks. A generator or an RxJS Observable that `fn` or a decorated method
  * returns keeps it, whoever reads or subscribes. A job in a queue, an `EventEmitter`'s listener and the operators below
@@ -45,7 +49,7 @@ export function withScope<T>(options: ScopeOptions, fn: () => T): T {
   if (typeof fn !== 'function') throw invalid(owner, 'the second argument', 'a function that starts the work', fn);
   const outer = currentScope();
   const scope = layerOf(options, owner)(outer);
-  const active = standsApart(options, outer, scope) ? ROOT_CONTEXT : context.active();
+  const active = standsApart(options, outer, scope) ? ROOT_CONTEXT : requestContext(scope);
   if (!options.signal || options.signal === scope.signal) return within(scope, active, fn);
   const { controller, unlink } = linkedController(scope.signal, options.signal);
   return within({ ...scope, signal: controller.signal }, active, fn, unlink);

@@ -12,5 +12,5 @@ export function watch(input: unknown, isGoal: boolean): WatchedInput {
     }
     return written.text;
   };
-  return { text, isGoal, held: true, sentTo: [] };
+  return { text, value: input, isGoal, held: true, sentTo: [] };
 }
