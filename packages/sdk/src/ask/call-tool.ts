@@ -107,7 +107,6 @@ export async function answerCall(call: ToolRequest, turn: Turn, outer: Scope): P
     [ATTR.agent]: agent,
     [ATTR.role]: scope.role?.name,
   };
-  for (let step = scope.step; step; step = step.parent) step.toolCalls += 1;
   const emit = scope.run?.emit;
   const onEnd = (_span: OpenSpan, status: Outcome, value: unknown): void => {
     if (status === 'ok') use.answered = (value as ToolAnswer).result;

@@ -7,6 +7,8 @@ type Part = Readonly<Record<string, unknown>>;
 export interface RecordedMessage {
   readonly role: string;
   readonly parts: readonly Part[];
+  /** Only of an output. */
+  readonly finish_reason?: string;
 }
 
 // Images, audio and files are named, not copied: they would swamp a trace.
@@ -43,7 +45,7 @@ export function inputMessages(messages: readonly Message[]): RecordedMessage[] {
     .map((message) => ({ role: message.role, parts: partsOf(message) }));
 }
 
-export function outputMessages({ text, toolCalls }: Reply): RecordedMessage[] {
+export function outputMessages({ text, toolCalls, finishReason }: Reply): RecordedMessage[] {
   const calls = toolCalls.map((call) => ({ type: 'tool_call', ...call }));
-  return [{ role: 'assistant', parts: [...contentParts(text), ...calls] }];
+  return [{ role: 'assistant', parts: [...contentParts(text), ...calls], finish_reason: finishReason === 'tool_calls' ? 'tool_call' : finishReason }];
 }

@@ -1,4 +1,5 @@
 // Tells a credential from ordinary data, by the name that it stands under or by its own shape.
+import { isEncodedFile } from './attachments.js';
 
 export const MASK = '[credential]';
 
@@ -46,6 +47,8 @@ export function maskCredentials(text: string, name: string, found: (credential: 
     return MASK;
   };
   if (isCredential(name, text)) return mask(text);
+  // Base64 looks like a key only by chance, and a mask would damage the file.
+  if (isEncodedFile(text)) return text;
   return text
     .replace(JSON_FIELD, (all, start, key, value) => (isCredential(key, value) ? start + mask(value) : all))
     .replace(HEADER_LINE, (all, start, key, value) =>
