@@ -1,6 +1,8 @@
 // From a trace's spans to the tree that every command reads. Nothing here recurses: a trace may be of any depth.
 
 import { ATTR } from '../../../sdk/src/internal.js';
+import { Calls } from '../read/dialects/calls.js';
+import { translate } from '../read/dialects/index.js';
 import type { Trace, TraceSpan, TraceSummary } from '../read/model.js';
 import { summarize } from '../read/summary.js';
 import { sum } from './lists.js';
@@ -61,7 +63,11 @@ function visit(root: Step, steps: Step[]): void {
 }
 
 export function buildRun(trace: Trace): Run {
-  const all = trace.spans.map((span) => toStep(span));
+  const spans = trace.spans.map(translate);
+  const calls = new Calls();
+  for (const span of spans) calls.add(span);
+  const { doubles } = calls;
+  const all = spans.map((span) => toStep(span, doubles.has(span.spanId) ? 'other' : undefined));
   const roots = link(all);
   const steps: Step[] = [];
   for (const root of roots) visit(root, steps);

@@ -25,6 +25,8 @@ const SAFE_NAMES: ReadonlySet<string> = new Set([
   ...['http.status_code', 'url.scheme', 'rpc.system', 'rpc.service', 'rpc.method', 'db.system', 'db.system.name'],
   ...['db.operation.name', 'service.name', 'service.namespace', 'service.version', 'service.instance.id'],
   ...['deployment.environment', 'deployment.environment.name'],
+  ...['openinference.span.kind', 'agent.name', 'tool.name', 'llm.model_name', 'llm.provider', 'llm.system'],
+  ...['ai.operationId', 'ai.telemetry.functionId', 'ai.toolCall.name', 'ai.model.id', 'ai.model.provider'],
   ...['name', 'language', 'version'].map((name) => `telemetry.sdk.${name}`),
 ]);
 const SAFE_FIGURES = /^(?:gen_ai\.(?:usage|request)|ai\.usage|llm\.token_count)\./;

@@ -1,17 +1,11 @@
-import { ATTR, wasNotSent } from '../../../sdk/src/internal.js';
-import type { Trace, TraceAttributes, TraceSpan, TraceSummary } from './model.js';
+import { ATTR } from '../../../sdk/src/internal.js';
+import { Calls } from './dialects/calls.js';
+import { translate } from './dialects/index.js';
+import type { Trace, TraceSpan, TraceSummary } from './model.js';
 import { stripContent } from './safe-span.js';
 
-const MODEL_OPERATIONS: ReadonlySet<unknown> = new Set(['chat', 'text_completion', 'generate_content', 'embeddings']);
 const OUTCOMES = ['ok', 'degraded', 'failed', 'cancelled'] as const;
 const MAX_AGENTS = 100;
-
-const numberOf = (value: unknown): number => (typeof value === 'number' && Number.isFinite(value) ? value : 0);
-
-function isModelCall({ attributes }: TraceSpan): boolean {
-  const kind = attributes[ATTR.kind];
-  return kind === undefined ? MODEL_OPERATIONS.has(attributes[ATTR.operation]) : kind === 'llm';
-}
 
 const rankOf = (span: TraceSpan): number => (span.attributes[ATTR.runRoot] ? 2 : span.parentId ? 0 : 1);
 
@@ -26,8 +20,8 @@ export class Summarizer {
   #startMs = Number.POSITIVE_INFINITY;
   #endMs = 0;
   #tenant: string | undefined;
-  readonly #totals = { spans: 0, calls: 0, inputTokens: 0, outputTokens: 0 };
-  #usd: number | undefined = 0;
+  #spans = 0;
+  readonly #calls = new Calls();
   readonly #agents = new Set<string>();
   /** For each run, whether its outermost span has been seen. */
   readonly #finished = new Map<unknown, boolean>();
@@ -37,31 +31,20 @@ export class Summarizer {
     this.add(first);
   }
 
-  add(span: TraceSpan): void {
+  add(original: TraceSpan): void {
+    const span = translate(original);
     const { attributes } = span;
     const { [ATTR.runId]: runId, [ATTR.agent]: agent, [ATTR.tenant]: tenant } = attributes;
     if (outranks(span, this.#head)) this.#head = span;
     this.#startMs = Math.min(this.#startMs, span.startMs);
     this.#endMs = Math.max(this.#endMs, span.endMs);
-    this.#totals.spans++;
+    this.#spans++;
     if (runId !== undefined && !this.#finished.get(runId)) this.#finished.set(runId, rankOf(span) > 0);
     if (typeof tenant === 'string') this.#tenant ??= tenant;
     // A workflow's name stands in the same attribute as an agent's.
     const isAgent = typeof agent === 'string' && attributes[ATTR.operation] !== 'invoke_workflow';
     if (isAgent && this.#agents.size < MAX_AGENTS) this.#agents.add(agent);
-    if (isModelCall(span) && attributes[ATTR.source] === undefined && !wasNotSent(attributes))
-      this.#addCall(attributes);
-  }
-
-  #addCall(attributes: TraceAttributes): void {
-    const input = numberOf(attributes[ATTR.inputTokens] ?? attributes['gen_ai.usage.prompt_tokens']);
-    const output = numberOf(attributes[ATTR.outputTokens] ?? attributes['gen_ai.usage.completion_tokens']);
-    const usd = attributes[ATTR.usd];
-    this.#totals.calls++;
-    this.#totals.inputTokens += input;
-    this.#totals.outputTokens += output;
-    if (typeof usd !== 'number' && input + output > 0) this.#usd = undefined;
-    else if (this.#usd !== undefined) this.#usd += numberOf(usd);
+    this.#calls.add(span);
   }
 
   #outcome(): TraceSummary['outcome'] {
@@ -81,9 +64,8 @@ export class Summarizer {
       startMs: this.#startMs,
       durationMs: Math.round((this.#endMs - this.#startMs) * 1000) / 1000,
       outcome: this.#outcome(),
-      ...this.#totals,
-      // Rounded, so that the order of the spans cannot change the sum.
-      usd: this.#usd === undefined ? undefined : Math.round(this.#usd * 1e12) / 1e12,
+      spans: this.#spans,
+      ...this.#calls.totals,
       agents: [...this.#agents].sort(),
       tenant: typeof tenant === 'string' ? tenant : this.#tenant,
       attributes: stripContent(attributes),
