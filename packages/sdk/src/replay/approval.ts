@@ -66,10 +66,14 @@ function notePending(span: OpenSpan, _outcome: Outcome, value: unknown): void {
   if (value instanceof ApprovalRequiredError) span.set({ [ATTR.decisionChoice]: 'pending' });
 }
 
-/** A person's answer, in a decision span. A recorded answer stands, so that nobody is asked twice. */
+/**
+ * A person's answer, in a decision span. A recorded answer stands, so that nobody is asked twice. A fork asks nobody: it
+ * approves what it only pretends to do, and refuses what `wouldHappen` even there.
+ */
 export function requestApproval(
   { kind, name, args }: Pick<ApprovalRequest, 'kind' | 'name' | 'args'>,
   scope: Scope,
+  wouldHappen = false,
 ): Promise<Answer> {
   const run = scope.run as RunState;
   const recorder = ensureRecorder(journalOf(scope));
@@ -90,9 +94,10 @@ export function requestApproval(
     { kind: 'decision', name: `decide approval of ${name}`, attributes, scope, onEnd: notePending },
     async (span) => {
       span.content(CONTENT.input, args);
-      const answer = await place.fill({
+      const answer = await place.fill<Answer>({
         span,
-        perform: () => askFor(request, recorder, scope),
+        perform: async () =>
+          recorder.player?.fork ? { approved: !wouldHappen, by: 'fork' } : askFor(request, recorder, scope),
         save: (given) => given,
         restore: (result) => result as Answer,
       });

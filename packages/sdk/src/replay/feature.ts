@@ -8,6 +8,7 @@ import { isUnread } from '../scope/follow.js';
 import { currentScope, declareFields, inScope, type RunState, type Scope } from '../scope/scope.js';
 import { withJournalAround } from './apart.js';
 import { ApprovalRequiredError } from './errors.js';
+import { FORK } from './fork.js';
 import type { Recording } from './format.js';
 import { itemKeys } from './items.js';
 import { loadPlayer } from './load.js';
@@ -57,16 +58,15 @@ function begin(run: RunState, options: RunSettings): void {
   const isInReplay = run.journal?.recorder?.player?.mode === 'replay';
   if (run.journal && replay === undefined && (isInReplay || !(resume || recordings))) return;
   run.journal = {
-    ...newJournal(run.runId, replay === undefined ? storeFor(options) : undefined),
+    ...newJournal(run.runId, replay === undefined ? storeFor(options) : options[FORK]?.store),
     isNamed: named !== undefined,
   };
 }
 
 /** A replay needs no model's name, so that it runs in any test and any shell: only one that the code names is compared. */
 function inReplay(scope: Scope, options: RunSettings): Scope {
-  const { live } = options;
-  const named =
-    scope.settings.model ?? config().model ?? (live?.length ? process.env.SPANCAST_MODEL?.trim() : undefined);
+  const mayAsk = options.live?.length || options[FORK];
+  const named = scope.settings.model ?? config().model ?? (mayAsk ? process.env.SPANCAST_MODEL?.trim() : undefined);
   const beforeTenant = scope.beforeTenant && inReplay(scope.beforeTenant, options);
   return { ...scope, isReplay: true, beforeTenant, settings: { ...scope.settings, model: named || ANY_MODEL } };
 }
@@ -96,6 +96,11 @@ export async function unlessHalted<T>(journal: Journal, fn: () => T, options: Ru
   if (recorder?.pending.length) throw await recorder.stopFor([]);
   const player = recorder?.player;
   player?.checkLiveUsed();
+  if (player?.fork) {
+    player.fork.checkReached();
+    player.fork.hasLeft ||= player.unused.length > 0;
+    return output as Awaited<T>;
+  }
   // An output that is lazy makes its calls as it is read.
   if (player?.mode === 'replay' && !options.allowUnused && !options.live?.length && !isUnread(output)) {
     if (player.unused.length > 0) await recorder?.quiet();

@@ -64,6 +64,14 @@ export interface RecordedCall extends Ending, Marks {
   readonly effect?: { readonly id?: string; readonly idempotent?: boolean };
 }
 
+/** The call that a span is, or an agent's first model call. */
+export interface SpanPlace {
+  readonly key: string;
+  /** How many calls of its kind and path began before it. */
+  readonly nth: number;
+  readonly isAgent?: boolean;
+}
+
 /** What is known of a run when it makes its first call. */
 export interface RunStart {
   readonly runId: string;
@@ -111,6 +119,12 @@ export interface Recording extends RunStart, RunEnd {
   readonly lacksStarts?: boolean;
   /** A digest for each tenant and tool with which other tenants' work inside the run has had an effect. */
   readonly apart?: readonly string[];
+  /** @internal On one that was read from a trace, and no part of its JSON: what each span id stands for in a fork. */
+  readonly spans?: Readonly<Record<string, SpanPlace>>;
+  /** On a case for `evaluate`: what a good answer is. */
+  readonly expect?: unknown;
+  /** On a case that `evaluate` has updated: the calls of its scorers, so that a verdict is paid for once. */
+  readonly scoring?: readonly RecordedCall[];
   /** In the order in which they finished. */
   readonly calls: readonly RecordedCall[];
 }

@@ -6,6 +6,7 @@ import { currentScope, type Scope } from '../scope/scope.js';
 import { ATTR } from '../telemetry/names.js';
 import { EffectGuard } from './effect-guard.js';
 import { RecordingError } from './errors.js';
+import { FORK } from './fork.js';
 import { hasEnded, keyOf, latestCalls, type Recording } from './format.js';
 import { openRecording } from './migrate.js';
 import { Player } from './player.js';
@@ -68,13 +69,13 @@ async function load(recorder: Recorder, options: RunSettings): Promise<Recording
   const recording = await (replay === undefined ? toResume(recorder, options) : toReplay(options, replay));
   if (!recording) return undefined;
   const mode = replay === undefined ? 'resume' : 'replay';
-  recorder.player = new Player(recording, mode, options);
+  recorder.player = new Player(recording, mode, options, options[FORK]);
   if (mode === 'resume') {
     recorder.guard = new EffectGuard(recorder.player, effects, recorder);
     recorder.budgets = recording.budgets && { ...recording.budgets };
   }
   const { traceId, spanId } = recording;
-  recorder.root.set({ [ATTR.recordingMode]: mode, [ATTR.recordingTraceId]: traceId });
+  recorder.root.set({ [ATTR.recordingMode]: options[FORK] ? 'fork' : mode, [ATTR.recordingTraceId]: traceId });
   // The spans of an older SDK cannot take a link once they have started.
   const link = traceId && spanId && { context: { traceId, spanId, traceFlags: 1 } };
   if (link) recorder.root.enter(() => trace.getActiveSpan()?.addLink?.(link));

@@ -55,7 +55,8 @@ function whyNone(player: Player, asked: Asked): string {
 export function mismatch(player: Player, asked: Asked, name: string | undefined, why?: string): ReplayMismatchError {
   const { kind, path } = asked;
   const where = `The replay left its recording at the ${KIND_NAMES[kind]} in ${shown(path)}`;
-  const runIt = name ? `add ${JSON.stringify(name)} to \`live\` to run it for real` : 'use `resume` to run it for real';
+  const allow = name ? `add ${JSON.stringify(name)} to \`live\`` : 'use `resume`';
+  const runIt = `${player.fork ? 'give a budget' : allow} to run it for real`;
   const recorded = why ? undefined : nearest(player, asked)?.call;
   if (!recorded) {
     const other = why ? undefined : otherTeam(player, asked);

@@ -3,12 +3,16 @@
 import { CheckError, ConfigError, ModelError } from '../errors/errors.js';
 import type { ModelCall, NextModel, Progress } from '../model/call.js';
 import { inputMessages, instructionParts } from '../model/message-content.js';
-import type { Reply } from '../model/model.js';
+import { completeReply, type Reply } from '../model/model.js';
 import { hasWording, intentOf } from '../model/wording.js';
+import { ATTR } from '../telemetry/names.js';
 import { withoutCredentials } from '../telemetry/secrets.js';
 import { canonical, digest, isFields } from '../values/json.js';
 import type { Message } from '../values/message.js';
+import { toText } from '../values/text.js';
 import { ReplayMismatchError } from './errors.js';
+import { type Fork, namesOf } from './fork.js';
+import { checkHarmless } from './fork-link.js';
 import type { Ending } from './format.js';
 import { ANY_MODEL } from './player.js';
 import { Place } from './recorded.js';
@@ -97,11 +101,23 @@ function restream({ onText, outlet, progress }: ModelCall, { result, stream }: E
 const failedPlaces = new WeakMap<Progress, Place>();
 
 function placeOf(call: ModelCall, recorder: Recorder): Place {
-  const { scope, agent, role } = call;
+  const { scope } = call;
   // A recorded input and history have no credentials, and must give the same request.
   const request = withoutCredentials(intentOfCall(call));
-  const names = agent && role ? [role, agent, `${agent}.${role}`] : [];
+  const names = namesOf(call);
   return new Place(recorder, { kind: 'model', scope, hash: digest(canonical(request)), request, names });
+}
+
+/** Takes a call that a fork's change is aimed at off the recording, and gives the reply that the change has for it. */
+function replyOfFork({ aim }: ModelCall, place: Place, fork: Fork): Reply | undefined {
+  const { instructions, model, output } = fork.change;
+  // Those are part of the request.
+  if (!aim || (instructions ?? model) !== undefined) return undefined;
+  const callsTools = (place.recorded?.result as Reply | undefined)?.toolCalls.length;
+  if (output !== undefined && aim === 'agent' && callsTools) return undefined;
+  place.passOver();
+  fork.hasLeft = true;
+  return output === undefined ? undefined : completeReply({ text: toText(output) }, 'fork()');
 }
 
 export function recordedModelCall(call: ModelCall, next: NextModel): Promise<Reply> {
@@ -120,6 +136,8 @@ async function throughRecorder(call: ModelCall, next: NextModel, recorder: Recor
   const { progress } = call;
   const place = failedPlaces.get(progress) ?? placeOf(call, recorder);
   failedPlaces.set(progress, place);
+  const fork = recorder.player?.fork;
+  const given = fork && replyOfFork(call, place, fork);
   const chunks: string[] = [];
   const { onText, takeBack } = call;
   const listen = (delta: string): void => {
@@ -138,7 +156,13 @@ async function throughRecorder(call: ModelCall, next: NextModel, recorder: Recor
       messages: inputMessages(call.messages),
     }),
     perform() {
+      if (given) {
+        call.span.set({ [ATTR.source]: 'fork' });
+        restream(call, { result: given });
+        return Promise.resolve(given);
+      }
       checkLive(call);
+      if (fork) checkHarmless(call);
       return next(onText ? { ...call, onText: listen, takeBack: takeBack && forget } : call);
     },
     save,

@@ -1,8 +1,9 @@
 // Finds the recorded answer to a call.
 import { ConfigError } from '../errors/errors.js';
 import { canonical, isFields } from '../values/json.js';
+import type { Fork } from './fork.js';
 import { type CallKey, hasEnded, keyOf, type RecordedCall, type Recording } from './format.js';
-import { ITEM, isInsideTool } from './paths.js';
+import { ITEM, isInsideTool, lastNameIn } from './paths.js';
 import { maskPersonalData } from './personal-data.js';
 import { standingCalls } from './standing.js';
 import { Turns } from './turns.js';
@@ -70,6 +71,8 @@ export class Player {
     readonly recording: Recording,
     readonly mode: 'replay' | 'resume',
     { live = [], normalize }: PlayOptions,
+    /** Set in a replay that may leave its recording. */
+    readonly fork?: Fork,
   ) {
     const due: number[] = [];
     for (const [order, call] of (mode === 'resume' ? standingCalls(recording) : recording.calls).entries()) {
@@ -150,8 +153,8 @@ export class Player {
   /** The answer to `asked`, which no other call can then have. */
   take(asked: Asked): Entry | undefined {
     const exact = this.#byKey.get(keyOf({ ...asked, path: this.#recordedPath(asked.path) }));
-    const entry = exact && !exact.taken ? exact : this.#alike(asked);
-    if (!entry) return undefined;
+    const entry = exact && !exact.taken ? exact : this.#alike(asked, this.near(asked));
+    if (!entry) return this.fork && this.#takeMoved(asked);
     entry.taken = true;
     const recorded = itemsIn(entry.call.path);
     for (const [index, item] of itemsIn(asked.path).entries()) {
@@ -178,12 +181,24 @@ export class Player {
     return path.replace(ITEM, (item) => this.#aliases.get(item) ?? item);
   }
 
-  #alike(asked: Asked): Entry | undefined {
+  /** A stage that is added or removed moves those after it, which a fork need not pay for again. */
+  #takeMoved(asked: Asked): Entry | undefined {
+    if (this.#byPlace.has(placeOf(asked))) return undefined;
+    const isNamesake = ({ taken, call }: Entry): boolean =>
+      !taken && call.kind === asked.kind && lastNameIn(call.path) === lastNameIn(asked.path);
+    const entry = this.#alike(asked, this.entries.filter(isNamesake));
+    if (!entry) return undefined;
+    entry.taken = true;
+    this.turns.giveUp();
+    return entry;
+  }
+
+  #alike(asked: Asked, candidates: readonly Entry[]): Entry | undefined {
     // An approval is bound to the exact arguments.
     if (asked.kind === 'approval' && this.mode === 'resume') return undefined;
     // One with the same hash and path belongs to another of several equal calls.
     const path = this.#recordedPath(asked.path);
-    const others = this.near(asked).filter(({ call }) => call.hash !== asked.hash || call.path !== path);
+    const others = candidates.filter(({ call }) => call.hash !== asked.hash || call.path !== path);
     if (others.length === 0) return undefined;
     const equal = (normalize?: PlayOptions['normalize']): Entry | undefined => {
       const [form, recorded] = this.forms(asked, normalize);

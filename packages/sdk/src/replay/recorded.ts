@@ -7,7 +7,7 @@ import { ATTR } from '../telemetry/names.js';
 import type { OpenSpan } from '../telemetry/span.js';
 import type { Effect } from './effect-guard.js';
 import { ApprovalRequiredError } from './errors.js';
-import { type CallKind, type Ending, keyOf } from './format.js';
+import { type CallKind, type Ending, keyOf, type RecordedCall } from './format.js';
 import { itemKey } from './items.js';
 import { mismatch } from './mismatch.js';
 import type { OnSpan } from './on-spans.js';
@@ -71,6 +71,7 @@ export class Place {
   /** Undefined until it has been looked for. */
   #entry: Entry | null | undefined;
   #wasFilled = false;
+  #isPassedOver = false;
 
   constructor(
     private readonly recorder: Recorder,
@@ -81,10 +82,19 @@ export class Place {
     this.asked = { kind, path, hash, n: recorder.count(kind, path, hash), request };
   }
 
-  /** Whether the recording answers this call. */
-  get isRecorded(): boolean {
+  /** The recorded call that answers this one. */
+  get recorded(): RecordedCall | undefined {
     const { player } = this.recorder;
-    return player !== undefined && !player.isLive(this.question.names) && this.#find(player) !== null;
+    return player && !player.isLive(this.question.names) ? this.#find(player)?.call : undefined;
+  }
+
+  /** For a fork: the call is made, whatever is recorded. */
+  passOver(): void {
+    const { player } = this.recorder;
+    this.#isPassedOver = true;
+    // Taken, so that it answers no other call.
+    if (player) this.#find(player);
+    player?.turns.giveUp();
   }
 
   /** It may be called again after a failure, as for a fallback. The last ending stands. */
@@ -98,7 +108,7 @@ export class Place {
       const { player } = recorder;
       const opening = recorder.open();
       if (opening) await opening;
-      if (!player || player.isLive(question.names)) return await this.#perform(performer);
+      if (!player || this.#isPassedOver || player.isLive(question.names)) return await this.#perform(performer);
       const entry = this.#wasFilled && player.mode === 'resume' ? null : this.#find(player);
       if (!this.#wasFilled) await (entry ? player.turns.wait(entry.order, true) : this.#missed(player));
       return await (entry ? this.#serve(entry, player, performer) : this.#perform(performer));
@@ -123,13 +133,16 @@ export class Place {
   async #missed(player: Player): Promise<void> {
     const { recorder, asked } = this;
     const { scope, names, mayRun = [] } = this.question;
+    const { fork } = player;
     const changed = player.near(asked).length > 0;
     recorder.guard?.missed(asked, changed);
     if (changed) player.turns.giveUp();
     await player.turns.wait(Number.POSITIVE_INFINITY, scope.signal !== undefined);
-    if (player.mode === 'resume' || mayRun === true || player.isLive(mayRun)) return;
-    if (!changed && player.recording.timedOut) scope.deadline?.expire?.();
-    if (!scope.signal?.aborted) throw recorder.halt(mismatch(player, asked, names[0]));
+    if (player.mode === 'resume' || (!fork && (mayRun === true || player.isLive(mayRun)))) return;
+    if (!changed && !fork?.hasLeft && player.recording.timedOut) scope.deadline?.expire?.();
+    if (scope.signal?.aborted) return;
+    if (!fork || !(fork.mayPay || mayRun === true)) throw recorder.halt(mismatch(player, asked, names[0]));
+    fork.hasLeft = true;
   }
 
   /** Gives the work to do for an effect, once it is stored as started. */
@@ -188,10 +201,12 @@ export class Place {
     if (!resuming || !call.error) performer.restream?.(call);
     if (call.aborted) await abortAgain(scope, call.aborted);
     // What had aborted it has not come again.
-    if (resuming && call.result === undefined && !call.error && !call.stream && !scope.signal?.aborted) {
+    const mayMake = resuming || player.fork?.mayPay;
+    if (mayMake && call.result === undefined && !call.error && !call.stream && !scope.signal?.aborted) {
       return this.#perform(performer);
     }
     performer.span.set({ [ATTR.source]: 'replay' });
+    player.fork?.served.push(call);
     const isStored = resuming && keyOf(call) === keyOf(asked);
     await recorder.keep({ ...call, ...asked, also: undefined, stale: undefined, effect }, performer, isStored);
     if (resuming && !isStored) recorder.mark('dropped', [call]);

@@ -14,6 +14,7 @@ import { admitApart } from './apart.js';
 import { requestApproval } from './approval.js';
 import type { Claim } from './effects.js';
 import { claimEffect, idempotencyKey } from './effects.js';
+import { type Fork, hasAgentIn, namesOf } from './fork.js';
 import { Place } from './recorded.js';
 import { journalOf, recorderOf } from './recorder.js';
 import { effectsSeen, Rechecked, Repeatable } from './reworks.js';
@@ -58,9 +59,21 @@ function restore({ value, lost, text }: SavedResult, { name, notes }: ToolCall):
   return result;
 }
 
-async function checkApproved({ tool: { name, approval }, args, scope }: ToolCall): Promise<void> {
+/** Takes the call off the recording where a fork must make it. Gives the result that the change has for it, if any. */
+function resultOfFork({ tool, span }: ToolCall, place: Place, fork: Fork): { result: unknown } | undefined {
+  const isAimedAt = fork.aimAtTool(place.asked, tool) !== undefined;
+  const { recorded } = place;
+  // Answered as a whole, it would hide a change to the agent inside.
+  if (isAimedAt || (tool.readOnly && recorded && hasAgentIn(recorded, fork.recording))) place.passOver();
+  fork.hasLeft ||= isAimedAt;
+  if (!isAimedAt || fork.change.output === undefined) return undefined;
+  span.set({ [ATTR.source]: 'fork' });
+  return { result: fork.change.output };
+}
+
+async function checkApproved({ tool: { name, approval, readOnly }, args, scope }: ToolCall): Promise<void> {
   if (!approval || (typeof approval === 'function' && (await approval(args)) === false)) return;
-  const { approved, reason } = await requestApproval({ kind: 'tool', name, args }, scope);
+  const { approved, reason } = await requestApproval({ kind: 'tool', name, args }, scope, readOnly);
   if (!approved) throw new ToolRefusedError(reason);
 }
 
@@ -70,18 +83,19 @@ async function runClaimed(
   claim: Claim,
   asked: { hash: string; request: unknown },
 ): Promise<unknown> {
-  const { tool, args, scope, span, agent, role, turn } = call;
+  const { tool, args, scope, span, turn } = call;
   const recorder = recorderOf(scope);
+  const fork = recorder?.player?.fork;
   const isLeftOut = !tool.readOnly && !mayHaveEffect(scope, tool.name);
   const id = idempotencyKey(scope, claim);
   const effect = tool.readOnly || isLeftOut ? undefined : { id, idempotent: tool.idempotent };
   // A live agent may look up what the recorded one did not.
-  const mayRun = tool.readOnly && agent && role ? [role, agent, `${agent}.${role}`] : [];
+  const mayRun = tool.readOnly ? namesOf(call) : fork ? true : [];
   // Taken before the approval, whose timing varies.
   const place = recorder && new Place(recorder, { kind: 'tool', scope, ...asked, names: [tool.name], mayRun, effect });
   const repeatable = tool.readOnly ? undefined : new Repeatable(journalOf(scope), claim.path);
   const rechecked = tool.readOnly ? undefined : new Rechecked(turn, `${tool.name} ${asked.hash}`);
-  const earlier = place?.isRecorded
+  const earlier = place?.recorded
     ? undefined
     : (rechecked?.earlier ?? repeatable?.takeEarlier(seenByTurn.get(turn) as number));
   if (earlier) {
@@ -90,11 +104,15 @@ async function runClaimed(
   }
 
   if (isLeftOut) span.set({ [ATTR.source]: 'trial' });
-  else await checkApproved(call);
+  // A fork keeps to a recorded refusal.
+  if (!isLeftOut || fork) await checkApproved(call);
+  const replaced = fork && place && resultOfFork(call, place, fork);
+  if (isLeftOut) fork?.wouldRun.push({ name: tool.name, args, recorded: place?.recorded !== undefined });
   throwIfAborted(scope.signal);
   // Also where the result is recorded, so that a resumed body is not run again either.
   if (!tool.readOnly) markSideEffect(scope);
   const perform = async (): Promise<unknown> => {
+    if (replaced) return replaced.result;
     if (isLeftOut) return STAND_IN;
     const given = tool.readOnly ? undefined : await admitApart(call);
     return given ? given.result : next({ ...call, scope: { ...scope, path: claim.path }, idempotencyKey: () => id });

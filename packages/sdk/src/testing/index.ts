@@ -1,6 +1,7 @@
+export { readFixture } from '../replay/fixture.js';
 export type { Kind } from '../telemetry/names.js';
 export type { Answer } from './completions.js';
-export { type FixtureResult, readFixture, replayFixture } from './fixture.js';
+export { type FixtureResult, replayFixture } from './fixture.js';
 export type { RecordedSpan } from './memory-tracer.js';
 export { reset } from './reset.js';
 export {

@@ -9,6 +9,7 @@ import {
   expectText,
   FORMAT,
   isFields,
+  keyOf,
   latestCalls,
   openRecording,
   parseJson,
@@ -94,6 +95,30 @@ function callOf(span: TraceSpan): Omit<SpanPart, 'call'> & { call: RecordedCall 
   const { kind, request } = found;
   if (kind === 'model' && isFields(request)) complete(request, span, part.version);
   return { ...part, call: found };
+}
+
+/** `spans` are those of a run's calls, in the order in which they began. */
+function placesOf(spans: readonly TraceSpan[], trace: Trace): Recording['spans'] {
+  const agents = new Set(
+    trace.spans.filter(({ attributes }) => attributes[ATTR.kind] === 'agent').map(({ spanId }) => spanId),
+  );
+  const parents = new Map(trace.spans.map(({ spanId, parentId }) => [spanId, parentId]));
+  const places: Record<string, NonNullable<Recording['spans']>[string]> = {};
+  // A call that moved to a fallback has several spans, and one key.
+  const begun = new Map<string, Map<string, number>>();
+  for (const span of spans) {
+    const call = parseKey(Object.keys(partOf(span).call ?? {})[0] ?? '');
+    const [key, where] = [keyOf(call), `${call.kind} ${call.path}`];
+    const there = begun.get(where) ?? new Map<string, number>();
+    const place = { key, nth: there.get(key) ?? there.size };
+    begun.set(where, there.set(key, place.nth));
+    const { spanId } = span;
+    if (call.kind === 'model' || call.kind === 'tool') places[spanId] = place;
+    let agent = call.kind === 'model' ? parents.get(spanId) : undefined;
+    for (let left = parents.size; agent && !agents.has(agent) && left > 0; left--) agent = parents.get(agent);
+    if (agent) places[agent] ??= { ...place, isAgent: true };
+  }
+  return places;
 }
 
 /** A remote job's recording begins at its consumer span. */
@@ -187,7 +212,9 @@ export function recordingOf(trace: Trace, runId?: string): Recording {
   const recordings = [...runs].map(([id, spans]) => recordingOfRun(trace, id, spans));
   const recording = recordings.length > 1 ? join(recordings) : recordings[0];
   // As a store would give it: with no key that is undefined.
-  return openRecording(JSON.parse(JSON.stringify(recording)), `The recording in trace ${trace.traceId}`);
+  const opened = openRecording(JSON.parse(JSON.stringify(recording)), `The recording in trace ${trace.traceId}`);
+  const ofCalls = trace.spans.filter((span) => runs.has(String(span.attributes[ATTR.recordingId])) && !isRoot(span));
+  return Object.defineProperty(opened, 'spans', { get: () => placesOf(ofCalls, trace) });
 }
 
 /** The recording of the trace whose id starts with `traceId`, or of the latest, for `replay` or `resume`. */

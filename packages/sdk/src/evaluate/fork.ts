@@ -1,0 +1,77 @@
+// Changes one step of a recorded run, and pays only for what follows.
+
+import { ConfigError } from '../errors/errors.js';
+import { expectText } from '../errors/expect.js';
+import { checkSettings } from '../model/options.js';
+import type { Settings } from '../model/settings.js';
+import { openFixture } from '../replay/fixture.js';
+import type { Change, WouldRun } from '../replay/fork.js';
+import type { Recording } from '../replay/format.js';
+import type { RunInfo } from '../run/run.js';
+import type { Finished } from '../scope/member.js';
+import { FORK_KEYS, Forking, type ForkSettings, type Saved } from './forking.js';
+
+/** One change, and the settings of the run. */
+export interface ForkOptions extends Change, Omit<ForkSettings, 'model' | 'budget'> {
+  /** The most that the live calls may spend. */
+  budget: NonNullable<Settings['budget']>;
+}
+
+export interface ForkResult<Output> extends RunInfo {
+  readonly output: Output;
+  readonly saved: Saved;
+  /** The effects that the run would have had, in the order in which it came to them. */
+  readonly wouldRun: readonly WouldRun[];
+  /** The fork's own, which can be forked again. */
+  readonly recording: Recording;
+}
+
+/** A member, or a function of several arguments. */
+export type Forkable<Output> = ((...args: never[]) => Output) | { run: (...args: never[]) => Output };
+
+const OWNER = 'fork()';
+
+/** Checks the options, and parts the change from the settings. */
+export function readForkOptions(options: ForkOptions): [Change, ForkSettings] {
+  checkSettings(options, OWNER, [...FORK_KEYS, 'at', 'instructions', 'output']);
+  const { at, instructions, model, output, ...settings } = options;
+  const refuse = (problem: string): ConfigError => new ConfigError('INVALID_OPTION', `${OWNER}: ${problem}`);
+  expectText(OWNER, 'at', at);
+  expectText(OWNER, 'instructions', instructions);
+  if (settings.budget === undefined) throw refuse('it needs a `budget` for its live calls, such as { usd: 0.5 }.');
+  if (at === undefined && (instructions !== undefined || output !== undefined)) {
+    throw refuse('say with `at` which agent, role or tool is to change.');
+  }
+  if (output !== undefined && (instructions ?? model) !== undefined) {
+    throw refuse('with `output` no model is asked there. Leave out `instructions` and `model`.');
+  }
+  return [{ at, instructions, model, output }, settings];
+}
+
+/**
+ * Runs `team` on the input, goal and history of a recording or a fixture's file, with today's code and at most one
+ * change. A call whose request is unchanged is answered from the recording. The others are live, under `budget`. It
+ * throws what the run throws, and also for a spent budget or a server that is down, even if the program catches that.
+ *
+ * **No tool has its effect.** One that is not `readOnly` gets its recorded result, or else the model is told `Done.`;
+ * your own call of it gives `undefined`. Nobody is asked for an approval: a recorded answer stands. A `readOnly` tool
+ * runs where its call is new, and where an agent worked inside it. Any other tool, and a remote member, is answered as a
+ * whole. Your own code runs for real, and what it starts with `detached` is no part of the fork.
+ *
+ * Where neither your code nor `SPANCAST_MODEL` names a model, the recorded one is asked. The fork runs for the recorded
+ * tenant, so that its tools find their data, and your own budgets and `onUsage` count its live calls. It is a trace of
+ * its own, which links to its origin and has `spancast.fork` on every span.
+ */
+export async function fork<Output>(
+  recording: Recording | string | URL,
+  team: Forkable<Output>,
+  options: ForkOptions,
+): Promise<ForkResult<Finished<Output>>> {
+  const [change, settings] = readForkOptions(options);
+  const origin = openFixture(recording);
+  const forked = await Forking.run(OWNER, settings, (forking) => forking.member(origin, team, change));
+  if (forked.outcome === 'failed') throw forked.error;
+  const { traceId, runId, usage, saved, wouldRun } = forked;
+  const [output, degraded] = [forked.output as Finished<Output>, forked.outcome === 'degraded'];
+  return { output, traceId, runId, usage, degraded, saved, wouldRun, recording: forked.recording };
+}

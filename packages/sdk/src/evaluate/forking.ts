@@ -1,0 +1,136 @@
+// Runs forks of recordings under one budget, and keeps their books.
+
+import { context, ROOT_CONTEXT } from '@opentelemetry/api';
+import { ConfigError } from '../errors/errors.js';
+import { expectFunction } from '../errors/expect.js';
+import type { Settings } from '../model/settings.js';
+import { requestOf } from '../replay/fixture.js';
+import { type Change, FORK, Fork, type WouldRun } from '../replay/fork.js';
+import { FORMAT, type RecordedCall, type Recording, VERSION } from '../replay/format.js';
+import { readRecording } from '../replay/stored.js';
+import { plainCopy } from '../replay/values.js';
+import type { AnyMember } from '../scope/member.js';
+import { currentScope, inScope } from '../scope/scope.js';
+import { isFatal, throwIfAborted } from '../scope/signals.js';
+import { summarize, type Usage, type UsageEvent } from '../scope/usage.js';
+import { memberInfo } from '../team/members.js';
+import { ATTR } from '../telemetry/names.js';
+import { fieldsOf } from '../values/json.js';
+import { type Attempt, attempt, inTrial } from './trial.js';
+
+/** The settings are those of each run, except `budget`, which is for all of them together. */
+export interface ForkSettings extends Settings {
+  /** Masks what changes from run to run, such as dates and ids, so that a request with them counts as unchanged. */
+  normalize?: (text: string) => string;
+  signal?: AbortSignal;
+}
+
+export const FORK_KEYS = ['normalize', 'signal'];
+
+/** The model calls that a recording has answered, and the tokens that they took when they were made. */
+export interface Saved {
+  readonly calls: number;
+  readonly tokens: number;
+}
+
+export interface Forked extends Attempt {
+  readonly runId: string;
+  readonly saved: Saved;
+  readonly wouldRun: readonly WouldRun[];
+  /** The fork's own, with the input of its origin. */
+  readonly recording: Recording;
+  /** Whether its calls were other than the recorded ones. */
+  readonly hasLeft: boolean;
+  /** Whether its error came from the set-up, the budget or the server, and so says nothing of the program. */
+  readonly isFault: boolean;
+}
+
+export const emptyRecording = (runId: string): Recording => ({ format: FORMAT, version: VERSION, runId, calls: [] });
+
+function savedBy(served: readonly RecordedCall[]): Saved {
+  const usages = served.filter(({ kind }) => kind === 'model').map(({ result }) => fieldsOf(fieldsOf(result).usage));
+  const tokens = usages.reduce((sum, usage) => sum + (Number(usage.inputTokens) + Number(usage.outputTokens) || 0), 0);
+  return { calls: usages.length, tokens };
+}
+
+export class Forking {
+  readonly #charges: UsageEvent[] = [];
+
+  private constructor(
+    private readonly settings: ForkSettings,
+    private readonly budgets: readonly string[],
+  ) {}
+
+  static run<T>(owner: string, options: ForkSettings, body: (forking: Forking) => Promise<T>): Promise<T> {
+    const { budget, signal, ...settings } = options;
+    expectFunction(owner, 'normalize', settings.normalize);
+    const names = [budget ?? []].flat().map((one) => ('name' in one ? one.name : owner));
+    return inTrial(owner, { budget, signal }, [], () => body(new Forking(settings, names)));
+  }
+
+  get usage(): Usage {
+    return summarize(this.#charges);
+  }
+
+  get normalize(): ForkSettings['normalize'] {
+    return this.settings.normalize;
+  }
+
+  /** Calls `member` on the recording's input. */
+  async member(origin: Recording, member: AnyMember, change: Change = {}): Promise<Forked> {
+    const name = memberInfo(member, 'The team').name ?? 'The team';
+    const fn = typeof member === 'function' ? member : member.run.bind(member);
+    if (origin.input === undefined && fn.length > 0) {
+      throw new ConfigError(
+        'RECORDING_NO_INPUT',
+        `${name} takes an input, and the recording has none: it was no plain JSON, too large, or redacted. Give a ` +
+          'function that supplies it, such as () => team(input).',
+      );
+    }
+    return this.call('fork', origin, fn, change);
+  }
+
+  /** `model` is asked where neither the code nor the recording names one. */
+  async call(
+    name: string,
+    origin: Recording,
+    fn: (...args: never[]) => unknown,
+    change: Change,
+    model?: string,
+  ): Promise<Forked> {
+    const fork = new Fork(origin, change, this.budgets, model);
+    const { args, ...request } = requestOf(origin);
+    const options = {
+      ...this.settings,
+      ...request,
+      name,
+      attributes: { [ATTR.fork]: true },
+      replay: origin,
+      [FORK]: fork,
+    };
+    const standIn = (name: string, args: unknown): unknown => fork.wouldRun.push({ name, args, recorded: false });
+    const trial = { live: [], standIn };
+    // Another tenant than the caller's would leave the budget behind.
+    const scope = { ...currentScope(), trial, tenant: undefined, beforeTenant: undefined };
+    const ran = await context.with(ROOT_CONTEXT, () =>
+      inScope(scope, () => attempt(() => fn(...args), options, this.#charges)),
+    );
+    throwIfAborted(scope.signal);
+    const { runId, outcome, output, error } = ran;
+    // A run that makes no call stores nothing.
+    const own = (await readRecording(fork.store, runId, request.tenant ? { tenant: request.tenant } : {})) ?? {
+      ...emptyRecording(runId),
+      outcome,
+      output: plainCopy(output),
+    };
+    const { input, spread, goal, history, redacted } = origin;
+    return {
+      ...ran,
+      saved: savedBy(fork.served),
+      wouldRun: fork.wouldRun,
+      recording: { ...own, input, spread, goal, history, redacted },
+      hasLeft: fork.hasLeft,
+      isFault: outcome === 'failed' && (fork.fault !== undefined || (isFatal(error) && !fieldsOf(error).replayed)),
+    };
+  }
+}

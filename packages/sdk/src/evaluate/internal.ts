@@ -1,0 +1,4 @@
+// What the other packages take from this folder.
+
+export { findMember } from './find-member.js';
+export { type Graded, type Tries, type TriesOptions, tryChange } from './tries.js';

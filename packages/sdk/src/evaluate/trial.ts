@@ -1,0 +1,40 @@
+// What `compare`, `fork` and `evaluate` share: runs that are only tried out, under one budget.
+
+import { type Bounds, bounded } from '../model/bounds.js';
+import { optionsIn } from '../model/options.js';
+import { type RunOptions, startRun } from '../run/run.js';
+import { currentScope, inScope } from '../scope/scope.js';
+import { summarize, type Usage, type UsageEvent } from '../scope/usage.js';
+
+/** How a run that was tried out has ended. */
+export interface Attempt<Output = unknown> {
+  readonly traceId: string;
+  /** A run that failed has an `error` and no `output`. */
+  readonly outcome: 'ok' | 'degraded' | 'failed';
+  readonly output?: Output;
+  readonly error?: unknown;
+  readonly usage: Usage;
+  readonly latencyMs: number;
+}
+
+/** Runs `body` under `bounds`, where only the tools in `live` have their effect. */
+export function inTrial<T>(owner: string, bounds: Bounds, live: readonly string[], body: () => Promise<T>): Promise<T> {
+  return inScope({ ...currentScope(), trial: { live } }, () => bounded(bounds, owner, body));
+}
+
+/** One run, which is not answered from the cache unless `options` or a role say so. Its charges join `charges`. */
+export async function attempt(
+  call: () => unknown,
+  options: RunOptions,
+  charges: UsageEvent[] = [],
+): Promise<Attempt & { readonly runId: string }> {
+  const startedAt = performance.now();
+  const { state, result } = startRun(call, { ...optionsIn({ cache: false }, 'setting'), ...options });
+  const ending = await result.then(
+    ({ output, degraded }) => ({ output, outcome: degraded ? ('degraded' as const) : ('ok' as const) }),
+    (error: unknown) => ({ error, outcome: 'failed' as const }),
+  );
+  for (const charge of state.charges) charges.push(charge);
+  const { traceId, runId } = state;
+  return { ...ending, traceId, runId, usage: summarize(state.charges), latencyMs: performance.now() - startedAt };
+}

@@ -1,0 +1,105 @@
+// The link that makes a fork's change to a model call. It stands first, so that all below see the call as it now is.
+
+import { ConfigError, ModelError } from '../errors/errors.js';
+import { invalid } from '../errors/expect.js';
+import type { ModelCall, NextModel } from '../model/call.js';
+import { serverOf } from '../model/chain.js';
+import type { Feature } from '../model/feature.js';
+import type { Model, Reply } from '../model/model.js';
+import { modelOf } from '../model/options.js';
+import { fieldsOf, listOf } from '../values/json.js';
+import type { Message } from '../values/message.js';
+import type { Aim, Fork } from './fork.js';
+import { pathIn } from './paths.js';
+import { ANY_MODEL } from './player.js';
+import { type Recorder, recorderOf } from './recorder.js';
+
+declare module '../model/call.js' {
+  interface ModelCall {
+    /** @internal Set where a fork's change is aimed at this call. */
+    readonly aim?: Aim | undefined;
+  }
+}
+
+/** Refusals of what was asked, which the program would meet in production too. */
+const REQUEST_FAULTS = ['BAD_REQUEST', 'CONTEXT_TOO_LONG', 'REPLY_TOO_LARGE', 'FILTERED'];
+
+function withModel(call: ModelCall, given: string | Model): ModelCall {
+  const { params } = call;
+  if (params?.direct) {
+    // An instrumented client sends its own request, in which only the name can change.
+    if (typeof given !== 'string') throw invalid('fork()', 'model', "a name, for an instrumented client's call", given);
+    return { ...call, model: { ...call.model, name: given }, params: { ...params, model: given } };
+  }
+  const settings = { ...call.settings, model: given };
+  const model = modelOf(settings);
+  return { ...call, settings, model, messages: call.messagesFor?.(serverOf(model, settings)) ?? call.messages };
+}
+
+/** A prompt's own system turn follows the role's instructions in one message, and stays. */
+function instructed(messages: readonly Message[], old: string, instructions: string): Message[] {
+  const [first, ...rest] = messages;
+  if (first?.role !== 'system' && first?.role !== 'developer')
+    return [{ role: 'system', content: instructions }, ...messages];
+  const { role, content } = first;
+  const own = old && typeof content === 'string' && content.startsWith(old) ? content.slice(old.length) : '';
+  return [{ role, content: instructions + own }, ...rest];
+}
+
+function withInstructions(call: ModelCall, instructions: string): ModelCall {
+  const { scope, messagesFor } = call;
+  const old = scope.role?.instructions ?? '';
+  return {
+    ...call,
+    scope: { ...scope, role: scope.role && { ...scope.role, instructions, version: undefined } },
+    messages: instructed(call.messages, old, instructions),
+    messagesFor: messagesFor && ((server) => instructed(messagesFor(server), old, instructions)),
+  };
+}
+
+function changed(asked: ModelCall, fork: Fork, path: string): ModelCall {
+  const nth = fork.count(path);
+  const aim = asked.operation === 'chat' ? fork.aimAtModel(asked, path, nth) : undefined;
+  const { instructions, model } = aim ? fork.change : {};
+  const named = model ?? (asked.model.name === ANY_MODEL ? fork.modelAt(path, nth) : undefined);
+  const call = named === undefined ? asked : withModel(asked, named);
+  return { ...(instructions === undefined ? call : withInstructions(call, instructions)), aim };
+}
+
+/** Whether a call failed for want of the fork's budget, a key or a server. */
+function isFault(error: unknown, { budgets }: Fork): boolean {
+  const { code, budget, replayed } = fieldsOf(error);
+  if (replayed) return false;
+  if (code === 'BUDGET_EXCEEDED') return budgets.includes(budget as string);
+  return error instanceof ModelError ? !REQUEST_FAULTS.includes(error.code) : error instanceof ConfigError;
+}
+
+async function inFork(call: ModelCall, next: NextModel, recorder: Recorder, fork: Fork): Promise<Reply> {
+  try {
+    return await next(changed(call, fork, pathIn(recorder.journal, call.scope.path)));
+  } catch (error) {
+    if (!isFault(error, fork)) throw error;
+    // A program that catches it would give a stock answer, which must not pass for the result of the change.
+    fork.fault = recorder.halt(error as Error);
+    throw error;
+  }
+}
+
+/** Refuses a live call with which the provider itself would act or store something. */
+export function checkHarmless({ params }: ModelCall): void {
+  const hasServer = listOf(params?.tools).some(({ type }) => type === 'mcp') || params?.mcp_servers;
+  if (!hasServer && !params?.conversation) return;
+  throw new ConfigError(
+    'EFFECT_IN_TRIAL',
+    `A fork would have to make a call with ${hasServer ? 'a hosted MCP server' : 'a stored conversation'}, whose ` +
+      'effects it cannot hold back. Give that step an `output`, or change a later one.',
+  );
+}
+
+export const forks: Feature = {
+  model(call, next) {
+    const recorder = recorderOf(call.scope);
+    const fork = recorder?.player?.fork;
+    return fork ? inFork(call, next, recorder, fork) : next(call);
+  },
+};

@@ -1,0 +1,172 @@
+// One fork while it runs: its change, the calls that the change is aimed at, and what it has done instead of effects.
+
+import { ConfigError } from '../errors/errors.js';
+import type { Caller } from '../model/call.js';
+import type { Model } from '../model/model.js';
+import type { Scope } from '../scope/scope.js';
+import { fieldsOf } from '../values/json.js';
+import { type CallKey, keyOf, parseKey, type RecordedCall, type Recording, type SpanPlace } from './format.js';
+import { memoryRecordings } from './memory-store.js';
+import { ITEM, lastNameIn } from './paths.js';
+import type { RecordingStore } from './store.js';
+
+/** What a fork does differently, besides running today's code. */
+export interface Change {
+  /**
+   * An agent, a role (`draft` or `writer.draft`) or a tool, for all its calls. The span id of an agent, a model call or
+   * a tool call names that one alone, in a recording that was read from a trace. With no other option, the agent is
+   * asked again, or the `readOnly` tool is run again.
+   */
+  at?: string;
+  /** In place of the instructions at `at`. */
+  instructions?: string;
+  /** In place of the model at `at` or, with no `at`, everywhere. */
+  model?: string | Model;
+  /**
+   * In place of the tool's result, or of the reply with which the agent answers: text, or data for an `ask` that has a
+   * schema. The agent's recorded tool calls and its checks stay.
+   */
+  output?: unknown;
+}
+
+/** A call of a tool that is not `readOnly`, which a fork has left out. */
+export interface WouldRun {
+  readonly name: string;
+  readonly args: unknown;
+  /** Whether the recorded run made this very call, whose result the fork went on with. If not, it got a stand-in. */
+  readonly recorded: boolean;
+}
+
+/** The key of the `run` option that makes a replay a fork. */
+export const FORK: unique symbol = Symbol('fork');
+
+declare module '../model/settings.js' {
+  interface RunSettings {
+    /** @internal */
+    [FORK]?: Fork;
+  }
+}
+
+/** Whether the change is for one call, or for a call as part of its agent's work. */
+export type Aim = 'call' | 'agent';
+
+const SPAN_ID = /^[0-9a-f]{16}$/;
+
+export const namesOf = ({ agent, role }: Caller): string[] => (agent && role ? [role, agent, `${agent}.${role}`] : []);
+
+function spanAt(at: string | undefined, recording: Recording): SpanPlace | undefined {
+  if (at === undefined || !SPAN_ID.test(at)) return undefined;
+  const { spans } = recording;
+  if (spans?.[at]) return spans[at];
+  const why = spans
+    ? 'is not that of a model call, a tool call, or an agent that made a model call, in the recorded run'
+    : 'means nothing to a fixture or a stored recording. Read the run from its trace, with loadRecording()';
+  throw new ConfigError('UNKNOWN_STEP', `The span id ${at} ${why}. \`at\` also takes the name of an agent or a tool.`);
+}
+
+const placesAround = (path: string): string[] => [`at ${path.replace(ITEM, '')}`, `by ${lastNameIn(path)}`, 'anywhere'];
+
+function modelsIn({ calls }: Recording): Map<string, string[]> {
+  const models = new Map<string, string[]>();
+  for (const { path, request, kind } of calls) {
+    const { model, operation } = fieldsOf(request);
+    if (kind !== 'model' || typeof model !== 'string') continue;
+    for (const place of placesAround(path).slice(0, operation === 'chat' ? undefined : 1)) {
+      const names = models.get(place) ?? [];
+      models.set(place, names);
+      names.push(model);
+    }
+  }
+  return models;
+}
+
+export class Fork {
+  /** Takes the fork's own recording. */
+  readonly store: RecordingStore = memoryRecordings();
+  readonly wouldRun: WouldRun[] = [];
+  /** The recorded calls that have answered. */
+  readonly served: RecordedCall[] = [];
+  /** Whether it has made a call that is not recorded, or ended without one that is. */
+  hasLeft = false;
+  /** What has kept a live call from its answer, and says nothing of the change. */
+  fault: unknown;
+  #wasReached = false;
+  readonly #span: SpanPlace | undefined;
+  /** The call of the agent that the span id has turned out to be. */
+  #step: Scope['step'];
+  readonly #begun = new Map<string, number>();
+  #models: Map<string, string[]> | undefined;
+
+  constructor(
+    readonly recording: Recording,
+    readonly change: Change,
+    /** The names of the budgets that it pays from. With none, it makes no live call. */
+    readonly budgets: readonly string[],
+    /** The model's name where neither the code nor the recording has one. */
+    private readonly defaultModel?: string,
+  ) {
+    this.#span = spanAt(change.at, recording);
+  }
+
+  get mayPay(): boolean {
+    return this.budgets.length > 0;
+  }
+
+  /** How many model calls have begun at `path` before this one. */
+  count(path: string): number {
+    const nth = this.#begun.get(path) ?? 0;
+    this.#begun.set(path, nth + 1);
+    return nth;
+  }
+
+  aimAtModel(call: Caller & { readonly scope: Scope }, path: string, nth: number): Aim | undefined {
+    const { at, model } = this.change;
+    const span = this.#span;
+    if (!span) return this.#reached(at === undefined ? model !== undefined : namesOf(call).includes(at), 'agent');
+    const first = parseKey(span.key);
+    const isFirst = first.kind === 'model' && first.path === path && span.nth === nth;
+    if (!span.isAgent) return this.#reached(isFirst, 'call');
+    if (isFirst) this.#step = call.scope.step;
+    return this.#reached(first.path === path && this.#step === call.scope.step, 'agent');
+  }
+
+  aimAtTool(asked: CallKey, tool: { readonly name: string; readonly readOnly?: boolean }): Aim | undefined {
+    const { at, instructions, model, output } = this.change;
+    const fits = output !== undefined || (tool.readOnly === true && (instructions ?? model) === undefined);
+    return this.#reached(fits && (this.#span ? this.#span.key === keyOf(asked) : tool.name === at), 'call');
+  }
+
+  #reached(isAimedAt: boolean, aim: Aim): Aim | undefined {
+    this.#wasReached ||= isAimedAt;
+    return isAimedAt ? aim : undefined;
+  }
+
+  /** A misspelt name must not pass for a change that was tried. */
+  checkReached(): void {
+    const { at } = this.change;
+    if (at === undefined || this.#wasReached) return;
+    const steps = this.recording.calls.filter(({ kind }) => kind === 'model' || kind === 'tool');
+    const names = [...new Set(steps.map(({ path }) => lastNameIn(path)))].filter(Boolean).join(', ');
+    throw new ConfigError(
+      'UNKNOWN_STEP',
+      `The fork changed nothing at ${JSON.stringify(at)}. The recorded run has: ${names || 'no calls'}. A tool that ` +
+        'is not readOnly never runs, so it takes only `output`, and an agent inside it is not reached. Nor is one on a ' +
+        'remote worker.',
+    );
+  }
+
+  /** The model that the recorded run asked there or, for a new call, nearest to it. */
+  modelAt(path: string, nth: number): string | undefined {
+    this.#models ??= modelsIn(this.recording);
+    const [there, inRole, anywhere] = placesAround(path).map((place) => this.#models?.get(place));
+    return there?.[nth] ?? inRole?.[0] ?? anywhere?.[0] ?? this.defaultModel;
+  }
+}
+
+/** Whether an agent worked inside a recorded tool call. */
+export function hasAgentIn({ path, hash }: CallKey, { calls }: Recording): boolean {
+  const start = `${path}(${hash}-`;
+  return calls.some(
+    (call) => call.kind === 'model' && call.path.startsWith(start) && call.path.includes('/', start.length),
+  );
+}
