@@ -12,7 +12,8 @@ import { ATTR } from '../telemetry/names.js';
 import type { OpenSpan } from '../telemetry/span.js';
 import { estimateUsage } from './estimate.js';
 import { withAllExtras } from './extras.js';
-import { costOf, type Rates, ratesOf } from './prices.js';
+import { costOf, type Rates } from './prices.js';
+import { ratesOfReply } from './served.js';
 import { noteResponse } from './unseen.js';
 
 const SUMMED = [
@@ -23,12 +24,6 @@ const SUMMED = [
   ['reasoningTokens', ATTR.reasoningTokens],
   ['usd', ATTR.usd],
 ] as const;
-
-export function ratesFor(call: ModelCall, model = billedModel(call)): Rates | undefined {
-  const { params } = call;
-  const [provider, baseURL] = [providerOf(call.model), call.model.baseURL ?? ''];
-  return ratesOf({ model, provider, baseURL, serviceTier: params?.service_tier });
-}
 
 /** A span covers a call's retries, so its usage is their sum. */
 function addToSpan(span: OpenSpan, event: UsageEvent): void {
@@ -43,6 +38,8 @@ function addToSpan(span: OpenSpan, event: UsageEvent): void {
 
 const isCount = (value: number): boolean => Number.isSafeInteger(value) && value >= 0;
 
+const isAmount = (usd: unknown): usd is number => Number.isFinite(usd) && (usd as number) >= 0;
+
 /** Some servers send zeros, or worse, where they have not counted. */
 function isCounted(usage: TokenCounts | undefined): usage is TokenCounts {
   if (usage === undefined || !isCount(usage.inputTokens) || !isCount(usage.outputTokens)) return false;
@@ -50,7 +47,7 @@ function isCounted(usage: TokenCounts | undefined): usage is TokenCounts {
 }
 
 interface Basis {
-  /** Those in force when the request was sent. */
+  /** Those of the request, when it was sent. */
   readonly rates: Rates | undefined;
   /** What a budget reserved, if one did. */
   readonly reserved?: TokenCounts;
@@ -65,15 +62,15 @@ export function charge(call: ModelCall, reply: Reply | undefined, basis: Basis):
     ? reported
     : withAllExtras(call, estimateUsage(call, reply, basis.reserved));
   const { inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens, reasoningTokens } = usage;
-  // A deployment's or an alias's name has no price, but the reply names the model behind it.
-  const rates = basis.rates ?? (reply?.model ? ratesFor(call, reply.model) : undefined);
+  const rates = reply ? ratesOfReply(call, reply, basis.rates) : basis.rates;
   const event: UsageEvent = {
     inputTokens,
     outputTokens,
     cacheReadTokens,
     cacheWriteTokens,
+    ...(usage.cacheWrite1hTokens ? { cacheWrite1hTokens: usage.cacheWrite1hTokens } : undefined),
     reasoningTokens,
-    usd: rates && costOf(rates, usage),
+    usd: isAmount(reply?.usd) ? reply.usd : rates && costOf(rates, usage),
     estimated: usage !== reported,
     model: billedModel(call),
     provider: providerOf(call.model),

@@ -7,13 +7,14 @@ import type { Reply } from '../model/model.js';
 import { aFunction } from '../model/options.js';
 import { currentScope, declareFields } from '../scope/scope.js';
 import type { UsageEvent } from '../scope/usage.js';
-import { charge, ratesFor } from './charge.js';
+import { charge } from './charge.js';
 import { BudgetExceededError, BudgetStoreError } from './errors.js';
 import { checkBudget, holdBudgets } from './hold.js';
 import { underBudgets } from './meter.js';
 import type { BudgetSetting, Price, SharedBudget } from './options.js';
 import { checkPrices } from './options.js';
 import { loadPrices } from './prices.js';
+import { ratesAsked } from './served.js';
 
 export interface BudgetSettings {
   /**
@@ -52,9 +53,9 @@ export interface BudgetSettings {
    * and any model under no budget, is then charged for what was seen: a token for each byte of a reply, or three for
    * each character of a broken stream and 64 more. Such charges are marked `estimated`.
    *
-   * **The one way past a limit** is a server that counts more than was reserved, as when a gateway adds a prompt or the
-   * output limit is ignored. The real count is charged, `onFault` is told, and for ten minutes such calls to that model
-   * through that client reserve as much.
+   * **The one way past a limit** is a server that bills more than was reserved: a gateway adds a prompt, the output
+   * limit is ignored, or a dearer model answers. The real cost is charged, and `onFault` is told. Later calls reserve at
+   * that model's price and, for ten minutes through that client, as many tokens.
    */
   budget?: BudgetSetting;
 }
@@ -66,8 +67,18 @@ export interface BudgetConfig {
    * the time of day, but not generated images or other hosted tools. A server that the library does not know is taken
    * for a gateway, and its models are priced as their makers sell them, except on Ollama.
    *
-   * An unknown price is `undefined`, never 0, and so is every total that includes it. Under a `usd` budget it throws
-   * `UNKNOWN_PRICE` before sending.
+   * **A call costs what its reply says.** The first of these that is known counts:
+   * 1. The cost that the server reports, as OpenRouter, xAI, Perplexity and LiteLLM do.
+   * 2. Your price for the model that the reply names, with or without its date. Then yours for the name that was asked.
+   * 3. The built-in price of the model that the reply names, then of the one that was asked for, at the reply's service
+   *    tier. A `:free` route costs 0.
+   *
+   * A budget reserves at the dearest model and tier that the request names, or that have served that name in this
+   * process. An Azure deployment or an OpenRouter model with no known price is reserved at $30 and $180 for a million
+   * tokens until a reply has named a model that has one, and a router such as `openrouter/auto` always is.
+   *
+   * An unknown price is `undefined`, never 0, and so is every total that includes it. Under a `usd` budget any other
+   * name with no price throws `UNKNOWN_PRICE` before sending.
    */
   prices?: Readonly<Record<string, Price>>;
   /**
@@ -124,7 +135,7 @@ export const budgets: Feature = {
   async model(call, next) {
     await loadPrices(billedModel(call));
     if (call.scope.budgets.length > 0) return underBudgets(call, next);
-    const rates = ratesFor(call);
+    const rates = ratesAsked(call);
     let reply: Reply | undefined;
     try {
       reply = await next(call);

@@ -3,19 +3,20 @@
 import { ModelError } from '../errors/errors.js';
 import type { ModelCall, NextModel } from '../model/call.js';
 import { forgetRequest } from '../model/call.js';
+import { refusedLimit } from '../model/limit-refusal.js';
 import type { Reply } from '../model/model.js';
 import { reportFault } from '../scope/faults.js';
 import type { UsageEvent } from '../scope/usage.js';
 import { ATTR, EVENT } from '../telemetry/names.js';
 import { fieldsOf, listOf } from '../values/json.js';
 import { formatAmount } from '../values/text.js';
-import { charge, ratesFor } from './charge.js';
+import { charge } from './charge.js';
 import { countedBound, inputBound } from './estimate.js';
-import { refusedLimit } from './limit-refusal.js';
 import { type CallNeed, limitedTo, limitOf, needOf } from './need.js';
 import { refuseTruncated } from './refusal.js';
 import { type Grant, LEAST_SHARE, reserve } from './reserve.js';
 import { settle } from './room.js';
+import { ratesAsked } from './served.js';
 import { NOTHING, toNanoUsd } from './store.js';
 import { hasEffects, learnSurplus, surplusOf } from './unseen.js';
 
@@ -23,6 +24,15 @@ import { hasEffects, learnSurplus, surplusOf } from './unseen.js';
 const NEAR_LIMIT = 0.9;
 /** Others stop a few tokens past it. */
 const PAST_LIMIT_TOKENS = 16;
+
+function checkPrice(grant: Grant<CallNeed>, { usd = 0, model }: UsageEvent): void {
+  const reserved = grant.need.at(grant).nanoUsd;
+  if (!grant.need.priced || toNanoUsd(usd) <= reserved) return;
+  const message =
+    `A call to "${model}" cost ${formatAmount(usd, 'usd')}, where ${formatAmount(reserved / 1e9, 'usd')} was reserved. ` +
+    'Another model or tier served it, or a gateway charges more. Set its highest price in configure({ prices }).';
+  reportFault(new Error(message), 'budget overrun');
+}
 
 /** The one way past a limit is a server that counts more than was reserved. It is learnt from, and said out loud. */
 function checkOverrun(call: ModelCall, grant: Grant<CallNeed>, roughBound: number, event: UsageEvent): void {
@@ -32,7 +42,10 @@ function checkOverrun(call: ModelCall, grant: Grant<CallNeed>, roughBound: numbe
   if (event.inputTokens > roughBound) learnSurplus(call, { input: event.inputTokens });
   else if (event.inputTokens > need.bound) learnSurplus(call, { miscounted: true });
   if (event.outputTokens > outputTokens + PAST_LIMIT_TOKENS) learnSurplus(call, { output: event.outputTokens });
-  if (event.inputTokens + event.outputTokens <= inputTokens + outputTokens) return;
+  if (event.inputTokens + event.outputTokens <= inputTokens + outputTokens) {
+    checkPrice(grant, event);
+    return;
+  }
   const message =
     `The server counted ${event.inputTokens} input and ${event.outputTokens} output tokens for a call to ` +
     `"${event.model}", where ${inputTokens + outputTokens} in all were reserved. It adds input of its own or ignores ` +
@@ -54,13 +67,14 @@ async function spend(
   const { span, progress } = call;
   const { need } = grant;
   let limit = limitOf(call, grant);
+  const rates = ratesAsked(call);
   let reply: Reply | undefined;
   try {
     reply = await next(limitedTo(call, limit, grant)).catch((error) => {
       const refusal = need.open && limit && !progress.billable ? refusedLimit(error, limit) : undefined;
       if (!refusal || !(refusal.aboveMaximum || (need.shares && grant.maxTokens > LEAST_SHARE))) throw error;
-      // A model that cannot write as much as was reserved needs no limit.
-      limit = refusal.aboveMaximum ? undefined : LEAST_SHARE;
+      // A model that cannot write as much as was reserved needs no limit, unless it says what would fit.
+      limit = refusal.aboveMaximum ? refusal.fitting : LEAST_SHARE;
       const name = limit ? 'lower_token_limit' : 'no_token_limit';
       span.event(EVENT.requestAdapted, { [ATTR.adaptation]: name });
       if (refusal.maxOutput) call.model.wire?.learnMaxOutput(call, refusal.maxOutput);
@@ -74,9 +88,10 @@ async function spend(
   } finally {
     if (limit) span.set({ [ATTR.maxTokens]: limit });
     const reserved = need.tokensAt({ ...grant, maxTokens: limit ?? grant.maxTokens });
-    const event = charge(call, reply, { rates: need.rates, reserved });
+    const event = charge(call, reply, { rates, reserved });
     if (event && !event.estimated) checkOverrun(call, grant, roughBound, event);
-    const cost = event && { tokens: event.inputTokens + event.outputTokens, nanoUsd: toNanoUsd(event.usd ?? 0) };
+    // A cost that stays unknown still takes its room, at the rates that were reserved.
+    const cost = event && { ...need.mostFor(event), ...(event.usd !== undefined && { nanoUsd: toNanoUsd(event.usd) }) };
     await settle(grant.holds, cost ?? NOTHING, span);
   }
 }
@@ -90,10 +105,13 @@ function isCutAt(limit: number, { finishReason, raw, usage }: Reply): boolean {
   return !usage?.outputTokens || usage.outputTokens >= limit * NEAR_LIMIT;
 }
 
+const canAskAgain = (call: ModelCall): boolean =>
+  (!call.progress.delivered || call.takeBack !== undefined) && !hasEffects(call);
+
 /** Makes a call whose reply was cut off ready to be sent again, or throws where it cannot be. */
 function startOver(call: ModelCall, limit: number): void {
   const { progress, takeBack, model } = call;
-  if ((progress.delivered && !takeBack) || hasEffects(call)) {
+  if (!canAskAgain(call)) {
     throw new ModelError(
       'TRUNCATED',
       `The reply of "${model.name}" was cut off at ${formatAmount(limit, 'tokens')}, its share of the budget's ` +
@@ -112,15 +130,18 @@ export async function underBudgets(call: ModelCall, next: NextModel): Promise<Re
   let cutAt: number | undefined;
   const needNow = async (counted: boolean): Promise<CallNeed> => {
     if (counted && !surplusOf(call).miscounted) counting ??= countedBound(call);
-    return needOf(call, Math.min(roughBound, (await counting) ?? roughBound), ratesFor(call), cutAt);
+    return needOf(call, Math.min(roughBound, (await counting) ?? roughBound), cutAt);
   };
   // The second round takes all the room that is left, so it is the last.
   for (;;) {
     const grant = await reserve(needNow, call.span);
     const { reply, limit } = await spend(call, next, grant, roughBound);
     if (limit === undefined || !isCutAt(limit, reply)) return reply;
-    if (grant.cutBy) return refuseTruncated(grant.cutBy, limit, call.span);
-    if (!grant.need.shares) return reply;
+    // The reply may have shown that the model is cheaper than was reckoned with, which leaves room for more.
+    const mayFit =
+      grant.need.provisional && grant.cutBy?.[0].unit === 'usd' && cutAt === undefined && canAskAgain(call);
+    if (grant.cutBy && !mayFit) return refuseTruncated(grant.cutBy, limit, call.span);
+    if (!grant.cutBy && !grant.need.shares) return reply;
     startOver(call, limit);
     cutAt = limit;
   }

@@ -7,8 +7,9 @@ import { LIMIT_PARAMS } from '../model/model.js';
 import type { TokenCounts } from '../scope/usage.js';
 import { formatAmount } from '../values/text.js';
 import { extrasOf } from './extras.js';
-import { mostCostOf, type Rates } from './prices.js';
+import { mostCostOf } from './prices.js';
 import type { Grant, Need, Size } from './reserve.js';
+import { type Reckoning, reckoningFor } from './served.js';
 import { type BudgetAmount, toNanoUsd } from './store.js';
 import { hasEffects, type Unseen, unseenOf } from './unseen.js';
 
@@ -16,16 +17,18 @@ import { hasEffects, type Unseen, unseenOf } from './unseen.js';
 const UNKNOWN_MAXIMUM = { first: 128_000, again: 1_000_000 };
 /** The Responses API refuses a lower limit. */
 const MIN_RESPONSES_TOKENS = 16;
+const UNTOLD = ', at the highest prices, since no reply has named the model yet and `prices` has none for it';
 
-export interface CallNeed extends Need {
+export interface CallNeed extends Need, Pick<Reckoning, 'provisional'> {
   readonly traits: Traits;
-  readonly rates: Rates | undefined;
   /** The tokens of what the request shows. */
   readonly bound: number;
   readonly unseen: Unseen;
   /** Whether the caller set no output limit, so that any limit is the budget's. */
   readonly open: boolean;
   readonly tokensAt: (size: Size) => TokenCounts;
+  /** The most that so many tokens can cost. */
+  readonly mostFor: (counts: TokenCounts) => BudgetAmount;
 }
 
 function ownLimit({ operation, maxTokens, params }: ModelCall): number | undefined {
@@ -43,7 +46,8 @@ function explain(cost: string, { output }: Unseen, cutAt: number | undefined): s
 }
 
 /** `cutAt` is the limit at which the call's share of the room has cut off an earlier reply. */
-export function needOf(call: ModelCall, bound: number, rates: Rates | undefined, cutAt?: number): CallNeed {
+export function needOf(call: ModelCall, bound: number, cutAt?: number): CallNeed {
+  const { rates, provisional } = reckoningFor(call);
   const { model, params } = call;
   const traits = traitsOf(call);
   const unseen = unseenOf(call, traits);
@@ -56,27 +60,27 @@ export function needOf(call: ModelCall, bound: number, rates: Rates | undefined,
     inputTokens: bound + unseen.input + (unseen.cap ? 0 : size.spareTokens),
     outputTokens: (size.maxTokens + unseen.output + (unseen.cap ? size.spareTokens : 0)) * choices,
   });
-  const at = (size: Size): BudgetAmount => {
-    const { inputTokens, outputTokens } = tokensAt(size);
-    const nanoUsd = rates ? toNanoUsd(mostCostOf(rates, inputTokens, outputTokens, extras)) : 0;
-    return { tokens: inputTokens + outputTokens, nanoUsd };
+  const mostFor = ({ inputTokens, outputTokens }: TokenCounts): BudgetAmount => {
+    const usd = rates.reduce((most, one) => Math.max(most, mostCostOf(one, inputTokens, outputTokens, extras)), 0);
+    return { tokens: inputTokens + outputTokens, nanoUsd: toNanoUsd(usd) };
   };
   return {
     model: model.name,
-    priced: rates !== undefined,
+    priced: rates.length > 0,
     maxTokens,
     minTokens: Math.min(maxTokens, least),
     spareTokens: unseen.spareTokens,
     shares: own === undefined && cutAt === undefined,
     once: hasEffects(call) || (Boolean(call.onText ?? call.outlet) && !call.takeBack),
-    at,
-    explain: (cost) => explain(cost, unseen, cutAt),
+    at: (size) => mostFor(tokensAt(size)),
+    explain: (cost, unit) => explain(cost, unseen, cutAt) + (provisional && unit === 'usd' ? UNTOLD : ''),
     traits,
-    rates,
+    provisional,
     bound,
     unseen,
     open: own === undefined,
     tokensAt,
+    mostFor,
   };
 }
 

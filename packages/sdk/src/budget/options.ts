@@ -59,6 +59,8 @@ export interface Price {
   cacheRead?: number;
   /** Input written to the provider's prompt cache. Default: `input`. */
   cacheWrite?: number;
+  /** The same where it is kept for an hour. Default: `cacheWrite`. */
+  cacheWrite1h?: number;
   /** Output spent on reasoning. Default: `output`. */
   reasoning?: number;
 }
@@ -70,7 +72,7 @@ export function checkPrices(prices: Readonly<Record<string, Price>> | undefined,
   }
   for (const [model, price] of Object.entries(prices)) {
     const option = `prices["${model}"]`;
-    expectKnown(owner, price, ['input', 'output', 'cacheRead', 'cacheWrite', 'reasoning'], option);
+    expectKnown(owner, price, ['input', 'output', 'cacheRead', 'cacheWrite', 'cacheWrite1h', 'reasoning'], option);
     for (const key of ['input', 'output'] as const) {
       if (price[key] === undefined) throw invalid(owner, `${option}.${key}`, 'dollars for a million tokens', undefined);
     }

@@ -47,27 +47,43 @@ export async function loadPrices(model: string): Promise<void> {
   await loading;
 }
 
-function override(model: string): Price | undefined {
+export function override(model: string): Price | undefined {
   const { prices } = config();
   return prices && Object.hasOwn(prices, model) ? prices[model] : undefined;
 }
 
+const FREE: Rates = { input: 0, output: 0 };
+const FREE_ROUTE = /:free$|^openrouter\/free$/;
+/** What a gateway puts before the name of a model that only its maker sells, as in `azure/gpt-5`. */
+const ROUTE = /^.*\/(?=gpt-\d|o\d|claude-|gemini-|grok-)/;
+
+/** The library's id for who bills a call. A `Model` that gives no address is known by its provider's name. */
+export function sellerOf({ provider, baseURL }: Pick<PriceQuery, 'provider' | 'baseURL'>): string | undefined {
+  if (baseURL) return library?.findProvider({ providerApiUrl: baseURL })?.id;
+  return library?.findProvider({ providerId: provider.split('.')[0] })?.id;
+}
+
 function lookUp(prices: typeof Library, query: PriceQuery, timestamp: Date): Rates | undefined {
-  const { model, provider, baseURL, serviceTier } = query;
+  const { provider, serviceTier } = query;
+  const seller = sellerOf(query);
+  // Ollama serves open weights under the names that their makers sell.
+  if (!seller && provider === 'ollama') return undefined;
+  if (FREE_ROUTE.test(query.model)) return FREE;
+  const model = seller ? query.model : query.model.replace(ROUTE, '');
   const priceContext = typeof serviceTier === 'string' ? { service_tier: serviceTier } : undefined;
   const find = (providerId?: string): Library.ModelPrice | undefined =>
     prices.calcPrice({ input_tokens: 0 }, model, { providerId, timestamp, priceContext })?.model_price;
-  const seller = prices.findProvider({ providerApiUrl: baseURL });
-  // Ollama serves open weights under the names that their makers sell.
-  if (!seller && provider === 'ollama') return undefined;
   // A server that the library does not know is taken for a gateway to the model's maker.
-  const found = seller ? find(seller.id) : (find() ?? find('openai'));
+  const found = seller ? find(seller) : (find() ?? find('openai'));
+  // What one seller gives away, another may charge for.
+  if (seller && found && Object.keys(found).length === 0) return FREE;
   if (found?.input_mtok === undefined) return undefined;
   return {
     input: found.input_mtok,
     output: found.output_mtok ?? 0,
     cacheRead: found.cache_read_mtok,
     cacheWrite: found.cache_write_mtok,
+    cacheWrite1h: found.cache_write_1h_mtok,
     reasoning: found.output_reasoning_mtok,
     audioInput: found.input_audio_mtok,
     audioOutput: found.output_audio_mtok,
@@ -100,11 +116,12 @@ function rateAt(rate: Rate, inputTokens: number): number {
 
 export function costOf(rates: Rates, usage: Billed): number {
   const { input, output, cacheRead = input, cacheWrite = input, reasoning = output, requestUsd = 0 } = rates;
-  const { audioInput = input, audioOutput = output, searchUsd = 0 } = rates;
+  const { audioInput = input, audioOutput = output, searchUsd = 0, cacheWrite1h = cacheWrite } = rates;
   const { inputTokens, outputTokens, searches = 0 } = usage;
   // A part is never more than its whole, whatever a server says.
   const read = Math.min(usage.cacheReadTokens ?? 0, inputTokens);
   const written = Math.min(usage.cacheWriteTokens ?? 0, inputTokens - read);
+  const kept = Math.min(usage.cacheWrite1hTokens ?? 0, written);
   const thought = Math.min(usage.reasoningTokens ?? 0, outputTokens);
   const heard = Math.min(usage.audioInputTokens ?? 0, inputTokens - read - written);
   const spoken = Math.min(usage.audioOutputTokens ?? 0, outputTokens - thought);
@@ -112,7 +129,8 @@ export function costOf(rates: Rates, usage: Billed): number {
     (inputTokens - read - written - heard) * rateAt(input, inputTokens) +
     heard * rateAt(audioInput, inputTokens) +
     read * rateAt(cacheRead, inputTokens) +
-    written * rateAt(cacheWrite, inputTokens) +
+    (written - kept) * rateAt(cacheWrite, inputTokens) +
+    kept * rateAt(cacheWrite1h, inputTokens) +
     (outputTokens - thought - spoken) * rateAt(output, inputTokens) +
     spoken * rateAt(audioOutput, inputTokens) +
     thought * rateAt(reasoning, inputTokens);
@@ -139,6 +157,7 @@ export function mostCostOf(rates: Rates, inputTokens: number, outputTokens: numb
     top(rates.input),
     top(rates.cacheRead),
     top(rates.cacheWrite),
+    top(rates.cacheWrite1h),
     extras.hears ? top(rates.audioInput) : 0,
   );
   const output = Math.max(top(rates.output), top(rates.reasoning), extras.speaks ? top(rates.audioOutput) : 0);

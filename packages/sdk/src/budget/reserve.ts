@@ -4,6 +4,7 @@ import { ConfigError } from '../errors/errors.js';
 import { throwIfAborted } from '../scope/signals.js';
 import type { OpenSpan } from '../telemetry/span.js';
 import { formatAmount } from '../values/text.js';
+import type { BudgetUnit } from './options.js';
 import { refuse, type Shortage } from './refusal.js';
 import { type Hold, hold, type Room, roomsOf } from './room.js';
 import { type BudgetAmount, NOTHING } from './store.js';
@@ -35,7 +36,7 @@ export interface Need extends Size {
   /** The cost at a size. It never falls as the size grows. */
   readonly at: (size: Size) => BudgetAmount;
   /** Ends the sentence of a refusal, given the least cost. */
-  readonly explain: (cost: string) => string;
+  readonly explain: (cost: string, unit: BudgetUnit) => string;
 }
 
 export interface Grant<N extends Need> extends Size {
@@ -98,7 +99,7 @@ function refuseCall(need: Need, least: BudgetAmount, shortage: Shortage, span: O
     ({ line, unit }) => !line.terms.shared || least[FIELD[unit]] <= (line.account.limit[FIELD[unit]] as number),
   );
   const [{ unit }] = shortage;
-  return refuse(shortage, exhausted, need.explain(formatAmount(inUnit(least[FIELD[unit]], unit), unit)), span);
+  return refuse(shortage, exhausted, need.explain(formatAmount(inUnit(least[FIELD[unit]], unit), unit), unit), span);
 }
 
 /** A grant; or the account to wait for; or `'count'`, where a rough need would be cut or refused. */

@@ -6,12 +6,22 @@ import type { Reply, Traits } from '../model/model.js';
 import { shared } from '../scope/shared.js';
 import type { TokenCounts } from '../scope/usage.js';
 import { setBounded } from '../values/bounded-map.js';
-import { fieldsOf, listOf, stringOf } from '../values/json.js';
+import { type Fields, fieldsOf, listOf, stringOf } from '../values/json.js';
 
 /** Kept free, as far as there is room, for input that the server adds and whose size nothing tells. */
 const ADDED_INPUT_TOKENS = 100_000;
 /** With any of these in a request, the server adds input. */
-const ADDS_INPUT = ['conversation', 'prompt', 'web_search_options', 'search_parameters', 'enable_search', 'plugins'];
+const ADDS_INPUT = [
+  'conversation',
+  'prompt',
+  'web_search_options',
+  'search_parameters',
+  'enable_search',
+  'plugins',
+  'cachedContent',
+  'mcp_servers',
+  'container',
+];
 /** A surplus is forgotten after this, so that one odd request cannot shut a small budget for good. */
 const SURPLUS_MS = 10 * 60_000;
 
@@ -31,14 +41,19 @@ const memory = shared('unseen tokens', () => ({
   responses: new Map<string, number>(),
 }));
 
+/** Anthropic's and Gemini's have no `type`. */
+const isCallersTool = ({ type, name, functionDeclarations }: Fields): boolean =>
+  type ? type === 'function' || type === 'custom' : Boolean(name ?? functionDeclarations);
+
 function addsInput({ params }: ModelCall): boolean {
-  const hasHostedTool = listOf(params?.tools).some(({ type }) => type !== 'function' && type !== 'custom');
-  return hasHostedTool || ADDS_INPUT.some((name) => params?.[name]);
+  return !listOf(params?.tools).every(isCallersTool) || ADDS_INPUT.some((name) => params?.[name]);
 }
 
 /** Whether a request changes something on the server's side, so that sending it twice would do that twice. */
 export function hasEffects({ params }: ModelCall): boolean {
-  return Boolean(params?.conversation) || listOf(params?.tools).some(({ type }) => type === 'mcp');
+  return (
+    Boolean(params?.conversation || params?.mcp_servers) || listOf(params?.tools).some(({ type }) => type === 'mcp')
+  );
 }
 
 const surplusKey = (call: ModelCall): string => `${addsInput(call)} ${call.model.name}`;

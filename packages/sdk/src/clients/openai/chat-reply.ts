@@ -3,7 +3,7 @@ import { type Fields, fieldsOf, isFields, listOf, stringOf } from '../../values/
 import type { Message } from '../../values/message.js';
 import { Answer } from './answer.js';
 import { ReplyFault } from './failure.js';
-import { type ReaderContext, type ReplyReader, textOf, usageOf } from './reader.js';
+import { type Bill, billIn, type ReaderContext, type ReplyReader, textOf, usageOf } from './reader.js';
 import { ToolCalls } from './tool-calls.js';
 
 const CUT_SHORT = /length|max_(output_)?tokens|context_window/;
@@ -39,14 +39,17 @@ function addDetails(blocks: Fields[], pieces: readonly Fields[]): Fields[] {
 
 /** Reads Chat Completions. */
 export class ChatReader implements ReplyReader {
+  fingerprint = '';
   readonly #answer: Answer;
   /** The provider's own fields of the turn. */
   #extra: Map<string, unknown> | undefined;
   #toolCalls: ToolCalls | undefined;
+  #hasContent = false;
   #refusal = '';
   #finish = '';
   #id = '';
   #model = '';
+  readonly #bill: Bill = {};
 
   constructor(private readonly context: ReaderContext) {
     this.#answer = new Answer(context);
@@ -74,7 +77,11 @@ export class ChatReader implements ReplyReader {
     if (!this.finished) throw ReplyFault.cut();
     const text = this.#answer.end();
     const { calls = [], sentBack } = this.#toolCalls?.end() ?? {};
-    const message: Fields = { role: 'assistant', content: this.#answer.raw };
+    // Servers differ on whether a turn with only tool calls has `null` or no text, and take back what they gave.
+    const message: Fields = {
+      role: 'assistant',
+      content: this.#hasContent || calls.length === 0 ? this.#answer.raw : null,
+    };
     for (const [key, value] of this.#extra ?? []) message[key] = value;
     if (calls.length > 0) message.tool_calls = sentBack;
     return {
@@ -85,18 +92,23 @@ export class ChatReader implements ReplyReader {
       usage: this.context.progress.usage,
       id: this.#id || undefined,
       model: this.#model || undefined,
+      ...this.#bill,
     };
   }
 
   #choiceOf(body: unknown): Fields | undefined {
-    const { id, model, usage, choices, error, object, x_groq } = fieldsOf(Array.isArray(body) ? body[0] : body);
+    const fields = fieldsOf(Array.isArray(body) ? body[0] : body);
+    const { id, model, usage, choices, error, object, x_groq } = fields;
     const choice = listOf(choices).find(({ index }) => !index);
     const counts = usageOf(usage ?? choice?.usage ?? fieldsOf(x_groq).usage);
     if (counts) this.context.progress.usage = counts;
     if (error || object === 'error') throw ReplyFault.reported(body);
     if (choice?.error) throw ReplyFault.reported(choice);
     this.#id ||= stringOf(id);
-    this.#model ||= stringOf(model);
+    // A router may begin a stream under the name that was asked for.
+    this.#model = stringOf(model) || this.#model;
+    this.fingerprint ||= stringOf(fields.system_fingerprint);
+    Object.assign(this.#bill, billIn(fields));
     return choice;
   }
 
@@ -114,6 +126,7 @@ export class ChatReader implements ReplyReader {
         this.#extra.set(key, addDetails(Array.isArray(before) ? before : [], listOf(value)));
       } else this.#extra.set(key, value);
     }
+    this.#hasContent ||= turn.content !== undefined && turn.content !== null;
     this.#answer.add(textOf(turn.content));
     this.#refusal += stringOf(turn.refusal);
     progress.received += stringOf(turn.refusal).length;

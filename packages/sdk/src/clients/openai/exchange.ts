@@ -8,7 +8,7 @@ import { MAX_REPLY_LENGTH } from '../../values/loose-json.js';
 import { BodyParser } from './body.js';
 import { keysOf } from './client.js';
 import { ReplyFault, toModelError } from './failure.js';
-import type { ReplyReader } from './reader.js';
+import { billInHeaders, type ReplyReader } from './reader.js';
 import { bytesOf, type Connection, send } from './send.js';
 import type { WireCall } from './wire-call.js';
 
@@ -34,6 +34,7 @@ class Exchange implements Connection {
   #closers: (() => void)[] = [];
   #timer: NodeJS.Timeout | undefined;
   #unlink: (() => void) | undefined;
+  #headers: Headers | undefined;
 
   constructor(
     private readonly call: WireCall,
@@ -93,6 +94,7 @@ class Exchange implements Connection {
 
   async #receive(response: Response): Promise<void> {
     try {
+      this.#headers = response.headers;
       const bytes = bytesOf(response);
       // A body that has failed fails again here.
       this.onClose(() => void bytes.cancel().catch(() => {}));
@@ -125,7 +127,7 @@ class Exchange implements Connection {
   #succeed(): void {
     if (!this.#settle()) return;
     try {
-      this.resolve(withoutKeys(this.reader.reply(), this.call));
+      this.resolve(withoutKeys({ ...billInHeaders(this.#headers), ...this.reader.reply() }, this.call));
     } catch (error) {
       this.reject(toModelError(error, this.call));
     }

@@ -2,7 +2,7 @@
 
 import type { Reply } from '../../model/model.js';
 import type { Billed } from '../../scope/usage.js';
-import { fieldsOf, isFields, listOf, stringOf } from '../../values/json.js';
+import { type Fields, fieldsOf, isFields, listOf, stringOf } from '../../values/json.js';
 import type { Dialect } from './providers.js';
 import type { WireCall } from './wire-call.js';
 
@@ -13,6 +13,8 @@ export const RESPONSE_ITEMS = 'response_items';
 export interface ReplyReader {
   /** Whether the server has said that the reply is over. Usage may still follow. */
   readonly finished: boolean;
+  /** The `system_fingerprint`, where the format has one. */
+  readonly fingerprint?: string;
   whole(response: unknown): void;
   chunk(chunk: unknown): void;
   reply(): Reply;
@@ -31,19 +33,34 @@ export function textOf(content: unknown): string {
 const count = (value: unknown): number | undefined =>
   Number.isSafeInteger(value) && (value as number) >= 0 ? (value as number) : undefined;
 
+/** The cache's share of the input. A gateway may give one count under several names. */
+function cachedIn(usage: Fields, details: Fields): [read: number, written: number, forAnHour: number] {
+  const highest = (...counts: unknown[]): number => Math.max(...counts.map((one) => count(one) ?? 0));
+  const lifetimes = fieldsOf(usage.cache_creation ?? details.cache_creation ?? details.cache_creation_token_details);
+  const { cached_tokens, cache_write_tokens, cache_creation_tokens, cache_creation_input_tokens } = details;
+  return [
+    highest(cached_tokens, usage.prompt_cache_hit_tokens, usage.cache_read_input_tokens, usage.cached_tokens),
+    highest(cache_write_tokens, cache_creation_tokens, cache_creation_input_tokens, usage.cache_creation_input_tokens),
+    highest(lifetimes.ephemeral_1h_input_tokens),
+  ];
+}
+
 /** The `usage` of a chat completion, a response or an embedding. All zeros count as none: some servers send that. */
 export function usageOf(usage: unknown, searches = 0): Billed | undefined {
   if (!isFields(usage)) return undefined;
-  const inputTokens = count(usage.prompt_tokens ?? usage.input_tokens) ?? 0;
+  const input = fieldsOf(usage.prompt_tokens_details ?? usage.input_tokens_details);
+  const [cacheReadTokens, cacheWriteTokens, cacheWrite1hTokens] = cachedIn(usage, input);
+  let inputTokens = count(usage.prompt_tokens ?? usage.input_tokens) ?? 0;
+  // Some gateways pass on Anthropic's count, which leaves the cache out, or add only its reads.
+  if (inputTokens < cacheReadTokens && 'cache_read_input_tokens' in usage)
+    inputTokens += cacheReadTokens + cacheWriteTokens;
+  else if (inputTokens < cacheReadTokens + cacheWriteTokens) inputTokens += cacheWriteTokens;
   // Gemini counts its thinking in the total alone.
   const outputTokens = Math.max(
     count(usage.completion_tokens ?? usage.output_tokens) ?? 0,
     (count(usage.total_tokens) ?? 0) - inputTokens,
   );
   if (inputTokens + outputTokens === 0) return undefined;
-  const input = fieldsOf(usage.prompt_tokens_details ?? usage.input_tokens_details);
-  const cacheReadTokens = count(usage.prompt_cache_hit_tokens ?? input.cached_tokens);
-  const cacheWriteTokens = count(input.cache_write_tokens);
   const output = fieldsOf(usage.completion_tokens_details ?? usage.output_tokens_details);
   const reasoningTokens = count(output.reasoning_tokens);
   const [audioInputTokens, audioOutputTokens] = [count(input.audio_tokens), count(output.audio_tokens)];
@@ -52,9 +69,40 @@ export function usageOf(usage: unknown, searches = 0): Billed | undefined {
     outputTokens,
     ...(cacheReadTokens ? { cacheReadTokens } : undefined),
     ...(cacheWriteTokens ? { cacheWriteTokens } : undefined),
+    ...(cacheWrite1hTokens ? { cacheWrite1hTokens } : undefined),
     ...(reasoningTokens ? { reasoningTokens } : undefined),
     ...(audioInputTokens ? { audioInputTokens } : undefined),
     ...(audioOutputTokens ? { audioOutputTokens } : undefined),
     ...(searches ? { searches } : undefined),
   };
+}
+
+const amount = (value: unknown): number | undefined =>
+  Number.isFinite(value) && (value as number) >= 0 ? (value as number) : undefined;
+
+const XAI_TICKS_PER_USD = 1e10;
+
+function usdIn({ cost, cost_details, is_byok, cost_in_usd_ticks }: Fields): number | undefined {
+  const ticks = amount(cost_in_usd_ticks);
+  if (ticks !== undefined) return ticks / XAI_TICKS_PER_USD;
+  const usd = amount(fieldsOf(cost).total_cost ?? cost);
+  if (!is_byok) return usd;
+  // With the user's own key, OpenRouter's `cost` is only its fee.
+  const upstream = amount(fieldsOf(cost_details).upstream_inference_cost);
+  return upstream === undefined ? undefined : upstream + (usd ?? 0);
+}
+
+export type Bill = Pick<Reply, 'serviceTier' | 'usd'>;
+
+/** What a body or a chunk says of its price, with no field for what it does not say. */
+export function billIn({ service_tier, usage }: Fields): Bill {
+  const usd = usdIn(fieldsOf(usage));
+  const serviceTier = stringOf(service_tier);
+  return { ...(serviceTier ? { serviceTier } : undefined), ...(usd === undefined ? undefined : { usd }) };
+}
+
+/** LiteLLM gives the cost in a header. It says 0 for a stream, and where it knows no price. */
+export function billInHeaders(headers: Headers | undefined): Bill {
+  const usd = amount(Number(headers?.get?.('x-litellm-response-cost')));
+  return usd ? { usd } : {};
 }

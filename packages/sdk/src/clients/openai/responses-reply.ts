@@ -3,7 +3,7 @@ import { type Fields, fieldsOf, listOf, stringOf } from '../../values/json.js';
 import type { Message } from '../../values/message.js';
 import { Answer } from './answer.js';
 import { ReplyFault } from './failure.js';
-import { RESPONSE_ITEMS, type ReaderContext, type ReplyReader, textOf, usageOf } from './reader.js';
+import { billIn, RESPONSE_ITEMS, type ReaderContext, type ReplyReader, textOf, usageOf } from './reader.js';
 import { ToolCalls } from './tool-calls.js';
 
 const LAST_EVENTS = new Set(['response.completed', 'response.incomplete', 'response.failed']);
@@ -78,6 +78,7 @@ export class ResponsesReader implements ReplyReader {
       usage: this.context.progress.usage,
       id: stringOf(response.id) || undefined,
       model: stringOf(response.model) || undefined,
+      ...billIn(response),
     };
   }
 }

@@ -1,4 +1,4 @@
-// Reads a refusal of an output limit that a budget chose, and the caller did not.
+// Reads a refusal of a request's output limit.
 import { ModelError } from '../errors/errors.js';
 
 export interface LimitRefusal {
@@ -6,6 +6,8 @@ export interface LimitRefusal {
   readonly aboveMaximum: boolean;
   /** The most that the model can write, where the server says. */
   readonly maxOutput: number | undefined;
+  /** What the prompt leaves of the context, where the server gives both exactly. */
+  readonly fitting: number | undefined;
 }
 
 const REFUSALS = ['BAD_REQUEST', 'CONTEXT_TOO_LONG', 'QUOTA_EXCEEDED'];
@@ -13,6 +15,11 @@ const NAMES_LIMIT = /max.?(completion.|output.?|new.)?tokens/;
 const TOO_HIGH = /too (large|high|big)|at most|less than or equal|range|not be greater|maximum (allowed|value)|<=/;
 const STATES_MAXIMUM =
   /(?:at most|less than or equal to|\[1,|\d >|context length is|max_model_len\D{1,20}) ?`?(\d{3,})\b(?!,\d)/;
+const CONTEXT = /(?:context length is|\+ \d+ >|must be <=) (\d+)/;
+const INPUT = /(?<!at least |\d)(\d+)(?: in the messages| `?inputs?`? tokens| \+ \d+ >)/;
+const TOTAL = /requested (?:about |a total of )?(\d+) tokens \(/;
+
+const figure = (pattern: RegExp, words: string): number => Number(pattern.exec(words)?.[1]);
 
 /** Nothing for a failure that has nothing to do with the limit. */
 export function refusedLimit(error: unknown, limit: number): LimitRefusal | undefined {
@@ -23,6 +30,10 @@ export function refusedLimit(error: unknown, limit: number): LimitRefusal | unde
   // A 413 is about the size of one request, or about tokens a minute.
   const ofModel = error.code !== 'QUOTA_EXCEEDED' && error.status !== 413;
   const aboveMaximum = ofModel && (error.code === 'CONTEXT_TOO_LONG' || TOO_HIGH.test(words));
-  const stated = Number(STATES_MAXIMUM.exec(words)?.[1]);
-  return { aboveMaximum, maxOutput: aboveMaximum && stated < limit ? stated : undefined };
+  // The total also has the tools, which the count of the messages may leave out.
+  const room = figure(CONTEXT, words) - (figure(TOTAL, words) - limit || figure(INPUT, words));
+  if (room <= 0) return undefined;
+  const stated = figure(STATES_MAXIMUM, words);
+  const maxOutput = aboveMaximum && stated <= limit ? stated : undefined;
+  return { aboveMaximum, maxOutput, fitting: aboveMaximum && room < limit ? room : undefined };
 }
