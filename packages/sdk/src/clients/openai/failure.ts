@@ -5,9 +5,10 @@ import { ModelError } from '../../errors/errors.js';
 import { messageOf } from '../../errors/message.js';
 import { scrub } from '../../telemetry/secrets.js';
 import { addressOf } from '../../values/address.js';
-import { type Fields, fieldsOf, stringOf } from '../../values/json.js';
+import { fieldsOf, stringOf } from '../../values/json.js';
 import { shorten, toText } from '../../values/text.js';
 import { keysOf } from './client.js';
+import { type Report, readReport } from './report.js';
 import { notesOn } from './send.js';
 import type { WireCall } from './wire-call.js';
 
@@ -31,18 +32,24 @@ const FAILURES = {
     'found the request too long',
     'Shorten the prompt or the tool results, or lower maxTokens.',
   ],
+  PROMPT_CUT: [
+    false,
+    'dropped a part of the prompt to fit its context, so its reply is not used',
+    "Raise OLLAMA_CONTEXT_LENGTH or the model's num_ctx, or shorten the prompt.",
+  ],
   FILTERED: [false, 'blocked the request with its content filter', 'Reword the prompt.'],
   BAD_REQUEST: [false, 'refused the request', 'Check the settings and params against what it takes.'],
-  RATE_LIMITED: [
-    true,
-    'is limiting the rate of requests',
-    'Lower concurrency, allow more attempts, or set a fallback.',
-  ],
+  RATE_LIMITED: [true, 'is limiting the rate of requests', 'Set rateLimit, allow more attempts, or set a fallback.'],
   SERVER_ERROR: [true, 'failed', 'Try again later, or set a fallback.'],
   CONNECTION_FAILED: [true, 'could not be reached', 'Check that it is running, and that the base URL is right.'],
   IDLE_TIMEOUT: [true, 'stayed silent for too long', 'Raise idleTimeoutMs if the model is just slow.'],
   REPLY_CUT: [true, 'broke off before the reply was whole', 'Try again, or set a fallback.'],
   INVALID_REPLY: [true, 'sent something that is not a reply', 'Check the base URL, which mostly ends in /v1.'],
+  BAD_GENERATION: [
+    true,
+    'could not read the tool call or the JSON that the model wrote',
+    'Allow more attempts, make the schema simpler, or use a stronger model.',
+  ],
   REPLY_TOO_LARGE: [false, 'sent a reply past the size limit', 'Set maxTokens.'],
   KEY_UNAVAILABLE: [
     true,
@@ -57,6 +64,9 @@ const FAILURES = {
 } as const satisfies Record<string, readonly [boolean, string, string]>;
 
 type Code = keyof typeof FAILURES;
+
+/** These differ from another code only in their words. */
+const PUBLIC_CODES: Partial<Record<Code, Code>> = { BAD_GENERATION: 'INVALID_REPLY', PROMPT_CUT: 'CONTEXT_TOO_LONG' };
 
 /** What a reader throws: a failure that came with HTTP 200. With no code, the server's words decide. */
 export class ReplyFault extends Error {
@@ -80,42 +90,8 @@ export class ReplyFault extends Error {
   }
 }
 
-const SPENT = /insufficient_quota|credit_balance|(spend|usage)_limit_exceeded|billing_(hard_limit|not_active)/;
-const TOO_LONG = /context.(length|size|window)|prompt is too long|maximum number of tokens|too many (input )?tokens/;
-const BLOCKED = /content_filter|content_policy|responsibleai|content exists risk|was flagged/;
-const BAD_KEY = /invalid_api_key|api.key.(not valid|invalid|expired)|valid api key|authentication_error/;
 /** Failures of a connection that had been made. The server may have started work. */
 const DROPPED = /ECONNRESET|EPIPE|UND_ERR_SOCKET|UND_ERR_BODY_TIMEOUT|terminated|socket hang up/;
-
-function codeOf(status: number | undefined, words: string, toldToWait: boolean): Code {
-  if (SPENT.test(words)) return 'QUOTA_EXCEEDED';
-  // OpenRouter's 402 passes by itself when it comes with Retry-After.
-  if (status === 402) return toldToWait ? 'RATE_LIMITED' : 'QUOTA_EXCEEDED';
-  if (status === 429 || (status === undefined && /rate.limit/.test(words))) return 'RATE_LIMITED';
-  if (status === 413 || TOO_LONG.test(words)) return 'CONTEXT_TOO_LONG';
-  if (BLOCKED.test(words)) return 'FILTERED';
-  if (status === 401 || status === 403 || BAD_KEY.test(words)) return 'AUTHENTICATION';
-  if (status === 404 || status === 405 || words.includes('model_not_found')) return 'MODEL_NOT_FOUND';
-  if (status === undefined) return words.includes('invalid_request') ? 'BAD_REQUEST' : 'SERVER_ERROR';
-  return status === 408 || status === 409 || (status >= 500 && status !== 501) ? 'SERVER_ERROR' : 'BAD_REQUEST';
-}
-
-function retryAfterOf(headers: Headers | undefined): number | undefined {
-  const exact = Number.parseFloat(headers?.get?.('retry-after-ms') ?? '');
-  const given = headers?.get?.('retry-after')?.trim() || 'none';
-  const ms = [exact, Number(given) * 1000, Date.parse(given) - Date.now()].find(Number.isFinite);
-  return ms === undefined ? undefined : Math.max(0, ms);
-}
-
-/** The server's own account of an error, out of any of the usual envelopes. */
-function reportIn(body: unknown): Fields & { words: string } {
-  const outer = Array.isArray(body) ? body[0] : body;
-  const inner = fieldsOf(outer).error ?? outer;
-  const { message, detail, metadata, param } = fieldsOf(inner);
-  const said = [message ?? detail ?? inner, fieldsOf(metadata).raw].filter(Boolean).map(toText).join(' ');
-  const named = typeof param === 'string' && !said.includes(param) ? ` (parameter ${param})` : '';
-  return { ...fieldsOf(inner), words: said + named };
-}
 
 /** The codes and messages of an error and its causes. */
 function causesOf(error: unknown): string {
@@ -126,36 +102,16 @@ function causesOf(error: unknown): string {
   return [...parts].filter(Boolean).join(' ');
 }
 
-interface Finding {
+interface Finding extends Omit<Report, 'code'> {
   readonly code: Code;
-  readonly words: string;
   /** Whether the server cannot have done work. */
   readonly free: boolean;
-  readonly status?: number;
-  readonly providerCode?: string;
-  readonly retryAfterMs?: number;
-}
-
-function examineReport(body: unknown, httpStatus: number | undefined, headers?: Headers): Finding {
-  const { words, code, type, status: label } = reportIn(body);
-  const status = httpStatus ?? (Number(code) >= 400 && Number(code) < 600 ? Number(code) : undefined);
-  const providerCode = [code, type, label].map(stringOf).find((name) => /^[a-z][\w.-]{0,63}$/i.test(name));
-  const retryAfterMs = retryAfterOf(headers);
-  const clues = `${stringOf(code)} ${stringOf(type)} ${words}`.toLowerCase();
-  return {
-    code: codeOf(status, clues, retryAfterMs !== undefined),
-    words,
-    free: true,
-    status,
-    providerCode,
-    retryAfterMs,
-  };
 }
 
 // By shape, not by class: the user's client may come from any copy of the library.
 function examine(error: unknown): Finding {
   if (error instanceof ReplyFault) {
-    if (!error.kind) return examineReport(error.body, undefined);
+    if (!error.kind) return { ...readReport(error.body), free: true };
     return {
       code: error.kind,
       words: error.body ? toText(error.body).trim() : '',
@@ -167,7 +123,7 @@ function examine(error: unknown): Finding {
   const { status, headers, error: report } = fieldsOf(error);
   if (typeof status === 'number' || report) {
     const body = whole ?? report ?? messageOf(error);
-    return examineReport(body, typeof status === 'number' ? status : undefined, headers as Headers | undefined);
+    return { ...readReport(body, typeof status === 'number' ? status : undefined, headers as Headers), free: true };
   }
   const words = causesOf(error);
   if (fieldsOf(error).name === 'SyntaxError') return { code: 'INVALID_REPLY', words, free: true };
@@ -194,13 +150,13 @@ export function toModelError(error: unknown, call: Pick<WireCall, 'settings' | '
   const [retryable, did, fix] = FAILURES[code];
   const about = `model "${settings.model}"${status ? `, HTTP ${status}` : ''}`;
   const told = (fieldsOf(error).headers as Headers | undefined)?.get?.('x-should-retry');
-  return new ModelError(code, `The server at ${address}:${port} ${did} (${about}). ${fix}`, {
+  return new ModelError(PUBLIC_CODES[code] ?? code, `The server at ${address}:${port} ${did} (${about}). ${fix}`, {
     // Keys go before the cut, which could leave half of one. Control characters could drive a terminal.
     detail: words && `Details: ${shorten(scrub(words, keys), MAX_DETAIL_LENGTH).replace(/\p{Cc}+/gu, ' ')}`,
     cause: withoutKeys(error, keys),
     status,
     providerCode: providerCode && scrub(providerCode, keys),
-    retryable: retryable && told !== 'false',
+    retryable: retryable && (told !== 'false' || code === 'BAD_GENERATION'),
     retryAfterMs,
   });
 }

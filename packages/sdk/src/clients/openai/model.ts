@@ -17,18 +17,24 @@ import { ChatReader } from './chat-reply.js';
 import { accountOf, checkBaseURL, clientIn, type Environment, environment, keysOf } from './client.js';
 import { exchange } from './exchange.js';
 import { dialectFor, remember, sendAndLearn } from './lessons.js';
+import { refuseCutPrompt } from './ollama.js';
 import type { Dialect, Served } from './providers.js';
-import { rowOf } from './providers.js';
-import { textOf } from './reader.js';
+import { dialectSigned, rowOf } from './providers.js';
+import { type ReplyReader, textOf } from './reader.js';
 import { chatBody, responsesBody } from './request.js';
 import { ResponsesReader } from './responses-reply.js';
 import type { Asked, WireCall } from './wire-call.js';
+import { isWrapped, sendThroughWrapper } from './wrapper.js';
 
 export interface OpenAISettings {
   /**
    * An `OpenAI` instance, for any compatible server. Default: one made from `OPENAI_API_KEY` and `OPENAI_BASE_URL`. It
    * is not changed, and its own retries are not used. A subclass that overrides `request` reads error bodies itself,
    * bounded only by `idleTimeoutMs`.
+   *
+   * A client inside a wrapper, such as Langfuse's `observeOpenAI`, LangSmith's `wrapOpenAI` or a `Proxy`, is called
+   * through `create`, so the wrapper sees each request. The client then reads the bodies itself, with no size limit, and
+   * keeps of an error's body only its `error` field.
    *
    * A server is known by its host, and Ollama by its port. Spans name any other `openai_compatible`.
    * - OpenAI and Azure get `max_completion_tokens`, a strict `json_schema` and strict tools. The others get
@@ -47,10 +53,17 @@ export interface OpenAISettings {
    * - `no_format_with_tools`, `loose_tools`: the schema goes in the prompt, or the tools are not strict.
    * - `max_tokens`, `max_completion_tokens`: the limit's other name.
    * - `no_token_limit`, `lower_token_limit`: a limit that a budget chose is left out or, if it was refused for credit
-   *   or a rate limit, is 4,096 for that request.
+   *   or a rate limit, is 4,096 for that request. Any limit is lowered to what the server says that there is room for.
+   * - `plain_call_ids`, `alternating_turns`, `no_empty_text`, `no_null_text`: earlier turns get the ids, the order or
+   *   the content that the server asks for. These four serve any `Model`.
    * - `no_temperature` and so on: `temperature`, `top_p`, a penalty, `stream_options` or `include` is left out.
    * - `reasoning_sent_back`, `signatures_sent_back`, `plain_turns`: reasoning is added to earlier turns, or removed.
    * - `responses_api`: the Responses API, if `api` is not set.
+   *
+   * Ollama drops what its context cannot hold and answers all the same. So after a reply it is asked for its context's
+   * size and, if the request has more bytes than that, for one token with cutting forbidden. A prompt that was cut
+   * throws `CONTEXT_TOO_LONG`, in a stream after its text. Where only its `/v1` routes can be reached, a cut shows only
+   * if it leaves fewer tokens than the prompt has words.
    *
    * Reasoning in `<think>` and similar tags at the start of a reply is removed, streamed or not. Where the server's
    * template opens the tag, a stream waits for its end: for DeepSeek-R1, QwQ and Qwen3 Thinking, and for any other
@@ -76,7 +89,8 @@ declare module '../../model/settings.js' {
 type Api = OpenAISettings['api'];
 
 function checkClient(client: OpenAI, owner: string): void {
-  if (typeof client?.request !== 'function' || typeof client.baseURL !== 'string') {
+  const canSend = typeof client?.request === 'function' || typeof client?.chat?.completions?.create === 'function';
+  if (!canSend || typeof client.baseURL !== 'string') {
     // A string here is most likely a key, so it is not shown.
     const shown = typeof client === 'string' ? '…' : client;
     throw invalid(owner, 'client', 'an OpenAI instance, as in new OpenAI({ baseURL, apiKey })', shown);
@@ -108,17 +122,26 @@ function sendRequest(call: WireCall): Promise<Reply> {
     for (const field of dialect.omit) delete body[field];
     return call.onText ? { ...body, stream: true } : body;
   };
-  return sendAndLearn(call, bodyIn, (body, dialect) => {
+  return sendAndLearn(call, bodyIn, async (body, dialect) => {
     const { path, Reader } = WIRES[dialect.api];
     const { progress, onText, request } = call;
-    const reader = new Reader({ progress, onText, request, opensThink: dialect.opensThink });
-    return exchange(call, path, body, reader).then((reply) => noteThinking(call, dialect, reply));
+    const reader: ReplyReader = new Reader({ progress, onText, request, opensThink: dialect.opensThink });
+    const reply = await exchange(
+      call,
+      path,
+      body,
+      reader,
+      isWrapped(call.settings.client) ? sendThroughWrapper : undefined,
+    );
+    const { cutsPrompts } = dialectSigned(reader.fingerprint ?? '') ?? dialect;
+    if (cutsPrompts) await refuseCutPrompt(call, chatBody(call, dialect), reply);
+    return noteThinking(call, dialect, reply);
   });
 }
 
 /** `send` takes the place of the usual request, for an instrumented client's own calls. */
 export function openaiModel(source: OpenAI | Environment, name: string, api?: Api, send = sendRequest): Model {
-  const client = 'request' in source ? source : undefined;
+  const client = 'request' in source || 'chat' in source ? (source as OpenAI) : undefined;
   const asked = <Client extends Served>(
     request: ModelRequest,
     by: Client,

@@ -16,6 +16,8 @@ export interface Dialect extends Traits {
   readonly strictTools: boolean;
   /** Whether the chat template opens `<think>` in the prompt, so that a stream must wait for the closing tag. */
   readonly opensThink?: boolean;
+  /** Whether the server drops what its context cannot hold, and does not say so. */
+  readonly cutsPrompts?: boolean;
   /** Fields that are left out of the request body. */
   readonly omit: readonly string[];
   /** Whether providers' own fields are removed from earlier assistant turns. */
@@ -34,6 +36,8 @@ interface Provider {
   readonly name: string;
   /** Matched against `host:port`. */
   readonly at: RegExp;
+  /** Its replies' `system_fingerprint`, by which it is known at any other address. */
+  readonly fingerprint?: string;
   readonly dialect: Partial<Dialect>;
   /** Models that take tools only through the Responses API while they reason. */
   readonly toolsNeedResponses?: RegExp;
@@ -124,7 +128,8 @@ const PROVIDERS: readonly Provider[] = [
       [/^qwen(-|2|3-(max|coder))(?!.*thinking)|-instruct/, { reasons: false }],
     ],
   },
-  { name: 'ollama', at: /:11434$|^ollama\.com:/, dialect: {} },
+  { name: 'ollama', at: /^ollama\.com:/, dialect: {} },
+  { name: 'ollama', at: /:11434$/, fingerprint: 'fp_ollama', dialect: { cutsPrompts: true } },
 ];
 
 const UNKNOWN: Omit<Provider, 'at'> = { name: 'openai_compatible', dialect: {} };
@@ -141,6 +146,10 @@ const rowAt = remembered((baseURL): Omit<Provider, 'at'> => {
 
 /** The table's row for a client's server. */
 export const rowOf = ({ baseURL }: Served): Omit<Provider, 'at'> => rowAt(baseURL);
+
+/** What a reply's `system_fingerprint` tells of its server. */
+export const dialectSigned = (fingerprint: string): Partial<Dialect> | undefined =>
+  PROVIDERS.find((provider) => provider.fingerprint === fingerprint)?.dialect;
 
 const dialectsAt = remembered((baseURL) =>
   remembered((billed): Dialect => {

@@ -45,7 +45,7 @@ function plainTurn({ role, name, content, refusal, audio, tool_calls }: Fields):
 
 /** An earlier assistant turn as this server takes it, whichever server wrote it. */
 function turnFor(message: Message, dialect: Dialect, hasTools: boolean): Fields {
-  const { [RESPONSE_ITEMS]: _, ...own } = message as unknown as Fields;
+  const { [RESPONSE_ITEMS]: _items, provider_blocks: _blocks, ...own } = message as unknown as Fields;
   if (dialect.plainTurns) return plainTurn(own);
   if (!hasTools) return own;
   const turn = { ...dialect.turnDefaults, ...own };
@@ -97,12 +97,17 @@ export function itemsOf(message: Fields): readonly Fields[] {
   if (role === 'tool')
     return [{ type: 'function_call_output', call_id: message.tool_call_id, output: textOf(content) }];
   if (role !== 'assistant') return [{ role, content: Array.isArray(content) ? content.map(inputPart) : content }];
-  if (message[RESPONSE_ITEMS]) return listOf(message[RESPONSE_ITEMS]);
-  const text = textOf(content);
   const calls = listOf(message.tool_calls).map((call) => {
     const { name, arguments: input } = fieldsOf(call.function);
     return { type: 'function_call', call_id: call.id, name, arguments: input };
   });
+  if (message[RESPONSE_ITEMS]) {
+    // The turn's calls may have been mended since the items were written.
+    return listOf(message[RESPONSE_ITEMS]).map((item) =>
+      item.type === 'function_call' ? { ...item, ...calls.shift() } : item,
+    );
+  }
+  const text = textOf(content);
   return text ? [{ role, content: text }, ...calls] : calls;
 }
 

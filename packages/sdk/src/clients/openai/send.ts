@@ -22,7 +22,7 @@ export function bytesOf({ body }: Response): Bytes {
 }
 
 /** The start of a body: what has come when it ends, breaks or meets a bound. */
-async function startOf(response: Response, waitMs: number): Promise<string> {
+export async function startOf(response: Response, waitMs: number): Promise<string> {
   const bytes = bytesOf(response);
   const pieces: Uint8Array[] = [];
   const close = (): void => void bytes.cancel().catch(() => {});
@@ -50,7 +50,7 @@ const notes = new WeakMap<object, Notes>();
 /** What is known of an error of `send`, which itself stays as the client made it. */
 export const notesOn = (error: unknown): Notes => notes.get(error as object) ?? {};
 
-function failUnsent(error: unknown, unsent: Notes['unsent']): never {
+export function failUnsent(error: unknown, unsent: Notes['unsent']): never {
   if (isFields(error) && unsent && !notes.has(error)) notes.set(error, { unsent });
   throw error;
 }
@@ -71,7 +71,7 @@ export interface Connection {
   onClose(close: () => void): void;
 }
 
-function signalOf(connection: Connection): AbortSignal {
+export function signalOf(connection: Connection): AbortSignal {
   const controller = new AbortController();
   connection.onClose(() => controller.abort());
   return controller.signal;
