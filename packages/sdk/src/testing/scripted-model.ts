@@ -1,5 +1,6 @@
 import { OpenAI } from 'openai';
 import { openaiModel } from '../clients/openai/model.js';
+import { forgetRates } from '../limits/rate.js';
 import type { Model } from '../model/model.js';
 import type { Message } from '../values/message.js';
 import { type Answer, respond } from './completions.js';
@@ -78,6 +79,8 @@ export function scriptedModel(script: readonly ScriptStep[] | Exclude<ScriptStep
     return respond(answer, request, number, init?.signal ?? undefined);
   };
 
+  // All scripted models have one address, and an earlier one's 429 must not slow this one.
+  forgetRates();
   const client = new OpenAI({ apiKey: 'none', baseURL: 'http://scripted.invalid/v1', fetch });
   return {
     ...openaiModel(client, 'scripted'),
