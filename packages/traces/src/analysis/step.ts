@@ -2,6 +2,7 @@
 
 import type { Outcome } from '../../../sdk/src/internal.js';
 import { ATTR, type Kind, wasNotSent } from '../../../sdk/src/internal.js';
+import { isModelCall, usageOf } from '../read/dialects/calls.js';
 import type { TraceSpan } from '../read/model.js';
 import { noTotals, type Totals } from './totals.js';
 
@@ -37,7 +38,6 @@ export interface Step {
 const KINDS: readonly Kind[] = ['workflow', 'agent', 'llm', 'tool', 'message', 'review', 'decision', 'function'];
 const OUTCOMES: readonly Outcome[] = ['ok', 'degraded', 'failed', 'cancelled'];
 const KIND_OF_OPERATION = new Map<unknown, Kind>([
-  ...['chat', 'text_completion', 'generate_content', 'embeddings'].map((name) => [name, 'llm'] as const),
   ['invoke_agent', 'agent'],
   ['invoke_workflow', 'workflow'],
   ['execute_tool', 'tool'],
@@ -76,15 +76,11 @@ export const isLiveCall = (step: Step): boolean =>
   step.kind === 'llm' && textAt(step, ATTR.source) === undefined && !isRefused(step);
 
 /** What the step itself used, without the steps under it. */
-export function ownTotals(step: Step): Totals {
-  if (!isLiveCall(step)) return noTotals();
-  const inputTokens = numberAt(step, ATTR.inputTokens) ?? numberAt(step, 'gen_ai.usage.prompt_tokens') ?? 0;
-  const outputTokens = numberAt(step, ATTR.outputTokens) ?? numberAt(step, 'gen_ai.usage.completion_tokens') ?? 0;
-  const usd = numberAt(step, ATTR.usd) ?? (inputTokens + outputTokens > 0 ? undefined : 0);
-  return { calls: 1, inputTokens, outputTokens, usd };
-}
+export const ownTotals = (step: Step): Totals => (step.kind === 'llm' ? usageOf(step.span) : noTotals());
 
-function kindOf({ attributes }: TraceSpan): StepKind {
+function kindOf(span: TraceSpan): StepKind {
+  if (isModelCall(span)) return 'llm';
+  const { attributes } = span;
   const stated = attributes[ATTR.kind];
   if (stated === undefined) return KIND_OF_OPERATION.get(attributes[ATTR.operation]) ?? 'other';
   return KINDS.find((kind) => kind === stated) ?? 'other';
@@ -137,4 +133,15 @@ export function closest(step: Step | undefined, holds: (step: Step) => boolean):
   let current = step;
   while (current && !holds(current)) current = current.parent;
   return current;
+}
+
+/** The steps that an agent or a workflow took itself: its children, seen through any spans that only group them. */
+export function movesOf({ children }: Step): Step[] {
+  const moves: Step[] = [];
+  const pending = children.toReversed();
+  for (let step = pending.pop(); step; step = pending.pop()) {
+    if (step.kind !== 'other' && step.kind !== 'function') moves.push(step);
+    else for (const child of step.children.toReversed()) pending.push(child);
+  }
+  return moves;
 }
