@@ -1,5 +1,5 @@
 // OpenTelemetry's Node SDK, with every default that sends or reveals something turned off.
-import { randomUUID } from 'node:crypto';
+import { randomBytes, randomUUID } from 'node:crypto';
 import { metrics, type ProxyTracerProvider, trace } from '@opentelemetry/api';
 import { reportFault } from '../../sdk/src/internal.js';
 import { env } from './env.js';
@@ -36,6 +36,27 @@ function withoutLogs(start: () => void): void {
   }
 }
 
+/**
+ * A trace's id ends in that of its root span, which the SDK asks for just before. So a score that is given by trace id
+ * days later has the root as its parent in any backend.
+ */
+function idGenerator(): SdkOptions['idGenerator'] {
+  let [digits, spanId] = ['', ''];
+  const random = (): string => {
+    digits ||= randomBytes(512).toString('hex');
+    const id = digits.slice(0, 16);
+    digits = digits.slice(16);
+    return id;
+  };
+  return {
+    generateSpanId() {
+      spanId = random();
+      return spanId;
+    },
+    generateTraceId: () => random() + spanId,
+  };
+}
+
 export interface StartedSdk {
   /** Frees the API's global providers, so that others can be registered. */
   unregister(): void;
@@ -51,6 +72,7 @@ export function startSdk(
   const sdk = new NodeSDK({
     serviceName: serviceName ?? env('OTEL_SERVICE_NAME'),
     resourceDetectors: detectors(),
+    idGenerator: idGenerator(),
     spanProcessors,
     metricReaders,
   });

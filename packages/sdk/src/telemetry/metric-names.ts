@@ -16,6 +16,7 @@ const CALL_SECONDS = series(0.01, 2, 14);
 const AGENT_SECONDS = [...series(0.1, 2, 13), 900, 1800, 3600, 14_400, 86_400];
 const TOKENS = series(1, 4, 14);
 const CALLS = series(1, 2, 8);
+const SCORES = [0, 0.25, 0.5, 0.75, 1, 2, 3, 4, 5, 10, 100];
 
 const counter = (name: string, unit: string, description: string): MetricSpec => ({
   name,
@@ -66,6 +67,7 @@ export const METRIC = {
   unpriced: counter('spancast.calls.unpriced', '{call}', 'Charged calls whose price is unknown'),
   retries: counter('spancast.retries', '{attempt}', 'Failed attempts that were tried again, by error type'),
   reviews: counter('spancast.reviews', '{review}', 'Verdicts, by layer'),
+  scores: histogram('spancast.scores', '{score}', SCORES, 'Scores and verdicts, by name'),
   runs: counter('spancast.runs', '{run}', 'Runs that ended, by outcome'),
   budgetUsed: gauge('spancast.budget.used', '{share}', 'Share of a Budget that is spent; per tenant, the highest'),
   budgetExhausted: gauge('spancast.budget.exhausted', '{state}', '1 once a Budget is exhausted, for any tenant'),

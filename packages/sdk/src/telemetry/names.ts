@@ -4,7 +4,7 @@ export const INSTRUMENTATION_NAME = 'spancast';
 /** The version of the span format, given as the instrumentation scope's version. */
 export const SPAN_FORMAT_VERSION = '1';
 
-export type Kind = 'workflow' | 'agent' | 'llm' | 'tool' | 'message' | 'review' | 'decision' | 'function';
+export type Kind = 'workflow' | 'agent' | 'llm' | 'tool' | 'message' | 'review' | 'decision' | 'function' | 'score';
 export type MessageType = 'task' | 'result' | 'question' | 'answer' | 'feedback';
 export type ReviewLayer = 'schema' | 'check' | 'verify' | 'reviewer' | 'guard';
 
@@ -98,6 +98,11 @@ export const ATTR = {
   reviewPassed: 'spancast.review.passed',
   reviewRound: 'spancast.review.round',
 
+  // Score spans, and the `evaluation` event of a score or a review.
+  scoreName: 'gen_ai.evaluation.name',
+  scoreValue: 'gen_ai.evaluation.score.value',
+  scoreLabel: 'gen_ai.evaluation.score.label',
+
   // Decision spans.
   decisionChoice: 'spancast.decision.choice',
   /** `rule`, `model`, or who gave an approval. */
@@ -147,6 +152,8 @@ export const CONTENT = {
   output: 'spancast.content.output',
   /** A review's comment, or the reason for a decision. */
   comment: 'spancast.content.comment',
+  /** The comment again, on the `evaluation` event. */
+  explanation: 'gen_ai.evaluation.explanation',
   /** What an arbitration left in dispute, as a JSON list. */
   unresolvedPoints: 'spancast.content.unresolved_points',
   errorDetail: 'spancast.content.error',
@@ -168,6 +175,7 @@ export const EVENT = {
   attemptFailed: 'spancast.attempt_failed',
   requestAdapted: 'spancast.request_adapted',
   budgetAlert: 'spancast.budget_alert',
+  evaluation: 'gen_ai.evaluation.result',
 } as const;
 
 const CONTENT_KEYS: ReadonlySet<string> = new Set(Object.values(CONTENT));

@@ -2,6 +2,7 @@ import { ConfigError } from '../errors/errors.js';
 import type { Outcome } from '../scope/events.js';
 import type { Scope } from '../scope/scope.js';
 import { toText } from '../values/text.js';
+import { noteEvaluation, verdictName } from './evaluation.js';
 import { ATTR, CONTENT, type ReviewLayer } from './names.js';
 import { type OpenSpan, observe } from './span.js';
 
@@ -54,7 +55,8 @@ export function review(spec: ReviewSpec, judge: () => unknown): Promise<Verdict>
     }
     const comment = verdict.comment ? toText(verdict.comment) : undefined;
     span.set({ [ATTR.reviewPassed]: verdict.passed });
-    span.content(CONTENT.comment, comment);
+    const label = verdict.passed ? 'pass' : 'fail';
+    noteEvaluation(span, { name: verdictName(layer), value: Number(verdict.passed), label, comment });
     return { passed: verdict.passed, comment };
   });
 }

@@ -26,7 +26,7 @@ import { shared } from '../scope/shared.js';
 import { isCancellation } from '../scope/signals.js';
 import { shorten } from '../values/text.js';
 import { aliasesOf, contentAliases, isStep } from './aliases.js';
-import { toContent } from './content.js';
+import { blobsOfSpans, toContent } from './content.js';
 import { errorCode, failureLabel, hasOwnWords } from './failure-text.js';
 import { measure } from './metrics.js';
 import { ATTR, CONTENT, INSTRUMENTATION_NAME, type Kind, SPAN_FORMAT_VERSION } from './names.js';
@@ -151,18 +151,22 @@ export class OpenSpan implements Follower {
     this.#span?.addEvent(name, attributes, toHrTime(this.#origin + performance.now()));
   }
 
-  content(key: (typeof CONTENT)[keyof typeof CONTENT], value: unknown): void {
-    if (value === undefined || !this.wantsContent) return;
+  /** Gives the text that was recorded, if any was. */
+  content(key: (typeof CONTENT)[keyof typeof CONTENT], value: unknown): string | undefined {
+    if (value === undefined || !this.wantsContent) return undefined;
     try {
-      const { text, redacted, cut } = toContent(value, this.spec.scope.run?.secrets, key === CONTENT.recording);
+      const { text, redacted, cut, blobs } = toContent(value, this.spec.scope.run?.secrets, key === CONTENT.recording);
       this.#span?.setAttribute(key, text);
       this.#hasInput ||= key === CONTENT.input;
       if (isStep(this.spec.kind)) this.#span?.setAttributes(contentAliases(key, text, this.#isRun));
+      if (blobs.size > 0) blobsOfSpans.set(this.#span as Span, blobs);
       if (redacted) this.#span?.setAttribute(ATTR.redacted, true);
       if (cut) this.#span?.setAttribute(ATTR.contentCut, true);
+      return text;
     } catch (error) {
       this.#span?.setAttribute(ATTR.contentCut, true);
       reportFault(error, 'recording content');
+      return undefined;
     }
   }
 
