@@ -13,6 +13,7 @@ import { configure } from 'spancast';
 import { flush, openTraces, startTelemetry, storeProcessor, withoutContent } from 'spancast/otel';
 import { reset } from 'spancast/testing';
 import { config } from '../../packages/sdk/src/scope/config.js';
+import { withoutContentAliases } from '../../packages/sdk/src/telemetry/aliases.js';
 import { collector, tempDir } from './support.js';
 import { runTeam } from './team-run.js';
 
@@ -66,7 +67,8 @@ it("the collector gets the sdk's metrics, and the same spans as the store", asyn
   const { stored, exported, requests } = await destinations(t, { content: 'all' });
   // The store rounds to the microsecond, and the reader cuts to it.
   const byId = (spans) => new Map(spans.map((span) => [span.spanId, { ...span, endMs: 0, startMs: 0, events: 0 }]));
-  assert.deepEqual(byId(exported), byId(stored));
+  const once = exported.map((span) => ({ ...span, attributes: withoutContentAliases(span.attributes) }));
+  assert.deepEqual(byId(once), byId(stored));
   assert.match(String(requests.find(({ path }) => path === '/v1/metrics')?.body), /usage\.input_tokens/);
 });
 

@@ -6,6 +6,7 @@ import { ZipkinExporter } from '@opentelemetry/exporter-zipkin';
 import { BatchSpanProcessor } from '@opentelemetry/sdk-trace-base';
 import { traced } from 'spancast';
 import { openTraces, startTelemetry } from 'spancast/otel';
+import { withoutContentAliases } from '../../packages/sdk/src/telemetry/aliases.js';
 import { summarize } from '../../packages/traces/src/read/summary.js';
 import { collector, tempDir, until } from '../otel/support.js';
 import { runTeam } from '../otel/team-run.js';
@@ -72,7 +73,15 @@ describe('Jaeger', () => {
       new Map(
         spans.map(({ spanId, parentId, name, spanKind, attributes, status, service, events }) => [
           spanId,
-          { parentId, name, spanKind, attributes, status, service, events: events.map((event) => event.name) },
+          {
+            parentId,
+            name,
+            spanKind,
+            attributes: withoutContentAliases(attributes),
+            status,
+            service,
+            events: events.map((event) => event.name),
+          },
         ]),
       );
     assert.deepEqual(essentials(read), essentials(stored));

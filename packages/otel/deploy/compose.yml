@@ -19,6 +19,7 @@ services:
     image: grafana/tempo:2.7.2
     command: [-config.file=/etc/spancast/tempo.yml]
     volumes: [./tempo.yml:/etc/spancast/tempo.yml:ro, tempo:/var/tempo]
+    ports: ['127.0.0.1:3200:3200']
 
   prometheus:
     image: prom/prometheus:v3.3.0

@@ -55,6 +55,15 @@ test('compose publishes on localhost alone, and mounts only what is there', () =
   }
 });
 
+test("Tempo can be queried, and keeps prompts whole under the setting's name in its version", () => {
+  const { server, distributor } = parse(read('tempo.yml'));
+  const [major, minor] = services.tempo.image.split(':')[1].split('.').map(Number);
+  const { receivers: _receivers, ...settings } = distributor;
+  // Tempo does not start with a name that it does not know.
+  assert.deepEqual(settings, major === 2 && minor < 8 ? { max_span_attr_byte: 0 } : { max_attribute_bytes: 0 });
+  assert.deepEqual(services.tempo.ports, [`127.0.0.1:3200:${server.http_listen_port}`]);
+});
+
 test("every address in the stack's configuration is one of its services", () => {
   const { exporters } = parse(read('collector.yml'));
   const { alerting, scrape_configs } = parse(read('prometheus/prometheus.yml'));

@@ -1,5 +1,6 @@
 import { metrics, type ProxyTracerProvider, trace } from '@opentelemetry/api';
 import { reportFault, shared } from '../../sdk/src/internal.js';
+import type { TelemetryOptions } from './options.js';
 
 export interface FlushOptions {
   /** The longest wait, in milliseconds, after which `onFault` is told. Default 10,000. */
@@ -28,7 +29,13 @@ export interface Telemetry {
   shutdown(options?: FlushOptions): Promise<void>;
 }
 
-export const running = shared('telemetry', (): { telemetry?: Telemetry } => ({}));
+interface Running {
+  telemetry?: Telemetry;
+  /** Takes on the functions and processors of a set-up that is otherwise the same. Says whether it is. */
+  reload?: (options: TelemetryOptions) => boolean;
+}
+
+export const running = shared('telemetry', (): Running => ({}));
 
 /** Runs `tasks` together until they end or the time is up. A failure is reported, never thrown. */
 export async function settle(tasks: (() => unknown)[], source: string, options?: FlushOptions): Promise<void> {

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { ConfigError, config, reportFault, updateConfig } from '../../sdk/src/internal.js';
 import { Drops } from './drops.js';
 import { pushMetrics, serveMetrics } from './export/metrics.js';
@@ -12,7 +13,7 @@ import { StoreWriter } from './store/writer.js';
 import { withoutContent } from './without-content.js';
 
 /** A processor that throws would keep the span from those after it, and reach the application's own `span.end()`. */
-function isolated(processor: SpanProcessor): SpanProcessor {
+function isolated(current: () => SpanProcessor): SpanProcessor {
   const attempt = (call: () => void): void => {
     try {
       call();
@@ -21,12 +22,26 @@ function isolated(processor: SpanProcessor): SpanProcessor {
     }
   };
   return {
-    onStart: (span, parentContext) => attempt(() => processor.onStart(span, parentContext)),
-    onEnding: (span) => attempt(() => processor.onEnding?.(span)),
-    onEnd: (span) => attempt(() => processor.onEnd(span)),
-    forceFlush: async () => processor.forceFlush(),
-    shutdown: async () => processor.shutdown(),
+    onStart: (span, parentContext) => attempt(() => current().onStart(span, parentContext)),
+    onEnding: (span) => attempt(() => current().onEnding?.(span)),
+    onEnd: (span) => attempt(() => current().onEnd(span)),
+    forceFlush: async () => current().forceFlush(),
+    shutdown: async () => current().shutdown(),
   };
+}
+
+/** What of a set-up is still equal when its file has run again. Functions and instances are new then. */
+function plainPart({
+  serviceName,
+  endpoint,
+  store,
+  content,
+  prometheus,
+  redact,
+  spanProcessors = [],
+}: TelemetryOptions): unknown {
+  const kinds = spanProcessors.map((processor) => processor.constructor?.name);
+  return structuredClone([serviceName, endpoint, store, content, prometheus, redact !== undefined, kinds]);
 }
 
 function start(options: TelemetryOptions): Telemetry {
@@ -38,7 +53,8 @@ function start(options: TelemetryOptions): Telemetry {
   const server = plan.prometheus && serveMetrics(plan.prometheus);
   const outward = (processor: SpanProcessor): SpanProcessor =>
     plan.content === 'all' ? processor : withoutContent(processor);
-  const others = (options.spanProcessors ?? []).map((processor) => isolated(outward(processor)));
+  let given = (options.spanProcessors ?? []).map(outward);
+  const others = given.map((_, index) => isolated(() => given[index] as SpanProcessor));
   // Other libraries record content whatever Spancast does.
   const local = store && plan.content === 'none' ? withoutContent(store) : store;
   const processors = [local, queue && outward(queue), ...others].filter((processor) => processor !== undefined);
@@ -49,6 +65,19 @@ function start(options: TelemetryOptions): Telemetry {
   const before = config();
   const content = plan.content === 'all' || (plan.content === 'local' && store !== undefined);
   updateConfig({ content, redact: options.redact ?? before.redact });
+
+  const setUp = plainPart(options);
+  running.reload = (again) => {
+    if (!isDeepStrictEqual(plainPart(again), setUp)) return false;
+    // Not shut down, since a new processor may share its exporter with the old one.
+    void settle(
+      given.map((processor) => () => processor.forceFlush()),
+      'flush',
+    );
+    given = (again.spanProcessors ?? []).map(outward);
+    if (again.redact) updateConfig({ redact: again.redact });
+    return true;
+  };
 
   const flushMetrics = (): unknown => push?.reader.forceFlush();
   const flushSpans = processors.map((processor) => () => processor.forceFlush());
@@ -90,7 +119,7 @@ function start(options: TelemetryOptions): Telemetry {
     ending = sdk.shutdown();
     sdk.unregister();
     updateConfig({ content: before.content, ...(options.redact && { redact: before.redact }) });
-    running.telemetry = undefined;
+    running.telemetry = running.reload = undefined;
     return ending;
   }
 
@@ -112,7 +141,9 @@ function start(options: TelemetryOptions): Telemetry {
 /**
  * Sends spans to an OTLP endpoint or, where there is none, to the local store. No logs are exported.
  *
- * Called again with no options, it gives the telemetry that is running, and with options it throws `TELEMETRY_RUNNING`.
+ * Called again with no options, or with the same as after a hot reload, it gives the telemetry that is running. The new
+ * `redact` and `spanProcessors` then take the place of the old. With other options it throws `TELEMETRY_RUNNING`.
+ *
  * Where the application has a tracer provider it throws `PROVIDER_EXISTS`. OpenTelemetry keeps the first provider, so
  * it does not suit an application that registers one later either. The SDK behind it is built into the package, and
  * uses the application's `@opentelemetry/api`, from 1.9 on.
@@ -136,7 +167,7 @@ function start(options: TelemetryOptions): Telemetry {
  * **Delivery.** The queue holds up to 128 million characters of attributes, with 500 more for each span. A batch is
  * full at 2 million, and four are in flight at once.
  * - While the collector is down, slow, or answers 429, 502, 503 or 504, spans are kept and sent again, with a backoff
- *   of up to 10 seconds. After a 413 the batch is halved.
+ *   of up to 10 seconds. After a 413 the batch is halved, and after a 415 it is sent in OTLP's other encoding.
  * - When a script ends, spans and metrics are sent first. A dead collector delays that by about the export timeout, and
  *   leaves the exit code alone.
  * - On `process.exit()` or an uncaught error, up to 40 waiting batches are sent, for 2 seconds at most. A batch that
@@ -147,11 +178,12 @@ function start(options: TelemetryOptions): Telemetry {
 export function startTelemetry(options: TelemetryOptions = {}): Telemetry {
   checkOptions(options);
   if (running.telemetry) {
-    if (Object.values(options).every((value) => value === undefined)) return running.telemetry;
+    const isEmpty = Object.values(options).every((value) => value === undefined);
+    if (isEmpty || running.reload?.(options)) return running.telemetry;
     throw new ConfigError(
       'TELEMETRY_RUNNING',
-      'Telemetry is already running, so these options would be ignored. Call startTelemetry() once and without ' +
-        '"--import spancast/register", or await shutdown() first.',
+      'Telemetry is already running with other options, so these would be ignored. Call startTelemetry() once and ' +
+        'without "--import spancast/register", or await shutdown() first.',
     );
   }
   if (hasTracerProvider()) {

@@ -5,7 +5,7 @@ import { env } from '../env.js';
 import type { Destination } from '../options.js';
 
 const WAIT_MS = 2000;
-const [DONE, SENT] = [0, 1];
+const [DONE, SENT, STATUS] = [0, 1, 2];
 
 const WORKER = `(async () => {
   const { url, headers, tls, bodies, state } = (await import('node:worker_threads')).workerData;
@@ -16,6 +16,7 @@ const WORKER = `(async () => {
         const answered = (response) => resolve(response.resume().statusCode);
         request(url, { method: 'POST', headers, ...tls }, answered).on('error', reject).end(body);
       });
+      Atomics.store(state, ${STATUS}, status);
       if (status >= 300) break;
       Atomics.add(state, ${SENT}, 1);
     }
@@ -40,13 +41,20 @@ function headersOf({ protobuf }: Destination): Record<string, string> {
   return { ...Object.fromEntries(pairs), 'content-type': protobuf ? 'application/x-protobuf' : 'application/json' };
 }
 
-/** Posts `bodies` in order without the event loop, and says how many the collector took. */
-export function sendBlocking(destination: Destination, bodies: Uint8Array[]): number {
-  const state = new Int32Array(new SharedArrayBuffer(8));
+export interface Posted {
+  /** How many bodies the collector took. */
+  sent: number;
+  /** Its last answer, or 0. */
+  status: number;
+}
+
+/** Posts `bodies` in order without the event loop. */
+export function sendBlocking(destination: Destination, bodies: Uint8Array[]): Posted {
+  const state = new Int32Array(new SharedArrayBuffer(12));
   const { url, tls } = destination;
   const workerData = { url: new URL(url).href, headers: headersOf(destination), tls, bodies, state };
   // No flags and no NODE_OPTIONS, or the worker would load the application's preloads, this module among them.
   new Worker(WORKER, { eval: true, execArgv: [], env: {}, workerData }).on('error', () => {}).unref();
   Atomics.wait(state, DONE, 0, WAIT_MS);
-  return Atomics.load(state, SENT);
+  return { sent: Atomics.load(state, SENT), status: Atomics.load(state, STATUS) };
 }

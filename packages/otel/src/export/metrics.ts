@@ -10,7 +10,8 @@ import {
   ProtobufMetricExporter,
 } from '../opentelemetry.js';
 import type { Destination } from '../options.js';
-import { exporterOptions, refusalStatus } from './transport.js';
+import { Encoding, refusalStatus } from './encoding.js';
+import { exporterOptions } from './transport.js';
 
 /** How a receiver of traces alone, such as Jaeger or Tempo, answers. */
 const TAKES_NO_METRICS: ReadonlySet<unknown> = new Set([404, 405, 415, 501]);
@@ -22,24 +23,35 @@ export interface MetricPush {
   stop(): void;
 }
 
-export function pushMetrics(destination: Destination): MetricPush {
-  const exporter = new (destination.protobuf ? ProtobufMetricExporter : JsonMetricExporter)(
-    exporterOptions(destination),
-  );
+type Exporter = Pick<JsonMetricExporter, 'export'>;
+
+function sender(exporter: Exporter): (metrics: Parameters<Exporter['export']>[0]) => Promise<void> {
   const send = exporter.export.bind(exporter);
+  return (metrics) =>
+    new Promise((resolve, reject) =>
+      send(metrics, ({ code, error }) => (code === SUCCESS.code ? resolve() : reject(error))),
+    );
+}
+
+export function pushMetrics(destination: Destination): MetricPush {
+  const encoding = new Encoding(destination.protobuf);
+  const exporter = new JsonMetricExporter(exporterOptions(destination));
+  const [asJson, asProtobuf] = [sender(exporter), sender(new ProtobufMetricExporter(exporterOptions(destination)))];
   let stopped = false;
+  function onFailure(error: unknown): void {
+    const status = refusalStatus(error);
+    if (TAKES_NO_METRICS.has(status)) {
+      stopped = true;
+      return;
+    }
+    const reason = status ? `HTTP ${status}` : messageOf(error) || (error as { code?: string }).code;
+    const fix = 'To send none, set OTEL_METRICS_EXPORTER=none.';
+    reportFault(new Error(`The collector does not take metrics (${reason}). ${fix}`), 'metric export');
+  }
   exporter.export = (metrics, done) => {
     if (stopped) return done(SUCCESS);
-    send(metrics, ({ code, error }) => {
-      const status = refusalStatus(error);
-      if (TAKES_NO_METRICS.has(status)) stopped = true;
-      else if (code !== SUCCESS.code) {
-        const reason = status ? `HTTP ${status}` : messageOf(error) || (error as { code?: string }).code;
-        const fix = 'To send none, set OTEL_METRICS_EXPORTER=none.';
-        reportFault(new Error(`The collector does not take metrics (${reason}). ${fix}`), 'metric export');
-      }
-      done(SUCCESS);
-    });
+    const sending = encoding.send((protobuf) => (protobuf ? asProtobuf : asJson)(metrics));
+    void sending.catch(onFailure).then(() => done(SUCCESS));
   };
   const exportIntervalMillis = envNumber('OTEL_METRIC_EXPORT_INTERVAL') ?? 60_000;
   const exportTimeoutMillis = Math.min(envNumber('OTEL_METRIC_EXPORT_TIMEOUT') ?? 30_000, exportIntervalMillis);

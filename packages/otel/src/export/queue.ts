@@ -5,7 +5,8 @@ import { messageOf, reportFault } from '../../../sdk/src/internal.js';
 import type { DropReason, Drops } from '../drops.js';
 import { envNumber } from '../env.js';
 import type { SdkSpan, SpanProcessor } from '../processor.js';
-import { refusalStatus, type Transport } from './transport.js';
+import { refusalStatus } from './encoding.js';
+import type { Transport } from './transport.js';
 
 const MAX_QUEUE_SIZE = 128_000_000;
 const MAX_BATCH_SIZE = 2_000_000;

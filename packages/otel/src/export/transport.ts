@@ -8,7 +8,8 @@ import {
 } from '../opentelemetry.js';
 import type { Destination } from '../options.js';
 import type { SdkSpan } from '../processor.js';
-import { sendBlocking } from './last-send.js';
+import { Encoding, UNSUPPORTED_MEDIA } from './encoding.js';
+import { type Posted, sendBlocking } from './last-send.js';
 
 export interface Transport {
   /**
@@ -25,11 +26,6 @@ type Spans = Parameters<JsonTraceExporter['export']>[0];
 /** An HTTP instrumentation would otherwise make a span of each export, and so export for ever. */
 const UNTRACED = ROOT_CONTEXT.setValue(createContextKey('OpenTelemetry SDK Context Key SUPPRESS_TRACING'), true);
 
-export function refusalStatus(error: unknown): number | undefined {
-  const code = (error as { code?: unknown } | undefined)?.code;
-  return typeof code === 'number' ? code : undefined;
-}
-
 interface ExporterOptions {
   url: string;
   timeoutMillis: number;
@@ -41,10 +37,7 @@ export function exporterOptions({ url, timeoutMillis, tls }: Destination): Expor
   return { url, timeoutMillis, httpAgentOptions: { keepAlive: true, timeout: timeoutMillis, ...tls } };
 }
 
-export function otlpTransport(destination: Destination): Transport {
-  const { protobuf } = destination;
-  const exporter = new (protobuf ? ProtobufTraceExporter : JsonTraceExporter)(exporterOptions(destination));
-  const serializer = protobuf ? ProtobufTraceSerializer : JsonTraceSerializer;
+function sender(exporter: JsonTraceExporter | ProtobufTraceExporter): Transport['send'] {
   // The exporter only logs a partial success, and has no public way to it. It reads each just before it calls back.
   let refused = 0;
   Reflect.get(exporter, '_delegate')._responseHandler = {
@@ -52,20 +45,34 @@ export function otlpTransport(destination: Destination): Transport {
       refused = Math.max(0, Number(response?.partialSuccess?.rejectedSpans) || 0);
     },
   };
+  return (spans) =>
+    new Promise((resolve, reject) => {
+      context.with(UNTRACED, () =>
+        exporter.export(spans as unknown as Spans, ({ code, error }) => {
+          if (code === 0) resolve(Math.min(refused, spans.length));
+          else reject(error);
+          refused = 0;
+        }),
+      );
+    });
+}
+
+export function otlpTransport(destination: Destination): Transport {
+  const encoding = new Encoding(destination.protobuf);
+  const asJson = sender(new JsonTraceExporter(exporterOptions(destination)));
+  const asProtobuf = sender(new ProtobufTraceExporter(exporterOptions(destination)));
   return {
-    send: (spans) =>
-      new Promise((resolve, reject) => {
-        context.with(UNTRACED, () =>
-          exporter.export(spans as unknown as Spans, ({ code, error }) => {
-            if (code === 0) resolve(Math.min(refused, spans.length));
-            else reject(error);
-            refused = 0;
-          }),
-        );
-      }),
+    send: (spans) => encoding.send((protobuf) => (protobuf ? asProtobuf : asJson)(spans)),
     sendBlocking(batches) {
-      const bodies = batches.map((spans) => serializer.serializeRequest(spans as unknown as Spans) ?? new Uint8Array());
-      return sendBlocking(destination, bodies);
+      const post = (protobuf: boolean): Posted => {
+        const serializer = protobuf ? ProtobufTraceSerializer : JsonTraceSerializer;
+        const bodies = batches.map(
+          (spans) => serializer.serializeRequest(spans as unknown as Spans) ?? new Uint8Array(),
+        );
+        return sendBlocking({ ...destination, protobuf }, bodies);
+      };
+      const { sent, status } = post(encoding.protobuf);
+      return sent === 0 && status === UNSUPPORTED_MEDIA ? post(!encoding.protobuf).sent : sent;
     },
   };
 }
