@@ -5,7 +5,7 @@ import { cached, conda, pypi, run } from './install.js';
 import { HOST, type Server, startServer } from './process.js';
 
 const REPOSITORY = 'HuggingFaceTB/SmolLM2-360M-Instruct';
-const MODEL = 'smollm2-360m-instruct';
+export const MODEL = 'smollm2-360m-instruct';
 /** The exit code with which to_gguf.py says that the download failed. */
 const UNAVAILABLE = 69;
 
@@ -19,7 +19,7 @@ class ModelUnavailable extends Error {}
 
 const beside = (file: string): string => fileURLToPath(new URL(file, import.meta.url));
 
-async function weights(): Promise<string> {
+export async function weights(): Promise<string> {
   const folder = await cached(`${MODEL}-q8_0`, async (target) => {
     const python = await pypi('gguf<1', 'huggingface_hub');
     const env = { ...process.env, HF_HUB_DISABLE_TELEMETRY: '1', HF_HUB_DISABLE_PROGRESS_BARS: '1' };
@@ -84,9 +84,9 @@ export async function startModel(): Promise<LiveModel> {
  * For the top of a test file: `const { live, skip } = await modelOrSkip()`, then `test(name, { skip }, …)` and
  * `after(() => live.stop())`. Only a failed download of the weights skips; every other failure throws.
  */
-export async function modelOrSkip(): Promise<{ live: LiveModel; skip: string | false }> {
+export async function modelOrSkip(start = startModel): Promise<{ live: LiveModel; skip: string | false }> {
   try {
-    return { live: await startModel(), skip: false };
+    return { live: await start(), skip: false };
   } catch (error) {
     if (!(error instanceof ModelUnavailable)) throw error;
     const skip = 'NOT RUN: no model. Set SPANCAST_LIVE_BASE_URL and SPANCAST_LIVE_MODEL to use a server of your own.';
