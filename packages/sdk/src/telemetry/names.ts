@@ -5,7 +5,7 @@ export const INSTRUMENTATION_NAME = 'spancast';
 export const SPAN_FORMAT_VERSION = '1';
 
 export type Kind = 'workflow' | 'agent' | 'llm' | 'tool' | 'message' | 'review' | 'decision' | 'function' | 'score';
-export type MessageType = 'task' | 'result' | 'question' | 'answer' | 'feedback';
+export type MessageType = 'task' | 'result' | 'question' | 'answer' | 'feedback' | 'handoff';
 export type ReviewLayer = 'schema' | 'check' | 'verify' | 'reviewer' | 'guard';
 
 export const ATTR = {

@@ -25,7 +25,7 @@ export interface ReviewSpec {
 }
 
 /** Runs `judge` in a review span. A verdict against the work is no error of the span. */
-export function review(spec: ReviewSpec, judge: () => unknown): Promise<Verdict> {
+export function review(spec: ReviewSpec, judge: (span: OpenSpan) => unknown): Promise<Verdict> {
   const { subject, reviewer, layer, round, scope } = spec;
   const attributes = {
     [ATTR.reviewSubject]: subject,
@@ -45,7 +45,7 @@ export function review(spec: ReviewSpec, judge: () => unknown): Promise<Verdict>
     emit?.({ type: 'step', kind: 'review', name: subject, status: 'started' });
     span.content(CONTENT.input, spec.output);
     span.content(CONTENT.task, scope.brief?.task);
-    const verdict = (await judge()) as Partial<Verdict> | null | undefined;
+    const verdict = (await judge(span)) as Partial<Verdict> | null | undefined;
     if (typeof verdict?.passed !== 'boolean') {
       throw new ConfigError(
         'INVALID_VERDICT',
