@@ -1,0 +1,52 @@
+import { expectKnown, expectNumber, invalid } from '../../errors/expect.js';
+import type { Feature } from '../../model/feature.js';
+import { isMember, type Member } from '../../scope/member.js';
+import { isFields } from '../../values/json.js';
+
+/**
+ * Keeps each request of an `ask` within a number of tokens.
+ *
+ * - The oldest turns are dropped whole, so a tool call stays with its result. A cut makes room for many turns, and
+ *   until the next one every prompt starts the same, in any process, so that a provider's cache hits.
+ * - The tool results of one turn may take half the limit. The longest are cut, with a note to the model.
+ * - Where the instructions, the tools and the prompt alone are too long, `CONTEXT_TOO_LONG` is thrown and nothing is sent.
+ */
+export interface ContextOptions {
+  /**
+   * The most input tokens of one request, from 500. Leave room for the reply in the model's window.
+   *
+   * The count is made for any model, and errs high: for English by about half. `configure({ countTokens })` makes it
+   * exact. An image counts as 1,600 tokens. The attachments of the current turn are always sent.
+   */
+  maxTokens: number;
+  /**
+   * Puts a summary, of at most a fifth of the limit, in the place of the dropped turns. `true` has the asking role's model
+   * write it. A member gets the turns as text, after any earlier summary, and gives the new one.
+   *
+   * It is a decision span, and spends from the budgets in force. The run's `messages` then begin with a `system` message
+   * that holds it. Store that with the rest, and later turns use it with no model call.
+   */
+  summarize?: boolean | Member<string, string>;
+}
+
+declare module '../../model/settings.js' {
+  interface ModelSettings {
+    /** Keeps a long conversation within a limit. Default: the history and the tool results are sent whole. */
+    context?: ContextOptions;
+  }
+}
+
+const MIN_TOKENS = 500;
+
+function checkContext(context: ContextOptions, owner: string): void {
+  if (!isFields(context) || context.maxTokens === undefined)
+    throw invalid(owner, 'context', '{ maxTokens, summarize? }', context);
+  expectKnown(`${owner}: context`, context, ['maxTokens', 'summarize']);
+  expectNumber(owner, 'context.maxTokens', context.maxTokens, { min: MIN_TOKENS, whole: true });
+  const { summarize = false } = context;
+  if (typeof summarize !== 'boolean' && !isMember(summarize)) {
+    throw invalid(owner, 'context.summarize', 'true, or a member that gives the summary of a text', summarize);
+  }
+}
+
+export const contextLimits: Feature = { options: { setting: { context: checkContext } } };
