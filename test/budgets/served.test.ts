@@ -70,6 +70,16 @@ test("the cost is read from a stream, a response, LiteLLM's header and a Model",
   assert.equal((await usageOf({ model: { name: 'own', generate: () => ({ text: 'Hi', usd: 2 }) } })).usd, 2);
 });
 
+test("Azure's Responses API names the model in a header", async () => {
+  const body = {
+    model: 'east',
+    output: [{ type: 'message', content: [{ type: 'output_text', text: 'Hi' }] }],
+    usage: USED,
+  };
+  const client = serving(() => Response.json(body, { headers: { 'x-ms-served-model': 'gpt-5-2025-08-07' } }), AZURE);
+  near((await usageOf({ client, model: 'east', api: 'responses' })).usd, GPT_5);
+});
+
 test('a price of your own holds for its dated model, and gives way to that of the model that served', async () => {
   configure({ prices: { 'gpt-5': { input: 1, output: 1 }, big: { input: 5, output: 5 } } });
   const usd = async (asked, model) => (await usageOf(replying(GATEWAY, asked, { model }))).usd;

@@ -127,7 +127,7 @@ class Exchange implements Connection {
   #succeed(): void {
     if (!this.#settle()) return;
     try {
-      this.resolve(withoutKeys({ ...billInHeaders(this.#headers), ...this.reader.reply() }, this.call));
+      this.resolve(withoutKeys(Object.assign(this.reader.reply(), billInHeaders(this.#headers)), this.call));
     } catch (error) {
       this.reject(toModelError(error, this.call));
     }

@@ -101,8 +101,11 @@ export function billIn({ service_tier, usage }: Fields): Bill {
   return { ...(serviceTier ? { serviceTier } : undefined), ...(usd === undefined ? undefined : { usd }) };
 }
 
-/** LiteLLM gives the cost in a header. It says 0 for a stream, and where it knows no price. */
-export function billInHeaders(headers: Headers | undefined): Bill {
+/** What a reply's headers know better than its body. */
+export function billInHeaders(headers: Headers | undefined): Bill & Pick<Reply, 'model'> {
+  // LiteLLM says 0 for a stream, and where it knows no price.
   const usd = amount(Number(headers?.get?.('x-litellm-response-cost')));
-  return usd ? { usd } : {};
+  // The body of Azure's Responses API names only the deployment.
+  const model = headers?.get?.('x-ms-served-model');
+  return { ...(usd ? { usd } : undefined), ...(model ? { model } : undefined) };
 }
