@@ -59,6 +59,7 @@ export class Forking {
   private constructor(
     private readonly settings: ForkSettings,
     private readonly budgets: readonly string[],
+    private readonly whole?: Forking,
   ) {}
 
   static run<T>(owner: string, options: ForkSettings, body: (forking: Forking) => Promise<T>): Promise<T> {
@@ -66,6 +67,16 @@ export class Forking {
     expectFunction(owner, 'normalize', settings.normalize);
     const names = [budget ?? []].flat().map((one) => ('name' in one ? one.name : owner));
     return inTrial(owner, { budget, signal }, [], () => body(new Forking(settings, names)));
+  }
+
+  /** The same, with books of its own besides these. */
+  part(): Forking {
+    return new Forking(this.settings, this.budgets, this);
+  }
+
+  #book(charge: UsageEvent): void {
+    this.#charges.push(charge);
+    if (this.whole) this.whole.#book(charge);
   }
 
   get usage(): Usage {
@@ -112,9 +123,10 @@ export class Forking {
     const trial = { live: [], standIn };
     // Another tenant than the caller's would leave the budget behind.
     const scope = { ...currentScope(), trial, tenant: undefined, beforeTenant: undefined };
-    const ran = await context.with(ROOT_CONTEXT, () =>
-      inScope(scope, () => attempt(() => fn(...args), options, this.#charges)),
+    const { charges, ...ran } = await context.with(ROOT_CONTEXT, () =>
+      inScope(scope, () => attempt(() => fn(...args), options)),
     );
+    for (const charge of charges) this.#book(charge);
     throwIfAborted(scope.signal);
     const { runId, outcome, output, error } = ran;
     // A run that makes no call stores nothing.

@@ -11,6 +11,8 @@ export {
   type RetentionReviewerOptions,
   retentionReviewer,
 } from './reviewers.js';
+export type { CaseRow } from './rows.js';
+export { type ScoreOptions, score } from './score.js';
 export {
   containsScorer,
   equalScorer,
@@ -20,4 +22,6 @@ export {
   type Scorer,
   type ScorerOptions,
 } from './scorers.js';
+export { type EvaluateOptions, evaluate } from './suite/evaluate.js';
+export type { CaseResult, Evaluation } from './suite/result.js';
 export { type SummarizerOptions, summarizer } from './summarizer.js';

@@ -3,8 +3,8 @@
 import { type Bounds, bounded } from '../model/bounds.js';
 import { optionsIn } from '../model/options.js';
 import { type RunOptions, startRun } from '../run/run.js';
-import { currentScope, inScope } from '../scope/scope.js';
-import { summarize, type Usage, type UsageEvent } from '../scope/usage.js';
+import { currentScope, inScope, type RunState } from '../scope/scope.js';
+import { summarize, type Usage } from '../scope/usage.js';
 
 /** How a run that was tried out has ended. */
 export interface Attempt<Output = unknown> {
@@ -22,19 +22,17 @@ export function inTrial<T>(owner: string, bounds: Bounds, live: readonly string[
   return inScope({ ...currentScope(), trial: { live } }, () => bounded(bounds, owner, body));
 }
 
-/** One run, which is not answered from the cache unless `options` or a role say so. Its charges join `charges`. */
+/** One run, which is not answered from the cache unless `options` or a role say so. */
 export async function attempt(
   call: () => unknown,
   options: RunOptions,
-  charges: UsageEvent[] = [],
-): Promise<Attempt & { readonly runId: string }> {
+): Promise<Attempt & Pick<RunState, 'runId' | 'charges'>> {
   const startedAt = performance.now();
   const { state, result } = startRun(call, { ...optionsIn({ cache: false }, 'setting'), ...options });
   const ending = await result.then(
     ({ output, degraded }) => ({ output, outcome: degraded ? ('degraded' as const) : ('ok' as const) }),
     (error: unknown) => ({ error, outcome: 'failed' as const }),
   );
-  for (const charge of state.charges) charges.push(charge);
-  const { traceId, runId } = state;
-  return { ...ending, traceId, runId, usage: summarize(state.charges), latencyMs: performance.now() - startedAt };
+  const { traceId, runId, charges } = state;
+  return { ...ending, traceId, runId, charges, usage: summarize(charges), latencyMs: performance.now() - startedAt };
 }

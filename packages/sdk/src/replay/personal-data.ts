@@ -60,5 +60,15 @@ export function replaceData(
   return parts.map((part, index) => (index % 2 === 0 ? kinds.reduce(replace, part) : part)).join('');
 }
 
+/** The personal data in a text, kind by kind. */
+export function dataIn(text: string): string[] {
+  const found: string[] = [];
+  replaceData(text, PERSONAL_DATA, ({ name }, match) => {
+    found.push(match);
+    return `[${name}]`;
+  });
+  return found;
+}
+
 /** The same for a text and for its redacted form, so that an address in a role's instructions still matches. */
 export const maskPersonalData = (text: string): string => replaceData(text, PERSONAL_DATA, ({ name }) => `[${name}]`);

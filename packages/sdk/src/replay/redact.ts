@@ -5,7 +5,7 @@ import { joinRaw } from './deltas.js';
 import { hasEnded, type RecordedCall, type Recording } from './format.js';
 import { itemKey } from './items.js';
 import { ITEM } from './paths.js';
-import { type DataKind, PERSONAL_DATA, replaceData } from './personal-data.js';
+import { type DataKind, dataIn, PERSONAL_DATA, replaceData } from './personal-data.js';
 
 export interface Redacted {
   readonly fixture: Recording;
@@ -59,34 +59,45 @@ function rekey(
   return rekeyed;
 }
 
-/** Replaces keys, email addresses, IBANs, card and phone numbers, and turns each match of `patterns` to `[redacted]`. */
-export function redactRecording(recording: Recording, patterns: readonly RegExp[]): Redacted {
+/**
+ * Replaces keys, email addresses, IBANs, card and phone numbers, and turns each match of `patterns` to `[redacted]`.
+ * Those that stand in `known`, the case that the recording is to replace, stay as they are.
+ */
+export function redactRecording(recording: Recording, patterns: readonly RegExp[], known = ''): Redacted {
   const own = patterns.map((pattern): DataKind => ({ name: 'other', pattern, standIn: () => '[redacted]' }));
   const kinds = [...own, ...PERSONAL_DATA];
+  const kept = new Set(dataIn(known));
   const standIns = new Map<string, string>();
   const replaced: Record<string, number> = {};
   const rewrite = (text: string): string =>
     replaceData(text, kinds, ({ name, standIn }, match) => {
+      if (name !== 'other' && kept.has(match)) return match;
       const value = `${name}:${match.replaceAll(' ', '').toLowerCase()}`;
-      if (!standIns.has(value)) {
+      while (!standIns.has(value)) {
         replaced[name] = (replaced[name] ?? 0) + 1;
-        standIns.set(value, standIn(replaced[name]));
+        if (!kept.has(standIn(replaced[name]))) standIns.set(value, standIn(replaced[name]));
       }
       return standIns.get(value) as string;
     });
   const isSensitive = (text: string): boolean => replaceData(text, kinds, () => '') !== text;
   const clean = <T>(json: T): T => rewriteAll(json, rewrite) as T;
 
-  const { tenant: _tenant, runIds: _runIds, budgets: _budgets, calls: all, ...run } = recording;
+  function cleanCalls(all: readonly RecordedCall[]): RecordedCall[] {
+    // An effect that never ended has nothing to replay.
+    const originals = all.filter(hasEnded);
+    const calls = originals.map((original) => {
+      const { request, also, result, error, stream, effect: _effect, ...call } = joinRaw(original, isSensitive);
+      const answer = call.kind === 'approval' && isFields(result) ? { ...result, by: undefined } : result;
+      const cleaned = { request: clean(request), also: clean(also), result: clean(answer), error: clean(error) };
+      return { ...call, ...cleaned, stream: clean(stream) };
+    });
+    return rekey(calls, originals, rewrite);
+  }
+
+  const { tenant: _tenant, runIds: _runIds, budgets: _budgets, calls: all, scoring, ...run } = recording;
   const [input, goal, history] = clean([run.input, run.goal, run.history] as const);
-  // An effect that never ended has nothing to replay.
-  const originals = all.filter(hasEnded);
-  const calls = originals.map((original) => {
-    const { request, also, result, error, stream, effect: _effect, ...call } = joinRaw(original, isSensitive);
-    const answer = call.kind === 'approval' && isFields(result) ? { ...result, by: undefined } : result;
-    const cleaned = { request: clean(request), also: clean(also), result: clean(answer), error: clean(error) };
-    return { ...call, ...cleaned, stream: clean(stream) };
-  });
-  const fixture = { ...run, runId: 'fixture', redacted: true, input, goal, history, output: clean(run.output) };
-  return { fixture: { ...fixture, calls: rekey(calls, originals, rewrite) }, replaced };
+  const calls = cleanCalls(all);
+  const [output, expect] = clean([run.output, run.expect]);
+  const fixture = { ...run, runId: 'fixture', redacted: true, input, goal, history, output, expect, calls };
+  return { fixture: { ...fixture, scoring: scoring?.length ? cleanCalls(scoring) : undefined }, replaced };
 }

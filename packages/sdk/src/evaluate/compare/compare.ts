@@ -2,23 +2,25 @@
 
 import { ExhaustedError } from '../../errors/errors.js';
 import { expectFunction, expectNumber, invalid } from '../../errors/expect.js';
-import type { Bounds } from '../../model/bounds.js';
-import { bounded } from '../../model/bounds.js';
-import { checkSettings, optionsIn } from '../../model/options.js';
+import { checkSettings } from '../../model/options.js';
 import type { Settings } from '../../model/settings.js';
-import { startRun } from '../../run/run.js';
+import type { RunOptions } from '../../run/run.js';
 import { withScope } from '../../run/with-scope.js';
 import { notify } from '../../scope/faults.js';
-import { callMember, type Member, type OutputOf } from '../../scope/member.js';
-import { currentScope, inScope } from '../../scope/scope.js';
+import { callMember, type Member, type Members, type OutputOf } from '../../scope/member.js';
 import { isFatal } from '../../scope/signals.js';
-import { summarize as usageOf } from '../../scope/usage.js';
 import { memberList } from '../../team/members.js';
 import { together } from '../../team/together.js';
+import { fieldsOf } from '../../values/json.js';
+import { type CaseRow, readRows } from '../rows.js';
+import { type ScorerOptions, scoring } from '../scorers.js';
+import { attempt, inTrial } from '../trial.js';
+import { mean } from './interval.js';
 import { reportOf } from './report.js';
 import { type Comparison, summarize, type Trial } from './summary.js';
 
-const OWN_KEYS = ['variants', 'cases', 'score', 'repeats', 'concurrency', 'signal', 'onProgress', 'live'];
+const OWNER = 'compare()';
+const OWN_KEYS = ['variants', 'cases', 'score', 'scorers', 'repeats', 'concurrency', 'signal', 'onProgress', 'live'];
 
 export interface CompareProgress<Output = unknown> {
   readonly done: number;
@@ -30,10 +32,12 @@ export interface CompareProgress<Output = unknown> {
 export interface CompareOptions<Variants, Case, Output> extends Settings {
   /** The first is the baseline, which the others are held against. */
   variants: Variants;
-  /** Each is an input, or an object with an `input` and whatever `score` needs. */
-  cases: readonly Case[];
+  /** Each is an input, or an object with an `input` and whatever `score` needs. Or a table's file, as for `evaluate`. */
+  cases: readonly Case[] | string;
   /** From 0 to 1, or right and wrong. Its own model calls do not count as the variant's. */
-  score: (output: Output, testCase: Case) => number | boolean | PromiseLike<number | boolean>;
+  score?: (output: Output, testCase: Case) => number | boolean | PromiseLike<number | boolean>;
+  /** In place of `score`: those of `evaluate`, which get a case's `expect`. A run scores their mean. */
+  scorers?: ScorerOptions<InputOfCase<Case>, Output>['scorers'];
   /** Runs of each variant on each case, averaged into one value. Only more cases narrow an interval much. Default 1. */
   repeats?: number;
   /** Runs at once. Default 1, so that they do not slow each other down. */
@@ -68,24 +72,33 @@ function slotsFor(names: readonly string[], cases: number, repeats: number): Slo
   );
 }
 
-async function runOnce(slot: Slot, call: () => unknown, settings: Settings): Promise<Omit<Trial, 'score'>> {
+async function runOnce(slot: Slot, call: () => unknown, settings: RunOptions): Promise<Omit<Trial, 'score'>> {
   const attributes = { 'spancast.compare.case': slot.case, 'spancast.compare.repeat': slot.repeat };
-  const startedAt = performance.now();
-  const { state, result } = startRun(call, {
-    ...optionsIn({ cache: false }, 'setting'),
-    ...settings,
-    name: slot.variant,
-    attributes,
-  });
-  const ending = await result.then(
-    ({ output, degraded }) => ({ output, outcome: degraded ? ('degraded' as const) : ('ok' as const) }),
-    (error: unknown) => {
-      if (isFatal(error)) throw error;
-      return { error, outcome: 'failed' as const };
-    },
-  );
-  const latencyMs = performance.now() - startedAt;
-  return { ...slot, ...ending, traceId: state.traceId, usage: usageOf(state.charges), latencyMs };
+  const {
+    runId: _runId,
+    charges: _charges,
+    ...ran
+  } = await attempt(call, { ...settings, name: slot.variant, attributes });
+  if (ran.outcome === 'failed' && isFatal(ran.error)) throw ran.error;
+  return { ...slot, ...ran };
+}
+
+const inputOf = (testCase: unknown): unknown => ('input' in fieldsOf(testCase) ? fieldsOf(testCase).input : testCase);
+
+type Score = NonNullable<CompareOptions<unknown, unknown, unknown>['score']>;
+
+function scoreBy(scorers: ScorerOptions['scorers']): Score {
+  const judge = scoring(OWNER, { scorers });
+  return async (output, testCase) => {
+    const scores = await judge({
+      input: inputOf(testCase),
+      output,
+      recorded: undefined,
+      expect: fieldsOf(testCase).expect,
+    });
+    if (scores.length > 0) return mean(scores.map(({ value }) => value));
+    throw invalid(OWNER, 'each case', 'one that a scorer speaks of, as by its `expect`', inputOf(testCase));
+  };
 }
 
 function comparisonOf(names: readonly string[], trials: readonly Trial[]): Comparison {
@@ -94,7 +107,7 @@ function comparisonOf(names: readonly string[], trials: readonly Trial[]): Compa
 }
 
 /**
- * Runs every variant on every case, and gives quality, tokens, cost and time, with a trace id for each run. No tool has
+ * Runs every variant on every case, and gives a verdict on quality and one on cost, with a trace id for each run. No tool has
  * its effect unless `live` names it. The response cache is off, unless you or a role set it.
  *
  * The variants run case by case, and take turns to go first. A run's spans carry `spancast.compare.case` and
@@ -102,44 +115,57 @@ function comparisonOf(names: readonly string[], trials: readonly Trial[]): Compa
  * throws, stops the comparison; `onProgress` has seen the runs until then. After a spent budget, `error.best` is the
  * comparison of the cases that every variant had finished.
  */
+export function compare<Group extends Members>(
+  options: CompareOptions<Group, CaseRow, OutputOf<Group[keyof Group]>> & { cases: string },
+): Promise<Comparison<OutputOf<Group[keyof Group]>>>;
 export function compare<Case, Group extends Variants<Case>>(
   options: CompareOptions<Group, Case, OutputOf<Group[keyof Group]>>,
 ): Promise<Comparison<OutputOf<Group[keyof Group]>>>;
-export async function compare(options: CompareOptions<Variants<unknown>, unknown, unknown>): Promise<Comparison> {
-  const owner = 'compare()';
-  checkSettings(options, owner, OWN_KEYS);
-  const { variants, cases, score, repeats = 1, concurrency = 1, onProgress = showProgress, ...rest } = options;
-  const { signal, budget, live = [], ...settings } = rest as typeof rest & { budget?: unknown };
-  const names = memberList(variants, `${owner}: variants`).map(({ name }) => name);
-  if (!Array.isArray(cases) || cases.length === 0) throw invalid(owner, 'cases', 'a list that is not empty', cases);
+export async function compare(given: object): Promise<Comparison> {
+  const options = given as CompareOptions<Members, unknown, unknown>;
+  checkSettings(options, OWNER, OWN_KEYS);
+  const {
+    variants,
+    cases: source,
+    scorers,
+    score = scorers && scoreBy(scorers),
+    repeats = 1,
+    concurrency = 1,
+    onProgress = showProgress,
+    ...rest
+  } = options;
+  const { signal, budget, live = [], ...settings } = rest;
+  const cases = typeof source === 'string' ? await readRows(source) : source;
+  if (scorers && options.score) throw invalid(OWNER, 'score', 'left out beside `scorers`', options.score);
+  const names = memberList(variants, `${OWNER}: variants`).map(({ name }) => name);
+  if (!Array.isArray(cases) || cases.length === 0) throw invalid(OWNER, 'cases', 'a list that is not empty', cases);
   if (!Array.isArray(live) || live.some((name) => typeof name !== 'string')) {
-    throw invalid(owner, 'live', "a list of tools' names", live);
+    throw invalid(OWNER, 'live', "a list of tools' names", live);
   }
-  expectFunction(owner, 'score', score ?? null);
-  expectFunction(owner, 'onProgress', onProgress);
-  expectNumber(owner, 'repeats', repeats, { min: 1, whole: true });
-  expectNumber(owner, 'concurrency', concurrency, { min: 1, whole: true });
+  expectFunction(OWNER, 'score', score ?? null);
+  expectFunction(OWNER, 'onProgress', onProgress);
+  expectNumber(OWNER, 'repeats', repeats, { min: 1, whole: true });
+  expectNumber(OWNER, 'concurrency', concurrency, { min: 1, whole: true });
   const slots = slotsFor(names, cases.length, repeats);
   const trials: Trial[] = [];
   let done = 0;
 
   async function tryOut(slot: Slot, index: number): Promise<void> {
     const testCase = cases[slot.case];
-    const input = typeof testCase === 'object' && testCase !== null && 'input' in testCase ? testCase.input : testCase;
     const ran = await runOnce(
       slot,
-      () => callMember(variants[slot.variant] as Member<unknown, unknown>, input),
-      settings,
+      () => callMember(variants[slot.variant] as Member<unknown, unknown>, inputOf(testCase)),
+      typeof source === 'string' ? { ...settings, history: (testCase as CaseRow).history } : settings,
     );
-    const given = ran.outcome === 'failed' ? 0 : await withScope(settings, () => score(ran.output, testCase));
-    if (typeof given !== 'boolean') expectNumber(owner, 'what score returns', given ?? null, { min: 0, max: 1 });
+    const given = ran.outcome === 'failed' ? 0 : await withScope(settings, () => score?.(ran.output, testCase));
+    if (typeof given !== 'boolean') expectNumber(OWNER, 'what score returns', given ?? null, { min: 0, max: 1 });
     trials[index] = { ...ran, score: Number(given) };
     notify(onProgress, { done: ++done, total: slots.length, trial: trials[index] }, 'onProgress');
   }
 
   try {
     const tryAll = (): Promise<unknown> => together(slots, tryOut, { concurrency });
-    await inScope({ ...currentScope(), trial: { live } }, () => bounded({ signal, budget } as Bounds, owner, tryAll));
+    await inTrial(OWNER, { signal, budget }, live, tryAll);
   } catch (error) {
     if (!(error instanceof ExhaustedError)) throw error;
     // What was paid for is kept: the cases that every variant had finished.

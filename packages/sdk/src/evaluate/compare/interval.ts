@@ -1,8 +1,8 @@
 // Confidence intervals that stay honest on a handful of cases.
 
 /**
- * A 95% t interval over the cases. One made-up value is added at each end of the range, so that a few equal scores do
- * not pass for certainty. It errs on the wide side for scores that vary little.
+ * A 95% t interval over the cases. For scores, one made-up value is added at each end of the range, so that a few equal
+ * ones do not pass for certainty. It errs on the wide side for scores that vary little.
  */
 export interface Interval {
   readonly mean: number;
@@ -35,6 +35,16 @@ export function criticalT(confidence: number, degrees: number): number {
     else high = middle;
   }
   return high;
+}
+
+/** A t interval for the mean of values that have no bounds, such as costs. Fewer than three show no spread to go by. */
+export function openIntervalOf(values: readonly number[], confidence: number): Interval {
+  const centre = mean(values);
+  const variance = mean(values.map((value) => (value - centre) ** 2));
+  const degrees = values.length - 1;
+  const margin =
+    degrees < 2 ? Number.POSITIVE_INFINITY : criticalT(confidence, degrees) * Math.sqrt(variance / degrees);
+  return { mean: centre, low: centre - margin, high: centre + margin };
 }
 
 /**

@@ -2,6 +2,7 @@
 
 import { messageOf } from '../../errors/message.js';
 import { formatAmount, shorten } from '../../values/text.js';
+import { counted, percent, price, printable, table, whole } from '../table.js';
 import type { Comparison, Difference, Trial, VariantSummary } from './summary.js';
 
 const HEADINGS = [
@@ -17,9 +18,6 @@ const HEADINGS = [
 ];
 const MAX_ERROR_LENGTH = 200;
 
-/** An error may quote a model, whose words must not steer the terminal. */
-const printable = (text: string): string => text.replace(/[\p{Cc}\p{Bidi_Control}]+/gu, ' ');
-const percent = (share: number): string => `${Math.round(share * 100)}%`;
 const points = (share: number): string => `${share > 0 ? '+' : ''}${Number((share * 100).toFixed(1))}`;
 const duration = (ms: number): string => (ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`);
 
@@ -36,8 +34,8 @@ function cellsOf({
   return [
     name,
     `${percent(quality.mean)} (${Math.round(quality.low * 100)}–${Math.round(quality.high * 100)})`,
-    Math.round(tokens).toLocaleString('en-US'),
-    usd === undefined ? 'unknown' : formatAmount(usd, 'usd'),
+    whole(tokens),
+    price(usd),
     duration(latencyMs.median),
     duration(latencyMs.p95),
     percent(coordinationShare),
@@ -46,19 +44,27 @@ function cellsOf({
   ];
 }
 
-function table(rows: readonly string[][]): string[] {
-  const widths = HEADINGS.map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
-  const pad = (cell: string, column: number): string => cell[column === 0 ? 'padEnd' : 'padStart'](widths[column] ?? 0);
-  return rows.map((row) => row.map(pad).join('  '));
-}
-
-function sentenceFor({ variant, baseline, quality, verdict }: Difference, variants: readonly VariantSummary[]): string {
-  const [own = 0, base = 0] = [variant, baseline].map((name) => variants.find((one) => one.name === name)?.tokens);
-  const cost = base > 0 ? `, for ${(own / base).toFixed(1)} times the tokens` : '';
-  const figures = `${points(quality.mean)} points (${points(quality.low)} to ${points(quality.high)})${cost}`;
+function qualityOf({ variant, baseline, quality, verdict }: Difference): string {
+  const figures = `${points(quality.mean)} points (${points(quality.low)} to ${points(quality.high)})`;
   return verdict === 'noise'
     ? `${variant} against ${baseline}: ${figures}. The difference is noise: these cases cannot tell them apart.`
     : `${variant} is ${verdict} than ${baseline}: ${figures}.`;
+}
+
+function costOf(
+  { variant, baseline, cost, costUnit, costVerdict }: Difference,
+  variants: readonly VariantSummary[],
+): string {
+  const [own = 0, base = 0] = [variant, baseline].map((name) => variants.find((one) => one.name === name)?.[costUnit]);
+  const times = (more: number): string => Math.max(0, 1 + more / base).toFixed(2);
+  const range = Number.isFinite(cost.high) ? ` (${times(cost.low)} to ${times(cost.high)})` : '';
+  const figures =
+    base > 0
+      ? `${times(cost.mean)} times the ${costUnit === 'usd' ? 'cost' : 'tokens'}${range}`
+      : `${formatAmount(costUnit === 'usd' ? own : Math.round(own), costUnit)} a run, against none`;
+  return costVerdict === 'noise'
+    ? `  In cost the difference is noise: ${figures}.`
+    : `  It is ${costVerdict}: ${figures}.`;
 }
 
 function worstOf(name: string, trials: readonly Trial[]): string {
@@ -75,10 +81,10 @@ export function reportOf({ variants, differences, trials }: Omit<Comparison, 're
   const cases = new Set(trials.map((trial) => trial.case)).size;
   const runs = trials.length / variants.length;
   return [
-    `${cases} case${cases === 1 ? '' : 's'}, ${runs} run${runs === 1 ? '' : 's'} of each variant. Tokens, cost and time are for one run.`,
-    ...table([HEADINGS, ...variants.map(cellsOf)]),
+    `${counted(cases, 'case')}, ${counted(runs, 'run')} of each variant. Tokens, cost and time are for one run.`,
+    ...table([HEADINGS, ...variants.map(cellsOf)], [0]),
     '',
-    ...differences.map((difference) => sentenceFor(difference, variants)),
+    ...differences.flatMap((difference) => [qualityOf(difference), costOf(difference, variants)]),
     'Worst runs:',
     ...variants.map(({ name }) => worstOf(name, trials)),
   ]

@@ -1,24 +1,19 @@
 // From trials to figures.
-import type { Purpose, Usage } from '../../scope/usage.js';
-import { type Interval, intervalOf, mean } from './interval.js';
+import type { Purpose } from '../../scope/usage.js';
+import type { Attempt } from '../trial.js';
+import { type Interval, intervalOf, mean, openIntervalOf } from './interval.js';
 
 const ERROR_RATE = 0.05;
 
 /** One run of one variant on one case. */
-export interface Trial<Output = unknown> {
+export interface Trial<Output = unknown> extends Attempt<Output> {
   readonly variant: string;
   /** The case's index in `cases`. */
   readonly case: number;
   /** From 1. */
   readonly repeat: number;
-  readonly traceId: string;
-  /** A run that failed has an `error` and no `output`, and scores 0. */
-  readonly outcome: 'ok' | 'degraded' | 'failed';
-  readonly output?: Output;
-  readonly error?: unknown;
+  /** A run that failed scores 0. */
   readonly score: number;
-  readonly usage: Usage;
-  readonly latencyMs: number;
 }
 
 export interface VariantSummary {
@@ -46,6 +41,11 @@ export interface Difference {
   readonly quality: Interval;
   /** `noise` when the interval holds 0: these cases cannot tell the two apart. */
   readonly verdict: 'better' | 'worse' | 'noise';
+  /** What one of its runs costs more than the baseline's, case by case. It has no bounds with fewer than three cases. */
+  readonly cost: Interval;
+  /** Dollars where both have a price, and either costs anything. */
+  readonly costUnit: 'usd' | 'tokens';
+  readonly costVerdict: 'cheaper' | 'dearer' | 'noise';
 }
 
 export interface Comparison<Output = unknown> {
@@ -57,11 +57,11 @@ export interface Comparison<Output = unknown> {
 }
 
 /** Repeats of one case are alike, so they make one observation. */
-function scoresByCase(trials: readonly Trial[]): number[] {
+function byCase(trials: readonly Trial[], figure: (trial: Trial) => number): number[] {
   const scores: number[][] = [];
   for (const trial of trials) {
     scores[trial.case] ??= [];
-    scores[trial.case]?.push(trial.score);
+    scores[trial.case]?.push(figure(trial));
   }
   return scores.map(mean);
 }
@@ -75,7 +75,11 @@ function summarizeVariant(name: string, trials: readonly Trial[]): VariantSummar
   const percentile = (rank: number): number => times[Math.ceil(rank * times.length) - 1] ?? 0;
   return {
     name,
-    quality: intervalOf(scoresByCase(trials), 0, 1 - ERROR_RATE),
+    quality: intervalOf(
+      byCase(trials, ({ score }) => score),
+      0,
+      1 - ERROR_RATE,
+    ),
     tokens,
     usd: costs.length === trials.length ? mean(costs) : undefined,
     latencyMs: { median: percentile(0.5), p95: percentile(0.95) },
@@ -93,12 +97,27 @@ export function summarize(
 ): Pick<Comparison, 'variants' | 'differences'> {
   const of = (name: string): Trial[] => trials.filter(({ variant }) => variant === name);
   const [baseline = '', ...others] = names;
-  const base = scoresByCase(of(baseline));
+  // Among many variants one would win by luck, so they share the error rate.
+  const confidence = 1 - ERROR_RATE / others.length;
   const differences = others.map((variant): Difference => {
-    const gains = scoresByCase(of(variant)).map((score, index) => score - (base[index] ?? 0));
-    // Among many variants one would win by luck, so they share the error rate.
-    const quality = intervalOf(gains, -1, 1 - ERROR_RATE / others.length);
-    return { variant, baseline, quality, verdict: quality.low > 0 ? 'better' : quality.high < 0 ? 'worse' : 'noise' };
+    const gains = (figure: (trial: Trial) => number): number[] => {
+      const base = byCase(of(baseline), figure);
+      return byCase(of(variant), figure).map((value, index) => value - (base[index] ?? 0));
+    };
+    const prices = [...of(baseline), ...of(variant)].map(({ usage }) => usage.usd);
+    const costUnit = prices.some(Boolean) && !prices.includes(undefined) ? 'usd' : 'tokens';
+    const quality = intervalOf(
+      gains(({ score }) => score),
+      -1,
+      confidence,
+    );
+    const cost = openIntervalOf(
+      gains(({ usage }) => (costUnit === 'usd' ? (usage.usd as number) : usage.totalTokens)),
+      confidence,
+    );
+    const verdict = quality.low > 0 ? 'better' : quality.high < 0 ? 'worse' : 'noise';
+    const costVerdict = cost.low > 0 ? 'dearer' : cost.high < 0 ? 'cheaper' : 'noise';
+    return { variant, baseline, quality, verdict, cost, costUnit, costVerdict };
   });
   return { variants: names.map((name) => summarizeVariant(name, of(name))), differences };
 }

@@ -1,0 +1,152 @@
+// One case: forked with today's code, scored, and held against its recorded run.
+
+import { messageOf } from '../../errors/message.js';
+import { difference } from '../../replay/difference.js';
+import { ReplayMismatchError } from '../../replay/errors.js';
+import { hasAgentIn } from '../../replay/fork.js';
+import type { Recording } from '../../replay/format.js';
+import { isInsideTool, lastNameIn } from '../../replay/paths.js';
+import { dataIn, maskPersonalData } from '../../replay/personal-data.js';
+import { redactRecording } from '../../replay/redact.js';
+import type { AnyMember } from '../../scope/member.js';
+import { currentScope } from '../../scope/scope.js';
+import { throwIfAborted } from '../../scope/signals.js';
+import { canonical } from '../../values/json.js';
+import { mean } from '../compare/interval.js';
+import type { Forked, Forking } from '../forking.js';
+import { allPass, hasSucceeded, type Judge, judged, judgedBefore, toolCallsOf } from '../judging.js';
+import type { Scored } from '../scorers.js';
+import type { Case } from './cases.js';
+import type { CaseResult } from './result.js';
+
+export interface Suite {
+  readonly judge: Judge;
+  readonly update: boolean;
+  readonly redact: readonly RegExp[];
+  memberFor(recording: Recording): AnyMember;
+}
+
+type Findings = Partial<CaseResult> & Pick<CaseResult, 'status'>;
+
+const ACCEPT = 'Give it an `expect`, or accept it with `update` (--update).';
+
+/** What a person sees of a run. The order of parallel work is no part of it. */
+function seenOf(recording: Recording): object {
+  const toolCalls = toolCallsOf(recording).map((call) => canonical(call));
+  return { output: recording.output, toolCalls: toolCalls.sort() };
+}
+
+/** A fixture has a stand-in where the program writes an address of its own, and that is no difference. */
+function looksSame(origin: Recording, now: Recording, normalize: Forking['normalize']): boolean {
+  const [before = '', after = ''] = [origin, now].map((one) => canonical(seenOf(one), normalize));
+  if (before === after || !origin.redacted) return before === after;
+  const [known, standIns] = [new Set(dataIn(JSON.stringify(origin))), dataIn(before)];
+  const fits = (value: string, index: number): boolean => value === standIns[index] || !known.has(value);
+  return maskPersonalData(before) === maskPersonalData(after) && dataIn(after).every(fits);
+}
+
+/** The verdict on a case that no scorer speaks of: it must look as it did. */
+function asRecorded(origin: Recording, now: Recording, isSame: boolean, normalize: Forking['normalize']): Scored {
+  const comment = hasSucceeded(origin)
+    ? `It is not as it was recorded. ${ACCEPT}\n${difference(seenOf(origin), seenOf(now), normalize)}`.trimEnd()
+    : `There is no recorded answer to hold it against. ${ACCEPT}`;
+  return { name: 'recorded', value: Number(isSame), passed: isSame, comment: isSame ? undefined : comment };
+}
+
+function changeOf(origin: Recording, now: readonly Scored[], before: readonly Scored[]): CaseResult['change'] {
+  if (origin.outcome === undefined) return 'new';
+  if (origin.outcome === 'failed') return now.length === 0 || allPass(now) ? 'better' : 'changed';
+  if (now.length === 0 || before.length === 0) return 'changed';
+  const rank = (scores: readonly Scored[]): number =>
+    Number(allPass(scores)) * 2 + mean(scores.map(({ value }) => value));
+  return rank(now) === rank(before) ? 'changed' : rank(now) > rank(before) ? 'better' : 'worse';
+}
+
+function notRun(error: unknown, unrecorded?: string): Findings {
+  const problem = unrecorded && error instanceof ReplayMismatchError ? unrecorded : messageOf(error);
+  return { status: 'not_run', error, problem };
+}
+
+const NO_RECORDING = 'It has no recording yet. Give a budget to run it, and `update` (--update) to keep the run.';
+const NO_VERDICT =
+  'A scorer asks a model, whose verdict on this output is not recorded. Give a budget to ask it, and `update` ' +
+  '(--update) to keep the verdict.';
+
+async function score(
+  forking: Forking,
+  suite: Suite,
+  { keep }: Case,
+  origin: Recording,
+  now: Forked,
+): Promise<Findings> {
+  const { judge, update } = suite;
+  const { output, recording: ran } = now;
+  // An output that is no JSON is not recorded, and can be told only by the calls that led to it.
+  const isSame =
+    hasSucceeded(origin) && looksSame(origin, ran, forking.normalize) && (ran.output !== undefined || !now.hasLeft);
+  const recorded = isSame || update ? ran.output : origin.output;
+  const { scores, run } = await judged(forking, judge, origin, { ran, output, recorded });
+  if (run.outcome === 'failed') return notRun(run.error, NO_VERDICT);
+
+  const isUnchanged = isSame && !now.hasLeft;
+  const scoresBefore = isSame ? scores : ((await judgedBefore(forking, judge, origin))?.scores ?? []);
+  const updated = update && (!isUnchanged || run.hasLeft);
+  if (updated) {
+    const { traceId, spanId, expect } = origin;
+    const kept = { ...(isUnchanged ? origin : ran), traceId, spanId, expect, scoring: run.recording.calls };
+    keep?.(redactRecording(kept, suite.redact, JSON.stringify(origin)).fixture);
+  }
+  const verdicts = scores.length > 0 ? scores : [asRecorded(origin, ran, isSame || update, forking.normalize)];
+  const problems = verdicts.flatMap(({ name, value, passed, comment }) =>
+    passed ? [] : `${name}: ${comment ?? `scored ${value}`}`,
+  );
+  const change = isUnchanged ? 'same' : changeOf(origin, scores, scoresBefore);
+  const status = problems.length === 0 ? 'passed' : 'failed';
+  return { status, change, scores: verdicts, scoresBefore, problem: problems.join('\n') || undefined, updated };
+}
+
+function unseenIn(origin: Recording, now: Forked): string[] {
+  const leftOut = new Set(now.wouldRun.map(({ name }) => name));
+  const tools = origin.calls.filter(
+    ({ kind, path }) => kind === 'tool' && !isInsideTool(path) && leftOut.has(lastNameIn(path)),
+  );
+  return [...new Set(tools.filter((call) => hasAgentIn(call, origin)).map(({ path }) => lastNameIn(path)))];
+}
+
+async function findings(forking: Forking, suite: Suite, one: Case, origin: Recording): Promise<Findings> {
+  const now = await forking.member(origin, suite.memberFor(origin));
+  const { output, error, saved, wouldRun, traceId } = now;
+  const known = { output, error, saved, wouldRun, traceId, unseen: unseenIn(origin, now) };
+  if (now.isFault)
+    return {
+      ...known,
+      ...notRun(error, origin.outcome === undefined && origin.calls.length === 0 ? NO_RECORDING : undefined),
+    };
+  if (now.outcome !== 'failed') return { ...known, ...(await score(forking, suite, one, origin, now)) };
+  const change = hasSucceeded(origin)
+    ? 'worse'
+    : origin.outcome === undefined
+      ? 'new'
+      : now.hasLeft
+        ? 'changed'
+        : 'same';
+  return { ...known, status: 'failed', change, problem: `The run failed: ${messageOf(error)}` };
+}
+
+/** Throws only for an abort. */
+export async function runCase(all: Forking, suite: Suite, one: Case): Promise<CaseResult> {
+  const [forking, startedAt] = [all.part(), performance.now()];
+  const { name, file, recording } = one;
+  const found = recording
+    ? await findings(forking, suite, one, recording).catch((error) => notRun(error))
+    : notRun(one.error);
+  throwIfAborted(currentScope().signal);
+  return {
+    ...{ name, file, change: undefined, scores: [], scoresBefore: [], problem: undefined, traceId: undefined },
+    ...{ saved: { calls: 0, tokens: 0 }, wouldRun: [], unseen: [], updated: false },
+    ...found,
+    passed: found.status === 'passed',
+    usage: forking.usage,
+    latencyMs: performance.now() - startedAt,
+  };
+}
