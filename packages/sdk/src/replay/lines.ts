@@ -1,5 +1,6 @@
 // A recording in a store: a line of JSON for each start of the run, for each call, and for what else happens to it.
 
+import { withBlobs } from '../values/blobs.js';
 import { isFields } from '../values/json.js';
 import { checkRecording, checkVersion } from './check.js';
 import { damaged, RecordingError } from './errors.js';
@@ -32,6 +33,8 @@ export interface Line {
   readonly apart?: string;
   readonly lease?: LeaseEntry;
   readonly end?: RunEnd;
+  /** An attachment or bytes, which later lines refer to. */
+  readonly blob?: { readonly id: string; readonly json: string };
 }
 
 export const HEADER = { format: FORMAT, version: VERSION } as const;
@@ -116,11 +119,17 @@ class Attempts {
 export function assemble(texts: readonly string[], what: string): Recording | undefined {
   const lines = texts.map(parseLine);
   const attempts = new Attempts(what);
+  const blobs = new Map<string, string>();
+  const find = (id: string): string => {
+    if (!blobs.has(id)) throw damaged(what, 'an attachment is missing');
+    return blobs.get(id) as string;
+  };
   for (const [index, line] of lines.entries()) {
     const next = lines[index + 1];
-    if (line) attempts.read(line);
+    if (line?.blob) blobs.set(line.blob.id, line.blob.json);
+    else if (line) attempts.read(withBlobs(line, find) as Line);
     // A crash can tear the last line that a process writes, and then the run did not go on from that call.
-    else if (!isTorn(texts[index] as string) || (next && !next.start && !next.lease)) {
+    else if (!isTorn(texts[index] as string) || (next && !next.start && !next.lease && !next.blob)) {
       throw damaged(what, `entry ${index + 1} cannot be read`);
     }
   }

@@ -90,8 +90,8 @@ export class Recorder {
   ) {
     const { store, runId } = journal;
     const { tenant, run } = root.spec.scope;
-    const toJson = (line: object): string => scrub(JSON.stringify(line), run?.secrets);
-    this.log = store && new RunLog(store, { runId, tenant, toJson, halt: (error) => this.halt(error) });
+    const clean = (text: string): string => scrub(text, run?.secrets);
+    this.log = store && new RunLog(store, { runId, tenant, clean, halt: (error) => this.halt(error) });
   }
 
   masked<Json>(json: Json): Json {

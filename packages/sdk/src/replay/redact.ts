@@ -1,5 +1,6 @@
 // Makes a fixture of a recording. Each piece of personal data gets one stand-in throughout, so that it still replays.
 
+import { isEncodedFile } from '../values/attachments.js';
 import { canonical, digest, isFields } from '../values/json.js';
 import { joinRaw } from './deltas.js';
 import { hasEnded, type RecordedCall, type Recording } from './format.js';
@@ -14,7 +15,8 @@ export interface Redacted {
 }
 
 function rewriteAll(json: unknown, rewrite: (text: string) => string): unknown {
-  if (typeof json === 'string') return rewrite(json);
+  // Base64 matches a pattern only by chance, and a change would damage the file.
+  if (typeof json === 'string') return isEncodedFile(json) ? json : rewrite(json);
   if (typeof json === 'number') {
     // A card's number may be stored as one.
     const number = Number(rewrite(String(json)));

@@ -2,6 +2,7 @@
 
 import { randomUUID } from 'node:crypto';
 import { sleep } from '../scope/signals.js';
+import { type Blobs, withoutBlobs } from '../values/blobs.js';
 import { RecordingError } from './errors.js';
 import { isOver, LEASE_MS, type LeaseEntry, leaseIn } from './lease.js';
 import { HEADER, type Line } from './lines.js';
@@ -19,7 +20,8 @@ export const EXCLUSIVE: unique symbol = Symbol.for('spancast.exclusive');
 export interface LogOptions {
   readonly runId: string;
   readonly tenant: string | undefined;
-  readonly toJson: (line: Line) => string;
+  /** Takes the keys out of a line. */
+  readonly clean: (text: string) => string;
   /** Told why the run must stop. */
   readonly halt: (error: Error) => Error;
 }
@@ -38,6 +40,9 @@ export class RunLog {
   #renewedAt = 0;
   #heartbeat: NodeJS.Timeout | undefined;
   #written: Promise<unknown> = Promise.resolve();
+  /** The files that the store has or is being given, and the end of that. */
+  readonly #blobs = new Set<string>();
+  #blobsKept: Promise<unknown> | undefined;
 
   constructor(
     private readonly store: RecordingStore,
@@ -57,7 +62,7 @@ export class RunLog {
   /** Takes the lease of a run that others can know of, and gives its lines. It waits for an attempt that is at work. */
   async acquire(signal: AbortSignal | undefined): Promise<StoredRun> {
     const { runId, tenant } = this.options;
-    if (EXCLUSIVE in this.store) return this.read();
+    if (EXCLUSIVE in this.store) return this.#noteBlobs(await this.read());
     const giveUpAt = Date.now() + WAIT_MS;
     for (let pollMs = POLL_MS.first; ; ) {
       const run = await locate(this.store, runId, tenant);
@@ -65,7 +70,7 @@ export class RunLog {
       this.#key = run.key;
       if (held?.holder === this.#holder) {
         this.#hold(held.at);
-        return run;
+        return this.#noteBlobs(run);
       }
       if (Date.now() > giveUpAt) throw inProgress('Another attempt at this run is still at work.');
       if (isOver(held, Date.now())) await this.write({ ...HEADER, lease: this.#entry('claim') });
@@ -117,8 +122,23 @@ export class RunLog {
     await this.write({ ...line, lease });
   }
 
+  #noteBlobs(run: StoredRun): StoredRun {
+    for (const { blob } of linesWith(run, 'blob')) if (blob) this.#blobs.add(blob.id);
+    return run;
+  }
+
+  /** A file is stored once, and before any line that refers to it. */
   async #append(line: Line): Promise<void> {
-    await this.store.append(this.#key, this.options.toJson(line));
+    const append = (text: string): unknown => this.store.append(this.#key, this.options.clean(text));
+    const blobs: Blobs = new Map();
+    const text = withoutBlobs(line, blobs);
+    for (const [id, json] of blobs) {
+      if (this.#blobs.has(id)) continue;
+      this.#blobs.add(id);
+      this.#blobsKept = Promise.all([this.#blobsKept, append(JSON.stringify({ blob: { id, json } } satisfies Line))]);
+    }
+    if (this.#blobsKept) await this.#blobsKept;
+    await append(text);
   }
 
   #entry(event: LeaseEntry['event']): LeaseEntry {

@@ -1,5 +1,6 @@
 // Values as JSON and back. What JSON lacks is tagged: { $: 'Date', v: '2026-01-31T00:00:00.000Z' }.
 import { types } from 'node:util';
+import { withoutBlobs } from '../values/blobs.js';
 import { isFields } from '../values/json.js';
 import { damaged } from './errors.js';
 
@@ -92,6 +93,8 @@ export function decode(json: unknown): unknown {
 }
 
 const MAX_PLAIN_LENGTH = 200_000;
+/** What attachments may add to that. */
+const MAX_BLOBS_LENGTH = 50_000_000;
 
 /** A copy of a run's input or output as JSON would give it, unless it holds live objects or is large. */
 export function plainCopy(root: unknown, maxLength: number = MAX_PLAIN_LENGTH): unknown {
@@ -101,7 +104,9 @@ export function plainCopy(root: unknown, maxLength: number = MAX_PLAIN_LENGTH): 
   };
   try {
     const text = JSON.stringify(root, dataOnly);
-    return text === undefined || text.length > maxLength ? undefined : JSON.parse(text);
+    if (text === undefined || text.length > maxLength + MAX_BLOBS_LENGTH) return undefined;
+    const copy: unknown = JSON.parse(text);
+    return text.length > maxLength && withoutBlobs(copy, new Map()).length > maxLength ? undefined : copy;
   } catch {
     return undefined;
   }
