@@ -43,8 +43,30 @@ test("it reports tokens, cost and coordination for each variant, without the sco
     const { name, attributes } = recorder.spans.find(({ traceId }) => traceId === trial.traceId);
     assert.deepEqual([name, attributes['spancast.compare.case']], [`invoke_workflow ${trial.variant}`, trial.case]);
   }
-  assert.match(report, /team against single: 0 points .* 2\.0 times the tokens\. The difference is noise/);
+  assert.match(report, /team against single: 0 points .* The difference is noise.*\n.* too few .* 2\.00 times the cost/);
   assert.ok(report.includes(`single: trace ${trials[4].traceId}, cases[1] scored 0%`));
+});
+
+test('cost has a verdict of its own, in dollars where there are prices', async () => {
+  useModel(({ messages }) => says('ok', { usage: { inputTokens: Number(messages.at(-1).content), outputTokens: 0 } }));
+  const spending = (tokensOf) => (index) => agent('a')(String(tokensOf(index)));
+  const variants = {
+    base: spending((index) => 1000 + 500 * index),
+    dear: spending((index) => 1100 + 510 * index),
+    cheap: spending((index) => 900 + 490 * index),
+    alike: spending((index) => 1000 + 500 * index + (index % 2 ? 300 : -250)),
+  };
+  const compared = () => compare({ variants, cases: range(6), score: () => 1 });
+  const { differences, report } = await compared();
+  assert.deepEqual(
+    differences.map(({ costVerdict, costUnit, cost }) => `${costVerdict} ${cost.mean} ${costUnit}`),
+    ['dearer 125 tokens', 'cheaper -125 tokens', 'noise 25 tokens'],
+  );
+  // The differences 100, 110 … 150 have a standard error of 7.638, and t is 3.534 at 1 - 0.05 / 3.
+  assert.ok(Math.abs(differences[0].cost.high - (125 + 3.534 * 7.638)) < 0.05);
+  assert.match(report, /It is dearer: 1\.06 times the tokens \(1\.04 to 1\.07\)/);
+  configure({ prices: { scripted: { input: 1, output: 1 } } });
+  assert.equal((await compared()).differences[0].costUnit, 'usd');
 });
 
 test('a difference needs enough cases, and repeats are no substitute for them', async () => {

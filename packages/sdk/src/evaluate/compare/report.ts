@@ -62,9 +62,8 @@ function costOf(
     base > 0
       ? `${times(cost.mean)} times the ${costUnit === 'usd' ? 'cost' : 'tokens'}${range}`
       : `${formatAmount(costUnit === 'usd' ? own : Math.round(own), costUnit)} a run, against none`;
-  return costVerdict === 'noise'
-    ? `  In cost the difference is noise: ${figures}.`
-    : `  It is ${costVerdict}: ${figures}.`;
+  if (costVerdict !== 'noise') return `  It is ${costVerdict}: ${figures}.`;
+  return `  ${range || base === 0 ? 'In cost the difference is noise' : 'The cases are too few for a verdict on cost'}: ${figures}.`;
 }
 
 function worstOf(name: string, trials: readonly Trial[]): string {
