@@ -5,10 +5,11 @@ import { withReruns } from '../model/feature.js';
 import { step } from '../run/step.js';
 import { follow } from '../scope/follow.js';
 import { callerScope } from '../scope/inheritance.js';
-import { briefForCallee, currentScope, inScope, withGoal } from '../scope/scope.js';
+import { briefForCallee, currentScope, inScope, type RoleState, withGoal } from '../scope/scope.js';
 import { ATTR } from '../telemetry/names.js';
 import { notePromptVersion } from '../telemetry/prompt-version.js';
 import type { OpenSpan } from '../telemetry/span.js';
+import { asStream, guarded } from './guarded.js';
 import { agentName, factsOf, roleName } from './identity.js';
 import type { Wrapped } from './metadata.js';
 import type { RoleOptions } from './options.js';
@@ -46,22 +47,30 @@ export function callRole(wrapped: Wrapped, role: RoleOptions, self: unknown, arg
 
   const retry = owner?.retry ? { ...owner.retry, ...role.retry, ...declaration.retry } : declaration.retry;
   const client = role.client ?? owner?.agent?.client;
-  const method = (): unknown => stoppable(original.apply(self, args), currentScope());
+  let given = args;
+  const method = (): unknown => stoppable(original.apply(self, given), currentScope());
   const call = (span: OpenSpan): unknown => {
     if (typeof role.instructions !== 'function' && typeof client !== 'function') return method();
     // In the role's run and under its limits, but not in the role, which is yet to be.
     const inner = currentScope();
     const before = { ...inner, role: undefined, brief: undefined, final: false };
-    const own = { ...inner, role: inScope(before, () => evaluatedState(state, role, client, self)) };
+    const own = { ...inner, role: inScope(before, () => evaluatedState(inner.role as RoleState, role, client, self)) };
     notePromptVersion(span, own.role);
     return follow(method, { enter: (fn) => inScope(own, fn), end: () => {} });
   };
   const spread = args.length > 1;
   const input = spread ? args : args[0];
-  return step({ kind: 'agent', name: agent, role: name, attributes, input, spread, scope }, (span) => {
+  const { guard } = role;
+  const result = step({ kind: 'agent', name: agent, role: name, attributes, input, spread, scope }, (span) => {
     notePromptVersion(span, state);
     const once = (): unknown => call(span);
-    const body = (): unknown => bounded(role, `Role "${name}"`, retry ? () => withReruns(retry, span, once) : once);
+    const tries = retry ? (): unknown => withReruns(retry, span, once) : once;
+    const passed = (first: unknown): unknown => {
+      given = [first, ...args.slice(1)];
+      return tries();
+    };
+    const body = (): unknown => bounded(role, `Role "${name}"`, guard ? () => guarded(guard, original, passed) : tries);
     return owner?.agent ? bounded(owner.agent, `Agent "${agent}"`, body) : body();
   });
+  return guard ? asStream(result) : result;
 }

@@ -40,8 +40,10 @@ export function Agent<Self = AnnotateSelfWithYourClass>(options: string | AgentO
  * An override of a role needs its own `@Role`, or a call to `super`. A role that a role calls starts without the
  * caller's instructions, tools and briefing. Agents and workflows nest at most 100 deep (`TOO_DEEP`).
  */
-export function Role<Self = AnnotateSelfWithYourClass>(options: string | RoleOptions<Self>): OnClassOrMethod {
-  const role = roleOptions(options, '@Role');
+export function Role<Self = AnnotateSelfWithYourClass, Input = string>(
+  options: string | RoleOptions<Self, Input>,
+): OnClassOrMethod {
+  const role = roleOptions(options as string | RoleOptions, '@Role');
   const onClass = ({ prototype, name }: DecoratedClass): void => {
     if (typeof Reflect.get(prototype, 'run') !== 'function') {
       throw new ConfigError(

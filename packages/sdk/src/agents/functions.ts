@@ -14,14 +14,16 @@ import {
 } from './options.js';
 import { wrap } from './wrap.js';
 
+type FirstArgument<F> = F extends (input: infer Input, ...more: never) => unknown ? Input : never;
+
 function declare<F>(owner: string, fn: F | undefined, declaration: Declaration): F {
   if (typeof fn !== 'function') throw invalid(`${owner}()`, 'the last argument', 'a function', fn);
   return wrap(fn as unknown as Fn, declaration, { key: fn.name, isMethod: false }) as F;
 }
 
 /** `@Role` for a plain function: each call is an agent span, in which `ask` speaks with these instructions. */
-export function role<F extends CallableFunction>(options: string | RoleOptions<undefined>, fn: F): F {
-  return declare('role', fn, { role: roleOptions(options, 'role') });
+export function role<F extends CallableFunction>(options: string | RoleOptions<undefined, FirstArgument<F>>, fn: F): F {
+  return declare('role', fn, { role: roleOptions(options as string | RoleOptions, 'role') });
 }
 
 /** `@Traced` for a plain function: a span for each call. */

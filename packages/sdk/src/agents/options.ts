@@ -5,6 +5,7 @@ import { expectKnown, expectText, invalid } from '../errors/expect.js';
 import { checkHistoryFlag, checkSettings } from '../model/options.js';
 import type { Settings } from '../model/settings.js';
 import { checkApproval, type ToolOptions } from '../model/tool.js';
+import { checkGuard, type Guard } from '../run/guard.js';
 import { checkRetry } from '../scope/retry.js';
 import type { RetryOptions, Withholding } from '../scope/scope.js';
 import { isSchema } from '../values/schema.js';
@@ -32,7 +33,7 @@ export interface AgentOptions<Self = never> extends Omit<Settings, 'client'> {
 /** The name of a `@Tool` method of the same class, a `tool()`, or an instance, which stands for all its tools. */
 export type ToolSource = string | object;
 
-export interface RoleOptions<Self = never> extends AgentOptions<Self>, Withholding {
+export interface RoleOptions<Self = never, Input = never> extends AgentOptions<Self>, Withholding {
   /** The system prompt. */
   instructions: OfInstance<Self, string>;
   /**
@@ -46,6 +47,11 @@ export interface RoleOptions<Self = never> extends AgentOptions<Self>, Withholdi
   description?: string;
   /** What the model may call, MCP tools included. Each needs its own name, of 1 to 64 letters, digits, `_` or `-`. */
   tools?: OfInstance<Self, readonly ToolSource[]>;
+  /**
+   * Refuses or rewrites the first argument before the method is called, once for all its retries. The call then gives a
+   * promise, so the method must give one too, or an `ask.stream`, or be an async generator.
+   */
+  guard?: Guard<Input>;
 }
 
 export interface TracedOptions {
@@ -86,7 +92,8 @@ export function roleOptions(given: string | RoleOptions, owner: string): RoleOpt
       `${owner} needs instructions. Write ${owner}('You …') or ${owner}({ instructions: 'You …' }).`,
     );
   }
-  agentOptions(options, owner, ['instructions', 'version', 'tools', 'goal', 'history']);
+  agentOptions(options, owner, ['instructions', 'version', 'tools', 'guard', 'goal', 'history']);
+  checkGuard(options.guard, owner);
   expectText(owner, 'version', options.version);
   checkHistoryFlag(options.history, owner);
   const { tools } = options;

@@ -1,11 +1,41 @@
+// What a run adds to its conversation.
 import { isUnread } from '../scope/follow.js';
+import type { RunState } from '../scope/scope.js';
+import { shared } from '../scope/shared.js';
 import type { Message } from '../values/message.js';
-import { toText } from '../values/text.js';
+import { toParts, toText } from '../values/text.js';
 
-/** What a run adds to its conversation: the user's request, then the answer. Data stands as JSON. */
-export function newMessages(request: unknown, output: unknown): Message[] {
-  const messages: Message[] = [];
-  if (request !== undefined) messages.push({ role: 'user', content: toText(request) });
-  if (output !== undefined && !isUnread(output)) messages.push({ role: 'assistant', content: toText(output) });
-  return messages;
+/** Parts the agents of nested conversations in a turn's `name`, where providers allow little else. */
+const NESTED = '--';
+
+/** What the `conversation` in a run has to keep for the next turn. */
+export interface RunTurn {
+  /** The agent that spoke last, then those inside it. */
+  agents?: readonly string[];
+  readonly tools: Message[];
+}
+
+const turns = shared('turns', () => new WeakMap<RunState, RunTurn>());
+
+export function turnOf(run: RunState): RunTurn {
+  const turn = turns.get(run) ?? { tools: [] };
+  turns.set(run, turn);
+  return turn;
+}
+
+export const agentOf = (run: RunState): string | undefined => turns.get(run)?.agents?.at(-1);
+
+/** The agents that gave the last answer of a conversation in `history`. */
+export function agentsIn(history: readonly Message[]): string[] {
+  const last = history.findLast((message) => message.role === 'assistant' && typeof message.name === 'string');
+  return last && 'name' in last ? (last.name?.split(NESTED) ?? []) : [];
+}
+
+/** The user's request, a conversation's tool turns, then the answer. Data stands as JSON. */
+export function newMessages(run: RunState, request: unknown, output: unknown): Message[] {
+  const { agents, tools = [] } = turns.get(run) ?? {};
+  const messages: Message[] = request === undefined ? [] : [{ role: 'user', content: toParts(request) }];
+  messages.push(...tools);
+  if (output === undefined || isUnread(output)) return messages;
+  return [...messages, { role: 'assistant', content: toText(output), ...(agents && { name: agents.join(NESTED) }) }];
 }

@@ -6,13 +6,14 @@ import { FEATURES } from '../model/feature.js';
 import type { RunSettings } from '../model/settings.js';
 import type { WorkEvent } from '../scope/events.js';
 import { inheritedByRun, standsApart } from '../scope/inheritance.js';
+import { changes, type Holder, masked, rewritten, WITHHELD } from '../scope/masks.js';
 import { type Finished, finished } from '../scope/member.js';
-import { currentScope, type RunState } from '../scope/scope.js';
+import { currentScope, type RunState, type Scope } from '../scope/scope.js';
 import { throwIfAborted } from '../scope/signals.js';
 import { summarize, type Usage } from '../scope/usage.js';
 import { ATTR } from '../telemetry/names.js';
 import type { Message } from '../values/message.js';
-import { newMessages } from './messages.js';
+import { agentOf, newMessages } from './messages.js';
 import { applyScopeOptions, checkScopeOptions, type ScopeOptions } from './scope-options.js';
 import { beginRun, type StepSpec, step } from './step.js';
 
@@ -38,10 +39,13 @@ export interface RunInfo {
 
 export interface RunResult<Output> extends RunInfo {
   readonly output: Output;
+  /** The agent of a `conversation` that answered, and so keeps the next turn. */
+  readonly agent?: string;
   /**
    * What to add to the conversation's stored `history`: the user's request, then the answer. The request is the run's
-   * `goal`, else the input of its first role or topology. What is no string is stored as JSON. Drafts, tool calls and
-   * reviews are only in the trace.
+   * `goal`, else the input of its first role or topology. What is no string is stored as JSON. A `conversation` puts
+   * its tool calls and results between the two, and its agent in the answer's `name`. Other tool calls, drafts and reviews
+   * are only in the trace.
    */
   readonly messages: Message[];
 }
@@ -49,19 +53,30 @@ export interface RunResult<Output> extends RunInfo {
 export interface StartedRun<Output> {
   readonly state: RunState;
   readonly result: Promise<RunResult<Output>>;
+  readonly scope: Scope;
+  /** What the run's guards make of `input`, if they have changed any. One that is not known is withheld. */
+  guarded(input: unknown): unknown;
+  /** The run's `messages`, were `output` to end it now. */
+  messages(output: unknown): Message[];
 }
 
 function infoOf({ traceId, runId, charges, degraded }: RunState): RunInfo {
   return { traceId, runId, usage: summarize(charges), degraded };
 }
 
-function resultOf<Output>(state: RunState, output: Output, goal: ScopeOptions['goal']): RunResult<Output> {
+function resultOf<Output>(
+  state: RunState,
+  output: Output,
+  messages: StartedRun<Output>['messages'],
+): RunResult<Output> {
+  const agent = agentOf(state);
   const result = {
     output,
+    ...(agent !== undefined && { agent }),
     ...infoOf(state),
     // A getter, since most outputs are never written as text.
     get messages() {
-      return newMessages(goal || state.request, output);
+      return messages(output);
     },
   };
   // An output that is lazy, such as a generator, is still at work.
@@ -94,13 +109,21 @@ export function startRun<T>(fn: () => T, options: RunOptions, emit?: RunState['e
   const active = standsApart(options, caller, around) ? ROOT_CONTEXT : context.active();
   const work = async (): Promise<Finished<T>> => finished(fn());
   const body = FEATURES.reduceRight((next, { run }) => (run ? () => run(next, options) : next), work);
+  let holder: Holder | undefined;
   const output = context.with(active, () =>
-    step(spec, () =>
-      bounded(options, options.name ? `Run "${name}"` : 'The run', async () => {
+    step(spec, (span) => {
+      holder = span.spec.scope.holder;
+      return bounded(options, options.name ? `Run "${name}"` : 'The run', async () => {
         throwIfAborted(currentScope().signal);
         return body();
-      }),
-    ),
+      });
+    }),
   );
-  return { state, result: output.finally(() => state.closing).then((value) => resultOf(state, value, scope.goal)) };
+  const { goal } = scope;
+  const messages = (value: unknown): Message[] =>
+    newMessages(state, goal ? rewritten(goal, { run: state }) : masked(state.request, holder?.masks), value);
+  const result = output.finally(() => state.closing).then((value) => resultOf(state, value, messages));
+  const guarded = (input: unknown): unknown =>
+    holder?.masks?.some(changes) ? masked(input ?? WITHHELD, holder.masks) : undefined;
+  return { state, result, scope, messages, guarded };
 }

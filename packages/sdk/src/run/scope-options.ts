@@ -3,9 +3,11 @@ import { expectSignal, expectText, invalid } from '../errors/expect.js';
 import type { OptionKind } from '../model/feature.js';
 import { checkSettings, mergeSettings } from '../model/options.js';
 import type { ModelSettings, ScopeLimits } from '../model/settings.js';
+import { browserBehind } from '../scope/browser.js';
 import { type Scope, withGoal } from '../scope/scope.js';
 import type { Message } from '../values/message.js';
 import { MAX_ID_LENGTH } from '../values/text.js';
+import { invalidSeal } from './serve/seal.js';
 
 /** What `run` and `withScope` set for everything that they start. */
 export interface ScopeOptions extends ModelSettings, ScopeLimits {
@@ -73,11 +75,17 @@ export function checkScopeOptions(
 /** `outer`, which is what is inherited, with all of `options` but the limits and the signal. */
 export function applyScopeOptions(outer: Scope, options: ScopeOptions): Scope {
   const scope = withGoal(outer, options.goal);
+  const { tenant = scope.tenant, conversationId = scope.conversationId } = options;
+  const browser = browserBehind(options) ?? (options.history ? undefined : scope.browser);
+  if (browser?.place && (browser.place.tenant !== tenant || browser.place.conversationId !== conversationId)) {
+    throw invalidSeal('they were sealed for another tenant or conversationId');
+  }
   return {
     ...scope,
-    tenant: options.tenant ?? scope.tenant,
+    browser,
+    tenant,
     beforeTenant: scope.tenant === undefined && options.tenant !== undefined ? outer : scope.beforeTenant,
-    conversationId: options.conversationId ?? scope.conversationId,
+    conversationId,
     attributes: options.attributes ? { ...scope.attributes, ...options.attributes } : scope.attributes,
     history: options.history ? [...options.history] : scope.history,
     settings: mergeSettings(scope.settings, options),

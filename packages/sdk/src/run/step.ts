@@ -14,6 +14,7 @@ import type { Outcome } from '../scope/events.js';
 import { isNativePromise } from '../scope/follow.js';
 import { callerScope } from '../scope/inheritance.js';
 import { branch, branchFor, inferredGoal, join } from '../scope/inputs.js';
+import { keptGoal, masked, newHolder, WITHHELD, withRewritten } from '../scope/masks.js';
 import { newRun, newStep } from '../scope/run-state.js';
 import { EMPTY_SCOPE, type RunState, type Scope } from '../scope/scope.js';
 import { linkedController, runFailure } from '../scope/signals.js';
@@ -73,8 +74,23 @@ export function beginRun(parent: RunState | undefined, options: RunSettings, emi
   return run;
 }
 
+/** Writes a span's content again as the guards inside it have left it. Only an ended span is exported. */
+export function maskContent(span: OpenSpan, content: { input: unknown; goal?: string; task?: string }): void {
+  if (!span.wantsContent) return;
+  const { scope } = span.spec;
+  for (const key of ['goal', 'task'] as const) {
+    if (content[key]) span.content(CONTENT[key], keptGoal(content[key], scope) ?? WITHHELD);
+  }
+  const { input, goal } = content;
+  span.content(
+    CONTENT.input,
+    goal && input === goal ? (keptGoal(goal, scope) ?? WITHHELD) : masked(input, scope.holder?.masks),
+  );
+}
+
 export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
-  const { kind, name, role, attributes, scope: outer } = spec;
+  const { kind, name, role, attributes } = spec;
+  const outer = withRewritten(spec.scope);
   if (outer.depth >= MAX_DEPTH) {
     throw new ConfigError(
       'TOO_DEEP',
@@ -91,6 +107,7 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
     ...outer,
     run,
     step: books,
+    holder: newHolder(outer),
     depth: outer.depth + 1,
     inputs: kind === 'agent' ? branchFor(outer.inputs, spec.input) : branch(outer.inputs),
     layers: [],
@@ -105,6 +122,8 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
   attributes[ATTR.operation] = operation;
   attributes[ATTR.agent] = name;
   if (isRoot) attributes[ATTR.runRoot] = true;
+
+  const goal = ((isRoot || kind === 'workflow') && (scope.goal ?? inferredGoal(scope.inputs)?.text())) || undefined;
 
   const onEnd = (span: OpenSpan, ending: Outcome, value: unknown): void => {
     books.ended = true;
@@ -122,6 +141,8 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
       [ATTR.totalUsd]: usd,
     });
     if (ending === 'ok') span.content(CONTENT.output, value);
+    // The span of `run` would else be given its request as it came.
+    if (scope.holder?.masks) maskContent(span, { input: spec.run ? goal || run.request : spec.input, goal });
     for (const feature of FEATURES) feature.stepEnded?.(span, status, value);
     run.emit?.({ type: 'step', kind, name, role, status });
   };
@@ -131,8 +152,7 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
     for (const feature of FEATURES) feature.stepStarted?.(span, spec.run ? undefined : spec);
     span.content(CONTENT.input, spec.input);
     books.span = span;
-    const goal = scope.goal ?? inferredGoal(scope.inputs)?.text();
-    if (goal && (isRoot || kind === 'workflow')) span.content(CONTENT.goal, goal);
+    span.content(CONTENT.goal, goal);
     run.emit?.({ type: 'step', kind, name, role, status: 'started' });
     if (!own) return body(span);
     const result = outer.run ? body(span) : underConfiguredLimits(`The run of "${name}"`, () => body(span));

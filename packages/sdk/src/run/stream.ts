@@ -1,14 +1,16 @@
 import { Channel } from '../ask/channel.js';
 import { expectSignal } from '../errors/expect.js';
-import type { InnerEvent } from '../scope/events.js';
+import type { HeldEvent, InnerEvent } from '../scope/events.js';
 import { settlesWith } from '../scope/follow.js';
 import type { Finished } from '../scope/member.js';
+import { currentScope } from '../scope/scope.js';
 import { linkedController } from '../scope/signals.js';
 import { FinalText } from './final-text.js';
 import { TextHold, unheld } from './held-text.js';
 import type { RunEvent } from './run.js';
 import { type RunOptions, type RunResult, startRun } from './run.js';
-import { type NodeResponse, type SseOptions, sendSse, sseResponse } from './sse.js';
+import type { SseOptions } from './serve/protocol.js';
+import { type NodeResponse, sendSse, sseResponse } from './serve/sse.js';
 
 /**
  * A run's events as they happen. They are buffered, so a slow reader never holds up the run, and they can be read once.
@@ -44,6 +46,11 @@ export interface RunStream<Output> extends AsyncIterable<RunEvent<Output>> {
   toResponse(options?: SseOptions<Output>): Response;
 }
 
+/** Only a protocol that asks for an event's tool call finds it. An approval is asked for inside its call. */
+function withHiddenUse({ use = currentScope().toolUse, ...event }: HeldEvent): HeldEvent {
+  return Object.defineProperty(event, 'use', { value: use });
+}
+
 function newView<Output>(): { readonly channel: Channel<RunEvent<Output>>; readonly text: FinalText } {
   const channel = new Channel<RunEvent<Output>>();
   return { channel, text: new FinalText((event) => channel.push(event)) };
@@ -60,7 +67,8 @@ export function streamRun<T>(fn: () => T, options: RunOptions = {}): RunStream<F
   const [early, checked] = [newView<Output>(), newView<Output>()];
   let views = [early, checked];
   const hold = new TextHold((event) => checked.text.pass(event));
-  const emit = ({ use: _use, ...event }: InnerEvent & { use?: unknown }): void => {
+  const emit = (given: InnerEvent): void => {
+    const event = given.type === 'tool' || given.type === 'approval' ? withHiddenUse(given) : given;
     const plain = views.includes(early) && unheld(event);
     if (plain) early.text.pass(plain);
     if (views.includes(checked)) hold.pass(event);
@@ -90,7 +98,7 @@ export function streamRun<T>(fn: () => T, options: RunOptions = {}): RunStream<F
     views = [view];
     return view.channel.read(result, cancel);
   };
-  const source = { traceId, signal: reading.signal, cancel, read };
+  const source = { ...started, traceId, runId, signal: reading.signal, cancel, read };
   const stream: RunStream<Output> = {
     traceId,
     runId,

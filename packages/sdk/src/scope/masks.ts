@@ -1,6 +1,7 @@
 // What guards have taken out of inputs. The steps around a guard hold its input too, and learn of it here.
+import { asAttachment, nameOf } from '../values/attachments.js';
 import { isFields, parseJson } from '../values/json.js';
-import { toJson } from '../values/text.js';
+import { toJson, toText } from '../values/text.js';
 import { currentScope, declareFields, type Scope } from './scope.js';
 import { shared } from './shared.js';
 
@@ -17,7 +18,8 @@ export interface Mask {
   readonly from: string;
   /** What stands for it. */
   to: unknown;
-  passed: boolean;
+  /** Whether the guard has given its verdict. */
+  isSettled: boolean;
 }
 
 /** A step or a message whose input may hold that of a guard inside it. */
@@ -37,11 +39,16 @@ declare module './scope.js' {
 declareFields('place', { holder: undefined });
 declareFields('guard', { inGuard: false });
 
+/** JSON with the names of files in their place. */
+export const namedJson = (value: unknown): string => toJson(value, undefined, nameOf);
+
+export const changes = ({ from, to }: Mask): boolean => namedJson(to) !== from;
+
 export const newHolder = ({ holder }: Scope): Holder => ({ outer: holder, masks: undefined });
 
 /** Withholds `input` from all that is open around `scope`, until the mask is given something to stand for it. */
 export function newMask(scope: Scope, input: unknown): Mask {
-  const mask = { from: toJson(input), to: WITHHELD, passed: false };
+  const mask = { from: namedJson(input), to: WITHHELD, isSettled: false };
   for (let holder = scope.holder; holder; holder = holder.outer) {
     holder.masks ??= [];
     holder.masks.push(mask);
@@ -49,14 +56,29 @@ export function newMask(scope: Scope, input: unknown): Mask {
   return mask;
 }
 
-/** The words and numbers in the values of `json`. */
-export function wordsIn(json: unknown): string[] {
-  if (typeof json === 'object' && json !== null) return Object.values(json).flatMap(wordsIn);
-  return typeof json === 'string' || typeof json === 'number' ? (String(json).toLowerCase().match(WORD) ?? []) : [];
+/** The texts and numbers in `json`, in lower case. */
+function textsIn(json: unknown): string[] {
+  if (typeof json === 'object' && json !== null) return Object.values(json).flatMap(textsIn);
+  return typeof json === 'string' || typeof json === 'number' ? [String(json).toLowerCase()] : [];
+}
+
+const wordsIn = (json: unknown): string[] => textsIn(json).flatMap((text) => text.match(WORD) ?? []);
+
+/** The JSON text `from`, with stars for the words that `to` lacks. */
+export function outline(from: string, to: unknown): string {
+  const kept = new Set(namedJson(to).match(WORD));
+  return from.replace(WORD, (word) => (kept.has(word) ? word : '*'.repeat(word.length)));
+}
+
+/** Whether `text` quotes the input of `mask`, or is quoted in it. */
+export function overlaps(text: string, { from }: Mask): boolean {
+  const own = text.toLowerCase();
+  const holds = (outer: string, inner: string): boolean => inner.length >= MIN_QUOTE_LENGTH && outer.includes(inner);
+  return textsIn(parseJson(from)).some((one) => one === own || holds(one, own) || holds(own, one));
 }
 
 function removedWords({ from, to }: Mask): string[] {
-  const kept = new Set(wordsIn(parseJson(toJson(to))));
+  const kept = new Set(wordsIn(parseJson(namedJson(to))));
   return wordsIn(parseJson(from)).filter((word) => word.length >= MIN_WORD_LENGTH && !kept.has(word));
 }
 
@@ -74,6 +96,7 @@ export function withoutWords<T>(value: T, masks: readonly Mask[]): T {
   const removed = new Set(masks.flatMap(removedWords));
   if (removed.size === 0) return value;
   return replacing(value, (item) => {
+    if (asAttachment(item)) return wordsIn(nameOf(item)).some((word) => removed.has(word)) ? MASKED : item;
     if (typeof item !== 'string' && typeof item !== 'number') return undefined;
     const text = String(item).replace(WORD, (word) => (removed.has(word.toLowerCase()) ? MASKED : word));
     return text === String(item) ? item : text;
@@ -84,7 +107,7 @@ function withoutQuotes(json: unknown, mask: Mask): { json: unknown; found: boole
   const quote = parseJson(mask.from);
   let found = false;
   if (typeof quote !== 'string' || quote.length < MIN_QUOTE_LENGTH) return { json, found };
-  const to = typeof mask.to === 'string' ? mask.to : toJson(mask.to);
+  const to = toText(mask.to);
   const clean = replacing(json, (item) => {
     if (typeof item !== 'string' || !item.includes(quote)) return undefined;
     found = true;
@@ -98,12 +121,12 @@ function withoutQuotes(json: unknown, mask: Mask): { json: unknown; found: boole
  * loses the words that the guard took out.
  */
 export function masked(value: unknown, masks: readonly Mask[] | undefined): unknown {
-  const changing = masks?.filter(({ from, to }) => toJson(to) !== from) ?? [];
+  const changing = masks?.filter(changes) ?? [];
   if (value === undefined || changing.length === 0) return value;
   const byInput = new Map(changing.map((mask) => [mask.from, mask]));
   const unseen = new Map(byInput);
   let json = replacing(parseJson(toJson(value)), (item) => {
-    const text = JSON.stringify(item);
+    const text = namedJson(item);
     unseen.delete(text);
     return byInput.get(text)?.to;
   });
@@ -116,27 +139,42 @@ export function masked(value: unknown, masks: readonly Mask[] | undefined): unkn
 }
 
 // A run's list of secrets is the one thing that all the runs inside it share.
-const rewritings = shared('rewritings', () => new WeakMap<object, Map<string, string>>());
+const rewritings = shared('rewritings', () => new WeakMap<object, Map<string, { text: string; value: unknown }>>());
 
-/** From now on, the run's prompts have `to` where they would have had `from` as the goal or a task. */
-export function rewrite({ run }: Scope, from: string, to: string): void {
-  if (!run || from === to) return;
-  const texts = rewritings.get(run.secrets) ?? new Map<string, string>();
-  rewritings.set(run.secrets, texts.set(from, to));
-  texts.delete(to);
+/** From now on, the run's prompts have `value` where they would have had `from` as the goal or a task. */
+export function rewrite({ run }: Scope, from: string, value: unknown): void {
+  const text = toText(value);
+  if (!run || from === text) return;
+  const texts = rewritings.get(run.secrets) ?? new Map();
+  rewritings.set(run.secrets, texts.set(from, { text, value }));
+  texts.delete(text);
 }
 
-/** A goal or a task as the guards of the run have left it. */
-export function rewritten<Text>(text: Text, { run }: Pick<Scope, 'run'> = currentScope()): Text | string {
+/** What the guards of the run have made of a goal or a task, if anything. */
+export function rewritingOf(
+  text: unknown,
+  { run }: Pick<Scope, 'run'> = currentScope(),
+): { text: string; value: unknown } | undefined {
   const next = typeof text === 'string' && run ? rewritings.get(run.secrets)?.get(text) : undefined;
-  return next === undefined ? text : rewritten(next, { run });
+  return next && (rewritingOf(next.text, { run }) ?? next);
 }
 
-/** The goal of `scope` as it may be kept: not while it has an input that a guard has not passed. */
+export const rewritten = <Text>(text: Text, scope?: Pick<Scope, 'run'>): Text | string =>
+  rewritingOf(text, scope)?.text ?? text;
+
+/** `scope` with its goal and its task `rewritten`. */
+export function withRewritten(scope: Scope): Scope {
+  if (!scope.run || !rewritings.has(scope.run.secrets)) return scope;
+  const { goal, brief } = scope;
+  const texts = (['task', 'input'] as const).flatMap((key) =>
+    brief?.[key] ? [[key, rewritten(brief[key], scope)]] : [],
+  );
+  return { ...scope, goal: rewritten(goal, scope), brief: brief && { ...brief, ...Object.fromEntries(texts) } };
+}
+
+/** A goal as it may be kept: not while it quotes an input that a guard has yet to judge. */
 export function keptGoal<Goal>(given: Goal, scope: Scope): Goal | string | undefined {
   const goal = rewritten(given, scope);
-  if (typeof goal !== 'string') return goal;
-  const quoted = JSON.stringify(goal).slice(1, -1);
-  const overlaps = ({ from }: Mask): boolean => from.includes(quoted) || quoted.includes(from.slice(1, -1));
-  return scope.holder?.masks?.some((mask) => !mask.passed && overlaps(mask)) ? undefined : goal;
+  const isOpen = (mask: Mask): boolean => !mask.isSettled && typeof goal === 'string' && overlaps(goal, mask);
+  return scope.holder?.masks?.some(isOpen) ? undefined : goal;
 }

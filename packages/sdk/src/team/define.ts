@@ -3,10 +3,12 @@ import { expectText, invalid } from '../errors/expect.js';
 import { bounded } from '../model/bounds.js';
 import { checkHistoryFlag, checkSettings, mergeSettings, optionsIn } from '../model/options.js';
 import type { Settings } from '../model/settings.js';
+import { checkGuard, type Guard, screen } from '../run/guard.js';
 import { step } from '../run/step.js';
 import { callerScope } from '../scope/inheritance.js';
 import { whyNoGoal } from '../scope/inputs.js';
-import { briefForCallee, currentScope, type Scope, withGoal } from '../scope/scope.js';
+import { withRewritten } from '../scope/masks.js';
+import { briefForCallee, currentScope, inScope, type Scope, withGoal } from '../scope/scope.js';
 import { mayBeOrphaned } from '../scope/signals.js';
 import { ATTR } from '../telemetry/names.js';
 import type { OpenSpan } from '../telemetry/span.js';
@@ -45,6 +47,8 @@ export interface TopologyOptions<Input, Output> extends Settings {
   goal?: string | false;
   /** Whether the members see the history. Default: they do, unless `goal` is false. */
   history?: boolean;
+  /** Refuses or rewrites the input before any member gets it. `onExhausted` is not asked until it has passed. */
+  guard?: Guard<Input>;
   /** Gives a result when a bound is reached (rounds, checks, a budget, a timeout), and marks the run `degraded`. */
   onExhausted?: OnExhausted<Input, Output>;
 }
@@ -68,7 +72,8 @@ function checkTopology<Input, Output>(
     throw invalid('defineTopology()', 'ownOptions', "a list of names, such as ['maxRounds']", ownOptions);
   }
   const owner = `${kind}()`;
-  checkSettings(options, owner, [...ownOptions, 'name', 'description', 'goal', 'history', 'onExhausted']);
+  checkSettings(options, owner, [...ownOptions, 'name', 'description', 'goal', 'history', 'guard', 'onExhausted']);
+  checkGuard(options.guard, owner);
   if (!ownOptions.includes('history')) checkHistoryFlag(options.history, owner);
   expectText(owner, 'name', options.name);
   const { onExhausted } = options;
@@ -97,19 +102,27 @@ export function defineTopology<Input, Output>(
   ownOptions: readonly string[] = [],
 ): Topology<Input, Output> {
   checkTopology(kind, body, options, ownOptions);
-  const { name = kind, description, onExhausted } = options;
+  const { name = kind, description, guard, onExhausted } = options;
   // Not all of `options`: an own option may be named as a bound is, such as `concurrency`.
   const limits = optionsIn(options, 'limit');
 
   // The handler runs outside the topology's own budget and timeout, which may be what ran out.
-  async function work(input: Input, span: OpenSpan): Promise<Output> {
+  async function work(given: Input, span: OpenSpan): Promise<Output> {
     const scope = currentScope();
-    const team = new TeamCall(name, kind, scope);
+    let input = given;
+    let team: TeamCall | undefined;
+    const begin = async (): Promise<Output> => {
+      if (guard) input = await screen(guard, given, name);
+      const begun = new TeamCall(name, kind, withRewritten(scope));
+      team = begun;
+      return inScope(withRewritten(currentScope()), () => body(input, begun));
+    };
     try {
-      return await bounded(limits, `Topology "${name}"`, async () => body(input, team));
+      return await bounded(limits, `Topology "${name}"`, begin);
     } catch (error) {
       if (!(error instanceof ExhaustedError)) throw error;
       span.set({ [ATTR.exhausted]: error.reason });
+      if (!team) throw error;
       // A member's own `best` is not of this topology's type, and may be what failed its checks.
       const best = team.best();
       if (best && (onExhausted || error.best === undefined)) error.best = best.output;

@@ -34,6 +34,26 @@ export class IncompleteError extends ExhaustedError {
   }
 }
 
+/** The agents of a conversation hand it on without answering. */
+export class HandoffLoopError extends ExhaustedError {
+  static {
+    HandoffLoopError.prototype.name = 'HandoffLoopError';
+  }
+
+  /** Each handed over to the next. Past `maxHandoffs`, it has all the agents of the turn. */
+  readonly cycle: readonly string[];
+
+  constructor(cycle: readonly string[], limit?: number) {
+    const how = limit === undefined ? 'in a circle' : `more often than maxHandoffs (${limit}) allows`;
+    super(
+      `The conversation was handed on ${how}: ${cycle.join(' → ')}. Say in the agents' descriptions who answers ` +
+        'what, or narrow `handoffs`.',
+      { code: 'HANDOFF_LOOP', reason: 'handoff_loop' },
+    );
+    this.cycle = cycle;
+  }
+}
+
 /** Agents of a network wait for each other. It is thrown to the one whose request would close the circle. */
 export class DeadlockError extends ExhaustedError {
   static {

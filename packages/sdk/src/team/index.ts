@@ -1,4 +1,5 @@
 export { isPause } from '../errors/errors.js';
+export { type Guard, GuardError, type GuardVerdict } from '../run/guard.js';
 export { priority, vote, weighted } from './arbiters.js';
 export {
   type Arbiter,
@@ -10,7 +11,7 @@ export {
   type Ruling,
 } from './arbitration.js';
 export { defineTopology, type OnExhausted, type Topology, type TopologyOptions } from './define.js';
-export { DeadlockError, type Failure, IncompleteError } from './errors.js';
+export { DeadlockError, type Failure, HandoffLoopError, IncompleteError } from './errors.js';
 export { judge } from './judge.js';
 export { type MemberInfo, memberInfo, memberList } from './members.js';
 export type { ReadyRoleOptions } from './ready-role.js';

@@ -2,10 +2,13 @@
 
 import { randomUUID } from 'node:crypto';
 import { wrappedOf } from '../agents/metadata.js';
+import { FLOOR, floorOf } from '../ask/floor.js';
 import { bounded } from '../model/bounds.js';
 import { memory } from '../model/feature.js';
+import { maskContent } from '../run/step.js';
 import type { Outcome } from '../scope/events.js';
 import { branch, branchFor, type Inputs, inferredGoal, join } from '../scope/inputs.js';
+import { newHolder } from '../scope/masks.js';
 import { type AnyMember, callMember, isMember, type Member } from '../scope/member.js';
 import { markDegraded } from '../scope/run-state.js';
 import { type Brief, currentScope, type HeldBrief, type Scope } from '../scope/scope.js';
@@ -17,6 +20,7 @@ import { review, type Verdict } from '../telemetry/review.js';
 import { type OpenSpan, observe } from '../telemetry/span.js';
 import { toText } from '../values/text.js';
 import { memberInfo } from './members.js';
+import { Turn } from './turn.js';
 
 /** What was sent to which server up to a point. It decides whether an inferred goal reaches a later prompt. */
 export interface Checkpoint {
@@ -70,6 +74,8 @@ export interface Team {
   readonly brief: Brief;
   /** @internal Set in a run that began in the first version of recordings, and must make its calls as that did. */
   readonly firstVersion: 'replay' | 'resume' | undefined;
+  /** @internal Begins a turn of a conversation. */
+  turn(): Turn;
   /** Gives `input` to `member`, with a briefing that is for it alone. */
   send<Input, Output>(to: string, member: Member<Input, Output>, input: Input, options?: SendOptions): Promise<Output>;
   /** Has the output of `subject` judged by a reviewer that sees the goal, the task and nothing else. */
@@ -135,7 +141,12 @@ export class TeamCall implements Team {
     private readonly kind: string,
     private readonly scope: Scope,
   ) {
-    this.brief = scope.brief ?? {};
+    const { [FLOOR]: _floor, ...brief } = scope.brief ?? {};
+    this.brief = brief;
+  }
+
+  turn(): Turn {
+    return new Turn(this.scope);
   }
 
   async send<Input, Output>(
@@ -159,13 +170,18 @@ export class TeamCall implements Team {
     const check = options.reviewed ? randomUUID() : undefined;
     if (check) this.#awaited.set(`${to}${marked(':', taskId)}`, check);
     const earlier = (options.after?.inputs as Inputs | undefined)?.slice(0, outer.inputs.length) ?? outer.inputs;
+    const brief = mergeBriefs(options.inherit === false ? {} : this.brief, options);
+    // In a conversation, whoever gives the answer can hand over.
+    const floor = (options as HeldBrief)[FLOOR] ?? (options.final ? floorOf(this.scope) : undefined);
+    const holder = newHolder(outer);
     const scope: Scope = {
       ...outer,
+      holder,
       inputs: branchFor(earlier, input),
       awaits: check ? [...outer.awaits, check] : outer.awaits,
       voice: options.independent ? `${outer.voice}/${to}${marked(':', taskId)}${marked('#', turn)}` : outer.voice,
       role: undefined,
-      brief: mergeBriefs(options.inherit === false ? {} : this.brief, options),
+      brief: floor ? { ...brief, [FLOOR]: floor } : brief,
       purpose: outer.purpose === 'coordination' ? outer.purpose : (options.purpose ?? outer.purpose),
       final: this.scope.final && options.final === true,
       path: `${outer.path}/${to}${marked(':', options.key ?? taskId)}${marked('#', turn)}${marked('@', id)}${again}`,
@@ -181,6 +197,7 @@ export class TeamCall implements Team {
     const emit = scope.run?.emit;
     const onEnd = (span: OpenSpan, status: Outcome, output: unknown): void => {
       if (status === 'ok') span.content(CONTENT.output, output);
+      if (holder.masks) maskContent(span, { input, task: options.task });
       emit?.({ type: 'step', kind: 'message', name: to, status });
     };
     const output = await observe({ kind: 'message', name: `send ${to}`, attributes, scope, onEnd }, (span) => {

@@ -1,4 +1,5 @@
 import type { WatchedInput } from '../scope/inputs.js';
+import { rewritingOf, rewritten } from '../scope/masks.js';
 import { toText } from '../values/text.js';
 
 /** Begins to note where `input` is sent. It is written as text only once a model is called. */
@@ -10,7 +11,9 @@ export function watch(input: unknown, isGoal: boolean): WatchedInput {
     } catch {
       written = { text: undefined };
     }
-    return written.text;
+    return rewritten(written.text);
   };
-  return { text, value: input, isGoal, held: true, sentTo: [] };
+  // Read when it is written, since a guard may have taken an attachment out by then.
+  const value = { toJSON: (): unknown => rewritingOf(written?.text)?.value ?? input };
+  return { text, value, isGoal, held: true, sentTo: [] };
 }

@@ -37,7 +37,7 @@ export function each<Input, Output>(
 ): Topology<readonly Input[], (Inferred<Output> | undefined)[]>;
 export function each(
   member: Member<never, unknown>,
-  options?: EachOptions<never, unknown>,
+  options?: Omit<EachOptions<never, unknown>, 'guard'>,
 ): Topology<readonly never[], unknown[]> {
   const { name = 'member', description } = memberInfo(member, 'each(): the member');
   const { concurrency, minSuccess, key, ...shared } = { ...options };

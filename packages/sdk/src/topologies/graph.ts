@@ -62,7 +62,7 @@ export function graph<All extends Nodes<All>>(
 ): Topology<Inputs<All>, Partial<Outputs<All>>>;
 export function graph(
   nodes: Readonly<Record<string, unknown>>,
-  options?: GraphOptions<never, unknown>,
+  options?: Omit<GraphOptions<never, unknown>, 'guard'>,
 ): Topology<never, unknown> {
   const { concurrency, ...shared } = { ...options };
   expectNumber('graph()', 'concurrency', concurrency, { min: 1, whole: true });

@@ -1,3 +1,4 @@
+export { type ConversationOptions, conversation } from './conversation.js';
 export { type DebateOptions, debate } from './debate.js';
 export { type EachOptions, each } from './each.js';
 export { type GraphNode, type GraphOptions, graph } from './graph.js';

@@ -117,7 +117,9 @@ export function supervisor<Workers extends Members, Output = Results<Workers>>(
 export function supervisor<Workers extends Members, Output = Results<Workers>>(
   options: SupervisorOptions<Workers, Inputs<Workers>, Results<Workers>, Output>,
 ): Topology<Inputs<Workers>, Inferred<Output> | Results<Workers>>;
-export function supervisor(options: SupervisorOptions<Members, never, never, unknown>): Topology<never, unknown> {
+export function supervisor(
+  options: Omit<SupervisorOptions<Members, never, never, unknown>, 'guard'>,
+): Topology<never, unknown> {
   const { workers, route, synthesize, handoff, askUser, instructions, maxRounds = 4, ...shared } = { ...options };
   const members = new Map(memberList(workers, 'supervisor(): workers').map((worker) => [worker.name, worker]));
   const roster = [...members.values()].map(({ name, description }) => ({ name, description }));
