@@ -89,7 +89,7 @@ export function whyCommand(): Command {
     .action(async (trace: string | undefined, options: WhyOptions) => {
       const run = await loadRun(trace, options);
       const judgement = options.judge ? await tryToJudge(run, options) : undefined;
-      const diagnosis = diagnose(run, judgement?.findings);
+      const diagnosis = diagnose(run, { more: judgement?.findings });
       const { traceId, outcome } = run.summary;
       respond(
         options,

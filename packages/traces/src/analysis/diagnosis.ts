@@ -1,7 +1,7 @@
 // All that `why` and the report say of a run.
 import { type Advice, advise } from './advice.js';
-import { type Finding, suspectOf } from './blame/finding.js';
-import { blame, type Suspect } from './blame/index.js';
+import { suspectOf } from './blame/finding.js';
+import { type BlameOptions, blame, type Suspect } from './blame/index.js';
 import { hasContent } from './content.js';
 import { writingsOf } from './retention.js';
 import type { Run } from './run.js';
@@ -23,9 +23,9 @@ export interface Diagnosis {
   readonly hasContent: boolean;
 }
 
-export function diagnose(run: Run, more: readonly Finding[] = []): Diagnosis {
+export function diagnose(run: Run, options: BlameOptions = {}): Diagnosis {
   return {
-    suspects: blame(run, more),
+    suspects: blame(run, options),
     advice: advise(run),
     retention: writingsOf(run).map(({ step, retention: { score, lostTerms, lostNumbers } }) => {
       const { agent, label } = suspectOf(step);

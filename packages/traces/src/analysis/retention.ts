@@ -6,7 +6,7 @@ import type { Run } from './run.js';
 import { flagAt, movesOf, type Step, textAt } from './step.js';
 
 /** Words are looked for in this much of a text. */
-const MAX_MEASURED_LENGTH = 50_000;
+export const MAX_MEASURED_LENGTH = 50_000;
 
 /** A step that wrote something towards a goal. */
 export interface Writing {

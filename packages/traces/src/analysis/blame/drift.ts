@@ -7,12 +7,12 @@ import type { Run } from '../run.js';
 import { changedNumber } from './changed-number.js';
 import { type Finding, quote, who } from './finding.js';
 import { type Handling, handlingsByGoal } from './handling.js';
-import { isTelling, scriptOf, shareOf, termsIn } from './wording.js';
+import { isTelling, isUnspaced, languageOf, shareOf, termsIn } from './wording.js';
 
 /** With fewer of the goal's terms in hand, their loss may be chance. */
 const MIN_GIVEN = 3;
 /** With fewer terms, an output is a label or a short answer, which may share no word with its question. */
-const MIN_TERMS = { answer: 8, rewrite: 3, data: 10, essay: 30 };
+const MIN_TERMS = { answer: 8, unspaced: 4, rewrite: 3, data: 10, essay: 30 };
 /** An output that shares no more than this with the goal is about something else. */
 const UNRELATED = { answer: 0.05, rewrite: 0.25 };
 /** A rewrite keeps at least this much of its input. A summary keeps less, and may leave out a number. */
@@ -21,16 +21,24 @@ const REWRITE = 0.6;
 const GROUNDED = 0.3;
 /** An output that is longer than its input by more than this adds to it. */
 const RETELLING_GROWTH = 1.5;
+/** An output that is no longer than this share of its input, and is drawn from it, is a summary. */
+const SHORTENED = 0.75;
 /** A goal with more terms is a document, and a digest of it may leave out every number. */
 const MAX_REQUEST_TERMS = 40;
 const TERMS_LISTED = 8;
+/** What a step may be told to do, which is then no drift. */
+const LEAVES_OUT = /summar|condens|shorten|tl;?dr|headline|digest|redact|anonymi[sz]|convert|摘要|总结|概括|要約/i;
+const CONVERTS = /convert|conversion|locali[sz]|换算|換算/i;
+const TRANSLATES = /translat|übersetz|tradu[ciz]|перев|翻译|翻訳/i;
+/** A question back to the user needs no word of the request. */
+const ASKS_BACK = /[?？]|\bplease (?:provide|share|tell|give|confirm)\b|请提供|教えてください/i;
 
 function alteredNumber(handling: Handling): string | undefined {
   const { writing, input, output, toolResults, before, lost, goneNumbers, isAnswer, isInResult } = handling;
   // A wrong number in the result is wrong even where the right one stands beside it.
   const numbers = isInResult ? before.keptNumbers.filter((number) => lost.includes(number)) : goneNumbers;
   // An answer brings numbers of its own. A text that is only carried forward has no call for a new one.
-  const isRetelling = !isAnswer && output.length <= RETELLING_GROWTH * input.length;
+  const isRetelling = !isAnswer && !CONVERTS.test(handling.told) && output.length <= RETELLING_GROWTH * input.length;
   const change = changedNumber(
     numbers,
     { source: `${input}\n${writing.goal}`, output, facts: toolResults },
@@ -46,6 +54,7 @@ function isStrayAnswer({ writing, input, output, atEnd, isPart }: Handling): boo
   const asked = [input, writing.goal];
   return (
     hasMore &&
+    !ASKS_BACK.test(output) &&
     termsIn(input) >= MIN_GIVEN &&
     asked.every((text) => shareOf(text, output) <= UNRELATED.answer) &&
     shareOf(output, asked.join('\n')) <= UNRELATED.rewrite
@@ -61,16 +70,23 @@ function isStrayRewrite(handling: Handling): boolean {
 }
 
 /** Numbers are what a free paraphrase or a translation still has in common with its source. */
-const isRetold = ({ input, output, lost, before: { keptNumbers } }: Handling): boolean =>
-  keptNumbers.length > 0 ? keptNumbers.some((one) => !lost.includes(one)) : scriptOf(input) !== scriptOf(output);
+function isRetold({ input, output, lost, told, before: { keptNumbers } }: Handling): boolean {
+  if (keptNumbers.length > 0) return keptNumbers.some((one) => !lost.includes(one));
+  return TRANSLATES.test(told) || languageOf(input) !== languageOf(output);
+}
+
+/** One that is told to leave things out may use its own words, as long as some are its input's. */
+const isAbridged = ({ input, output, told }: Handling): boolean => LEAVES_OUT.test(told) && shareOf(output, input) > 0;
 
 function leftSubject(handling: Handling): string | undefined {
   const { writing, output, toolResults, lost, gone, isAnswer, isHandedOn, isInResult } = handling;
   const wasMadeGood = gone.length * 2 < lost.length && !isInResult;
   if (wasMadeGood || !(isAnswer ? isStrayAnswer(handling) : isStrayRewrite(handling))) return undefined;
   if (output.trim() === '') return isAnswer && !isHandedOn ? undefined : 'gave an empty result';
-  const isLabel = termsIn(output) < MIN_TERMS[isData(writing.output) ? 'data' : isAnswer ? 'answer' : 'rewrite'];
-  if (isLabel || isRetold(handling) || shareOf(output, toolResults) >= GROUNDED) return undefined;
+  const form = !isAnswer ? 'rewrite' : isHandedOn && isUnspaced(output) ? 'unspaced' : 'answer';
+  const isLabel = termsIn(output) < MIN_TERMS[isData(writing.output) ? 'data' : form];
+  if (isLabel || isRetold(handling) || isAbridged(handling) || shareOf(output, toolResults) >= GROUNDED)
+    return undefined;
   return `left the subject, with ${quote(output)}`;
 }
 
@@ -86,8 +102,12 @@ function droppedNumbers(handling: Handling): string | undefined {
   const { writing, input, output, before, given, lost, goneNumbers, isAnswer, isHandedOn } = handling;
   // An answer need not repeat the numbers of its question.
   if (goneNumbers.length === 0 || (isAnswer && !isHandedOn)) return undefined;
+  const isShortened =
+    output.length <= SHORTENED * input.length && shareOf(output, input) >= REWRITE && isSummary(handling);
+  if (isShortened || isAbridged(handling)) return undefined;
   const isRewrite = !(isAnswer && output.length > 2 * input.length) && retention(input, output).score >= REWRITE;
   const isVague =
+    !(isHandedOn && handling.ledToFigures) &&
     goneNumbers.length === before.keptNumbers.length &&
     lost.length * 2 >= given.length &&
     writing.retention.score <= before.score / 2 &&

@@ -7,7 +7,7 @@ import { groupBy, maxBy, sum } from '../lists.js';
 import { type Run, subtree } from '../run.js';
 import { isUnder, type Step, textAt } from '../step.js';
 import { tokensOf } from '../totals.js';
-import { type Origin, originsOf, requestsOf } from './causes.js';
+import { type Origin, requestsOf } from './causes.js';
 import { authorOf, deciderOf, type Finding, messageAround, quote, type SuspectKind, sentence, who } from './finding.js';
 import { fixFor } from './fixes.js';
 import { finalRejection, workUnderReview } from './reviews.js';
@@ -163,10 +163,9 @@ function withFailedTool(finding: Finding, tools: readonly Step[]): Finding {
 }
 
 /** `patterns` with the failures added. A pattern that led to a failure takes that failure's place. */
-export function withFailures(run: Run, patterns: readonly Finding[]): Finding[] {
+export function withFailures(run: Run, origins: readonly Origin[], patterns: readonly Finding[]): Finding[] {
   const absorbed = new Set<Finding>();
   const limits = new Set<Step>();
-  const origins = originsOf(run);
   const tools = origins.flatMap(({ step, fate }) => (step.kind === 'tool' && fate !== 'healed' ? [step] : []));
   const linked = (finding: Finding, reason?: string): Finding =>
     reason === 'max_reworks' || BEHIND.max_reworks?.includes(finding.kind) ? withFailedTool(finding, tools) : finding;

@@ -1,6 +1,6 @@
-import { shorten } from '../../../../sdk/src/internal.js';
+import { ATTR, shorten } from '../../../../sdk/src/internal.js';
 import { outputOf } from '../content.js';
-import { type Actor, closest, type Step } from '../step.js';
+import { type Actor, closest, type Step, textAt } from '../step.js';
 
 /** How much a kind of finding weighs where it did not end the run. */
 export const WEIGHTS = {
@@ -15,10 +15,19 @@ export const WEIGHTS = {
   error: 55,
   repeat: 52,
   drift: 50,
+  unsupported: 50,
+  unbacked_claim: 50,
+  empty_result: 50,
+  asked_again: 50,
   judged: 45,
   unfinished: 40,
+  dropped: 30,
   healed: 10,
+  source: 5,
 } as const;
+
+/** For a finding about the very thing that the user says is wrong. */
+export const NAMED_BONUS = 100;
 
 export type SuspectKind = keyof typeof WEIGHTS;
 
@@ -61,3 +70,18 @@ export function deciderOf(workflow: Step, timeMs: number): Step | undefined {
 }
 
 export const messageAround = (step: Step): Step | undefined => closest(step, ({ kind }) => kind === 'message');
+
+/** An agent, or a member that is plain code. */
+export const isMember = ({ kind, size }: Step): boolean => kind === 'agent' || (kind === 'message' && size === 1);
+
+/** The member in whose turn a step was taken. */
+export const turnOf = (step: Step): Step => closest(step, isMember) ?? step;
+
+/** Whether the step is an agent that decides who works next, or that judges the work. */
+export const isCoordinating = ({ kind, children }: Step): boolean =>
+  kind === 'agent' &&
+  children.some(
+    (child) =>
+      textAt(child, ATTR.purpose) === 'coordination' ||
+      (child.kind === 'decision' && textAt(child, ATTR.decisionBy) === 'model'),
+  );

@@ -1,11 +1,13 @@
 // What one step did with the part of the goal that it was given.
 
 import { ATTR, CONTENT, type Retention, retention } from '../../../../sdk/src/internal.js';
-import { inputOf, outputOf } from '../content.js';
+import { inputOf, instructionsOf, outputOf } from '../content.js';
 import { groupBy } from '../lists.js';
-import { resultOf, sourceOf, type Writing, wordsOf, writingsOf } from '../retention.js';
+import { MAX_MEASURED_LENGTH, resultOf, sourceOf, type Writing, wordsOf, writingsOf } from '../retention.js';
 import { type Run, subtree } from '../run.js';
 import { type Step, textAt } from '../step.js';
+import { who } from './finding.js';
+import { convertedNumbers } from './units.js';
 
 export interface Handling {
   readonly writing: Writing;
@@ -27,6 +29,10 @@ export interface Handling {
   readonly isHandedOn: boolean;
   /** Whether it has only a part of the request to answer, beside others. */
   readonly isPart: boolean;
+  /** Its name, its task and its instructions. */
+  readonly told: string;
+  /** Whether the result has a number that neither the goal nor this output has: later steps did real work. */
+  readonly ledToFigures: boolean;
   /** The goal in the result. */
   readonly atEnd: Retention;
   /** Whether its output stands in the result word for word. */
@@ -64,21 +70,45 @@ function inputWords({ step }: Writing): string {
   return textAt(message, CONTENT.task) ?? wordsOf(inputOf(message) ?? sourceOf(step) ?? '', skipped);
 }
 
+/** The agents that spoke again after another had answered them. In a dialogue each turn answers the last, not the goal. */
+function talkers(inputs: ReadonlyMap<Writing, string>): Set<string> {
+  const found = new Set<string>();
+  const turns = [...inputs].map(([{ step, output }, input]) => ({ name: who(step), input, output: wordsOf(output) }));
+  for (const [index, { name, input }] of turns.entries()) {
+    const [own, other] = [turns[index - 2], turns[index - 1]];
+    const isReply = own?.name === name && other?.name !== name && other?.input === own.output && input === other.output;
+    if (isReply) found.add(name).add(other.name);
+  }
+  return found;
+}
+
+function toldTo({ step }: Writing): string {
+  const calls = step.children.filter(({ kind }) => kind === 'llm').slice(0, 1);
+  return [who(step), textAt(messageOf(step), CONTENT.task), ...calls.map(instructionsOf)].join('\n');
+}
+
 function* handlingsOf(run: Run, writings: readonly Writing[]): Generator<Handling> {
   const { goal, owner } = writings[0] as Writing;
   const result = wordsOf(resultOf(owner) ?? (writings.at(-1) as Writing).output);
   const atEnd = retention(goal, result);
   const lostAtEnd = lostOf(atEnd);
+  const newFigures = retention(result, goal).lostNumbers;
   const lengths: readonly string[] = goal.match(LENGTH) ?? [];
   const inputs = new Map(writings.map((writing) => [writing, inputWords(writing)]));
   const byInput = groupBy(inputs.values(), (input) => input);
+  const inDialogue = talkers(inputs);
   for (const [writing, input] of inputs) {
-    if (writing.retention.score === 1) continue;
+    if (writing.retention.score === 1 || inDialogue.has(who(writing.step))) continue;
     const message = messageOf(writing.step);
     const output = wordsOf(writing.output);
     const before = retention(goal, input);
     const given = [...before.keptNumbers, ...before.keptTerms];
-    const lost = common(given, lostOf(writing.retention));
+    const converted = convertedNumbers(
+      writing.retention.lostNumbers,
+      goal,
+      writing.output.slice(0, MAX_MEASURED_LENGTH),
+    );
+    const lost = common(given, lostOf(writing.retention)).filter((item) => !converted.includes(item));
     const gone = common(lost, lostAtEnd);
     const hasOwnTask =
       textAt(message, CONTENT.task) !== undefined ||
@@ -88,11 +118,13 @@ function* handlingsOf(run: Run, writings: readonly Writing[]): Generator<Handlin
     const tools = subtree(run, writing.step).filter(({ kind }) => kind === 'tool');
     yield {
       ...{ writing, input, output, before, given, lost, gone, atEnd },
+      told: toldTo(writing),
       isPart: hasOwnTask || isBranch,
       toolResults: tools.map((tool) => wordsOf(outputOf(tool) ?? '')).join('\n'),
       goneNumbers: common(gone, before.keptNumbers).filter((number) => !lengths.includes(number)),
       isAnswer: input === goal || hasOwnTask || isBranch,
       isHandedOn: output !== input && byInput.has(output),
+      ledToFigures: newFigures.some((figure) => !output.includes(figure)),
       isInResult: result.includes(output),
     };
   }

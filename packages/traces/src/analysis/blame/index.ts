@@ -2,12 +2,16 @@
 import { plural } from '../../format.js';
 import { groupBy } from '../lists.js';
 import type { Run } from '../run.js';
+import { originsOf } from './causes.js';
 import { driftFindings } from './drift.js';
 import { withFailures } from './failures.js';
-import { type Finding, type SuspectKind, suspectOf, WEIGHTS, who } from './finding.js';
+import { type Finding, type SuspectKind, suspectOf, who } from './finding.js';
 import { loopFindings } from './loops.js';
+import { bySum, byWeight } from './rank.js';
+import { isHandledRefusal } from './refusals.js';
 import { reviewFindings } from './reviews.js';
 import { symptoms } from './symptoms.js';
+import { wrongFindings } from './wrong/index.js';
 
 export interface Suspect {
   readonly agent: string;
@@ -20,14 +24,19 @@ export interface Suspect {
   readonly fix: string;
 }
 
-const weightOf = ({ kind, bonus = 0 }: Finding): number => WEIGHTS[kind] + bonus;
+export interface BlameOptions {
+  /** Says that the run's answer is wrong. A string says how, and may be empty. */
+  readonly wrong?: string | undefined;
+  /** Findings from elsewhere, such as a model's. */
+  readonly more?: readonly Finding[] | undefined;
+}
 
-/** The likeliest first. `more` holds findings from elsewhere, such as a model's. */
-export function blame(run: Run, more: readonly Finding[] = []): Suspect[] {
+/** The likeliest first. */
+export function blame(run: Run, { wrong, more = [] }: BlameOptions = {}): Suspect[] {
   const patterns = [...symptoms(run), ...reviewFindings(run), ...loopFindings(run), ...driftFindings(run), ...more];
-  const ranked = withFailures(run, patterns).sort(
-    (a, b) => weightOf(b) - weightOf(a) || a.step.span.endMs - b.step.span.endMs,
-  );
+  const origins = originsOf(run).filter((origin) => wrong !== undefined || !isHandledRefusal(origin));
+  const findings = withFailures(run, origins, patterns);
+  const ranked = wrong === undefined ? byWeight(findings) : bySum(run, [...findings, ...wrongFindings(run, wrong)]);
   return [...groupBy(ranked, ({ kind, step }) => `${kind} ${who(step)}`).values()].map((alike) => {
     const { step, kind, evidence, fix } = alike[0] as Finding;
     const others = alike.length > 1 ? ` (${plural(alike.length - 1, 'more case')} of this kind.)` : '';

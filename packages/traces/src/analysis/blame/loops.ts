@@ -8,11 +8,15 @@ import { saysTheSame } from '../similarity.js';
 import { closest, type Step, textAt } from '../step.js';
 import { authorOf, deciderOf, type Finding, quote, who } from './finding.js';
 
-/** In these, the same input is meant to come more than once. */
-const REPEATING_TOPOLOGIES = ['debate', 'each'];
+/** A short answer that says that the work goes on. */
+const WAITING = /^(?=.{0,200}$).*\b(?:pending|queued|running|processing|in.progress|waiting|waited|not ready)\b/is;
 const MIN_HOPS = 4;
 /** High, since two agents may well pass a text back and forth with small edits. */
 const SAME_BODY = 0.9;
+
+/** In these topologies, the same input is meant to come more than once. */
+export const isRepeating = (team: Step | undefined): boolean =>
+  team !== undefined && ['debate', 'each'].includes(textAt(team, ATTR.topology) ?? '');
 
 function isCandidate(step: Step): boolean {
   if (!['message', 'agent', 'tool', 'llm'].includes(step.kind) || step.status === 'cancelled') return false;
@@ -23,9 +27,14 @@ function isCandidate(step: Step): boolean {
   return step.status !== 'failed' && inputOf(step) !== undefined && isAnswered;
 }
 
-/** The same task, given to the same receiver, with the same answer. A poll whose answer changes is no repeat. */
-const sameness = (step: Step): string =>
-  JSON.stringify([step.span.name, textAt(step, CONTENT.task), inputOf(step), outputOf(step)]);
+const requestOf = (step: Step): string => JSON.stringify([step.span.name, textAt(step, CONTENT.task), inputOf(step)]);
+
+/** The same task, given to the same receiver, with the same answer. */
+const sameness = (step: Step): string => JSON.stringify([requestOf(step), outputOf(step)]);
+
+/** To ask again is right where the answer changed in the end, or said to wait and the waiting did no harm. */
+const isPoll = (step: Step, lastTry: Step | undefined): boolean =>
+  lastTry !== step || (step.parent?.status === 'ok' && WAITING.test(outputOf(step) ?? ''));
 
 /** Twice is enough where a model chose to hand out a task again, or where a tool changes something. */
 const limitFor = (step: Step): number =>
@@ -56,8 +65,12 @@ function repeat(parent: Step, times: readonly Step[]): Finding {
 }
 
 function repeatsUnder(parent: Step): Finding[] {
-  if (parent.children.length < 2 || REPEATING_TOPOLOGIES.includes(textAt(parent, ATTR.topology) ?? '')) return [];
-  return [...groupBy(parent.children.filter(isCandidate), sameness).values()].flatMap((same) => {
+  if (parent.children.length < 2 || isRepeating(parent)) return [];
+  const candidates = parent.children.filter(isCandidate);
+  const byRequest = groupBy(candidates, requestOf);
+  return [...groupBy(candidates, sameness).values()].flatMap((same) => {
+    const last = same.at(-1) as Step;
+    if (isPoll(last, byRequest.get(requestOf(last))?.at(-1))) return [];
     // Those that ran side by side are samples, not a loop.
     const inTurn = same.filter(({ span }, index) => span.startMs >= Math.floor(same[index - 1]?.span.endMs ?? 0));
     return inTurn.length >= limitFor(same[0] as Step) ? [repeat(parent, inTurn)] : [];

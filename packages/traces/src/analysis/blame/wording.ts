@@ -2,9 +2,11 @@
 import { retention } from '../../../../sdk/src/internal.js';
 
 const MIN_STEM = 5;
-const SCRIPTS = [/\p{sc=Latin}/gu, /\p{sc=Cyrillic}/gu, /[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}]/gu, /\p{L}/gu];
+const UNSPACED = /[\p{sc=Han}\p{sc=Hira}\p{sc=Kana}]/gu;
+const SCRIPTS = [/\p{sc=Latin}/gu, /\p{sc=Cyrillic}/gu, UNSPACED, /\p{L}/gu];
+const ENGLISH = /\b(?:the|and|of|is|are|for|with|that|your?|it|be|on|at|from)\b/i;
 
-export const isTelling = (term: string): boolean => !/^\p{Ll}{1,3}$/u.test(term);
+export const isTelling = (term: string): boolean => !/^(?:\p{Ll}{1,3}|\p{sc=Han})$/u.test(term);
 
 export function termsIn(text: string): number {
   const { lostNumbers, lostTerms } = retention(text, '');
@@ -27,8 +29,13 @@ export function shareOf(text: string, other: string): number {
   return all === 0 ? 0 : kept / all;
 }
 
-/** The main script of a text. One that differs from its input's marks a translation. */
-export function scriptOf(text: string): number {
+function scriptOf(text: string): number {
   const counts = SCRIPTS.map((script) => text.match(script)?.length ?? 0);
   return counts.findIndex((letters) => letters * 2 >= (counts.at(-1) ?? 0));
 }
+
+/** Chinese and Japanese, which say as much in fewer terms. */
+export const isUnspaced = (text: string): boolean => SCRIPTS[scriptOf(text)] === UNSPACED;
+
+/** English, or else the main script. One that differs from its input's marks a translation. */
+export const languageOf = (text: string): number | 'English' => (ENGLISH.test(text) ? 'English' : scriptOf(text));
