@@ -64,6 +64,7 @@ export class Player {
   /** The recorded item that an item has turned out to be, once its content was masked. */
   readonly #aliases = new Map<string, string>();
   readonly #aliased = new Set<string>();
+  readonly #ownNormalize: PlayOptions['normalize'];
   readonly #live: ReadonlySet<string>;
   readonly #unusedLive: Set<string>;
 
@@ -92,6 +93,7 @@ export class Player {
     this.#live = new Set(live);
     this.#unusedLive = new Set(live);
     const own = normalize && ((text: string) => checkText(normalize(text)));
+    this.#ownNormalize = own;
     this.normalize = recording.redacted ? (text) => maskPersonalData(own ? own(text) : text) : own;
   }
 
@@ -204,6 +206,9 @@ export class Player {
       const [form, recorded] = this.forms(asked, normalize);
       return others.find((entry) => recorded(entry).includes(form));
     };
-    return equal() ?? (this.normalize && equal(this.normalize));
+    // In a fixture all addresses look alike, and a live model's mail to another is not the recorded one.
+    const isOfTool = asked.kind === 'tool' || asked.kind === 'approval';
+    const normalize = this.fork && isOfTool ? this.#ownNormalize : this.normalize;
+    return equal() ?? (normalize && equal(normalize));
   }
 }

@@ -36,10 +36,12 @@ function seenOf(recording: Recording): object {
   return { output: recording.output, toolCalls: toolCalls.sort() };
 }
 
-/** A fixture has a stand-in where the program writes an address of its own, and that is no difference. */
-function looksSame(origin: Recording, now: Recording, normalize: Forking['normalize']): boolean {
+function looksSame(origin: Recording, { recording: now, hasLeft }: Forked, normalize: Forking['normalize']): boolean {
   const [before = '', after = ''] = [origin, now].map((one) => canonical(seenOf(one), normalize));
-  if (before === after || !origin.redacted) return before === after;
+  // An output that is no JSON is not recorded, and can be told only by the calls that led to it.
+  if (before === after) return now.output !== undefined || !hasLeft;
+  if (hasLeft || !origin.redacted) return false;
+  // A fixture has a stand-in where the program writes an address of its own, and that is no difference.
   const [known, standIns] = [new Set(dataIn(JSON.stringify(origin))), dataIn(before)];
   const fits = (value: string, index: number): boolean => value === standIns[index] || !known.has(value);
   return maskPersonalData(before) === maskPersonalData(after) && dataIn(after).every(fits);
@@ -81,9 +83,7 @@ async function score(
 ): Promise<Findings> {
   const { judge, update } = suite;
   const { output, recording: ran } = now;
-  // An output that is no JSON is not recorded, and can be told only by the calls that led to it.
-  const isSame =
-    hasSucceeded(origin) && looksSame(origin, ran, forking.normalize) && (ran.output !== undefined || !now.hasLeft);
+  const isSame = hasSucceeded(origin) && looksSame(origin, now, forking.normalize);
   const recorded = isSame || update ? ran.output : origin.output;
   const { scores, run } = await judged(forking, judge, origin, { ran, output, recorded });
   if (run.outcome === 'failed') return notRun(run.error, NO_VERDICT);
