@@ -30,6 +30,7 @@ const IS_RESULT: Record<CallKind, (result: Record<string, unknown>) => boolean> 
     toolCalls.every(isToolCall),
   tool: (result) => 'value' in result,
   remote: (result) => 'value' in result,
+  guard: ({ passed }) => typeof passed === 'boolean',
   approval: ({ approved }) => typeof approved === 'boolean',
 };
 

@@ -10,6 +10,7 @@ import { withJournalAround } from './apart.js';
 import { ApprovalRequiredError } from './errors.js';
 import { FORK } from './fork.js';
 import type { Recording } from './format.js';
+import { recordedVerdict } from './guard.js';
 import { itemKeys } from './items.js';
 import { loadPlayer } from './load.js';
 import { checkAllUsed } from './mismatch.js';
@@ -151,6 +152,7 @@ export const recordings: Feature = {
   stepEnded,
   memory: {
     itemKeys,
+    verdict: recordedVerdict,
     deeds: effectsBefore,
     notebook: notebookFor,
     firstVersion(scope) {

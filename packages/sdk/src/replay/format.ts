@@ -7,7 +7,7 @@ import type { Message } from '../values/message.js';
 export const FORMAT = 'spancast.recording';
 export const VERSION = 2;
 
-export const KINDS = ['model', 'tool', 'approval', 'remote'] as const;
+export const KINDS = ['model', 'tool', 'approval', 'remote', 'guard'] as const;
 export type CallKind = (typeof KINDS)[number];
 
 export interface RecordedError {
@@ -84,11 +84,14 @@ export interface RunStart {
   readonly spread?: boolean;
   readonly goal?: string | false;
   readonly history?: readonly Message[];
+  /** The ids of the approvals that it has stopped for. */
+  readonly asked?: readonly string[];
   /** The version in which the run began, if that is an earlier one. It keeps that version's paths and ids. */
   readonly origin?: number;
 }
 
-export interface RunEnd {
+/** With a guard it has the input and the goal too, which the start cannot have before the guard has judged them. */
+export interface RunEnd extends Pick<RunStart, 'input' | 'goal' | 'asked'> {
   /** Missing where the process died, or the run is still going. `waiting` is for an approval. */
   readonly outcome?: Outcome | 'waiting';
   /** What the run gave, if that is JSON of modest size. */

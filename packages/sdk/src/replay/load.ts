@@ -35,6 +35,13 @@ function checkResumable({ redacted, runIds, tenant }: Recording, scope: Scope): 
   }
 }
 
+/** A browser could work out the id of an approval that is yet to be asked for, or read a run that never had one. */
+function checkAsked({ asked = [] }: Recording, { approvals = {} }: RunSettings): void {
+  if (Object.keys(approvals).every((id) => asked.includes(id))) return;
+  const message = 'The browser has answered an approval that its run never stopped for. Nothing was resumed.';
+  throw new RecordingError('APPROVAL_NOT_REQUESTED', message);
+}
+
 async function toReplay(options: RunSettings, replay: Recording | string): Promise<Recording> {
   if (typeof replay !== 'string') return openRecording(replay, 'The value of `replay`');
   const recording = await readRecording(storeFor(options) as RecordingStore, replay);
@@ -68,6 +75,7 @@ async function load(recorder: Recorder, options: RunSettings): Promise<Recording
   const { replay, effects = {} } = options;
   const recording = await (replay === undefined ? toResume(recorder, options) : toReplay(options, replay));
   if (!recording) return undefined;
+  if (recorder.root.spec.scope.browser) checkAsked(recording, options);
   const mode = replay === undefined ? 'resume' : 'replay';
   recorder.player = new Player(recording, mode, options, options[FORK]);
   if (mode === 'resume') {

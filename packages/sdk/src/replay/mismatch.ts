@@ -4,7 +4,13 @@ import { ReplayMismatchError } from './errors.js';
 import { lastNameIn } from './paths.js';
 import { ANY_MODEL, type Asked, type Entry, type Player, takesAnyModel } from './player.js';
 
-const KIND_NAMES = { model: 'model call', tool: 'tool call', approval: 'approval', remote: 'remote call' };
+const KIND_NAMES = {
+  model: 'model call',
+  tool: 'tool call',
+  approval: 'approval',
+  remote: 'remote call',
+  guard: 'guard',
+};
 const ROLES_NAMED = 5;
 
 const shown = (path: string): string => JSON.stringify(path || '/');

@@ -6,6 +6,7 @@ import { ConfigError, TimeoutError } from '../errors/errors.js';
 import type { Spending } from '../model/feature.js';
 import type { ApprovalRequest, Outcome } from '../scope/events.js';
 import { reportFault } from '../scope/faults.js';
+import { keptGoal, masked } from '../scope/masks.js';
 import type { RunState, Scope } from '../scope/scope.js';
 import { ATTR } from '../telemetry/names.js';
 import { scrub, withoutCredentials } from '../telemetry/secrets.js';
@@ -118,16 +119,19 @@ export class Recorder {
 
   get start(): RunStart {
     if (this.#start) return this.#start;
-    const { run, tenant, goal, history } = this.root.spec.scope;
+    const { scope } = this.root.spec;
+    const { run, tenant, goal, history, holder } = scope;
     const earlier = this.player?.recording;
     this.#start = {
       runId: this.journal.runId,
       traceId: run?.traceId,
       spanId: this.root.traceId && this.root.enter(() => trace.getActiveSpan()?.spanContext().spanId),
       tenant,
-      input: this.first?.input,
+      // A line cannot be taken back, and the input may hold more that a guard has yet to see.
+      input: holder?.masks ? undefined : this.first?.input,
       spread: this.first?.spread,
-      goal: withoutCredentials(goal) ?? earlier?.goal,
+      goal: withoutCredentials(keptGoal(goal, scope)) ?? earlier?.goal,
+      asked: earlier?.asked,
       // Whole, since a resume goes on with it.
       history:
         withoutCredentials(plainCopy(history, Number.POSITIVE_INFINITY) as RunStart['history']) ?? earlier?.history,
@@ -222,6 +226,10 @@ export class Recorder {
       outcome: value instanceof ApprovalRequiredError ? 'waiting' : status,
       output: succeeded ? this.masked(plainCopy(value)) : undefined,
       timedOut: this.timedOut || undefined,
+      ...(this.pending.length > 0 && {
+        asked: [...new Set([...(this.start.asked ?? []), ...this.pending.map(({ id }) => id)])],
+      }),
+      ...this.#guarded(),
     };
     noteRun(this.root, this.start, { ...end, budgets: this.budgets }, this.finished);
     if (succeeded && this.guard)
@@ -231,6 +239,14 @@ export class Recorder {
       // The error that the run throws needs no warning besides.
       if (error !== value) reportFault(error, 'recordings store');
     });
+  }
+
+  #guarded(): Pick<RunEnd, 'input' | 'goal'> | undefined {
+    const { scope } = this.root.spec;
+    const masks = scope.holder?.masks;
+    if (!masks) return undefined;
+    const goal = this.start.goal ?? withoutCredentials(keptGoal(scope.goal, scope));
+    return { input: this.start.input ?? this.masked(masked(this.first?.input, masks)), goal };
   }
 
   async #close(end: RunEnd): Promise<void> {
