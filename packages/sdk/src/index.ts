@@ -72,5 +72,6 @@ export type { Decision } from './telemetry/decision.js';
 export type { MessageType } from './telemetry/names.js';
 export type { Verdict } from './telemetry/review.js';
 export * from './topologies/index.js';
-export type { Message } from './values/message.js';
+export { type Attachment, attachment } from './values/attachments.js';
+export type { Message, Part } from './values/message.js';
 export type { Schema, SchemaIssue, SchemaResult } from './values/schema.js';

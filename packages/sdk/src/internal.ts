@@ -99,6 +99,7 @@ export { type Purpose, summarize, type UsageEvent } from './scope/usage.js';
 export type { Topology } from './team/define.js';
 export { memberList } from './team/members.js';
 export { watch } from './team/watch.js';
+export { blobsOfSpans } from './telemetry/content.js';
 export { failureLabel, hasOwnWords } from './telemetry/failure-text.js';
 export { LABEL, METRIC, type MetricSpec } from './telemetry/metric-names.js';
 export {
@@ -115,6 +116,7 @@ export { keepSecret, withoutCredentials } from './telemetry/secrets.js';
 export { OpenSpan, observe, type SpanSpec } from './telemetry/span.js';
 export type { NetworkAgent } from './topologies/network.js';
 export type { Mail, MailOptions } from './topologies/network-mail.js';
+export { withBlobs } from './values/blobs.js';
 export { mapStrings } from './values/credentials.js';
 export { jsonText } from './values/file-text.js';
 export { canonical, digest, type Fields, fieldsOf, isFields, listOf, parseJson, stringOf } from './values/json.js';

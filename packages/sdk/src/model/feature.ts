@@ -3,6 +3,7 @@
 import type { Outcome } from '../scope/events.js';
 import type { Layer, RetryOptions, RunState, Scope } from '../scope/scope.js';
 import type { OpenSpan } from '../telemetry/span.js';
+import type { Part } from '../values/message.js';
 import type { Link, ModelLink, ToolLink } from './call.js';
 import type { Model } from './model.js';
 import type { ModelSettings, RunSettings, ScopeLimits } from './settings.js';
@@ -61,6 +62,8 @@ export interface Feature extends Link {
   layer?(limits: ScopeLimits, owner: string, areConfigured: boolean): Layer | undefined;
   /** The model that a name stands for. */
   modelNamed?(name: string, settings: ModelSettings): Model;
+  /** Gives what counts the tokens of a part. It errs high, and only the user's own count depends on `model`. */
+  tokenCounter?(model: string): Promise<(part: Part) => number>;
   /** Runs the body of a method that has `@Retry`. */
   rerun?<T>(options: RetryOptions, span: OpenSpan | undefined, body: () => T): T;
   /** Called for each new run, be it `run` or a bare role or topology. It may refuse the options. */
