@@ -122,7 +122,6 @@ export interface Result {
   readonly error?: CarriedError;
   readonly pending?: unknown;
   readonly degraded?: boolean;
-  readonly toolCalls?: number;
   /** For each of the scope's `inputs`, and last for the call's own, the servers that have it now. */
   readonly sentTo?: readonly (readonly string[])[];
   /** Whether the caller's `@Retry` must not run this again: a tool has had an effect, or the error has had its attempts. */

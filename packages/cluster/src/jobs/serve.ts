@@ -20,7 +20,8 @@ import { Board } from './board.js';
 import { Channels, LOOK } from './channels.js';
 import { type Connection, checkConnection, checkName, closerOf, connect, loadBullmq } from './connect.js';
 import { type Ticket, VERSION } from './format.js';
-import { type Assignment, Work, type Workplace } from './work.js';
+import type { Assignment, Workplace } from './tenure.js';
+import { Work } from './work.js';
 
 export interface ServeOptions {
   /** Redis Cluster is refused. The tests run against one Redis 8 server; Sentinel and Valkey have not been run. */
@@ -160,7 +161,7 @@ class Server {
     // Not before the grace, in which calls still queue for a successor. If this is lost, the names run out.
     this.#withdrawn = true;
     this.#announce().catch(() => {});
-    for (const work of this.#inHand.keys()) work.learn('leaving');
+    for (const work of this.#inHand.keys()) work.leave();
     await endsWithin(this.#drained(), STOP_MS);
     clearInterval(this.#timer);
     await endsWithin(Promise.all(this.#workers.map((worker) => worker.close(true))), STOP_MS);
@@ -188,7 +189,7 @@ class Server {
       stalls: job.stalledCounter,
       queuedMs: Math.max(0, Date.now() - job.timestamp),
     });
-    if (this.#closing) work.learn('leaving');
+    if (this.#closing) work.leave();
     const done = work.run().then(async (ending) => {
       if (ending === 'leaving') await job.moveToWait(job.token);
       return ending;

@@ -1,29 +1,18 @@
 // One attempt at a job: it runs the member in the caller's scope, from where the attempts before it stopped.
 
 import { context, ROOT_CONTEXT, trace } from '@opentelemetry/api';
-import type { Redis } from 'ioredis';
-import type {
-  BudgetAlert,
-  EffectAnswer,
-  InnerEvent,
-  Mail,
-  RecordedCall,
-  RecordingStore,
-} from '../../../sdk/src/internal.js';
+import type { EffectAnswer } from '../../../sdk/src/internal.js';
 import {
-  AbortError,
   ApprovalRequiredError,
   ATTR,
   bounded,
   currentScope,
   decode,
   EMPTY_SCOPE,
-  EXCLUSIVE,
   effectLog,
   encode,
   ensureRecorder,
   hasCause,
-  hasEnded,
   journalOf,
   loadPlayer,
   newJournal,
@@ -31,7 +20,6 @@ import {
   newStep,
   notify,
   observe,
-  reportFault,
   type Scope,
   type SpanSpec,
   said,
@@ -40,100 +28,53 @@ import {
   stepStarted,
   TimeoutError,
   throwIfAborted,
-  toJson,
   underConfiguredLimits,
   unlessHalted,
   watch,
 } from '../../../sdk/src/internal.js';
-import type { Attempt, Board, Standing } from './board.js';
 import { holdCarried } from './carry-budgets.js';
 import { checkLinks, restoreScope, restoreTrace } from './carry-scope.js';
-import { effectsIn } from './effects.js';
 import { carryError, RemoteError } from './errors.js';
-import { type Call, type News, type Note, parseCall, type Result, VERSION } from './format.js';
+import { type Call, parseCall, type Result, VERSION } from './format.js';
 import { Outbox } from './mail.js';
-import { checkJson, tooLarge, withoutKeys } from './payload.js';
+import { checkJson, tooLarge } from './payload.js';
 import { carryDeeds, learnDeeds } from './rounds.js';
 import { messagingSpan } from './spans.js';
+import { type Assignment, type Ending, Tenure, type Workplace } from './tenure.js';
 import { sayingsIn } from './wording.js';
 
-export interface Workplace {
-  readonly client: Redis;
-  readonly board: Board;
-  readonly maxStalls: number;
-  readonly onAlert: (alert: BudgetAlert) => unknown;
-}
-
-export interface Assignment extends Attempt {
-  readonly name: string;
-  readonly handle: (input: unknown, mail?: Mail) => unknown;
-  /** How often a worker has gone silent with this job. */
-  readonly stalls: number;
-  readonly queuedMs: number;
-}
-
-/** `leaving`: this worker shuts down, and another is to go on. */
-export type Ending = Standing | 'leaving';
-
-/** The call in a line of a recording, if it is an effect or an approval. Most lines need not be parsed to tell. */
-function effectIn(line: string): RecordedCall | undefined {
-  const call: RecordedCall | undefined = /"effect"|"approval"/.test(line) ? JSON.parse(line).call : undefined;
-  return call?.effect || call?.kind === 'approval' ? call : undefined;
-}
-
 export class Work {
-  readonly #controller = new AbortController();
-  readonly #id: string;
-  #standing: Ending = 'ours';
+  readonly #tenure: Tenure;
   #scope = EMPTY_SCOPE;
   #outbox: Outbox | undefined;
-  /** Pairs of id and JSON that Redis does not have yet, and how many charges have become notes. */
-  readonly #notes: string[] = [];
-  #charges = 0;
-  #noted = 0;
-  /** The job's recording, with what this attempt has added, and whether it may hold an effect. */
-  #lines: string[] = [];
-  #hasEffects = false;
 
   constructor(
     private readonly place: Workplace,
     readonly job: Assignment,
   ) {
-    this.#id = `${job.job}:${job.number}`;
+    this.#tenure = new Tenure(place, job, () => this.#scope);
   }
 
-  /** Stops the member, unless the job is still this attempt's to do. */
-  learn(standing: Ending): void {
-    if (standing === 'ours') return;
-    if (this.#holdsJob) this.#standing = standing;
-    this.#controller.abort();
+  /** Stops the member, so that another worker can go on. */
+  leave(): void {
+    this.#tenure.learn('leaving');
   }
 
   /** Asks Redis whether the job is still wanted, and for the replies that it waits for. */
   async check(): Promise<void> {
     const letters = this.#outbox?.unanswered ?? [];
     const [standing, ...replies] = await this.place.board.check(this.job, letters);
-    this.learn(standing);
+    this.#tenure.learn(standing);
     for (const [index, reply] of replies.entries()) {
       if (reply) this.#outbox?.receive(letters[index] as number, JSON.parse(reply));
     }
   }
 
   async run(): Promise<Ending> {
-    if (!this.#holdsJob) return this.#standing;
-    const { standing, call, lines } = await this.place.board.begin(this.job);
-    this.learn(standing);
-    if (!this.#holdsJob) return this.#standing;
-    this.#lines = lines;
-    this.#hasEffects = lines.length > 0;
-    const result = await this.#resultOf(call);
-    // A member that is told to stop may give anything. Only for a caller that has cancelled does that stand.
-    await this.#write('', this.#holdsJob ? withoutKeys(JSON.stringify(result), this.#scope) : '');
-    return this.#standing;
-  }
-
-  get #holdsJob(): boolean {
-    return this.#standing === 'ours' || this.#standing === 'cancelled';
+    const tenure = this.#tenure;
+    const call = await tenure.begin();
+    if (call !== undefined) await tenure.end(await this.#resultOf(call));
+    return tenure.standing;
   }
 
   async #resultOf(json: string): Promise<Result> {
@@ -148,16 +89,16 @@ export class Work {
       const waits = error instanceof ApprovalRequiredError && error.pending.length > 0;
       ending = waits ? { pending: encode(error.pending).value } : { error: carryError(error), spent };
     }
-    const { run, step: books, retry, inputs } = this.#scope;
+    const { run, retry, inputs } = this.#scope;
     await run?.closing;
-    const facts = { degraded: run?.degraded, toolCalls: books?.toolCalls, hadSideEffect: retry?.hadSideEffect };
+    const facts = { degraded: run?.degraded, hadSideEffect: retry?.hadSideEffect };
     const done = call && !call.detached && this.#done(call);
     return { version: VERSION, ...ending, ...facts, ...done, sentTo: inputs.map(({ sentTo }) => sentTo) };
   }
 
   #done({ deeds = [] }: Call): Pick<Result, 'effects' | 'deeds'> {
     try {
-      const effects = this.#hasEffects ? effectsIn(this.#lines) : [];
+      const effects = this.#tenure.effects();
       return { effects, deeds: carryDeeds(effectLog(this.#scope).slice(deeds.length)) };
     } catch {
       // The recording cannot be read, which the job has failed with. Its effects are unknown.
@@ -166,17 +107,11 @@ export class Work {
   }
 
   #scopeOf(call: Call): Scope {
-    const run = newRun(undefined, call.runId, call.streaming ? (event) => this.#relay(event) : undefined);
-    const store: RecordingStore & { [EXCLUSIVE]: true } = {
-      [EXCLUSIVE]: true,
-      read: async () => [...this.#lines],
-      append: (_runId, line) => this.#append(withoutKeys(line, this.#scope)),
-      delete: async () => {},
-    };
+    const run = newRun(undefined, call.runId, call.streaming ? (event) => this.#tenure.relay(event) : undefined);
     run.traceId = call.parent.traceId;
-    run.journal = newJournal(call.workId, store);
+    run.journal = newJournal(call.workId, this.#tenure.store);
     const budgets = holdCarried(call.scope.budgets, this.place.client, (budgetId, alert) =>
-      call.detached ? notify(this.place.onAlert, alert, 'onAlert') : this.#tell({ alert: { budgetId, alert } }),
+      call.detached ? notify(this.place.onAlert, alert, 'onAlert') : this.#tenure.tell({ alert: { budgetId, alert } }),
     );
     const scope = restoreScope(call.scope);
     // An outer topology's input does not cross beside the call's own, so the caller is told where that one went.
@@ -188,7 +123,7 @@ export class Work {
       run,
       step: newStep(undefined),
       budgets,
-      signal: this.#controller.signal,
+      signal: this.#tenure.signal,
     };
   }
 
@@ -213,7 +148,7 @@ export class Work {
         for (const saying of call.sayings ?? []) said(saying);
         learnDeeds(scope, call.deeds);
         const value = await this.#asRun(call, async () => {
-          if (this.#lines.length > 0 || call.earlier) await this.#resume(call);
+          if (this.#tenure.hasLines || call.earlier) await this.#resume(call);
           return unlessHalted(journal, () => this.#handle(call));
         });
         const what = `The output of "${name}"`;
@@ -229,7 +164,7 @@ export class Work {
   async #resume({ earlier, effects: encoded }: Call): Promise<void> {
     const { run, final, path } = this.#scope;
     const journal = journalOf(this.#scope);
-    if (final && this.#lines.length > 0) run?.emit?.({ type: 'reset', final: true });
+    if (final && this.#tenure.hasLines) run?.emit?.({ type: 'reset', final: true });
     // An attempt before this one may have acted on a 'run', and died in that very effect again.
     const answers = Object.entries((decode(encoded) ?? {}) as Record<string, EffectAnswer>);
     const effects = Object.fromEntries(answers.filter(([, answer]) => answer !== 'run' || this.job.number === 1));
@@ -243,7 +178,11 @@ export class Work {
 
   #handle({ input, mail, maxBytes }: Call): unknown {
     if (!mail) return this.job.handle(input);
-    this.#outbox = new Outbox((letter) => this.#tell({ letter }), currentScope().signal as AbortSignal, maxBytes);
+    this.#outbox = new Outbox(
+      (letter) => this.#tenure.tell({ letter }),
+      currentScope().signal as AbortSignal,
+      maxBytes,
+    );
     return this.job.handle(input, this.#outbox.mail);
   }
 
@@ -263,61 +202,11 @@ export class Work {
   /** The worker's configured budget and timeout apply to each job, as they do to each run. */
   #asRun(call: Call, body: () => Promise<unknown>): Promise<unknown> {
     const { name } = this.job;
-    const stoppable = (): Promise<unknown> => bounded({ signal: this.#controller.signal }, name, body);
+    const stoppable = (): Promise<unknown> => bounded({ signal: this.#tenure.signal }, name, body);
     if (!call.detached) return underConfiguredLimits(`The job of "${name}"`, stoppable);
     const { run } = this.#scope;
     const scope = { ...currentScope(), run: undefined };
     const attributes = { [ATTR.topology]: 'run' };
     return step({ kind: 'workflow', name, attributes, input: call.input, scope, run }, stoppable);
-  }
-
-  #note(note: Note): string {
-    const id = `${this.#id}:${this.#noted++}`;
-    this.#notes.push(id, withoutKeys(JSON.stringify(note), this.#scope));
-    return id;
-  }
-
-  /** Stores a note that the caller must hear of at once. */
-  #tell(note: Note): void {
-    if (note.letter && !this.#holdsJob) return;
-    this.#publish({ ...note, id: this.#note(note) });
-    this.#write('').catch((error) => reportFault(error, 'worker'));
-  }
-
-  /** An effect waits for this, so a worker that has lost its job, unawares, finds out before it acts. */
-  async #append(line: string): Promise<void> {
-    const call = effectIn(line);
-    this.#hasEffects ||= call !== undefined;
-    if (!call || hasEnded(call)) {
-      this.#lines.push(line);
-      return this.#write(line);
-    }
-    const standing = await this.place.board.startEffect(this.job, line);
-    this.learn(standing);
-    if (standing !== 'ours') throw ensureRecorder(journalOf(this.#scope)).halt(new AbortError());
-    this.#lines.push(line);
-  }
-
-  /** A charge is stored with the line of its call, so a call that is not made again is still in the caller's books. */
-  async #write(line: string, result = ''): Promise<void> {
-    for (const charge of this.#scope.run?.charges.slice(this.#charges) ?? []) {
-      this.#note({ charge });
-      this.#charges += 1;
-    }
-    const standing = await this.place.board.write(this.job, this.#notes.splice(0), line, result);
-    // A command that is sent twice finds its own result.
-    if (result === '' || standing !== 'over') this.learn(standing);
-  }
-
-  #relay(event: InnerEvent): void {
-    // The caller tells of a request itself, as it asks for the answer.
-    if (event.type === 'approval' && event.status === 'requested') return;
-    if (this.#holdsJob) this.#publish({ id: this.#id, event });
-  }
-
-  #publish(news: News): void {
-    const { client, board } = this.place;
-    if (client.status !== 'ready') return;
-    client.publish(board.channelOf(this.job.key), withoutKeys(toJson(news), this.#scope)).catch(() => {});
   }
 }
