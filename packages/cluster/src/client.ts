@@ -1,5 +1,6 @@
 // Commands to Redis that end in bounded time, whatever the client's own retry settings.
 import { createHash } from 'node:crypto';
+import type { Redis } from 'ioredis';
 import { invalid, messageOf } from '../../sdk/src/internal.js';
 
 /** What Spancast uses of an ioredis client. */
@@ -38,9 +39,40 @@ export interface Health {
   awayAt: number;
   /** Why the client is not connected. Only the text is kept, since ioredis puts the password on a refusal of it. */
   trouble?: string;
+  /** When a replica first and last refused a write, in the latest spell of such refusals. */
+  replica?: { readonly since: number; readonly at: number };
 }
 
 const healths = new WeakMap<RedisClient, Health>();
+
+/** What a primary answers once it has been made a replica. In Redis 6 a script's error only quotes it. */
+const DEMOTED = /\b(READONLY|MASTERDOWN|UNBLOCKED)\b/;
+/** How long the address may go on leading to a replica, as a DNS name does, before commands fail. */
+const FAILOVER_MS = 60_000;
+/** A connection that says nothing for this long leads to a machine that is gone, and TCP would need minutes to tell. */
+export const SILENCE_MS = 5000;
+
+const isAtReplica = ({ replica }: Health): boolean => performance.now() - (replica?.at ?? -Infinity) < SILENCE_MS;
+
+/**
+ * A demoted primary keeps its connections open. This has `client` connect anew, and send the command again, if it is
+ * one that `resends` takes. A refused write has changed nothing.
+ */
+export function leaveReplicas(client: RedisClient, resends: (command: string) => boolean): void {
+  const health = healthOf(client);
+  const { options = {} } = client as Partial<Redis>;
+  const otherwise = options.reconnectOnError;
+  options.reconnectOnError = (error) => {
+    const command = (error as { command?: { name: string } }).command?.name ?? '';
+    if (!DEMOTED.test(error.message) || !resends(command)) return otherwise?.(error) ?? false;
+    // ioredis listens for the socket's end once for each refused command.
+    (client as Partial<Redis>).stream?.setMaxListeners(0);
+    const at = performance.now();
+    const since = isAtReplica(health) ? (health.replica?.since ?? at) : at;
+    health.replica = { since, at };
+    return at - since < FAILOVER_MS ? 2 : 1;
+  };
+}
 
 /** Follows `client` from the first call on. With a listener, ioredis no longer prints each attempt to connect. */
 export function healthOf(client: RedisClient): Health {
@@ -48,6 +80,7 @@ export function healthOf(client: RedisClient): Health {
   if (known) return known;
   const health: Health = { hasConnected: client.status === 'ready', awayAt: -Infinity };
   healths.set(client, health);
+  leaveReplicas(client, (command) => command.startsWith('eval'));
   client.on('error', (error) => {
     // A host with several addresses, such as localhost, fails with an error for each and no message of its own.
     health.trouble = ((error as AggregateError).errors ?? [error]).map(messageOf).join(', ');
@@ -88,6 +121,29 @@ function whenReady(client: RedisClient, send: () => void): () => void {
   return () => void waiting.delete(send);
 }
 
+function whyLate(client: RedisClient, timeoutMs: number): string {
+  if (isAtReplica(healthOf(client))) {
+    return `Redis took no write within ${timeoutMs} ms, since its address leads to a replica. Use that of the primary.`;
+  }
+  if (client.status === 'ready') return `Redis did not answer within ${timeoutMs} ms.`;
+  return `Redis could not be reached within ${timeoutMs} ms${whyUnreached(client)}`;
+}
+
+const watched = new WeakSet<object>();
+
+/** Has `client` connect anew, unless its connection, on which a command is overdue, soon shows life. */
+function dropIfSilent(client: RedisClient): void {
+  const { stream } = client as Partial<Redis>;
+  if (!stream || client.status !== 'ready' || watched.has(stream)) return;
+  watched.add(stream);
+  const { bytesRead } = stream;
+  const check = (): void => {
+    watched.delete(stream);
+    if (stream.bytesRead === bytesRead) stream.destroy();
+  };
+  setTimeout(() => setImmediate(check), SILENCE_MS).unref();
+}
+
 /**
  * Runs `command` when the client is connected, and fails after `timeoutMs`. Nothing is left in the client's offline
  * queue, where it would take effect long after its caller was told that it failed.
@@ -95,18 +151,23 @@ function whenReady(client: RedisClient, send: () => void): () => void {
 export function within<T>(client: RedisClient, timeoutMs: number, command: () => Promise<T>): Promise<T> {
   if (client.status === 'end') return Promise.reject(new Error('The Redis client is closed.'));
   return new Promise((resolve, reject) => {
+    let isSent = false;
     const giveUp = (): void => {
       callOff();
       healthOf(client).awayAt = performance.now();
-      if (client.status === 'ready') reject(new Error(`Redis did not answer within ${timeoutMs} ms.`));
-      else reject(new Error(`Redis could not be reached within ${timeoutMs} ms${whyUnreached(client)}`));
+      reject(new Error(whyLate(client, timeoutMs)));
+      if (isSent) dropIfSilent(client);
     };
     // After a busy spell, timers run before the answers that came meanwhile are read.
     const timer = setTimeout(() => setImmediate(giveUp), timeoutMs);
     const callOff = whenReady(client, () => {
+      isSent = true;
       command()
         .then(resolve, reject)
-        .finally(() => clearTimeout(timer));
+        .finally(() => {
+          isSent = false;
+          clearTimeout(timer);
+        });
     });
   });
 }

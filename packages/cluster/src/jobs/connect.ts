@@ -1,7 +1,7 @@
 // Loads the optional peers, and opens connections of Spancast's own.
 import type { Redis, RedisOptions } from 'ioredis';
 import { ConfigError, invalid, isFields } from '../../../sdk/src/internal.js';
-import { healthOf, isClient } from '../client.js';
+import { isClient, leaveReplicas } from '../client.js';
 
 /** A `redis://` URL, ioredis options, or an ioredis client, whose options are copied and which is left as it is. */
 export type Connection = string | RedisOptions | Redis;
@@ -16,6 +16,8 @@ const PATIENT = {
   autoResendUnfulfilledCommands: true,
   autoResubscribe: true,
   commandTimeout: undefined,
+  // Gives up on a machine that is gone. It is longer than the 10 s that BullMQ's commands may block.
+  socketTimeout: 15_000,
   retryStrategy: (attempt: number): number => Math.min(attempt * 100, 1000),
   // BullMQ and the board compare Redis's replies with numbers.
   stringNumbers: false,
@@ -68,7 +70,8 @@ export async function connect(connection: Connection): Promise<[Redis, Redis]> {
     client = url ? new Client(url, { ...options, ...PATIENT }) : new Client({ ...options, ...PATIENT });
   }
   const clients: [Redis, Redis] = [client, client.duplicate()];
-  for (const one of clients) healthOf(one);
+  // BullMQ's copies get the options, and with them this.
+  for (const one of clients) leaveReplicas(one, () => true);
   return clients;
 }
 

@@ -216,7 +216,8 @@ export function storeOn(client: RedisClient, settings: StoreSettings): RedisBudg
  * period's books are removed 15 minutes after its end, and others never.
  *
  * The client stays yours to close. The store listens for its `error` event, so ioredis does not print each attempt to
- * connect: add a listener of your own to log those.
+ * connect: add a listener of your own to log those. After a failover the store has it connect anew: at once when a
+ * demoted primary refuses a script, and when the connection stays silent for 5 s after a command has timed out.
  */
 export function redisBudgets(redis: RedisClient, options: RedisBudgetsOptions = {}): BudgetStore {
   checkClient(redis, 'redisBudgets()');
