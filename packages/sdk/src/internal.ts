@@ -99,6 +99,7 @@ export { type Purpose, summarize, type UsageEvent } from './scope/usage.js';
 export type { Topology } from './team/define.js';
 export { memberList } from './team/members.js';
 export { watch } from './team/watch.js';
+export { withoutContentAliases } from './telemetry/aliases.js';
 export { blobsOfSpans } from './telemetry/content.js';
 export { failureLabel, hasOwnWords } from './telemetry/failure-text.js';
 export { LABEL, METRIC, type MetricSpec } from './telemetry/metric-names.js';
@@ -112,6 +113,7 @@ export {
   SPAN_FORMAT_VERSION,
   wasNotSent,
 } from './telemetry/names.js';
+export { endRequestSpan } from './telemetry/request.js';
 export { keepSecret, withoutCredentials } from './telemetry/secrets.js';
 export { OpenSpan, observe, type SpanSpec } from './telemetry/span.js';
 export type { NetworkAgent } from './topologies/network.js';
