@@ -27,6 +27,9 @@ export {
 export * from './evaluate/index.js';
 export type { ConcurrencySettings } from './limits/concurrency.js';
 export type { Fallback, FallbackSettings } from './limits/fallback.js';
+export type { ModelRateLimit, RateLimit } from './limits/quota.js';
+export type { RateSettings } from './limits/rate.js';
+export type { RateGrant, RateRequest, RateStore } from './limits/rate-store.js';
 export type { TimeoutSettings } from './limits/timeout.js';
 export type { Caller, Link, ModelCall, ModelLink, ToolCall, ToolLink } from './model/call.js';
 export type {

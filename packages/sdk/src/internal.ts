@@ -23,6 +23,8 @@ export { hasCause, messageOf } from './errors/message.js';
 export { numbersIn, spelledNumbersIn } from './evaluate/numbers.js';
 export { type Retention, retention } from './evaluate/retention.js';
 export { isFoundBySubstring, stem, termsIn, wordsIn } from './evaluate/terms.js';
+export { LATENESS_MS } from './limits/pace.js';
+export { ASK_EVERY_MS, CLAIM_MS, type RateStore } from './limits/rate-store.js';
 export { bounded, configuredLimits, limitsOf, underConfiguredLimits } from './model/bounds.js';
 export type { ModelSettings } from './model/settings.js';
 export { said, type Worded, worded } from './model/wording.js';

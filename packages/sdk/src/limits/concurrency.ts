@@ -33,8 +33,7 @@ declareFields('limit', { slots: [] });
 export const processSlots = shared('slots', () => slots(() => config().concurrency ?? Number.POSITIVE_INFINITY));
 
 async function sendInTurn(call: ModelCall, next: NextModel): Promise<Reply> {
-  const { slots: own, signal, tenant } = call.scope;
-  const limits = config().concurrency === undefined ? own : [...own, processSlots];
+  const { slots: limits, signal, tenant } = call.scope;
   let held = 0;
   async function takeAll(): Promise<void> {
     // Innermost first, always, so that two calls never wait for each other's slots.
@@ -59,6 +58,5 @@ export const concurrencyLimits: Feature = {
     const own = slots(() => concurrency);
     return (outer) => ({ ...outer, slots: [own, ...outer.slots] });
   },
-  model: (call, next) =>
-    call.scope.slots.length === 0 && config().concurrency === undefined ? next(call) : sendInTurn(call, next),
+  model: (call, next) => (call.scope.slots.length === 0 ? next(call) : sendInTurn(call, next)),
 };

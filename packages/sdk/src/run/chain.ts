@@ -4,6 +4,7 @@ import { budgets } from '../budget/feature.js';
 import { openaiClient } from '../clients/openai/model.js';
 import { concurrencyLimits } from '../limits/concurrency.js';
 import { fallbacks } from '../limits/fallback.js';
+import { rateLimits } from '../limits/rate.js';
 import { retries } from '../limits/retry.js';
 import { timeouts } from '../limits/timeout.js';
 import { chatSpans } from '../model/chat-span.js';
@@ -18,8 +19,9 @@ install([
   chatSpans, // one span covers a call and its retries
   recordings, // a call that is answered here or by the cache has its span, and costs nothing
   responseCache,
-  retries, // above the next two, so that a call that waits holds no reservation and no slot
+  retries, // above the next three, so that a call that backs off holds no reservation and no slot
   budgets, // every request is charged, a failed one too
   concurrencyLimits,
+  rateLimits, // last, so that nothing holds a request back once it has been paced
   openaiClient,
 ]);
