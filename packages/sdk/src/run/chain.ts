@@ -9,6 +9,7 @@ import { retries } from '../limits/retry.js';
 import { timeouts } from '../limits/timeout.js';
 import { chatSpans } from '../model/chat-span.js';
 import { install } from '../model/feature.js';
+import { repairs } from '../model/repair.js';
 import { usersLinks } from '../model/use.js';
 import { recordings } from '../replay/feature.js';
 
@@ -20,6 +21,8 @@ install([
   recordings, // a call that is answered here or by the cache has its span, and costs nothing
   responseCache,
   retries, // above the next three, so that a call that backs off holds no reservation and no slot
+  retries, // above the next two, so that a call that waits holds no reservation and no slot
+  repairs, // a request that is reshaped after a refusal uses no attempt, and is reserved anew
   budgets, // every request is charged, a failed one too
   concurrencyLimits,
   rateLimits, // last, so that nothing holds a request back once it has been paced
