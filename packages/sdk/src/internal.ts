@@ -20,6 +20,7 @@ export { termsOf } from './budget/terms.js';
 export { AbortError, ConfigError, SpancastError, TimeoutError } from './errors/errors.js';
 export { expectFunction, expectKnown, expectNumber, expectText, invalid, MAX_DELAY_MS } from './errors/expect.js';
 export { hasCause, messageOf } from './errors/message.js';
+export * from './evaluate/internal.js';
 export { numbersIn, spelledNumbersIn } from './evaluate/numbers.js';
 export { type Retention, retention } from './evaluate/retention.js';
 export { isFoundBySubstring, stem, termsIn, wordsIn } from './evaluate/terms.js';

@@ -12,9 +12,11 @@ import { install } from '../model/feature.js';
 import { repairs } from '../model/repair.js';
 import { usersLinks } from '../model/use.js';
 import { recordings } from '../replay/feature.js';
+import { forks } from '../replay/fork-link.js';
 
 install([
   timeouts,
+  forks, // a fork's change is made before any link sees the call
   fallbacks, // first, so that each provider gets the user's links and a span of its own
   usersLinks, // before the rest, so that what they pass on is what is shown, recorded and reserved
   chatSpans, // one span covers a call and its retries

@@ -163,7 +163,13 @@ export interface Scope {
   readonly lastingSignals: readonly AbortSignal[];
   readonly deadline: Deadline | undefined;
   /** Set where agents are only tried out: the tools that may have their effect even so. */
-  readonly trial: { readonly live: readonly string[] } | undefined;
+  readonly trial:
+    | {
+        readonly live: readonly string[];
+        /** Set in a fork, which goes on past the program's own call of such a tool. It is told of each. */
+        readonly standIn?: (tool: string, args: unknown) => void;
+      }
+    | undefined;
   readonly purpose: Purpose;
   /** The names of the members, roles and rounds that lead here. It does not depend on timing. */
   readonly path: string;
