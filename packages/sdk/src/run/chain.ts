@@ -1,4 +1,5 @@
 // The chain. Every model call and every tool call passes these features' links, from the top down.
+import { contextLimits } from '../ask/context/options.js';
 import { responseCache } from '../budget/cache.js';
 import { budgets } from '../budget/feature.js';
 import { openaiClient } from '../clients/openai/model.js';
@@ -15,6 +16,7 @@ import { recordings } from '../replay/feature.js';
 import { forks } from '../replay/fork-link.js';
 
 install([
+  contextLimits,
   timeouts,
   forks, // a fork's change is made before any link sees the call
   fallbacks, // first, so that each provider gets the user's links and a span of its own
