@@ -3,8 +3,10 @@ import { Command, CommanderError } from 'commander';
 import { messageOf } from '../../sdk/src/internal.js';
 import { costCommand } from './commands/cost.js';
 import { diffCommand } from './commands/diff.js';
+import { evalCommand } from './commands/eval.js';
 import { exportCommand } from './commands/export.js';
 import { fixtureCommand } from './commands/fixture.js';
+import { forkCommand } from './commands/fork.js';
 import { listCommand } from './commands/list.js';
 import { EXIT, warn } from './commands/output.js';
 import { pruneCommand } from './commands/prune.js';
@@ -19,7 +21,9 @@ const COMMANDS = [
   viewCommand,
   diffCommand,
   costCommand,
+  forkCommand,
   fixtureCommand,
+  evalCommand,
   exportCommand,
   pruneCommand,
 ];

@@ -13,14 +13,20 @@ interface FixtureOptions extends SourceOptions {
   run?: string;
   redact?: RegExp[];
   force?: boolean;
+  expect?: string;
 }
 
-function addPattern(text: string, patterns: RegExp[] = []): RegExp[] {
+export function addPattern(text: string, patterns: RegExp[] = []): RegExp[] {
   try {
     return [...patterns, new RegExp(text, 'g')];
   } catch (error) {
     throw new InvalidArgumentError(`${messageOf(error)}.`);
   }
+}
+
+function parseExpectation(text: string): string {
+  if (text.trim()) return text.trim();
+  throw new InvalidArgumentError('Say what a good answer is, or holds.');
 }
 
 async function load(argument: string | undefined, options: FixtureOptions): Promise<Recording> {
@@ -43,38 +49,51 @@ async function save(file: string, json: string, force: boolean | undefined): Pro
   }
 }
 
-function parametersOf({ input, spread }: Recording): string {
-  return spread && Array.isArray(input) ? input.map((_, index) => `arg${index + 1}`).join(', ') : 'input';
+function usageOf({ input, spread, outcome, expect }: Recording, file: string): string[] {
+  const quoted = (path: string): string => printable(JSON.stringify(path));
+  if (expect !== undefined) return [`  npx spancast eval ${quoted(dirname(file))} --app ./agents.ts --budget 0.50usd`];
+  const args = spread && Array.isArray(input) ? input.map((_, index) => `arg${index + 1}`).join(', ') : 'input';
+  const replay = `replayFixture(${quoted(file)}, (${args}) => yourTeam(${args}))`;
+  return [
+    "  import { replayFixture } from 'spancast/testing';",
+    ...(outcome === 'failed'
+      ? ['  // This run failed, so its replay throws the same error.', `  await assert.rejects(${replay});`]
+      : [`  const { output } = await ${replay};`]),
+  ];
 }
 
 export function fixtureCommand(): Command {
-  return readingCommand('fixture', 'write a redacted recording of a run, for a test to replay')
+  return readingCommand('fixture', 'write a redacted recording of a run, as a case or for a test to replay')
     .argument(...TRACE_ARGUMENT)
-    .option('-o, --output <file>', 'default: fixtures/{start of the trace id}.json; - is standard output')
+    .option(
+      '-o, --output <file>',
+      'default: {start of the trace id}.json in fixtures/, or with --expect in evals/; - is standard output',
+    )
+    .option('--expect <text>', 'what a good answer is, for "spancast eval"', parseExpectation)
     .option('--run <id>', "one of the trace's runs or, with no trace, a run that folderRecordings() has kept")
     .option('--redact <pattern>', 'also replace what this regular expression matches (repeatable)', addPattern)
     .option('--force', 'replace the file if it exists')
     .action(async (argument: string | undefined, options: FixtureOptions) => {
-      const { fixture, replaced } = redactRecording(await load(argument, options), options.redact ?? []);
-      const { traceId, calls, outcome } = fixture;
+      const { expect } = options;
+      const { fixture, replaced } = redactRecording(
+        { ...(await load(argument, options)), expect },
+        options.redact ?? [],
+      );
+      const { traceId, calls } = fixture;
       const json = escapeJson(JSON.stringify(fixture, null, 2));
-      const { output: file = `fixtures/${/^[0-9a-f]{8}/.exec(traceId ?? '')?.[0] ?? 'run'}.json` } = options;
+      const folder = expect === undefined ? 'fixtures' : 'evals';
+      const { output: file = `${folder}/${/^[0-9a-f]{8}/.exec(traceId ?? '')?.[0] ?? 'run'}.json` } = options;
       if (file === '-') return print([json]);
       await save(file, json, options.force);
       const counts = Object.entries(replaced).map(([kind, count]) => `${kind} (${count})`);
-      const args = parametersOf(fixture);
-      const replay = `replayFixture(${printable(JSON.stringify(file))}, (${args}) => yourTeam(${args}))`;
       respond(
         options,
         () => ({ traceId, file, calls: calls.length, replaced }),
         () => [
           `Wrote ${plural(calls.length, 'call')} to ${printable(file)}. Replaced: ${counts.join(', ') || 'nothing'}.`,
-          'Read it before you commit it: names and postal addresses go only with --redact. In a test:',
+          `Read it before you commit it: names and postal addresses go only with --redact. ${expect ? 'To run it' : 'In a test'}:`,
           '',
-          "  import { replayFixture } from 'spancast/testing';",
-          ...(outcome === 'failed'
-            ? ['  // This run failed, so its replay throws the same error.', `  await assert.rejects(${replay});`]
-            : [`  const { output } = await ${replay};`]),
+          ...usageOf(fixture, file),
         ],
       );
     });

@@ -1,0 +1,69 @@
+import { Command } from 'commander';
+import type { CaseResult } from '../../../sdk/src/index.js';
+import { evaluateWith, findMember, toJson } from '../../../sdk/src/internal.js';
+import { addPattern } from './fixture.js';
+import { EXIT, respond, save } from './output.js';
+import { parseCount } from './parse.js';
+import { type AppOptions, appOptions, type ScorerFlags, scorerOptions, scorersOf, withApp } from './trying.js';
+
+interface EvalOptions extends AppOptions, ScorerFlags {
+  model?: string;
+  only?: string;
+  update?: boolean;
+  redact?: RegExp[];
+  concurrency?: number;
+  junit?: string;
+}
+
+const HELP = `
+A case is a file of "spancast fixture", or a row of a CSV or JSON lines file
+with the columns input and expect. One in which nothing has changed is free, and
+needs no key. No tool has its effect. A case that no scorer speaks of passes
+while its output and tool calls are the recorded ones.
+
+It exits with ${EXIT.failure} unless every case has passed.`;
+
+function showProgress({ done, total }: { done: number; total: number }): void {
+  if (process.stderr.isTTY) process.stderr.write(done === total ? '\r\x1b[K' : `\r${done} of ${total} cases`);
+}
+
+const caseJson = ({ error: _error, output, ...one }: CaseResult): unknown => ({
+  ...one,
+  output: JSON.parse(toJson(output)),
+});
+
+export function evalCommand(): Command {
+  const command = new Command('eval')
+    .description("run a folder of cases with today's code, and pay only for what has changed")
+    .argument('[cases]', 'a folder or a file', 'evals');
+  return scorerOptions(appOptions(command, ['app']))
+    .option('--model <name>', 'the model for agents that name none (default: SPANCAST_MODEL, else the recorded one)')
+    .option('--only <text>', 'run only the cases with this in their name')
+    .option('--update', "keep the new runs and verdicts as the cases' recordings")
+    .option(
+      '--redact <pattern>',
+      'with --update, also replace what this regular expression matches (repeatable)',
+      addPattern,
+    )
+    .option('--concurrency <count>', 'cases at once (default: 1)', parseCount)
+    .option('--junit <file>', 'also write JUnit XML')
+    .option('--json', 'print JSON')
+    .addHelpText('after', HELP)
+    .action(async (source: string, options: EvalOptions) => {
+      const { budget, model, only, update, redact, concurrency, member } = options;
+      const { passed, cases, usage, report, junit } = await withApp(options, ({ exports }) =>
+        evaluateWith(source, (recording) => findMember(exports, recording, member), {
+          ...{ budget, model, only, update, redact, concurrency },
+          scorers: scorersOf(exports, options),
+          onProgress: showProgress,
+        }),
+      );
+      if (options.junit) save(options.junit, junit, [options.app, ...cases.map(({ file }) => file)]);
+      respond(
+        options,
+        () => ({ passed, cases: cases.map(caseJson), usage }),
+        () => [report],
+      );
+      if (!passed) process.exitCode = EXIT.failure;
+    });
+}

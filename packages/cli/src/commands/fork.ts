@@ -1,0 +1,119 @@
+import { readFileSync } from 'node:fs';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import {
+  findMember,
+  jsonText,
+  messageOf,
+  parseJson,
+  type Tries,
+  toJson,
+  tryChange,
+} from '../../../sdk/src/internal.js';
+import { buildRun, diffRuns, openTraces, type Run, recordingOf } from '../../../traces/src/internal.js';
+import type { App } from '../app.js';
+import { renderDiff } from '../terminal/diff.js';
+import { renderTries } from '../terminal/fork.js';
+import { EXIT, respond, warn } from './output.js';
+import { parseCount } from './parse.js';
+import { loadTrace, readingCommand, type SourceOptions } from './source.js';
+import {
+  type AppOptions,
+  appOptions,
+  type BudgetOption,
+  type ScorerFlags,
+  scorerOptions,
+  scorersOf,
+  withApp,
+} from './trying.js';
+
+interface ForkFlags extends SourceOptions, AppOptions, ScorerFlags {
+  budget: BudgetOption;
+  run?: string;
+  at?: string;
+  instructions?: string;
+  instructionsFile?: string;
+  model?: string;
+  output?: string;
+  times?: number;
+  expect?: string;
+  full?: boolean;
+}
+
+const HELP = `
+It runs today's code on the run's input. A call whose request is unchanged is
+answered from the trace, and the others are live. No tool has its effect. With
+--at alone, that agent is asked again. The fork is a trace of its own.`;
+
+function readText(file: string): string {
+  try {
+    return jsonText(readFileSync(file)).replaceAll('\r\n', '\n').trim();
+  } catch (error) {
+    throw new InvalidArgumentError(`${messageOf(error)}.`);
+  }
+}
+
+/** Undefined where the app sends its spans elsewhere, or samples them. */
+async function storedRun({ telemetry }: App, traceId: string): Promise<Run | undefined> {
+  await telemetry?.flush();
+  if (!telemetry?.store) return undefined;
+  return openTraces(telemetry.store)
+    .load(traceId)
+    .then(buildRun, () => undefined);
+}
+
+function triesJson({ before, tries, usage, stoppedBy }: Tries): object {
+  return {
+    before,
+    tries: tries.map(({ traceId, outcome, output, error, passed, scores, usage, saved, wouldRun }) => ({
+      ...{ traceId, outcome, passed, scores, usage, saved },
+      ...JSON.parse(toJson({ output: output ?? null, wouldRun })),
+      error: outcome === 'failed' ? messageOf(error) : undefined,
+    })),
+    usage,
+    stoppedBy: stoppedBy && messageOf(stoppedBy),
+  };
+}
+
+export function forkCommand(): Command {
+  const command = readingCommand('fork', 'change one step of a run, and pay only for what follows')
+    .argument('<trace>', 'the start of a trace id, or a file of traces')
+    .option('--run <id>', "one of the trace's runs");
+  appOptions(command, ['app', 'budget'])
+    .option('--at <step>', 'the agent, role or tool to change, or the id of its span')
+    .option('--instructions <text>', 'its new instructions')
+    .addOption(
+      new Option('--instructions-file <file>', 'the same, from a file').argParser(readText).conflicts('instructions'),
+    )
+    .option('--model <name>', "its new model or, with no --at, everyone's")
+    .option('--output <value>', "its reply, or the tool's result: JSON or text")
+    .option('--times <count>', 'try it so often, under the one budget (default: 1)', parseCount)
+    .option('--expect <text>', 'what a good answer is, to tell whether the change helps');
+  return scorerOptions(command)
+    .option('--full', 'show every change, and whole texts')
+    .addHelpText('after', HELP)
+    .action(async (argument: string, options: ForkFlags) => {
+      const trace = await loadTrace(argument, options);
+      const recording = recordingOf(trace, options.run);
+      const { at, instructions = options.instructionsFile, model, times, expect, budget } = options;
+      const json = options.output === undefined ? undefined : parseJson(options.output);
+      const change = { at, instructions, model, output: json === undefined ? options.output : json };
+      const [result, forked] = await withApp(options, async (app) => {
+        const member = findMember(app.exports, recording, options.member);
+        const scorers = scorersOf(app.exports, options);
+        const tried = await tryChange(recording, member, { ...change, times, expect, scorers, budget });
+        return [tried, await storedRun(app, tried.tries[0]?.traceId as string)] as const;
+      });
+      respond(
+        options,
+        () => ({ origin: trace.traceId, ...triesJson(result) }),
+        (screen) => {
+          const origin = buildRun(trace);
+          const diff = forked && renderDiff(origin, forked, diffRuns(origin, forked), screen, options.full === true);
+          return [...(diff ? [...diff, ''] : []), ...renderTries(recording, result, screen)];
+        },
+      );
+      if (result.stoppedBy === undefined) return;
+      warn(`error: It stopped early. ${messageOf(result.stoppedBy)}`);
+      process.exitCode = EXIT.failure;
+    });
+}

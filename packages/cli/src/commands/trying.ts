@@ -1,0 +1,87 @@
+// What the commands share that run the user's program: --app, the budget, and the scorers.
+import { Console } from 'node:console';
+import { statSync } from 'node:fs';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { containsScorer, equalScorer, judgeScorer, type Scorer } from '../../../sdk/src/index.js';
+import { type Fields, fieldsOf } from '../../../sdk/src/internal.js';
+import { type App, loadApp } from '../app.js';
+
+export type BudgetOption = { usd: number } | { tokens: number };
+
+export interface AppOptions {
+  app: string;
+  member?: string;
+  budget?: BudgetOption;
+  from?: string;
+  json?: boolean;
+}
+
+export interface ScorerFlags {
+  scorer?: string[];
+  judgeModel?: string;
+}
+
+/** A shell reads `$0.50` as its own name and `.50`, so a bare number counts only as whole tokens. */
+export function parseBudget(text: string): BudgetOption {
+  const given = text.trim().toLowerCase();
+  const [, before, after] = /^(?:\$(\d*\.?\d+)|(\d*\.?\d+) ?(?:usd|\$))$/.exec(given) ?? [];
+  const [, amount, unit = ''] = /^(\d{3,}|\d*\.?\d+(?=[km]))([km]?)(?: ?tokens)?$/.exec(given) ?? [];
+  const [usd, tokens] = [Number(before ?? after), Math.round(Number(amount) * 1000 ** ' km'.indexOf(unit || ' '))];
+  if (usd > 0) return { usd };
+  if (tokens > 0) return { tokens };
+  throw new InvalidArgumentError('Give dollars such as 0.50usd, or tokens such as 20000 or 20k.');
+}
+
+/** Adds `--app`, `--member` and `--budget`. Those in `required` must be given. */
+export function appOptions(command: Command, required: readonly ('app' | 'budget')[] = []): Command {
+  const app = new Option('--app <module>', 'the module, TypeScript too, that exports your agents');
+  const budget = new Option('--budget <amount>', 'the most that live calls may spend: 0.50usd, or 20k tokens');
+  return command
+    .addOption(app.makeOptionMandatory(required.includes('app')))
+    .option(
+      '--member <export>',
+      'the export to call (default: the one with the recorded name, else the default export)',
+    )
+    .addOption(budget.argParser(parseBudget).makeOptionMandatory(required.includes('budget')));
+}
+
+export function scorerOptions(command: Command): Command {
+  const add = (name: string, names: string[] = []): string[] => [...names, name];
+  return command
+    .option(
+      '--scorer <name>',
+      "judge, equal, contains, or one of the app's `scorers` (repeatable; default: the app's, else judge)",
+      add,
+    )
+    .option('--judge-model <name>', "the judge's model (default: as for any agent, else the recorded one)");
+}
+
+/** Undefined where neither the command nor the app says anything of them. */
+export function scorersOf(exports: Fields, { scorer, judgeModel }: ScorerFlags): Record<string, Scorer> | undefined {
+  const own = (exports.scorers ?? fieldsOf(exports.default).scorers) as Record<string, Scorer> | undefined;
+  const judge = judgeScorer({ model: judgeModel });
+  if (!scorer) return own ?? (judgeModel === undefined ? undefined : { judge });
+  const all = new Map(Object.entries({ judge, equal: equalScorer(), contains: containsScorer(), ...own }));
+  const unknown = scorer.find((name) => !all.has(name));
+  if (unknown !== undefined)
+    throw new Error(`There is no scorer ${JSON.stringify(unknown)}. Choose from ${[...all.keys()].join(', ')}.`);
+  return Object.fromEntries([...all].filter(([name]) => scorer.includes(name)));
+}
+
+/** Long enough for the command to print its result, or its error. */
+const EXIT_DELAY_MS = 200;
+
+/** Loads the app for `work`, and afterwards lets the process end, whatever connections the app keeps open. */
+export async function withApp<T>({ app, from }: AppOptions, work: (app: App) => Promise<T>): Promise<T> {
+  // What the app logs is no part of the result.
+  globalThis.console = new Console(process.stderr) as typeof console;
+  let loaded: App | undefined;
+  try {
+    const isStore = from !== undefined && statSync(from, { throwIfNoEntry: false })?.isDirectory();
+    loaded = await loadApp(app, isStore ? from : undefined);
+    return await work(loaded);
+  } finally {
+    await loaded?.telemetry?.shutdown();
+    setTimeout(() => process.stdout.write('', () => process.exit()), EXIT_DELAY_MS).unref();
+  }
+}
