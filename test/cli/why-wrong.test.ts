@@ -3,6 +3,7 @@ import { test } from 'node:test';
 import { parallel, pipeline, supervisor } from 'spancast';
 import { callsTool, says, scriptedModel } from 'spancast/testing';
 import { blame } from '../../packages/traces/src/analysis/blame/index.js';
+import { dossierOf } from '../../packages/traces/src/analysis/dossier.js';
 import { workspace } from './support.js';
 import { member, throws } from './why-support.js';
 
@@ -141,4 +142,17 @@ test('among branches, the one that made the value up is named, in Japanese too',
 test('what failed the run still comes first, and with no sign the author is named', async () => {
   assert.match(await top(pipeline([member('finder', ['It is $45.']), throws('Broke.')]), PRICE), /error: .*Broke/);
   assert.match(await top(echo('writer'), 'Say that the chairs are lovely and cheap.'), /^writer (source|unsupported)/);
+});
+
+test("a judge gets the tools' arguments and errors, and the top suspect in full before the others", async () => {
+  const long = (word: string) => `${word} `.repeat(400);
+  const finder = member('finder', [lookup, `${long('chair')}It is $45.`], { price: throws('The list is locked.') });
+  const others = Array.from({ length: 8 }, (_, at) => member(`s${at}`, [`${long('chairs')}It is $45.`]));
+  const run = await runOf(() => pipeline([finder, ...others])(PRICE));
+  const { record, bytes, turns } = dossierOf(run, blame(run, { wrong: '' }), 6000);
+  const [first, second] = JSON.parse(JSON.stringify(record)).steps;
+  assert.deepEqual(first.tools, [{ name: 'price', arguments: '{"item":"Aero"}', error: 'The list is locked.' }]);
+  assert.equal(first.output, `${long('chair')}It is $45.`);
+  assert.match(second.output, /^chairs .{10,150}….*It is \$45\.$/);
+  assert.deepEqual([bytes <= 6000, turns.length], [true, 9]);
 });
