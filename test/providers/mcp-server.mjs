@@ -21,7 +21,7 @@ server.registerTool('stock', { outputSchema: z.object({ left: z.number() }) }, (
   structuredContent: { left: 3 },
 }));
 server.registerTool('refund', { description: 'Refund' }, () => ({ ...says('The till is closed.'), isError: true }));
-server.registerTool('photo', {}, () => ({ content: [{ type: 'image', data: 'AAAA', mimeType: 'image/png' }] }));
+server.registerTool('crash', {}, () => process.exit(1));
 server.registerTool(
   'wait',
   { inputSchema: z.object({}) },

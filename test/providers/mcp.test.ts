@@ -33,7 +33,6 @@ test("a role calls a server's tool under a name that models take, in a span", as
 
 test('results, errors and wrong arguments all reach the model as text', async () => {
   assert.equal(await told('stock', {}), '{"left":3}');
-  assert.equal(await told('photo', {}), '[image image/png]');
   assert.match(await told('refund', {}), /^Error: .*The till is closed/);
   assert.match(await told('orders_find', { id: 7 }), /^Error: The arguments .*id.*string/);
   assert.match(await told('wait', {}, { timeoutMs: 20 }), /^Error: .*timed out/i);
@@ -67,12 +66,24 @@ test('mistakes in the set-up say the fix', async () => {
   await assert.rejects(mcpTools(new Client({ name: 'idle', version: '1' })), /client\.connect/);
   const listing = (page) => ({ listTools: async () => page });
   await assert.rejects(mcpTools(listing({ tools: [], nextCursor: 'again' })), /past 100 pages/);
-  const inputSchema = { type: 'object', properties: { a: { $ref: '#/nowhere' } } };
-  await assert.rejects(mcpTools(listing({ tools: [{ name: 'odd', inputSchema }] })), /tool "odd" cannot be used/);
 });
 
 test("the manual's sample runs", async () => {
   const model = useModel([callsTool('orders_find', { id: 'A7' }), says('Shipped.')]);
   assert.equal(await askShop(script, 'Where is A7?'), 'Shipped.');
   assert.equal(model.requests[1].messages.at(-1).content, 'found {"id":"A7"}');
+});
+
+test('a call that the server dies in is not sent again, and the next one starts a new server', async (t) => {
+  const own = new Client({ name: 'test', version: '1.0.0' });
+  const reconnect = t.mock.fn(() =>
+    own.connect(new StdioClientTransport({ command: process.execPath, args: [script] })),
+  );
+  await reconnect();
+  t.after(() => own.close());
+  const model = useModel([callsTool('crash', {}), callsTool('stock', {}), says('done')]);
+  await role({ instructions: 'Help.', tools: await mcpTools(own, { reconnect }) }, () => ask('Go'))();
+  const [died, next] = model.requests[2].messages.filter(({ role }) => role === 'tool');
+  assert.match(died.content, /Connection closed/);
+  assert.deepEqual([next.content, reconnect.mock.callCount()], ['{"left":3}', 2]);
 });

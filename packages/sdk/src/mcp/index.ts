@@ -1,1 +1,2 @@
-export { type McpClient, type McpOptions, type McpTool, mcpTools } from './tools.js';
+export type { McpClient } from './call.js';
+export { type McpOptions, type McpTool, mcpTools } from './tools.js';

@@ -2,6 +2,7 @@
 
 import type { ModelSchema } from '../model/model.js';
 import { describedWith, schemaInstruction } from '../prompts/schema.js';
+import { mapSchemas, withoutGaps } from '../values/schema-gaps.js';
 import { DEFS, jsonTypeOf, KNOWN_FORMATS, mapValues, type Node, type Shape, takesNull, typesOf } from './shape.js';
 
 /** The field that holds a list, a scalar or a union at the root. */
@@ -22,6 +23,13 @@ const BEYOND_STRICT = ['allOf', 'not', 'if', 'patternProperties', 'propertyNames
 function isPortable(key: string, value: unknown): boolean {
   if (key === 'format') return KNOWN_FORMATS.has(String(value));
   return KEPT.has(key) || (key === 'pattern' && /^\^(?!.*(\(\?|\\|[*+?}]\?|[$^].*\$$)).*\$$/.test(String(value)));
+}
+
+/** The model is told of a pattern that its server may not compile. */
+function withPortablePattern(node: Node): Node {
+  const { pattern, ...rest } = node;
+  if (pattern === undefined || isPortable('pattern', pattern)) return node;
+  return { ...rest, description: describedWith(node.description, [['pattern', pattern]]) };
 }
 
 function withDefs(root: Node, defs: Shape['defs'], change: (node: Node) => Node): Node {
@@ -60,7 +68,11 @@ class Strict {
   }
 
   #object({ properties, required = [], additionalProperties }: Node, depth: number): Node {
-    if (!properties || additionalProperties || depth > LIMITS.depth) this.possible = false;
+    const listed = Object.keys(properties ?? {});
+    // Below the root, an object that lists no fields and forbids none is meant to take any.
+    const isOpen =
+      !properties || additionalProperties || (depth > 1 && listed.length === 0 && additionalProperties !== false);
+    if (isOpen || depth > LIMITS.depth || required.some((name) => !listed.includes(name))) this.possible = false;
     const fields = mapValues(properties ?? {}, (field, key) => {
       const strict = this.convert(field, depth);
       // Every field must be there, so null stands for "left out".
@@ -89,8 +101,9 @@ export function wireSchemaOf(shape: Shape): ModelSchema {
     : shape.root;
   const converter = new Strict(shape);
   const strict = withDefs(converter.convert(root, 0), shape.defs, (node) => converter.convert(node, 0));
-  const schema = withDefs(root, shape.defs, (node) => node);
-  const json = JSON.stringify(schema);
+  const whole = withDefs(root, shape.defs, (node) => node);
+  const schema = mapSchemas(withoutGaps(whole), withPortablePattern);
+  const json = JSON.stringify(whole);
   const instruction = (hasTools = false): string => schemaInstruction(json, hasTools);
   return { schema, strict: converter.possible ? strict : undefined, instruction };
 }
