@@ -209,10 +209,11 @@ describe('Wait of a queued call in an outage', () => {
   });
 
   test('with a Redis that hangs, and so does not take the cancellation', async (t) => {
-    const { call, hang, pass, failsAt } = await queued(t);
+    // After 15 s of silence the connection would be dropped, as in the test above.
+    const { call, hang, pass, failsAt } = await queued(t, { outageMs: 8000 });
     await hang();
-    await pass(lookMs);
-    await pass(outageMs);
+    await pass(4000);
+    await pass(8000);
     await failsAt(5000, call, 'REDIS_UNAVAILABLE');
   });
 
