@@ -110,6 +110,13 @@ export async function countedBound(call: ModelCall): Promise<number> {
   );
 }
 
+/** For `context`. It does not use a model's own tokenizer, so that a replay, which has no model, cuts where the run did. */
+export async function tokenCounter(model: string): Promise<(part: Part) => number> {
+  const count = (await tokenizerFor({})) ?? bytesOf;
+  const counter = counterFor(model, (text) => Math.min(count(text), bytesOf(text)));
+  return (part) => partBound(part, model, counter);
+}
+
 /**
  * What is charged for a request whose usage the server did not report. It is all that was reserved, unless the model is
  * known not to reason and all that it wrote has been seen. With no reservation it rests on what was seen.

@@ -9,6 +9,7 @@ import { currentScope, declareFields } from '../scope/scope.js';
 import type { UsageEvent } from '../scope/usage.js';
 import { charge } from './charge.js';
 import { BudgetExceededError, BudgetStoreError } from './errors.js';
+import { tokenCounter } from './estimate.js';
 import { checkBudget, holdBudgets } from './hold.js';
 import { underBudgets } from './meter.js';
 import type { BudgetSetting, Price, SharedBudget } from './options.js';
@@ -144,5 +145,6 @@ export const budgets: Feature = {
       charge(call, reply, { rates });
     }
   },
+  tokenCounter,
   errors: { BudgetExceededError, BudgetStoreError },
 };
