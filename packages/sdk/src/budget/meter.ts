@@ -69,18 +69,21 @@ async function spend(
   let limit = limitOf(call, grant);
   const rates = ratesAsked(call);
   let reply: Reply | undefined;
+  // No room in the budget would let a reply pass such a limit.
+  let isServersLimit = false;
   try {
     reply = await next(limitedTo(call, limit, grant)).catch((error) => {
       const refusal = need.open && limit && !progress.billable ? refusedLimit(error, limit) : undefined;
       if (!refusal || !(refusal.aboveMaximum || (need.shares && grant.maxTokens > LEAST_SHARE))) throw error;
       // A model that cannot write as much as was reserved needs no limit, unless it says what would fit.
       limit = refusal.aboveMaximum ? refusal.fitting : LEAST_SHARE;
+      isServersLimit = refusal.aboveMaximum;
       const name = limit ? 'lower_token_limit' : 'no_token_limit';
       span.event(EVENT.requestAdapted, { [ATTR.adaptation]: name });
       if (refusal.maxOutput) call.model.wire?.learnMaxOutput(call, refusal.maxOutput);
       return next(limitedTo(call, limit, grant));
     });
-    return { reply, limit };
+    return { reply, limit: isServersLimit ? undefined : limit };
   } catch (error) {
     // Usage that came part of the way is not the whole.
     if (!endedByServer(error)) progress.usage = undefined;
