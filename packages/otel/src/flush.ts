@@ -1,5 +1,5 @@
 import { metrics, type ProxyTracerProvider, trace } from '@opentelemetry/api';
-import { reportFault, shared } from '../../sdk/src/internal.js';
+import { endRequestSpan, reportFault, shared } from '../../sdk/src/internal.js';
 import type { TelemetryOptions } from './options.js';
 
 export interface FlushOptions {
@@ -65,6 +65,7 @@ export async function settle(tasks: (() => unknown)[], source: string, options?:
  */
 export function flush(options?: FlushOptions): Promise<void> {
   if (running.telemetry) return running.telemetry.flush(options);
+  endRequestSpan();
   const tracers = trace.getTracerProvider() as Partial<ProxyTracerProvider>;
   const providers = [tracers.getDelegate?.() ?? tracers, metrics.getMeterProvider()] as Flushable[];
   const tasks = providers.map((provider) => () => provider.forceFlush?.());

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { ConfigError, config, reportFault, updateConfig } from '../../sdk/src/internal.js';
+import { ConfigError, config, endRequestSpan, reportFault, updateConfig } from '../../sdk/src/internal.js';
 import { Drops } from './drops.js';
 import { pushMetrics, serveMetrics } from './export/metrics.js';
 import { ExportQueue } from './export/queue.js';
@@ -82,6 +82,7 @@ function start(options: TelemetryOptions): Telemetry {
   const flushMetrics = (): unknown => push?.reader.forceFlush();
   const flushSpans = processors.map((processor) => () => processor.forceFlush());
   async function flush(flushOptions?: FlushOptions): Promise<void> {
+    endRequestSpan();
     await settle([...flushSpans, flushMetrics], 'flush', flushOptions);
     drops.report();
   }

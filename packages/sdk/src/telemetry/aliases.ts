@@ -1,6 +1,8 @@
 // The same facts under the names that backends read. They stand on the span itself, so that an application's own
 // exporter sends them too.
 import type { Attributes } from '@opentelemetry/api';
+import type { Scope } from '../scope/scope.js';
+import { toContent } from './content.js';
 import { ALIAS, ATTR, CONTENT } from './names.js';
 
 const count = (attributes: Attributes, key: string): number => Number(attributes[key] ?? 0);
@@ -33,23 +35,29 @@ export function aliasesOf(attributes: Attributes): Attributes {
   return aliases;
 }
 
-/** What an agent or a workflow was given or gave, as the conventions' messages. Phoenix lists a run by the plain text. */
-export function contentAliases(key: string, text: string, isRun: boolean): Attributes {
-  const parts = [{ type: 'text', content: text }];
-  if (key === CONTENT.input) {
-    const messages = JSON.stringify([{ role: 'user', parts }]);
-    return { [CONTENT.inputMessages]: messages, ...(isRun && { [ALIAS.input]: text }) };
-  }
-  if (key !== CONTENT.output) return {};
-  const messages = JSON.stringify([{ role: 'assistant', parts, finish_reason: 'stop' }]);
-  return { [CONTENT.outputMessages]: messages, ...(isRun && { [ALIAS.output]: text }) };
+/** The request of the run that `scope` is in, as it may be recorded. */
+export function requestText({ goal, run }: Scope): string | undefined {
+  const request = goal || run?.request;
+  return request === undefined ? undefined : toContent(request, run?.secrets).text;
+}
+
+const asMessages = (content: string, fields: object): string => JSON.stringify([{ ...fields, parts: [{ type: 'text', content }] }]);
+
+/** What an agent or a workflow was given and gave, as the conventions' messages. Phoenix lists a run by the plain text. */
+export function contentAliases(input: string | undefined, output: string | undefined, isRun: boolean): Attributes {
+  const aliases: Attributes = isRun ? { [ALIAS.input]: input, [ALIAS.output]: output } : {};
+  if (input !== undefined) aliases[CONTENT.inputMessages] = asMessages(input, { role: 'user' });
+  if (output !== undefined) aliases[CONTENT.outputMessages] = asMessages(output, { role: 'assistant', finish_reason: 'stop' });
+  return aliases;
 }
 
 export const isStep = (kind: unknown): boolean => kind === 'agent' || kind === 'workflow';
 
 /** For the local store, which needs each text once. */
 export function withoutContentAliases<Value>(attributes: Readonly<Record<string, Value>>): Record<string, Value> {
-  if (!isStep(attributes[ATTR.kind])) return attributes;
+  const kind = attributes[ATTR.kind];
+  const isRequest = kind === 'function' && ATTR.httpMethod in attributes;
+  if (!isStep(kind) && !isRequest) return attributes;
   const {
     [CONTENT.inputMessages]: _inputMessages,
     [CONTENT.outputMessages]: _outputMessages,

@@ -43,6 +43,8 @@ export const ATTR = {
   exhausted: 'spancast.exhausted',
   /** Why no goal was inferred: `not_text` or `document` on a topology, `not_sent` on a role whose prompt lacks it. */
   goalWithheld: 'spancast.goal.withheld',
+  /** On a role: how many of the conversation's turns `context` has left out of its latest request, or summarized for it. */
+  droppedTurns: 'spancast.context.dropped_turns',
   totalInputTokens: 'spancast.usage.input_tokens',
   totalOutputTokens: 'spancast.usage.output_tokens',
   totalCalls: 'spancast.usage.calls',

@@ -1,9 +1,7 @@
+import { crc32 } from 'node:zlib';
 import type { RoleState } from '../scope/scope.js';
-import { digest } from '../values/json.js';
 import { ATTR } from './names.js';
 import type { OpenSpan } from './span.js';
-
-const HASH_LENGTH = 8;
 
 declare module '../scope/scope.js' {
   interface RoleState {
@@ -12,6 +10,9 @@ declare module '../scope/scope.js' {
   }
 }
 
+/** A checkout with Windows line endings has the same prompt. */
+const hashOf = (text: string): string => crc32(text.replaceAll('\r\n', '\n')).toString(16).padStart(8, '0');
+
 type Versioned = Pick<RoleState, 'version' | 'instructions' | 'ready'>;
 
 /** Puts the prompt's version on `span`: the one that was given, else a hash of the instructions once they are known. */
@@ -19,7 +20,5 @@ export function notePromptVersion(span: OpenSpan, { version, instructions, ready
   if (!span.isRecording) return;
   if (version !== undefined) span.set({ [ATTR.promptVersion]: version });
   else if (ready) ready.then((role) => notePromptVersion(span, role)).catch(() => {});
-  // A checkout with Windows line endings has the same prompt.
-  else if (instructions)
-    span.set({ [ATTR.promptVersion]: digest(instructions.replaceAll('\r\n', '\n')).slice(0, HASH_LENGTH) });
+  else if (instructions) span.set({ [ATTR.promptVersion]: hashOf(instructions) });
 }

@@ -4,7 +4,6 @@ import {
   type Context,
   context,
   createContextKey,
-  type HrTime,
   type Link,
   type ProxyTracerProvider,
   type Span,
@@ -22,37 +21,16 @@ import { type Follower, follow } from '../scope/follow.js';
 import '../scope/masks.js';
 import { afterStreams } from '../scope/run-state.js';
 import { inScope, type Scope } from '../scope/scope.js';
-import { shared } from '../scope/shared.js';
 import { isCancellation } from '../scope/signals.js';
 import { shorten } from '../values/text.js';
-import { aliasesOf, contentAliases, isStep } from './aliases.js';
+import { aliasesOf, contentAliases, isStep, requestText } from './aliases.js';
+import { clockOrigin, toHrTime } from './clock.js';
 import { blobsOfSpans, toContent } from './content.js';
 import { errorCode, failureLabel, hasOwnWords } from './failure-text.js';
 import { measure } from './metrics.js';
-import { ATTR, CONTENT, INSTRUMENTATION_NAME, type Kind, SPAN_FORMAT_VERSION } from './names.js';
+import { ALIAS, ATTR, CONTENT, INSTRUMENTATION_NAME, type Kind, SPAN_FORMAT_VERSION } from './names.js';
 
 const MAX_STATUS_LENGTH = 1000;
-/** The two clocks part when the machine sleeps or its time is set. */
-const MAX_DRIFT_MS = 10;
-
-const clock = shared('clock', () => ({ originMs: performance.timeOrigin }));
-
-/**
- * What to add to `performance.now()` for epoch milliseconds. OpenTelemetry's own start times are whole milliseconds,
- * which leaves quick steps without an order and lets children end after their parents.
- */
-function clockOrigin(): number {
-  const originNow = (): number => Date.now() - performance.now();
-  // Read again, since a pause between the two clocks' readings looks like drift too.
-  if (Math.abs(clock.originMs - originNow()) > MAX_DRIFT_MS) clock.originMs = originNow();
-  return clock.originMs;
-}
-
-/** In whole microseconds: Zipkin's exporter sends a start time as it is, and Jaeger refuses a batch with a fraction. */
-function toHrTime(epochMs: number): HrTime {
-  const micros = Math.round(epochMs * 1000);
-  return [Math.floor(micros / 1e6), (micros % 1e6) * 1000];
-}
 
 /** The tracer of whichever provider is registered now, or nothing: with no provider, no span is built. */
 export function activeTracer(): Tracer | undefined {
@@ -72,13 +50,6 @@ export interface LazyParent {
 }
 
 export const LAZY_PARENT = createContextKey('spancast lazy parent');
-
-function parentContext(): Context {
-  const active = context.active();
-  const lazy = active.getValue(LAZY_PARENT) as LazyParent | undefined;
-  const parent = lazy && !trace.getSpan(active) ? lazy.open() : undefined;
-  return parent ? trace.setSpan(active, parent) : active;
-}
 
 export interface SpanSpec {
   readonly kind: Kind;
@@ -103,7 +74,10 @@ export class OpenSpan implements Follower {
   readonly #origin: number = clockOrigin();
   readonly #span: Span | undefined;
   readonly #context: Context;
-  #hasInput = false;
+  /** The span of the HTTP request, where that was opened as this one's parent. */
+  readonly #request: Span | undefined;
+  #input: string | undefined;
+  #output: string | undefined;
 
   constructor(readonly spec: SpanSpec) {
     const { kind, name, scope, links, spanKind = SpanKind.INTERNAL } = spec;
@@ -114,7 +88,9 @@ export class OpenSpan implements Follower {
     if (scope.conversationId !== undefined) attributes[ATTR.conversationId] = scope.conversationId;
     this.attributes = attributes;
     this.startedAt = spec.startedAt ?? performance.now();
-    const parent = parentContext();
+    const active = context.active();
+    this.#request = trace.getSpan(active) ? undefined : (active.getValue(LAZY_PARENT) as LazyParent | undefined)?.open();
+    const parent = this.#request ? trace.setSpan(active, this.#request) : active;
     const startTime = toHrTime(this.#origin + this.startedAt);
     try {
       this.#span = activeTracer()?.startSpan(name, { kind: spanKind, attributes, links, startTime }, parent);
@@ -138,10 +114,6 @@ export class OpenSpan implements Follower {
     return config().content === true && this.isRecording && !this.spec.scope.inGuard;
   }
 
-  get #isRun(): boolean {
-    return this.attributes[ATTR.runRoot] === true;
-  }
-
   set(attributes: Attributes): void {
     Object.assign(this.attributes, attributes);
     this.#span?.setAttributes(attributes);
@@ -157,8 +129,8 @@ export class OpenSpan implements Follower {
     try {
       const { text, redacted, cut, blobs } = toContent(value, this.spec.scope.run?.secrets, key === CONTENT.recording);
       this.#span?.setAttribute(key, text);
-      this.#hasInput ||= key === CONTENT.input;
-      if (isStep(this.spec.kind)) this.#span?.setAttributes(contentAliases(key, text, this.#isRun));
+      if (key === CONTENT.input) this.#input = text;
+      if (key === CONTENT.output) this.#output = text;
       if (blobs.size > 0) blobsOfSpans.set(this.#span as Span, blobs);
       if (redacted) this.#span?.setAttribute(ATTR.redacted, true);
       if (cut) this.#span?.setAttribute(ATTR.contentCut, true);
@@ -203,12 +175,12 @@ export class OpenSpan implements Follower {
     // The SDK's span also has what the application's span processors have set, such as a user.
     const all = (this.#span as { attributes?: Attributes }).attributes ?? this.attributes;
     this.#span?.setAttributes(aliasesOf(all));
-    if (this.#hasInput || !this.#isRun || !this.wantsContent) return;
-    // `run()` is given no input, but backends show its span's as the whole trace's.
-    const { goal, run } = this.spec.scope;
-    const request = goal || run?.request;
-    if (request !== undefined)
-      this.#span?.setAttributes(contentAliases(CONTENT.input, toContent(request, run?.secrets).text, true));
+    if (!isStep(this.spec.kind) || !this.wantsContent) return;
+    const isRun = this.attributes[ATTR.runRoot] === true;
+    // Backends show the outermost span's input as the whole trace's, and `run()` is given none.
+    const input = this.#input ?? (isRun ? requestText(this.spec.scope) : undefined);
+    this.#span?.setAttributes(contentAliases(input, this.#output, isRun));
+    if (this.#request?.isRecording()) this.#request.setAttributes({ [ALIAS.input]: input, [ALIAS.output]: this.#output });
   }
 
   #fail(error: unknown): Outcome {
