@@ -27,6 +27,7 @@ import {
   limitsOf,
   MAX_DELAY_MS,
   newMessages,
+  newRun,
   observe,
   type Scope,
   type ScopeOptions,
@@ -231,5 +232,6 @@ export async function collect(route: Route, runId: string, options: CollectOptio
   if (error) throw rebuildError(error, route.settings.classes, traceId);
   if (pending) throw Object.assign(await stoppedFor(route, key, pending), { traceId });
   const usage = summarize(state.notes.flatMap(({ charge }) => charge ?? []));
-  return { output, traceId, runId, degraded, usage, messages: newMessages(scope.goal || input, output) };
+  const messages = newMessages(newRun(undefined, runId), scope.goal || input, output);
+  return { output, traceId, runId, degraded, usage, messages };
 }
