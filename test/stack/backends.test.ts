@@ -134,7 +134,9 @@ describe("MLflow's OTLP receiver", () => {
       );
       assert.deepEqual(new Set(values('spancast.review.passed')), new Set([true, false]));
       assert.deepEqual(
-        spans.flatMap(({ events }) => events).map(({ attributes }) => attributes['http.response.status_code']),
+        spans
+          .flatMap(({ events }) => events)
+          .flatMap(({ attributes }) => attributes['http.response.status_code'] ?? []),
         [503],
       );
     });
