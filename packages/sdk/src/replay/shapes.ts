@@ -1,11 +1,14 @@
 // What a schema describes, whichever way a library has written it. Recordings hold it, so it must not change.
 import { canonical, digest, isFields } from '../values/json.js';
+import { withoutGaps } from '../values/schema-gaps.js';
 
 type Node = Record<string, unknown>;
 
 /** Deeper levels stand as a digest, since a recursive schema doubles with each. */
 const SPELT_OUT = 3;
 const DEPTH = 16;
+/** Where a pattern stands on the wire if servers may not compile it. */
+const PATTERN_NOTE = / ?\(pattern: ".*"\)$/;
 
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : value === undefined ? [] : [value]);
 const fieldsOf = (value: unknown): Node => (isFields(value) ? value : {});
@@ -46,7 +49,8 @@ class Shapes {
   #alternatives(node: Node, descriptions: Set<unknown>, followed: readonly unknown[]): Node[] {
     const { $ref, anyOf, oneOf, allOf, description, ...plain } = node;
     if (followed.includes($ref)) return [];
-    if (description !== undefined) descriptions.add(description);
+    const own = typeof description === 'string' ? description.replace(PATTERN_NOTE, '') : description;
+    if (own !== undefined && (own !== '' || description === '')) descriptions.add(own);
     const open = (inner: unknown): Node[] =>
       this.#alternatives(fieldsOf(inner), descriptions, $ref === undefined ? followed : [...followed, $ref]);
     const target =
@@ -79,7 +83,11 @@ const shapes = new WeakMap<Node, unknown>();
 /** Takes a JSON Schema as it is sent to a model, with its definitions under `$defs`. */
 export function shapeOfSchema(schema: unknown): unknown {
   const root = fieldsOf(schema);
-  if (!shapes.has(root)) shapes.set(root, new Shapes(root).of(root, 0));
+  if (!shapes.has(root)) {
+    // A recording may hold a schema that was sent with its gaps.
+    const whole = withoutGaps(root);
+    shapes.set(root, new Shapes(whole).of(whole, 0));
+  }
   return shapes.get(root);
 }
 
