@@ -306,7 +306,7 @@ describe('A table of cases', () => {
 
   it('names the line and the fix where it cannot', async () => {
     for (const [name, content, message] of [
-      ['a.csv', 'text,label\na,b\n', /no column "input"/],
+      ['a.csv', 'text,label\na,question\nb,other\n', /no column "input"/],
       ['a.csv', 'input,expect\na,b\nHello, world,c\n', /a\.csv:3 has more cells/],
       ['a.csv', 'input,expect\n"a\nb",c\n,d\n', /a\.csv:4 has no "input"/],
       ['a.csv', 'input,expect\n"a,b\nc,d\n', /cannot be read as CSV.+Quote Not Closed/],

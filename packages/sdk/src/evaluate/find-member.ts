@@ -14,6 +14,9 @@ interface Candidate {
   readonly label: string;
   /** As a recording has it, at the start of each path. */
   readonly name: string;
+  /** The function, the instance or the class. */
+  readonly source: unknown;
+  readonly isClass?: boolean;
   /** A class is made only once it is chosen. */
   get(): AnyMember;
 }
@@ -35,6 +38,8 @@ function rolesOf(label: string, value: object): Candidate[] {
     return {
       label: `${label}.${key}`,
       name: `${agentName(factsOf(value), role, key)}.${roleName(role, key)}`,
+      source: value,
+      isClass,
       get: bound,
     };
   });
@@ -45,10 +50,13 @@ function candidatesIn(exports: object, prefix = '', depth = 0): Candidate[] {
     const label = prefix + key;
     const { declaration, key: own = '' } = wrappedOf(value) ?? {};
     const role = declaration?.role;
-    if (role) return [{ label, name: `${agentName(undefined, role, own)}.${roleName(role, own)}`, get: () => value }];
+    if (role)
+      return [
+        { label, name: `${agentName(undefined, role, own)}.${roleName(role, own)}`, source: value, get: () => value },
+      ];
     const roles = (isFields(value) || value?.prototype) && outline(value) ? rolesOf(label, value) : [];
     if (roles.length > 0 || declaration?.tool) return roles;
-    if (isMember(value)) return [{ label, name: 'name' in value ? value.name : key, get: () => value }];
+    if (isMember(value)) return [{ label, name: 'name' in value ? value.name : key, source: value, get: () => value }];
     // `export default { … }`, and the exports of CommonJS.
     const isGroup = isFields(value) && isPlain(value) && key !== 'scorers' && depth < 2;
     return isGroup ? candidatesIn(value, key === 'default' ? prefix : `${label}.`, depth + 1) : [];
@@ -56,36 +64,49 @@ function candidatesIn(exports: object, prefix = '', depth = 0): Candidate[] {
 }
 
 /** The names of the members that the recorded run called itself. */
-export const membersOf = ({ calls }: Recording): string[] => [
+const membersOf = ({ calls }: Recording): string[] => [
   ...new Set(calls.filter(({ stale }) => !stale).map(({ path }) => path.split('/')[1] ?? '')),
 ];
+
+/** Each member once. A class beside its instance is no second one. */
+function distinct(candidates: readonly Candidate[]): Candidate[] {
+  const made = candidates.filter(({ isClass }) => !isClass);
+  return (made.length > 0 ? made : candidates).filter(
+    (one, index, all) => all.findIndex(({ source, name }) => source === one.source && name === one.name) === index,
+  );
+}
+
+function unknownMember(problem: string, choices: readonly Candidate[]): ConfigError {
+  const listed = choices.length > 0 ? ` There are: ${choices.map(({ label }) => label).join(', ')}.` : '';
+  const fix = "Export the function that takes the run's input, and name it with --member.";
+  return new ConfigError('UNKNOWN_MEMBER', `${problem} ${fix}${listed}`);
+}
+
+function namesakes(all: readonly Candidate[], recorded: string): Candidate[] {
+  const exact = all.filter(({ name }) => name === recorded);
+  // A method that `roles` has bound has its role's name, without its agent's.
+  return distinct(exact.length > 0 ? exact : all.filter(({ name }) => recorded.endsWith(`.${name}`)));
+}
 
 /**
  * The export that is labelled `wanted`, else the one with the recorded name, else the default export. With no calls to
  * go by, a module's only member will do too.
  */
 export function findMember(exports: object, recording: Recording, wanted?: string): AnyMember {
-  const all = [...new Map(candidatesIn(exports).map((one) => [one.label, one])).values()];
+  const all = candidatesIn(exports);
+  const labelled = all.find(({ label }) => label === (wanted ?? 'default'));
+  if (wanted !== undefined) {
+    if (labelled) return labelled.get();
+    throw unknownMember(`The app has no member ${JSON.stringify(wanted)}.`, all);
+  }
   const recorded = membersOf(recording);
-  const labelled = (label: string | undefined): Candidate | undefined => all.find((one) => one.label === label);
-  const named = recorded.length === 1 ? all.filter(({ name }) => name === recorded[0]) : [];
-  // A class beside its instance is no second member, and nor is one that is exported twice.
-  const made = named.filter(({ label }) => !outline(Reflect.get(exports, label.split('.')[0] as string)?.prototype));
-  const distinct = made.length > 0 ? made.filter((one, index) => index === 0 || one.get() !== made[0]?.get()) : named;
-  const [only] = recorded.length === 0 && all.length === 1 ? all : distinct.length === 1 ? distinct : [];
-  const found =
-    wanted === undefined ? (only ?? (named.length === 0 ? labelled('default') : undefined)) : labelled(wanted);
+  const [first, ...later] = recorded;
+  const fitting = first === undefined ? distinct(all) : later.length === 0 ? namesakes(all, first) : [];
+  const isAmbiguous = first !== undefined && fitting.length > 1;
+  const found = fitting.length === 1 ? fitting[0] : isAmbiguous ? undefined : labelled;
   if (found) return found.get();
+  if (first === undefined) throw unknownMember('The case does not say which member it is for.', fitting);
   const ran = recorded.map((name) => JSON.stringify(name)).join(', then ');
-  const problem =
-    wanted !== undefined
-      ? `The app has no member ${JSON.stringify(wanted)}.`
-      : recorded.length === 0
-        ? 'The case does not say which member it is for.'
-        : `The recorded run called ${ran}, and the app exports ${named.length > 1 ? 'several members' : 'no one member'} of that name.`;
-  const choices = (named.length > 1 && wanted === undefined ? named : all).map(({ label }) => label).join(', ');
-  throw new ConfigError(
-    'UNKNOWN_MEMBER',
-    `${problem} Export the function that takes the run's input, and name it with --member.${choices && ` There are: ${choices}.`}`,
-  );
+  const problem = `The recorded run called ${ran}, and the app exports ${isAmbiguous ? 'several members' : 'no one member'} of that name.`;
+  throw unknownMember(problem, isAmbiguous ? fitting : distinct(all));
 }

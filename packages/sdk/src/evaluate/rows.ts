@@ -50,9 +50,13 @@ function sheetOf(records: readonly { record: string[]; info: { lines: number } }
     const first = info.lines - (record.join('').split('\n').length - 1);
     return [first, record.map((cell) => cell.trim())] as const;
   });
-  // Letters alone, so that `input;expect` is no heading under another delimiter, and nor is a title such as `Input:`.
-  const isHeader = (cells: string[]): boolean => cells.some((cell) => HEADINGS.input.includes(cell.toLowerCase()));
-  const at = rows.findIndex(([, cells]) => isHeader(cells));
+  const has = (cells: string[], headings: string[]): boolean =>
+    cells.some((cell) => headings.includes(cell.toLowerCase()));
+  // A cell of the data may say `question` too, so that is a heading only under nothing but titles.
+  const firstWide = rows.findIndex(([, cells]) => cells.filter(Boolean).length > 1);
+  const at = rows.findIndex(([, cells], index) =>
+    has(cells, firstWide >= 0 && index > firstWide ? ['input'] : HEADINGS.input),
+  );
   const [, header] = rows[at] ?? [];
   const isCase = (cells: string[]): boolean => cells.some(Boolean) && cells.join() !== header?.join();
   return header && { header, rows: rows.slice(at + 1).filter(([, cells]) => isCase(cells)) };
@@ -63,7 +67,7 @@ const overflowIn = ({ header, rows }: Sheet): number | undefined =>
 
 async function csvRows(text: string, file: string): Promise<Numbered[]> {
   const { parse } = await import('csv-parse/sync');
-  const options = { info: true, relax_column_count: true, relax_quotes: true, ltrim: true };
+  const options = { info: true, relax_column_count: true, relax_quotes: true };
   let failure: unknown;
   const sheets = DELIMITERS.flatMap((delimiter) => {
     try {

@@ -17,6 +17,7 @@ export interface Case {
   /** With no calls for a row that has none yet. Undefined, with an `error`, for a file that cannot be read. */
   readonly recording: Recording | undefined;
   readonly error?: unknown;
+  readonly isRow?: boolean;
   /** Stores a new recording in place of the old. */
   keep?(recording: Recording): void;
 }
@@ -60,7 +61,7 @@ async function casesOfTable(file: string, name: string): Promise<Case[]> {
       );
     };
     const recording = { ...(stored.get(runId) ?? emptyRecording(runId)), input, expect, history };
-    return { name: `${name}:${row}`, file, recording, keep };
+    return { name: `${name}:${row}`, file, recording, keep, isRow: true };
   });
 }
 

@@ -114,7 +114,8 @@ function unseenIn(origin: Recording, now: Forked): string[] {
 }
 
 async function findings(forking: Forking, suite: Suite, one: Case, origin: Recording): Promise<Findings> {
-  const now = await forking.member(origin, suite.memberFor(origin));
+  // A row is for the same member whether or not it has been recorded.
+  const now = await forking.member(origin, suite.memberFor(one.isRow ? { ...origin, calls: [] } : origin));
   const { output, error, saved, wouldRun, traceId } = now;
   const known = { output, error, saved, wouldRun, traceId, unseen: unseenIn(origin, now) };
   if (now.isFault)
