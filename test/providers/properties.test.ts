@@ -122,6 +122,8 @@ test('valid JSON is never altered, alone, in a fence or after a sentence', async
   await fc.assert(
     fc.asyncProperty(fc.jsonValue(), soup, fc.constantFrom(0, 2), async (a, b, indent) => {
       const json = JSON.stringify({ a, b }, null, indent);
+      // An integer that a number cannot hold is refused.
+      fc.pre(!/(?<![.\d])\d{16}/.test(json));
       for (const reply of [json, `Here:\n\`\`\`json\n${json}\n\`\`\``, `Voilà : ${json} Merci.`]) {
         assert.deepEqual(await contract.read(reply), { ok: true, value: JSON.parse(json) });
       }

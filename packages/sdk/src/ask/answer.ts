@@ -16,16 +16,20 @@ import { ATTR } from '../telemetry/names.js';
 import { scrub } from '../telemetry/secrets.js';
 import type { Message } from '../values/message.js';
 import { isSchema, type Schema } from '../values/schema.js';
-import { shorten, toText } from '../values/text.js';
+import { shorten } from '../values/text.js';
 import { type Checks, runChecks } from './checks.js';
 import { floorOf, turnsSoFar } from './floor.js';
-import { buildMessages, checkPrompt, type Prompt } from './prompt.js';
-import { relayFor } from './relay.js';
+import { buildMessages, checkPrompt, type Prompt, type Receiver } from './prompt.js';
+import { type Reader, relayFor } from './relay.js';
 import { converse, type Exchange } from './tool-loop.js';
 import { NO_TOOLS, openToolbox } from './toolbox.js';
 
 const PROBLEMS_KEPT = 5;
 const MAX_PROBLEM_LENGTH = 1000;
+const CHECK_FIX = 'Make its instructions clearer, allow more attempts with @Retry, or use a stronger model.';
+const PARSER_FIX =
+  "Its tool calls come as text. Turn on the server's tool parser for this model, such as vLLM's --tool-call-parser or " +
+  "llama.cpp's --jinja.";
 const OWN_KEYS = ['output', 'check', 'verify', 'signal', 'goal', 'history'];
 
 export interface AskOptions<Output = string> extends Settings, Checks<Output>, Withholding {
@@ -58,28 +62,28 @@ function checkAsk<Output>(prompt: Prompt, options: AskOptions<Output>): RoleStat
 }
 
 /** The opening messages for one server. An input joins them only if that server has it, or is about to. */
-function openingFor(server: string, prompt: Prompt, scope: Scope, problems: readonly string[]): Message[] {
+function openingFor(receiver: Receiver, prompt: Prompt, scope: Scope, problems: readonly string[]): Message[] {
   let plain: Message[] | undefined;
   const mayShow = (text: string): boolean => {
-    if (wasSent(scope.inputs, text, server)) return true;
+    if (wasSent(scope.inputs, text, receiver.server)) return true;
     plain ??= buildMessages(
       prompt,
       revealedToModel(scope, () => false),
       problems,
-      server,
+      receiver,
     );
     if (mentions(plain, text)) return true;
     scope.step?.span?.set({ [ATTR.goalWithheld]: 'not_sent' satisfies Withheld });
     return false;
   };
-  return buildMessages(prompt, revealedToModel(scope, mayShow), problems, server);
+  return buildMessages(prompt, revealedToModel(scope, mayShow), problems, receiver);
 }
 
 async function attemptUntilChecked<Output>(
   prompt: Prompt,
   options: AskOptions<Output>,
   declared: RoleState,
-  reader: ((delta: string) => void) | undefined,
+  reader: Reader | undefined,
 ): Promise<Output> {
   const outer = withGoal(currentScope(), options.goal, options.history);
   const inputs = branch(outer.inputs);
@@ -88,19 +92,25 @@ async function attemptUntilChecked<Output>(
   const settings = settingsIn(scope, options);
   const contract = options.output && (await contractOf(options.output, `The output of "${role.name}"`));
   const floor = floorOf(scope);
+  const toolbox = role.tools || floor ? await unlessAborted(openToolbox(role, floor?.tools), scope.signal) : NO_TOOLS;
+  const kind = {
+    structured: Boolean(contract),
+    checked: Boolean(options.check || options.verify),
+    hasTools: toolbox.tools.size > 0,
+  };
   const exchange: Exchange = {
-    toolbox: role.tools || floor ? await unlessAborted(openToolbox(role, floor?.tools), scope.signal) : NO_TOOLS,
+    toolbox,
     settings,
     model: modelOf(settings),
     output: contract?.wire,
-    relay: relayFor(scope, contract !== undefined, Boolean(options.check || options.verify), reader),
+    relay: relayFor(scope, kind, reader),
     toolTurns: turnsSoFar(scope),
     toolResults: [],
     onRejected: [],
     round: 1,
   };
   const { toolResults } = exchange;
-  const task = (): string => scope.brief?.task ?? toText(prompt);
+  const task = (): unknown => scope.brief?.task ?? prompt;
   const reject = (error?: unknown): void => {
     exchange.relay?.withdraw();
     for (const forget of exchange.onRejected.splice(0)) forget(error);
@@ -111,23 +121,26 @@ async function attemptUntilChecked<Output>(
   try {
     for (; ; exchange.round++) {
       const { round } = exchange;
-      const text = await converse((server) => openingFor(server, prompt, scope, problems), exchange, scope);
-      const checked = await runChecks({ text, contract, toolResults, task, round }, options, scope);
+      const { text, isCall } = await converse(
+        (receiver) => openingFor(receiver, prompt, scope, problems),
+        exchange,
+        scope,
+      );
+      const checked = await runChecks({ text, isCall, contract, toolResults, task, round }, options, scope);
       if (!checked.problems) {
         exchange.relay?.pass(text);
         join(outer.inputs, inputs);
         return checked.output;
       }
       best = checked.output ?? best;
-      exchange.answerOnly = (contract && !('output' in checked) && toolResults.length > 0) || undefined;
+      exchange.answerOnly = (contract && !isCall && !('output' in checked) && toolResults.length > 0) || undefined;
       const latest = checked.problems.map((problem) => shorten(scrub(problem, scope.run?.secrets), MAX_PROBLEM_LENGTH));
       const fresh = [...new Set(latest)].slice(0, PROBLEMS_KEPT);
       problems = [...problems.filter((problem) => !fresh.includes(problem)), ...fresh].slice(-PROBLEMS_KEPT);
-      // A reader of `ask.stream` already has the text, and cannot be given another.
-      if (reader || round >= attemptsIn(scope)) {
+      if ((reader && !reader.takesAnother) || round >= attemptsIn(scope)) {
         throw new CheckError(
           `"${role.name}" gave no reply that passed its checks in ${round} attempt${round === 1 ? '' : 's'}. ` +
-            'Make its instructions clearer, allow more attempts with @Retry, or use a stronger model.',
+            (isCall ? PARSER_FIX : CHECK_FIX),
           problems,
           best,
         );
@@ -141,11 +154,7 @@ async function attemptUntilChecked<Output>(
   }
 }
 
-export function answer<Output>(
-  prompt: Prompt,
-  options: AskOptions<Output>,
-  reader?: (delta: string) => void,
-): Promise<Output> {
+export function answer<Output>(prompt: Prompt, options: AskOptions<Output>, reader?: Reader): Promise<Output> {
   try {
     const role = checkAsk(prompt, options);
     const { signal, lastingSignals } = currentScope();

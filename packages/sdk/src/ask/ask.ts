@@ -5,7 +5,9 @@ import { currentScope } from '../scope/scope.js';
 import type { Schema } from '../values/schema.js';
 import { type AskOptions, answer } from './answer.js';
 import { Channel } from './channel.js';
+import { NEXT_REPLY, type PartialOutput, partialsOf } from './partials.js';
 import type { Prompt } from './prompt.js';
+import type { Reader } from './relay.js';
 
 /** A reply's text as it comes. It is buffered whatever the reader's pace, and leaving the loop early aborts it. */
 export interface TextStream<Output = string> extends AsyncIterable<string> {
@@ -31,22 +33,55 @@ export function ask<Output>(prompt: Prompt, options: AskOptions<Output> = {}): P
   return answer(prompt, options);
 }
 
+/** The stream of an `ask` that has an `output`. Its text is the reply's JSON. */
+export interface OutputStream<Output, Input = Output> extends TextStream<Output> {
+  /**
+   * The answer as it grows, each time a fresh value with `checked: false`, and last the one that has passed its checks.
+   * What is unchecked may be wrong, so show it and do not act on it. After a failed check it starts again, unless the
+   * text is being read too.
+   */
+  readonly partials: AsyncIterable<PartialOutput<Output, Input>>;
+}
+
+/** A schema that says what it takes in. */
+interface Taking<Input> {
+  readonly '~standard': { readonly types?: { readonly input?: Input; readonly output: unknown } | undefined };
+}
+
 /**
- * As `ask`, with the text as it comes. Text that was read cannot be taken back, so a request is retried only before its
- * first chunk, and a failed check throws. Where a member or a tool returns the stream, its output is the whole answer.
+ * As `ask`, with the text as it comes and, with `output`, the `partials`. Text that was read cannot be taken back, so a
+ * request is retried only before its first chunk, and a failed check throws. Where a member or a tool returns the stream,
+ * its output is the whole answer.
  */
-function stream<Output>(prompt: Prompt, options: AskOptions<Output> & { output: Schema<Output> }): TextStream<Output>;
+function stream<Output, Input = Output>(
+  prompt: Prompt,
+  options: AskOptions<Output> & { output: Schema<Output> & Taking<Input> },
+): OutputStream<Output, Input>;
 function stream(prompt: Prompt, options?: AskOptions): TextStream;
 function stream<Output>(prompt: Prompt, options: AskOptions<Output> = {}): TextStream<Output> {
-  const channel = new Channel<string>();
+  const output = options?.output;
+  const [text, json] = [new Channel<string>(), output && new Channel<string | typeof NEXT_REPLY>()];
+  const reader: Reader = {
+    text(delta) {
+      text.push(delta);
+      json?.push(delta);
+    },
+    nextReply: () => json?.push(NEXT_REPLY),
+    get takesAnother() {
+      return json?.isRead === true && !text.isRead;
+    },
+  };
   const reading = new AbortController();
-  const result = bounded({ signal: reading.signal }, 'ask.stream()', () =>
-    answer(prompt, options, (delta) => channel.push(delta)),
-  );
+  const abandon = (): void => reading.abort();
+  const result = bounded({ signal: reading.signal }, 'ask.stream()', () => answer(prompt, options, reader));
   // The error reaches whoever reads the stream or awaits `result`; a caller needs only one of them.
   result.catch(() => {});
   holdOpen(currentScope().step, result);
-  return settlesWith({ result, [Symbol.asyncIterator]: () => channel.read(result, () => reading.abort()) }, result);
+  const partials = output &&
+    json && {
+      partials: { [Symbol.asyncIterator]: () => partialsOf(json.read(result, abandon), output, result, abandon) },
+    };
+  return settlesWith({ result, ...partials, [Symbol.asyncIterator]: () => text.read(result, abandon) }, result);
 }
 
 ask.stream = stream;

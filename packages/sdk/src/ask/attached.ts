@@ -2,7 +2,7 @@
 import { ModelError } from '../errors/errors.js';
 import { joined, withWording } from '../model/wording.js';
 import { ATTACHED, NOT_ATTACHED } from '../prompts/tools.js';
-import type { Attachment } from '../values/attachments.js';
+import { type Attachment, isAttachment } from '../values/attachments.js';
 import type { Message } from '../values/message.js';
 import { toText } from '../values/text.js';
 
@@ -15,6 +15,9 @@ export function isAttachedTurn(message: Message | undefined): boolean {
   const first = Array.isArray(message?.content) ? message.content[0] : undefined;
   return first?.type === 'text' && first.text === ATTACHED;
 }
+
+export const attachmentCount = (messages: readonly Message[]): number =>
+  messages.flatMap(({ content }): unknown[] => (Array.isArray(content) ? content : [])).filter(isAttachment).length;
 
 /** Whether `error` may come from a model that takes no attachments. Some servers say so with a 404 or a 500. */
 export const mayRefuseAttachments = (error: unknown): boolean =>

@@ -40,13 +40,16 @@ export interface ToolAnswer {
   /** What the model is told: the result, or what went wrong. */
   readonly told: Worded;
   readonly result?: ToolResult;
-  readonly attachments?: readonly Attachment[];
+  /** By the names that `told` has for them. */
+  readonly attachments?: ReadonlyMap<string, Attachment>;
 }
 
 /** What the calls of one reply share. */
 export interface Turn extends ToolTurn {
   readonly toolbox: Toolbox;
   readonly settings: ModelSettings;
+  /** Told of each call whose arguments have passed. */
+  readonly onCall: () => void;
 }
 
 /** Stands for a name that the model made up, so that span names and metric labels stay bounded. */
@@ -64,13 +67,14 @@ function answerOf(result: unknown, { name, args, notes: { shown } }: ToolCall): 
 
 async function execute({ tool, contract }: ReadyTool, text: string, turn: Turn, span: OpenSpan): Promise<ToolAnswer> {
   const { scope } = span.spec;
-  const read = await contract.read(text);
+  const read = await contract.read(text, true);
   if (!read.ok) {
     throw new SpancastError('INVALID_TOOL_ARGUMENTS', `The arguments for "${tool.name}" are not valid.`, {
       detail: read.problems.join('; '),
     });
   }
   throwIfAborted(scope.signal);
+  turn.onCall();
   const args = read.value;
   const call: ToolCall = {
     ...callerIn(scope),
@@ -83,7 +87,7 @@ async function execute({ tool, contract }: ReadyTool, text: string, turn: Turn, 
     const result = await callTool(call);
     span.content(CONTENT.toolResult, result);
     const answer = answerOf(result, call);
-    return mayName(answer.told.text) ? { ...answer, attachments: [...attachmentsIn(result).values()] } : answer;
+    return mayName(answer.told.text) ? { ...answer, attachments: attachmentsIn(result) } : answer;
   } catch (error) {
     if (error instanceof ToolRefusedError) return { told: refused(error.reason) };
     throw error;

@@ -4,6 +4,10 @@ export class Channel<Item> {
   #wake: (() => void) | undefined;
   #reading = false;
 
+  get isRead(): boolean {
+    return this.#reading;
+  }
+
   push(item: Item): void {
     this.#items.push(item);
     this.#wake?.();

@@ -2,13 +2,13 @@
 
 import { ConfigError } from '../errors/errors.js';
 import type { Contract } from '../output/contract.js';
-import { EMPTY_REPLY } from '../prompts/problems.js';
+import { CALL_AS_TEXT, EMPTY_REPLY } from '../prompts/problems.js';
 import { noComment } from '../prompts/reviews.js';
 import { callMember, type Member } from '../scope/member.js';
 import type { Scope } from '../scope/scope.js';
 import type { ReviewLayer } from '../telemetry/names.js';
 import { review, type Verdict } from '../telemetry/review.js';
-import { toText } from '../values/text.js';
+import { attachmentsIn, toText } from '../values/text.js';
 import type { ToolResult } from './call-tool.js';
 import { apartFromRole } from './toolbox.js';
 
@@ -32,10 +32,12 @@ export interface Checks<Output> {
 
 export interface Candidate<Output> {
   readonly text: string;
+  /** Whether the text is a tool call that the server has not parsed. */
+  readonly isCall: boolean;
   readonly contract: Contract<Output> | undefined;
   readonly toolResults: readonly ToolResult[];
   /** What was asked for, for `verify`. */
-  readonly task: () => string;
+  readonly task: () => unknown;
   readonly round: number;
 }
 
@@ -52,7 +54,8 @@ function problemList(found: unknown): readonly string[] {
   );
 }
 
-async function readReply<Output>({ text, contract }: Candidate<Output>): Promise<Checked<Output>> {
+async function readReply<Output>({ text, isCall, contract }: Candidate<Output>): Promise<Checked<Output>> {
+  if (isCall) return { problems: [CALL_AS_TEXT] };
   if (!contract) return text.trim() ? { output: text as Output } : { problems: [EMPTY_REPLY] };
   const read = await contract.read(text);
   return read.ok ? { output: read.value } : { problems: read.problems };
@@ -96,10 +99,16 @@ export async function runChecks<Output>(
 
   if (verify) {
     const apart = apartFromRole(scope, `verify#${round}`);
+    const task = candidate.task();
     const inner: Scope = {
       ...apart,
       purpose: 'coordination',
-      brief: { task: candidate.task(), underReview: toText(output), addressed: true },
+      brief: {
+        task: toText(task),
+        attachments: [...attachmentsIn(task).values()],
+        underReview: toText(output),
+        addressed: true,
+      },
     };
     const reviewer = (typeof verify === 'function' ? verify.name : verify.constructor?.name) || 'verify';
     const verdict = await judged('verify', reviewer, output, inner, () => callMember(verify, output));

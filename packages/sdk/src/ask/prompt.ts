@@ -2,6 +2,8 @@ import { ConfigError } from '../errors/errors.js';
 import { memory } from '../model/feature.js';
 import { joined, type Worded, withWording } from '../model/wording.js';
 import { type Earlier, frame } from '../prompts/briefing.js';
+import { NOT_ATTACHED } from '../prompts/tools.js';
+import { mentions } from '../scope/inputs.js';
 import type { Scope } from '../scope/scope.js';
 import { type Attachment, isAttachment, mayName, nameOf } from '../values/attachments.js';
 import type { Message, Part, TextPart } from '../values/message.js';
@@ -9,6 +11,20 @@ import { attachmentsIn, toParts, toText } from '../values/text.js';
 
 /** A string, JSON data of at most 200 levels, content parts, or a list of chat messages. Data may hold attachments. */
 export type Prompt = string | number | boolean | object | readonly Message[];
+
+declare module '../scope/scope.js' {
+  interface HeldBrief {
+    /** Set for a role's `verify`: those that its task names. */
+    readonly attachments?: readonly Attachment[];
+  }
+}
+
+/** Whom the messages are for. */
+export interface Receiver {
+  readonly server: string;
+  /** Set once its model has refused attachments. Those that Spancast would add are then only named. */
+  readonly textOnly?: true | undefined;
+}
 
 const ROLES: readonly unknown[] = ['system', 'developer', 'user', 'assistant', 'tool'];
 
@@ -35,30 +51,43 @@ function refusePromise(item: unknown): void {
   throw new ConfigError('INVALID_PROMPT', 'The prompt of ask() is or holds a promise. Await it first.');
 }
 
+/** The attachments of `value`, which is looked through only if `text` names one. */
+const namedIn = (text: string | undefined, value: unknown): [string, Attachment][] =>
+  text && mayName(text) ? [...attachmentsIn(value)] : [];
+
 /**
- * The attachments that go with a briefing: those of the role's input and of the team's results that `text` names and,
- * for a member that has a task, those of the team's input which `server` has been sent.
+ * The attachments beside a prompt and its briefing: those of the briefing, those of the role's input that the
+ * prompt names and, for a member with a task, those of the team's input that `server` has been sent.
  */
-function attachedTo(text: string, { role, brief, inputs, goal }: Scope, server: string): Map<string, Attachment> {
-  const shared =
-    brief?.task === undefined || goal === false ? [] : inputs.filter(({ sentTo }) => sentTo.includes(server));
-  const attached = new Map(shared.flatMap(({ value }) => [...attachmentsIn(value)]));
-  if (!mayName(text)) return attached;
-  for (const [name, part] of attachmentsIn([role?.input, brief?.results, brief?.opinions, brief?.rejected])) {
-    if (text.includes(name) || text.includes(JSON.stringify(name))) attached.set(name, part);
-  }
-  return attached;
+function attachedTo(prompt: string, whole: string, scope: Scope, server: string): Map<string, Attachment> {
+  const { role, brief = {}, inputs, goal } = scope;
+  const sent = brief.task === undefined || goal === false ? [] : inputs.filter(({ sentTo }) => sentTo.includes(server));
+  const shared = new Map(sent.flatMap(({ text, value }) => namedIn(text(), value)));
+  // What the role was handed itself is for its code to pass on.
+  if (shared.size > 0) for (const name of attachmentsIn(role?.input).keys()) shared.delete(name);
+  const own = namedIn(prompt, role?.input).filter(([name]) => mentions([{ role: 'user', content: prompt }], name));
+  return new Map([
+    ...shared,
+    ...namedIn(whole, [brief.results, brief.opinions, brief.rejected, brief.attachments]),
+    ...own,
+  ]);
 }
 
-function userTurn(content: string | readonly Part[], scope: Scope, earlier: Earlier, server: string): Message {
+function userTurn(content: string | readonly Part[], scope: Scope, earlier: Earlier, receiver: Receiver): Message {
   const isText = typeof content === 'string';
-  const { before, prompt, after } = frame(isText ? content : toText(content), scope, earlier);
-  const sections = isText ? [[...before, ...(prompt ? [prompt] : []), ...after], []] : [before, after];
-  const [opening, closing] = sections.map((texts) => joined(texts, '\n\n')) as [Worded, Worded];
-  const attached = attachedTo(opening.text + closing.text, scope, server);
-  if (isText && attached.size === 0) return withWording({ role: 'user', content: opening.text }, [opening]);
+  const text = isText ? content : toText(content);
+  const { before, prompt, after } = frame(text, scope, earlier);
   const own = isText ? [] : content;
+  const first = isText ? [...before, ...(prompt ? [prompt] : []), ...after] : before;
+  let opening = joined(first, '\n\n');
+  const closing = joined(isText ? [] : after, '\n\n');
+  const attached = attachedTo(text, opening.text, scope, receiver.server);
   for (const part of own.filter(isAttachment)) attached.delete(nameOf(part) as string);
+  if (receiver.textOnly && attached.size > 0) {
+    attached.clear();
+    opening = joined([NOT_ATTACHED, opening], '\n\n');
+  }
+  if (isText && attached.size === 0) return withWording({ role: 'user', content: opening.text }, [opening]);
   const partOf = ({ text }: Worded): TextPart[] => (text ? [{ type: 'text', text }] : []);
   const parts = [...partOf(opening), ...attached.values(), ...own, ...partOf(closing)];
   return withWording({ role: 'user', content: parts }, [opening, closing]);
@@ -68,7 +97,12 @@ function userTurn(content: string | readonly Part[], scope: Scope, earlier: Earl
  * The instructions, the history and the prompt. The briefing and earlier problems join the last user turn, and there
  * is one system turn, since many chat templates refuse two turns of one role in a row.
  */
-export function buildMessages(prompt: Prompt, scope: Scope, problems: readonly string[], server: string): Message[] {
+export function buildMessages(
+  prompt: Prompt,
+  scope: Scope,
+  problems: readonly string[],
+  receiver: Receiver,
+): Message[] {
   const own: Message[] = isMessageList(prompt)
     ? [...prompt]
     : [{ role: 'user', content: toParts(prompt, refusePromise) }];
@@ -79,7 +113,7 @@ export function buildMessages(prompt: Prompt, scope: Scope, problems: readonly s
     (own[last]?.content ?? '') as string | Part[],
     scope,
     { problems, done: memory()?.deeds(scope) ?? [] },
-    server,
+    receiver,
   );
   if (last >= 0) own[last] = { ...own[last], ...turn } as Message;
   else if (turn.content) own.push(turn);

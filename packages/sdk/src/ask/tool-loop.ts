@@ -4,18 +4,22 @@ import { ExhaustedError, ModelError } from '../errors/errors.js';
 import type { ModelCall } from '../model/call.js';
 import { newCall } from '../model/call.js';
 import { callModel, serverOf } from '../model/chain.js';
-import type { Model, ModelSchema, Reply } from '../model/model.js';
+import { completeReply, type Model, type ModelSchema, type Reply } from '../model/model.js';
 import type { ModelSettings } from '../model/settings.js';
 import { withWording } from '../model/wording.js';
+import { callsWritten, triesToCall } from '../output/text-calls.js';
 import type { Scope } from '../scope/scope.js';
 import { scrub } from '../telemetry/secrets.js';
 import type { Attachment } from '../values/attachments.js';
 import type { Message } from '../values/message.js';
 import { shorten } from '../values/text.js';
-import { attachedTurn } from './attached.js';
+import { attachedTurn, attachmentCount, mayRefuseAttachments, withoutAttached } from './attached.js';
 import { answerCall, type ToolResult } from './call-tool.js';
+import { fitFor, namingContext, unlimited } from './context/fit.js';
 import { floorOf } from './floor.js';
+import type { Receiver } from './prompt.js';
 import type { TextRelay } from './relay.js';
+import { forbidsTools, unforced } from './tool-choice.js';
 import type { Toolbox } from './toolbox.js';
 
 const DEFAULT_MAX_STEPS = 8;
@@ -25,7 +29,8 @@ const MAX_REFUSAL_LENGTH = 500;
 
 /** What one `ask` keeps across its attempts. Tool turns stay, so that no tool has to run twice. */
 export interface Exchange {
-  readonly settings: ModelSettings;
+  /** A forced choice of tool leaves them once a tool has been called. */
+  settings: ModelSettings;
   readonly model: Model;
   readonly toolbox: Toolbox;
   readonly output: ModelSchema | undefined;
@@ -36,6 +41,8 @@ export interface Exchange {
   round: number;
   /** See `ModelRequest`. */
   answerOnly?: true;
+  /** See `Receiver`. */
+  textOnly?: true;
 }
 
 /** Why a reply cannot be used at all. The same request would meet the same end, so it is not repeated. */
@@ -75,49 +82,86 @@ async function runTools(reply: Reply, hidden: readonly string[], exchange: Excha
     tools: new Map([...exchange.toolbox.tools].filter(([name]) => !hidden.includes(name))),
   };
   const tools = Array.from(toolbox.tools.values(), ({ tool }) => tool);
-  const turn = { toolbox, settings, tools, round, ask: exchange };
+  const onCall = (): void => {
+    exchange.settings = unforced(settings);
+  };
+  const turn = { toolbox, settings, tools, round, onCall, ask: exchange };
   // All settle before any error is thrown, so that no tool is left running behind a failed call.
   const settled = await Promise.allSettled(reply.toolCalls.map((call) => answerCall(call, turn, scope)));
   exchange.toolTurns.push(reply.message);
-  const attachments: Attachment[] = [];
+  const attachments = new Map<string, Attachment>();
   for (const [index, call] of reply.toolCalls.entries()) {
     const outcome = settled[index];
     if (outcome?.status !== 'fulfilled') throw outcome?.reason;
     const { told, result } = outcome.value;
     exchange.toolTurns.push(withWording({ role: 'tool', tool_call_id: call.id, content: told.text }, [told]));
     if (result) exchange.toolResults.push(result);
-    attachments.push(...(outcome.value.attachments ?? []));
+    for (const [name, part] of outcome.value.attachments ?? []) attachments.set(name, part);
   }
-  if (attachments.length > 0) exchange.toolTurns.push(attachedTurn(attachments));
+  if (attachments.size > 0) exchange.toolTurns.push(attachedTurn([...attachments.values()]));
 }
 
-/** The text of the first reply that calls no tool. */
+type Opening = (receiver: Receiver) => readonly Message[];
+type Given = Pick<ModelCall, 'messages' | 'hiddenTools' | 'onText' | 'takeBack'>;
+
+/** One reply, to the messages so far as far as they fit. */
+async function nextReply(given: Given, openingFor: Opening, exchange: Exchange, scope: Scope): Promise<Reply> {
+  const { settings, model, toolbox, output, toolTurns, onRejected, answerOnly, textOnly } = exchange;
+  const { context } = settings;
+  const wholeFor = (receiver: Receiver): Message[] => {
+    const messages = openingFor(receiver).concat(toolTurns);
+    return receiver.textOnly ? withoutAttached(messages) : messages;
+  };
+  const asText = (): Message[] => wholeFor({ server: serverOf(model, settings), textOnly: true });
+  const request = { ...given, messages: textOnly ? asText() : given.messages, tools: toolbox.definitions, output };
+  const fit = context ? await fitFor(request, { scope, model, settings, context }) : unlimited;
+  const messages = fit(request.messages);
+  const messagesFor = (server: string): readonly Message[] => fit(wholeFor({ server, textOnly }));
+  try {
+    return await callModel(
+      newCall(scope, model, settings, { ...request, messages, messagesFor, answerOnly, onRejected }),
+    );
+  } catch (error) {
+    const mayHelp = mayRefuseAttachments(error) && attachmentCount(fit(asText())) < attachmentCount(messages);
+    if (!mayHelp) throw namingContext(error, context?.maxTokens);
+    exchange.textOnly = true;
+    return nextReply(given, openingFor, exchange, scope);
+  }
+}
+
+/** `reply`, with the calls that the server has left in its text. */
+function withCallsRead(reply: Reply, { toolbox, settings }: Exchange, turns: number): Reply {
+  if (
+    reply.toolCalls.length > 0 ||
+    reply.finishReason !== 'stop' ||
+    !toolbox.definitions ||
+    forbidsTools(settings.params)
+  )
+    return reply;
+  const toolCalls = callsWritten(reply.text, `call_${turns}`);
+  return toolCalls.length > 0 ? completeReply({ toolCalls }, 'The model') : reply;
+}
+
+/** The first reply that calls no tool, and whether it has tried to in its text. */
 export async function converse(
-  openingFor: (server: string) => readonly Message[],
+  openingFor: Opening,
   exchange: Exchange,
   scope: Scope,
-): Promise<string> {
-  const { settings, model, toolbox, output, relay, toolTurns, onRejected, answerOnly } = exchange;
+): Promise<{ text: string; isCall: boolean }> {
+  const { settings, model, toolbox, output, relay, toolTurns } = exchange;
   const maxSteps = settings.maxSteps ?? DEFAULT_MAX_STEPS;
-  const opening = openingFor(serverOf(model, settings));
+  const opening = openingFor({ server: serverOf(model, settings) });
   for (let step = 1; ; step++) {
-    const hiddenTools: string[] = [];
-    const reply = await callModel(
-      newCall(scope, model, settings, {
-        messages: opening.concat(toolTurns),
-        messagesFor: (server) => openingFor(server).concat(toolTurns),
-        tools: toolbox.definitions,
-        output,
-        answerOnly,
-        onText: relay?.nextReply(),
-        takeBack: relay?.takeBack,
-        onRejected,
-        hiddenTools,
-      }),
-    );
+    const [messages, hiddenTools] = [opening.concat(toolTurns), [] as string[]];
+    const given = { messages, hiddenTools, onText: relay?.nextReply(), takeBack: relay?.takeBack };
+    const reply = withCallsRead(await nextReply(given, openingFor, exchange, scope), exchange, messages.length);
     const error = unusable(reply, exchange, scope);
     if (error) throw error;
-    if (reply.toolCalls.length === 0) return reply.text;
+    if (reply.toolCalls.length === 0) {
+      const isCall = toolbox.tools.size > 0 && triesToCall(reply.text, [...toolbox.tools.keys()], output);
+      if (!isCall) relay?.release();
+      return { text: reply.text, isCall };
+    }
     relay?.withdraw();
     if (step >= maxSteps) {
       throw new ExhaustedError(

@@ -1,11 +1,13 @@
 // A schema as an agreement with a model: what to ask for, and how to read what comes back.
 
+import { isDeepStrictEqual } from 'node:util';
 import type { ModelSchema } from '../model/model.js';
 import { echoesSchema, problemsOf, SEVERAL, strangeKeys } from '../prompts/problems.js';
 import { isFields, parseJson } from '../values/json.js';
 import type { Schema, SchemaIssue } from '../values/schema.js';
 import { decode } from './decode.js';
 import { findJson, unfenced } from './find-json.js';
+import { roundedIn } from './rounded.js';
 import { admits, mayHold, type Shape, shapeOf, someBranch } from './shape.js';
 import { sourceOf } from './source.js';
 import { isWrapped, WRAPPER_KEY, wireSchemaOf } from './wire-schema.js';
@@ -15,7 +17,15 @@ export type Checked<T> = { ok: true; value: T } | { ok: false; problems: string[
 export interface Contract<T> {
   readonly wire: ModelSchema;
   /** Reads a reply, or a tool call's arguments. It throws only what the schema's own code throws. */
-  read(text: string): Promise<Checked<T>>;
+  read(text: string, areArguments?: boolean): Promise<Checked<T>>;
+  /** What a reply's JSON so far holds of the schema's input. It may change `json`. */
+  unfinished(json: unknown): unknown;
+}
+
+/** What a value was read from. */
+interface Source {
+  readonly text: string;
+  readonly areArguments: boolean;
 }
 
 // Some versions of zod copy this key by assignment, which would let a reply choose its result's prototype.
@@ -40,6 +50,16 @@ async function validate<T>(schema: Schema<T> & Partial<ZodSchema<T>>, value: unk
   return result.issues ? { ok: false, problems: problemsOf(result.issues) } : { ok: true, value: result.value };
 }
 
+/** The result is looked at too, since a schema may make a number of a string. */
+async function validateExactly<T>(schema: Schema<T>, value: unknown, text: string): Promise<Checked<T>> {
+  const unlessRounded = (json: unknown): Checked<T> | undefined => {
+    const issues = roundedIn(json, text);
+    return issues.length > 0 ? { ok: false, problems: problemsOf(issues) } : undefined;
+  };
+  const checked = unlessRounded(value) ?? (await validate(schema, value));
+  return (checked.ok && unlessRounded(checked.value)) || checked;
+}
+
 class SchemaContract<T> implements Contract<T> {
   readonly wire: ModelSchema;
   readonly #wrapped: boolean;
@@ -52,7 +72,13 @@ class SchemaContract<T> implements Contract<T> {
     this.#wrapped = isWrapped(shape);
   }
 
-  async read(text: string): Promise<Checked<T>> {
+  unfinished(json: unknown): unknown {
+    dropProtoKeys(json);
+    return decode(this.#wrapped && isFields(json) ? json[WRAPPER_KEY] : json, this.shape, 'unfinished');
+  }
+
+  async read(text: string, areArguments = false): Promise<Checked<T>> {
+    const source = { text, areArguments };
     let echoed = false;
     const found = findJson(text, (value) => {
       const isEcho = this.#isEcho(value);
@@ -60,14 +86,14 @@ class SchemaContract<T> implements Contract<T> {
       return !isEcho && (isFields(value) || this.#admits(value));
     });
     if ('problem' in found)
-      return this.#withoutJson(unfenced(text), echoed ? echoesSchema(this.wire.schema) : found.problem);
+      return this.#withoutJson(unfenced(text), echoed ? echoesSchema(this.wire.schema) : found.problem, source);
     found.values.forEach(dropProtoKeys);
     const [only] = found.values;
     if (found.values.length === 1)
-      return this.#isEcho(only) ? { ok: false, problems: [echoesSchema(this.wire.schema)] } : this.#check(only);
+      return this.#isEcho(only) ? { ok: false, problems: [echoesSchema(this.wire.schema)] } : this.#check(only, source);
     const distinct = new Map(found.values.map((value) => [JSON.stringify(value), value]));
     const results: Checked<T>[] = [];
-    for (const value of distinct.values()) results.push(await this.#check(value));
+    for (const value of distinct.values()) results.push(await this.#check(value, source));
     const passed = results.filter(({ ok }) => ok);
     const chosen = passed[0] ?? results.at(-1);
     // To pick one of two answers would be a guess.
@@ -94,44 +120,53 @@ class SchemaContract<T> implements Contract<T> {
     return keys.length > 0 && !keys.some((key) => mayHold(root, key, this.shape));
   }
 
-  async #withoutJson(text: string, problem: string): Promise<Checked<T>> {
+  async #withoutJson(text: string, problem: string, source: Source): Promise<Checked<T>> {
     // A choice may come as the bare word.
     const isChoice = someBranch(
       this.shape.root,
       this.shape,
       (node) => node.const === text || !!node.enum?.includes(text),
     );
-    return isChoice ? this.#validate(text) : { ok: false, problems: [problem] };
+    return isChoice ? this.#validate(text, source) : { ok: false, problems: [problem] };
   }
 
-  #check(value: unknown): Promise<Checked<T>> {
+  #check(value: unknown, source: Source): Promise<Checked<T>> {
     if (!this.#wrapped) {
       // Some servers encode a tool's arguments twice.
       const twice = typeof value === 'string' && parseJson(value) !== undefined && value.startsWith('{');
-      if (twice) return this.read(value);
+      if (twice) return this.read(value, source.areArguments);
       if (this.#isStrange(value)) return Promise.resolve({ ok: false, problems: [strangeKeys(this.wire.schema)] });
-      return this.#validate(value);
+      return this.#validate(value, source);
     }
-    if (!isFields(value) || !Object.hasOwn(value, WRAPPER_KEY)) return this.#validate(value);
+    if (!isFields(value) || !Object.hasOwn(value, WRAPPER_KEY)) return this.#validate(value, source);
     const inner = value[WRAPPER_KEY];
     const isAlone = Object.keys(value).length === 1;
     // A schema whose fields are all optional would pass the wrapper itself, as an empty answer.
     if ((isAlone || this.#admits(inner)) && !mayHold(this.shape.root, WRAPPER_KEY, this.shape))
-      return this.#validate(inner);
+      return this.#validate(inner, source);
     // The model may have left the wrapper out, and the answer may have a field of the same name.
-    return isAlone ? this.#either(inner, value, false) : this.#either(value, inner, !this.#admits(value));
+    return isAlone
+      ? this.#either(inner, value, false, source)
+      : this.#either(value, inner, !this.#admits(value), source);
   }
 
   /** The first reading that passes. If neither does, the problems are those of the likelier. */
-  async #either(one: unknown, other: unknown, otherIsLikelier: boolean): Promise<Checked<T>> {
-    const first = await this.#validate(one);
+  async #either(one: unknown, other: unknown, otherIsLikelier: boolean, source: Source): Promise<Checked<T>> {
+    const first = await this.#validate(one, source);
     if (first.ok) return first;
-    const second = await this.#validate(other);
+    const second = await this.#validate(other, source);
     return second.ok || otherIsLikelier ? second : first;
   }
 
-  #validate(value: unknown): Promise<Checked<T>> {
-    return validate(this.schema, decode(value, this.shape));
+  async #validate(value: unknown, { text, areArguments }: Source): Promise<Checked<T>> {
+    const plain = decode(value, this.shape);
+    const checked = await validateExactly(this.schema, plain, text);
+    if (checked.ok || !areArguments) return checked;
+    // Some servers' parsers give every argument as a string, whatever the model is told.
+    const unquoted = decode(value, this.shape, 'unquoting');
+    if (isDeepStrictEqual(unquoted, plain)) return checked;
+    dropProtoKeys(unquoted);
+    return validateExactly(this.schema, unquoted, text);
   }
 }
 

@@ -1,6 +1,8 @@
 // Undoes what the wire did to a value: dates travel as strings, and null stands for a field that is left out.
-import { isFields } from '../values/json.js';
-import { admits, type Node, type Shape, takesNull } from './shape.js';
+import { isFields, parseJson } from '../values/json.js';
+import { MAX_DEPTH } from '../values/loose-json.js';
+import { isTooDeep } from './find-json.js';
+import { admits, type Node, type Shape, someBranch, takesNull, typesOf } from './shape.js';
 
 interface Decoded {
   readonly value: unknown;
@@ -20,21 +22,46 @@ function toDate(text: string): Date | undefined {
   return day && !Number.isNaN(date.getTime()) && new Date(day).toISOString().startsWith(day) ? date : undefined;
 }
 
+/**
+ * - `unquoting`: a string is read as JSON where the schema takes no string.
+ * - `unfinished`: what does not fit yet is left out, such as half the name of a choice.
+ */
+export type Manner = 'unquoting' | 'unfinished';
+
+const takesText = (node: Node): boolean =>
+  ('const' in node ? [node.const] : node.enum)?.some((value) => typeof value === 'string') ??
+  (typesOf(node).length === 0 || typesOf(node).includes('string'));
+
 class Decoder {
   /** Without it, nested unions would take time exponential in their depth. */
   readonly #chosen = new Map<Node, Map<unknown, Decoded>>();
 
-  constructor(private readonly shape: Shape) {}
+  constructor(
+    private readonly shape: Shape,
+    private readonly manner: Manner | undefined,
+  ) {}
+
+  /** A value with all that the schema allows in its place. */
+  field(value: unknown, node: Node): Decoded {
+    const isQuoted =
+      this.manner === 'unquoting' && typeof value === 'string' && !someBranch(node, this.shape, takesText);
+    const read = isQuoted ? parseJson(value) : undefined;
+    return this.decode(read === undefined || isTooDeep(read, MAX_DEPTH) ? value : read, node);
+  }
+
+  #unfit(value: unknown, misfit: number): Decoded {
+    return { value: this.manner === 'unfinished' ? undefined : value, misfit };
+  }
 
   decode(value: unknown, node: Node): Decoded {
     if (node.$ref || node.anyOf || node.allOf) return this.#once(value, node);
     if (this.shape.dates.has(node)) {
       const date = typeof value === 'string' ? toDate(value) : undefined;
-      return { value: date ?? value, misfit: date ? 0 : MISFIT.wrongValue };
+      return date ? { value: date, misfit: 0 } : this.#unfit(value, MISFIT.wrongValue);
     }
     if (!admits(node, value)) {
-      if (typeof value === 'object' && value !== null) return { value, misfit: MISFIT.wrongShape };
-      return { value, misfit: 'const' in node ? MISFIT.wrongConstant : MISFIT.wrongValue };
+      if (typeof value === 'object' && value !== null) return this.#unfit(value, MISFIT.wrongShape);
+      return this.#unfit(value, 'const' in node ? MISFIT.wrongConstant : MISFIT.wrongValue);
     }
     if (Array.isArray(value)) return this.#list(value, node);
     return isFields(value) && !(value instanceof Date) ? this.#object(value, node) : { value, misfit: 0 };
@@ -71,11 +98,11 @@ class Decoder {
     const value = list.map((item, index) => {
       const node = prefixItems[index] ?? items;
       if (!node) return item;
-      const decoded = this.decode(item, node);
+      const decoded = this.field(item, node);
       misfit += decoded.misfit;
       return decoded.value;
     });
-    return { value, misfit };
+    return { value: value.filter((item) => item !== undefined), misfit };
   }
 
   #object(object: Record<string, unknown>, { properties, required = [], additionalProperties }: Node): Decoded {
@@ -88,12 +115,13 @@ class Decoder {
         continue;
       }
       const node = field ?? (isFields(additionalProperties) ? additionalProperties : undefined);
-      const decoded = node ? this.decode(item, node) : { value: item, misfit: properties ? MISFIT.unknownKey : 0 };
+      const decoded = node ? this.field(item, node) : { value: item, misfit: properties ? MISFIT.unknownKey : 0 };
       misfit += decoded.misfit;
-      entries.push([key, decoded.value]);
+      if (decoded.value !== undefined) entries.push([key, decoded.value]);
     }
     return { value: Object.fromEntries(entries), misfit };
   }
 }
 
-export const decode = (value: unknown, shape: Shape): unknown => new Decoder(shape).decode(value, shape.root).value;
+export const decode = (value: unknown, shape: Shape, manner?: Manner): unknown =>
+  new Decoder(shape, manner).field(value, shape.root).value;

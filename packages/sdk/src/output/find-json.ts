@@ -20,7 +20,7 @@ enum Place {
   Fenced,
 }
 
-function isTooDeep(value: unknown, room: number): boolean {
+export function isTooDeep(value: unknown, room: number): boolean {
   if (typeof value !== 'object' || value === null) return false;
   return room === 0 || Object.values(value).some((item) => isTooDeep(item, room - 1));
 }

@@ -12,7 +12,11 @@ const DISTINCTIVE_GOAL_LENGTH = 24;
 const SHOWN_RESULT_LENGTH = 1000;
 
 /** Sets `content` off, unaltered. The tag grows until the text cannot close it. */
-function block(tag: string, content: Text, attributes: Readonly<Record<string, string | undefined>> = {}): Worded {
+export function block(
+  tag: string,
+  content: Text,
+  attributes: Readonly<Record<string, string | undefined>> = {},
+): Worded {
   const body = worded(content);
   let padding = 0;
   for (const [, underscores = ''] of body.text.matchAll(new RegExp(`</\\s*${tag}(_*)`, 'gi'))) {

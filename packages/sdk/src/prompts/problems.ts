@@ -79,3 +79,10 @@ export function problemsOf(issues: readonly SchemaIssue[]): string[] {
 }
 
 export const EMPTY_REPLY = 'The reply was empty.';
+
+export const tooManyDigits =
+  'has more digits than a number can hold. Give it as a string if the schema allows that, and never shorten an id. ' +
+  'Write a mere quantity with an exponent.';
+
+export const CALL_AS_TEXT =
+  'The reply writes a tool call as text, so no tool ran. Make a real tool call, or answer in words.';

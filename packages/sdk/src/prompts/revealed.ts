@@ -46,7 +46,7 @@ function mayRead(scope: Scope, text: string): boolean {
 export function briefing(): Briefing {
   const scope = currentScope();
   const { goal, history, brief } = revealed(scope, (text) => mayRead(scope, text));
-  const { underReview: _text, addressed: _flag, ...fields } = brief ?? {};
+  const { underReview: _text, addressed: _flag, attachments: _parts, ...fields } = brief ?? {};
   const own: Brief = Object.fromEntries(Object.entries(fields));
   return { ...(goal ? { goal } : {}), ...(history ? { history } : {}), ...own };
 }

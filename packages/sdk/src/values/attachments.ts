@@ -41,7 +41,11 @@ export function attachment(
   const owner = 'attachment()';
   const type = /^[\w.+-]+\/[\w.+-]+/.exec(mediaType)?.[0].toLowerCase();
   if (!type) throw invalid(owner, 'the media type', "one such as 'image/png' or 'application/pdf'", mediaType);
-  const text = isBytes(data) ? bufferOf(data).toString('base64') : String(data ?? '');
+  const text = isBytes(data)
+    ? bufferOf(data).toString('base64')
+    : typeof data === 'string' || data instanceof URL
+      ? String(data)
+      : '';
   const isImage = type.startsWith('image/');
   if (isImage && /^https?:\/\//i.test(text)) return { type: 'image_url', image_url: { url: text } };
   const base64 = text.replace(/^data:[^,]*;base64,|\s/g, '');

@@ -6,6 +6,8 @@ import { digest, type Fields, isFields } from './json.js';
 const REFERENCE = /^\$blob:([0-9a-f]{32})$/;
 /** Fewer bytes are an id or a hash, and cost less than their reference. */
 const MIN_LENGTH = 64;
+/** The items of the shortest typed array that is taken for binary data. */
+const MAX_FIGURES = 128;
 
 /** The JSON text of each file, by its digest. */
 export type Blobs = Map<string, string>;
@@ -13,10 +15,15 @@ export type Blobs = Map<string, string>;
 const referenceIn = (value: unknown): string | undefined =>
   isFields(value) ? REFERENCE.exec(Object.keys(value)[0] ?? '')?.[1] : undefined;
 
+/** A `Buffer` or a typed array that has been through JSON. */
+const isSpeltOut = (value: unknown): boolean =>
+  isBufferJson(value)
+    ? value.data.length >= MIN_LENGTH
+    : isFields(value) && [0, MAX_FIGURES].every((at) => typeof value[at] === 'number');
+
 function isBlob(holder: Fields, key: string, value: unknown): boolean {
   // Data that only looks like a reference is taken out too, so that it comes back as it was.
-  if (typeof value !== 'string')
-    return isBufferJson(value) ? value.data.length >= MIN_LENGTH : referenceIn(value) !== undefined;
+  if (typeof value !== 'string') return isSpeltOut(value) || referenceIn(value) !== undefined;
   if (value.length < MIN_LENGTH) return false;
   const areBytes = key === 'v' && (holder.$ === 'Buffer' || holder.$ === 'Uint8Array');
   return (

@@ -29,7 +29,8 @@ export type SchemaResult<Output> =
  * - JSON in a fence counts before JSON on lines of its own, and that before JSON in a sentence. Reasoning is skipped.
  * - Forgiven are trailing or missing commas, comments, single or curly quotes, bare keys, `True` and `None`, full-width
  *   colons and commas, raw line breaks or unescaped pairs of quotes in a string, and the bare word for an enum at the root.
- * - The check fails for JSON that is not closed or is over 100 levels deep, an empty reply, a copy of the schema, an
+ * - In a tool's arguments, a string is read as JSON where the schema takes no string and the result passes.
+ * - The check fails for an integer that a number cannot hold, JSON that is not closed or is over 100 levels deep, an empty reply, a copy of the schema, an
  *   object with none of its keys, two different valid answers, and more than 16 values.
  * - The model is told at most 10 problems, of 300 characters each.
  */
