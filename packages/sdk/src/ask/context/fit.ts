@@ -52,7 +52,9 @@ function shapesWeight({ tools = [], output }: ModelRequest, scale: Scale): numbe
 }
 
 export async function fitFor(request: ModelRequest, given: Omit<Asker, 'scale'>): Promise<Fit> {
-  const { maxTokens: limit, summarize } = given.context;
+  const { maxTokens: limit } = given.context;
+  // A refused turn must cost only its guard, and what a guard does is no part of the run's messages.
+  const summarize = !given.scope.inGuard && given.context.summarize;
   const scale = await Scale.open(given.model.name, limit);
   const { head, summary: stored, turns } = conversationOf(request.messages);
   const fixed = shapesWeight(request, scale) + scale.whole(head);
