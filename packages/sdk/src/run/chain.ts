@@ -24,8 +24,7 @@ install([
   chatSpans, // one span covers a call and its retries
   recordings, // a call that is answered here or by the cache has its span, and costs nothing
   responseCache,
-  retries, // above the next three, so that a call that backs off holds no reservation and no slot
-  retries, // above the next two, so that a call that waits holds no reservation and no slot
+  retries, // above the rest, so that a call that backs off holds no reservation and no slot
   repairs, // a request that is reshaped after a refusal uses no attempt, and is reserved anew
   budgets, // every request is charged, a failed one too
   concurrencyLimits,
