@@ -1,6 +1,7 @@
 // Reads a server's account of an error, whichever provider's envelope and words it has.
 
 import { fieldsOf, stringOf } from '../../values/json.js';
+import { TOO_LONG } from '../../values/overflow.js';
 import { retryAfterOf } from '../../values/retry-after.js';
 import { toText } from '../../values/text.js';
 
@@ -13,8 +14,6 @@ const WORDS_FIRST = [
   ['BAD_GENERATION', /tool_use_failed|json_validate_failed|output_parse_failed/],
 ] as const;
 
-const TOO_LONG =
-  /context.(length|size|window|limit)|prompt is too long|maximum number of tokens|too many (input )?tokens|`inputs` (tokens|must have less)/;
 const BLOCKED = /content_filter|content_policy|responsibleai|content exists risk|was flagged/;
 const BAD_KEY = /invalid_api_key|api.key.(not valid|invalid|expired)|valid api key|authentication_error/;
 
