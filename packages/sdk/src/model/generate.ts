@@ -5,6 +5,7 @@ import { messageOf } from '../errors/message.js';
 import { linkedController, throwIfAborted, unlessAborted } from '../scope/signals.js';
 import { scrub } from '../telemetry/secrets.js';
 import { fieldsOf } from '../values/json.js';
+import { TOO_LONG } from '../values/overflow.js';
 import type { ModelCall } from './call.js';
 import type { Reply } from './model.js';
 import { completeReply } from './model.js';
@@ -21,6 +22,9 @@ function toModelError(cause: unknown, { model, scope }: ModelCall): SpancastErro
   const message = `The model "${model.name}" failed${status ? ` with status ${status}` : ''}. Its error is this one's cause.`;
   const detail = `Details: ${scrub(messageOf(cause), scope.run?.secrets)}`;
   const details = { cause, status, retryable, retryAfterMs: Number(retryAfterMs) || undefined, detail };
+  if (status !== 429 && (status === 413 || TOO_LONG.test(detail))) {
+    return new ModelError('CONTEXT_TOO_LONG', message, { ...details, retryable: false });
+  }
   return new ModelError(status === 429 ? 'RATE_LIMITED' : retryable ? 'SERVER_ERROR' : 'BAD_REQUEST', message, details);
 }
 
