@@ -10,7 +10,7 @@ it('a store of format 1 opens whole, with its index and without', async (t) => {
   const dir = tempDir(t);
   cpSync(join(ROOT, 'test/formats/store-v1'), dir, { recursive: true });
   const [summary, ...others] = await openTraces(dir).list();
-  const { attributes: _attributes, ...figures } = summary ?? assert.fail();
+  const { attributes: _attributes, work: _work, ...figures } = summary ?? assert.fail();
   assert.deepEqual(others, []);
   assert.deepEqual(figures, {
     traceId: '4e312bff694a944ec51dbbc4a141fa1a',
@@ -26,6 +26,12 @@ it('a store of format 1 opens whole, with its index and without', async (t) => {
     usd: 0.002375,
     agents: ['checker', 'finder', 'supervisor'],
     tenant: 'acme',
+    conversationId: undefined,
+    fork: false,
+    scores: [
+      { name: 'check', value: 1, verdict: true },
+      { name: 'review', value: 0.5, verdict: true },
+    ],
   });
 
   const { spans, warnings } = await openTraces(dir).load('4e31');

@@ -110,11 +110,12 @@ describe('the local store', () => {
       service: _service,
       startMs: _start,
       durationMs: _duration,
+      work: _work,
       ...first
     } = listed[0] ?? assert.fail();
     const totals = { spans: 3, calls: 2, inputTokens: 80, outputTokens: 0, usd: 0.2 };
     const named = { name: 'invoke_agent a', outcome: 'degraded', agents: ['a'], tenant: 'acme', attributes: head };
-    assert.deepEqual(first, { ...named, ...totals });
+    assert.deepEqual(first, { ...named, ...totals, conversationId: undefined, fork: false, scores: [] });
     assert.equal(listed[1]?.usd, undefined);
     assert.deepEqual(summarize(await traces.load()), listed[0]);
     await provider.forceFlush();

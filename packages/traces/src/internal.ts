@@ -20,6 +20,7 @@ export { addTotals, noTotals, tokensOf } from './analysis/totals.js';
 export { bytes, count, dateTime, dollars, duration, percent, plural, runName, usage } from './format.js';
 export {
   type ListOptions,
+  type ScoreMean,
   SPAN_KINDS,
   STATUS_CODES,
   type Trace,
@@ -30,9 +31,11 @@ export {
   type TraceSpan,
   type TraceSummary,
   type TraceValue,
+  type Work,
 } from './read/model.js';
 export { type LoadRecordingOptions, loadRecording, recordingOf } from './read/recording.js';
 export { safeAttributes, safeSpan, safeStatus, stripContent } from './read/safe-span.js';
+export { isLow, type Score } from './read/scores.js';
 export type { ServerOptions } from './read/server-source.js';
 export { isServer, openTraces } from './read/source.js';
 export { Summarizer } from './read/summary.js';

@@ -4,6 +4,7 @@ import { ATTR } from '../../../sdk/src/internal.js';
 import { Calls } from '../read/dialects/calls.js';
 import { translate } from '../read/dialects/index.js';
 import type { Trace, TraceSpan, TraceSummary } from '../read/model.js';
+import { isScore, type Score, scoresOn, standing } from '../read/scores.js';
 import { summarize } from '../read/summary.js';
 import { sum } from './lists.js';
 import { actorOf, flagAt, ownTotals, type Step, toStep } from './step.js';
@@ -12,6 +13,8 @@ import { addTotals } from './totals.js';
 export interface Run {
   readonly summary: TraceSummary;
   readonly warnings: readonly string[];
+  /** Those that count, in order, with the verdicts of reviews. They are no steps. */
+  readonly scores: readonly Score[];
   readonly roots: readonly Step[];
   /** Depth first: each step comes before those under it. */
   readonly steps: readonly Step[];
@@ -63,7 +66,9 @@ function visit(root: Step, steps: Step[]): void {
 }
 
 export function buildRun(trace: Trace): Run {
-  const spans = trace.spans.map(translate);
+  const ofRun = trace.spans.filter((span) => !isScore(span));
+  // A score can outlive its run.
+  const spans = (ofRun.length > 0 ? ofRun : trace.spans).map(translate);
   const calls = new Calls();
   for (const span of spans) calls.add(span);
   const { doubles } = calls;
@@ -86,7 +91,7 @@ export function buildRun(trace: Trace): Run {
     step.parent.size += step.size;
   }
   const summary = { ...summarize(trace), calls: sum(roots, ({ totals }) => totals.calls) };
-  return { summary, warnings: trace.warnings, roots, steps };
+  return { summary, warnings: trace.warnings, scores: standing(trace.spans.flatMap(scoresOn)), roots, steps };
 }
 
 /** `step` and all that is under it. */

@@ -52,6 +52,37 @@ export interface Trace {
   warnings: string[];
 }
 
+/** A run's score of one name: the mean, where it has several. */
+export interface ScoreMean {
+  readonly name: string;
+  readonly value: number;
+  /** Whether it comes from reviews, as the share that passed: `review`, `check`, `verify`, `schema` or `guard`. */
+  readonly verdict: boolean;
+}
+
+/** The steps of one role in a run, or its calls of one model or tool. Replayed, cached and refused calls are none. */
+export interface Work {
+  readonly kind: 'agent' | 'llm' | 'tool';
+  readonly agent: string | undefined;
+  /** `agent`, or `agent.role` where the role says more. */
+  readonly role: string | undefined;
+  /** That of the role's prompt. */
+  readonly version: string | undefined;
+  /** The model or the tool. */
+  readonly name: string | undefined;
+  /** One for each step or call. */
+  readonly durationsMs: readonly number[];
+  readonly failed: number;
+  /** Attempts that were made again, and model calls that redo rejected or failed work. */
+  readonly retries: number;
+  readonly inputTokens: number;
+  readonly outputTokens: number;
+  /** Undefined if the price of any call is unknown. Only model calls have tokens and a price. */
+  readonly usd: number | undefined;
+  /** The verdicts on the role. */
+  readonly verdicts: readonly ScoreMean[];
+}
+
 export interface TraceSummary {
   traceId: string;
   /** The name of the outermost run's span, else of the root. */
@@ -61,6 +92,7 @@ export interface TraceSummary {
   durationMs: number;
   /** `unfinished` where a run's outermost span is missing: it is still running, or its process died. */
   outcome: Outcome | 'unfinished';
+  /** Without those of scores. */
   spans: number;
   /** Model calls, without those answered by a replay or the cache. */
   calls: number;
@@ -71,6 +103,12 @@ export interface TraceSummary {
   /** Up to 100. */
   agents: string[];
   tenant: string | undefined;
+  conversationId: string | undefined;
+  /** Whether `fork` or `evaluate` made it. */
+  fork: boolean;
+  scores: ScoreMean[];
+  /** In order of first starting, so those of the kind `agent` are the run's route. */
+  work: Work[];
   /** Those of the span that gave the name, without content. */
   attributes: TraceAttributes;
 }

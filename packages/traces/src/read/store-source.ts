@@ -77,9 +77,25 @@ function listStore(folder: string, ids: string[]): TraceSummary[] {
     const stats = statSync(traceFile(folder, traceId), { throwIfNoEntry: false });
     if (!stats) continue;
     const entry = index.get(traceId);
-    if (entry?.bytes === stats.size) {
+    if (entry?.bytes === stats.size && entry.work) {
       const { bytes: _bytes, ...summary } = entry;
-      found.push({ summary: { ...summary, usd: entry.usd, tenant: entry.tenant }, writtenMs: stats.mtimeMs });
+      found.push({
+        summary: {
+          ...summary,
+          usd: entry.usd,
+          tenant: entry.tenant,
+          conversationId: entry.conversationId,
+          work: entry.work.map((w) => ({
+            ...w,
+            agent: w.agent,
+            role: w.role,
+            version: w.version,
+            name: w.name,
+            usd: w.usd,
+          })),
+        },
+        writtenMs: stats.mtimeMs,
+      });
       continue;
     }
     const trace = readTrace(folder, traceId);

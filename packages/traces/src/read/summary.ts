@@ -3,6 +3,8 @@ import { Calls } from './dialects/calls.js';
 import { translate } from './dialects/index.js';
 import type { Trace, TraceSpan, TraceSummary } from './model.js';
 import { stripContent } from './safe-span.js';
+import { isScore, meansOf, type Score, scoresOn, standing } from './scores.js';
+import { WorkLog } from './work.js';
 
 const OUTCOMES = ['ok', 'degraded', 'failed', 'cancelled'] as const;
 const MAX_AGENTS = 100;
@@ -20,7 +22,10 @@ export class Summarizer {
   #startMs = Number.POSITIVE_INFINITY;
   #endMs = 0;
   #tenant: string | undefined;
+  #conversationId: string | undefined;
   #spans = 0;
+  readonly #scores: Score[] = [];
+  readonly #work = new WorkLog();
   readonly #calls = new Calls();
   readonly #agents = new Set<string>();
   /** For each run, whether its outermost span has been seen. */
@@ -35,7 +40,12 @@ export class Summarizer {
     const span = translate(original);
     const { attributes } = span;
     const { [ATTR.runId]: runId, [ATTR.agent]: agent, [ATTR.tenant]: tenant } = attributes;
-    if (outranks(span, this.#head)) this.#head = span;
+    const scores = scoresOn(span);
+    this.#scores.push(...scores);
+    if (isScore(span)) return;
+    this.#work.add(span, scores);
+    this.#conversationId ??= attributes[ATTR.conversationId]?.toString();
+    if (this.#spans === 0 || outranks(span, this.#head)) this.#head = span;
     this.#startMs = Math.min(this.#startMs, span.startMs);
     this.#endMs = Math.max(this.#endMs, span.endMs);
     this.#spans++;
@@ -57,17 +67,22 @@ export class Summarizer {
   summary(): TraceSummary {
     const { traceId, name, service, attributes } = this.#head;
     const tenant = attributes[ATTR.tenant];
+    const startMs = Math.min(this.#startMs, this.#head.startMs);
     return {
       traceId,
       name,
       service,
-      startMs: this.#startMs,
-      durationMs: Math.round((this.#endMs - this.#startMs) * 1000) / 1000,
+      startMs,
+      durationMs: Math.round(Math.max(0, this.#endMs - startMs) * 1000) / 1000,
       outcome: this.#outcome(),
       spans: this.#spans,
       ...this.#calls.totals,
       agents: [...this.#agents].sort(),
       tenant: typeof tenant === 'string' ? tenant : this.#tenant,
+      conversationId: this.#conversationId,
+      fork: String(attributes[ATTR.fork]) === 'true',
+      scores: meansOf(standing(this.#scores)),
+      work: this.#work.work(this.#calls.doubles),
       attributes: stripContent(attributes),
     };
   }

@@ -1,0 +1,128 @@
+// Who did what in a trace, summed up from spans that may come in any order.
+import { ATTR, EVENT, wasNotSent } from '../../../sdk/src/internal.js';
+import { groupBy, sum } from '../analysis/lists.js';
+import { actor, modelOf, nameOf, type StepKind, textAt, toStep } from '../analysis/step.js';
+import { addTotals, noTotals, type Totals } from '../analysis/totals.js';
+import { usageOf } from './dialects/calls.js';
+import type { TraceSpan, Work } from './model.js';
+import { meansOf, type Score } from './scores.js';
+
+/** Only a damaged file, with a circle of parents, has more spans between a step and its agent. */
+const MAX_CLIMB = 100;
+
+/** What is kept of a span. */
+interface Node extends Pick<Work, 'agent' | 'role' | 'version' | 'name' | 'retries'> {
+  readonly kind: StepKind;
+  readonly parentId: string | undefined;
+  readonly startMs: number;
+  readonly durationMs: number;
+  readonly failed: boolean;
+  /** Of a span that is work. */
+  readonly used: Totals | undefined;
+  readonly verdicts: readonly Score[];
+}
+
+function retriesOf({ events, attributes }: TraceSpan): number {
+  const resent = events.filter((event) => event.name === EVENT.attemptFailed && ATTR.retryDelayMs in event.attributes);
+  return resent.length + Number(attributes[ATTR.purpose] === 'retry');
+}
+
+function toNode(span: TraceSpan, scores: readonly Score[]): Node {
+  const step = toStep(span);
+  const { kind, durationMs } = step;
+  const isCall = kind === 'llm' || kind === 'tool';
+  const isLive = isCall && span.attributes[ATTR.source] === undefined && !wasNotSent(span.attributes);
+  const agent = kind === 'agent' ? nameOf(step) : textAt(step, ATTR.agent);
+  const other = textAt(step, ATTR.toolName) ?? textAt(step, ATTR.messageTo) ?? textAt(step, ATTR.reviewSubject);
+  return {
+    kind,
+    parentId: span.parentId,
+    agent,
+    role: agent === undefined ? undefined : actor(agent, textAt(step, ATTR.role)).label,
+    version: textAt(step, ATTR.promptVersion),
+    // A team's reviewer judges the member that it names, and any other review the role that it stands in.
+    name:
+      kind === 'llm'
+        ? modelOf(step)
+        : (textAt(step, ATTR.reviewLayer) ?? 'reviewer') === 'reviewer'
+          ? other
+          : undefined,
+    startMs: span.startMs,
+    durationMs,
+    failed: step.status === 'failed',
+    retries: isCall ? retriesOf(span) : 0,
+    used: isLive && kind === 'llm' ? usageOf(span) : isLive || kind === 'agent' ? noTotals() : undefined,
+    verdicts: scores.filter(({ verdict }) => verdict),
+  };
+}
+
+export class WorkLog {
+  readonly #nodes = new Map<string, Node>();
+
+  add(span: TraceSpan, scores: readonly Score[]): void {
+    this.#nodes.set(span.spanId, toNode(span, scores));
+  }
+
+  #parentOf(node: Node): Node | undefined {
+    return this.#nodes.get(node.parentId ?? '');
+  }
+
+  /** The agent's step that `node` belongs to, or itself where that is missing. */
+  #ownerOf(node: Node): Node {
+    let above: Node | undefined = node;
+    for (let climbed = 0; above && climbed < MAX_CLIMB; climbed++, above = this.#parentOf(above)) {
+      if (above.kind === 'agent') return above;
+    }
+    return node;
+  }
+
+  /** The verdicts on each role. */
+  #verdicts(nodes: readonly Node[]): Map<string | undefined, Node[]> {
+    // A team knows a member by the name that it sends work to.
+    const roles = new Map<string | undefined, string | undefined>();
+    for (const node of nodes) {
+      const message = node.kind === 'agent' ? this.#parentOf(node) : undefined;
+      if (message?.kind === 'message') roles.set(message.name, node.role);
+    }
+    return groupBy(
+      nodes.filter(({ verdicts }) => verdicts.length > 0),
+      (review) => (review.name === undefined ? this.#ownerOf(review).role : (roles.get(review.name) ?? review.name)),
+    );
+  }
+
+  /** `doubles` are the spans of calls that another span counts. */
+  work(doubles: ReadonlySet<string>): Work[] {
+    for (const spanId of doubles) this.#nodes.set(spanId, { ...(this.#nodes.get(spanId) as Node), used: undefined });
+    const nodes = [...this.#nodes.values()].sort((a, b) => a.startMs - b.startMs);
+    const verdicts = this.#verdicts(nodes);
+    const steps = nodes
+      .filter(({ used }) => used)
+      .map((node) => {
+        const { agent, role, version } = this.#ownerOf(node);
+        return { ...node, agent, role, version: version ?? node.version };
+      });
+    const alike = groupBy(steps, ({ kind, role, version, name }) => `${kind}\0${role}\0${version}\0${name}`);
+    return [...alike.values()].map((same) => {
+      const { kind, agent, role, version, name } = same[0] as Node;
+      const { inputTokens, outputTokens, usd } = same.reduce(
+        (all, { used }) => addTotals(all, used as Totals),
+        noTotals(),
+      );
+      const reviews = kind === 'tool' || role === undefined ? [] : (verdicts.get(role) ?? []);
+      return {
+        kind: kind as Work['kind'],
+        agent,
+        role,
+        version,
+        name,
+        durationsMs: same.map(({ durationMs }) => durationMs),
+        failed: sum(same, ({ failed }) => Number(failed)),
+        retries: sum(same, ({ retries }) => retries),
+        inputTokens,
+        outputTokens,
+        usd,
+        verdicts: meansOf(reviews.flatMap((review) => review.verdicts)),
+      };
+    });
+  }
+}
