@@ -78,7 +78,7 @@ test('a file reads the same, however it was saved', async () => {
 });
 
 test('a torn line loses only itself, and the run shows as unfinished', async () => {
-  const lines = readFileSync(join(store, 'traces-v1', `${traceId}.jsonl`), 'utf8');
+  const lines = readFileSync(join(store, 'traces-v2', `${traceId}.jsonl`), 'utf8');
   writeFileSync(join(dir, 'torn.jsonl'), lines.slice(0, -40));
   const { code, stdout, stderr } = await spancast(['show', '--from', 'torn.jsonl']);
   assert.equal(code, 0);

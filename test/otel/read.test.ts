@@ -233,7 +233,7 @@ describe('a query URL', () => {
 
 it('a store of a newer format is refused, not shown as empty', async (t) => {
   const dir = tempDir(t);
-  mkdirSync(join(dir, 'traces-v2'));
+  mkdirSync(join(dir, 'traces-v3'));
   await assert.rejects(openTraces(dir).list(), { code: 'NEWER_FORMAT' });
 });
 

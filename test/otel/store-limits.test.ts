@@ -53,7 +53,7 @@ describe('the local store', () => {
     tracer.startSpan('chat', ours, under(oldest)).end();
     const isIndexed = async () => {
       await provider.forceFlush();
-      return readFileSync(join(dir, 'traces-v1', 'index'), { encoding: 'utf8', flag: 'a+' }).includes(
+      return readFileSync(join(dir, 'traces-v2', 'index'), { encoding: 'utf8', flag: 'a+' }).includes(
         oldest.spanContext().traceId,
       );
     };

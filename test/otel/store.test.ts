@@ -18,7 +18,7 @@ function store(t, options = {}) {
   t.after(() => provider.shutdown());
   const tracer = provider.getTracer('test', '1');
   const under = (parent) => trace.setSpan(ROOT_CONTEXT, parent);
-  const file = (traceId) => join(dir, 'traces-v1', `${traceId}.jsonl`);
+  const file = (traceId) => join(dir, 'traces-v2', `${traceId}.jsonl`);
   /** A trace of one span, which started and was written at the given second. */
   function one(second, attributes = {}) {
     const span = tracer.startSpan('chat', { attributes: { ...LLM, ...attributes }, startTime: [second, 0] });
@@ -63,7 +63,7 @@ describe('the local store', () => {
     fs.writeFileSync(join(dir, 'mine.txt'), '');
     const traceId = one(1000);
     await provider.forceFlush();
-    const modes = [join(dir, 'traces-v1'), file(traceId), join(dir, 'traces-v1', 'index')].map(
+    const modes = [join(dir, 'traces-v2'), file(traceId), join(dir, 'traces-v2', 'index')].map(
       (path) => fs.statSync(path).mode & 0o777,
     );
     assert.deepEqual(modes, [0o700, 0o600, 0o600]);
@@ -120,9 +120,9 @@ describe('the local store', () => {
     assert.deepEqual(summarize(await traces.load()), listed[0]);
     await provider.forceFlush();
     assert.deepEqual(await traces.list(), listed);
-    fs.truncateSync(join(dir, 'traces-v1', 'index'), 100);
+    fs.truncateSync(join(dir, 'traces-v2', 'index'), 100);
     assert.deepEqual(await traces.list(), listed);
-    fs.rmSync(join(dir, 'traces-v1', 'index'));
+    fs.rmSync(join(dir, 'traces-v2', 'index'));
     assert.deepEqual(await traces.list(), listed);
   });
 
@@ -209,13 +209,13 @@ describe('pruning', () => {
     const kept = (await traces.list()).map(({ traceId }) => traceId);
     assert.deepEqual(kept, ids.slice(-kept.length).reverse());
     assert.ok(kept.length > 30 && kept.length * 4096 <= 200_000, `${kept.length} traces`);
-    assert.ok(fs.readFileSync(join(dir, 'traces-v1', 'index'), 'utf8').split('\n').length < 50);
+    assert.ok(fs.readFileSync(join(dir, 'traces-v2', 'index'), 'utf8').split('\n').length < 50);
   });
 
   for (const ending of ['process.exit()', "await flush(); process.kill(process.pid, 'SIGKILL')"]) {
     it(`is done by a process that writes one span and ends with ${ending}`, async (t) => {
       const dir = tempDir(t);
-      const folder = join(dir, '.spancast', 'traces-v1');
+      const folder = join(dir, '.spancast', 'traces-v2');
       fs.mkdirSync(folder, { recursive: true });
       for (let n = 0; n < 3000; n++) fs.writeFileSync(join(folder, `${String(n).padStart(32, '0')}.jsonl`), '\n');
       const source = `startTelemetry({ store: { maxBytes: 10_000_000 } }); span('one'); ${ending};`;
@@ -238,7 +238,7 @@ describe('pruning', () => {
     const { dir, traces, one } = store(t);
     const now = Math.floor(Date.now() / 1000);
     const ids = [7200, 30, 20, 10].map((age) => one(now - age));
-    fs.writeFileSync(join(dir, 'traces-v1', 'notes.jsonl'), '');
+    fs.writeFileSync(join(dir, 'traces-v2', 'notes.jsonl'), '');
     const left = async () => (await traces.list()).map(({ traceId }) => traceId).reverse();
     await assert.rejects(pruneStore({ dir }), /say what to remove/);
     assert.equal((await pruneStore({ dir, all: true, dryRun: true })).removed, 4);
@@ -247,6 +247,6 @@ describe('pruning', () => {
     await pruneStore({ dir, maxBytes: 10_000 });
     assert.deepEqual(await left(), ids.slice(2));
     await pruneStore({ dir, all: true });
-    assert.deepEqual(fs.readdirSync(join(dir, 'traces-v1')).sort(), ['.gitignore', 'notes.jsonl']);
+    assert.deepEqual(fs.readdirSync(join(dir, 'traces-v2')).sort(), ['.gitignore', 'notes.jsonl']);
   });
 });

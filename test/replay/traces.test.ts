@@ -46,7 +46,7 @@ function sample(options = {}, runOptions = {}) {
 test("a trailing comma in a stored line costs neither its spans nor the run's outcome", async () => {
   const { from, result, load } = await sample();
   const whole = await load();
-  const file = join(from, 'traces-v1', `${result.traceId}.jsonl`);
+  const file = join(from, 'traces-v2', `${result.traceId}.jsonl`);
   const text = readFileSync(file, 'utf8');
   for (const slip of [']},\n', ',]}\n', '],}\n']) {
     writeFileSync(file, text.replaceAll(']}\n', slip));

@@ -11,6 +11,8 @@ export const plural = (value: number, noun: string): string => `${count(value)} 
 
 export const percent = (share: number): string => `${Math.round(share * 100)}%`;
 
+export const scoreText = (value: number): string => String(Number(value.toFixed(2)));
+
 export function duration(ms: number): string {
   if (ms < 0.95) return ms < 0.05 ? '0 ms' : `${ms.toFixed(1)} ms`;
   if (ms < 999.5) return `${Math.round(ms)} ms`;

@@ -1,23 +1,39 @@
 // What the other packages take from this one. It is no part of the public API.
 
-export { type Finding, who } from './analysis/blame/finding.js';
+export { type Finding, turnOf, who } from './analysis/blame/finding.js';
 export type { Suspect } from './analysis/blame/index.js';
-export { errorOf, exchangeOf, goalOf, hasContent, NO_CONTENT, outputOf, type Passage } from './analysis/content.js';
+export {
+  errorOf,
+  exchangeOf,
+  goalOf,
+  hasContent,
+  instructionsOf,
+  NO_CONTENT,
+  outputOf,
+  type Passage,
+} from './analysis/content.js';
 export { DIMENSION_NAMES, type Dimension, Ledger, type Spending } from './analysis/cost.js';
 export { criticalPath } from './analysis/critical-path.js';
 export { notesOf, pathOf, type Tone, titleOf } from './analysis/describe.js';
 export { type Diagnosis, diagnose, type StepRetention, UNSEEN } from './analysis/diagnosis.js';
 export { type Change, type Difference, diffRuns, workByAgent } from './analysis/diff.js';
-export { type Filter, matches } from './analysis/filter.js';
+
+export { dossierOf } from './analysis/dossier.js';
+
 export { groupBy, sum } from './analysis/lists.js';
 export { logOf } from './analysis/log.js';
 export { outline, type Row, receiverOf } from './analysis/outline.js';
 export { resultOf, sourceOf, wordsOf } from './analysis/retention.js';
 export { buildRun, type Run } from './analysis/run.js';
 export { type Exchange, sequenceOf } from './analysis/sequence.js';
-export { type Step, type StepKind, textAt } from './analysis/step.js';
+export { movesOf, type Step, type StepKind, textAt } from './analysis/step.js';
 export { addTotals, noTotals, tokensOf } from './analysis/totals.js';
-export { bytes, count, dateTime, dollars, duration, percent, plural, runName, usage } from './format.js';
+export { bytes, count, dateTime, dollars, duration, percent, plural, runName, scoreText, usage } from './format.js';
+export { loadUnlessGone } from './query/catalog.js';
+export { type Filter, isByRole, parseScore, parseScoreTest } from './query/filter.js';
+export { findIds, findRuns, onlyTrace, type Page, type Query } from './query/find.js';
+export { GROUPINGS, type Grouping, type Stats, type StatsGroup, statsOf, type VersionChange } from './query/stats.js';
+export type { Figures } from './query/tally.js';
 export {
   type ListOptions,
   type ScoreMean,
@@ -37,19 +53,23 @@ export { type LoadRecordingOptions, loadRecording, recordingOf } from './read/re
 export { safeAttributes, safeSpan, safeStatus, stripContent } from './read/safe-span.js';
 export { isLow, type Score } from './read/scores.js';
 export type { ServerOptions } from './read/server-source.js';
-export { isServer, openTraces } from './read/source.js';
+export { isServer, isStore, openTraces } from './read/source.js';
 export { Summarizer } from './read/summary.js';
 export { toOtlp } from './read/to-otlp.js';
 export { serviceOf } from './read/values.js';
+export { addToStore, scoreSpan } from './store/add-score.js';
+export { keepBlob } from './store/blobs.js';
+export { changeLine, entryLine, QUIET_MS } from './store/journal.js';
 export {
   append,
+  BLOCK_BYTES,
   createFolder,
   folderOf,
   indexFile,
-  indexLine,
   isMissing,
   storeDir,
   tallyFile,
   traceFile,
 } from './store/layout.js';
-export { BLOCK_BYTES, inBackground, pruneSteps, pruneStore, type Steps } from './store/prune.js';
+export { inPieces } from './store/pieces.js';
+export { inBackground, pruneSteps, pruneStore, type Seen, type Steps } from './store/prune.js';

@@ -1,18 +1,21 @@
 import { type Command, Option } from 'commander';
-import { SpancastError } from '../../../sdk/src/internal.js';
+import { ATTR } from '../../../sdk/src/internal.js';
 import type { Trace } from '../../../traces/src/internal.js';
 import {
   buildRun,
   DIMENSION_NAMES,
   type Dimension,
   type Filter,
-  isServer,
+  findIds,
+  isByRole,
   Ledger,
-  matches,
+  loadUnlessGone,
+  onlyTrace,
+  textAt,
 } from '../../../traces/src/internal.js';
 import { renderCost } from '../terminal/cost.js';
 import { renderCsv } from '../terminal/csv.js';
-import { withFilters } from './filters.js';
+import { warnOfRecent, withFilters } from './filters.js';
 import { print, respond, warn } from './output.js';
 import { listOf } from './parse.js';
 import { loadTrace, namesSource, openSource, readingCommand, type SourceOptions } from './source.js';
@@ -32,34 +35,30 @@ const FIGURES = [
   'estimatedCalls',
 ] as const;
 
-/** One trace, or all that match, one at a time. */
+/** One trace, which may be a fork, or all that match, one at a time. */
 async function* tracesOf(argument: string | undefined, options: CostOptions): AsyncGenerator<Trace> {
-  if (argument !== undefined && !namesSource(argument)) return yield await loadTrace(argument, options);
-  const source = openSource({ ...options, from: argument ?? options.from });
+  const isOne = argument !== undefined && !namesSource(argument);
+  const source = isOne
+    ? onlyTrace(await loadTrace(argument, options))
+    : openSource({ ...options, from: argument ?? options.from });
   const warnings = new Set<string>();
-  const runs = await source.list({ all: true, since: options.since });
-  if (isServer(source.name) && options.since === undefined) {
-    warnings.add(`${source.name} has searched only its recent traces. Give --since to sum a known time.`);
+  for (const traceId of await findIds(source, { ...options, forks: isOne || options.forks })) {
+    const trace = await loadUnlessGone(source, traceId);
+    if (!isOne)
+      for (const warning of trace?.warnings ?? [`Trace ${traceId} is gone, and was not counted.`])
+        warnings.add(warning);
+    if (trace) yield trace;
   }
-  for (const { traceId } of runs.filter((run) => matches(run, options))) {
-    try {
-      const trace = await source.load(traceId);
-      for (const warning of trace.warnings) warnings.add(warning);
-      yield trace;
-    } catch (error) {
-      // A running application may prune its store meanwhile.
-      if (!(error instanceof SpancastError && error.code === 'TRACE_NOT_FOUND')) throw error;
-      warnings.add(`Trace ${traceId} is gone, and was not counted.`);
-    }
-  }
+  warnOfRecent(source, options);
   for (const warning of warnings) warn(`warning: ${warning}`);
 }
 
 const HELP = `
---agent counts that agent's calls alone. A day is that of the call, in local
-time: set TZ=UTC to match an invoice. A purpose is work, coordination or retry.
-Replayed, cached and refused calls count for nothing. Jaeger and Tempo search
-only their recent traces unless --since is given.
+--agent, --role and --prompt-version count its calls alone. A day is that of the
+call, in local time: set TZ=UTC and --forks to match an invoice. A purpose is
+work, coordination or retry. Replayed, cached and refused calls count for
+nothing. Jaeger and Tempo search only their recent traces unless --since is
+given.
 
 An unknown price is never zero. The table shows ?. In CSV and JSON, usd is empty
 or null, pricedUsd is the part that is known, and unpricedCalls counts the rest.
@@ -76,15 +75,19 @@ export function costCommand(): Command {
     .addOption(new Option('--csv', 'print CSV').conflicts('json'))
     .addHelpText('after', HELP)
     .action(async (argument: string | undefined, options: CostOptions) => {
-      const { by = ['agent'], agent } = options;
+      const { by = ['agent'] } = options;
       const ledger = new Ledger(by);
       // One agent's total says nothing. CSV and JSON keep their columns, whatever the runs hold.
       const roles = options.by || options.csv || options.json ? undefined : new Ledger(['role']);
       let runs = 0;
       for await (const trace of tracesOf(argument, options)) {
-        const { summary, steps } = buildRun(trace);
-        if (!matches(summary, options)) continue;
-        const counted = steps.filter((step) => agent === undefined || step.actor?.agent === agent);
+        const counted = buildRun(trace).steps.filter((step) => {
+          const { actor } = step;
+          return isByRole(
+            { agent: actor?.agent, role: actor?.label, version: textAt(step, ATTR.promptVersion) },
+            options,
+          );
+        });
         ledger.add(counted);
         roles?.add(counted);
         runs++;

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { plural, safeSpan, toOtlp } from '../../../traces/src/internal.js';
+import { isServer, plural, safeSpan, toOtlp } from '../../../traces/src/internal.js';
 import { escapeJson, printable } from '../printable.js';
 import { print, respond, save } from './output.js';
 import { loadTrace, readingCommand, type SourceOptions, TRACE_ARGUMENT } from './source.js';
@@ -17,6 +17,12 @@ errors' types and codes, and the service's name, version and environment. Your
 own attributes need --content too. The OTEL_EXPORTER_OTLP_* variables give the
 headers and the protocol. A request has up to 512 spans.`;
 
+export function checkEndpoint(endpoint: string | undefined, command: Command): void {
+  if (endpoint === undefined || (isServer(endpoint) && URL.canParse(endpoint))) return;
+  // The value is not quoted: it may hold a password.
+  command.error('error: --endpoint must be an http or https URL, such as http://localhost:4318.');
+}
+
 export function exportCommand(): Command {
   return readingCommand('export', 'send a trace to an OTLP endpoint, or save it as OTLP JSON')
     .argument(...TRACE_ARGUMENT)
@@ -26,10 +32,7 @@ export function exportCommand(): Command {
     .addHelpText('after', HELP)
     .action(async (argument: string | undefined, options: ExportOptions, command: Command) => {
       const { endpoint, output, content = false } = options;
-      // The value is not quoted: it may hold a password.
-      if (endpoint !== undefined && !(/^https?:\/\//i.test(endpoint) && URL.canParse(endpoint))) {
-        command.error('error: --endpoint must be an http or https URL, such as http://localhost:4318.');
-      }
+      checkEndpoint(endpoint, command);
       const trace = await loadTrace(argument, options);
       const spans = content ? trace.spans : trace.spans.map(safeSpan);
       if (output === '-') return print([escapeJson(toOtlp(spans))]);

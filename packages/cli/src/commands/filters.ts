@@ -1,6 +1,7 @@
 // The options that choose among runs.
 import { type Command, InvalidArgumentError } from 'commander';
-import type { Filter } from '../../../traces/src/internal.js';
+import { type Filter, isServer, parseScoreTest, type TraceSource } from '../../../traces/src/internal.js';
+import { warn } from './output.js';
 import { listOf, parseTime } from './parse.js';
 
 const OUTCOMES = ['ok', 'degraded', 'failed', 'cancelled', 'unfinished'];
@@ -11,12 +12,38 @@ function addAttribute(text: string, earlier: Filter['attribute'] = []): Filter['
   return [...earlier, [key, value]];
 }
 
+function addScoreTest(text: string, earlier: Filter['score'] = []): Filter['score'] {
+  const test = parseScoreTest(text);
+  if (!test) throw new InvalidArgumentError('Give a name and a comparison, in quotes: "helpful<1", "stars>=4".');
+  return [...earlier, test];
+}
+
+function parseWords(text: string): string {
+  if (text.trim() === '') throw new InvalidArgumentError('Give at least one word.');
+  return text;
+}
+
+/** For a command that sums runs up, where a part must not pass for the whole. */
+export function warnOfRecent({ name }: TraceSource, { since }: Filter): void {
+  if (isServer(name) && since === undefined) {
+    warn(`warning: ${name} has searched only its recent traces. Give --since to sum a known time.`);
+  }
+}
+
 export function withFilters(command: Command): Command {
   return command
     .option('--outcome <outcomes>', `any of ${OUTCOMES.join(', ')}`, listOf(OUTCOMES))
     .option('--agent <name>', 'only this agent')
+    .option('--role <name>', 'only this role, as "stats" names it')
+    .option('--prompt-version <version>', "only this version of a role's prompt")
+    .option('--model <name>', 'only runs that called this model')
+    .option('--tool <name>', 'only runs that called this tool')
     .option('--tenant <name>', 'only this tenant')
+    .option('--conversation <id>', 'only this conversation')
+    .option('--text <words>', 'only runs in which all these words were said', parseWords)
+    .option('--score <test>', 'only runs with such a score: helpful, "helpful<1" (repeatable)', addScoreTest)
     .option('--attribute <key=value>', 'only runs with this attribute (repeatable)', addAttribute)
     .option('--since <time>', 'started at or after this: 2h, 7d, 2026-03-01, "2026-03-01 14:30"', parseTime)
-    .option('--until <time>', 'started before this', parseTime);
+    .option('--until <time>', 'started before this', parseTime)
+    .option('--forks', 'forks and evaluations too');
 }

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { TraceSource, TraceSummary } from '../../../traces/src/internal.js';
-import { buildRun, count, type Filter, matches, runName, titleOf } from '../../../traces/src/internal.js';
+import { buildRun, count, type Filter, findRuns, runName, titleOf } from '../../../traces/src/internal.js';
 import { renderList } from '../terminal/list.js';
 import { withFilters } from './filters.js';
 import { respond, warn } from './output.js';
@@ -34,6 +34,11 @@ called directly goes by its agent and its own name. In the first 20 rows, a
 run() with no name goes by that of its only child, if it has at most 1,000
 spans.
 
+--text looks in inputs, prompts, replies, tools' data, comments and errors, but
+not in instructions. It finds a word inside another, in any script, whatever its
+case, accents or width. --score takes <, <=, =, !=, >= and >. Verdicts are the
+scores review, check, verify, schema and guard: the share that passed.
+
 With no other option, a server is asked for 100 traces (Jaeger, for each
 service). It searches only its recent ones unless --since is given.`;
 
@@ -44,9 +49,9 @@ export function listCommand(): Command {
     .addHelpText('after', HELP)
     .action(async (options: ListOptions) => {
       const source = openSource(options);
-      const all = await source.list({ all: wantsMore(options), since: options.since });
-      const matching = all.filter((run) => matches(run, options));
-      const shown = matching.slice(0, options.limit ?? (options.all || options.json ? undefined : DEFAULT_LIMIT));
+      const limit = options.limit ?? (options.all || options.json ? undefined : DEFAULT_LIMIT);
+      const page = await findRuns(source, { ...options, limit, recent: !wantsMore(options) });
+      const { runs: shown, storedIds: all, total } = page;
       const rows = options.json
         ? shown
         : await Promise.all(shown.map((run, index) => (index < DEFAULT_LIMIT ? named(run, source) : run)));
@@ -59,8 +64,10 @@ export function listCommand(): Command {
       if (all.length === 0)
         warn(`There is no trace in ${source.name}. Record one with startTelemetry().${fromHint(options)}`);
       else if (shown.length === 0) warn(`No run matches, of ${count(all.length)} in ${source.name}.`);
-      else if (shown.length < matching.length) {
-        warn(`The latest ${count(shown.length)} of ${count(matching.length)}. --all shows them all.`);
+      else if (page.next !== undefined) {
+        warn(
+          `The latest ${count(shown.length)} ${total === undefined ? 'that match' : `of ${count(total)}`}. --all shows them all.`,
+        );
       }
     });
 }

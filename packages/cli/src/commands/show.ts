@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import type { Run } from '../../../traces/src/internal.js';
 import { exchangeOf, outline } from '../../../traces/src/internal.js';
 import { renderLog } from '../terminal/log.js';
+import { renderScores } from '../terminal/scores.js';
 import { renderTree } from '../terminal/tree.js';
 import { respond } from './output.js';
 import { parseCount } from './parse.js';
@@ -13,9 +14,10 @@ interface ShowOptions extends SourceOptions {
   depth?: number;
 }
 
-function toJson({ summary, steps, warnings }: Run, { log }: ShowOptions): unknown {
+function toJson({ summary, steps, scores, warnings }: Run, { log }: ShowOptions): unknown {
   return {
     ...summary,
+    evaluations: scores,
     warnings,
     steps: steps.map((step) => ({
       spanId: step.id,
@@ -59,7 +61,8 @@ export function showCommand(): Command {
         () => toJson(run, options),
         (screen) => {
           const rows = outline(run).filter((row) => row.depth < depth);
-          return log ? renderLog(run, screen, full) : renderTree(run, rows, screen, full);
+          const steps = log ? renderLog(run, screen, full) : renderTree(run, rows, screen, full);
+          return steps.concat(renderScores(run, screen, full));
         },
       );
     });

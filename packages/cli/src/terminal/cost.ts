@@ -3,7 +3,7 @@ import { count, dollars, percent, plural, tokensOf } from '../../../traces/src/i
 import type { Screen } from './screen.js';
 import { type Cell, renderTable } from './table.js';
 
-const costOf = ({ usd, pricedUsd }: Spending): string =>
+export const costOf = ({ usd, pricedUsd }: Pick<Spending, 'usd' | 'pricedUsd'>): string =>
   usd === undefined && pricedUsd > 0 ? `${dollars(pricedUsd)}+?` : dollars(usd);
 
 export function renderCost({ by, groups, total }: Ledger, runs: number, screen: Screen): string[] {

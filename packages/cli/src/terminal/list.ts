@@ -1,5 +1,5 @@
 import type { TraceSummary } from '../../../traces/src/internal.js';
-import { count, dateTime, dollars, duration, runName, tokensOf } from '../../../traces/src/internal.js';
+import { count, dateTime, dollars, duration, runName, scoreText, tokensOf } from '../../../traces/src/internal.js';
 import { OUTCOME_STYLES } from './heading.js';
 import type { Screen } from './screen.js';
 import { renderTable } from './table.js';
@@ -8,22 +8,34 @@ const MIN_ID_LENGTH = 8;
 /** A narrower terminal has no room for tenants and agents. */
 const WIDE_COLUMNS = 100;
 
-/** The fewest digits that tell all the traces apart. */
-function idLength(all: readonly TraceSummary[]): number {
-  let length = MIN_ID_LENGTH;
-  while (length < 32 && new Set(all.map(({ traceId }) => traceId.slice(0, length))).size < all.length) length += 2;
+/** Nearly every run of a reviewed team has verdicts, so they are left to `show`. */
+const scoresText = ({ scores }: TraceSummary): string =>
+  scores.flatMap(({ name, value, verdict }) => (verdict ? [] : `${name} ${scoreText(value)}`)).join(', ');
+
+/** The fewest digits that tell each of `runs` from all the traces. */
+function idLength(runs: readonly TraceSummary[], allIds: readonly string[]): number {
+  let [length, rivals] = [MIN_ID_LENGTH, allIds];
+  for (; length < 32; length += 2) {
+    const starts = new Set(runs.map(({ traceId }) => traceId.slice(0, length)));
+    rivals = rivals.filter((traceId) => starts.has(traceId.slice(0, length)));
+    if (rivals.length <= starts.size) break;
+  }
   return length;
 }
 
-export function renderList(runs: readonly TraceSummary[], all: readonly TraceSummary[], screen: Screen): string[] {
-  const digits = idLength(all);
+export function renderList(runs: readonly TraceSummary[], allIds: readonly string[], screen: Screen): string[] {
+  const digits = idLength(runs, allIds);
+  const hasScores = runs.some((run) => scoresText(run) !== '');
   const hasTenants = runs.some(({ tenant }) => tenant !== undefined);
   const columns = [
     { title: 'trace' },
     { title: 'started' },
     { title: 'outcome' },
     ...['time', 'tokens', 'cost'].map((title) => ({ title, numeric: true })),
-    ...['run', ...(hasTenants ? ['tenant'] : []), 'agents'].map((title) => ({ title, flexible: true })),
+    ...['run', ...(hasScores ? ['scores'] : []), ...(hasTenants ? ['tenant'] : []), 'agents'].map((title) => ({
+      title,
+      flexible: true,
+    })),
   ];
   const rows = runs.map((run) => [
     run.traceId.slice(0, digits),
@@ -32,11 +44,13 @@ export function renderList(runs: readonly TraceSummary[], all: readonly TraceSum
     duration(run.durationMs),
     count(tokensOf(run)),
     dollars(run.usd),
-    runName(run),
+    run.fork ? `${runName(run)} (fork)` : runName(run),
+    ...(hasScores ? [scoresText(run)] : []),
     ...(hasTenants ? [run.tenant ?? ''] : []),
     run.agents.join(', '),
   ]);
-  const shown = screen.columns < WIDE_COLUMNS ? columns.findIndex(({ title }) => title === 'run') + 1 : undefined;
+  const last = columns.findIndex(({ title }) => title === (hasScores ? 'scores' : 'run'));
+  const shown = screen.columns < WIDE_COLUMNS ? last + 1 : undefined;
   return renderTable(
     columns.slice(0, shown),
     rows.map((row) => row.slice(0, shown)),

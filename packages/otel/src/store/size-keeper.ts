@@ -7,6 +7,7 @@ import {
   inBackground,
   isMissing,
   pruneSteps,
+  type Seen,
   type Steps,
   tallyFile,
 } from '../../../traces/src/internal.js';
@@ -22,6 +23,7 @@ export class SizeKeeper {
   /** Resolves once no pruning is under way. */
   pruning: Promise<void> | undefined;
   readonly #file: string;
+  readonly #seen: Seen = new Map();
   #steps: Steps<void> | undefined;
   #untallied = 0;
   #isFirst = true;
@@ -75,7 +77,7 @@ export class SizeKeeper {
       yield;
       for (let before = this.#tallied() ?? 0; before >= this.#due(); before = this.#tallied() ?? 0) {
         this.beforePruning();
-        yield* pruneSteps({ dir: this.dir, maxBytes: this.maxBytes * (1 - PRUNE_SHARE) });
+        yield* pruneSteps({ dir: this.dir, maxBytes: this.maxBytes * (1 - PRUNE_SHARE) }, this.#seen);
         // Only now, so that the next process takes over from one that was killed half way.
         writeFileSync(this.#file, Buffer.alloc(Math.max(0, (this.#tallied() ?? 0) - before)), { mode: 0o600 });
       }

@@ -1,13 +1,25 @@
 import type { HrTime } from '@opentelemetry/api';
-import { ATTR, expectKnown, expectNumber, expectText } from '../../../sdk/src/internal.js';
+import {
+  ATTR,
+  blobsOfSpans,
+  expectKnown,
+  expectNumber,
+  expectText,
+  reportFault,
+  withoutContentAliases,
+} from '../../../sdk/src/internal.js';
 import {
   append,
   BLOCK_BYTES,
+  changeLine,
   createFolder,
+  entryLine,
   folderOf,
   indexFile,
-  indexLine,
+  inPieces,
   isMissing,
+  keepBlob,
+  QUIET_MS,
   SPAN_KINDS,
   STATUS_CODES,
   Summarizer,
@@ -27,7 +39,8 @@ export interface StoreOptions {
   dir?: string;
   /**
    * Default 250,000,000. Each time another tenth of it has been written, by all processes together, the oldest traces
-   * are removed until 90% is left. That runs in the background, and a process that exits finishes it first.
+   * are removed until 90% is left. Those with a `score` go last, but never push out the latest tenth. That runs in the
+   * background, and a process that exits finishes it first.
    */
   maxBytes?: number;
 }
@@ -38,7 +51,7 @@ const MAX_WAITING_SPANS = 128;
 const MAX_OPEN_TRACES = 20_000;
 const INDEX_DELAY_MS = 200;
 /** What a resumed run must not do twice is on disk before its caller goes on. */
-const DURABLE_KINDS: ReadonlySet<unknown> = new Set(['llm', 'tool', 'decision']);
+const DURABLE_KINDS: ReadonlySet<unknown> = new Set(['llm', 'tool', 'decision', 'score']);
 
 interface OpenTrace {
   readonly traceId: string;
@@ -46,6 +59,8 @@ interface OpenTrace {
   wanted: boolean;
   waiting: TraceSpan[];
   bytes: number;
+  writtenMs: number;
+  /** Only where this writer began the file, and so has seen all of it. */
   summarizer?: Summarizer;
 }
 
@@ -61,7 +76,7 @@ function toTraceSpan(span: SdkSpan, traceId: string): TraceSpan {
     spanKind: SPAN_KINDS[span.kind] ?? 'internal',
     startMs: msOf(span.startTime),
     endMs: msOf(span.endTime),
-    attributes: span.attributes as TraceAttributes,
+    attributes: withoutContentAliases(span.attributes as TraceAttributes),
     events: span.events.map(({ name, time, attributes = {} }) => ({
       name,
       timeMs: msOf(time),
@@ -120,6 +135,7 @@ export class StoreWriter implements SpanProcessor {
     const { attributes } = span;
     trace.wanted ||= ATTR.kind in attributes;
     if (trace.wanted || trace.waiting.length < MAX_WAITING_SPANS) trace.waiting.push(toTraceSpan(span, trace.traceId));
+    this.#keepAttachments(span);
     const durable = DURABLE_KINDS.has(attributes[ATTR.kind]) || ATTR.runRoot in attributes;
     if (--trace.openSpans <= 0) this.#close(trace);
     else if (durable || trace.waiting.length >= MAX_WAITING_SPANS) this.#write(trace);
@@ -154,7 +170,7 @@ export class StoreWriter implements SpanProcessor {
     let trace = this.#traces.get(traceId);
     if (!trace) {
       if (this.#traces.size >= MAX_OPEN_TRACES) this.#close(this.#traces.values().next().value as OpenTrace);
-      trace = { traceId, openSpans: 0, wanted: this.#everyTrace, waiting: [], bytes: 0 };
+      trace = { traceId, openSpans: 0, wanted: this.#everyTrace, waiting: [], bytes: 0, writtenMs: 0 };
       this.#traces.set(traceId, trace);
     }
     return trace;
@@ -164,7 +180,9 @@ export class StoreWriter implements SpanProcessor {
     this.#write(trace);
     this.#traces.delete(trace.traceId);
     if (!trace.summarizer) return;
-    this.#index += indexLine(trace.summarizer.summary(), trace.bytes);
+    const line = entryLine(trace.summarizer.summary(), trace.bytes);
+    this.#index += line;
+    this.#size.wrote(line.length);
     this.#indexTimer ??= setTimeout(() => this.#writeIndex(), INDEX_DELAY_MS).unref();
   }
 
@@ -179,33 +197,51 @@ export class StoreWriter implements SpanProcessor {
     if (!trace.wanted || spans.length === 0) return;
     trace.waiting = [];
     this.#dirty.delete(trace);
+    let began: boolean;
     try {
       // The id becomes a file name, and an application may have its own id generator.
       if (trace.bytes === 0 && !/^[0-9a-f]{32}$/.test(trace.traceId)) throw new Error('the trace id is not valid');
-      const line = Buffer.from(`${toOtlp(spans)}\n`);
-      this.#append(traceFile(this.#folder, trace.traceId), line);
-      this.#size.wrote(line.length + (trace.bytes === 0 ? BLOCK_BYTES : 0));
+      const line = Buffer.from(`${toOtlp(spans.map((span) => inPieces(span, this.#keep)))}\n`);
+      began = this.#append(traceFile(this.#folder, trace.traceId), line, trace.bytes === 0);
+      this.#size.wrote(line.length + (began ? BLOCK_BYTES : 0));
       trace.bytes += line.length;
     } catch (error) {
       this.#drops.add('store_failed', spans.length, error);
       return;
     }
-    for (const span of spans) {
-      if (trace.summarizer) trace.summarizer.add(span);
-      else trace.summarizer = new Summarizer(span);
+    // Readers find a new file by themselves, and watch it until it has been quiet for a while.
+    if (!began && Date.now() - trace.writtenMs > QUIET_MS / 2) {
+      this.#index += changeLine(trace.traceId);
+      this.#writeIndex();
+    }
+    trace.writtenMs = Date.now();
+    if (began) trace.summarizer = new Summarizer(spans.shift() as TraceSpan);
+    for (const span of spans) trace.summarizer?.add(span);
+  }
+
+  readonly #keep = (id: string, text: string): void => this.#size.wrote(keepBlob(this.#folder, id, text));
+
+  #keepAttachments(span: SdkSpan): void {
+    try {
+      for (const [id, json] of blobsOfSpans.get(span) ?? []) this.#keep(id, json);
+    } catch (error) {
+      reportFault(error, 'keeping an attachment');
     }
   }
 
-  #append(file: string, data: string | Buffer): void {
+  /** Tells whether it made the file. */
+  #append(file: string, line: Buffer, isFirst: boolean): boolean {
     if (!this.#created) createFolder(this.#folder);
     this.#created = true;
     try {
-      append(file, data);
+      append(file, line, isFirst ? 'ax' : 'a');
+      return isFirst;
     } catch (error) {
-      if (!isMissing(error)) throw error;
-      // The folder was deleted while the process ran.
-      createFolder(this.#folder);
-      append(file, data);
+      // The folder may have been deleted while the process ran.
+      if (isMissing(error)) createFolder(this.#folder);
+      else if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+      append(file, line);
+      return isFirst && isMissing(error);
     }
   }
 
@@ -226,11 +262,13 @@ export class StoreWriter implements SpanProcessor {
  * The local store, for an application that has its own tracer provider. It keeps the traces that Spancast is part of,
  * with your own spans in them: up to 128 of those that end before Spancast's first.
  *
- * A trace is the file `{dir}/traces-v1/{trace id}.jsonl`, with one OTLP JSON export request a line. The folder is
- * private to its owner, and ignored by git. Its `index` is only a cache of summaries, and the size of `tally` counts
- * the kilobytes written since the last pruning. Past 20,000 unfinished traces, the oldest is indexed as it stands.
+ * A trace is the file `{dir}/traces-v2/{trace id}.jsonl`, with one OTLP JSON export request a line. Attachments, and the
+ * pieces of texts of 4,096 characters or more, are in `blobs/`, each once for all traces, so move a trace with
+ * `spancast export`. The folder is private to its owner, and ignored by git. Its `index` and `snapshot` are only caches,
+ * and the size of `tally` counts the kilobytes written since the last pruning. Past 20,000 unfinished traces, the oldest
+ * is indexed as it stands. Traces in `traces-v1` are read and pruned with the others.
  *
- * A model call, a tool call, a decision and a run's outermost span are written before their caller goes on, and other
+ * A model call, a tool call, a decision, a score and a run's outermost span are written before their caller goes on, and other
  * spans within one turn of the event loop. Writes are not synced, so they outlive the process but not always a power
  * cut. Several processes can share a folder on a local disk. A torn line loses only itself.
  */

@@ -7,6 +7,7 @@ import { addTotals, noTotals, type Totals, tokensOf } from './totals.js';
 const DIMENSIONS = {
   agent: (call) => call.actor?.agent,
   role: (call) => call.actor?.label,
+  version: (call) => textAt(call, ATTR.promptVersion),
   model: modelOf,
   tenant: (call) => textAt(call, ATTR.tenant),
   day: (call) => dateTime(call.span.startMs).slice(0, 10),

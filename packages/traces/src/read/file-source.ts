@@ -1,9 +1,14 @@
-import { readFile, stat } from 'node:fs/promises';
-import { messageOf, SpancastError } from '../../../sdk/src/internal.js';
+import { dirname } from 'node:path';
+import { ATTR, messageOf, SpancastError } from '../../../sdk/src/internal.js';
+import { withBlobs } from '../store/pieces.js';
+import { openBytes } from './bytes.js';
+import { gather, parseOnce } from './gather.js';
 import type { Trace, TraceSource, TraceSummary } from './model.js';
-import { MAX_INPUT_BYTES, parseSpans, tooLarge } from './parse.js';
+import { MAX_WARNINGS } from './parse.js';
+import { type Part, partsOf } from './parts.js';
+import { isScore } from './scores.js';
 import { summarize } from './summary.js';
-import { latestFirst, pickId, prefixOf, toTraces } from './traces.js';
+import { latestFirst, latestRun, pickId, prefixOf } from './traces.js';
 
 export function unreadable(path: string, cause: unknown): SpancastError {
   if (cause instanceof SpancastError) return cause;
@@ -12,31 +17,59 @@ export function unreadable(path: string, cause: unknown): SpancastError {
   return new SpancastError(missing ? 'TRACE_NOT_FOUND' : 'TRACE_UNREADABLE', message, { cause });
 }
 
-async function readTraces(path: string): Promise<Map<string, Trace>> {
-  if ((await stat(path)).size > MAX_INPUT_BYTES) throw tooLarge(path);
-  const parsed = parseSpans(await readFile(path), path);
-  if (parsed.spans.length > 0) return new Map(toTraces(parsed).map((trace) => [trace.traceId, trace]));
-  const wanted = 'Give a file of OTLP JSON, OTLP JSON lines or Jaeger JSON.';
-  throw new SpancastError('TRACE_UNREADABLE', `${parsed.warnings[0] ?? ''} ${path} holds no span. ${wanted}`.trim());
+interface Found extends Pick<TraceSummary, 'traceId' | 'startMs' | 'fork' | 'spans'> {
+  readonly parts: Part[];
 }
 
-/** A file of OTLP JSON or Jaeger JSON. It is read once. */
+interface Contents {
+  readonly traces: Map<string, Found>;
+  readonly warnings: string[];
+}
+
+/** Which parts of the file each trace is in. */
+async function contentsOf(path: string): Promise<Contents> {
+  const traces = new Map<string, Found>();
+  const warnings: string[] = [];
+  for (const part of partsOf(await openBytes(path), path)) {
+    const parsed = parseOnce(part);
+    warnings.push(...parsed.warnings.slice(0, MAX_WARNINGS - warnings.length));
+    for (const span of parsed.spans) {
+      const { traceId, startMs } = span;
+      const found = traces.get(traceId) ?? { traceId, startMs, fork: false, spans: 0, parts: [] };
+      traces.set(traceId, found);
+      if (found.parts.at(-1) !== part) found.parts.push(part);
+      found.startMs = Math.min(found.startMs, startMs);
+      found.fork ||= span.attributes[ATTR.fork] === true;
+      if (!isScore(span)) found.spans++;
+    }
+  }
+  if (traces.size > 0) return { traces, warnings };
+  const wanted = 'Give a file of OTLP JSON, OTLP JSON lines or Jaeger JSON.';
+  throw new SpancastError('TRACE_UNREADABLE', `${warnings[0] ?? ''} ${path} holds no span. ${wanted}`.trim());
+}
+
+/** A file of OTLP JSON or Jaeger JSON. It is looked through once, and only the trace that is asked for is held. */
 export function fileSource(path: string): TraceSource {
-  let reading: Promise<Map<string, Trace>> | undefined;
-  const traces = (): Promise<Map<string, Trace>> => {
-    reading ??= readTraces(path).catch((error) => Promise.reject(unreadable(path, error)));
-    return reading;
-  };
-  const list = async (): Promise<TraceSummary[]> => latestFirst([...(await traces()).values()].map(summarize));
+  let reading: Promise<Contents> | undefined;
+  function read<T>(use: (contents: Contents) => T): Promise<T> {
+    reading ??= contentsOf(path);
+    return reading.then(use).catch((error) => Promise.reject(unreadable(path, error)));
+  }
+  function traceOf({ traceId, parts }: Found, warnings: string[] = []): Trace {
+    const trace = gather(parts, traceId, parseOnce);
+    if (!trace) throw new Error('it has changed since it was opened');
+    // It may be a file of a store.
+    return withBlobs({ ...trace, warnings }, dirname(path));
+  }
   return {
     name: path,
-    list,
-    async load(id) {
-      const prefix = prefixOf(id);
-      const byId = await traces();
-      if (prefix?.length === 32 && byId.has(prefix)) return byId.get(prefix) as Trace;
-      const ids = prefix ? [...byId.keys()] : (await list()).map(({ traceId }) => traceId);
-      return byId.get(pickId(ids, prefix, path)) as Trace;
-    },
+    list: () => read(({ traces }) => latestFirst([...traces.values()].map((found) => summarize(traceOf(found))))),
+    load: (id) =>
+      read(({ traces, warnings }) => {
+        const prefix = prefixOf(id);
+        const ids = (): string[] => (prefix ? [...traces.keys()] : latestRun(latestFirst([...traces.values()])));
+        const found = traces.get(prefix ?? '') ?? (traces.get(pickId(ids(), prefix, path)) as Found);
+        return traceOf(found, warnings);
+      }),
   };
 }

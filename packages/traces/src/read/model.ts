@@ -50,6 +50,8 @@ export interface Trace {
   spans: TraceSpan[];
   /** What could not be read, such as a torn line. */
   warnings: string[];
+  /** @internal The JSON of a file that its recording refers to. Only the local store keeps those. */
+  blob?(id: string): string | undefined;
 }
 
 /** A run's score of one name: the mean, where it has several. */
@@ -127,6 +129,6 @@ export interface TraceSource {
   readonly name: string;
   /** The latest first. */
   list(options?: ListOptions): Promise<TraceSummary[]>;
-  /** The trace whose id starts with `id`, or the latest. */
+  /** The trace whose id starts with `id`, or the latest. In a store or a file, a fork is not taken for the latest. */
   load(id?: string): Promise<Trace>;
 }

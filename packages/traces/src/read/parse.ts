@@ -8,7 +8,7 @@ import type { TraceSpan } from './model.js';
 
 /** Just under the longest string that Node can make. */
 export const MAX_INPUT_BYTES = 500_000_000;
-const MAX_WARNINGS = 20;
+export const MAX_WARNINGS = 20;
 /** Where a document starts. Inside a JSON string the quotes would be escaped. */
 const DOCUMENT_START = /(?=\{\s*"(?:resourceSpans|batches|data)"\s*:)/;
 /** A string, which is kept, or a comma that nothing follows. */
@@ -54,13 +54,13 @@ function find(text: string, pattern: RegExp, from: number): number {
  * Each line that is not blank, with its number, or each pretty-printed document with that of its first line.
  * The text is not split, since a file within the size limit can have more lines than an array can hold.
  */
-function* chunksIn(text: string, firstLine: number): Generator<[chunk: string, line: () => number]> {
+function* chunksIn(text: string, firstLine: () => number): Generator<[chunk: string, line: () => number]> {
   const eol = text.includes('\n') ? '\n' : '\r';
   const [filled, lineEnd, bracketLine] = [/\S/g, new RegExp(eol, 'g'), new RegExp(`${eol}[[\\]{}]`, 'g')];
-  let [line, counted, end] = [firstLine, 0, 0];
+  let [line, counted, end] = [0, 0, 0];
   const lineAt = (place: number): number => {
     for (; counted < place; counted++) if (text[counted] === eol) line++;
-    return line;
+    return firstLine() + line;
   };
   for (let start = find(text, filled, 0); start < text.length; start = find(text, filled, end)) {
     end = find(text, lineEnd, start);
@@ -83,7 +83,7 @@ function parseLoosely(text: string): unknown {
 }
 
 /** The documents of JSON lines, or of pretty-printed documents that follow each other, as `jq` writes them. */
-function* documentsIn(text: string, firstLine: number, warn: (warning: string) => void): Generator<unknown> {
+function* documentsIn(text: string, firstLine: () => number, warn: (warning: string) => void): Generator<unknown> {
   const whole = parseJson(text);
   if (whole !== undefined) {
     yield whole;
@@ -99,7 +99,7 @@ function* documentsIn(text: string, firstLine: number, warn: (warning: string) =
 }
 
 /** Reads OTLP JSON or Jaeger JSON. What is damaged is skipped, with a warning that starts with `name`. */
-export function parseSpans(bytes: Buffer, name: string, firstLine = 1): Parsed {
+export function parseSpans(bytes: Buffer, name: string, firstLine = () => 1): Parsed {
   const spans: TraceSpan[] = [];
   const warnings: string[] = [];
   const warn = (warning: string): void => {

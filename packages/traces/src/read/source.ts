@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { expectText } from '../../../sdk/src/internal.js';
+import { CATALOG } from '../query/catalog.js';
 import { storeDir } from '../store/layout.js';
 import { fileSource } from './file-source.js';
 import type { TraceSource } from './model.js';
@@ -16,6 +17,8 @@ function isFolder(path: string): boolean {
   }
 }
 
+export const isStore = (source: TraceSource): boolean => CATALOG in source;
+
 export const isServer = (from: string): boolean => /^https?:\/\//i.test(from);
 
 /**
@@ -24,7 +27,7 @@ export const isServer = (from: string): boolean => /^https?:\/\//i.test(from);
  *
  * A file is OTLP JSON, OTLP JSON lines or Jaeger JSON: pretty-printed or not, gzipped or not, in UTF-8, UTF-16 or
  * Windows-1252. A damaged line loses only itself, and the first 20 give a warning. A file or a server's answer may have
- * 500 MB unpacked.
+ * 500 MB unpacked. A large file is read in parts, and must not be replaced while its traces are in use.
  *
  * A URL is that of the query API, or of a trace in Jaeger's UI. A login in it is sent as basic authentication. A whole
  * id finds any trace, and a prefix one of 100 recent ones (in Jaeger, of each service). Where a backend has turned

@@ -18,8 +18,14 @@ export function toTraces({ spans, warnings }: Parsed): Trace[] {
 }
 
 /** `summaries` are in the order in which they were written, which settles a tie. */
-export function latestFirst(summaries: TraceSummary[]): TraceSummary[] {
+export function latestFirst<Run extends { startMs: number }>(summaries: Run[]): Run[] {
   return summaries.reverse().sort((a, b) => b.startMs - a.startMs);
+}
+
+/** The id that "latest" means, as a list for `pickId`: of a real run where there is one, not of a fork or a lone score. */
+export function latestRun(runs: readonly Pick<TraceSummary, 'traceId' | 'fork' | 'spans'>[]): string[] {
+  const run = runs.find(({ fork, spans }) => !fork && spans > 0) ?? runs[0];
+  return run ? [run.traceId] : [];
 }
 
 export function prefixOf(id: string | undefined): string | undefined {

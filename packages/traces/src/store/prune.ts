@@ -1,14 +1,29 @@
-import { readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { setImmediate as yieldToApplication } from 'node:timers/promises';
-import { ConfigError, expectNumber, expectText } from '../../../sdk/src/internal.js';
-import { folderOf, indexedId, indexFile, isMissing, storeDir, storedIds, tallyFile, traceFile } from './layout.js';
+import { ATTR, ConfigError, expectNumber, expectText } from '../../../sdk/src/internal.js';
+import { sum } from '../analysis/lists.js';
+import { blobFile, IN_USE_MS, referencesIn, storedBlobs } from './blobs.js';
+import { chunksOf, DRAFT, replaceFile } from './files.js';
+import { idIn, isChange, linesOf } from './journal.js';
+import {
+  folderOf,
+  foldersOf,
+  indexFile,
+  namesIn,
+  onDisk,
+  storeDir,
+  storedIds,
+  tallyFile,
+  traceFile,
+} from './layout.js';
 
 export interface PruneOptions {
   /** The store. Default `SPANCAST_DIR`, else `.spancast`. */
   dir?: string;
-  /** Removes the traces that were last written longer ago than this. */
+  /** Removes the traces that were last written longer ago than this, scored or not. */
   olderThanMs?: number;
-  /** Removes the oldest traces until the store is no larger than this. */
+  /** Removes the oldest traces until the store is no larger than this. Those with a score go last. */
   maxBytes?: number;
   all?: boolean;
   /** Counts, and removes nothing. */
@@ -22,10 +37,11 @@ export interface Pruned {
   keptBytes: number;
 }
 
-/** A file takes whole blocks of the disk. Counting them also bounds the number of files. */
-export const BLOCK_BYTES = 4096;
 /** File operations between two turns of the event loop. The thread pool is left to the application. */
 const SLICE = 200;
+/** The latest traces may fill this much of the limit before any scored one, or they could never get a score. */
+const LATEST_SHARE = 0.1;
+const SCORE_SPAN = `{"key":"${ATTR.kind}","value":{"stringValue":"score"}}`;
 
 /** Work that pauses between slices. It can be run in the background, or to its end by a process that is exiting. */
 export type Steps<Result> = Generator<void, Result>;
@@ -37,62 +53,149 @@ export async function inBackground<Result>(steps: Steps<Result>): Promise<Result
   }
 }
 
-function* inSlices<Item>(items: readonly Item[], work: (item: Item) => void): Steps<void> {
-  for (const [index, item] of items.entries()) {
-    if (index % SLICE === 0) yield;
+function* inSlices<Item>(items: Iterable<Item>, work: (item: Item) => void): Steps<void> {
+  let count = 0;
+  for (const item of items) {
+    if (count++ % SLICE === 0) yield;
     work(item);
   }
 }
 
-function readIndex(folder: string): Map<string, string> {
-  try {
-    const lines = readFileSync(indexFile(folder), 'utf8').split('\n');
-    return new Map(lines.map((line) => [indexedId(line), `${line}\n`]));
-  } catch (error) {
-    if (isMissing(error)) return new Map();
-    throw error;
-  }
+interface Contents {
+  readonly size: number;
+  readonly scored: boolean;
+  readonly blobs: readonly string[];
 }
 
-/** Removes whole traces, the oldest first. It touches no file but the store's own. */
+/** What each file was found to hold. A process that prunes again and again reads only those that are new. */
+export type Seen = Map<string, Contents>;
+
+/** A trace or a blob. */
+interface Stored extends Contents {
+  readonly id: string;
+  readonly files: readonly string[];
+  readonly bytes: number;
+  readonly writtenMs: number;
+}
+
+function look(id: string, file: string, seen: Seen, more: Stored | undefined): Stored | undefined {
+  const stats = statSync(file, { throwIfNoEntry: false });
+  if (!stats) return more;
+  let contents = seen.get(id);
+  if (contents?.size !== stats.size || more) {
+    const blobs = new Set<string>();
+    let scored = false;
+    for (const chunk of chunksOf(file)) {
+      scored ||= chunk.includes(SCORE_SPAN);
+      for (const blob of referencesIn(chunk)) blobs.add(blob);
+    }
+    contents = { size: stats.size, scored, blobs: [...blobs] };
+    if (!more) seen.set(id, contents);
+  }
+  const [files, bytes] = [[...(more?.files ?? []), file], (more?.bytes ?? 0) + onDisk(stats.size)];
+  return { ...contents, id, files, bytes, writtenMs: stats.mtimeMs };
+}
+
+/** The traces and the blobs that stay. A blob counts toward the limit with the first trace that needs it. */
+function choose(latestFirst: readonly Stored[], blobs: ReadonlyMap<string, Stored>, maxBytes: number): Set<Stored> {
+  const kept = new Set<Stored>();
+  let keptBytes = 0;
+  const keepUpTo = (limit: number, traces: readonly Stored[]): boolean =>
+    traces.every((trace) => {
+      const needed = new Set(kept.has(trace) ? [] : [trace]);
+      for (const { blobs: ids } of needed) {
+        for (const blob of ids.map((id) => blobs.get(id))) if (blob && !kept.has(blob)) needed.add(blob);
+      }
+      const bytes = sum([...needed], (stored) => stored.bytes);
+      if (keptBytes + bytes > limit) return false;
+      keptBytes += bytes;
+      for (const stored of needed) kept.add(stored);
+      return true;
+    });
+  keepUpTo(maxBytes * LATEST_SHARE, latestFirst);
+  if (
+    keepUpTo(
+      maxBytes,
+      latestFirst.filter(({ scored }) => scored),
+    )
+  )
+    keepUpTo(maxBytes, latestFirst);
+  return kept;
+}
+
+/** Leaves the last entry of each trace that stays. Readers see that it is another file, and check every trace. */
+function rewriteIndex(dir: string): void {
+  const [old, folder] = foldersOf(dir) as [string, string];
+  const stay = new Set([old, folder].flatMap(storedIds));
+  const drafts = namesIn(folder).filter(
+    (name) => /^(?:index|snapshot)$/.test(name.replace(DRAFT, '')) && name !== 'index',
+  );
+  const outdated = [indexFile(old), tallyFile(old), ...drafts.map((name) => join(folder, name))];
+  if (stay.size === 0) outdated.push(indexFile(folder), tallyFile(folder));
+  for (const file of outdated) rmSync(file, { force: true });
+  const lines = new Map<string, Buffer>();
+  for (const line of linesOf(indexFile(folder))) {
+    if (!isChange(line) && stay.has(idIn(line))) lines.set(idIn(line), Buffer.from(line));
+  }
+  if (statSync(indexFile(folder), { throwIfNoEntry: false }))
+    replaceFile(indexFile(folder), [Buffer.concat([...lines.values()])]);
+}
+
+/** Removes whole traces, and the blobs that no other needs. It touches no file but the store's own. */
 export const pruneStore = (options: PruneOptions): Promise<Pruned> => inBackground(pruneSteps(options));
 
-export function* pruneSteps(options: PruneOptions): Steps<Pruned> {
-  const { dir, olderThanMs, maxBytes, all = false, dryRun = false } = options;
-  expectText('pruneStore()', 'dir', dir);
+export function* pruneSteps(options: PruneOptions, seen: Seen = new Map()): Steps<Pruned> {
+  const { olderThanMs, maxBytes, all = false, dryRun = false } = options;
+  expectText('pruneStore()', 'dir', options.dir);
   expectNumber('pruneStore()', 'olderThanMs', olderThanMs, { min: 0 });
   expectNumber('pruneStore()', 'maxBytes', maxBytes, { min: 0 });
   if (olderThanMs === undefined && maxBytes === undefined && all !== true) {
     throw new ConfigError('INVALID_OPTION', 'pruneStore(): say what to remove, with olderThanMs, maxBytes or all.');
   }
-  const folder = folderOf(storeDir(dir));
-  const index = readIndex(folder);
-  const files: { traceId: string; bytes: number; writtenMs: number }[] = [];
-  yield* inSlices(storedIds(folder), (traceId) => {
-    const stats = statSync(traceFile(folder, traceId), { throwIfNoEntry: false });
-    if (!stats) return;
-    const bytes = Math.ceil(stats.size / BLOCK_BYTES) * BLOCK_BYTES + (index.get(traceId)?.length ?? 0);
-    files.push({ traceId, bytes, writtenMs: stats.mtimeMs });
+  const dir = storeDir(options.dir);
+  const folder = folderOf(dir);
+  const startMs = Date.now();
+  const [traces, blobs] = [new Map<string, Stored>(), new Map<string, Stored>()];
+  const add = (found: Map<string, Stored>, id: string, file: string): void => {
+    const stored = look(id, file, seen, found.get(id));
+    if (stored) found.set(id, stored);
+  };
+  for (const one of foldersOf(dir)) yield* inSlices(storedIds(one), (id) => add(traces, id, traceFile(one, id)));
+  yield* inSlices(storedBlobs(folder), (id) => add(blobs, id, blobFile(folder, id)));
+  yield* inSlices(linesOf(indexFile(folder)), (line) => {
+    const trace = traces.get(idIn(line));
+    if (trace) traces.set(trace.id, { ...trace, bytes: trace.bytes + line.length });
   });
-  files.sort((a, b) => a.writtenMs - b.writtenMs);
 
-  const totalBytes = files.reduce((sum, file) => sum + file.bytes, 0);
-  const cutoffMs = Date.now() - (olderThanMs ?? Number.POSITIVE_INFINITY);
-  let keptBytes = totalBytes;
-  let removed = 0;
-  for (const file of files) {
-    if (all !== true && file.writtenMs > cutoffMs && keptBytes <= (maxBytes ?? keptBytes)) break;
-    keptBytes -= file.bytes;
-    removed++;
+  const cutoffMs = startMs - (olderThanMs ?? Number.POSITIVE_INFINITY);
+  const young = [...traces.values()].filter(({ writtenMs }) => all !== true && writtenMs > cutoffMs);
+  const kept = choose(
+    young.sort((a, b) => b.writtenMs - a.writtenMs),
+    blobs,
+    maxBytes ?? Number.POSITIVE_INFINITY,
+  );
+  const [lostTraces = [], lostBlobs = []] = [traces, blobs].map((found) =>
+    [...found.values()].filter((one) => !kept.has(one)),
+  );
+  const pruned = {
+    removed: 0,
+    kept: traces.size,
+    freedBytes: 0,
+    keptBytes: sum([...traces.values(), ...blobs.values()], ({ bytes }) => bytes),
+  };
+  function remove({ id, files, bytes }: Stored): void {
+    for (const file of dryRun ? [] : files) rmSync(file, { force: true });
+    seen.delete(id);
+    pruned.freedBytes += bytes;
+    pruned.keptBytes -= bytes;
   }
-  const kept = files.length - removed;
-  if (!dryRun && removed > 0) {
-    yield* inSlices(files.slice(0, removed), ({ traceId }) => rmSync(traceFile(folder, traceId), { force: true }));
-    // Read again, for the entries that were added meanwhile.
-    const entries = readIndex(folder);
-    const lines = storedIds(folder).map((traceId) => entries.get(traceId) ?? '');
-    if (lines.length > 0) writeFileSync(indexFile(folder), lines.join(''), { mode: 0o600 });
-    else for (const file of [indexFile(folder), tallyFile(folder)]) rmSync(file, { force: true });
-  }
-  return { removed, kept, freedBytes: totalBytes - keptBytes, keptBytes };
+  yield* inSlices(lostTraces, remove);
+  yield* inSlices(lostBlobs, (blob) => {
+    const usedMs = statSync(blobFile(folder, blob.id), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    if (all === true || usedMs < startMs - IN_USE_MS) remove(blob);
+  });
+  // Another process may have pruned them.
+  for (const id of seen.keys()) if (!traces.has(id) && !blobs.has(id)) seen.delete(id);
+  if (!dryRun && lostTraces.length > 0) rewriteIndex(dir);
+  return { ...pruned, removed: lostTraces.length, kept: traces.size - lostTraces.length };
 }

@@ -1,0 +1,48 @@
+import type { Command } from 'commander';
+import { type Filter, GROUPINGS, type Grouping, statsOf } from '../../../traces/src/internal.js';
+import { renderStats } from '../terminal/stats.js';
+import { warnOfRecent, withFilters } from './filters.js';
+import { respond, warn } from './output.js';
+import { listOf } from './parse.js';
+import { fromHint, openSource, readingCommand, type SourceOptions } from './source.js';
+
+interface StatsOptions extends SourceOptions, Filter {
+  by?: Grouping[];
+}
+
+const HELP = `
+By tenant, conversation, day or hour, failures and times are those of whole
+runs. By agent, role or version they are those of its steps, and by model or
+tool those of its calls. A role's cost is that of its own calls. A retry is an
+attempt that was made again, or a model call that redoes work. Times are local.
+
+A score is the mean over the runs that have it, whose number follows it. A
+run's score counts for all that took part, and a verdict for the role that was
+judged.
+
+A * marks a difference from the role's version before that is beyond chance.
+The test is exact and counts runs, and the chance of any false mark in a table
+is at most 5%. It does not say why they differ: the requests may have changed.`;
+
+export function statsCommand(): Command {
+  return withFilters(readingCommand('stats', 'failures, retries, times, cost and scores, over many runs'))
+    .option('--by <groups>', `any of ${GROUPINGS.join(', ')} (default: role,version)`, listOf(GROUPINGS))
+    .addHelpText('after', HELP)
+    .action(async (options: StatsOptions, command: Command) => {
+      const { by: asked = ['role', 'version'] } = options;
+      if (asked.includes('model') && asked.includes('tool'))
+        command.error('error: --by takes model or tool, not both.');
+      const source = openSource(options);
+      const stats = await statsOf(source, asked, options);
+      const { by, unit, groups, total } = stats;
+      warnOfRecent(source, options);
+      const named = (key: readonly unknown[]): object =>
+        Object.fromEntries(by.map((name, index) => [name, key[index]]));
+      respond(
+        options,
+        () => ({ by, unit, groups: groups.map(({ key, ...figures }) => ({ ...named(key), ...figures })), total }),
+        (screen) => (total.runs > 0 ? renderStats(stats, screen) : []),
+      );
+      if (total.runs === 0 && !options.json) warn(`No run in ${source.name} matches.${fromHint(options)}`);
+    });
+}

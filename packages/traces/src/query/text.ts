@@ -1,0 +1,39 @@
+// Finding what was said. A word is looked for inside the text, so a language needs no spaces and no dictionary.
+import { CONTENT } from '../../../sdk/src/internal.js';
+
+/** The attributes that are searched. Instructions and tools' definitions are not: every run has them. */
+export const SAID: readonly string[] = [
+  ...[CONTENT.goal, CONTENT.task, CONTENT.input, CONTENT.output, CONTENT.inputMessages, CONTENT.outputMessages],
+  ...[CONTENT.toolArguments, CONTENT.toolResult, CONTENT.comment, CONTENT.unresolvedPoints, CONTENT.errorDetail],
+  // OpenInference and the AI SDK.
+  ...['input.value', 'output.value', 'ai.prompt', 'ai.response.text', 'ai.toolCall.args', 'ai.toolCall.result'],
+];
+
+/** Accents, the optional vowels of Hebrew and Arabic, and marks that do not show. Other scripts' marks are letters. */
+const OPTIONAL = /[\u0300-\u036f]|[\u0591-\u05bd]|[\u064b-\u065f]|\u0640|\u00ad|[\u200b-\u200f]|\ufe0f/g;
+/** What the conventions wrap a message in. */
+const WRAPPING =
+  /"(?:role|type|finish_reason|id)":"[\w-]*"(?=,"(?:parts|content|id|name|response)"|\})|"(?:parts|content|name|arguments|response)":/g;
+const ESCAPE = /\\+(?:u([0-9a-fA-F]{4})|([nrt]))?/g;
+
+/** Without case, accents or width. */
+export const fold = (text: string): string => text.normalize('NFKD').replace(OPTIONAL, '').toUpperCase();
+
+/** Composed again, so that a Korean syllable or a kana is not found inside another. */
+const canonical = (text: string): string => fold(text).replace(/[‘’]/g, "'").normalize('NFC');
+
+/** Content is often JSON, and even JSON in JSON. A backslash counts for nothing, since it cannot be told how deep it is. */
+const unescaped = (text: string): string =>
+  text.replace(ESCAPE, (_escape, code, space) =>
+    code ? String.fromCharCode(Number.parseInt(code, 16)) : space ? ' ' : '',
+  );
+
+export const wordsOf = (text: string): string[] => [
+  ...new Set(canonical(unescaped(text)).split(/\s+/).filter(Boolean)),
+];
+
+/** Those of `words` that `text` has. */
+export function wordsIn(text: string, words: readonly string[]): string[] {
+  const said = canonical(unescaped(text.replace(WRAPPING, ' ')));
+  return words.filter((word) => said.includes(word));
+}
