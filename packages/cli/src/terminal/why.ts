@@ -10,21 +10,29 @@ const SUSPECTS_SHOWN = 10;
 const STEPS_SHOWN = 20;
 const BAR_COLUMNS = 10;
 const MAX_LINE_COLUMNS = 110;
+const VERDICT_STYLES = { confirmed: 'bad', cleared: 'good', untested: 'quiet' } as const;
 const LEGEND = "The share of the goal's words and numbers in each output. A right answer in other words scores low.";
 
 /** Wrapped under its first word, after `lead`. */
-function paragraph(lead: string, text: string, { columns }: Screen): string[] {
+export function paragraph(lead: string, text: string, { columns }: Screen): string[] {
   const width = columns === Number.POSITIVE_INFINITY ? columns : Math.min(columns, MAX_LINE_COLUMNS) - lead.length;
   return wrap(oneLine(text), width).map((line, index) => (index === 0 ? lead : ' '.repeat(lead.length)) + line);
 }
 
-function renderSuspect({ label, kind, spanId, evidence, fix }: Suspect, index: number, screen: Screen): string[] {
+function renderSuspect(
+  { label, kind, spanId, evidence, fix, trial }: Suspect,
+  index: number,
+  screen: Screen,
+): string[] {
   const { paint } = screen;
   const what = paint(kind === 'healed' ? 'warn' : 'bad', kind.replaceAll('_', ' '));
+  const verdict = trial ? `  ${paint(VERDICT_STYLES[trial.verdict], trial.verdict)}` : '';
+  const fork = trial?.traceId ? ` (trace ${trial.traceId.slice(0, 8)})` : '';
   return [
-    `${index + 1}. ${paint('accent', clip(oneLine(label), 60))}  ${what}  ${paint('quiet', `span ${spanId}`)}`,
+    `${index + 1}. ${paint('accent', clip(oneLine(label), 60))}  ${what}${verdict}  ${paint('quiet', `span ${spanId}`)}`,
     ...paragraph('   ', evidence, screen),
-    ...paragraph('   Try: ', fix, screen),
+    ...(trial ? paragraph('   Fork: ', trial.reason + fork, screen) : []),
+    ...(trial?.verdict === 'cleared' ? [] : paragraph('   Try: ', fix, screen)),
     '',
   ];
 }
@@ -66,13 +74,22 @@ function renderRetention(steps: readonly StepRetention[], suspects: readonly Sus
   ];
 }
 
-export function renderWhy(run: Run, { suspects, advice, retention, hasContent }: Diagnosis, screen: Screen): string[] {
+export function renderWhy(
+  run: Run,
+  { wrong, suspects, advice, retention, hasContent }: Diagnosis,
+  screen: Screen,
+): string[] {
   const { paint } = screen;
+  const mayBeWrong = wrong === undefined && hasContent && run.summary.outcome === 'ok';
+  const hint = mayBeWrong ? paint('quiet', ' If the answer is wrong, add --wrong "what is wrong".') : '';
   const hidden = suspects.length - SUSPECTS_SHOWN;
   return [
     ...renderHeading(run.summary, screen),
     '',
-    ...(suspects.length > 0 ? [paint('strong', 'Suspects')] : [paint('good', 'No suspect.'), '']),
+    ...(wrong === undefined
+      ? []
+      : [...paragraph('', `The answer is taken as wrong${wrong ? `: ${wrong}` : '.'}`, screen), '']),
+    ...(suspects.length > 0 ? [paint('strong', 'Suspects')] : [paint('good', 'No suspect.') + hint, '']),
     ...suspects.slice(0, SUSPECTS_SHOWN).flatMap((suspect, index) => renderSuspect(suspect, index, screen)),
     ...(hidden > 0 ? [paint('quiet', `… and ${plural(hidden, 'more suspect')}: see --json.`), ''] : []),
     ...(hasContent ? [] : [paint('quiet', UNSEEN), '']),

@@ -1,4 +1,5 @@
 // All that `why` and the report say of a run.
+import { isLow } from '../read/scores.js';
 import { type Advice, advise } from './advice.js';
 import { suspectOf } from './blame/finding.js';
 import { type BlameOptions, blame, type Suspect } from './blame/index.js';
@@ -16,6 +17,8 @@ export interface StepRetention {
 }
 
 export interface Diagnosis {
+  /** What was said to be wrong with the answer, which may be no words. Undefined where nobody said so. */
+  readonly wrong: string | undefined;
   readonly suspects: readonly Suspect[];
   readonly advice: readonly Advice[];
   readonly retention: readonly StepRetention[];
@@ -23,9 +26,18 @@ export interface Diagnosis {
   readonly hasContent: boolean;
 }
 
-export function diagnose(run: Run, options: BlameOptions = {}): Diagnosis {
+/** A low score says that the answer is wrong, and its comment says how. A review's verdict is part of the run. */
+function complaintIn({ summary, scores }: Run): string | undefined {
+  const names = summary.scores.flatMap((mean) => (!mean.verdict && isLow(mean) ? [mean.name] : []));
+  const low = scores.filter((score) => !score.verdict && isLow(score) && names.includes(score.name));
+  return low.length > 0 ? low.flatMap(({ comment }) => comment ?? []).join('\n') : undefined;
+}
+
+export function diagnose(run: Run, { wrong: said, more }: BlameOptions = {}): Diagnosis {
+  const wrong = said || (complaintIn(run) ?? said);
   return {
-    suspects: blame(run, options),
+    wrong,
+    suspects: blame(run, { wrong, more }),
     advice: advise(run),
     retention: writingsOf(run).map(({ step, retention: { score, lostTerms, lostNumbers } }) => {
       const { agent, label } = suspectOf(step);

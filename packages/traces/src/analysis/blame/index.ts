@@ -22,6 +22,12 @@ export interface Suspect {
   readonly kind: SuspectKind;
   readonly evidence: string;
   readonly fix: string;
+  /** What a fork at this step has shown, where one was asked for. `traceId` is that fork's. */
+  readonly trial?: {
+    readonly verdict: 'confirmed' | 'cleared' | 'untested';
+    readonly reason: string;
+    readonly traceId?: string | undefined;
+  };
 }
 
 export interface BlameOptions {
