@@ -54,6 +54,8 @@ export interface ModelCall extends ModelRequest, Caller {
   readonly takeBack?: () => void;
   /** @internal Of an instrumented client's own stream: the events that its caller has been given, and the way to give one. */
   readonly outlet?: { readonly sent: readonly unknown[]; event(event: unknown): void };
+  /** @internal Set where a call has one attempt only because its client retries it. */
+  readonly retriedByCaller?: boolean;
   /** @internal Links add what must happen if the caller rejects the reply. It gets the error, if the caller gives up. */
   readonly onRejected: ((error?: unknown) => void)[];
   /** @internal The tools that a link has kept from the model. They do not run, even if it names one. */

@@ -4,7 +4,7 @@ import { config } from '../scope/config.js';
 import { noteSent } from '../scope/inputs.js';
 import { finished } from '../scope/member.js';
 import { markSideEffect } from '../scope/retry.js';
-import { trackBusy } from '../scope/run-state.js';
+import { throwIfDoomed, trackBusy } from '../scope/run-state.js';
 import { inScope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
 import type { ModelCall, ToolCall } from './call.js';
@@ -31,6 +31,7 @@ export function through<Call, Result>(
 
 export function callModel(call: ModelCall): Promise<Reply> {
   const { scope } = call;
+  throwIfDoomed(scope.run);
   if (scope.tenant === undefined && config().requireTenant) {
     throw new ConfigError(
       'TENANT_REQUIRED',
@@ -56,7 +57,10 @@ function execute({ tool, args, scope, span, idempotencyKey }: ToolCall): Promise
   return inScope(scope, () => finished(tool.execute(args, context, span)));
 }
 
-export const callTool = async (call: ToolCall): Promise<unknown> => through(LINKS.tool, call, execute);
+export async function callTool(call: ToolCall): Promise<unknown> {
+  throwIfDoomed(call.scope.run);
+  return through(LINKS.tool, call, execute);
+}
 
 const ids = shared('receivers', () => ({ known: new WeakMap<object, number>(), count: 0 }));
 

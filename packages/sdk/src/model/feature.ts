@@ -60,8 +60,8 @@ export interface Feature extends Link {
   readonly options?: { readonly [Kind in OptionKind]?: Readonly<Record<string, Check>> };
   /** Narrows the scope of a call that has `limits`. `areConfigured` says that they are those of `configure()`. */
   layer?(limits: ScopeLimits, owner: string, areConfigured: boolean): Layer | undefined;
-  /** The model that a name stands for. */
-  modelNamed?(name: string, settings: ModelSettings): Model;
+  /** The `Model` that a name, or another library's model, stands for. */
+  modelFor?(given: unknown, settings: ModelSettings): Model | undefined;
   /** Gives what counts the tokens of a part. It errs high, and only the user's own count depends on `model`. */
   tokenCounter?(model: string): Promise<(part: Part) => number>;
   /** Runs the body of a method that has `@Retry`. */

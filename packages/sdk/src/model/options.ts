@@ -22,9 +22,23 @@ export const aNumber =
     expectNumber(owner, option, value, range);
 export const aFunction: Check = (value, owner, option) => expectFunction(owner, option, value);
 
-function checkModel(model: string | Model, owner: string): void {
-  if (typeof model === 'string' ? model !== '' : isModel(model)) return;
-  throw invalid(owner, 'model', "a model's name, or a Model: { name, generate }", model);
+function modelFor(given: unknown, settings: ModelSettings): Model | undefined {
+  if (isModel(given as Model)) return given as Model;
+  for (const feature of FEATURES) {
+    const model = feature.modelFor?.(given, settings);
+    if (model) return model;
+  }
+  return undefined;
+}
+
+function checkModel(model: unknown, owner: string): void {
+  if (typeof model === 'string' ? model !== '' : modelFor(model, {})) return;
+  throw invalid(
+    owner,
+    'model',
+    "a model's name, a language model of the AI SDK, or a Model: { name, generate }",
+    model,
+  );
 }
 
 const CORE: Feature['options'] = {
@@ -92,10 +106,7 @@ export const settingsIn = ({ settings, role }: Scope, own: ModelSettings = {}): 
 /** The model that `settings` name. */
 export function modelOf(settings: ModelSettings): Model {
   const model = settings.model ?? process.env.SPANCAST_MODEL?.trim();
-  const found =
-    typeof model === 'object'
-      ? model
-      : model && FEATURES.find(({ modelNamed }) => modelNamed)?.modelNamed?.(model, settings);
+  const found = model && modelFor(model, settings);
   if (found) return found;
   throw new ConfigError(
     'MISSING_MODEL',

@@ -8,10 +8,24 @@ import type { Tool } from './tool.js';
 // biome-ignore lint/suspicious/noEmptyInterface: clients/ adds to it
 export interface ClientSettings {}
 
+/** What can stand for a model. Each client adds its own. */
+export interface ModelKinds {
+  name: string;
+  model: Model;
+}
+
 /** How a model is called. The nearest value wins: `ask`, `@Role`, `@Agent`, topology, `run`, then `configure()`. */
 export interface ModelSettings extends ClientSettings {
-  /** A model's name on the OpenAI-compatible server, or a `Model`. Default: `SPANCAST_MODEL`. */
-  model?: string | Model;
+  /**
+   * A model's name on the OpenAI-compatible server, a language model of the AI SDK, or a `Model`. Default:
+   * `SPANCAST_MODEL`.
+   *
+   * For a model of the AI SDK, `params` are its call options, such as `providerOptions` and `topP`. `maxTokens` covers
+   * a thinking budget, which is lowered to fit. Reasoning and its signatures go back with tool results. For Claude the
+   * instructions are marked for the provider's cache, and so is the last turn of a conversation or a tool loop, unless
+   * `params` have `cachePrompt: false` or a `cacheControl` of their own.
+   */
+  model?: ModelKinds[keyof ModelKinds];
   /** Sent only when set. */
   temperature?: number;
   /** The most output of one reply, reasoning included. Sent only when set, or where a budget needs one. */

@@ -2,6 +2,8 @@
 import { contextLimits } from '../ask/context/options.js';
 import { responseCache } from '../budget/cache.js';
 import { budgets } from '../budget/feature.js';
+import { unmeteredCalls } from '../budget/unmetered.js';
+import { aiSdkModels } from '../clients/ai-sdk/model.js';
 import { openaiClient } from '../clients/openai/model.js';
 import { concurrencyLimits } from '../limits/concurrency.js';
 import { fallbacks } from '../limits/fallback.js';
@@ -30,4 +32,6 @@ install([
   concurrencyLimits,
   rateLimits, // last, so that nothing holds a request back once it has been paced
   openaiClient,
+  aiSdkModels,
+  unmeteredCalls,
 ]);

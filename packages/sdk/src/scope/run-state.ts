@@ -17,7 +17,11 @@ export function newRun(parent: RunState | undefined, runId: string = newRunId(),
 export const partOfRun = (run: RunState): RunState => ({ ...newRun(run, run.runId), emit: undefined });
 
 export function newStep(parent: StepState | undefined, around?: Scope, isRun = false): StepState {
-  return { parent, around, isRun, ended: false, totals: noTotals(), toolCalls: 0, degraded: false, streams: undefined };
+  return { parent, around, isRun, ended: false, totals: noTotals(), degraded: false, streams: undefined };
+}
+
+export function throwIfDoomed(run: RunState | undefined): void {
+  if (run?.doom) throw run.doom();
 }
 
 /** Enters a charge in the books of every step and run around the call. */

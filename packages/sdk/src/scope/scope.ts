@@ -112,6 +112,8 @@ export interface RunState {
   open: boolean;
   /** The input of the run's first role or topology that had one. */
   request?: unknown;
+  /** Set once the run must fail at its next step or its end. It gives the error, for the run's output if it has one. */
+  doom?: (output?: unknown) => Error;
   /** What the run's result waits for once its span has ended, such as a last write. */
   closing?: Promise<unknown>;
   /** Set where work for another tenant stays a part of this run, because its stored recording has it so. */
@@ -122,7 +124,6 @@ export interface RunState {
 export interface StepState {
   readonly parent: StepState | undefined;
   readonly totals: Totals;
-  toolCalls: number;
   degraded: boolean;
   /** Streams that were started in the call. Its span and its limits last until they have ended. */
   streams: Set<Promise<unknown>> | undefined;

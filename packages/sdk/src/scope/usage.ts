@@ -26,6 +26,8 @@ export interface UsageEvent extends TokenCounts {
   readonly tenant: string | undefined;
   readonly runId: string | undefined;
   readonly traceId: string | undefined;
+  /** @internal Set for a call that was seen, and of which nothing else is known. */
+  readonly unmetered?: true;
 }
 
 export interface Totals {
@@ -35,7 +37,9 @@ export interface Totals {
   calls: number;
   /** How many of the calls were charged an estimate. */
   estimatedCalls: number;
-  /** Undefined once any call's price is unknown: never a total that is too low. */
+  /** Model calls that went around Spancast. They are in no other figure. */
+  unmeteredCalls: number;
+  /** Undefined once any call is unmetered or its price is unknown: never a total that is too low. */
   usd: number | undefined;
 }
 
@@ -51,14 +55,14 @@ export interface Usage extends Totals {
 }
 
 export function noTotals(): Totals {
-  return { inputTokens: 0, outputTokens: 0, totalTokens: 0, calls: 0, estimatedCalls: 0, usd: 0 };
+  return { inputTokens: 0, outputTokens: 0, totalTokens: 0, calls: 0, estimatedCalls: 0, unmeteredCalls: 0, usd: 0 };
 }
 
 export function addTo(totals: Totals, event: UsageEvent): void {
   totals.inputTokens += event.inputTokens;
   totals.outputTokens += event.outputTokens;
   totals.totalTokens += event.inputTokens + event.outputTokens;
-  totals.calls += 1;
+  totals[event.unmetered ? 'unmeteredCalls' : 'calls'] += 1;
   if (event.estimated) totals.estimatedCalls += 1;
   totals.usd = totals.usd === undefined || event.usd === undefined ? undefined : totals.usd + event.usd;
 }
@@ -66,7 +70,7 @@ export function addTo(totals: Totals, event: UsageEvent): void {
 const GROUPS = {
   byAgent: ({ agent }: UsageEvent) => agent,
   byRole: ({ agent, role }: UsageEvent) => role && `${agent}.${role}`,
-  byModel: ({ model }: UsageEvent) => model,
+  byModel: ({ model }: UsageEvent) => model || undefined,
   byPurpose: ({ purpose }: UsageEvent) => purpose,
 };
 
@@ -87,7 +91,7 @@ export function summarize(events: readonly UsageEvent[]): Usage {
   };
   tallies.set(events, tally);
   const { totals, groups } = tally;
-  for (const event of events.slice(totals.calls)) {
+  for (const event of events.slice(totals.calls + totals.unmeteredCalls)) {
     addTo(totals, event);
     for (const group of Object.keys(GROUPS) as Group[]) {
       const key = GROUPS[group](event);

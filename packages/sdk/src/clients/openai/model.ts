@@ -182,7 +182,8 @@ export function openaiModel(source: OpenAI | Environment, name: string, api?: Ap
 // Circuit breakers and what budgets learn are kept by model, so one client and name must give one.
 const models = shared('openai models', () => new WeakMap<object, Map<string, Model>>());
 
-function modelNamed(name: string, { client, api }: ModelSettings): Model {
+function modelFor(name: unknown, { client, api }: ModelSettings): Model | undefined {
+  if (typeof name !== 'string') return undefined;
   const source = client ?? environment();
   const key = `${api} ${name}`;
   const known = models.get(source)?.get(key);
@@ -200,4 +201,4 @@ const checkGiven: Check = (client: OpenAI, owner) => {
   if (typeof client !== 'function') checkClient(client, owner);
 };
 
-export const openaiClient: Feature = { options: { setting: { client: checkGiven, api: checkApi } }, modelNamed };
+export const openaiClient: Feature = { options: { setting: { client: checkGiven, api: checkApi } }, modelFor };

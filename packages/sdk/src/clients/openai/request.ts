@@ -29,7 +29,10 @@ function functionOf({ name, description, input }: ToolDefinition, { strictTools 
 function messagesFor(request: ModelRequest, dialect: Dialect): readonly Message[] {
   const { messages, output } = request;
   if (!output || (dialect.showsSchema && formatOf(request, dialect) === 'json_schema')) return messages;
-  const text = output.instruction(toolsOf(request, dialect).length > 0);
+  return withInstruction(messages, output.instruction(toolsOf(request, dialect).length > 0));
+}
+
+export function withInstruction(messages: readonly Message[], text: string): readonly Message[] {
   const [first, ...rest] = messages;
   // Many chat templates take one system message only.
   if (first?.role !== 'system' && first?.role !== 'developer') return [{ role: 'system', content: text }, ...messages];

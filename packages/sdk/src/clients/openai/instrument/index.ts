@@ -1,32 +1,21 @@
 // Patches an application's own client, so that its direct calls go down the model chain.
 import type { OpenAI } from 'openai';
-import { invalid } from '../../../errors/expect.js';
 import { isSending } from '../../../model/sending.js';
 import { reportFault } from '../../../scope/faults.js';
 import { SETTLED, settlesWith } from '../../../scope/follow.js';
-import { type Fields, isFields } from '../../../values/json.js';
-import { directCall } from './direct-call.js';
-import { ENDPOINTS } from './endpoints.js';
+import { type Fields, fieldsOf, isFields } from '../../../values/json.js';
+import type { Format } from '../../direct/format.js';
+import { intercept } from '../../direct/intercept.js';
+import { OPENAI_FORMATS } from './formats.js';
+import { post } from './post.js';
 
 const INSTRUMENTED = Symbol.for('spancast.instrumented');
-const CLIENT_KEYS = ['request', 'chat', 'responses', 'embeddings'];
-
-type Method = (...args: unknown[]) => unknown;
-type Wrapper = Method & { __wrapped?: boolean; __original?: Wrapper };
 
 interface ApiPromise extends Promise<unknown> {
   _thenUnwrap(transform: (value: unknown) => unknown): ApiPromise;
 }
 
 type ApiPromiseClass = new (client: OpenAI, props: Promise<unknown>) => ApiPromise;
-
-/** Puts `patch` in front of a method of one object. A prototype's method is looked up at each call, as before. */
-function intercept(target: object, key: string, patch: (original: Wrapper, args: unknown[]) => unknown): void {
-  if (typeof Reflect.get(target, key) !== 'function') return;
-  const own = Object.getOwnPropertyDescriptor(target, key)?.value;
-  const value: Method = (...args) => patch(own ?? Object.getPrototypeOf(target)[key], args);
-  Object.defineProperty(target, key, { value, configurable: true, writable: true });
-}
 
 /** `promise`, and those that helpers such as `parse` make of it, as work that a role waits for. */
 function lasting(promise: ApiPromise, settled: Promise<unknown>): ApiPromise {
@@ -42,12 +31,12 @@ function promiseClassOf(client: OpenAI): ApiPromiseClass | undefined {
 }
 
 function patchPost(client: OpenAI, ApiPromise: ApiPromiseClass): void {
-  intercept(client, 'post', (post, args) => {
+  intercept(client, 'post', (plain, args) => {
     const [path, options] = args as [string, Fields | PromiseLike<Fields> | undefined];
-    const endpoint = ENDPOINTS.get(path.replace(/\?.*/, ''));
+    const format = fieldsOf(OPENAI_FORMATS)[path.replace(/\?.*/, '')] as Format | undefined;
     const hasJson = isFields(options) && ('then' in options || isFields(options.body));
-    if (!endpoint || !hasJson || isSending()) return post.apply(client, args);
-    const { props, settled, adopt } = directCall(client, endpoint, path, options);
+    if (!format || !hasJson || isSending()) return plain.apply(client, args);
+    const { props, settled, adopt } = post(client, format, path, options);
     return lasting(new ApiPromise(client, props)._thenUnwrap(adopt), settled);
   });
 }
@@ -68,49 +57,26 @@ function patchResource(resource: object): void {
   }
 }
 
-/**
- * Traces, budgets, records and retries what the application asks of an `OpenAI` or `AzureOpenAI` client itself, on
- * openai 6 and 7. It changes `client` in place and gives it back.
- *
- * It covers chat completions, responses and embeddings, streamed or not, the helpers `parse`, `stream` and `runTools`,
- * and the clients of `withOptions()`. Other endpoints, such as images, audio and batches, are left alone, and so is a
- * mock, with a warning. You get the client's own `APIPromise`, `Stream` and error classes. The same client can be given
- * to `ask`, and OpenTelemetry's own `openai` instrumentation can stay on: nothing is counted twice. A role that returns
- * the promise or the stream stays open until the reply is whole.
- *
- * `budget`, `retry`, `timeoutMs`, `idleTimeoutMs`, `concurrency`, `cache`, `use` and `signal` apply, and `maxTokens`
- * where the call sets no limit. `client`, `model`, `api`, `fallback`, `temperature` and `params` do not. Nor does the
- * call get a role's instructions, the goal or the history.
- *
- * - The client's own retries are off. Attempts come from the request's `maxRetries`, else from `@Retry` or `retry`,
- *   else from the client's `maxRetries`. An error with HTTP 200 is retried if it may pass.
- * - A spent budget, a missing tenant, a timeout and a cancelled run throw a `SpancastError`. The helpers `stream` and
- *   `runTools` wrap it in an `OpenAIError`, as its `cause`.
- * - A stream's promise resolves with the first chunk, and it is retried only before that. Its usage is always asked
- *   for, but you get that chunk only with `include_usage`. With no finish reason it throws `REPLY_CUT`, and after
- *   `idleTimeoutMs` of silence `APIConnectionTimeoutError`.
- * - The raw response has the server's headers, and the same JSON written anew. A cached or replayed one has none of the
- *   server's headers.
- * - A link of `use` finds the rest of the body, tools included, in `call.params`. One that changes a streamed reply
- *   passes on `onText: undefined`, which holds the stream back until the reply is whole. None can answer for embeddings.
- */
-export function instrument<Client extends OpenAI>(client: Client): Client {
-  if (!isFields(client) || !CLIENT_KEYS.some((key) => key in client)) {
-    // A string here is most likely a key, so it is not shown.
-    const shown = typeof client === 'string' ? '…' : client;
-    throw invalid('instrument()', 'its argument', 'an OpenAI instance, as in instrument(new OpenAI())', shown);
-  }
-  if (Object.hasOwn(client, INSTRUMENTED)) return client;
+/** The client behind a wrapper, such as Langfuse's proxy or LangSmith's copy. Their resources still name it. */
+const unwrapped = (given: OpenAI): OpenAI =>
+  Object.getOwnPropertyDescriptor(given.embeddings ?? {}, '_client')?.value ?? given;
+
+export function instrumentOpenAI(given: OpenAI): void {
+  const client = unwrapped(given);
+  if (Object.hasOwn(client, INSTRUMENTED)) return;
   const ApiPromise = promiseClassOf(client);
   if (!ApiPromise) {
     // Not an error, so that an application's tests go on working with their mock of `openai`.
     const message = 'This is a mock or a copy of a client, so its calls are neither traced nor budgeted.';
     reportFault(new Error(`${message} Outside tests, pass the OpenAI instance itself.`), 'instrument()');
-    return client;
+    return;
   }
   Object.defineProperty(client, INSTRUMENTED, { value: true });
   patchPost(client, ApiPromise);
   for (const resource of [client.chat.completions, client.responses, client.embeddings]) patchResource(resource);
-  intercept(client, 'withOptions', (withOptions, args) => instrument(withOptions.apply(client, args) as OpenAI));
-  return client;
+  intercept(client, 'withOptions', (withOptions, args) => {
+    const copy = withOptions.apply(client, args) as OpenAI;
+    instrumentOpenAI(copy);
+    return copy;
+  });
 }

@@ -1,23 +1,15 @@
-// What differs between the endpoints that `instrument` covers.
-import type { ModelCall } from '../../../model/call.js';
+// The formats of the OpenAI endpoints that `instrument` covers.
 import type { Reply } from '../../../model/model.js';
 import { canonical, type Fields, fieldsOf, isFields, listOf, parseJson, stringOf } from '../../../values/json.js';
 import type { Message } from '../../../values/message.js';
+import type { Format } from '../../direct/format.js';
+import { wantsUsage } from '../../direct/request.js';
 import { ChatReader } from '../chat-reply.js';
+import { completionOf, responseOf } from '../completion.js';
 import { ReplyFault } from '../failure.js';
 import { type ReaderContext, type ReplyReader, textOf, usageOf } from '../reader.js';
 import { inputPart, itemsOf } from '../request.js';
 import { ResponsesReader } from '../responses-reply.js';
-
-export interface Endpoint {
-  readonly operation: ModelCall['operation'];
-  readonly api: 'chat' | 'responses' | undefined;
-  /** The prompt as chat messages, which spans show and budgets measure. */
-  messagesOf(body: Fields): Message[];
-  /** The fields that hold the prompt, for messages that a link has changed. */
-  promptOf(messages: readonly Message[], body: Fields): Fields;
-  readerFor(context: ReaderContext, body: Fields): ReplyReader;
-}
 
 /** Reads a body that holds no text: embeddings, or the receipt for a response that is made in the background. */
 class ReceiptReader implements ReplyReader {
@@ -136,36 +128,43 @@ function embeddingsMessages({ input }: Fields): Message[] {
   return inputs.map((one) => ({ role: 'user', content: String(one) }));
 }
 
-export const ENDPOINTS: ReadonlyMap<string, Endpoint> = new Map<string, Endpoint>([
-  [
-    '/chat/completions',
-    {
-      operation: 'chat',
-      api: 'chat',
-      messagesOf: ({ messages }) => listOf(messages) as unknown as Message[],
-      promptOf: (messages) => ({ messages }),
-      readerFor: (context) => new ChatReader(context),
-    },
-  ],
-  [
-    '/responses',
-    {
-      operation: 'chat',
-      api: 'responses',
-      messagesOf: responsesMessages,
-      promptOf: responsesPrompt,
-      readerFor: (context, { background, stream }) =>
-        background && !stream ? new ReceiptReader(context) : new ResponsesReader(context),
-    },
-  ],
-  [
-    '/embeddings',
-    {
-      operation: 'embeddings',
-      api: undefined,
-      messagesOf: embeddingsMessages,
-      promptOf: embeddingsPrompt,
-      readerFor: (context) => new ReceiptReader(context),
-    },
-  ],
-]);
+function describe({ tools, response_format, text }: Fields): ReturnType<Format['describe']> {
+  const { type } = fieldsOf(response_format ?? fieldsOf(text).format);
+  return {
+    tools: Array.isArray(tools)
+      ? listOf(tools).map((tool) => ({ ...fieldsOf(tool.function ?? tool), type: tool.type }))
+      : undefined,
+    isJson: type === 'json_schema' || type === 'json_object',
+  };
+}
+
+const COMMON = { promptFields: ['messages', 'instructions', 'input'], describe };
+
+export const OPENAI_FORMATS = {
+  '/chat/completions': {
+    ...COMMON,
+    operation: 'chat',
+    api: 'chat',
+    messagesOf: ({ messages }) => listOf(messages) as unknown as Message[],
+    promptOf: (messages) => ({ messages }),
+    readerFor: (context) => new ChatReader(context),
+    written: (reply, body) => completionOf(reply, stringOf(body.model), Boolean(body.stream), wantsUsage(body)),
+  },
+  '/responses': {
+    ...COMMON,
+    operation: 'chat',
+    api: 'responses',
+    messagesOf: responsesMessages,
+    promptOf: responsesPrompt,
+    readerFor: (context, { background, stream }) =>
+      background && !stream ? new ReceiptReader(context) : new ResponsesReader(context),
+    written: (reply, body) => responseOf(reply, stringOf(body.model), Boolean(body.stream)),
+  },
+  '/embeddings': {
+    ...COMMON,
+    operation: 'embeddings',
+    messagesOf: embeddingsMessages,
+    promptOf: embeddingsPrompt,
+    readerFor: (context) => new ReceiptReader(context),
+  },
+} satisfies Record<string, Format>;

@@ -1,0 +1,56 @@
+// What Spancast needs of the AI SDK's models. It imports nothing of that library.
+import type { OpenAI } from 'openai';
+import { ConfigError } from '../../errors/errors.js';
+import { fieldsOf, isFields, stringOf } from '../../values/json.js';
+import { serverAt } from '../direct/server.js';
+
+/** A language model of the AI SDK, such as `anthropic('claude-sonnet-4-5')`. `ai` 6 has `v3`, and 7 has `v4`. */
+export interface LanguageModel {
+  readonly specificationVersion: 'v3' | 'v4';
+  readonly provider: string;
+  readonly modelId: string;
+  doGenerate(options: never): PromiseLike<unknown>;
+  doStream(options: never): PromiseLike<unknown>;
+}
+
+export function isLanguageModel(value: unknown): value is LanguageModel {
+  if (!isFields(value) || typeof value.doGenerate !== 'function' || typeof value.doStream !== 'function') return false;
+  if (value.specificationVersion === 'v3' || value.specificationVersion === 'v4') return true;
+  throw new ConfigError(
+    'INVALID_OPTION',
+    `The model "${stringOf(value.modelId)}" is of the AI SDK's specification ${stringOf(value.specificationVersion)}, ` +
+      'and Spancast takes v3 and v4. Use the version of its provider package that is for `ai` 6 or 7.',
+  );
+}
+
+/** The conventions' names for those whose own differ. */
+const PROVIDERS: readonly (readonly [own: RegExp, name: string])[] = [
+  [/vertex/i, 'gcp.vertex_ai'],
+  [/bedrock/, 'aws.bedrock'],
+  [/^google/, 'gcp.gemini'],
+  [/^azure/, 'azure.ai.openai'],
+  [/^xai/, 'x_ai'],
+  [/^mistral/, 'mistral_ai'],
+];
+
+export const providerOf = ({ provider }: LanguageModel): string =>
+  PROVIDERS.find(([own]) => own.test(provider))?.[1] ?? provider.replace(/\..*/, '');
+
+/** A provider's settings are values or functions, and one that lacks a key throws. One that is async may fetch a token. */
+function setting(value: unknown, argument?: unknown): unknown {
+  try {
+    if (typeof value !== 'function') return value;
+    const given = value.constructor.name === 'AsyncFunction' ? undefined : value(argument);
+    if (given instanceof Promise) given.catch(() => {});
+    return given;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Where the model's requests go, as far as its provider lets that be seen. */
+export function serverOf(model: LanguageModel): OpenAI {
+  const { baseURL, baseUrl, url, headers } = fieldsOf(fieldsOf(model).config);
+  const address = stringOf(setting(baseURL ?? baseUrl ?? url, { path: '', modelId: model.modelId }));
+  return serverAt(address || `ai-sdk:${model.provider}`, Object.entries(fieldsOf(setting(headers))));
+}

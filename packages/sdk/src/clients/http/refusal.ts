@@ -1,0 +1,34 @@
+// How Spancast's own refusal of a request, such as a spent budget, reaches the caller at once.
+import { ModelError, SpancastError } from '../../errors/errors.js';
+import { completeReply } from '../../model/model.js';
+import { fieldsOf, parseJson } from '../../values/json.js';
+import { failedStream } from '../direct/outlet.js';
+import type { HttpRequest } from './request.js';
+import { eventsOf } from './response.js';
+import type { Route } from './routes.js';
+
+/** The first event of a stream, as the server would have written it. */
+function opening({ format, implied }: Route, request: HttpRequest): Uint8Array | undefined {
+  const raw = format.written?.(completeReply({ text: '' }, 'Spancast'), {
+    ...fieldsOf(parseJson(request.body)),
+    ...implied,
+  });
+  return raw && 'events' in raw ? eventsOf(format).event(raw.events[0]) : undefined;
+}
+
+/**
+ * A client library sends its request again when `fetch` rejects, so it gets a response whose body fails. Any other
+ * caller gets the rejection.
+ */
+export function refuse(error: unknown, route: Route, request: HttpRequest): Response {
+  const { headers } = request;
+  const own = error instanceof SpancastError ? error : fieldsOf(error).cause;
+  const isAiSdk = /\bai-sdk\b/.test(headers.get('user-agent') ?? '');
+  const isLibrary = isAiSdk || headers.has('x-stainless-lang') || headers.has('x-goog-api-client');
+  if (!(own instanceof SpancastError) || own instanceof ModelError || !isLibrary) throw error;
+  // LangChain tries again on any error that has no such status.
+  Object.defineProperty(error, 'response', { value: { status: 402 }, configurable: true });
+  // `streamText` hides an error that comes before the first event, and ends as if the model had said nothing.
+  const body = failedStream(error, isAiSdk ? opening(route, request) : undefined);
+  return new Response(body, { headers: { 'content-type': 'application/json', 'x-should-retry': 'false' } });
+}

@@ -1,0 +1,105 @@
+// One HTTP request of any client, sent down the model chain if it is a model call.
+import { AbortError, ModelError } from '../../errors/errors.js';
+import { isSending } from '../../model/sending.js';
+import { holdOpen } from '../../scope/run-state.js';
+import { currentScope } from '../../scope/scope.js';
+import { canonical, type Fields, fieldsOf, isFields, parseJson } from '../../values/json.js';
+import { directCall, type Failure } from '../direct/call.js';
+import type { Transport } from '../direct/request.js';
+import { serverAt } from '../direct/server.js';
+import { exchange } from '../openai/exchange.js';
+import { signalOf, startOf } from '../openai/send.js';
+import { eventsOf, responseLike, responseOf } from './response.js';
+import { type Route, routeOf } from './routes.js';
+
+const ERROR_BODY_MS = 2000;
+
+export interface HttpRequest {
+  readonly url: string;
+  readonly headers: Headers;
+  readonly body: string;
+  readonly signal: AbortSignal | undefined;
+}
+
+/** Sends the request with these in the place of its own. */
+export type Send = (changed: Pick<HttpRequest, 'headers' | 'body'> & { signal: AbortSignal }) => Promise<Response>;
+
+/** A response that is not ok, in the shape of the clients' errors. A recording keeps `status` and `error`. */
+class HttpError extends Error {
+  readonly status: number;
+  readonly headers: Headers;
+  readonly error: unknown;
+
+  constructor(response: Response, text: string) {
+    super(`HTTP ${response.status}`);
+    this.status = response.status;
+    this.headers = response.headers;
+    this.error = parseJson(text) ?? text;
+  }
+}
+
+/** The route of a request that may be a model call, and is not one of Spancast's own. */
+export function routeFor(url: string, method: string | undefined): Route | undefined {
+  return method?.toUpperCase() === 'POST' && !isSending() ? routeOf(url.replace(/[?#].*/, '')) : undefined;
+}
+
+function transportOf({ implied, path }: Route, request: HttpRequest, given: Fields, send: Send): Transport {
+  const headers = new Headers(request.headers);
+  headers.delete('content-length');
+  return (call, plain, reader, leftover) =>
+    exchange(call, path, plain, reader, async (_client, _options, connection) => {
+      const own = Object.fromEntries(Object.entries(plain).filter(([field]) => !(field in implied) || field in given));
+      // JSON has no word for some of what a caller may have written, such as a very large number.
+      const body = canonical(own) === canonical(given) ? request.body : JSON.stringify(own);
+      const response = await send({ headers, body, signal: signalOf(connection) }).catch((error) => {
+        leftover.thrown = error;
+        throw Object.assign(new Error('Connection error.', { cause: error }), { status: undefined });
+      });
+      leftover.response = response;
+      if (response.ok) return response;
+      leftover.thrown = new HttpError(response, await startOf(response, ERROR_BODY_MS));
+      throw leftover.thrown;
+    });
+}
+
+function errorFor({ error, byCaller, thrown }: Failure, signal: AbortSignal | undefined): unknown {
+  if (byCaller) return signal?.reason ?? new DOMException('Aborted', 'AbortError');
+  // Clients end a stream in silence on any abort. A cancelled run must not pass for a short answer.
+  if (error instanceof AbortError) return new Error(error.message, { cause: error });
+  const isSilence = error instanceof ModelError && error.code === 'IDLE_TIMEOUT';
+  return isSilence ? error : (thrown ?? error);
+}
+
+/**
+ * Undefined where the request is no model call after all. A server's refusal is given as its response, live or
+ * replayed, so that the client retries it and words its error as ever.
+ */
+export function meterRequest(route: Route, request: HttpRequest, send: Send): Promise<Response> | undefined {
+  const { format, path, implied, deployment } = route;
+  const { headers, signal } = request;
+  const given = parseJson(request.body);
+  // A signature covers the body, which a budget must be able to change.
+  if (!isFields(given) || !route.fits(given) || headers.get('authorization')?.startsWith('AWS4-')) return undefined;
+  const { origin, pathname, searchParams } = new URL(request.url);
+  const { opened, settled } = directCall({
+    client: serverAt(origin + pathname.slice(0, -path.length), [...headers, ...searchParams]),
+    format,
+    path,
+    deployment,
+    body: { ...given, ...implied },
+    signal,
+    retry: 'by the client',
+    framing: eventsOf(format),
+    send: transportOf(route, request, given, send),
+    errorFor: (failure) => errorFor(failure, signal),
+  });
+  if (given.stream ?? implied.stream) holdOpen(currentScope().step, settled);
+  return opened.then(responseOf, (thrown) => {
+    const { status, headers, message, error = { error: { message } } } = fieldsOf(thrown);
+    if (typeof status !== 'number' || !(thrown instanceof ModelError || 'error' in thrown)) throw thrown;
+    const source = { status, headers: headers as Headers | undefined, url: request.url };
+    return typeof error === 'string'
+      ? responseLike(source, error)
+      : responseLike(source, JSON.stringify(error), 'application/json');
+  });
+}
