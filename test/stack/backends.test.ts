@@ -170,7 +170,7 @@ it('opentelemetry-proto reads the JSON that is stored and sent, and its own JSON
     writeFileSync(file, await runOtlpPython(CHECK, lines));
     return (await openTraces(file).load()).spans;
   };
-  const lines = readFileSync(join(store, 'traces-v1', `${traceId}.jsonl`), 'utf8');
+  const lines = readFileSync(join(store, 'traces-v2', `${traceId}.jsonl`), 'utf8');
   assert.deepEqual(await reprinted(lines), stored.spans);
   assertWhole(await reprinted(server.requests.map(({ body }) => body).join('\n')));
   await assert.rejects(reprinted(lines.replace('"startTimeUnixNano"', '"startTime"')), /no field named "startTime"/);
