@@ -40,8 +40,15 @@ export function wrap(fn: Fn, addition: Declaration, { key, isMethod }: Site): Fn
   function wrapper(this: unknown, ...args: unknown[]): unknown {
     try {
       if (tool && !tool.readOnly) {
-        checkMayHaveEffect(currentScope(), tool.name ?? withoutHash(key));
-        markSideEffect(currentScope());
+        const [scope, name] = [currentScope(), tool.name ?? withoutHash(key)];
+        // What a role gives is the next member's input, so nothing can stand in for it.
+        const standIn = role ? undefined : scope.trial?.standIn;
+        if (!standIn) checkMayHaveEffect(scope, name);
+        markSideEffect(scope);
+        if (standIn) {
+          standIn(name, args[0]);
+          return isAsync ? Promise.resolve() : undefined;
+        }
       }
       if (role) return callRole(wrapped, role, this, args);
       return traced || retry ? callTraced(wrapped, this, args) : original.apply(this, args);

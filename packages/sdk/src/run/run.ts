@@ -1,4 +1,5 @@
 import { context, ROOT_CONTEXT } from '@opentelemetry/api';
+import { summaryOf } from '../ask/context/summary.js';
 import { ConfigError } from '../errors/errors.js';
 import { expectText } from '../errors/expect.js';
 import { bounded } from '../model/bounds.js';
@@ -45,7 +46,7 @@ export interface RunResult<Output> extends RunInfo {
    * What to add to the conversation's stored `history`: the user's request, then the answer. The request is the run's
    * `goal`, else the input of its first role or topology. What is no string is stored as JSON. A `conversation` puts
    * its tool calls and results between the two, and its agent in the answer's `name`. Other tool calls, drafts and reviews
-   * are only in the trace.
+   * are only in the trace. A summary that `context` has made comes first.
    */
   readonly messages: Message[];
 }
@@ -120,8 +121,10 @@ export function startRun<T>(fn: () => T, options: RunOptions, emit?: RunState['e
     }),
   );
   const { goal } = scope;
-  const messages = (value: unknown): Message[] =>
-    newMessages(state, goal ? rewritten(goal, { run: state }) : masked(state.request, holder?.masks), value);
+  const messages = (value: unknown): Message[] => [
+    ...summaryOf(state, scope.history),
+    ...newMessages(state, goal ? rewritten(goal, { run: state }) : masked(state.request, holder?.masks), value),
+  ];
   const result = output.finally(() => state.closing).then((value) => resultOf(state, value, messages));
   const guarded = (input: unknown): unknown =>
     holder?.masks?.some(changes) ? masked(input ?? WITHHELD, holder.masks) : undefined;

@@ -15,7 +15,7 @@ import { isNativePromise } from '../scope/follow.js';
 import { callerScope } from '../scope/inheritance.js';
 import { branch, branchFor, inferredGoal, join } from '../scope/inputs.js';
 import { keptGoal, masked, newHolder, WITHHELD, withRewritten } from '../scope/masks.js';
-import { newRun, newStep } from '../scope/run-state.js';
+import { newRun, newStep, throwIfDoomed } from '../scope/run-state.js';
 import { EMPTY_SCOPE, type RunState, type Scope } from '../scope/scope.js';
 import { linkedController, runFailure } from '../scope/signals.js';
 import { ATTR, CONTENT } from '../telemetry/names.js';
@@ -44,14 +44,17 @@ export interface StepSpec {
 /** When a run fails, what it started is aborted. Its effects end first, so that a resume finds them recorded. */
 function stopOnFailure<T>(result: T, run: RunState, controller: AbortController): T {
   if (!isNativePromise(result)) return result;
-  const stopped = result.catch(async (error) => {
+  const stop = async (error: unknown): Promise<never> => {
     // A cancelled run has waited already, and one that is out of time must not.
     const waits = !controller.signal.aborted && !(error instanceof TimeoutError);
     controller.abort(runFailure(error));
     if (waits) await untilIdle(run);
     throw error;
-  });
-  return Object.assign(stopped, result);
+  };
+  return Object.assign(
+    result.then((output) => (run.doom ? stop(run.doom(output)) : output), stop),
+    result,
+  );
 }
 
 /**
@@ -91,6 +94,7 @@ export function maskContent(span: OpenSpan, content: { input: unknown; goal?: st
 export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
   const { kind, name, role, attributes } = spec;
   const outer = withRewritten(spec.scope);
+  throwIfDoomed(outer.run);
   if (outer.depth >= MAX_DEPTH) {
     throw new ConfigError(
       'TOO_DEEP',
