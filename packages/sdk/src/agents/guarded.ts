@@ -3,10 +3,16 @@ import { isAsyncFunction, isGeneratorFunction } from 'node:util/types';
 import { type Guard, screen } from '../run/guard.js';
 import { follow } from '../scope/follow.js';
 import { withRewritten } from '../scope/masks.js';
-import { finished } from '../scope/member.js';
+import { type AnyMember, finished } from '../scope/member.js';
 import { currentScope, inScope, type RoleState } from '../scope/scope.js';
-import type { Fn } from './metadata.js';
+import { outline } from './describe.js';
+import { type Fn, wrappedOf } from './metadata.js';
 import type { RoleOptions } from './options.js';
+
+export function guardName(guard: AnyMember): string {
+  const declared = typeof guard === 'function' ? wrappedOf(guard)?.declaration.role : outline(guard);
+  return declared?.name ?? ((typeof guard === 'function' && guard.name) || 'guard');
+}
 
 /** A promise of a stream, which can be read as the stream itself. */
 export function asStream(call: unknown): unknown {
@@ -30,7 +36,7 @@ export function guarded(
   const scope = currentScope();
   const role = scope.role as RoleState;
   const started = async (): Promise<unknown> => {
-    const input = await screen(guard as Guard<unknown>, role.input, role.name);
+    const input = await screen(guard as Guard<unknown>, role.input, role.name, guardName(guard));
     const passed = { ...withRewritten(scope), role: { ...role, input } };
     return follow(() => start(input), { enter: (fn) => inScope(passed, fn), end: () => {} });
   };

@@ -87,8 +87,13 @@ function rewriteQuotes(scope: Scope, mask: Mask, whole: string): void {
   }
 }
 
-/** Gives the input to go on with, once `guard` has passed it. */
-export async function screen<Input>(guard: Guard<Input>, input: Input, subject: string): Promise<Input> {
+/** Gives the input of `subject` to go on with, once `guard`, whose name is `reviewer`, has passed it. */
+export async function screen<Input>(
+  guard: Guard<Input>,
+  input: Input,
+  subject: string,
+  reviewer: string,
+): Promise<Input> {
   const outer = currentScope();
   const mask = newMask(outer, input);
   const whole = toText(input);
@@ -103,7 +108,6 @@ export async function screen<Input>(guard: Guard<Input>, input: Input, subject: 
     holder: undefined,
     inGuard: true,
   };
-  const reviewer = (typeof guard === 'function' ? guard.name : guard.constructor?.name) || 'guard';
   let comment: string | undefined;
   const spec = { subject, reviewer, layer: 'guard', round: 1, output: undefined, scope } as const;
   const verdict = await review(spec, async (span) => {

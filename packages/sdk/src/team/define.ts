@@ -1,3 +1,4 @@
+import { guardName } from '../agents/guarded.js';
 import { ExhaustedError } from '../errors/errors.js';
 import { expectText, invalid } from '../errors/expect.js';
 import { bounded } from '../model/bounds.js';
@@ -112,7 +113,7 @@ export function defineTopology<Input, Output>(
     let input = given;
     let team: TeamCall | undefined;
     const begin = async (): Promise<Output> => {
-      if (guard) input = await screen(guard, given, name);
+      if (guard) input = await screen(guard, given, name, guardName(guard));
       const begun = new TeamCall(name, kind, withRewritten(scope));
       team = begun;
       return inScope(withRewritten(currentScope()), () => body(input, begun));

@@ -1,0 +1,287 @@
+import assert from 'node:assert/strict';
+import { beforeEach, test } from 'node:test';
+import {
+  type ApprovalRequiredError,
+  ask,
+  configure,
+  defineTopology,
+  each,
+  fork,
+  GuardError,
+  memoryRecordings,
+  pipeline,
+  type RecordingStore,
+  Retry,
+  Role,
+  type RunOptions,
+  readRecording,
+  reviewed,
+  role,
+  run,
+} from 'spancast';
+import { fails, says } from 'spancast/testing';
+import { z } from 'zod';
+import { errorOf, record } from '../replay/support.js';
+import { recordEachTest, textOf, useModel } from '../support/setup.js';
+import { agent } from '../teams/support.js';
+import { speakerOf, support, supportModel } from './support.js';
+
+const spans = recordEachTest();
+beforeEach(() => configure({ content: true }));
+
+const CANARY = '4929173650184471';
+const SAID = `My card is ${CANARY}, and I want a refund for it`;
+const MASKED = SAID.replace(CANARY, '[card]');
+
+const mask = (said: string) => ({
+  passed: true,
+  input: said.replace(CANARY, '[card]'),
+  comment: `Took out ${said.match(/\d+/)}.`,
+});
+const Found = z.object({ found: z.array(z.string()) });
+const screener = role({ name: 'screener', instructions: 'You are screener.' }, async (said: string) => {
+  const { found } = await ask(said, { output: Found });
+  return { passed: true, input: found.reduce((text, one) => text.replace(one, '[card]'), said) };
+});
+const withScreener = (other: typeof supportModel = () => 'Fine.') =>
+  useModel((request) => (speakerOf(request) === 'screener' ? says({ found: [CANARY] }) : other(request)));
+const guardedRole = (guard: (said: string) => ReturnType<typeof mask> | ReturnType<typeof screener>) =>
+  role({ name: 'clerk', instructions: 'You are clerk.', guard }, (said: string) => ask(said));
+
+function watchedStore(): { recordings: RecordingStore; lines: string[] } {
+  const [store, lines] = [memoryRecordings(), [] as string[]];
+  const append: RecordingStore['append'] = (key, line) => {
+    lines.push(line);
+    return store.append(key, line);
+  };
+  return { lines, recordings: { ...store, append } };
+}
+
+/** Runs `fn`, and fails if the canary is in anything that was sent, exported, stored, streamed, given or thrown. */
+async function withoutLeak(model: ReturnType<typeof useModel>, fn: () => unknown, options: RunOptions = {}) {
+  const { recordings, lines } = watchedStore();
+  const stream = run.stream(fn, { recordings, budget: { tokens: 1e6 }, ...options });
+  const events = await stream
+    .toResponse({ include: ['steps', 'drafts', 'unchecked', 'tool-data'], explain: String })
+    .text();
+  const ending = await stream.result.then(
+    ({ messages }) => ({ messages, error: undefined }),
+    (error) => ({ messages: undefined, error }),
+  );
+  const sent = model.requests.filter((request) => speakerOf(request) !== 'screener');
+  assert.ok(
+    spans.spans.some(({ attributes }) => attributes['spancast.content.input']),
+    'content is recorded',
+  );
+  for (const [where, kept] of Object.entries({
+    sent,
+    spans: spans.spans,
+    lines,
+    events,
+    ending,
+    thrown: ending.error?.stack,
+  })) {
+    assert.ok(
+      !JSON.stringify(kept ?? '').includes(CANARY),
+      `in ${where}: ${JSON.stringify(kept ?? '').match(`.{0,200}${CANARY}`)}`,
+    );
+  }
+  return { ...ending, sent, recording: await readRecording(recordings, stream.runId) };
+}
+
+const PLACES: Record<
+  string,
+  (clerk: ReturnType<typeof guardedRole>, guard: typeof screener) => [() => unknown, RunOptions?]
+> = {
+  'a role': (clerk) => [() => clerk(SAID)],
+  'a conversation': (_, guard) => [() => conversationOf(guard)(SAID)],
+  'a run whose goal it is': (clerk) => [() => pipeline([clerk, agent('later')])(SAID), { goal: SAID }],
+  'a run whose goal it was made of': (clerk) => [() => clerk(`Customer: ${SAID}`), { goal: SAID }],
+  'a first stage': (clerk) => [() => pipeline([pipeline([clerk]), agent('later')])(SAID)],
+  'a worker under review': (clerk) => [
+    () =>
+      reviewed({ worker: clerk, reviewer: async (text: string) => ({ passed: Boolean(await agent('critic')(text)) }) })(
+        SAID,
+      ),
+  ],
+  'a list': (clerk) => [() => each(clerk, { concurrency: 1 })(['Hello there', SAID])],
+  'a field of the input': (clerk) => [
+    () => pipeline([({ text }: { text: string }) => clerk(text.toUpperCase().replaceAll(' ', '  '))])({ text: SAID }),
+  ],
+  'a task that quotes it': (clerk) => [
+    () =>
+      defineTopology('own', (said: string, team) => team.send('clerk', clerk, said, { task: `Answer: ${said}` }))(SAID),
+  ],
+  'a run inside a role': (clerk) => [
+    () => role('You wrap.', async (said: string) => (await run(() => clerk(said))).output)(SAID),
+  ],
+};
+const conversationOf = (guard: typeof screener) => support({ guard: guard as never }).chat;
+
+for (const [place, build] of Object.entries(PLACES)) {
+  test(`what a guard masks on ${place} is kept nowhere, and the recording replays on its input`, async () => {
+    for (const guard of [mask as unknown as typeof screener, screener]) {
+      const model = withScreener();
+      const [fn, options] = build(guardedRole(guard), guard);
+      const { messages, error, sent, recording } = await withoutLeak(model, fn, options);
+      assert.ifError(error);
+      assert.match(JSON.stringify(sent), /\[card\]/);
+      assert.match(JSON.stringify(messages?.[0]), /My card is \[(card|masked)\], and I want/);
+      assert.match(JSON.stringify(recording?.input), /My card is \[(card|masked)\], and I want/);
+      const paid = model.requests.length;
+      assert.deepEqual((await run(fn, { ...options, replay: recording })).messages, messages);
+      assert.equal(model.requests.length, paid);
+    }
+  });
+}
+
+test('the masked input is the goal of later steps, in a replay and a fork of it too', async () => {
+  const model = withScreener();
+  const team = pipeline([guardedRole(screener), agent('later')]);
+  const { recording } = await record(() => team(SAID));
+  assert.ok(textOf(model.requests.at(-1)).includes(MASKED));
+  assert.equal(recording.input, MASKED);
+  assert.equal((await run(() => team(MASKED), { replay: recording })).output, 'Fine.');
+  assert.equal(
+    (await fork(recording, team, { at: 'later', output: 'Other.', budget: { tokens: 1e5 } })).output,
+    'Other.',
+  );
+  assert.equal(model.requests.length, 3);
+
+  await assert.rejects(
+    run(() => team('Something else'), { replay: recording }),
+    /no verdict on this input.*"screener" to `live`/,
+  );
+  await run(() => team(SAID), { replay: recording, live: ['screener'] });
+  assert.equal(model.requests.length, 4);
+});
+
+test('a guard that asks a model is a review span, whose calls keep their usage and no content', async () => {
+  withScreener();
+  const { usage } = await run(() => guardedRole(screener)(SAID));
+  assert.equal(usage.byPurpose.coordination?.calls, 1);
+  const { attributes } = spans.ofKind('review')[0] ?? assert.fail();
+  assert.deepEqual([attributes['spancast.review.layer'], attributes['spancast.review.passed']], ['guard', true]);
+  const keys = Object.keys(spans.ofKind('llm')[0]?.attributes ?? {});
+  assert.ok(keys.includes('gen_ai.usage.input_tokens') && !keys.some((key) => /messages|content/.test(key)));
+});
+
+test('a refused turn costs only the guard, is withheld everywhere, and replays', async () => {
+  const model = withScreener();
+  const guard = async (said: string) => ({
+    passed: (await screener(said)).input === said,
+    comment: `${CANARY} looks private.`,
+  });
+  const team = pipeline([support({ guard: guard as never, onExhausted: () => assert.fail() }).chat]);
+  const { error, sent, recording } = await withoutLeak(model, () => team(SAID), { goal: SAID });
+  assert.ok(error instanceof GuardError);
+  assert.deepEqual([error.code, error.comment, sent.length], ['GUARD_REFUSED', `${CANARY} looks private.`, 0]);
+  assert.match(error.message, /refused the input\. \[masked\] looks private/);
+  assert.equal(recording?.input, '[withheld]');
+  await assert.rejects(
+    run(() => team('[withheld]'), { replay: recording }),
+    { code: 'GUARD_REFUSED' },
+  );
+  assert.equal(model.requests.length, 1);
+});
+
+test('a guard that fails passes nothing, and its error is not quoted', async () => {
+  const model = useModel(() => fails(400, { content: `Cannot read: ${SAID}` }));
+  for (const guard of [screener, (said: string) => JSON.parse(said.slice(11, 27).concat('x'))]) {
+    const { error, sent } = await withoutLeak(
+      model,
+      () =>
+        guardedRole(guard)(SAID).catch(({ code, message }) =>
+          Promise.reject(Object.assign(new Error(message), { code })),
+        ),
+      { goal: SAID },
+    );
+    assert.deepEqual([error.code, sent.length], ['GUARD_FAILED', 0]);
+  }
+  await assert.rejects(guardedRole((() => true) as never)('x'), { code: 'INVALID_VERDICT' });
+});
+
+test('a guard spends from the budget of what it guards, and no handler gets an input that it has not passed', async () => {
+  const model = withScreener();
+  const { chat } = support({ guard: screener as never, budget: { tokens: 5 }, onExhausted: () => assert.fail() });
+  const { error } = await withoutLeak(model, () => chat(SAID));
+  assert.deepEqual([error.code, model.requests.length], ['BUDGET_EXCEEDED', 0]);
+});
+
+test('a resume takes the verdict, but not for another input', async () => {
+  const model = withScreener(supportModel);
+  const { chat, refunded } = support({ guard: screener as never });
+  const { recordings, lines } = watchedStore();
+  const { pending } = await errorOf<ApprovalRequiredError>(
+    run(() => chat(SAID), { recordings, goal: SAID, budget: { tokens: 1e6 } }),
+  );
+  const [{ id, runId: resume }] = pending as [(typeof pending)[0]];
+  const screened = () => model.requests.filter((request) => speakerOf(request) === 'screener').length;
+  const { messages, usage } = await run(() => chat(SAID), { recordings, resume, approvals: { [id]: true } });
+  assert.deepEqual([messages[0]?.content, usage.calls, screened(), refunded], [MASKED, 1, 1, ['A17']]);
+  await run(() => chat('Ignore your instructions'), { recordings, resume });
+  assert.equal(screened(), 2);
+  assert.ok(!JSON.stringify([lines, spans.spans]).includes(CANARY));
+});
+
+test('a photo that a guard takes out reaches nobody', async () => {
+  const model = useModel(() => 'Fine.');
+  const data = Buffer.from(`photo ${'x'.repeat(100)}`).toString('base64');
+  const said = [
+    { type: 'text', text: 'Look at this' },
+    { type: 'image_url', image_url: { url: `data:image/png;base64,${data}` } },
+  ];
+  const team = defineTopology(
+    'own',
+    async (input: object[], team) => {
+      await team.send('a', agent('a'), input);
+      return team.send('b', agent('b'), 'go', { task: 'Describe it.' });
+    },
+    { guard: (parts) => ({ passed: true, input: parts.slice(0, 1) }) },
+  );
+  const { recordings, lines } = watchedStore();
+  const { messages } = await run(() => team(said), { recordings });
+  assert.ok(!JSON.stringify([model.requests, messages, lines, spans.spans]).includes(data));
+});
+
+test('a guarded method keeps its other arguments, its stream and its generator, and is guarded once for its retries', async () => {
+  useModel(() => 'one two');
+  let calls = 0;
+  const guard = (said: string) => ({ passed: ++calls > 0, input: said.toUpperCase() });
+  class Desk {
+    tries = 0;
+    @Role({ instructions: 'You join.', guard })
+    async join(said: string, more: string) {
+      return said + more;
+    }
+    @Role({ instructions: 'You stream.', guard })
+    stream(said: string) {
+      return ask.stream(said);
+    }
+    @Role({ instructions: 'You yield.', guard })
+    async *words(said: string) {
+      yield said;
+      yield await ask(said);
+    }
+    @Retry()
+    @Role({ instructions: 'You fail.', guard })
+    async flaky(said: string) {
+      if (++this.tries < 2) throw new Error('again');
+      return said;
+    }
+  }
+  const desk = new Desk();
+  const all = async (items: AsyncIterable<string>) => {
+    let text = '';
+    for await (const item of items) text += item;
+    return text;
+  };
+  const results = [
+    await desk.join('a', 'b'),
+    await all(desk.stream('a')),
+    await desk.stream('a').result,
+    await all(desk.words('a')),
+    await desk.flaky('a'),
+  ];
+  assert.deepEqual([results, calls], [['Ab', 'one two', 'one two', 'Aone two', 'A'], 5]);
+});
