@@ -3,7 +3,7 @@ import { afterEach, beforeEach, test } from 'node:test';
 import { ask, Budget, configure, reviewed, role, run, tool } from 'spancast';
 import { recordSpans, says, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
-import { instrument } from '../../packages/sdk/src/clients/openai/instrument/index.js';
+import { instrument } from '../../packages/sdk/src/clients/instrument.js';
 import { asker, completion, costing, delta, events, serving, streamer } from './support.js';
 
 let recorder;

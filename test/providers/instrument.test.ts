@@ -195,9 +195,9 @@ describe('responses and embeddings', () => {
         assert.deepEqual(await collect(await client.responses.create({ ...asked, stream: true })), stream);
         assert.equal((await client.responses.stream(asked).finalResponse()).id, 'r');
       },
-      { budget: { tokens: 30_000 } },
+      { budget: { tokens: 30_000 }, unmetered: 'allow' },
     );
-    assert.equal(result.usage.totalTokens, 36);
+    assert.deepEqual([result.usage.totalTokens, result.usage.unmeteredCalls], [36, 1]);
     assert.deepEqual(seen[0]?.body, { ...asked, max_output_tokens: 4096 });
     assert.match(String(llmSpans('gen_ai.system_instructions')[0]), /Be brief/);
     assert.match(String(llmSpans('gen_ai.input.messages')[0]), /Hello/);

@@ -3,8 +3,8 @@ import { describe, test } from 'node:test';
 import { tool } from 'spancast';
 import { callsTool } from 'spancast/testing';
 import { z } from 'zod';
-import { BodyParser } from '../../packages/sdk/src/clients/openai/body.js';
-import { dialectFor, remember } from '../../packages/sdk/src/clients/openai/lessons.js';
+import { BodyParser } from '../../packages/sdk/src/clients/wire/body.js';
+import { dialectFor, remember } from '../../packages/sdk/src/clients/wire/lessons.js';
 import { cutsPast, happensAt, holdsUpTo, refusesPast, text, times, until, watch } from '../support/limits.js';
 import { recordEachTest, useModel } from '../support/setup.js';
 import { asked, completion, delta, refusal, serverThat, sseText, streamed } from './support.js';
@@ -152,7 +152,7 @@ refusesPast(
 
 test('Models whose refusals, failures and added input are remembered', (_t) => {
   const { client } = serverThat([]).settings;
-  const callTo = (model) => ({ settings: { client, model: `m${model}` }, request: {} });
+  const callTo = (model) => ({ settings: { server: client, model: `m${model}` }, request: {} });
   const learn = (model) => remember(callTo(model), [{ change: { api: 'responses' } }]);
   for (let model = 0; model < 1000; model++) learn(model);
   assert.equal(dialectFor(callTo(0)).api, 'responses');

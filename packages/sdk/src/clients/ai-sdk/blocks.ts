@@ -1,7 +1,7 @@
 // The parts of the AI SDK's prompts.
 import { canonical, type Fields, fieldsOf, listOf, parseJson, stringOf } from '../../values/json.js';
-import { mediaOfPart, partOfMedia } from '../direct/media.js';
-import { type Blocks, contentOf, type Piece } from '../direct/turns.js';
+import { mediaOfPart, partOfMedia } from '../blocks/media.js';
+import { type Blocks, contentOf, type Piece } from '../blocks/turns.js';
 import type { LanguageModel } from './language-model.js';
 
 type Version = LanguageModel['specificationVersion'];

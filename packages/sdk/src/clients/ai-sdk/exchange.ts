@@ -6,9 +6,9 @@ import { linkedController, throwIfAborted, unlessAborted } from '../../scope/sig
 import { type Fields, fieldsOf, parseJson, stringOf } from '../../values/json.js';
 import { MAX_REPLY_LENGTH } from '../../values/loose-json.js';
 import type { Leftover } from '../direct/request.js';
-import { ReplyFault, toModelError } from '../openai/failure.js';
-import type { ReplyReader } from '../openai/reader.js';
-import type { WireCall } from '../openai/wire-call.js';
+import { ReplyFault, toModelError } from '../wire/failure.js';
+import type { ReplyReader } from '../wire/reader.js';
+import type { WireCall } from '../wire/wire-call.js';
 import type { LanguageModel } from './language-model.js';
 
 const DEFAULT_IDLE_MS = 600_000;

@@ -2,9 +2,9 @@
 import type { RawReply, Reply } from '../../model/model.js';
 import { type Fields, fieldsOf, listOf, stringOf } from '../../values/json.js';
 import { thinkingWithin } from '../anthropic/thinking.js';
+import { messagesOfTurns, partsOf, turnsOf } from '../blocks/turns.js';
 import type { Format } from '../direct/format.js';
-import { messagesOfTurns, partsOf, turnsOf } from '../direct/turns.js';
-import { textOf } from '../openai/reader.js';
+import { textOf } from '../wire/reader.js';
 import { blocksFor } from './blocks.js';
 import type { LanguageModel } from './language-model.js';
 import { PartReader } from './reader.js';

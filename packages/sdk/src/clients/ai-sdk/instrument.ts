@@ -6,7 +6,7 @@ import { currentScope } from '../../scope/scope.js';
 import { type Fields, fieldsOf, isFields, listOf } from '../../values/json.js';
 import { type DirectCall, directCall, type Failure } from '../direct/call.js';
 import { failedStream } from '../direct/outlet.js';
-import type { ReplyReader } from '../openai/reader.js';
+import type { ReplyReader } from '../wire/reader.js';
 import { base64Of } from './blocks.js';
 import { exchangeParts, type PartsLeftover } from './exchange.js';
 import { formatOf } from './format.js';
@@ -59,7 +59,7 @@ function start(model: LanguageModel, given: Fields, stream: boolean): DirectCall
   const signal = abortSignal as AbortSignal | undefined;
   let latest: PartsLeftover = {};
   const call = directCall({
-    client: serverOf(model),
+    server: serverOf(model),
     format: formatOf(model),
     provider: providerOf(model),
     path: 'the AI SDK',

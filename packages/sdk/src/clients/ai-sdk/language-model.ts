@@ -1,8 +1,7 @@
 // What Spancast needs of the AI SDK's models. It imports nothing of that library.
-import type { OpenAI } from 'openai';
 import { ConfigError } from '../../errors/errors.js';
 import { fieldsOf, isFields, stringOf } from '../../values/json.js';
-import { serverAt } from '../direct/server.js';
+import { type Server, serverAt } from '../wire/server.js';
 
 /** A language model of the AI SDK, such as `anthropic('claude-sonnet-4-5')`. `ai` 6 has `v3`, and 7 has `v4`. */
 export interface LanguageModel {
@@ -49,7 +48,7 @@ function setting(value: unknown, argument?: unknown): unknown {
 }
 
 /** Where the model's requests go, as far as its provider lets that be seen. */
-export function serverOf(model: LanguageModel): OpenAI {
+export function serverOf(model: LanguageModel): Server {
   const { baseURL, baseUrl, url, headers } = fieldsOf(fieldsOf(model).config);
   const address = stringOf(setting(baseURL ?? baseUrl ?? url, { path: '', modelId: model.modelId }));
   return serverAt(address || `ai-sdk:${model.provider}`, Object.entries(fieldsOf(setting(headers))));

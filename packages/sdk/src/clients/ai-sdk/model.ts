@@ -3,10 +3,12 @@ import type { Feature } from '../../model/feature.js';
 import { LIMIT_PARAMS, type Model, type ModelRequest, type ModelSchema, type Reply } from '../../model/model.js';
 import { shared } from '../../scope/shared.js';
 import { type Fields, fieldsOf, listOf } from '../../values/json.js';
-import { namedModel } from '../direct/server.js';
-import { openaiModel } from '../openai/model.js';
-import { withInstruction } from '../openai/request.js';
-import type { WireCall } from '../openai/wire-call.js';
+import { chatBody } from '../openai/request.js';
+import { dialectFor } from '../wire/lessons.js';
+import { wireModel } from '../wire/model.js';
+import { mayCutPrompts, refuseCutPrompt } from '../wire/ollama.js';
+import { withInstruction } from '../wire/schema.js';
+import type { WireCall } from '../wire/wire-call.js';
 import { exchangeParts } from './exchange.js';
 import { formatOf, withLimit } from './format.js';
 import { isLanguageModel, type LanguageModel, providerOf, serverOf } from './language-model.js';
@@ -87,9 +89,13 @@ function optionsOf(model: LanguageModel, request: ModelRequest): Fields {
 }
 
 function newModel(model: LanguageModel): Model {
-  const send = async (call: WireCall): Promise<Reply> =>
-    exchangeParts(model, call, optionsOf(model, call.request), formatOf(model).readerFor(call, {}));
-  return namedModel(openaiModel(serverOf(model), model.modelId, undefined, send), providerOf(model));
+  async function send(call: WireCall): Promise<Reply> {
+    const [reader, dialect] = [formatOf(model).readerFor(call, {}), dialectFor(call)];
+    const reply = await exchangeParts(model, call, optionsOf(model, call.request), reader);
+    if (mayCutPrompts(dialect, reader)) await refuseCutPrompt(call, chatBody(call, dialect), reply);
+    return reply;
+  }
+  return wireModel({ server: serverOf(model), name: model.modelId, provider: providerOf(model), send });
 }
 
 // Circuit breakers are kept by model, so one must give one.

@@ -2,10 +2,10 @@ import type { FinishReason, Reply } from '../../model/model.js';
 import type { Billed } from '../../scope/usage.js';
 import { type Fields, fieldsOf, listOf, parseJson, stringOf } from '../../values/json.js';
 import { anthropicUsage } from '../anthropic/reader.js';
-import { BlockReader, countOf } from '../direct/block-reader.js';
-import { BLOCKS } from '../direct/turns.js';
-import { ReplyFault } from '../openai/failure.js';
-import { billIn } from '../openai/reader.js';
+import { BlockReader, countOf } from '../blocks/reader.js';
+import { BLOCKS } from '../blocks/turns.js';
+import { ReplyFault } from '../wire/failure.js';
+import { billIn } from '../wire/reader.js';
 
 const FINISH_REASONS: Readonly<Record<string, FinishReason>> = { length: 'length', 'content-filter': 'content_filter' };
 

@@ -1,9 +1,9 @@
 // Anthropic's Messages API.
 import type { FinishReason, RawReply, Reply } from '../../model/model.js';
 import { type Fields, fieldsOf, listOf, parseJson, stringOf } from '../../values/json.js';
+import { mediaOfPart, partOfMedia } from '../blocks/media.js';
+import { type Blocks, contentOf, messagesOfTurns, type Piece, partsOf, turnsOf, writeBlocks } from '../blocks/turns.js';
 import type { Format } from '../direct/format.js';
-import { mediaOfPart, partOfMedia } from '../direct/media.js';
-import { type Blocks, contentOf, messagesOfTurns, type Piece, partsOf, turnsOf, writeBlocks } from '../direct/turns.js';
 import { AnthropicReader } from './reader.js';
 import { thinkingWithin } from './thinking.js';
 

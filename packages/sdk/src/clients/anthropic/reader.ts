@@ -1,8 +1,8 @@
 import type { FinishReason } from '../../model/model.js';
 import type { Billed } from '../../scope/usage.js';
 import { type Fields, fieldsOf, listOf, parseJson, stringOf } from '../../values/json.js';
-import { BlockReader, countOf } from '../direct/block-reader.js';
-import { ReplyFault } from '../openai/failure.js';
+import { BlockReader, countOf } from '../blocks/reader.js';
+import { ReplyFault } from '../wire/failure.js';
 
 const FINISH_REASONS: Readonly<Record<string, FinishReason>> = {
   max_tokens: 'length',

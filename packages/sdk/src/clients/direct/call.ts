@@ -1,7 +1,6 @@
 // A call that the application makes itself, with any client: from its request to a `ModelCall`, and from the end of
 // that to what the client reads.
 
-import type { OpenAI } from 'openai';
 import { AbortError, ConfigError, ModelError } from '../../errors/errors.js';
 import { bounded, underConfiguredLimits } from '../../model/bounds.js';
 import type { ModelCall } from '../../model/call.js';
@@ -13,12 +12,13 @@ import { markSpent } from '../../scope/retry.js';
 import { currentScope, type RetryOptions, type Scope } from '../../scope/scope.js';
 import { linkedController, throwIfAborted } from '../../scope/signals.js';
 import { digest, type Fields, stringOf } from '../../values/json.js';
-import { openaiModel } from '../openai/model.js';
+import { wireModel } from '../wire/model.js';
+import { isListed } from '../wire/providers.js';
+import type { Server } from '../wire/server.js';
 import { silenceClientSpan } from './client-span.js';
 import type { Format } from './format.js';
 import { type Framing, type Opened, Outlet } from './outlet.js';
 import { type DirectRequest, type Leftover, limitFields, sendDirect, type Transport } from './request.js';
-import { namedModel } from './server.js';
 
 /** How a direct call has failed. */
 export interface Failure {
@@ -32,7 +32,7 @@ export interface Failure {
 }
 
 export interface Direct<Chunk> {
-  readonly client: OpenAI;
+  readonly server: Server;
   readonly format: Format;
   /** It tells the endpoint in a recording. */
   readonly path: string;
@@ -58,7 +58,7 @@ export interface DirectCall<Chunk> {
 }
 
 function modelCallOf(direct: Direct<unknown>, request: DirectRequest, scope: Scope): ModelCall {
-  const { client, format, path, deployment } = direct;
+  const { server, format, path, deployment } = direct;
   const { body } = request;
   const ambient = settingsIn(scope);
   const rest = Object.entries(body).filter(([field]) => field !== 'model' && !format.promptFields.includes(field));
@@ -76,8 +76,9 @@ function modelCallOf(direct: Direct<unknown>, request: DirectRequest, scope: Sco
     ...(body.background ? { cache: false } : {}),
     params: { ...Object.fromEntries(rest), direct: { path, deployment, input } },
   };
-  const own = openaiModel(client, name, format.api, (call) => sendDirect(request, call));
-  return newCall(scope, namedModel(own, direct.provider, format.provider), settings, {
+  const provider = direct.provider ?? (isListed(server) ? undefined : format.provider);
+  const model = wireModel({ server, name, api: format.api, provider, send: (call) => sendDirect(request, call) });
+  return newCall(scope, model, settings, {
     operation: format.operation,
     messages: format.messagesOf(body),
     // The caller reads events, not text.

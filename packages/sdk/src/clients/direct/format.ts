@@ -3,7 +3,7 @@ import type { ModelCall } from '../../model/call.js';
 import type { RawReply, Reply } from '../../model/model.js';
 import type { Fields } from '../../values/json.js';
 import type { Message } from '../../values/message.js';
-import type { ReaderContext, ReplyReader } from '../openai/reader.js';
+import type { ReaderContext, ReplyReader } from '../wire/reader.js';
 
 /**
  * Its functions see a body in its plain form, which has `model`, `stream`, `temperature`, `n` and a limit such as

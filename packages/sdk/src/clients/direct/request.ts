@@ -4,10 +4,12 @@ import type { RawReply, Reply } from '../../model/model.js';
 import { LIMIT_PARAMS } from '../../model/model.js';
 import { ATTR, CONTENT } from '../../telemetry/names.js';
 import { type Fields, fieldsOf, listOf } from '../../values/json.js';
-import { sendAndLearn } from '../openai/lessons.js';
-import type { Dialect } from '../openai/providers.js';
-import type { ReplyReader } from '../openai/reader.js';
-import type { WireCall } from '../openai/wire-call.js';
+import { chatBody } from '../openai/request.js';
+import { sendAndLearn } from '../wire/lessons.js';
+import { mayCutPrompts, refuseCutPrompt } from '../wire/ollama.js';
+import type { Dialect } from '../wire/providers.js';
+import type { ReplyReader } from '../wire/reader.js';
+import type { WireCall } from '../wire/wire-call.js';
 import type { Format } from './format.js';
 import type { Outlet } from './outlet.js';
 
@@ -79,6 +81,9 @@ function tap({ format, body, outlet, leftover }: DirectRequest, call: WireCall, 
       // The reader follows the first choice alone.
       return reader.finished && !(body.stream && Number(body.n) > 1);
     },
+    get fingerprint() {
+      return reader.fingerprint;
+    },
     whole(response) {
       raw = { body: response };
       leftover.raw = raw;
@@ -126,13 +131,18 @@ function linkedBody({ format, body }: DirectRequest, { request }: WireCall): Fie
 /** Where the server refuses a field that was added here, the request is worded anew. The caller's fields stay. */
 export function sendDirect(direct: DirectRequest, call: WireCall): Promise<Reply> {
   const linked = linkedBody(direct, call);
-  describe(call, direct.format.describe(linked));
+  const { format } = direct;
+  describe(call, format.describe(linked));
   return sendAndLearn(
     call,
     (dialect) => bodyFor(direct, linked, call, dialect),
-    (body) => {
+    async (body, dialect) => {
       direct.leftover = {};
-      return direct.send(call, body, tap(direct, call, wantsUsage(body) && !wantsUsage(direct.body)), direct.leftover);
+      const reader = tap(direct, call, wantsUsage(body) && !wantsUsage(direct.body));
+      const reply = await direct.send(call, body, reader, direct.leftover);
+      if (format.operation !== 'chat' || !mayCutPrompts(dialect, reader)) return reply;
+      await refuseCutPrompt(call, format.api === 'chat' ? body : chatBody(call, dialect), reply);
+      return reply;
     },
   );
 }

@@ -1,10 +1,10 @@
 // Gemini's `generateContent`, on Google's API and on Vertex AI.
 import type { FinishReason, RawReply, Reply } from '../../model/model.js';
 import { type Fields, fieldsOf, isFields, listOf, parseJson, stringOf } from '../../values/json.js';
+import { mediaOfPart, partOfMedia } from '../blocks/media.js';
+import { type Blocks, messagesOfTurns, type Piece, textPiece, turnsOf, writeBlocks } from '../blocks/turns.js';
 import type { Format } from '../direct/format.js';
-import { mediaOfPart, partOfMedia } from '../direct/media.js';
-import { type Blocks, messagesOfTurns, type Piece, textPiece, turnsOf, writeBlocks } from '../direct/turns.js';
-import { textOf } from '../openai/reader.js';
+import { textOf } from '../wire/reader.js';
 import { GeminiReader } from './reader.js';
 
 /** The API takes each field in snake case too. */

@@ -25,7 +25,7 @@ export function refuse(error: unknown, route: Route, request: HttpRequest): Resp
   const own = error instanceof SpancastError ? error : fieldsOf(error).cause;
   const isAiSdk = /\bai-sdk\b/.test(headers.get('user-agent') ?? '');
   const isLibrary = isAiSdk || headers.has('x-stainless-lang') || headers.has('x-goog-api-client');
-  if (!(own instanceof SpancastError) || own instanceof ModelError || !isLibrary) throw error;
+  if (!(own instanceof SpancastError) || (own instanceof ModelError && own.retryable) || !isLibrary) throw error;
   // LangChain tries again on any error that has no such status.
   Object.defineProperty(error, 'response', { value: { status: 402 }, configurable: true });
   // `streamText` hides an error that comes before the first event, and ends as if the model had said nothing.

@@ -6,13 +6,11 @@ import { currentScope } from '../../scope/scope.js';
 import { canonical, type Fields, fieldsOf, isFields, parseJson } from '../../values/json.js';
 import { directCall, type Failure } from '../direct/call.js';
 import type { Transport } from '../direct/request.js';
-import { serverAt } from '../direct/server.js';
-import { exchange } from '../openai/exchange.js';
-import { signalOf, startOf } from '../openai/send.js';
+import { ERROR_BODY_MS, signalOf, startOf } from '../wire/connection.js';
+import { exchange } from '../wire/exchange.js';
+import { serverAt } from '../wire/server.js';
 import { eventsOf, responseLike, responseOf } from './response.js';
 import { type Route, routeOf } from './routes.js';
-
-const ERROR_BODY_MS = 2000;
 
 export interface HttpRequest {
   readonly url: string;
@@ -43,11 +41,11 @@ export function routeFor(url: string, method: string | undefined): Route | undef
   return method?.toUpperCase() === 'POST' && !isSending() ? routeOf(url.replace(/[?#].*/, '')) : undefined;
 }
 
-function transportOf({ implied, path }: Route, request: HttpRequest, given: Fields, send: Send): Transport {
+function transportOf({ implied }: Route, request: HttpRequest, given: Fields, send: Send): Transport {
   const headers = new Headers(request.headers);
   headers.delete('content-length');
   return (call, plain, reader, leftover) =>
-    exchange(call, path, plain, reader, async (_client, _options, connection) => {
+    exchange(call, reader, async (connection) => {
       const own = Object.fromEntries(Object.entries(plain).filter(([field]) => !(field in implied) || field in given));
       // JSON has no word for some of what a caller may have written, such as a very large number.
       const body = canonical(own) === canonical(given) ? request.body : JSON.stringify(own);
@@ -82,7 +80,7 @@ export function meterRequest(route: Route, request: HttpRequest, send: Send): Pr
   if (!isFields(given) || !route.fits(given) || headers.get('authorization')?.startsWith('AWS4-')) return undefined;
   const { origin, pathname, searchParams } = new URL(request.url);
   const { opened, settled } = directCall({
-    client: serverAt(origin + pathname.slice(0, -path.length), [...headers, ...searchParams]),
+    server: serverAt(origin + pathname.slice(0, -path.length), [...headers], [...searchParams]),
     format,
     path,
     deployment,

@@ -1,5 +1,5 @@
 // Keeps reasoning that a model writes into its text out of the answer.
-import type { ReaderContext } from './reader.js';
+import type { ReaderContext } from '../wire/reader.js';
 
 const TAGS: readonly (readonly [open: string, close: string])[] = [
   ...['think', 'thinking', 'thought', 'reasoning', 'seed:think'].map((name) => [`<${name}>`, `</${name}>`] as const),

@@ -1,9 +1,9 @@
 import type { FinishReason, Reply } from '../../model/model.js';
 import { type Fields, fieldsOf, isFields, listOf, stringOf } from '../../values/json.js';
 import type { Message } from '../../values/message.js';
+import { ReplyFault } from '../wire/failure.js';
+import { type Bill, billIn, type ReaderContext, type ReplyReader, textOf, usageOf } from '../wire/reader.js';
 import { Answer } from './answer.js';
-import { ReplyFault } from './failure.js';
-import { type Bill, billIn, type ReaderContext, type ReplyReader, textOf, usageOf } from './reader.js';
 import { ToolCalls } from './tool-calls.js';
 
 const CUT_SHORT = /length|max_(output_)?tokens|context_window/;

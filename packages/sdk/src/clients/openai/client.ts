@@ -3,16 +3,20 @@ import { randomUUID } from 'node:crypto';
 import type { OpenAI } from 'openai';
 import { ConfigError } from '../../errors/errors.js';
 import { shared } from '../../scope/shared.js';
-import { keepSecret } from '../../telemetry/secrets.js';
 import { fieldsOf } from '../../values/json.js';
-import { rowOf } from './providers.js';
+import { rowOf } from '../wire/providers.js';
+import { keysAmong, type Server } from '../wire/server.js';
+import { fetchesKey, send } from './send.js';
+import { unwrapped } from './wrapper.js';
 
 /** Its client is made at the first request, so that a replay needs no key. */
-export interface Environment {
-  readonly baseURL: string;
+export interface Environment extends Server {
   readonly apiKey: string | undefined;
-  client?: Promise<OpenAI>;
+  client(): Promise<OpenAI>;
 }
+
+/** That of the library. */
+const DEFAULT_TIMEOUT_MS = 600_000;
 
 const latest = shared('environment', (): { environment?: Environment } => ({}));
 
@@ -22,7 +26,7 @@ const variable = (name: string): string | undefined => process.env[name]?.trim()
 export function environment(): Environment {
   const [baseURL, apiKey] = [variable('OPENAI_BASE_URL') ?? 'https://api.openai.com/v1', variable('OPENAI_API_KEY')];
   if (latest.environment?.baseURL !== baseURL || latest.environment.apiKey !== apiKey)
-    latest.environment = { baseURL, apiKey };
+    latest.environment = newEnvironment(baseURL, apiKey);
   return latest.environment;
 }
 
@@ -32,7 +36,7 @@ export function checkBaseURL(baseURL: string, source: string): void {
   throw new ConfigError('INVALID_BASE_URL', `${source} must be a whole URL, such as http://localhost:11434/v1.`);
 }
 
-async function createClient({ baseURL, apiKey }: Environment): Promise<OpenAI> {
+async function createClient(baseURL: string, apiKey: string | undefined): Promise<OpenAI> {
   checkBaseURL(baseURL, 'OPENAI_BASE_URL');
   const library = await import('openai').catch((cause) => {
     throw new ConfigError('MISSING_PEER', 'The openai package could not be loaded. Run: npm install openai', { cause });
@@ -56,14 +60,27 @@ async function createClient({ baseURL, apiKey }: Environment): Promise<OpenAI> {
   return client as unknown as OpenAI;
 }
 
-export function clientIn(environment: Environment): Promise<OpenAI> {
-  environment.client ??= createClient(environment);
-  return environment.client;
+function newEnvironment(baseURL: string, apiKey: string | undefined): Environment {
+  let [making, made] = [] as [Promise<OpenAI>?, OpenAI?];
+  function client(): Promise<OpenAI> {
+    making ??= createClient(baseURL, apiKey).then((created) => {
+      made = created;
+      return created;
+    });
+    return making;
+  }
+  return {
+    baseURL,
+    apiKey,
+    client,
+    timeoutMs: DEFAULT_TIMEOUT_MS,
+    keys: () => (made ? keysOf(made) : [apiKey ?? '']),
+    account: () => [apiKey ?? ''],
+    request: async (...asked) => serverOf(await client()).request(...asked),
+  };
 }
 
 const knownKeys = new WeakMap<OpenAI, { apiKey: unknown; keys: readonly string[] }>();
-
-const CARRIES_KEY = /auth|key|token|secret/i;
 
 function entriesOf(holder: unknown): unknown[][] {
   // The client keeps headers as they were given, or as `{ values: Headers }` once it has merged them.
@@ -73,34 +90,46 @@ function entriesOf(holder: unknown): unknown[][] {
 }
 
 /** Every key that a client sends: its own, and those in its headers and query, as for a gateway. */
-export function keysOf(client: OpenAI): readonly string[] {
+function keysOf(client: OpenAI): readonly string[] {
   // A client whose key is a function holds the latest one.
   const { apiKey } = client;
   const known = knownKeys.get(client);
   if (known && known.apiKey === apiKey) return known.keys;
   const { defaultHeaders, defaultQuery } = fieldsOf(fieldsOf(client)._options);
-  const others = [...entriesOf(defaultHeaders), ...entriesOf(defaultQuery)].filter(([name]) =>
-    CARRIES_KEY.test(`${name}`),
-  );
-  const keys: string[] = [];
-  for (const value of [apiKey, ...others.map(([, other]) => other)]) {
-    if (typeof value !== 'string') continue;
-    const key = value.trim().replace(/^(Bearer|Basic) /i, '');
-    for (const form of [key, encodeURIComponent(key), JSON.stringify(key).slice(1, -1)]) keepSecret(keys, form);
-  }
+  const keys = keysAmong([['key', apiKey], ...entriesOf(defaultHeaders), ...entriesOf(defaultQuery)]);
   knownKeys.set(client, { apiKey, keys });
   return keys;
 }
 
-export const fetchesKey = (client: OpenAI): boolean => typeof fieldsOf(fieldsOf(client)._options).apiKey === 'function';
-
 const standIns = new WeakMap<OpenAI, string>();
 
 /** Equal for clients that sign in alike. One that fetches its key when it sends is like no other. */
-export function accountOf(client: OpenAI): readonly string[] {
+function accountOf(client: OpenAI): readonly string[] {
   const { apiKey } = client;
   if (apiKey && !fetchesKey(client)) return [apiKey, ...keysOf(client)];
   const standIn = standIns.get(client) ?? randomUUID();
   standIns.set(client, standIn);
   return [standIn];
+}
+
+const servers = shared('openai servers', () => new WeakMap<OpenAI, Server>());
+
+export function serverOf(client: OpenAI): Server {
+  const server =
+    servers.get(client) ??
+    ({
+      get baseURL() {
+        return client.baseURL;
+      },
+      get timeoutMs() {
+        return client.timeout;
+      },
+      errorClasses: client.constructor,
+      keys: () => keysOf(client),
+      account: () => accountOf(client),
+      request: (path, body, connection) =>
+        send(unwrapped(client), { method: body ? 'post' : 'get', path, body, maxRetries: 0 }, connection),
+    } satisfies Server);
+  servers.set(client, server);
+  return server;
 }

@@ -2,28 +2,27 @@
 
 import type { OpenAI } from 'openai';
 import { invalid } from '../../errors/expect.js';
-import type { ModelCall } from '../../model/call.js';
-import { newProgress } from '../../model/call.js';
 import type { Check, Feature } from '../../model/feature.js';
-import type { Model, ModelRequest, Reply } from '../../model/model.js';
+import type { Model, Reply } from '../../model/model.js';
 import type { ModelSettings } from '../../model/settings.js';
 import { config } from '../../scope/config.js';
 import { shared } from '../../scope/shared.js';
 import { defaultKeys } from '../../telemetry/content.js';
 import { setBounded } from '../../values/bounded-map.js';
 import type { Fields } from '../../values/json.js';
+import { exchange } from '../wire/exchange.js';
+import { remember, sendAndLearn } from '../wire/lessons.js';
+import { wireModel } from '../wire/model.js';
+import { mayCutPrompts, refuseCutPrompt } from '../wire/ollama.js';
+import type { Dialect } from '../wire/providers.js';
+import { type ReplyReader, textOf } from '../wire/reader.js';
+import type { WireCall } from '../wire/wire-call.js';
 import { afterLoneClose } from './answer.js';
 import { ChatReader } from './chat-reply.js';
-import { accountOf, checkBaseURL, clientIn, type Environment, environment, keysOf } from './client.js';
-import { exchange } from './exchange.js';
-import { dialectFor, remember, sendAndLearn } from './lessons.js';
-import { refuseCutPrompt } from './ollama.js';
-import type { Dialect, Served } from './providers.js';
-import { dialectSigned, rowOf } from './providers.js';
-import { type ReplyReader, textOf } from './reader.js';
+import { checkBaseURL, environment, serverOf } from './client.js';
 import { chatBody, responsesBody } from './request.js';
 import { ResponsesReader } from './responses-reply.js';
-import type { Asked, WireCall } from './wire-call.js';
+import { send } from './send.js';
 import { isWrapped, sendThroughWrapper } from './wrapper.js';
 
 export interface OpenAISettings {
@@ -116,7 +115,7 @@ function noteThinking(call: WireCall, { opensThink = false }: Dialect, reply: Re
   return reply;
 }
 
-function sendRequest(call: WireCall): Promise<Reply> {
+function sendRequest(client: OpenAI, call: WireCall): Promise<Reply> {
   const bodyIn = (dialect: Dialect): Fields => {
     const body = WIRES[dialect.api].bodyOf(call, dialect);
     for (const field of dialect.omit) delete body[field];
@@ -126,57 +125,19 @@ function sendRequest(call: WireCall): Promise<Reply> {
     const { path, Reader } = WIRES[dialect.api];
     const { progress, onText, request } = call;
     const reader: ReplyReader = new Reader({ progress, onText, request, opensThink: dialect.opensThink });
-    const reply = await exchange(
-      call,
-      path,
-      body,
-      reader,
-      isWrapped(call.settings.client) ? sendThroughWrapper : undefined,
+    const post = isWrapped(client) ? sendThroughWrapper : send;
+    const reply = await exchange(call, reader, (connection, timeout) =>
+      post(client, { method: 'post', path, body, maxRetries: 0, timeout }, connection),
     );
-    const { cutsPrompts } = dialectSigned(reader.fingerprint ?? '') ?? dialect;
-    if (cutsPrompts) await refuseCutPrompt(call, chatBody(call, dialect), reply);
+    if (mayCutPrompts(dialect, reader)) await refuseCutPrompt(call, chatBody(call, dialect), reply);
     return noteThinking(call, dialect, reply);
   });
 }
 
-/** `send` takes the place of the usual request, for an instrumented client's own calls. */
-export function openaiModel(source: OpenAI | Environment, name: string, api?: Api, send = sendRequest): Model {
-  const client = 'request' in source || 'chat' in source ? (source as OpenAI) : undefined;
-  const asked = <Client extends Served>(
-    request: ModelRequest,
-    by: Client,
-  ): Asked & { settings: { client: Client } } => {
-    const { temperature, maxTokens, params, settings } = request as Partial<ModelCall>;
-    const idleTimeoutMs = settings?.idleTimeoutMs;
-    return { request, settings: { client: by, model: name, api, temperature, maxTokens, params, idleTimeoutMs } };
-  };
-  const keys = (): readonly string[] => (client ? keysOf(client) : [source.apiKey ?? '']);
-  function generate(request: ModelRequest): Promise<Reply> {
-    const { span, scope, progress = newProgress() } = request as Partial<ModelCall>;
-    const sendBy = (by: OpenAI): Promise<Reply> =>
-      send({ onText: request.onText, progress, span, secrets: scope?.run?.secrets, ...asked(request, by) });
-    return client ? sendBy(client) : clientIn(source as Environment).then(sendBy);
-  }
-  return {
-    name,
-    get provider() {
-      return rowOf(source).name;
-    },
-    get baseURL() {
-      return source.baseURL;
-    },
-    generate,
-    wire: {
-      generate,
-      source,
-      keys,
-      account: () => (client ? accountOf(client) : keys()),
-      traits: (request) => dialectFor(asked(request, source)),
-      learnMaxOutput: (request, maxOutput) =>
-        remember(asked(request, source), [{ name: 'max_output', change: { maxOutput } }]),
-      errorClasses: client?.constructor,
-    },
-  };
+export function openaiModel(client: OpenAI | undefined, name: string, api?: Api): Model {
+  if (client) return wireModel({ server: serverOf(client), name, api, send: (call) => sendRequest(client, call) });
+  const server = environment();
+  return wireModel({ server, name, api, send: (call) => server.client().then((made) => sendRequest(made, call)) });
 }
 
 // Circuit breakers and what budgets learn are kept by model, so one client and name must give one.
@@ -189,7 +150,7 @@ function modelFor(name: unknown, { client, api }: ModelSettings): Model | undefi
   const known = models.get(source)?.get(key);
   if (known) return known;
   if (client) checkClient(client, 'The model settings');
-  const model = openaiModel(source, name, api);
+  const model = openaiModel(client, name, api);
   models.set(source, setBounded(models.get(source) ?? new Map(), key, model));
   return model;
 }

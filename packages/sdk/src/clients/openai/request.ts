@@ -2,19 +2,10 @@
 import type { ModelRequest, ModelSchema, ToolDefinition } from '../../model/model.js';
 import { type Fields, fieldsOf, listOf } from '../../values/json.js';
 import type { Message } from '../../values/message.js';
-import type { Dialect } from './providers.js';
-import { RESPONSE_ITEMS, textOf } from './reader.js';
-import type { WireCall } from './wire-call.js';
-
-/** The tools to offer. Where they cannot stand beside a response format, a request for the answer alone has none. */
-function toolsOf({ tools = [], answerOnly }: ModelRequest, dialect: Dialect): readonly ToolDefinition[] {
-  return answerOnly && dialect.format === 'json_schema' && !dialect.formatWithTools ? [] : tools;
-}
-
-export function formatOf(request: ModelRequest, dialect: Dialect): Dialect['format'] | undefined {
-  if (!request.output) return undefined;
-  return toolsOf(request, dialect).length > 0 && !dialect.formatWithTools ? 'prompt' : dialect.format;
-}
+import type { Dialect } from '../wire/providers.js';
+import { RESPONSE_ITEMS, textOf } from '../wire/reader.js';
+import { formatOf, toolsOf, withInstruction } from '../wire/schema.js';
+import type { WireCall } from '../wire/wire-call.js';
 
 function namedSchema({ schema, strict }: ModelSchema): Fields {
   return { name: 'output', strict: strict !== undefined, schema: strict ?? schema };
@@ -30,15 +21,6 @@ function messagesFor(request: ModelRequest, dialect: Dialect): readonly Message[
   const { messages, output } = request;
   if (!output || (dialect.showsSchema && formatOf(request, dialect) === 'json_schema')) return messages;
   return withInstruction(messages, output.instruction(toolsOf(request, dialect).length > 0));
-}
-
-export function withInstruction(messages: readonly Message[], text: string): readonly Message[] {
-  const [first, ...rest] = messages;
-  // Many chat templates take one system message only.
-  if (first?.role !== 'system' && first?.role !== 'developer') return [{ role: 'system', content: text }, ...messages];
-  const { content } = first;
-  const longer = typeof content === 'string' ? `${content}\n\n${text}` : [...content, { type: 'text' as const, text }];
-  return [{ ...first, content: longer }, ...rest];
 }
 
 function plainTurn({ role, name, content, refusal, audio, tool_calls }: Fields): Fields {

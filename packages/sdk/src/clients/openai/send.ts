@@ -1,59 +1,10 @@
 // Sends a request through the user's client, and learns what its errors do not tell, without changing the client.
 import type { OpenAI } from 'openai';
-import { type Fields, fieldsOf, isFields } from '../../values/json.js';
-import { fetchesKey } from './client.js';
+import { type Fields, fieldsOf } from '../../values/json.js';
+import { type Connection, ERROR_BODY_MS, signalOf, startOf } from '../wire/connection.js';
+import { failUnsent, noteBody } from '../wire/notes.js';
 
-/** Of an error's body, this much is read, for at most this long. The client would read it to its end. */
-const MAX_ERROR_BYTES = 1_000_000;
-const ERROR_BODY_MS = 2000;
-
-export interface Bytes {
-  read(): Promise<{ done: true } | { done?: false; value: Uint8Array }>;
-  /** Closes the connection, even while a read is waiting. */
-  cancel(): Promise<void>;
-}
-
-/** A response's body, from whichever `fetch` the client was given. `node-fetch` gives one of Node's own streams. */
-export function bytesOf({ body }: Response): Bytes {
-  if (typeof body?.getReader === 'function') return body.getReader();
-  const stream = body as (AsyncIterable<Uint8Array> & { destroy?(): void }) | null;
-  const chunks = stream?.[Symbol.asyncIterator]();
-  return { read: async () => chunks?.next() ?? { done: true }, cancel: async () => stream?.destroy?.() };
-}
-
-/** The start of a body: what has come when it ends, breaks or meets a bound. */
-export async function startOf(response: Response, waitMs: number): Promise<string> {
-  const bytes = bytesOf(response);
-  const pieces: Uint8Array[] = [];
-  const close = (): void => void bytes.cancel().catch(() => {});
-  const timer = setTimeout(close, waitMs);
-  for (let size = 0; size < MAX_ERROR_BYTES; ) {
-    const next = await bytes.read().catch(() => undefined);
-    if (!next || next.done) break;
-    pieces.push(next.value);
-    size += next.value.length;
-  }
-  clearTimeout(timer);
-  close();
-  return new TextDecoder().decode(Buffer.concat(pieces).subarray(0, MAX_ERROR_BYTES));
-}
-
-interface Notes {
-  /** The whole body. The client drops it unless it is `{ error }`, and Gemini, vLLM and gateways send other shapes. */
-  readonly body?: unknown;
-  /** Why the request never left, if it did not. */
-  readonly unsent?: 'KEY_UNAVAILABLE' | 'REQUEST_NOT_SENT';
-}
-
-const notes = new WeakMap<object, Notes>();
-
-/** What is known of an error of `send`, which itself stays as the client made it. */
-export const notesOn = (error: unknown): Notes => notes.get(error as object) ?? {};
-
-export function failUnsent(error: unknown, unsent: Notes['unsent']): never {
-  if (isFields(error) && unsent && !notes.has(error)) notes.set(error, { unsent });
-  throw error;
-}
+export const fetchesKey = (client: OpenAI): boolean => typeof fieldsOf(fieldsOf(client)._options).apiKey === 'function';
 
 /** Has the client take a step of the request, and gives what it goes on with. */
 type Watcher = (take: () => unknown, args: unknown[], client: OpenAI) => unknown;
@@ -63,18 +14,6 @@ function boundErrorBody(response: Response, silenceMs: number): Response {
   if (response.ok || !response.body) return response;
   const value = (): Promise<string> => startOf(response, Math.min(ERROR_BODY_MS, silenceMs / 2));
   return Object.defineProperty(response, 'text', { value, configurable: true });
-}
-
-/** A request that may be given up on. */
-export interface Connection {
-  /** Calls `close` when it is, or at once if it has been. */
-  onClose(close: () => void): void;
-}
-
-export function signalOf(connection: Connection): AbortSignal {
-  const controller = new AbortController();
-  connection.onClose(() => controller.abort());
-  return controller.signal;
 }
 
 /**
@@ -114,7 +53,7 @@ const STEPS: Readonly<Record<string, Watcher>> = {
   shouldRetry: (take) => take(),
   makeStatusError: (take, [, json, text]) => {
     const error = take() as object;
-    notes.set(error, { body: json ?? text });
+    noteBody(error, json ?? text);
     return error;
   },
 };

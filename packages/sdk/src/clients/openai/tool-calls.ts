@@ -2,7 +2,7 @@
 import type { ToolRequest } from '../../model/model.js';
 import { type Fields, fieldsOf, isFields, parseJson, stringOf } from '../../values/json.js';
 import { LooseJson } from '../../values/loose-json.js';
-import type { ReaderContext } from './reader.js';
+import type { ReaderContext } from '../wire/reader.js';
 
 interface Draft {
   id: string;

@@ -4,7 +4,9 @@ import { types } from 'node:util';
 import type { OpenAI } from 'openai';
 import { reportFault } from '../../scope/faults.js';
 import { type Fields, fieldsOf } from '../../values/json.js';
-import { failUnsent, type send, signalOf } from './send.js';
+import { signalOf } from '../wire/connection.js';
+import { failUnsent } from '../wire/notes.js';
+import type { send } from './send.js';
 
 const INSTRUMENTED = Symbol.for('spancast.instrumented');
 
@@ -21,7 +23,7 @@ function isWatched(resource: Resource | undefined, client: OpenAI): boolean {
 export const isWrapped = (client: OpenAI): boolean =>
   types.isProxy(client) || typeof client.request !== 'function' || isWatched(client.chat?.completions, client);
 
-/** The client inside a wrapper, for a request that is no model call. A property's descriptor passes a proxy's `get`. */
+/** The client inside a wrapper, whose resources still name it. A property's descriptor passes a proxy's `get`. */
 export const unwrapped = (client: OpenAI): OpenAI =>
   (fieldsOf(Object.getOwnPropertyDescriptor(client, 'chat')?.value)._client as OpenAI | undefined) ?? client;
 

@@ -4,10 +4,10 @@ import { canonical, type Fields, fieldsOf, isFields, listOf, parseJson, stringOf
 import type { Message } from '../../../values/message.js';
 import type { Format } from '../../direct/format.js';
 import { wantsUsage } from '../../direct/request.js';
+import { ReplyFault } from '../../wire/failure.js';
+import { type ReaderContext, type ReplyReader, textOf, usageOf } from '../../wire/reader.js';
 import { ChatReader } from '../chat-reply.js';
 import { completionOf, responseOf } from '../completion.js';
-import { ReplyFault } from '../failure.js';
-import { type ReaderContext, type ReplyReader, textOf, usageOf } from '../reader.js';
 import { inputPart, itemsOf } from '../request.js';
 import { ResponsesReader } from '../responses-reply.js';
 

@@ -6,6 +6,7 @@ import { SETTLED, settlesWith } from '../../../scope/follow.js';
 import { type Fields, fieldsOf, isFields } from '../../../values/json.js';
 import type { Format } from '../../direct/format.js';
 import { intercept } from '../../direct/intercept.js';
+import { unwrapped } from '../wrapper.js';
 import { OPENAI_FORMATS } from './formats.js';
 import { post } from './post.js';
 
@@ -56,10 +57,6 @@ function patchResource(resource: object): void {
     });
   }
 }
-
-/** The client behind a wrapper, such as Langfuse's proxy or LangSmith's copy. Their resources still name it. */
-const unwrapped = (given: OpenAI): OpenAI =>
-  Object.getOwnPropertyDescriptor(given.embeddings ?? {}, '_client')?.value ?? given;
 
 export function instrumentOpenAI(given: OpenAI): void {
   const client = unwrapped(given);

@@ -9,7 +9,8 @@ import { directCall, type Failure } from '../../direct/call.js';
 import type { Format } from '../../direct/format.js';
 import type { Transport } from '../../direct/request.js';
 import { eventsOf, responseOf } from '../../http/response.js';
-import { exchange } from '../exchange.js';
+import { exchange } from '../../wire/exchange.js';
+import { serverOf } from '../client.js';
 import { send } from '../send.js';
 
 export interface Post {
@@ -47,9 +48,10 @@ function snapshot(body: unknown): Fields {
 
 /** Sends with the caller's request options, such as headers. */
 const transportOf =
-  (path: string, given: Fields): Transport =>
+  (client: OpenAI, path: string, given: Fields): Transport =>
   (call, body, reader, leftover) =>
-    exchange(call, path, body, reader, async (client, options, connection) => {
+    exchange(call, reader, async (connection, timeout) => {
+      const options = { method: 'post', path, body, maxRetries: 0, timeout } as const;
       try {
         leftover.response = await send(client, { ...given, signal: undefined, ...options }, connection);
         return leftover.response;
@@ -66,7 +68,7 @@ export function post(client: OpenAI, format: Format, path: string, given: Fields
   function start(options: Fields): Pick<Post, 'props' | 'settled'> {
     streamed = Boolean(options.stream);
     const { opened, settled, controller } = directCall({
-      client,
+      server: serverOf(client),
       format,
       path,
       body: snapshot(options.body),
@@ -75,7 +77,7 @@ export function post(client: OpenAI, format: Format, path: string, given: Fields
       idleTimeoutMs: numberOf(options.timeout),
       retry: retryOf(client, options),
       framing: eventsOf(format),
-      send: transportOf(path, options),
+      send: transportOf(client, path, options),
       errorFor(failure) {
         if (failure.error instanceof AbortError && !failure.byCaller) cancellation = failure.error;
         return clientError(client, failure);

@@ -2,7 +2,7 @@
 import type { Reply, ToolRequest } from '../../model/model.js';
 import { canonical, type Fields, fieldsOf, listOf, stringOf } from '../../values/json.js';
 import type { Message } from '../../values/message.js';
-import { textOf } from '../openai/reader.js';
+import { textOf } from '../wire/reader.js';
 
 /** Under this key an assistant's message keeps its blocks, where they hold more than it shows, such as reasoning. */
 export const BLOCKS = 'provider_blocks';

@@ -3,13 +3,11 @@ import { MAX_DELAY_MS } from '../../errors/expect.js';
 import type { Reply } from '../../model/model.js';
 import { abortError, onAbort } from '../../scope/signals.js';
 import { keepSecret, scrub } from '../../telemetry/secrets.js';
-import type { Fields } from '../../values/json.js';
 import { MAX_REPLY_LENGTH } from '../../values/loose-json.js';
 import { BodyParser } from './body.js';
-import { keysOf } from './client.js';
+import { bytesOf, type Connection } from './connection.js';
 import { ReplyFault, toModelError } from './failure.js';
 import { billInHeaders, type ReplyReader } from './reader.js';
-import { bytesOf, type Connection, send } from './send.js';
 import type { WireCall } from './wire-call.js';
 
 /** The default limit on silence once output flows. Before that it is the client's timeout. */
@@ -19,9 +17,12 @@ const AFTER_FINISH_MS = 5000;
 /** How long a connection may stay open after `[DONE]`. */
 const AFTER_DONE_MS = 250;
 
+/** Makes the request. It is given up on after `timeoutMs` of silence. */
+export type Post = (connection: Connection, timeoutMs: number) => Promise<Response>;
+
 /** `reply` with no key in what spans hold even when they hold no content. The run learns the keys, for the rest. */
 function withoutKeys(reply: Reply, { settings, secrets }: WireCall): Reply {
-  const keys = keysOf(settings.client);
+  const keys = settings.server.keys();
   const { id, model } = reply;
   if (secrets) for (const key of keys) keepSecret(secrets, key);
   return { ...reply, id: id && scrub(id, keys), model: model && scrub(model, keys) };
@@ -44,17 +45,16 @@ class Exchange implements Connection {
   ) {}
 
   get #firstMs(): number {
-    const { client, idleTimeoutMs } = this.call.settings;
-    return idleTimeoutMs ?? client.timeout;
+    const { server, idleTimeoutMs } = this.call.settings;
+    return idleTimeoutMs ?? server.timeoutMs;
   }
 
-  start(path: string, body: Fields, post: typeof send): void {
-    const { settings, request, progress } = this.call;
+  start(post: Post): void {
+    const { request, progress } = this.call;
     progress.billable = true;
     this.#expect(this.#firstMs);
     this.#unlink = request.signal && onAbort(request.signal, () => this.#fail(undefined));
-    const options = { method: 'post', path, body, maxRetries: 0, timeout: Math.ceil(this.#firstMs) } as const;
-    post(settings.client, options, this).then(
+    post(this, Math.ceil(this.#firstMs)).then(
       (response) => this.#receive(response),
       (error) => this.#fail(error),
     );
@@ -87,7 +87,7 @@ class Exchange implements Connection {
       throw new ReplyFault('REPLY_TOO_LARGE', `The limit is ${MAX_REPLY_LENGTH} characters.`);
     }
     if (kind === 'whole' || this.#isSettled) return;
-    const betweenMs = settings.idleTimeoutMs ?? Math.min(settings.client.timeout, BETWEEN_CHUNKS_MS);
+    const betweenMs = settings.idleTimeoutMs ?? Math.min(settings.server.timeoutMs, BETWEEN_CHUNKS_MS);
     if (reader.finished) this.#expect(Math.min(betweenMs, AFTER_FINISH_MS));
     else this.#expect(progress.received > 0 ? betweenMs : this.#firstMs);
   }
@@ -143,12 +143,6 @@ class Exchange implements Connection {
   }
 }
 
-export function exchange(
-  call: WireCall,
-  path: string,
-  body: Fields,
-  reader: ReplyReader,
-  post: typeof send = send,
-): Promise<Reply> {
-  return new Promise((resolve, reject) => new Exchange(call, reader, resolve, reject).start(path, body, post));
+export function exchange(call: WireCall, reader: ReplyReader, post: Post): Promise<Reply> {
+  return new Promise((resolve, reject) => new Exchange(call, reader, resolve, reject).start(post));
 }

@@ -151,6 +151,8 @@ export const rowOf = ({ baseURL }: Served): Omit<Provider, 'at'> => rowAt(baseUR
 export const dialectSigned = (fingerprint: string): Partial<Dialect> | undefined =>
   PROVIDERS.find((provider) => provider.fingerprint === fingerprint)?.dialect;
 
+export const isListed = (server: Served): boolean => rowOf(server) !== UNKNOWN;
+
 const dialectsAt = remembered((baseURL) =>
   remembered((billed): Dialect => {
     const { dialect, models = MODELS } = rowAt(baseURL);

@@ -7,9 +7,8 @@ import { scrub } from '../../telemetry/secrets.js';
 import { addressOf } from '../../values/address.js';
 import { fieldsOf, stringOf } from '../../values/json.js';
 import { shorten, toText } from '../../values/text.js';
-import { keysOf } from './client.js';
+import { notesOn } from './notes.js';
 import { type Report, readReport } from './report.js';
-import { notesOn } from './send.js';
 import type { WireCall } from './wire-call.js';
 
 const MAX_DETAIL_LENGTH = 1000;
@@ -145,8 +144,8 @@ export function toModelError(error: unknown, call: Pick<WireCall, 'settings' | '
   const { settings, progress, secrets = [] } = call;
   const { code, words, free, status, providerCode, retryAfterMs } = examine(error);
   if (free && progress.received === 0 && !progress.usage) progress.billable = false;
-  const keys = [...keysOf(settings.client), ...secrets];
-  const { address, port } = addressOf(settings.client.baseURL) ?? {};
+  const keys = [...settings.server.keys(), ...secrets];
+  const { address, port } = addressOf(settings.server.baseURL) ?? {};
   const [retryable, did, fix] = FAILURES[code];
   const about = `model "${settings.model}"${status ? `, HTTP ${status}` : ''}`;
   const told = (fieldsOf(error).headers as Headers | undefined)?.get?.('x-should-retry');

@@ -5,10 +5,10 @@ import type { Reply } from '../../model/model.js';
 import { onAbort, throwIfAborted } from '../../scope/signals.js';
 import { type Fields, fieldsOf, listOf, parseJson, stringOf } from '../../values/json.js';
 import { ReplyFault, toModelError } from './failure.js';
-import { textOf } from './reader.js';
-import { notesOn, send } from './send.js';
+import { notesOn } from './notes.js';
+import { type Dialect, dialectSigned } from './providers.js';
+import { type ReplyReader, textOf } from './reader.js';
 import type { WireCall } from './wire-call.js';
-import { unwrapped } from './wrapper.js';
 
 /** A request and a reply of fewer bytes fit any context that is of use. */
 const SURELY_FITS = 512;
@@ -19,17 +19,16 @@ const LISTING_MS = 5000;
 const REFUSED_AS_TOO_LONG = /context.(length|size)/i;
 
 async function askOllama(call: WireCall, route: string, body?: Fields): Promise<Fields> {
-  const { client, idleTimeoutMs } = call.settings;
+  const { server, idleTimeoutMs } = call.settings;
   const { signal } = call.request;
-  const path = client.baseURL.replace(/(\/v1)?\/*$/, `/api/${route}`);
-  const timeout = Math.ceil(body ? (idleTimeoutMs ?? client.timeout) : LISTING_MS);
+  const url = server.baseURL.replace(/(\/v1)?\/*$/, `/api/${route}`);
+  const timeout = Math.ceil(body ? (idleTimeoutMs ?? server.timeoutMs) : LISTING_MS);
   const undo: (() => void)[] = [];
   const onClose = (close: () => void): void => {
     undo.push(signal ? onAbort(signal, close) : () => {}, clearTimeout.bind(null, setTimeout(close, timeout)));
   };
   try {
-    const options = { method: body ? 'post' : 'get', path, body, maxRetries: 0, timeout } as const;
-    return fieldsOf(await (await send(unwrapped(client), options, { onClose })).json());
+    return fieldsOf(await (await server.request(url, body, { onClose })).json());
   } catch (error) {
     throwIfAborted(signal);
     // A proxy may serve the OpenAI routes alone.
@@ -71,6 +70,9 @@ function hasFewerTokensThanWords({ messages }: Fields, inputTokens: number): boo
   const words = texts.join(' ').match(/\S+/g)?.length ?? 0;
   return words > LEAST_DEFAULT_CONTEXT && inputTokens < words;
 }
+
+export const mayCutPrompts = (dialect: Dialect, { fingerprint = '' }: ReplyReader): boolean =>
+  Boolean((dialectSigned(fingerprint) ?? dialect).cutsPrompts);
 
 /** Throws unless the model saw all of the prompt. `body` is the request as Chat Completions word it. */
 export async function refuseCutPrompt(call: WireCall, body: Fields, { usage }: Reply): Promise<void> {

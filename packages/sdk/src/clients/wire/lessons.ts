@@ -10,7 +10,7 @@ import { ATTR, EVENT } from '../../telemetry/names.js';
 import { setBounded } from '../../values/bounded-map.js';
 import type { Fields } from '../../values/json.js';
 import { type Dialect, listedDialect, rowOf, THINKING_TURN, UNSIGNED_CALL } from './providers.js';
-import { formatOf } from './request.js';
+import { formatOf } from './schema.js';
 import type { Asked, WireCall } from './wire-call.js';
 
 export interface Lesson {
@@ -124,7 +124,7 @@ function effortOf({ settings: { params } }: Asked): unknown {
   return params?.reasoning_effort ?? (params?.reasoning as Fields | undefined)?.effort;
 }
 
-const keyOf = (call: Asked): string => `${call.settings.client.baseURL} ${call.settings.model} ${effortOf(call)}`;
+const keyOf = (call: Asked): string => `${call.settings.server.baseURL} ${call.settings.model} ${effortOf(call)}`;
 
 export function remember(call: Asked, lessons: readonly Lesson[]): void {
   const key = keyOf(call);
@@ -142,8 +142,8 @@ export function remember(call: Asked, lessons: readonly Lesson[]): void {
 /** The provider's dialect, then what has been learnt, then the user's choice of API. */
 export function dialectFor(call: Asked): Dialect {
   const { settings, request } = call;
-  const { toolsNeedResponses } = rowOf(settings.client);
-  const listed = listedDialect(settings.client, billedName(settings.model, settings.params));
+  const { toolsNeedResponses } = rowOf(settings.server);
+  const listed = listedDialect(settings.server, billedName(settings.model, settings.params));
   const key = keyOf(call);
   const bySchema = request.output && memory.bySchema.get(request.output)?.get(key);
   const learnt = memory.byModel.get(key);

@@ -1,12 +1,12 @@
 // A request as the code that words, sends and reads it sees it.
 
-import type { OpenAI } from 'openai';
 import type { Progress } from '../../model/call.js';
 import type { ModelRequest } from '../../model/model.js';
 import type { OpenSpan } from '../../telemetry/span.js';
-import type { Served } from './providers.js';
+import type { Server } from './server.js';
 
 export interface WireSettings extends Pick<ModelRequest, 'temperature' | 'maxTokens' | 'params'> {
+  readonly server: Server;
   readonly model: string;
   readonly api: 'chat' | 'responses' | undefined;
   readonly idleTimeoutMs?: number | undefined;
@@ -14,12 +14,11 @@ export interface WireSettings extends Pick<ModelRequest, 'temperature' | 'maxTok
 
 /** Enough to tell how a request is worded. */
 export interface Asked {
-  readonly settings: WireSettings & { readonly client: Served };
+  readonly settings: WireSettings;
   readonly request: ModelRequest;
 }
 
 export interface WireCall extends Asked {
-  readonly settings: WireSettings & { readonly client: OpenAI };
   readonly onText: ModelRequest['onText'];
   readonly progress: Progress;
   /** Undefined where `generate` is called outside the chain. */

@@ -1,8 +1,8 @@
 // What the readers of replies that are lists of blocks share.
 import type { FinishReason, Reply } from '../../model/model.js';
 import { type Fields, stringOf } from '../../values/json.js';
-import { ReplyFault } from '../openai/failure.js';
-import type { ReaderContext, ReplyReader } from '../openai/reader.js';
+import { ReplyFault } from '../wire/failure.js';
+import type { ReaderContext, ReplyReader } from '../wire/reader.js';
 import { type Blocks, readBlocks } from './turns.js';
 
 export const countOf = (value: unknown): number =>
