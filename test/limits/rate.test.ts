@@ -90,6 +90,12 @@ describe('with no setting', () => {
     });
   }
 
+  test('under a budget, a batch is charged for what was answered alone', async (t) => {
+    const model = limited(window(5, 1000));
+    const { usage } = await useClock(t)(run(() => batch(30, model), { budget: { tokens: 50_000 } }));
+    assert.deepEqual([usage.calls, usage.totalTokens, model.refused > 0], [30, 60, true]);
+  });
+
   test('a limit by the minute, with no hint, ends neither a batch nor a loop', async (t) => {
     const pass = useClock(t, 100);
     assert.equal((await pass(batch(50, limited(window(20, 60_000))))).length, 50);

@@ -131,7 +131,9 @@ describe('the stores and the workers come back by themselves', { concurrency: tr
     });
     t.after(() => sentinel.stop());
     await until(() => sentinel.log().includes('+slave'));
-    const connection = { name: 'main', sentinels: [{ host: HOST, port: sentinel.ports.main }] };
+    // While ioredis looks for a Sentinel it keeps the process alive, so it must give up when the test is over.
+    const sentinelRetryStrategy = () => (t.signal.aborted ? null : 100);
+    const connection = { name: 'main', sentinels: [{ host: HOST, port: sentinel.ports.main }], sentinelRetryStrategy };
     await survives(t, connection, pair, () => pair.primary.kill(), { atOnce: false });
   });
 

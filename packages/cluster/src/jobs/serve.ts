@@ -24,7 +24,7 @@ import type { Assignment, Workplace } from './tenure.js';
 import { Work } from './work.js';
 
 export interface ServeOptions {
-  /** Redis Cluster is refused. The tests run against one Redis 8 server; Sentinel and Valkey have not been run. */
+  /** Redis Cluster is refused. The tests run against Redis 8, with and without Sentinel; Valkey has not been run. */
   connection: Connection;
   /**
    * Leads every key, and must be that of `remote`. Default `spancast`. A BullMQ dashboard takes `{prefix}:bull`, where
