@@ -1,18 +1,16 @@
 // The built command's time from start to exit, on a store of 10,000 runs and on one run of 20,000 spans.
 // npm run build && node --import tsx bench/cli.ts [FOLDER to keep the store in]
-import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { ask, each, role, run } from 'spancast';
 import { startTelemetry } from 'spancast/otel';
 import { scriptedModel } from 'spancast/testing';
+import { HEADING, timeCommand } from './command.js';
 
 const RUNS = 10_000;
 /** A message, an agent and a call for each, and two spans around them all. */
 const ITEMS = 6666;
-const BIN = fileURLToPath(new URL('../dist/esm/cli/src/bin.js', import.meta.url));
 const GOAL = 'File each of the claims under its policy, and note those above 500 euros.';
 
 const kept = process.argv[2];
@@ -29,23 +27,9 @@ const { traceId: large } = await run(() => each(clerk, { concurrency: 16 })(clai
 for (let number = 1; number < RUNS; number++) await run(() => clerk(claim(number)), settings);
 await telemetry.shutdown();
 
-/** On a busy machine the CPU time says more than the clock. */
-const REPORT_CPU = `data:text/javascript,process.on('exit', () => console.error(JSON.stringify(process.cpuUsage())))`;
-const median = (seconds: number[]): string => `${seconds.sort((a, b) => a - b)[2]?.toFixed(2)} s`;
+const time = (what: string, ...args: string[]): void => timeCommand(args, dir, 5, what);
 
-function time(what: string, ...args: string[]): void {
-  const rounds = Array.from({ length: 5 }, () => {
-    const start = performance.now();
-    const options = { env: { SPANCAST_DIR: dir }, maxBuffer: 1e9, encoding: 'latin1' } as const;
-    const { status, stderr } = spawnSync(process.execPath, ['--import', REPORT_CPU, BIN, ...args], options);
-    if (status !== 0) throw new Error(`spancast ${args.join(' ')} failed: ${stderr}`);
-    const { user, system } = JSON.parse(stderr.slice(stderr.lastIndexOf('{')));
-    return { clock: (performance.now() - start) / 1000, cpu: (user + system) / 1e6 };
-  });
-  console.log(`| ${what} | ${median(rounds.map(({ clock }) => clock))} | ${median(rounds.map(({ cpu }) => cpu))} |`);
-}
-
-console.log('| median of 5 | clock | CPU |\n|---|--:|--:|');
+console.log(HEADING);
 time('--version', '--version');
 time(`list, ${RUNS} runs`, 'list');
 time(`list --all, ${RUNS} runs`, 'list', '--all');
