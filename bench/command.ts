@@ -24,6 +24,9 @@ export function timeCommand(args: string[], store: string, rounds = 5, what = ar
     const { user, system, peakKb } = JSON.parse(stderr.slice(stderr.lastIndexOf('{')));
     return { clock: (performance.now() - start) / 1000, cpu: (user + system) / 1e6, mb: (peakKb * 1024) / 1e6 };
   });
-  const median = (figure: 'clock' | 'cpu' | 'mb'): number => all.map((round) => round[figure]).sort((a, b) => a - b)[rounds >> 1] as number;
-  console.log(`| ${what} | ${median('clock').toFixed(2)} s | ${median('cpu').toFixed(2)} s | ${median('mb').toFixed(0)} MB |`);
+  const median = (figure: 'clock' | 'cpu' | 'mb'): number =>
+    all.map((round) => round[figure]).sort((a, b) => a - b)[rounds >> 1] as number;
+  console.log(
+    `| ${what} | ${median('clock').toFixed(2)} s | ${median('cpu').toFixed(2)} s | ${median('mb').toFixed(0)} MB |`,
+  );
 }

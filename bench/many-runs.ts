@@ -24,7 +24,8 @@ const REQUESTS = [
 const [only, kept] = process.argv.slice(2);
 const dir = kept ?? mkdtempSync(join(tmpdir(), 'spancast-bench-'));
 const random = seeded(1);
-const hex = (digits: number): string => Array.from({ length: digits }, () => Math.floor(random() * 16).toString(16)).join('');
+const hex = (digits: number): string =>
+  Array.from({ length: digits }, () => Math.floor(random() * 16).toString(16)).join('');
 
 /** Real runs of two roles, three model calls and a tool call, in three languages and two versions. Half have a score. */
 async function samples(): Promise<TraceSpan[][]> {
@@ -33,11 +34,18 @@ async function samples(): Promise<TraceSpan[][]> {
     tools && messages.at(-1)?.role === 'user' ? callsTool('find', { id: 'ORDER' }) : `Noted: ${messages[1]?.content}`,
   );
   const input = z.object({ id: z.string() });
-  const find = tool({ name: 'find', description: 'Finds an order.', input, readOnly: true }, ({ id }) => ({ id, state: 'sent' }));
+  const find = tool({ name: 'find', description: 'Finds an order.', input, readOnly: true }, ({ id }) => ({
+    id,
+    state: 'sent',
+  }));
   const all: TraceSpan[][] = [];
   for (let n = 0; n < 16; n++) {
-    const finder = role({ name: 'finder', instructions: 'You look up orders.', tools: [find] }, (text: string) => ask(text));
-    const writer = role({ name: 'writer', instructions: 'You answer.', version: n < 8 ? 'v1' : 'v2' }, (text: string) => ask(text));
+    const finder = role({ name: 'finder', instructions: 'You look up orders.', tools: [find] }, (text: string) =>
+      ask(text),
+    );
+    const writer = role({ name: 'writer', instructions: 'You answer.', version: n < 8 ? 'v1' : 'v2' }, (text: string) =>
+      ask(text),
+    );
     const options = { ...settings, tenant: 'TENANT', conversationId: 'CHAT' };
     const { traceId } = await run(() => pipeline([finder, writer])(REQUESTS[n % 4] as string), options);
     if (n % 8 < 4) await score('helpful', n % 3 > 0, { traceId });
@@ -57,9 +65,19 @@ function copy(n: number, count: number, traceId: string, change = (span: TraceSp
   const moved = (ms: number): number => startMs + (ms - firstMs) * slowness;
   const own = (id: string): string => id.slice(0, 10) + n.toString(16).padStart(6, '0');
   const copies = spans.map(({ spanId, parentId, ...span }) =>
-    change({ ...span, traceId, spanId: own(spanId), parentId: parentId && own(parentId), startMs: moved(span.startMs), endMs: moved(span.endMs) }),
+    change({
+      ...span,
+      traceId,
+      spanId: own(spanId),
+      parentId: parentId && own(parentId),
+      startMs: moved(span.startMs),
+      endMs: moved(span.endMs),
+    }),
   );
-  return toOtlp(copies).replaceAll('ORDER', `A${n}X`).replaceAll('TENANT', `shop-${n % 50}`).replaceAll('CHAT', `chat-${n >> 2}`);
+  return toOtlp(copies)
+    .replaceAll('ORDER', `A${n}X`)
+    .replaceAll('TENANT', `shop-${n % 50}`)
+    .replaceAll('CHAT', `chat-${n >> 2}`);
 }
 
 function timeStore(): void {
@@ -75,7 +93,14 @@ function timeStore(): void {
     }
     timeCommand(['list'], store, 1, 'list, with no index yet');
   }
-  for (const command of ['--version', 'list', 'list --score helpful<1', 'stats', 'stats --by day,tenant', 'stats --by model']) {
+  for (const command of [
+    '--version',
+    'list',
+    'list --score helpful<1',
+    'stats',
+    'stats --by day,tenant',
+    'stats --by model',
+  ]) {
     timeCommand(command.split(' '), store);
   }
   for (const word of ['A17X', '退款']) timeCommand(['list', '--text', word], store, 3);
@@ -84,7 +109,9 @@ function timeStore(): void {
 function timeFiles(): void {
   const [oneTrace, padding] = [hex(32), 'Some more words of a long prompt. '.repeat(600)];
   const padded = (span: TraceSpan): TraceSpan =>
-    span.attributes['spancast.kind'] === 'llm' ? { ...span, attributes: { ...span.attributes, 'gen_ai.system_instructions': padding } } : span;
+    span.attributes['spancast.kind'] === 'llm'
+      ? { ...span, attributes: { ...span.attributes, 'gen_ai.system_instructions': padding } }
+      : span;
   const inner = (request: string): string => request.slice('{"resourceSpans":['.length, -2);
   const files: [name: string, item: (n: number) => string, around: string[]][] = [
     ['many-runs.jsonl', (n) => copy(n, RUNS, hex(32)), ['', '\n', '\n']],
@@ -96,7 +123,8 @@ function timeFiles(): void {
     const file = join(dir, name);
     if (!existsSync(file)) {
       const descriptor = openSync(file, 'w');
-      for (let n = 0, bytes = 0; bytes < FILE_BYTES; n++) bytes += writeSync(descriptor, (n ? between : before) + item(n));
+      for (let n = 0, bytes = 0; bytes < FILE_BYTES; n++)
+        bytes += writeSync(descriptor, (n ? between : before) + item(n));
       writeSync(descriptor, after);
       closeSync(descriptor);
     }

@@ -23,6 +23,7 @@ export { dossierOf } from './analysis/dossier.js';
 export { groupBy, sum } from './analysis/lists.js';
 export { logOf } from './analysis/log.js';
 export { outline, type Row, receiverOf } from './analysis/outline.js';
+export { type Pattern, type Patterns, patternsIn } from './analysis/patterns.js';
 export { resultOf, sourceOf, wordsOf } from './analysis/retention.js';
 export { buildRun, type Run } from './analysis/run.js';
 export { type Exchange, sequenceOf } from './analysis/sequence.js';

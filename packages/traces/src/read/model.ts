@@ -119,7 +119,7 @@ export interface TraceSummary {
 export interface ListOptions {
   /** Lists every trace that is found. By default it is 100 from Tempo, or from each service in Jaeger. */
   all?: boolean;
-  /** Epoch milliseconds from which to search. By default the server searches only its recent traces. */
+  /** Epoch milliseconds from which to search. Default: the last two days. */
   since?: number;
 }
 

@@ -19,6 +19,8 @@ function outranks(span: TraceSpan, head: TraceSpan): boolean {
 /** Sums up a trace span by span, in any order, so that the store can do it as it writes. */
 export class Summarizer {
   #head: TraceSpan;
+  /** The run that ended last. A request may have several, and its outcome is that one's. */
+  #lastRun: TraceSpan | undefined;
   #startMs = Number.POSITIVE_INFINITY;
   #endMs = 0;
   #tenant: string | undefined;
@@ -46,6 +48,7 @@ export class Summarizer {
     this.#work.add(span, scores);
     this.#conversationId ??= attributes[ATTR.conversationId]?.toString();
     if (this.#spans === 0 || outranks(span, this.#head)) this.#head = span;
+    if (attributes[ATTR.runRoot] && span.endMs >= (this.#lastRun?.endMs ?? 0)) this.#lastRun = span;
     this.#startMs = Math.min(this.#startMs, span.startMs);
     this.#endMs = Math.max(this.#endMs, span.endMs);
     this.#spans++;
@@ -58,7 +61,7 @@ export class Summarizer {
   }
 
   #outcome(): TraceSummary['outcome'] {
-    const head = this.#head;
+    const head = this.#lastRun ?? this.#head;
     if (rankOf(head) === 0 || [...this.#finished.values()].includes(false)) return 'unfinished';
     const stated = OUTCOMES.find((outcome) => outcome === head.attributes[ATTR.outcome]);
     return stated ?? (head.status.code === 'error' ? 'failed' : 'ok');
