@@ -10,7 +10,9 @@ import { forkCommand } from './commands/fork.js';
 import { listCommand } from './commands/list.js';
 import { EXIT, warn } from './commands/output.js';
 import { pruneCommand } from './commands/prune.js';
+import { scoreCommand } from './commands/score.js';
 import { showCommand } from './commands/show.js';
+import { statsCommand } from './commands/stats.js';
 import { viewCommand } from './commands/view.js';
 import { whyCommand } from './commands/why.js';
 
@@ -20,8 +22,10 @@ const COMMANDS = [
   whyCommand,
   viewCommand,
   diffCommand,
+  statsCommand,
   costCommand,
   forkCommand,
+  scoreCommand,
   fixtureCommand,
   evalCommand,
   exportCommand,
