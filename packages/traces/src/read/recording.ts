@@ -20,6 +20,7 @@ import {
   RecordingError,
   type SpanPart,
   toolShapes,
+  withBlobs,
 } from '../../../sdk/src/internal.js';
 import type { Trace, TraceSpan } from './model.js';
 import type { ServerOptions } from './server-source.js';
@@ -199,6 +200,29 @@ function join(recordings: readonly Recording[]): Recording {
   };
 }
 
+/** Spans only refer to attachments and bytes. An input or an output that lacks its own is left out, as a large one is. */
+function withFiles({ input, output, ...needed }: Recording, trace: Trace): unknown {
+  const missing = cutShort(
+    trace,
+    'It has an attachment or bytes, which only the local store keeps, until it is pruned.',
+  );
+  const whole = (json: unknown): object =>
+    withBlobs(json, (id) => {
+      const text = trace.blob?.(id);
+      if (text === undefined) throw missing;
+      return text;
+    }) as object;
+  const optional = Object.entries({ input, output }).flatMap(([key, value]) => {
+    try {
+      return value === undefined ? [] : [[key, whole(value)]];
+    } catch (error) {
+      if (error === missing) return [];
+      throw error;
+    }
+  });
+  return { ...whole(needed), ...Object.fromEntries(optional) };
+}
+
 export function recordingOf(trace: Trace, runId?: string): Recording {
   const runs = outerRuns(trace, runId);
   if (runs.size === 0) {
@@ -212,7 +236,8 @@ export function recordingOf(trace: Trace, runId?: string): Recording {
   const recordings = [...runs].map(([id, spans]) => recordingOfRun(trace, id, spans));
   const recording = recordings.length > 1 ? join(recordings) : recordings[0];
   // As a store would give it: with no key that is undefined.
-  const opened = openRecording(JSON.parse(JSON.stringify(recording)), `The recording in trace ${trace.traceId}`);
+  const whole = withFiles(JSON.parse(JSON.stringify(recording)), trace);
+  const opened = openRecording(whole, `The recording in trace ${trace.traceId}`);
   const ofCalls = trace.spans.filter((span) => runs.has(String(span.attributes[ATTR.recordingId])) && !isRoot(span));
   return Object.defineProperty(opened, 'spans', { get: () => placesOf(ofCalls, trace) });
 }
