@@ -68,7 +68,8 @@ function startSpan(name: string, options: SpanOptions, parent: Context, started:
     recordException: (error) => void span.addEvent('exception', { 'exception.message': String(error) }),
     end: () => void change(() => Object.assign(record, { durationMs: performance.now() - startedAt })),
   };
-  return span;
+  // As on the SDK's spans, the attributes can be read.
+  return Object.assign(span, { attributes: record.attributes });
 }
 
 /** A tracer that adds each span to `started`. */
