@@ -7,8 +7,10 @@ import {
   configure,
   defineTopology,
   each,
+  fork,
   memoryRecordings,
   pipeline,
+  readRecording,
   retry,
   reviewed,
   role,
@@ -75,6 +77,22 @@ test('a remote member that is live in a replay has only the effects that are nam
   const { runId } = await run(() => there('A7'), { recordings });
   await run(() => there('A7'), { recordings, replay: runId, live: ['clerk', 'email'] });
   assert.deepEqual(done, ['refund 20', 'email 1', 'email 1']);
+});
+
+test('a fork has no effect on a worker, and spends from its budget there', async (t) => {
+  modelCalls(['refund 20']);
+  const { there, done } = useClerk(t);
+  const recordings = memoryRecordings();
+  const { runId } = await run(() => there('A7'), { recordings });
+  const recording = await readRecording(recordings, runId);
+  const budget = { tokens: 50_000 };
+  assert.equal((await fork(recording, there, { budget })).usage.calls, 0);
+  const { output, usage } = await fork(recording, () => there('B8'), { budget });
+  assert.deepEqual([output, usage.calls, done], ['Done.', 2, ['refund 20']]);
+  await assert.rejects(
+    fork(recording, () => there('B8'), { budget: { tokens: 10 } }),
+    { code: 'BUDGET_EXCEEDED' },
+  );
 });
 
 test('an idempotent tool that was in flight runs again with its key', async (t) => {

@@ -5,6 +5,7 @@ import type { Scope } from '../scope/scope.js';
 import { abortError, throwIfAborted } from '../scope/signals.js';
 import { ATTR } from '../telemetry/names.js';
 import type { OpenSpan } from '../telemetry/span.js';
+import { fieldsOf } from '../values/json.js';
 import type { Effect } from './effect-guard.js';
 import { ApprovalRequiredError } from './errors.js';
 import { type CallKind, type Ending, keyOf, type RecordedCall } from './format.js';
@@ -16,6 +17,7 @@ import type { Asked, Entry, Player } from './player.js';
 import type { Recorder } from './recorder.js';
 import { recordError, reviveError } from './thrown.js';
 import { PATIENCE_MS } from './turns.js';
+import { plainCopy } from './values.js';
 
 export interface Question {
   readonly kind: CallKind;
@@ -78,6 +80,8 @@ export class Place {
     private readonly question: Question,
   ) {
     const { kind, hash, request, scope } = question;
+    // A remote member opens no step in this process, which would have noted the run's input.
+    if (kind === 'remote') recorder.first ??= { input: plainCopy(fieldsOf(request).input) };
     const path = pathOf(recorder, scope);
     this.asked = { kind, path, hash, n: recorder.count(kind, path, hash), request };
   }
