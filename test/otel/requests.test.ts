@@ -11,6 +11,7 @@ import { InMemorySpanExporter, SimpleSpanProcessor } from '@opentelemetry/sdk-tr
 import { ask, detached, instrument, role, run, withScope } from 'spancast';
 import { flush, openTraces, startTelemetry } from 'spancast/otel';
 import { scriptedModel } from 'spancast/testing';
+import { summarize } from '../../packages/traces/src/read/summary.js';
 import { tempDir, until } from './support.js';
 
 const { client, settings } = scriptedModel(() => 'Hello.');
@@ -86,6 +87,18 @@ describe('with no HTTP instrumentation', () => {
     await traces();
     const { name, attributes } = memory.getFinishedSpans().at(-1);
     assert.deepEqual([name, attributes['input.value'], attributes['output.value']], ['request', 'Ada', 'Hello.']);
+  });
+
+  it('a request is listed as failed when its last run fails', async (t) => {
+    const { post, traces } = await serve(t, async () => {
+      await greeter('Ada');
+      return run(() => assert.fail('no stock')).catch(() => 'Sorry.');
+    });
+    await post('a');
+    assert.deepEqual(
+      (await traces()).map((one) => summarize(one).outcome),
+      ['failed'],
+    );
   });
 
   it('a request that uses no model leaves no trace', async (t) => {
