@@ -147,11 +147,37 @@ test('a request that is lost at the first stage is found in Chinese and Japanese
         '需求：潜水用防水相机，3000元以内。',
         '推荐奥林巴斯防水相机，价格在3000元以内。',
       ],
+      ['天空为什么是蓝色的？', '因为大气分子对短波长的光散射更强。', '大气对短波长的光散射更强。'],
       ['中国的首都是哪里？', '北京。', '答案是北京。'],
       [
         '大家さんに暖房の故障を知らせるメールを書いてください。',
         '件名：暖房の故障について。修理をお願いします。',
         '暖房が故障しましたので、修理をお願いいたします。',
+      ],
+    ],
+    [],
+  );
+});
+
+test('a number that is worked out, and an answer with figures of its own, are healthy', async () => {
+  await each(
+    [
+      ['How far is 26.2 miles in km?', 'Distance: 26.2 miles. Convert to km.', '42.16'],
+      ['The order is $200; give 15% off.', 'The order is $200 with 15% off.', 'Your order is $170 now.'],
+      [
+        'Scale this to 8 servings: 300 g flour.',
+        'For 8 servings, from 300 g flour.',
+        'For 8 servings, take 450 g flour.',
+      ],
+      [
+        'Set the call for 14:30 on 2026-03-05.',
+        'Call at 14:30 on 2026-03-05.',
+        'The call is at 2:30 pm on March 5, 2026.',
+      ],
+      [
+        'Find flights from Oslo to Rome under 300 euros.',
+        'Flights: Oslo to Rome, under 300 euros.',
+        'Norwegian departs at 07:10, for 129 euros.',
       ],
     ],
     [],

@@ -29,6 +29,7 @@ test('a value that nothing supports is followed back to the one who wrote it fir
   const found = /^finder unsupported: 45 went into the answer's 135.00\. .*“One chair is \$45\.”/;
   assert.match(await top(team(), PRICE), found);
   assert.match(await top(team(), PRICE, 'the total of 135 is wrong'), found);
+  assert.match(await top(team(), PRICE, 'the cost is wrong'), found);
   assert.match(await top(team(), PRICE, 'no Sales Team exists'), /^writer unsupported: Sales Team is in the answer/);
 });
 
@@ -53,6 +54,15 @@ test("a value from a tool leads to the call, and to the arguments' author", asyn
     await top(team('A71'), 'Where is order A71?'),
     /^tracker source: 19 is in the answer\. It came from tool order.*A71/,
   );
+});
+
+test('a value at the end of a long result, or in a key, is supported', async () => {
+  for (const result of [`${'chair '.repeat(9000)}45`, { 45: 'dollars' }]) {
+    assert.match(
+      await top(member('finder', [lookup, 'The price of the chair comes to $45.'], { price: () => result }), PRICE),
+      /^finder source: 45/,
+    );
+  }
 });
 
 test('a value that code put in a prompt is not laid at the model', async () => {

@@ -1,25 +1,41 @@
-import { type Command, Option } from 'commander';
-import { messageOf } from '../../../sdk/src/internal.js';
-import type { Run } from '../../../traces/src/internal.js';
-import { diagnose, usage } from '../../../traces/src/internal.js';
+import { existsSync } from 'node:fs';
+import { Command, Option } from 'commander';
+import { findMember, messageOf } from '../../../sdk/src/internal.js';
+import type { Diagnosis, Filter, Run, Trace } from '../../../traces/src/internal.js';
+import { buildRun, diagnose, patternsIn, plural, recordingOf, usage } from '../../../traces/src/internal.js';
+import type { Confirmation } from '../confirm.js';
 import type { Judgement } from '../judge.js';
+import { renderPatterns } from '../terminal/patterns.js';
 import { renderWhy } from '../terminal/why.js';
+import { warnOfRecent, withFilters } from './filters.js';
 import { EXIT, respond, warn } from './output.js';
 import { parseCount } from './parse.js';
-import { loadRun, readingCommand, type SourceOptions, TRACE_ARGUMENT } from './source.js';
+import { loadTrace, namesSource, openSource, readingCommand, type SourceOptions, TRACE_ARGUMENT } from './source.js';
+import { type AppOptions, appOptions, type ScorerFlags, scorerOptions, scorersOf, withApp } from './trying.js';
+import { HELP } from './why-help.js';
 
-interface WhyOptions extends SourceOptions {
+interface WhyOptions extends SourceOptions, Partial<AppOptions>, ScorerFlags, Filter {
+  all?: boolean;
+  wrong?: string | true;
   judge?: boolean;
-  judgeModel?: string;
   judgeTokens: number;
+  confirm?: boolean;
+  expect?: string;
   exitCode?: boolean;
 }
 
+const CONFIRM_BUDGET = { tokens: 50_000 };
+const FOR_CONFIRM = ['app', 'member', 'budget', 'expect', 'scorer'] as const;
+
 /** What the rules found is worth printing even when the model fails. */
-async function tryToJudge(run: Run, { judgeModel, judgeTokens }: WhyOptions): Promise<Judgement | undefined> {
+async function tryToJudge(
+  run: Run,
+  found: Diagnosis,
+  { judgeModel, judgeTokens }: WhyOptions,
+): Promise<Judgement | undefined> {
   try {
     const { judge } = await import('../judge.js');
-    return await judge(run, { model: judgeModel, tokens: judgeTokens });
+    return await judge(run, found, { model: judgeModel, tokens: judgeTokens });
   } catch (error) {
     warn(`error: the judge gave no reading. ${messageOf(error)}`);
     process.exitCode = EXIT.failure;
@@ -27,78 +43,106 @@ async function tryToJudge(run: Run, { judgeModel, judgeTokens }: WhyOptions): Pr
   }
 }
 
-const HELP = `
-What failed the run comes first, then what degraded it, and healed errors last.
-Work that was sent back and then passed is healthy. Ten suspects are printed,
-and --json has all.
+/** In `why --wrong 4e312bff`, what follows the option is the trace. */
+function subjectOf(argument: string | undefined, said: WhyOptions['wrong']): { trace?: string; wrong?: string } {
+  if (typeof said !== 'string') return { trace: argument, wrong: said && '' };
+  const isTrace =
+    argument === undefined && (/^(?:[0-9a-f]{8,32}|latest)$/.test(said) || (namesSource(said) && existsSync(said)));
+  return isTrace ? { trace: said, wrong: '' } : { trace: argument, wrong: said };
+}
 
-Kinds of suspect, and who is named:
-  error             where it began, or who handed on an empty result
-  budget            who used the most of a budget that ran out
-  timeout           who used the most of the time
-  truncation        who asked for a reply that was cut off
-  drift             who first lost the goal's terms or numbers for good
-  repeat            who got the same answer to the same input three times, or
-                    twice for a task or a tool that is not readOnly
-  ping_pong         two agents that passed a task back and forth unchanged
-  ignored_feedback  a worker whose rework was unchanged, or drew the same
-                    comment
-  unreviewed        a worker whose work was used against its last review
-  degraded          where the cause of a fallback or a missing part began
-  conflict          a debate whose arbiter could not choose
-  unfinished        who was last at work in a run with no end
-  healed            where an error happened that a retry or a fallback made up
-                    for
-  judged            the step in which --judge found a fault of meaning
+/** A trace that cannot be forked is refused before the app is loaded. */
+async function confirmByForks(
+  trace: Trace,
+  run: Run,
+  diagnosis: Diagnosis,
+  options: WhyOptions,
+): Promise<Confirmation> {
+  const recording = recordingOf(trace);
+  const { confirm } = await import('../confirm.js');
+  const { app = '', budget = CONFIRM_BUDGET, expect } = options;
+  return withApp({ ...options, app }, ({ exports }) => {
+    const member = findMember(exports, recording, options.member);
+    return confirm(run, diagnosis, { recording, member, budget, expect, scorers: scorersOf(exports, options) });
+  });
+}
 
-Drift compares words and numbers, in the first 50,000 characters of a text. A
-step is held only to the part of the goal that it was given. It is suspected
-when it changes a number, drops one while passing the rest on, or leaves the
-subject. A summary, a paraphrase or a translation that keeps the numbers is not,
-nor is a short answer to one part of a request. A wrong fact in the right words
-is not seen, and a stage that is meant to remove numbers may be suspected.
---judge looks for such faults. Its accuracy is unmeasured: give it a capable
-model.
+async function explainRun(argument: string | undefined, options: WhyOptions): Promise<boolean> {
+  const { trace: id, wrong } = subjectOf(argument, options.wrong);
+  const trace = await loadTrace(id, options);
+  const run = buildRun(trace);
+  const found = diagnose(run, { wrong });
+  const wantsJudge = options.judge || (options.judgeModel !== undefined && !options.confirm);
+  const judgement = wantsJudge ? await tryToJudge(run, found, options) : undefined;
+  const judged = judgement ? diagnose(run, { wrong, more: judgement.findings }) : found;
+  const confirmation = options.confirm ? await confirmByForks(trace, run, judged, options) : undefined;
+  const diagnosis = { ...judged, suspects: confirmation?.suspects ?? judged.suspects };
+  const { traceId, outcome } = run.summary;
+  const costs = [
+    ...(judgement ? [`The judge: ${usage(judgement.usage).join(' · ')}`] : []),
+    ...(confirmation ? [`The forks: ${plural(confirmation.tokens, 'token')}`] : []),
+  ];
+  respond(
+    options,
+    () => ({
+      ...{ traceId, outcome, ...diagnosis },
+      ...(judgement && { judgeUsage: judgement.usage }),
+      ...(confirmation && { confirmTokens: confirmation.tokens }),
+    }),
+    (screen) => [...renderWhy(run, diagnosis, screen), ...costs.flatMap((cost) => ['', screen.paint('quiet', cost)])],
+  );
+  return diagnosis.suspects.some(({ trial }) => trial?.verdict !== 'cleared');
+}
 
-Kinds of advice, which a healthy run may get too:
-  stringified        [object Promise] or [object Object] in a prompt
-  many_tools         a role with more than 8 tools
-  long_instructions  instructions past 3,000 tokens, at 4 bytes a token
-  same_reviewer      a reviewer with its worker's model and temperature
-  coordination       over 40% of the tokens spent on supervising and reviewing,
-                     except for one review in a run of under 10,000 tokens
-  similar_roles      two of the first 200 roles have nearly the same
-                     instructions, in their first 10,000 characters
-  one_worker         a team that gave all its work to one worker
+async function explainMany(file: string | undefined, options: WhyOptions): Promise<boolean> {
+  const source = openSource({ ...options, from: file ?? options.from });
+  const found = await patternsIn(source, options);
+  warnOfRecent(source, options);
+  respond(
+    options,
+    () => found,
+    (screen) => renderPatterns(found, screen),
+  );
+  return found.patterns.some(({ isSure }) => isSure);
+}
 
---json gives { traceId, outcome, suspects, advice, retention, hasContent }:
-  suspects   { agent, role, label, spanId, kind, evidence, fix }
-  advice     { kind, agent, spanId, message }
-  retention  { agent, label, spanId, score, lostTerms, lostNumbers }`;
+/** Any filter asks about many runs. */
+const FOR_MANY = ['all', ...withFilters(new Command()).options.map((option) => option.attributeName())];
+
+/** The first rule that the arguments break. */
+function misuseOf(argument: string | undefined, options: WhyOptions, isMany: boolean): string | undefined {
+  const given = (names: readonly string[]): string | undefined => names.find((name) => name in options);
+  const [forOne, forConfirm] = [given(['wrong', 'judge', 'confirm']), given(FOR_CONFIRM)];
+  if (isMany && (forOne || (argument !== undefined && !namesSource(argument)))) {
+    return `${forOne ? `--${forOne}` : 'A trace id'} is for one run, while --all and the filters are for many.`;
+  }
+  if (!options.confirm) return forConfirm && `--${forConfirm} goes with --confirm.`;
+  return options.app === undefined ? '--confirm needs --app, the module that exports your agents.' : undefined;
+}
 
 export function whyCommand(): Command {
-  const judgeOption = (flags: string, description: string): Option =>
-    new Option(flags, description).implies({ judge: true });
-  return readingCommand('why', 'rank the suspects of a run, each with its evidence and a fix to try')
+  const command = readingCommand('why', 'rank the suspects of a run, or find what the bad ones among many share')
     .argument(...TRACE_ARGUMENT)
+    .option('--wrong [what]', 'the run ended well, but its answer is wrong: say how, if you can')
     .option('--judge', "add a model's reading: sends the run's text to OPENAI_BASE_URL, with OPENAI_API_KEY")
-    .addOption(judgeOption('--judge-model <model>', 'the model that judges (default: SPANCAST_MODEL)'))
-    .addOption(judgeOption('--judge-tokens <count>', "the judge's budget").argParser(parseCount).default(30_000))
+    .addOption(
+      new Option('--judge-tokens <count>', "the judge's budget")
+        .argParser(parseCount)
+        .default(30_000)
+        .implies({ judge: true }),
+    )
+    .option('--confirm', 'fork the run at each suspect, and see which fork mends the result');
+  scorerOptions(appOptions(command))
+    .option('--expect <text>', 'what a good answer is, for --confirm')
+    .option('--all', 'say what the bad runs share and the good ones lack; so does any filter below');
+  return withFilters(command)
     .option('--exit-code', `exit with ${EXIT.found} if there is a suspect`)
     .addHelpText('after', HELP)
-    .action(async (trace: string | undefined, options: WhyOptions) => {
-      const run = await loadRun(trace, options);
-      const judgement = options.judge ? await tryToJudge(run, options) : undefined;
-      const diagnosis = diagnose(run, { more: judgement?.findings });
-      const { traceId, outcome } = run.summary;
-      respond(
-        options,
-        () => ({ traceId, outcome, ...diagnosis, ...(judgement && { judgeUsage: judgement.usage }) }),
-        (screen) => [
-          ...renderWhy(run, diagnosis, screen),
-          ...(judgement ? ['', screen.paint('quiet', `The judge: ${usage(judgement.usage).join(' · ')}`)] : []),
-        ],
-      );
-      if (options.exitCode && diagnosis.suspects.length > 0) process.exitCode ??= EXIT.found;
+    .action(async (argument: string | undefined, options: WhyOptions) => {
+      const isMany = FOR_MANY.some((name) => name in options);
+      const misuse = misuseOf(argument, options, isMany);
+      if (misuse) command.error(`error: ${misuse}`);
+      const hasFound = await (isMany ? explainMany : explainRun)(argument, options);
+      if (options.exitCode && hasFound) process.exitCode ??= EXIT.found;
     });
 }

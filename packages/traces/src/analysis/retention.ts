@@ -21,7 +21,7 @@ export interface Writing {
 export const isData = (text: string): boolean => /^\s*[[{]/.test(text) && parseJson(text) !== undefined;
 
 /** The words of recorded content: text as it is, and of JSON its values, without the keys in `skipped`. */
-export function wordsOf(text: string, skipped: readonly string[] = []): string {
+export function wordsOf(text: string, skipped: readonly string[] = [], length = MAX_MEASURED_LENGTH): string {
   const values: string[] = [];
   const pending: unknown[] = [isData(text) ? parseJson(text) : text];
   for (let item = pending.pop(); item !== undefined; item = pending.pop()) {
@@ -29,7 +29,7 @@ export function wordsOf(text: string, skipped: readonly string[] = []): string {
     if (typeof item !== 'object' || item === null) continue;
     for (const [key, value] of Object.entries(item).reverse()) if (!skipped.includes(key)) pending.push(value);
   }
-  return values.join('\n').slice(0, MAX_MEASURED_LENGTH);
+  return values.join('\n').slice(0, length);
 }
 
 /** An agent that streams, or one of another SDK, has its output only in its last reply. */

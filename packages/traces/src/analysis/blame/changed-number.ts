@@ -46,12 +46,20 @@ interface Texts {
   readonly facts: string;
 }
 
+export interface Change {
+  readonly from: string;
+  readonly to: string;
+  readonly context: string;
+  /** Whether the digits are nearly the same. */
+  readonly isSlip: boolean;
+}
+
 /** A new number of the output that took the place of one of `lost`. In a retelling, a lone new number must have. */
 export function changedNumber(
   lost: readonly string[],
   { source, output, facts }: Texts,
   isRetelling: boolean,
-): { from: string; to: string; context: string } | undefined {
+): Change | undefined {
   if (lost.length === 0) return undefined;
   const originals = new Map(lost.map((number) => [digitsOf(tokensOf(number).find(isNumber)), number]));
   const before = tokensOf(source);
@@ -69,7 +77,13 @@ export function changedNumber(
       frames(after, index).flatMap((frame) => places.get(frame) ?? [])[0] ??
       [...originals].find(([digits]) => isLoneSwap || isSlipOf(digits, digitsOf(token)))?.[1];
     if (!from) continue;
-    return { from, to: token.text, context: output.slice(after[Math.max(0, index - 4)]?.at, after[index + 4]?.at) };
+    const context = output.slice(after[Math.max(0, index - 4)]?.at, after[index + 4]?.at);
+    return {
+      from,
+      to: token.text,
+      context,
+      isSlip: isSlipOf(digitsOf(tokensOf(from).find(isNumber)), digitsOf(token)),
+    };
   }
   return undefined;
 }

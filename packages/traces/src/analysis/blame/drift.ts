@@ -4,10 +4,12 @@ import { retention } from '../../../../sdk/src/internal.js';
 import { percent } from '../../format.js';
 import { isData } from '../retention.js';
 import type { Run } from '../run.js';
-import { changedNumber } from './changed-number.js';
+import { type Change, changedNumber } from './changed-number.js';
 import { type Finding, quote, who } from './finding.js';
 import { type Handling, handlingsByGoal } from './handling.js';
 import { isTelling, isUnspaced, languageOf, shareOf, termsIn } from './wording.js';
+import { workingOf } from './wrong/arithmetic.js';
+import { valuesIn } from './wrong/values.js';
 
 /** With fewer of the goal's terms in hand, their loss may be chance. */
 const MIN_GIVEN = 3;
@@ -27,24 +29,34 @@ const SHORTENED = 0.75;
 const MAX_REQUEST_TERMS = 40;
 const TERMS_LISTED = 8;
 /** What a step may be told to do, which is then no drift. */
-const LEAVES_OUT = /summar|condens|shorten|tl;?dr|headline|digest|redact|anonymi[sz]|convert|摘要|总结|概括|要約/i;
-const CONVERTS = /convert|conversion|locali[sz]|换算|換算/i;
+const LEAVES_OUT = /summar|condens|shorten|tl;?dr|headline|digest|redact|anonymi[sz]|摘要|总结|概括|要約/i;
+const WORKS_OUT =
+  /convert|conversion|locali[sz]|calculat|compute|\bscale\b|\bhow (?:much|many|far|long)\b|time ?zone|换算|计算|換算|計算/i;
 const TRANSLATES = /translat|übersetz|tradu[ciz]|перев|翻译|翻訳/i;
-/** A question back to the user needs no word of the request. */
-const ASKS_BACK = /[?？]|\bplease (?:provide|share|tell|give|confirm)\b|请提供|教えてください/i;
+/** A question back to the user needs no word of the request, and neither does a short answer to a question. */
+const ASKS = /[?？]|\bplease (?:provide|share|tell|give|confirm)\b|请提供|教えてください/i;
+
+/** A new number is due where arithmetic gives it, or where the step is to work one out and it is no slip of the pen. */
+function isWorkedOut({ input, told }: Handling, { to, isSlip }: Change): boolean {
+  const [result] = valuesIn(to);
+  return (
+    !isSlip && (WORKS_OUT.test(told) || (result !== undefined && workingOf(result, valuesIn(input)) !== undefined))
+  );
+}
 
 function alteredNumber(handling: Handling): string | undefined {
   const { writing, input, output, toolResults, before, lost, goneNumbers, isAnswer, isInResult } = handling;
   // A wrong number in the result is wrong even where the right one stands beside it.
   const numbers = isInResult ? before.keptNumbers.filter((number) => lost.includes(number)) : goneNumbers;
   // An answer brings numbers of its own. A text that is only carried forward has no call for a new one.
-  const isRetelling = !isAnswer && !CONVERTS.test(handling.told) && output.length <= RETELLING_GROWTH * input.length;
+  const isRetelling = !isAnswer && output.length <= RETELLING_GROWTH * input.length;
   const change = changedNumber(
     numbers,
     { source: `${input}\n${writing.goal}`, output, facts: toolResults },
     isRetelling,
   );
-  return change && `turned the goal's ${change.from} into ${change.to}, in ${quote(change.context)}`;
+  if (!change || isWorkedOut(handling, change)) return undefined;
+  return `turned the goal's ${change.from} into ${change.to}, in ${quote(change.context)}`;
 }
 
 /** A right answer to a part often shares no word with its task. Only in a long one is that telling. */
@@ -54,7 +66,7 @@ function isStrayAnswer({ writing, input, output, atEnd, isPart }: Handling): boo
   const asked = [input, writing.goal];
   return (
     hasMore &&
-    !ASKS_BACK.test(output) &&
+    !ASKS.test(output) &&
     termsIn(input) >= MIN_GIVEN &&
     asked.every((text) => shareOf(text, output) <= UNRELATED.answer) &&
     shareOf(output, asked.join('\n')) <= UNRELATED.rewrite
@@ -78,14 +90,25 @@ function isRetold({ input, output, lost, told, before: { keptNumbers } }: Handli
 /** One that is told to leave things out may use its own words, as long as some are its input's. */
 const isAbridged = ({ input, output, told }: Handling): boolean => LEAVES_OUT.test(told) && shareOf(output, input) > 0;
 
+/** An output on the subject that has figures of its own is an answer, however little it repeats. */
+const bringsFigures = ({ input, output }: Handling): boolean =>
+  retention(output, input).lostNumbers.length > 0 && shareOf(output, input) > 0;
+
 function leftSubject(handling: Handling): string | undefined {
   const { writing, output, toolResults, lost, gone, isAnswer, isHandedOn, isInResult } = handling;
   const wasMadeGood = gone.length * 2 < lost.length && !isInResult;
   if (wasMadeGood || !(isAnswer ? isStrayAnswer(handling) : isStrayRewrite(handling))) return undefined;
   if (output.trim() === '') return isAnswer && !isHandedOn ? undefined : 'gave an empty result';
-  const form = !isAnswer ? 'rewrite' : isHandedOn && isUnspaced(output) ? 'unspaced' : 'answer';
+  const isDense = isHandedOn && isUnspaced(output) && !ASKS.test(writing.goal);
+  const form = !isAnswer ? 'rewrite' : isDense ? 'unspaced' : 'answer';
   const isLabel = termsIn(output) < MIN_TERMS[isData(writing.output) ? 'data' : form];
-  if (isLabel || isRetold(handling) || isAbridged(handling) || shareOf(output, toolResults) >= GROUNDED)
+  if (
+    isLabel ||
+    isRetold(handling) ||
+    isAbridged(handling) ||
+    bringsFigures(handling) ||
+    shareOf(output, toolResults) >= GROUNDED
+  )
     return undefined;
   return `left the subject, with ${quote(output)}`;
 }
@@ -104,7 +127,7 @@ function droppedNumbers(handling: Handling): string | undefined {
   if (goneNumbers.length === 0 || (isAnswer && !isHandedOn)) return undefined;
   const isShortened =
     output.length <= SHORTENED * input.length && shareOf(output, input) >= REWRITE && isSummary(handling);
-  if (isShortened || isAbridged(handling)) return undefined;
+  if (isShortened || isAbridged(handling) || retention(output, input).lostNumbers.length > 0) return undefined;
   const isRewrite = !(isAnswer && output.length > 2 * input.length) && retention(input, output).score >= REWRITE;
   const isVague =
     !(isHandedOn && handling.ledToFigures) &&

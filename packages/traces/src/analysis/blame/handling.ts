@@ -29,7 +29,7 @@ export interface Handling {
   readonly isHandedOn: boolean;
   /** Whether it has only a part of the request to answer, beside others. */
   readonly isPart: boolean;
-  /** Its name, its task and its instructions. */
+  /** The start of the goal, its name, its task and its instructions. */
   readonly told: string;
   /** Whether the result has a number that neither the goal nor this output has: later steps did real work. */
   readonly ledToFigures: boolean;
@@ -41,6 +41,9 @@ export interface Handling {
 
 /** A number that sets the length of the answer, and so has no place in it. */
 const LENGTH = /\p{Nd}[\p{Nd},]*(?=[\s-]*(?:(?:word|sentence|paragraph|bullet|character)s?\b|文?字))/giu;
+
+/** A longer goal goes on with material. */
+const MAX_ORDER_LENGTH = 200;
 
 const lostOf = ({ lostNumbers, lostTerms }: Retention): string[] => [...lostNumbers, ...lostTerms];
 
@@ -82,9 +85,14 @@ function talkers(inputs: ReadonlyMap<Writing, string>): Set<string> {
   return found;
 }
 
-function toldTo({ step }: Writing): string {
+function toldTo({ step, goal }: Writing): string {
   const calls = step.children.filter(({ kind }) => kind === 'llm').slice(0, 1);
-  return [who(step), textAt(messageOf(step), CONTENT.task), ...calls.map(instructionsOf)].join('\n');
+  return [
+    goal.slice(0, MAX_ORDER_LENGTH),
+    who(step),
+    textAt(messageOf(step), CONTENT.task),
+    ...calls.map(instructionsOf),
+  ].join('\n');
 }
 
 function* handlingsOf(run: Run, writings: readonly Writing[]): Generator<Handling> {

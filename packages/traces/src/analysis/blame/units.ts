@@ -39,7 +39,14 @@ function quantitiesIn(text: string): Quantity[] {
   );
 }
 
-/** Those of `numbers` that `output` has in another unit than `source`, or with a comma as the decimal mark. */
+/** The hours of `source` that `output` has on the other clock: 14:30 and 2:30 pm. */
+function otherClock(source: string, output: string): string[] {
+  const hoursIn = (text: string): number[] => (text.match(/\b\d\d?(?=:\d\d| ?[ap]\.?m\b)/gi) ?? []).map(Number);
+  const written = new Set(hoursIn(output).map((hour) => hour % 12));
+  return hoursIn(source).flatMap((hour) => (written.has(hour % 12) ? [String(hour)] : []));
+}
+
+/** Those of `numbers` that `output` has in another unit than `source`, on the other clock, or with a comma as the decimal mark. */
 export function convertedNumbers(numbers: readonly string[], source: string, output: string): string[] {
   if (numbers.length === 0) return [];
   const before = quantitiesIn(source);
@@ -49,6 +56,10 @@ export function convertedNumbers(numbers: readonly string[], source: string, out
     after.some((other) => units.some((unit, kind) => unit >= 0 && ![-1, unit].includes(other.units[kind] ?? -1)));
   const swapped = output.replace(/(?<=\d)[.,](?=\d)/g, (mark) => (mark === '.' ? ',' : '.'));
   const continental = new Set(numbersIn(swapped).numbers.map(({ value }) => value));
-  const kept = new Set([...continental, ...before.filter(isConverted).map(({ number }) => number)]);
+  const kept = new Set([
+    ...continental,
+    ...otherClock(source, output),
+    ...before.filter(isConverted).map(({ number }) => number),
+  ]);
   return numbers.filter((number) => kept.has(keyOf(number) ?? ''));
 }

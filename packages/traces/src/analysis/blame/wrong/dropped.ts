@@ -4,6 +4,7 @@ import { titleOf } from '../../describe.js';
 import { sourceOf } from '../../retention.js';
 import { type Finding, isCoordinating, NAMED_BONUS, quote, who } from '../finding.js';
 import type { Inquiry, Turn } from './inquiry.js';
+import type { Origin } from './origins.js';
 import { contentIn, keysIn, passageWith, type Value } from './values.js';
 
 /** The few words that follow "no" or "at most", or that stand before their Chinese and Japanese kin. */
@@ -19,28 +20,26 @@ interface Demand {
   readonly bonus: number;
 }
 
-function demandsOf({ request, complaint, origins }: Inquiry): Demand[] {
-  const missed = complaint.flatMap((value): Demand[] => {
-    const origin = origins.get(value.key);
-    // Any word of a complaint may stand in some prompt or page. Only the request's words and exact values are telling.
-    if (!origin || (origin.from !== 'request' && !value.isExact)) return [];
-    const source =
-      origin.from === 'request'
-        ? 'The request'
-        : `The ${origin.from === 'prompt' ? 'prompt' : 'result'} of ${origin.from === 'tool' ? titleOf(origin.step) : who(origin.step)}`;
-    return [
-      {
-        values: [value],
-        said: `${source} has ${value.text}, in ${quote(passageWith(origin.text, value))}`,
-        bonus: NAMED_BONUS,
-      },
-    ];
-  });
+function placeOf({ from, step }: Origin): string {
+  if (from === 'request') return 'The request';
+  return `The ${from === 'prompt' ? 'prompt' : 'result'} of ${from === 'tool' ? titleOf(step) : who(step)}`;
+}
+
+function demandsOf({ request, complaint, isOmission, origins }: Inquiry): Demand[] {
   const stated = (request.match(CONSTRAINT) ?? []).map((clause) => ({
     values: contentIn(clause),
     said: `The request says ${quote(clause)}`,
     bonus: 0,
   }));
+  const conditions = new Set(stated.flatMap(({ values }) => values.map(({ key }) => key)));
+  const missed = complaint.flatMap((value): Demand[] => {
+    const origin = origins.get(value.key);
+    // "The cost is wrong" does not miss the word "cost".
+    const isWanted = origin?.from === 'request' && (isOmission || conditions.has(value.key));
+    if (!origin || !(value.isExact || isWanted)) return [];
+    const said = `${placeOf(origin)} has ${value.text}, in ${quote(passageWith(origin.text, value))}`;
+    return [{ values: [value], said, bonus: NAMED_BONUS }];
+  });
   return [...missed, ...stated].filter(({ values }) => values.length > 0).slice(0, MAX_CONSTRAINTS);
 }
 

@@ -24,7 +24,12 @@ export interface Inquiry {
   readonly origins: ReadonlyMap<string, Origin>;
   /** The numbers and words in which the user said what is wrong. */
   readonly complaint: readonly Value[];
+  /** Whether the complaint is that something was left out. */
+  readonly isOmission: boolean;
 }
+
+const OMISSION =
+  /\b(?:ignor|forg[eo]t|miss|lack|omit|dropp|le(?:ft|aves?) out|asked for|wanted|not?\b)|n['’]t\b|忽略|漏|没有|忘|無視|ない/i;
 
 export function inquiryInto(run: Run, complaint: string): Inquiry {
   const steps = inCausalOrder(run);
@@ -39,5 +44,14 @@ export function inquiryInto(run: Run, complaint: string): Inquiry {
     ? undefined
     : turns.findLast(({ output }) => valuesIn(output).some(isNew));
   const values = (earlier ? valuesIn(earlier.output) : statedIn(result)).filter(isNew);
-  return { steps, turns, request: requestOf(run), answer: result, values, origins, complaint: contentIn(complaint) };
+  return {
+    steps,
+    turns,
+    request: requestOf(run),
+    answer: result,
+    values,
+    origins,
+    complaint: contentIn(complaint),
+    isOmission: OMISSION.test(complaint),
+  };
 }

@@ -21,6 +21,8 @@ const FRAME = /^#.*|\*\*[^*\n]{1,60}(?::\*\*|\*\*:)|```\w*\n[^`]*(?:```)?|https?
 const NAME =
   /["“「《]([^"”」》\n]{0,200})["”」》]:?|(?<=[\p{Ll},] [*']{0,3})\p{Lu}\p{Ll}+(?: \p{Lu}\p{Ll}+)*(?![\p{L}_])|\p{scx=Kana}{3,}|\b(?:[A-Z]{1,20}\d|[a-z]{1,20}\d\d)\w*/gu;
 
+const DATA_KEY = /(?<=")[^"\\]{1,200}(?=":)/g;
+
 const plain = (text: string): string => wordsOf(text).normalize('NFKC').replace(LIST_MARKER, ' ');
 
 const numbersOf = (text: string): Value[] =>
@@ -49,14 +51,18 @@ export const contentIn = (text: string): Value[] => distinct([...numbersOf(plain
 /** What an answer states. Of one as short as "Paris" or "red, white", that is every word. */
 export function statedIn(answer: string): Value[] {
   const fields = isData(answer) ? wordsOf(answer).split('\n') : [answer];
-  return distinct(
-    fields.flatMap((field) => (contentIn(field).length <= MAX_SHORT_TERMS ? contentIn(field) : valuesIn(field))),
-  );
+  const isShort = (words: readonly Value[]): boolean =>
+    words.length <= MAX_SHORT_TERMS && !words.some(({ isExact }) => isExact);
+  return distinct(fields.flatMap((field) => (isShort(contentIn(field)) ? contentIn(field) : valuesIn(field))));
 }
+
+/** All of a text, with the keys of data. To say that no step has a value, each must be read to its end. */
+const whole = (text: string): string =>
+  [wordsOf(text, [], text.length), ...(isData(text) ? (text.match(DATA_KEY) ?? []) : [])].join('\n').normalize('NFKC');
 
 /** The key of every value that a text would support. */
 export function keysIn(text: string): Set<string> {
-  const { numbers, rest } = numbersIn(plain(text));
+  const { numbers, rest } = numbersIn(whole(text).replace(LIST_MARKER, ' '));
   const values = numbers.flatMap(({ value }) => [value, value.replace(/^-/, '')]);
   return new Set([...values, ...spelledNumbersIn(rest), ...wordsIn(rest).map(stem)]);
 }
@@ -70,7 +76,7 @@ export function around(text: string, at: number): string {
 
 /** The words around the first place at which `text` has the value. */
 export function passageWith(text: string, { key }: Value): string {
-  const lines = plain(text).split('\n');
+  const lines = whole(text).replace(LIST_MARKER, ' ').split('\n');
   const line = lines.find((one) => keysIn(one).has(key)) ?? '';
   const written = contentIn(line).find((value) => value.key === key)?.text ?? '';
   return around(line, Math.max(0, line.indexOf(written)));
