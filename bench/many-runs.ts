@@ -92,6 +92,7 @@ function timeStore(): void {
       utimesSync(traceFile(folder, traceId), written, written);
     }
     timeCommand(['list'], store, 1, 'list, with no index yet');
+    timeCommand(['list', '--text', 'A17X'], store, 1, 'the first search');
   }
   for (const command of [
     '--version',

@@ -140,6 +140,23 @@ describe('a long text', () => {
   });
 });
 
+it('a search reads only the traces that may match, and those that have changed', async (t) => {
+  const { dir, folder, write, file } = store(t);
+  const said = (text) => ({ 'spancast.content.input': text });
+  const [short, long] = [write(said('A kettle')), write(said(`${prose(2000, '\n')} teapot ${prose(2000, '\n')}`))];
+  const found = async (text) => (await findRuns(openTraces(dir), { text })).runs.map(({ traceId }) => traceId);
+  for (const _round of ['sieving', 'sieved'])
+    assert.deepEqual([await found('kettle'), await found('teapot')], [[short], [long]]);
+  write(said('A toaster'), short);
+  assert.deepEqual(await found('toaster kettle'), [short]);
+  fs.writeFileSync(file(short), fs.readFileSync(file(short), 'utf8').replace('kettle', 'fridge'));
+  assert.deepEqual([await found('fridge'), await found('kettle')], [[], []]);
+  fs.truncateSync(join(folder, 'sieves'), 50);
+  assert.deepEqual([await found('fridge'), await found('teapot')], [[short], [long]]);
+  await pruneStore({ dir, all: true });
+  assert.deepEqual(filesIn(dir), [join(folder, '.gitignore')]);
+});
+
 describe('pruning by size', () => {
   async function keptOf(t, isScored) {
     const { dir, write, file, provider } = store(t);

@@ -264,7 +264,7 @@ export class StoreWriter implements SpanProcessor {
  *
  * A trace is the file `{dir}/traces-v2/{trace id}.jsonl`, with one OTLP JSON export request a line. Attachments, and the
  * pieces of texts of 4,096 characters or more, are in `blobs/`, each once for all traces, so move a trace with
- * `spancast export`. The folder is private to its owner, and ignored by git. Its `index` and `snapshot` are only caches,
+ * `spancast export`. The folder is private to its owner, and ignored by git. `index`, `snapshot` and `sieves` are caches,
  * and the size of `tally` counts the kilobytes written since the last pruning. Past 20,000 unfinished traces, the oldest
  * is indexed as it stands. Traces in `traces-v1` are read and pruned with the others.
  *

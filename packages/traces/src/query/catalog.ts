@@ -1,7 +1,7 @@
 // What every query stands on. The local store answers from its index, and any other source from its list.
 import { SpancastError } from '../../../sdk/src/internal.js';
 import type { ListOptions, Trace, TraceSource, TraceSummary } from '../read/model.js';
-import { SAID, wordsIn } from './text.js';
+import { SAID, searchable } from './text.js';
 
 /** What is known of a run without reading its whole summary. */
 export type RunFacts = Readonly<
@@ -27,7 +27,7 @@ export interface Catalog {
   /** Undefined for a run that has been pruned since. */
   summary(traceId: string): TraceSummary | undefined;
   /** Tells whether all of `words`, which `wordsOf` gave, were said in a run. */
-  search(words: readonly string[]): (traceId: string) => boolean | Promise<boolean>;
+  search(words: readonly string[]): (run: RunFacts) => boolean | Promise<boolean>;
 }
 
 export const CATALOG = Symbol('catalog');
@@ -48,7 +48,8 @@ function says({ spans }: Trace, words: readonly string[]): boolean {
   const found = new Set<string>();
   return spans.some(({ attributes, status }) => {
     const texts = [...SAID.map((key) => attributes[key]), status.message].filter((text) => typeof text === 'string');
-    for (const word of wordsIn(texts.join('\n'), words)) found.add(word);
+    const said = searchable(texts.join('\n'));
+    for (const word of words) if (said.includes(word)) found.add(word);
     return found.size === words.length;
   });
 }
@@ -61,9 +62,11 @@ export async function catalogOf(source: Catalogued, options: ListOptions): Promi
   return {
     runs,
     summary: (traceId) => byId.get(traceId),
-    search: (words) => async (traceId) => {
-      const trace = await loadUnlessGone(source, traceId);
-      return trace !== undefined && says(trace, words);
-    },
+    search:
+      (words) =>
+      async ({ traceId }) => {
+        const trace = await loadUnlessGone(source, traceId);
+        return trace !== undefined && says(trace, words);
+      },
   };
 }

@@ -20,23 +20,17 @@ export function fisher(hitsA: number, sizeA: number, hitsB: number, sizeB: numbe
   return rare / all;
 }
 
-const countOf = (values: ArrayLike<number> & Iterable<number>, holds: (value: number) => boolean): number => {
-  let count = 0;
-  for (const value of values) if (holds(value)) count++;
-  return count;
-};
-
 /**
  * Mood's test: whether one set has more of the values that lie above the middle of both. For failures and thumbs that
  * is a test of the two rates. `rises` tells whether `after` is the higher.
  */
 export function differenceOf(before: readonly number[], after: readonly number[]): { p: number; rises: boolean } {
-  const both = Float64Array.from(before.concat(after)).sort();
+  const both = new Float64Array(before.concat(after)).sort();
   const middle = both[both.length >> 1] as number;
   // Values that equal the middle go to the side that makes the halves more even.
   const [below, above] = [both.indexOf(middle), both.length - 1 - both.lastIndexOf(middle)];
   const isHigh = (value: number): boolean => (below > above ? value >= middle : value > middle);
-  const [highBefore, highAfter] = [countOf(before, isHigh), countOf(after, isHigh)];
+  const [highBefore, highAfter] = [before.filter(isHigh).length, after.filter(isHigh).length];
   return {
     p: fisher(highBefore, before.length, highAfter, after.length),
     rises: highAfter / after.length > highBefore / before.length,

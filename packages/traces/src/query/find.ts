@@ -49,14 +49,14 @@ export async function select(
   const fitting = later.filter((run) => fitsFacts(run, query));
   const words = wordsOf(text);
   if (words.length + attribute.length === 0) return { runs: fitting, isAll: true };
-  const says = catalog.search(words);
+  const says = words.length > 0 ? catalog.search(words) : () => true;
   const runs: RunFacts[] = [];
   for (const [index, run] of fitting.entries()) {
     if (runs.length >= enough) return { runs, isAll: false };
     if (index % RUNS_AT_ONCE === 0) await yieldToOthers(undefined, { signal });
     const summary = attribute.length > 0 ? catalog.summary(run.traceId) : undefined;
     if (attribute.length > 0 && !(summary && hasAttributes(summary, query))) continue;
-    if (words.length === 0 || (await says(run.traceId))) runs.push(run);
+    if (await says(run)) runs.push(run);
   }
   return { runs, isAll: true };
 }

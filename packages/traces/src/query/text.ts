@@ -16,11 +16,9 @@ const WRAPPING =
   /"(?:role|type|finish_reason|id)":"[\w-]*"(?=,"(?:parts|content|id|name|response)"|\})|"(?:parts|content|name|arguments|response)":/g;
 const ESCAPE = /\\+(?:u([0-9a-fA-F]{4})|([nrt]))?/g;
 
-/** Without case, accents or width. */
-export const fold = (text: string): string => text.normalize('NFKD').replace(OPTIONAL, '').toUpperCase();
-
-/** Composed again, so that a Korean syllable or a kana is not found inside another. */
-const canonical = (text: string): string => fold(text).replace(/[‘’]/g, "'").normalize('NFC');
+/** Without case, accents or width. Composed again, so that a Korean syllable or a kana is not found inside another. */
+const folded = (text: string): string =>
+  text.normalize('NFKD').replace(OPTIONAL, '').toUpperCase().replace(/[‘’]/g, "'").normalize('NFC');
 
 /** Content is often JSON, and even JSON in JSON. A backslash counts for nothing, since it cannot be told how deep it is. */
 const unescaped = (text: string): string =>
@@ -28,12 +26,7 @@ const unescaped = (text: string): string =>
     code ? String.fromCharCode(Number.parseInt(code, 16)) : space ? ' ' : '',
   );
 
-export const wordsOf = (text: string): string[] => [
-  ...new Set(canonical(unescaped(text)).split(/\s+/).filter(Boolean)),
-];
+export const wordsOf = (text: string): string[] => [...new Set(folded(unescaped(text)).split(/\s+/).filter(Boolean))];
 
-/** Those of `words` that `text` has. */
-export function wordsIn(text: string, words: readonly string[]): string[] {
-  const said = canonical(unescaped(text.replace(WRAPPING, ' ')));
-  return words.filter((word) => said.includes(word));
-}
+/** Content, in the form in which those words are looked for. */
+export const searchable = (content: string): string => folded(unescaped(content.replace(WRAPPING, ' ')));

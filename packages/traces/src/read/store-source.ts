@@ -12,6 +12,7 @@ import {
   unlessMissing,
 } from '../store/layout.js';
 import { withBlobs } from '../store/pieces.js';
+import type { Row } from '../store/row.js';
 import { storeSearch } from '../store/search.js';
 import { StoreIndex } from '../store/store-index.js';
 import { bytesOf } from './bytes.js';
@@ -44,28 +45,31 @@ export function storeSource(path: string): Catalogued {
   }
   const index = new StoreIndex(dir, readTrace);
 
-  function catalog(): Catalog {
+  async function catalog(): Promise<Catalog> {
     refuseNewer(dir);
     return {
-      runs: index.rows(),
+      runs: await index.rows(),
       summary: (traceId) => index.summary(traceId),
-      search: (words) => storeSearch(dir, words),
+      search(words) {
+        const says = storeSearch(dir, words);
+        return (run) => says(run.traceId, (run as Row).bytes);
+      },
     };
   }
 
-  function find(prefix: string | undefined): Trace {
+  async function find(prefix: string | undefined): Promise<Trace> {
     const whole = prefix?.length === 32 ? readTrace(prefix) : undefined;
     if (whole) return whole;
     refuseNewer(dir);
-    const ids = prefix ? [...new Set(folders.flatMap(storedIds))] : latestRun(index.rows());
+    const ids = prefix ? [...new Set(folders.flatMap(storedIds))] : latestRun(await index.rows());
     const trace = readTrace(pickId(ids, prefix, dir));
     if (!trace) throw notFound(prefix, dir);
     return trace;
   }
 
-  async function attempt<T>(read: () => T): Promise<T> {
+  async function attempt<T>(read: () => Promise<T>): Promise<T> {
     try {
-      return read();
+      return await read();
     } catch (error) {
       throw unreadable(dir, error);
     }
@@ -73,7 +77,7 @@ export function storeSource(path: string): Catalogued {
 
   return {
     name: dir,
-    list: () => attempt(() => catalog().runs.flatMap(({ traceId }) => index.summary(traceId) ?? [])),
+    list: () => attempt(async () => (await catalog()).runs.flatMap(({ traceId }) => index.summary(traceId) ?? [])),
     load: (id) => attempt(() => find(prefixOf(id))),
     [CATALOG]: () => attempt(catalog),
   };

@@ -4,7 +4,7 @@ import { crc32 } from 'node:zlib';
 import type { TraceSummary } from '../read/model.js';
 import { chunksOf } from './files.js';
 
-/** Seeds each checksum. Raise it when a summary changes, and every index is made anew. */
+/** Seeds each checksum. Raise it when a summary or a sieve changes, and every index is made anew. */
 export const INDEX_VERSION = 1;
 /** A trace that has been quiet for so long is not looked at again, unless the index says that it has changed. */
 export const QUIET_MS = 60_000;
@@ -19,21 +19,28 @@ export interface Entry {
 
 const checksum = (json: string | Buffer): string => crc32(json, INDEX_VERSION).toString(16).padStart(8, '0');
 
-export function entryLine(summary: TraceSummary, bytes: number): string {
-  const json = JSON.stringify({ summary, bytes });
-  return `${summary.traceId} ${checksum(json)} ${json}\n`;
+export function lineOf(id: string, value: object): string {
+  const json = JSON.stringify(value);
+  return `${id} ${checksum(json)} ${json}\n`;
 }
+
+export const entryLine = (summary: TraceSummary, bytes: number): string => lineOf(summary.traceId, { summary, bytes });
 
 export const changeLine = (traceId: string): string => `${traceId}\n`;
 
 export const idIn = (line: Buffer): string => line.toString('latin1', 0, ID_LENGTH);
 export const isChange = (line: Buffer): boolean => line.length === ID_LENGTH + 1;
 
-/** Undefined for a line that is no entry, or is damaged. */
-export function entryIn(line: Buffer): Entry | undefined {
+/** Undefined for a line that has none, or is damaged. */
+export function valueIn(line: Buffer): unknown {
   const json = line.subarray(JSON_START, -1);
-  if (line.toString('latin1', ID_LENGTH + 1, JSON_START - 1) !== checksum(json)) return undefined;
-  const entry = JSON.parse(json.toString()) as Entry;
+  const isWhole = line.toString('latin1', ID_LENGTH + 1, JSON_START - 1) === checksum(json);
+  return isWhole ? JSON.parse(json.toString()) : undefined;
+}
+
+export function entryIn(line: Buffer): Entry | undefined {
+  const entry = valueIn(line) as Entry | undefined;
+  if (!entry) return undefined;
   // JSON leaves out what is undefined.
   const { summary } = entry;
   for (const key of ['usd', 'tenant', 'conversationId'] as const) summary[key] ??= undefined;

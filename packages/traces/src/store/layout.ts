@@ -23,6 +23,7 @@ export const foldersOf = (dir: string): string[] => FOLDERS.map((name) => join(d
 export const traceFile = (folder: string, traceId: string): string => `${folder}${sep}${traceId}.jsonl`;
 export const indexFile = (folder: string): string => `${folder}${sep}index`;
 export const snapshotFile = (folder: string): string => `${folder}${sep}snapshot`;
+export const sievesFile = (folder: string): string => `${folder}${sep}sieves`;
 /** Its size counts what all processes have written since the store was last pruned. */
 export const tallyFile = (folder: string): string => `${folder}${sep}tally`;
 const ignoreFile = (folder: string): string => `${folder}${sep}.gitignore`;
@@ -42,13 +43,10 @@ export function unlessMissing<T>(read: () => T): T | undefined {
 export const namesIn = (folder: string): string[] =>
   statSync(folder, { throwIfNoEntry: false }) ? readdirSync(folder) : [];
 
-export const storedIds = (folder: string): string[] =>
-  namesIn(folder)
-    .filter((name) => TRACE_FILE.test(name))
-    .map((name) => name.slice(0, 32));
+export const traceIdsIn = (names: readonly string[]): string[] =>
+  names.filter((name) => TRACE_FILE.test(name)).map((name) => name.slice(0, 32));
 
-/** Whether a writer made the store. A reader makes no file in a folder that it was merely shown. */
-export const isLive = (dir: string): boolean => foldersOf(dir).some((folder) => existsSync(ignoreFile(folder)));
+export const storedIds = (folder: string): string[] => traceIdsIn(namesIn(folder));
 
 /** The .gitignore stands in our own folder, since `dir` may be one that holds the user's files. */
 export function createFolder(folder: string): void {
@@ -59,4 +57,17 @@ export function createFolder(folder: string): void {
 /** One write in append mode, so that the lines of several processes never mix. `ax` refuses a file that exists. */
 export function append(file: string, data: string | Buffer, flag: 'a' | 'ax' = 'a'): void {
   appendFileSync(file, data, { mode: 0o600, flag });
+}
+
+/** For a reader's caches. It makes no file in a folder that it was merely shown, only in a store that a writer made. */
+export function cache(dir: string, write: () => void): void {
+  try {
+    if (!existsSync(ignoreFile(folderOf(dir)))) {
+      if (!foldersOf(dir).some((folder) => existsSync(ignoreFile(folder)))) return;
+      createFolder(folderOf(dir));
+    }
+    write();
+  } catch {
+    // A store that cannot be written to is read all the same, only more slowly.
+  }
 }

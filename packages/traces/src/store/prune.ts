@@ -1,4 +1,4 @@
-import { rmSync, statSync } from 'node:fs';
+import { existsSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as yieldToApplication } from 'node:timers/promises';
 import { ATTR, ConfigError, expectNumber, expectText } from '../../../sdk/src/internal.js';
@@ -12,6 +12,8 @@ import {
   indexFile,
   namesIn,
   onDisk,
+  sievesFile,
+  snapshotFile,
   storeDir,
   storedIds,
   tallyFile,
@@ -74,7 +76,8 @@ export type Seen = Map<string, Contents>;
 interface Stored extends Contents {
   readonly id: string;
   readonly files: readonly string[];
-  readonly bytes: number;
+  /** On the disk, with its lines in the caches. */
+  bytes: number;
   readonly writtenMs: number;
 }
 
@@ -123,22 +126,23 @@ function choose(latestFirst: readonly Stored[], blobs: ReadonlyMap<string, Store
   return kept;
 }
 
-/** Leaves the last entry of each trace that stays. Readers see that it is another file, and check every trace. */
-function rewriteIndex(dir: string): void {
+/** Leaves the last line of each trace or blob that stays. Readers see that the index is new, and check every trace. */
+function rewriteCaches(dir: string): void {
   const [old, folder] = foldersOf(dir) as [string, string];
-  const stay = new Set([old, folder].flatMap(storedIds));
-  const drafts = namesIn(folder).filter(
-    (name) => /^(?:index|snapshot)$/.test(name.replace(DRAFT, '')) && name !== 'index',
-  );
-  const outdated = [indexFile(old), tallyFile(old), ...drafts.map((name) => join(folder, name))];
-  if (stay.size === 0) outdated.push(indexFile(folder), tallyFile(folder));
-  for (const file of outdated) rmSync(file, { force: true });
-  const lines = new Map<string, Buffer>();
-  for (const line of linesOf(indexFile(folder))) {
-    if (!isChange(line) && stay.has(idIn(line))) lines.set(idIn(line), Buffer.from(line));
+  const stay = new Set([old, folder].flatMap(storedIds).concat(storedBlobs(folder)));
+  const caches = [indexFile(folder), sievesFile(folder)];
+  const drafts = namesIn(folder)
+    .map((name) => join(folder, name))
+    .filter((file) => DRAFT.test(file) && [...caches, snapshotFile(folder)].includes(file.replace(DRAFT, '')));
+  const unused = stay.size === 0 ? [...caches, tallyFile(folder)] : [];
+  for (const file of [indexFile(old), tallyFile(old), snapshotFile(folder), ...drafts, ...unused])
+    rmSync(file, { force: true });
+  for (const file of caches.filter((cache) => existsSync(cache))) {
+    const lines = new Map<string, Buffer>();
+    for (const line of linesOf(file))
+      if (!isChange(line) && stay.has(idIn(line))) lines.set(idIn(line), Buffer.from(line));
+    replaceFile(file, [Buffer.concat([...lines.values()])]);
   }
-  if (statSync(indexFile(folder), { throwIfNoEntry: false }))
-    replaceFile(indexFile(folder), [Buffer.concat([...lines.values()])]);
 }
 
 /** Removes whole traces, and the blobs that no other needs. It touches no file but the store's own. */
@@ -162,10 +166,12 @@ export function* pruneSteps(options: PruneOptions, seen: Seen = new Map()): Step
   };
   for (const one of foldersOf(dir)) yield* inSlices(storedIds(one), (id) => add(traces, id, traceFile(one, id)));
   yield* inSlices(storedBlobs(folder), (id) => add(blobs, id, blobFile(folder, id)));
-  yield* inSlices(linesOf(indexFile(folder)), (line) => {
-    const trace = traces.get(idIn(line));
-    if (trace) traces.set(trace.id, { ...trace, bytes: trace.bytes + line.length });
-  });
+  for (const cache of [indexFile(folder), sievesFile(folder)]) {
+    yield* inSlices(linesOf(cache), (line) => {
+      const stored = traces.get(idIn(line)) ?? blobs.get(idIn(line));
+      if (stored) stored.bytes += line.length;
+    });
+  }
 
   const cutoffMs = startMs - (olderThanMs ?? Number.POSITIVE_INFINITY);
   const young = [...traces.values()].filter(({ writtenMs }) => all !== true && writtenMs > cutoffMs);
@@ -196,6 +202,6 @@ export function* pruneSteps(options: PruneOptions, seen: Seen = new Map()): Step
   });
   // Another process may have pruned them.
   for (const id of seen.keys()) if (!traces.has(id) && !blobs.has(id)) seen.delete(id);
-  if (!dryRun && lostTraces.length > 0) rewriteIndex(dir);
+  if (!dryRun && lostTraces.length > 0) rewriteCaches(dir);
   return { ...pruned, removed: lostTraces.length, kept: traces.size - lostTraces.length };
 }

@@ -1,5 +1,6 @@
 // Keeps a row for each stored trace: from the snapshot, the lines of the index after it, and the traces themselves.
 import { statSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
 import { sum } from '../analysis/lists.js';
 import { readRange } from '../read/bytes.js';
@@ -8,14 +9,14 @@ import { summarize } from '../read/summary.js';
 import { entryIn, entryLine, idIn, isChange, linesOf, QUIET_MS } from './journal.js';
 import {
   append,
-  createFolder,
+  cache,
   folderOf,
   foldersOf,
   indexFile,
-  isLive,
+  isMissing,
   snapshotFile,
-  storedIds,
   traceFile,
+  traceIdsIn,
   unlessMissing,
 } from './layout.js';
 import { cellsOf, type Origin, Row, Words } from './row.js';
@@ -43,21 +44,28 @@ export class StoreIndex {
   }
 
   /** As the store is now, the latest first. */
-  rows(): Row[] {
+  async rows(): Promise<Row[]> {
+    const folders = foldersOf(this.#dir);
+    // Another thread lists the files meanwhile.
+    const listing = Promise.all(
+      folders.map((folder) => readdir(folder).catch((error) => (isMissing(error) ? [] : Promise.reject(error)))),
+    );
+    const [names] = await Promise.all([listing, (async () => this.#resume())()]);
+    // The index may have been written anew during the wait.
     this.#resume();
     this.#readLines();
-    const [doubtful, folders] = [this.#doubtful(), foldersOf(this.#dir)];
+    const doubtful = this.#doubtful(names.map(traceIdsIn));
     for (let from = 0; from < doubtful.length; from += LINES_AT_ONCE) {
       const lines = doubtful.slice(from, from + LINES_AT_ONCE).map((traceId) => this.#check(traceId, folders));
       if (!lines.some(Boolean)) continue;
-      this.#cache(() => append(this.#index, lines.join('')));
+      cache(this.#dir, () => append(this.#index, lines.join('')));
       // To learn where they landed.
       this.#readLines();
     }
     const rows = [...this.#rows.values()].sort((a, b) => b.startMs - a.startMs || (a.traceId < b.traceId ? 1 : -1));
     if (this.#unsaved >= SNAPSHOT_AFTER) {
       const snapshot = { place: this.#place as Place, words: this.#words, rows };
-      this.#cache(() => writeSnapshot(snapshotFile(folderOf(this.#dir)), snapshot));
+      cache(this.#dir, () => writeSnapshot(snapshotFile(folderOf(this.#dir)), snapshot));
       this.#unsaved = 0;
     }
     return rows;
@@ -125,8 +133,7 @@ export class StoreIndex {
   }
 
   /** Drops the rows of traces that are gone, and gives the traces that are new or may have changed. */
-  #doubtful(): string[] {
-    const [old = [], current = []] = foldersOf(this.#dir).map(storedIds);
+  #doubtful([old = [], current = []]: string[][]): string[] {
     // A writer tells of a change to a file that it finds, and it does not look for those of format 1.
     const inOld = new Set(current.length > 0 ? old : []);
     const inBoth = inOld.size > 0 ? current.filter((traceId) => inOld.has(traceId)) : [];
@@ -158,15 +165,5 @@ export class StoreIndex {
     this.#put(summary, { at: 0, length: 0, bytes }).settled = settled;
     // A run that is going on would add a line at each look.
     return settled || summary.outcome !== 'unfinished' ? entryLine(summary, bytes) : '';
-  }
-
-  #cache(write: () => void): void {
-    try {
-      if (!isLive(this.#dir)) return;
-      createFolder(folderOf(this.#dir));
-      write();
-    } catch {
-      // A store that cannot be written to is read all the same, only more slowly.
-    }
   }
 }
