@@ -3,7 +3,7 @@ import { ConfigError, errorType, SpancastError } from '../errors/errors.js';
 import { invalid } from '../errors/expect.js';
 import { memory } from '../model/feature.js';
 import type { Judged } from '../model/verdicts.js';
-import { type Mask, masked, newMask, overlaps, rewrite, WITHHELD, withoutWords } from '../scope/masks.js';
+import { type Mask, masked, newMask, overlaps, rewrite, settle, WITHHELD, withoutWords } from '../scope/masks.js';
 import { callMember, isMember, type Member } from '../scope/member.js';
 import { partOfRun } from '../scope/run-state.js';
 import { currentScope, inScope, type RunState, type Scope } from '../scope/scope.js';
@@ -24,7 +24,7 @@ export interface GuardVerdict<Input> extends Verdict {
  *
  * An `input` that it gives stands for the old one in prompts, the goal, `messages`, spans and the recording, also in those
  * of the steps and the run around it. A refused input stands there as `[withheld]`. A step that ended before the guard began
- * keeps what it had, so guard the outermost one.
+ * keeps what it had, and so does the caller of a remote worker, so guard the outermost step.
  *
  * It makes a review span. The spans inside that keep their usage and no content, and its comment is kept without the words
  * that it took out. A recording has its verdict in place of its calls. A replay or a resume, given the old input or the new,
@@ -109,6 +109,7 @@ export async function screen<Input>(
     inGuard: true,
   };
   let comment: string | undefined;
+  let passed = input;
   const spec = { subject, reviewer, layer: 'guard', round: 1, output: undefined, scope } as const;
   const verdict = await review(spec, async (span) => {
     const judgeIn = async (inner: Scope): Promise<Judged> => {
@@ -118,11 +119,12 @@ export async function screen<Input>(
     };
     const judged = await (memory()?.verdict?.({ span, name: reviewer, input, scope: apart }, judgeIn) ??
       judgeIn(apart));
-    Object.assign(mask, { to: judged.input, isSettled: true });
+    passed = judged.input as Input;
+    settle(mask, passed);
     return judged;
   });
   rewriteQuotes(outer, mask, whole);
-  if (verdict.passed) return mask.to as Input;
+  if (verdict.passed) return passed;
   const detail = verdict.comment ?? undefined;
   const error = new GuardError('GUARD_REFUSED', `The guard of "${subject}" refused the input.`, { detail });
   throw Object.defineProperty(error, 'comment', { value: comment ?? detail });

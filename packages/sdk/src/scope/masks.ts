@@ -56,6 +56,11 @@ export function newMask(scope: Scope, input: unknown): Mask {
   return mask;
 }
 
+/** It keeps a copy, since the guarded member may change its input. */
+export function settle(mask: Mask, to: unknown): void {
+  Object.assign(mask, { to: parseJson(toJson(to)), isSettled: true });
+}
+
 /** The texts and numbers in `json`, in lower case. */
 function textsIn(json: unknown): string[] {
   if (typeof json === 'object' && json !== null) return Object.values(json).flatMap(textsIn);
@@ -121,7 +126,9 @@ function withoutQuotes(json: unknown, mask: Mask): { json: unknown; found: boole
  * loses the words that the guard took out.
  */
 export function masked(value: unknown, masks: readonly Mask[] | undefined): unknown {
-  const changing = masks?.filter(changes) ?? [];
+  // A guard that failed has no say where another try has judged the same input.
+  const judged = new Set(masks?.flatMap(({ from, isSettled }) => (isSettled ? from : [])));
+  const changing = masks?.filter((mask) => changes(mask) && (mask.isSettled || !judged.has(mask.from))) ?? [];
   if (value === undefined || changing.length === 0) return value;
   const byInput = new Map(changing.map((mask) => [mask.from, mask]));
   const unseen = new Map(byInput);

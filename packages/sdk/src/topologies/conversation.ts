@@ -16,7 +16,7 @@ export interface ConversationOptions<Agents extends Members>
   extends TopologyOptions<NoInfer<InputOf<Agents[keyof Agents]>>, NoInfer<OutputOf<Agents[keyof Agents]>>> {
   /**
    * By names of up to 52 letters, digits, `_` and single `-`. A member's `description` tells the others when to hand over
-   * to it. In a topology, the member whose output is the topology's own can hand over.
+   * to it. In a topology, the member whose output is the topology's own can hand over. A remote member cannot.
    */
   agents: Agents;
   /** Who gets the first turn, and one whose last agent is no longer there. Default: the first of `agents`. */
