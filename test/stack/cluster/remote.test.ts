@@ -427,6 +427,19 @@ test("links and a Model are never left behind in silence, and the worker's own l
   assert.deepEqual(model.requests.map(textOf), ['masked']);
 });
 
+test('a guard may not be remote, and neither may a member under a summarizer of its own', async (t) => {
+  const model = useModel(() => 'Text.');
+  const there = useFleet(t, server.url, { writer }).call('writer');
+  const guarded = pipeline([writer], { guard: (text) => there(text).then(() => ({ passed: true })) });
+  await assert.rejects(guarded('secret'), (error) => (error.cause ?? error).code === 'SETTING_NOT_SHARED');
+  const context = { maxTokens: 8000, summarize: () => 'Short.' };
+  await assert.rejects(
+    run(() => there('x'), { context }),
+    { code: 'SETTING_NOT_SHARED', message: /context\.summarize/ },
+  );
+  assert.equal(model.requests.length, 0);
+});
+
 test('a worker with no links refuses the job of a caller whose configure() has some', async (t) => {
   let isBusy = false;
   const slow = useFleet(t, server.url, { slow: () => (isBusy = true) && aborted() }, { concurrency: 1 }).call('slow');

@@ -33,7 +33,13 @@ const configuredLinks = (): LinkKind[] =>
 const notShared = (message: string): ConfigError => new ConfigError('SETTING_NOT_SHARED', message);
 
 /** Code cannot cross, and a link may be a mask or an allow-list. What `configure()` has is left to the worker's. */
-export function checkPortable({ settings: { use = [], model } }: Scope, name: string): void {
+export function checkPortable({ settings: { use = [], model, context }, inGuard }: Scope, name: string): void {
+  if (inGuard) {
+    throw notShared(
+      `A guard calls the remote member "${name}", whose queue and worker would keep what the guard is to mask. Run it in ` +
+        'this process.',
+    );
+  }
   const refuse = (what: string): ConfigError =>
     notShared(
       `A run or topology around the remote member "${name}" has ${what}, which cannot cross to a worker. Put that in ` +
@@ -41,6 +47,7 @@ export function checkPortable({ settings: { use = [], model } }: Scope, name: st
     );
   if (use.some((link) => !config().use?.includes(link))) throw refuse('links in `use`');
   if (typeof model === 'object' && model !== config().model) throw refuse('a Model object as its `model`');
+  if (typeof (context?.summarize ?? false) !== 'boolean') throw refuse('a member as its `context.summarize`');
 }
 
 /** On the worker. It cannot tell whether its links are the caller's, only that it has none. */
