@@ -205,7 +205,23 @@ export function pairsOf(flat: readonly string[]): [field: string, value: string]
   );
 }
 
-/** A script that is always sent whole: the second try of one that Redis has not cached would let later ones pass. */
+const latest = new WeakMap<RedisClient, Map<string, Promise<unknown>>>();
+
+/**
+ * Calls `send` once what was sent before it for `key` has been answered. Commands that are out together can pass one
+ * another, when some are sent again after a failover or since Redis had not cached their script.
+ */
+export function inOrder<T>(client: RedisClient, key: string, send: () => Promise<T>): Promise<T> {
+  const byKey = latest.get(client) ?? new Map<string, Promise<unknown>>();
+  const answer = byKey.get(key)?.then(send, send) ?? send();
+  latest.set(client, byKey.set(key, answer));
+  const forget = (): unknown => byKey.get(key) === answer && byKey.delete(key);
+  answer.then(forget, forget);
+  return answer;
+}
+
+/** A script whose runs on one first key keep their order. */
 export function orderedScript<Result>(source: string): Script<Result> {
-  return (client, keys, args = []) => client.eval(source, keys.length, ...keys, ...args.map(String)) as Promise<Result>;
+  const run = script<Result>(source);
+  return (client, keys, args) => inOrder(client, keys[0] as string, () => run(client, keys, args));
 }

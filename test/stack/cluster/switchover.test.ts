@@ -83,7 +83,7 @@ async function survives(t, connection, pair, failOver, { atOnce }) {
   await failOver();
   finish('done');
   if (!atOnce) await until(() => budget.status().then(Boolean, () => false));
-  const lines = Array.from({ length: 20 }, (_, index) => `${index}`);
+  const lines = Array.from({ length: 250 }, (_, index) => `${index}`);
   await Promise.all(lines.map((line) => recordings.append('lines', line)));
   await run(() => say('after'), { budget, recordings, runId: 'after' });
   assert.deepEqual(await recordings.read('lines'), lines);

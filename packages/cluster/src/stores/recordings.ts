@@ -7,8 +7,9 @@ import {
   checkPrefix,
   DEFAULT_PREFIX,
   healthOf,
-  orderedScript,
+  inOrder,
   type RedisClient,
+  script,
   within,
 } from '../client.js';
 
@@ -30,9 +31,13 @@ const TIMEOUT_MS = 30_000;
 const FIRST_TIMEOUT_MS = 5000;
 
 // A line that is sent twice does no harm, since a recording holds each call once.
-const append = orderedScript(`redis.call('RPUSH', KEYS[1], ARGV[1]) redis.call('PEXPIRE', KEYS[1], ARGV[2])`);
-const read = orderedScript<string[]>(`return redis.call('LRANGE', KEYS[1], 0, -1)`);
-const remove = orderedScript(`redis.call('DEL', KEYS[1])`);
+const append = script(`
+for i = 2, #ARGV do redis.call('RPUSH', KEYS[1], ARGV[i]) end
+redis.call('PEXPIRE', KEYS[1], ARGV[1])`);
+const read = script<string[]>(`return redis.call('LRANGE', KEYS[1], 0, -1)`);
+const remove = script(`redis.call('DEL', KEYS[1])`);
+
+const MAX_BATCH_LINES = 100;
 
 /**
  * A store for `configure({ recordings })`, from which any process can replay or resume a run. It treats the client as
@@ -47,13 +52,33 @@ export function redisRecordings(redis: RedisClient, options: RedisRecordingsOpti
   checkPrefix(prefix, owner);
   expectNumber(owner, 'ttlMs', ttlMs, { min: 1, whole: true });
   expectNumber(owner, 'timeoutMs', timeoutMs, { min: 1, max: MAX_DELAY_MS });
-  const keys = (runId: string): string[] => [`${prefix}:recordings:1:${JSON.stringify(runId)}`];
   const health = healthOf(redis);
-  const ask = <T>(command: () => Promise<T>): Promise<T> =>
-    within(redis, timeoutMs ?? (health.hasConnected ? TIMEOUT_MS : FIRST_TIMEOUT_MS), command);
+  /** By run: the lines that wait for the command before them, and go together. */
+  const batches = new Map<string, { readonly lines: string[]; done?: Promise<unknown> }>();
+
+  function ask<T>(runId: string, command: (keys: string[]) => Promise<T>): Promise<T> {
+    const key = `${prefix}:recordings:1:${JSON.stringify(runId)}`;
+    const waitMs = timeoutMs ?? (health.hasConnected ? TIMEOUT_MS : FIRST_TIMEOUT_MS);
+    return within(redis, waitMs, () => inOrder(redis, key, () => command([key])));
+  }
+
   return {
-    append: async (runId, line) => void (await ask(() => append(redis, keys(runId), [line, ttlMs]))),
-    read: (runId) => ask(() => read(redis, keys(runId))),
-    delete: async (runId) => void (await ask(() => remove(redis, keys(runId)))),
+    async append(runId, line) {
+      const open = batches.get(runId);
+      const batch = open && open.lines.length < MAX_BATCH_LINES ? open : { lines: [] as string[], done: undefined };
+      const close = (): unknown => batches.get(runId) === batch && batches.delete(runId);
+      batch.lines.push(line);
+      batches.set(runId, batch);
+      batch.done ??= ask(runId, (keys) => {
+        close();
+        return append(redis, keys, [ttlMs, ...batch.lines]);
+      }).finally(close);
+      await batch.done;
+    },
+    read: (runId) => ask(runId, (keys) => read(redis, keys)),
+    async delete(runId) {
+      batches.delete(runId);
+      await ask(runId, (keys) => remove(redis, keys));
+    },
   };
 }
