@@ -213,6 +213,15 @@ test("the AI SDK's own tool loop is metered step by step, and its telemetry coun
   assert.equal(recorder.spans.filter(({ attributes }) => 'gen_ai.usage.input_tokens' in attributes).length, 2);
 });
 
+test('under instrument(), streamText throws a spent budget on each provider, where it would end in silence', async (t) => {
+  const { models, baseURL } = await serveWires(t);
+  t.after(instrument());
+  for (const model of [...Object.values(models), createOpenAI({ baseURL, apiKey }).responses('gpt-5')]) {
+    const text = withScope({ budget: { tokens: 5 } }, async () => streamText({ model, prompt: 'Hi' }).text);
+    await assert.rejects(text, ({ cause }) => cause instanceof BudgetExceededError, model.provider);
+  }
+});
+
 test('what is no client is refused, with the fix and without a key', () => {
   for (const wrong of [undefined, createOpenAI({ apiKey }), Anthropic, new GoogleGenAI({ apiKey })]) {
     assert.throws(

@@ -27,6 +27,8 @@ export class PartReader extends BlockReader {
   readonly #growing = new Map<string, Fields>();
   /** The arguments of each tool call as the model wrote them, which need not be JSON. */
   readonly #written = new Map<unknown, string>();
+  /** A stream goes on after an error, and may yet tell its usage. */
+  #fault: ReplyFault | undefined;
 
   whole(result: unknown): void {
     const { content, response } = fieldsOf(result);
@@ -39,7 +41,7 @@ export class PartReader extends BlockReader {
     const part = fieldsOf(chunk);
     const [, kind] = /^(text|reasoning)-(?:start|delta|end)$/.exec(stringOf(part.type)) ?? [];
     if (kind) this.#grow(kind, part);
-    else if (part.type === 'error') throw ReplyFault.reported(part.error);
+    else if (part.type === 'error') this.#fault ??= ReplyFault.reported(part.error);
     else if (part.type === 'tool-input-delta') this.heard(part.delta, false);
     else if (part.type === 'finish') this.#close(part, false);
     else if (part.type !== 'response-metadata') this.#add(part);
@@ -50,6 +52,7 @@ export class PartReader extends BlockReader {
   }
 
   override reply(): Reply {
+    if (this.#fault) throw this.#fault;
     const reply = super.reply();
     const toolCalls = reply.toolCalls.map((call) => ({ ...call, arguments: this.#written.get(call.id) || '{}' }));
     // A signature or an item's id must go back with its part.
@@ -82,8 +85,9 @@ export class PartReader extends BlockReader {
     const { unified, raw } = fieldsOf(finishReason);
     // A provider ends its stream with a `finish` of its own making even where the server's broke off.
     if (!isWhole && unified === 'other' && raw === undefined) return;
-    this.context.progress.usage = usageOf(fieldsOf(usage));
-    if (unified === 'error') throw ReplyFault.reported({ message: `Finish reason: ${raw ?? unified}` });
+    const counts = usageOf(fieldsOf(usage));
+    if (counts.inputTokens + counts.outputTokens > 0) this.context.progress.usage = counts;
+    if (unified === 'error') this.#fault ??= ReplyFault.reported({ message: `Finish reason: ${raw ?? unified}` });
     const own = fieldsOf(fieldsOf(usage).raw);
     Object.assign(this.about, billIn({ service_tier: own.service_tier, usage: own }));
     for (const told of Object.values(fieldsOf(providerMetadata)).map(fieldsOf)) {

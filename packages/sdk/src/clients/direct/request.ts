@@ -5,6 +5,7 @@ import { LIMIT_PARAMS } from '../../model/model.js';
 import { ATTR, CONTENT } from '../../telemetry/names.js';
 import { type Fields, fieldsOf, listOf } from '../../values/json.js';
 import { chatBody } from '../openai/request.js';
+import { ReplyFault } from '../wire/failure.js';
 import { sendAndLearn } from '../wire/lessons.js';
 import { mayCutPrompts, refuseCutPrompt } from '../wire/ollama.js';
 import type { Dialect } from '../wire/providers.js';
@@ -101,7 +102,15 @@ function tap({ format, body, outlet, leftover }: DirectRequest, call: WireCall, 
       call.progress.delivered = true;
       outlet.event(event);
     },
-    reply: () => ({ ...reader.reply(), raw }),
+    reply() {
+      try {
+        return { ...reader.reply(), raw };
+      } catch (error) {
+        // The server's own report is among what has been read.
+        if (error instanceof ReplyFault && !error.kind) leftover.raw = outlet.started ? { events: [] } : raw;
+        throw error;
+      }
+    },
   };
 }
 

@@ -7,13 +7,13 @@ import type { HttpRequest } from './request.js';
 import { eventsOf } from './response.js';
 import type { Route } from './routes.js';
 
-/** The first event of a stream, as the server would have written it. */
+/** A stream up to its first output, which is a blank, as the server would have written it. */
 function opening({ format, implied }: Route, request: HttpRequest): Uint8Array | undefined {
-  const raw = format.written?.(completeReply({ text: '' }, 'Spancast'), {
+  const raw = format.written?.(completeReply({ text: ' ' }, 'Spancast'), {
     ...fieldsOf(parseJson(request.body)),
     ...implied,
   });
-  return raw && 'events' in raw ? eventsOf(format).event(raw.events[0]) : undefined;
+  return raw && 'events' in raw ? Buffer.concat(raw.events.slice(0, 2).map(eventsOf(format).event)) : undefined;
 }
 
 /**
@@ -28,7 +28,7 @@ export function refuse(error: unknown, route: Route, request: HttpRequest): Resp
   if (!(own instanceof SpancastError) || (own instanceof ModelError && own.retryable) || !isLibrary) throw error;
   // LangChain tries again on any error that has no such status.
   Object.defineProperty(error, 'response', { value: { status: 402 }, configurable: true });
-  // `streamText` hides an error that comes before the first event, and ends as if the model had said nothing.
+  // `streamText` hides an error that comes before the first output, and ends as if the model had said nothing.
   const body = failedStream(error, isAiSdk ? opening(route, request) : undefined);
   return new Response(body, { headers: { 'content-type': 'application/json', 'x-should-retry': 'false' } });
 }
