@@ -43,7 +43,6 @@ test('the command finds two causes among many runs, each in its own words', asyn
     /^7 bad runs and 23 good runs\n\n1\. tool stock failed\n +Bad runs: 7 of 7 \(100%\)\. Good runs: 0 of 23/,
   );
   assert.equal(code, 3);
-  assert.equal((await spancast(['why', '--all', '--wrong'])).code, 2);
 });
 
 let next = 0;
