@@ -46,3 +46,13 @@ it('a store of format 1 opens whole, with its index and without', async (t) => {
   rmSync(join(dir, 'traces-v1', 'index'));
   assert.deepEqual(await openTraces(dir).list(), [summary]);
 });
+
+it('a store of format 2 opens whole', async () => {
+  const source = openTraces(join(ROOT, 'test/formats/store-v2'));
+  const [summary] = await source.list();
+  assert.deepEqual([summary?.outcome, summary?.scores], ['ok', [{ name: 'helpful', value: 0, verdict: false }]]);
+  const { spans, warnings } = await source.load();
+  const clauses = Array.from({ length: 200 }, (_, n) => `Clause ${n + 1} of the contract.`);
+  const clerk = spans.find(({ name }) => name === 'invoke_agent clerk');
+  assert.deepEqual([clerk?.attributes['spancast.content.input'], warnings], [clauses.join('\n'), []]);
+});

@@ -14,23 +14,27 @@ export interface Score extends ScoreMean {
 /** Such a span is about the run, and no part of it. */
 export const isScore = ({ attributes }: TraceSpan): boolean => attributes[ATTR.kind] === 'score';
 
-/** The conventions' events count whichever SDK wrote them. Older reviews have none, and some backends drop events. */
+function toScore(span: TraceSpan, result: TraceAttributes, timeMs: number, verdict: boolean): Score[] {
+  const [name, value] = [result[ATTR.scoreName], Number(result[ATTR.scoreValue])];
+  if (name === undefined || !Number.isFinite(value)) return [];
+  const comment = (result[CONTENT.explanation] ?? result[CONTENT.comment])?.toString();
+  const late = isScore(span) && span.attributes[ATTR.runId] === undefined;
+  return [{ name: String(name), value, verdict, comment, timeMs, spanId: span.spanId, late }];
+}
+
+/**
+ * Spancast's own are read from their spans, since older reviews have no event and some backends keep only an event's
+ * name. On any other span the conventions' events count.
+ */
 export function scoresOn(span: TraceSpan): Score[] {
-  const { attributes, spanId } = span;
+  const { attributes, endMs } = span;
+  const results = span.events.filter(({ name }) => name === EVENT.evaluation);
+  if (isScore(span)) return toScore(span, attributes, results[0]?.timeMs ?? endMs, false);
   const passed = attributes[ATTR.reviewPassed];
-  const verdict = typeof passed === 'boolean';
-  const results: { timeMs: number; attributes: TraceAttributes }[] = verdict
-    ? []
-    : span.events.filter(({ name }) => name === EVENT.evaluation);
-  if (results.length === 0 && (verdict || isScore(span))) results.push({ timeMs: span.endMs, attributes });
-  return results.flatMap(({ timeMs, attributes: result }) => {
-    const name = verdict ? verdictName(String(attributes[ATTR.reviewLayer] ?? 'reviewer')) : result[ATTR.scoreName];
-    const value = Number(verdict ? passed : result[ATTR.scoreValue]);
-    if (name === undefined || !Number.isFinite(value)) return [];
-    const comment = (result[CONTENT.explanation] ?? result[CONTENT.comment])?.toString();
-    const late = isScore(span) && attributes[ATTR.runId] === undefined;
-    return [{ name: String(name), value, verdict, comment, timeMs, spanId, late }];
-  });
+  if (typeof passed !== 'boolean')
+    return results.flatMap((event) => toScore(span, event.attributes, event.timeMs, false));
+  const name = verdictName(String(attributes[ATTR.reviewLayer] ?? 'reviewer'));
+  return toScore(span, { ...attributes, [ATTR.scoreName]: name, [ATTR.scoreValue]: passed }, endMs, true);
 }
 
 /** Those that count, in order. A late score replaces the scores of its name that were given before it. */
