@@ -1,7 +1,7 @@
 import { config } from '../scope/config.js';
 import { shared } from '../scope/shared.js';
 import { nameOf } from '../values/attachments.js';
-import type { Blobs } from '../values/blobs.js';
+import { type Blobs, withoutBlobs } from '../values/blobs.js';
 import { mapStrings } from '../values/credentials.js';
 import { shorten, toJson, toText } from '../values/text.js';
 import { keepSecret, scrub, withoutCredentials } from './secrets.js';
@@ -45,6 +45,6 @@ export function toContent(value: unknown, known: readonly string[] | undefined, 
     typeof value === 'string' ? toText(value) : JSON.parse(toJson(value, undefined, exact ? undefined : nameOf));
   const clean = mapStrings(exact ? json : withoutCredentials(json, known), rewrite);
   const blobs: Blobs = new Map();
-  const text = typeof value === 'string' ? String(clean) : JSON.stringify(clean);
+  const text = typeof value === 'string' ? String(clean) : exact ? withoutBlobs(clean, blobs) : JSON.stringify(clean);
   return { text: shorten(text, MAX_CONTENT_LENGTH), redacted, cut: text.length > MAX_CONTENT_LENGTH, blobs };
 }
