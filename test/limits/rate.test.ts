@@ -164,6 +164,16 @@ describe('with no setting', () => {
     assert.deepEqual([model.refused, spare.taken.length, now()], [1, 3, 0]);
   });
 
+  test('a batch finishes through an instrumented fetch, though its client never retries', async (t) => {
+    const admits = window(5, 1000);
+    const { fetch, requests } = scriptedModel(() => (admits() ? says('ok') : fails(429)));
+    const options = { apiKey: 'k', baseURL: 'http://scripted.invalid/v1', maxRetries: 0, fetch: instrument(fetch) };
+    const client = new OpenAI(options);
+    const create = () => client.chat.completions.create({ model: 'm', messages: [{ role: 'user', content: 'x' }] });
+    const replies = await useClock(t)(Promise.all(times(30, create)));
+    assert.deepEqual([replies.length, recorder.ofKind('llm').length, requests.length > 30], [30, 30, true]);
+  });
+
   test("one key's 429 slows an instrumented client with that key, and no other", async () => {
     const arrivals = {};
     const { fetch } = scriptedModel(({ messages }) => {
