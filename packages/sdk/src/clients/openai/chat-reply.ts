@@ -7,7 +7,7 @@ import { Answer } from './answer.js';
 import { ToolCalls } from './tool-calls.js';
 
 const CUT_SHORT = /length|max_(output_)?tokens|context_window/;
-const FILTERED = /content_filter|safety|recitation|prohibited|blocklist|sensitive|spii/;
+const FILTERED = /content_filter|guardrail|safety|recitation|prohibited|blocklist|sensitive|spii/;
 const BROKEN_OFF = /error|abort|cancel|insufficient_system_resource|malformed/;
 
 const READ_APART = new Set([
