@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { startTelemetry, type Telemetry } from '../../otel/src/index.js';
+import type { Telemetry } from '../../otel/src/index.js';
 import { ConfigError, SpancastError } from '../../sdk/src/index.js';
 import { EMPTY_SCOPE, type Fields, inScope, messageOf } from '../../sdk/src/internal.js';
 
@@ -14,7 +14,9 @@ export interface App {
 }
 
 /** The app's own, if it has started any, and else one that writes to the local store. */
-function telemetryFor(store: string | undefined): Telemetry | undefined {
+async function telemetryFor(store: string | undefined): Promise<Telemetry | undefined> {
+  // Loading OpenTelemetry's SDK would triple the time that every other command takes to start.
+  const { startTelemetry } = await import('../../otel/src/index.js');
   try {
     return startTelemetry({ store: store ?? true });
   } catch (error) {
@@ -45,5 +47,5 @@ export async function loadApp(file: string, store?: string): Promise<App> {
   const exports = await inScope(sealed, () => import(url)).catch((cause) => {
     throw new ConfigError('INVALID_APP', `${file} failed to load: ${messageOf(cause)}`, { cause });
   });
-  return { exports: { ...exports }, telemetry: telemetryFor(store) };
+  return { exports: { ...exports }, telemetry: await telemetryFor(store) };
 }

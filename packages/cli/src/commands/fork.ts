@@ -53,7 +53,7 @@ function readText(file: string): string {
 }
 
 /** Undefined where the app sends its spans elsewhere, or samples them. */
-async function storedRun({ telemetry }: App, traceId: string): Promise<Run | undefined> {
+export async function storedRun({ telemetry }: App, traceId: string): Promise<Run | undefined> {
   await telemetry?.flush();
   if (!telemetry?.store) return undefined;
   return openTraces(telemetry.store)
