@@ -4,11 +4,14 @@ import { serverOf } from '../model/chain.js';
 import { modelOf, settingsIn } from '../model/options.js';
 import { worded } from '../model/wording.js';
 import { inferredGoal, wasSent } from '../scope/inputs.js';
+import { withRewritten } from '../scope/masks.js';
 import { type Brief, type Briefing, currentScope, type Scope } from '../scope/scope.js';
 import { incomplete, stepOf } from './reviews.js';
 
 /** `scope` with the inferred goal and the input under review written out, as far as `mayShow` allows. */
-export function revealed(scope: Scope, mayShow: (text: string) => boolean): Scope {
+export function revealed(given: Scope, mayShow: (text: string) => boolean): Scope {
+  // A guard may have had its say since this scope was made.
+  const scope = withRewritten(given);
   const inferred = scope.goal === undefined ? inferredGoal(scope.inputs)?.text() : undefined;
   const goal = inferred && mayShow(inferred) ? inferred : scope.goal;
   if (scope.brief?.input === undefined) return goal === scope.goal ? scope : { ...scope, goal };
