@@ -132,6 +132,19 @@ test("a plan's workers see the attachments, unless they are on another server or
   assertNotSpelt(model);
 });
 
+test("what a guard has taken out of a plan's input reaches no worker", async () => {
+  const model = useModel(() => 'A hinge.');
+  const planner = role('You plan.', (input) =>
+    ask(input).then(() => [{ id: 't1', worker: 'near', instruction: 'Look.', needs: [] }]),
+  );
+  const guard = (parts) => ({ passed: true, input: parts.filter(({ type }) => type !== 'file') });
+  await planned({ planner, workers: { near: agent('near') }, guard })(question);
+  assert.deepEqual(model.requests.map(attachedIn), [
+    [photo, audio],
+    [photo, audio],
+  ]);
+});
+
 test('a reviewer sees the image that it judges, and the worker the one that was sent back', async () => {
   let reviews = 0;
   const model = useModel((request) =>

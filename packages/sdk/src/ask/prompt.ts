@@ -51,9 +51,11 @@ function refusePromise(item: unknown): void {
   throw new ConfigError('INVALID_PROMPT', 'The prompt of ask() is or holds a promise. Await it first.');
 }
 
-/** The attachments of `value`, which is looked through only if `text` names one. */
+/** The attachments of `value` that `text` names. One that a guard or `goal: false` has taken out of it stays out. */
 const namedIn = (text: string | undefined, value: unknown): [string, Attachment][] =>
-  text && mayName(text) ? [...attachmentsIn(value)] : [];
+  text && mayName(text)
+    ? [...attachmentsIn(value)].filter(([name]) => mentions([{ role: 'user', content: text }], name))
+    : [];
 
 /**
  * The attachments beside a prompt and its briefing: those of the briefing, those of the role's input that the
@@ -65,7 +67,7 @@ function attachedTo(prompt: string, whole: string, scope: Scope, server: string)
   const shared = new Map(sent.flatMap(({ text, value }) => namedIn(text(), value)));
   // What the role was handed itself is for its code to pass on.
   if (shared.size > 0) for (const name of attachmentsIn(role?.input).keys()) shared.delete(name);
-  const own = namedIn(prompt, role?.input).filter(([name]) => mentions([{ role: 'user', content: prompt }], name));
+  const own = namedIn(prompt, role?.input);
   return new Map([
     ...shared,
     ...namedIn(whole, [brief.results, brief.opinions, brief.rejected, brief.attachments]),
