@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { ask, containsScorer, pipeline, role, tool } from 'spancast';
-import { loadRecording } from 'spancast/otel';
+import { loadRecording, startTelemetry } from 'spancast/otel';
 import { callsTool, fails, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
 import { confirm } from '../../packages/cli/src/confirm.js';
@@ -31,6 +31,10 @@ async function verdicts(team, options = {}) {
   const judging = run.summary.outcome === 'ok' && { expect: '$54', scorers: { contains: containsScorer() } };
   const { suspects } = await confirm(run, diagnose(run, { wrong: '' }), {
     ...{ recording: await loadRecording(id, { from: store }), member: team, budget: { tokens: 100_000 } },
+    runOf: (forkId: string) =>
+      startTelemetry()
+        .flush()
+        .then(async () => runOfSpans(await spansOf(forkId))),
     ...judging,
     ...options,
   });
@@ -58,10 +62,10 @@ test('a step that errs each time is tried with the evidence, and is never cleare
   const heeds = (_times, _input, told: string) =>
     /^You are the finder\..*45/s.test(told) ? 'It is $54.' : 'It is $45.';
   assert.match(await verdicts(teamOf({ finder: heeds })), /^finder confirmed: Asked again with this evidence/);
-  const writer = (times: number, input: string) => `${input} Call us on ${5550100 + times}.`;
+  const writer = (times: number, input: string) => (times === 0 ? signs(times, input) : input);
   assert.match(
-    await verdicts(teamOf({ finder: () => 'It is $45.', writer })),
-    /^finder untested: .*just as before\.\nwriter cleared: .*still wrong/,
+    await verdicts(teamOf({ finder: (times: number) => `It is $${45 + times}.`, writer })),
+    /^finder untested: .*shows nothing\.\nwriter cleared: .*still wrong/,
   );
 });
 

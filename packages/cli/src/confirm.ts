@@ -14,7 +14,7 @@ import {
   tryChange,
 } from '../../sdk/src/internal.js';
 import type { Diagnosis, Run, Step, Suspect } from '../../traces/src/internal.js';
-import { groupBy, instructionsOf, movesOf, turnOf, who } from '../../traces/src/internal.js';
+import { diagnose, groupBy, instructionsOf, movesOf, turnOf, who } from '../../traces/src/internal.js';
 
 type Trial = NonNullable<Suspect['trial']>;
 
@@ -23,6 +23,8 @@ export interface ConfirmOptions {
   readonly member: AnyMember;
   /** For all forks and their judge together. */
   readonly budget: { usd: number } | { tokens: number };
+  /** Reads a fork's trace. Undefined where it was not stored. */
+  readonly runOf: (traceId: string) => Promise<Run | undefined>;
   readonly expect?: string | undefined;
   readonly scorers?: Record<string, Scorer> | undefined;
 }
@@ -40,8 +42,8 @@ interface Experiment {
 }
 
 interface Outcome extends Trial {
-  /** Set where the step did as before, so that the fork shows nothing. */
-  readonly isSame?: boolean;
+  /** Set where the step's sign of a fault stayed, so that the fork shows nothing. */
+  readonly isUnchanged?: boolean;
   /** Set where it mended the result with no hint. */
   readonly isUnaided?: boolean;
 }
@@ -105,9 +107,16 @@ export async function confirm(run: Run, diagnosis: Diagnosis, options: ConfirmOp
     return { ...untested("With nothing changed, today's code already gives another result."), traceId: fork?.traceId };
   }
 
-  async function test(experiments: readonly Experiment[]): Promise<Outcome> {
+  /** To fail again in other words, or with another made-up value, clears no one. */
+  async function hasShed(suspects: readonly Suspect[], traceId: string): Promise<boolean> {
+    const forked = await options.runOf(traceId);
+    const left = forked && diagnose(forked, { wrong: diagnosis.wrong }).suspects;
+    return left?.every((one) => !suspects.some(({ label, kind }) => label === one.label && kind === one.kind)) ?? false;
+  }
+
+  async function test(turn: Step, suspects: readonly Suspect[]): Promise<Outcome> {
     let outcome = untested('It made no model call, and a fork cannot change code.');
-    for (const { change, done } of experiments) {
+    for (const { change, done } of experimentsOn(turn, suspects)) {
       const tried = await tryChange(recording, member, { ...change, ...criterion, budget });
       const { passed, traceId, outcome: ending, output, error } = tried.tries[0] as Tries['tries'][number];
       const result = `“${shorten(ending === 'failed' ? messageOf(error) : toText(output), 160)}”`;
@@ -118,14 +127,15 @@ export async function confirm(run: Run, diagnosis: Diagnosis, options: ConfirmOp
         const reason = `${done}, it mended the result: ${result}.`;
         return { verdict: 'confirmed', reason, traceId, isUnaided: change.instructions === undefined };
       }
-      if (!isSame(tried))
-        outcome = {
-          verdict: 'cleared',
-          reason: `${done}, it did otherwise, and the result was still wrong: ${result}.`,
-          traceId,
-        };
-      else if (outcome.verdict !== 'cleared')
-        outcome = { ...untested(`${done}, it did just as before.`), traceId, isSame: true };
+      if (!isSame(tried) && (await hasShed(suspects, traceId))) {
+        const reason = `${done}, it no longer showed this sign, and the result was still wrong: ${result}.`;
+        return { verdict: 'cleared', reason, traceId };
+      }
+      outcome = {
+        ...untested(`${done}, it was not seen to do better, so the fork shows nothing.`),
+        traceId,
+        isUnchanged: true,
+      };
     }
     return outcome;
   }
@@ -137,7 +147,7 @@ export async function confirm(run: Run, diagnosis: Diagnosis, options: ConfirmOp
   const outcomes = new Map<Step, Outcome>();
   for (const [turn, suspects] of groupBy(diagnosis.suspects, turnFor)) {
     const skipped = outcomes.size >= MAX_TESTED ? untested(`Only the first ${MAX_TESTED} steps are tested.`) : obstacle;
-    outcomes.set(turn, skipped ?? (await test(experimentsOn(turn, suspects)).catch(failing)));
+    outcomes.set(turn, skipped ?? (await test(turn, suspects).catch(failing)));
   }
 
   const suspects = diagnosis.suspects.map((suspect) => ({ ...suspect, trial: settle(turnFor(suspect), outcomes) }));
@@ -147,10 +157,10 @@ export async function confirm(run: Run, diagnosis: Diagnosis, options: ConfirmOp
 
 /** A fork asks all later steps again too. So a step is cleared where a later one mended the result from its work as it was. */
 function settle(turn: Step, outcomes: ReadonlyMap<Step, Outcome>): Trial {
-  const { verdict, reason, traceId, isSame } = outcomes.get(turn) as Outcome;
+  const { verdict, reason, traceId, isUnchanged } = outcomes.get(turn) as Outcome;
   const clears = ([other, outcome]: [Step, Outcome]): boolean =>
     outcome.verdict === 'confirmed' &&
-    (isSame === true ||
+    (isUnchanged === true ||
       (verdict === 'confirmed' && outcome.isUnaided === true && other.index >= turn.index + turn.size));
   const [mender, mending] = [...outcomes].find(clears) ?? [];
   if (!mender) return { verdict, reason, traceId };

@@ -50,9 +50,9 @@ is asked again, and then again with the evidence; a readOnly tool is run again.
 The app's scorers judge the result, or else a model does, by --expect or by what
 you said is wrong. A failed run is mended once it ends well.
   confirmed  its fork mended the result
-  cleared    it did otherwise and the result stayed wrong, or another's fork
+  cleared    its sign went and the result stayed wrong, or another's fork
              mended the result without it
-  untested   it did as before, it is plain code, or the budget ran out
+  untested   its sign stayed, it is plain code, or the budget ran out
 
 --all holds the bad runs against the good. A run is bad if it failed, is degraded
 or has a score under 0.5, unless --outcome or --score says which are. The other

@@ -8,6 +8,7 @@ import type { Judgement } from '../judge.js';
 import { renderPatterns } from '../terminal/patterns.js';
 import { renderWhy } from '../terminal/why.js';
 import { warnOfRecent, withFilters } from './filters.js';
+import { storedRun } from './fork.js';
 import { EXIT, respond, warn } from './output.js';
 import { parseCount } from './parse.js';
 import { loadTrace, namesSource, openSource, readingCommand, type SourceOptions, TRACE_ARGUMENT } from './source.js';
@@ -61,9 +62,11 @@ async function confirmByForks(
   const recording = recordingOf(trace);
   const { confirm } = await import('../confirm.js');
   const { app = '', budget = CONFIRM_BUDGET, expect } = options;
-  return withApp({ ...options, app }, ({ exports }) => {
+  return withApp({ ...options, app }, (loaded) => {
+    const { exports } = loaded;
+    const runOf = (traceId: string): Promise<Run | undefined> => storedRun(loaded, traceId);
     const member = findMember(exports, recording, options.member);
-    return confirm(run, diagnosis, { recording, member, budget, expect, scorers: scorersOf(exports, options) });
+    return confirm(run, diagnosis, { recording, member, budget, expect, runOf, scorers: scorersOf(exports, options) });
   });
 }
 
