@@ -1,0 +1,80 @@
+// From a stored run to a green suite, through the command and an app in TypeScript.
+import assert from 'node:assert/strict';
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { after, test } from 'node:test';
+import { fileURLToPath } from 'node:url';
+import { ask, pipeline, role, withScope } from 'spancast';
+import { flush, loadRecording } from 'spancast/otel';
+import { says, scriptedModel } from 'spancast/testing';
+import { workspace } from '../cli/support.js';
+import { serveModel } from '../support/http-model.js';
+
+const { dir, store, spancast } = workspace();
+const usage = { inputTokens: 100, outputTokens: 10 };
+const model = scriptedModel(({ messages }) => says(`${messages[0]?.content}(${messages.at(-1)?.content})`, { usage }));
+const stage = (name: string, instructions: string) => role({ name, instructions }, (text: string) => ask(text));
+
+const appWith = (tone: string) => `
+import { ask, pipeline, Role, roles } from 'spancast';
+class Desk {
+  @Role({ name: 'sort', instructions: 'sort' }) sort(text: string) { return ask(text); }
+  @Role({ name: 'write', instructions: '${tone}' }) write(text: string) { return ask(text); }
+}
+const { sort, write } = roles(new Desk());
+export const desk = pipeline([sort, write], { goal: false });
+console.log('The app has started.');
+setInterval(() => {}, 1000);
+`;
+
+test('a run is forked, kept as a case, and evaluated', async () => {
+  const server = await serveModel(model);
+  after(() => server.close());
+  mkdirSync(join(dir, 'node_modules'));
+  symlinkSync(fileURLToPath(new URL('../..', import.meta.url)), join(dir, 'node_modules/spancast'), 'junction');
+  writeFileSync(join(dir, 'app.ts'), appWith('curt'));
+  const team = pipeline([stage('sort', 'sort'), stage('write', 'curt')], { goal: false });
+  await withScope(model.settings, () => team('A17'));
+  await flush();
+  const id = (await loadRecording(undefined, { from: store })).traceId?.slice(0, 8) ?? '';
+  const { SPANCAST_MODEL: _model, ...env } = server.env;
+  const app = ['--app', 'app.ts'];
+
+  const change = [
+    '--at',
+    'write',
+    '--instructions',
+    'kind',
+    '--times',
+    '2',
+    '--expect',
+    'kind',
+    '--scorer',
+    'contains',
+  ];
+  const forked = await spancast(['fork', id, ...app, ...change, '--budget', '50k'], env);
+  assert.deepEqual([forked.code, forked.stderr], [0, 'The app has started.\n']);
+  assert.match(forked.stdout, /The runs part at\n.*write.*\n +a │ curt\n +b │ kind/);
+  assert.match(
+    forked.stdout,
+    /Paid for 2 model calls, 220 tokens.+saved 220 tokens\.\nThe change helped in 2 of 2 tries\./,
+  );
+
+  assert.match((await spancast(['fixture', id, '--expect', 'kind'])).stdout, /evals\/\w{8}\.json[\s\S]+spancast eval/);
+  writeFileSync(join(dir, 'fixed.mts'), appWith('kind'));
+  const evaluation = ['eval', '--app', 'fixed.mts', '--scorer', 'contains'];
+  const unpaid = await spancast([...evaluation, '--junit', 'out/junit.xml']);
+  assert.deepEqual([unpaid.code, /NOT RUN/.test(unpaid.stdout)], [1, true]);
+  assert.match(readFileSync(join(dir, 'out/junit.xml'), 'utf8'), /errors="1"/);
+  const paid = await spancast([...evaluation, '--budget', '50k', '--update', '--json'], env);
+  const { passed, cases } = JSON.parse(paid.stdout);
+  assert.deepEqual([paid.code, passed, cases[0].change, cases[0].updated], [0, true, 'better', true]);
+});
+
+test('an app that starts a run as it loads is refused before anything is sent', async () => {
+  const entry = new URL('../../dist/esm/sdk/src/index.js', import.meta.url);
+  writeFileSync(join(dir, 'main.mjs'), `import { ask, role } from '${entry}'; await role('Hi.', () => ask('x'))();`);
+  const { code, stderr } = await spancast(['eval', '--app', 'main.mjs'], { SPANCAST_MODEL: 'm' });
+  assert.equal(code, 1);
+  assert.match(stderr, /main\.mjs failed to load: It calls a model as it loads/);
+});
