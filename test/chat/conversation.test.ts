@@ -35,7 +35,7 @@ test('the receiver answers in the same turn, and keeps the next one with what it
   assert.deepEqual(toolsOf(model.requests[0]), ['transfer_to_billing']);
   assert.match(JSON.stringify(model.requests[0]?.tools), /Money\./);
   assert.deepEqual(toolsOf(model.requests[1]), ['lookup', 'refund', 'transfer_to_triage']);
-  assert.match(textOf(model.requests[1]), /You are now billing/);
+  assert.equal(rolesOf(model.requests[1]?.messages ?? []), 'system user');
 
   const sends = spans
     .ofKind('message')
@@ -77,8 +77,9 @@ test('a loop is named, and a way back to another agent is none', async () => {
   assert.ok(error instanceof HandoffLoopError);
   assert.deepEqual(error.cycle, ['b', 'c', 'b']);
   assert.match(error.message, /b → c → b/);
-  to('b', 'a', 'c');
+  const model = to('b', 'a', 'c');
   assert.equal((await run(() => conversation({ agents })('x'))).agent, 'c');
+  assert.match(textOf(model.requests[2]), /went to b.*went to a/s);
   to('b', 'c');
   await assert.rejects(
     conversation({ agents, maxHandoffs: 1, onExhausted: 'best' })('x'),

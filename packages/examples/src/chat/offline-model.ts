@@ -54,7 +54,7 @@ function reply({ messages, tools = [] }: ScriptedRequest): Answer {
     );
   }
   const result = messages.at(-1)?.role === 'tool' ? texts.at(-1) : undefined;
-  return billing(said, texts.slice(1, at).join(' '), result?.startsWith('You are now') ? undefined : result);
+  return billing(said, texts.slice(1, at).join(' '), result);
 }
 
 export function offlineModel(): ScriptedModel {

@@ -7,9 +7,9 @@ export const transferName = (agent: string): string => `transfer_to_${agent}`;
 export const transferDescription = (agent: string, description: string | undefined): string =>
   `Hands the conversation to ${agent}, who then answers the user.${description ? ` ${description}` : ''}`;
 
-/** What the receiver reads as the result of the call that gave it the conversation. */
+/** What an agent that gets the conversation back reads as the result of each hand-off so far. */
 export const handedOver = (agent: string): Worded =>
-  own(`You are now ${agent}. Deal with the user's last message yourself, as your instructions say.`, agent);
+  own(`The conversation went to ${agent}. Do not hand it the same way again.`, agent);
 
 /** Stands in the history for the answer of a turn that did not end. */
 export const NO_ANSWER = '(This turn was interrupted before it had an answer.)';

@@ -1,6 +1,9 @@
 // What a run adds to its conversation.
+
+import { summaryOf } from '../ask/context/summary.js';
 import { isUnread } from '../scope/follow.js';
-import type { RunState } from '../scope/scope.js';
+import { masked, rewritten } from '../scope/masks.js';
+import type { RunState, Scope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
 import type { Message } from '../values/message.js';
 import { toParts, toText } from '../values/text.js';
@@ -29,6 +32,12 @@ export const agentOf = (run: RunState): string | undefined => turns.get(run)?.ag
 export function agentsIn(history: readonly Message[]): string[] {
   const last = history.findLast((message) => message.role === 'assistant' && typeof message.name === 'string');
   return last && 'name' in last ? (last.name?.split(NESTED) ?? []) : [];
+}
+
+/** The `messages` of a run that began in `scope`, were `output` to end it now. */
+export function messagesOf(run: RunState, { goal, history }: Scope, output: unknown): Message[] {
+  const request = goal ? rewritten(goal, { run }) : masked(run.request, run.holder?.masks);
+  return [...summaryOf(run, history), ...newMessages(run, request, output)];
 }
 
 /** The user's request, a conversation's tool turns, then the answer. Data stands as JSON. */

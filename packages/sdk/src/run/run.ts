@@ -1,5 +1,4 @@
 import { context, ROOT_CONTEXT } from '@opentelemetry/api';
-import { summaryOf } from '../ask/context/summary.js';
 import { ConfigError } from '../errors/errors.js';
 import { expectText } from '../errors/expect.js';
 import { bounded } from '../model/bounds.js';
@@ -7,14 +6,14 @@ import { FEATURES } from '../model/feature.js';
 import type { RunSettings } from '../model/settings.js';
 import type { WorkEvent } from '../scope/events.js';
 import { inheritedByRun, standsApart } from '../scope/inheritance.js';
-import { changes, type Holder, masked, rewritten, WITHHELD } from '../scope/masks.js';
+import { changes, masked, WITHHELD } from '../scope/masks.js';
 import { type Finished, finished } from '../scope/member.js';
 import { currentScope, type RunState, type Scope } from '../scope/scope.js';
 import { throwIfAborted } from '../scope/signals.js';
 import { summarize, type Usage } from '../scope/usage.js';
 import { ATTR } from '../telemetry/names.js';
 import type { Message } from '../values/message.js';
-import { agentOf, newMessages } from './messages.js';
+import { agentOf, messagesOf } from './messages.js';
 import { applyScopeOptions, checkScopeOptions, type ScopeOptions } from './scope-options.js';
 import { beginRun, type StepSpec, step } from './step.js';
 
@@ -110,23 +109,17 @@ export function startRun<T>(fn: () => T, options: RunOptions, emit?: RunState['e
   const active = standsApart(options, caller, around) ? ROOT_CONTEXT : context.active();
   const work = async (): Promise<Finished<T>> => finished(fn());
   const body = FEATURES.reduceRight((next, { run }) => (run ? () => run(next, options) : next), work);
-  let holder: Holder | undefined;
   const output = context.with(active, () =>
-    step(spec, (span) => {
-      holder = span.spec.scope.holder;
-      return bounded(options, options.name ? `Run "${name}"` : 'The run', async () => {
+    step(spec, () =>
+      bounded(options, options.name ? `Run "${name}"` : 'The run', async () => {
         throwIfAborted(currentScope().signal);
         return body();
-      });
-    }),
+      }),
+    ),
   );
-  const { goal } = scope;
-  const messages = (value: unknown): Message[] => [
-    ...summaryOf(state, scope.history),
-    ...newMessages(state, goal ? rewritten(goal, { run: state }) : masked(state.request, holder?.masks), value),
-  ];
+  const messages = (value: unknown): Message[] => messagesOf(state, scope, value);
   const result = output.finally(() => state.closing).then((value) => resultOf(state, value, messages));
   const guarded = (input: unknown): unknown =>
-    holder?.masks?.some(changes) ? masked(input ?? WITHHELD, holder.masks) : undefined;
+    state.holder?.masks?.some(changes) ? masked(input ?? WITHHELD, state.holder.masks) : undefined;
   return { state, result, scope, messages, guarded };
 }

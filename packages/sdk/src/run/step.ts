@@ -122,6 +122,7 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
       ? (outer.run ? EMPTY_SCOPE : outer).lastingSignals.concat(own.controller.signal)
       : outer.lastingSignals,
   };
+  if (isRoot) run.holder = scope.holder;
   const operation = kind === 'agent' ? 'invoke_agent' : 'invoke_workflow';
   attributes[ATTR.operation] = operation;
   attributes[ATTR.agent] = name;

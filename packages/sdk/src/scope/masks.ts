@@ -34,6 +34,10 @@ declare module './scope.js' {
     /** Set inside a guard, whose spans and calls keep no content. */
     readonly inGuard: boolean;
   }
+  interface RunState {
+    /** That of its outermost step. */
+    holder?: Holder | undefined;
+  }
 }
 
 declareFields('place', { holder: undefined });

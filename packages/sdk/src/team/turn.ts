@@ -96,8 +96,11 @@ export class Turn {
   readonly #outer: Seat | undefined;
   readonly #listener: Listener;
   readonly #history: readonly Message[];
-  /** The tool turns so far. Hand-offs are among them, but are not kept for later turns, which would imitate them. */
+  /** The tool turns so far. Shown a hand-off, a small model answers that and not the user, and imitates it later. */
   readonly #turns: Message[];
+  /** The same with the hand-offs, for an agent that gets the conversation back and would else hand it on as before. */
+  readonly #withHandoffs: Message[];
+  readonly #spoken = new Set<string>();
 
   constructor(scope: Scope) {
     this.#outer = floorOf(scope) as Seat | undefined;
@@ -105,6 +108,7 @@ export class Turn {
     this.kept = this.#outer?.kept ?? agentsIn(scope.history ?? []);
     this.#history = (scope.history ?? []).map(unnamed);
     this.#turns = [...((scope.history && this.#outer?.earlier) ?? [])];
+    this.#withHandoffs = [...this.#turns];
   }
 
   /** Lets `name` speak, by `send`, until it answers or hands over to one of `others`. */
@@ -119,7 +123,7 @@ export class Turn {
     let to: string | undefined;
     const seat: Seat = {
       tools: [...others.map((other) => transferTool(other, z.object({}))), ...inherited],
-      earlier: [...this.#turns],
+      earlier: [...(this.#spoken.has(name) ? this.#withHandoffs : this.#turns)],
       kept: this.kept[0] === name ? this.kept.slice(1) : [],
       heard: (turns) => {
         to = this.#hear(turns, receivers, to);
@@ -127,6 +131,7 @@ export class Turn {
       },
       answered: (inner) => this.#listener.answered([name, ...inner]),
     };
+    this.#spoken.add(name);
     this.#listener.answered([name, ...seat.kept]);
     try {
       const output = await inScope({ ...currentScope(), history: this.#history }, () => send({ [FLOOR]: seat }));
@@ -147,10 +152,13 @@ export class Turn {
     const first = turns.find(isTransfer)?.tool_call_id;
     const to = before ?? receivers.get(transfers.find(({ id }) => id === first)?.name ?? '');
     const told = handedOver(to ?? '');
-    this.#turns.push(
+    this.#withHandoffs.push(
       ...turns.map((turn) => (isTransfer(turn) ? withWording({ ...turn, content: told.text }, [told]) : turn)),
     );
-    this.#listener.heard(withoutCalls(turns, ids));
+    const kept = withoutCalls(turns, ids);
+    // Within the turn a provider may need its notes on a reply.
+    this.#turns.push(...(ids.length > 0 ? kept : turns));
+    this.#listener.heard(kept);
     return to;
   }
 }
