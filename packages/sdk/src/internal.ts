@@ -74,7 +74,7 @@ export type { Approval, RecordingStore } from './replay/store.js';
 export { readRecording } from './replay/stored.js';
 export { recordError, reviveError } from './replay/thrown.js';
 export { decode, encode } from './replay/values.js';
-export { newMessages } from './run/messages.js';
+export { agentOf, messagesOf, newMessages } from './run/messages.js';
 export type { RunResult } from './run/run.js';
 export { applyScopeOptions, checkScopeOptions, type ScopeOptions } from './run/scope-options.js';
 export { step } from './run/step.js';
