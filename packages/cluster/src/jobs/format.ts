@@ -1,5 +1,6 @@
 // What a caller and a worker tell each other through Redis. Both may be of other releases, so fields are only added,
 // and one that the reader must not ignore takes a new version.
+
 import type { Attributes } from '@opentelemetry/api';
 import type {
   Approval,
@@ -15,6 +16,7 @@ import type {
   RecordedError,
   Recording,
   RetryOptions,
+  RunResult,
   Scope,
   UsageEvent,
   Worded,
@@ -122,6 +124,8 @@ export interface Result {
   readonly error?: CarriedError;
   readonly pending?: unknown;
   readonly degraded?: boolean;
+  /** Of a started run: what it adds to its conversation. */
+  readonly turn?: Pick<RunResult<unknown>, 'agent' | 'messages'>;
   /** For each of the scope's `inputs`, and last for the call's own, the servers that have it now. */
   readonly sentTo?: readonly (readonly string[])[];
   /** Whether the caller's `@Retry` must not run this again: a tool has had an effect, or the error has had its attempts. */

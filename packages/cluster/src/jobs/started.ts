@@ -228,10 +228,10 @@ export async function collect(route: Route, runId: string, options: CollectOptio
   const { key, state } = await bounded(options, `The wait for "${route.settings.name}"`, () => ended(route, runId));
   const { parent, scope, input } = await callOf(route, runId, key);
   const { traceId } = parent;
-  const { output, error, pending, degraded = false } = state.result as Result;
+  const { output, error, pending, turn, degraded = false } = state.result as Result;
   if (error) throw rebuildError(error, route.settings.classes, traceId);
   if (pending) throw Object.assign(await stoppedFor(route, key, pending), { traceId });
   const usage = summarize(state.notes.flatMap(({ charge }) => charge ?? []));
-  const messages = newMessages(newRun(undefined, runId), scope.goal || input, output);
-  return { output, traceId, runId, degraded, usage, messages };
+  const said = turn ?? { messages: newMessages(newRun(undefined, runId), scope.goal || input, output) };
+  return { output, traceId, runId, degraded, usage, ...said };
 }

@@ -5,6 +5,7 @@ import type { EffectAnswer } from '../../../sdk/src/internal.js';
 import {
   ApprovalRequiredError,
   ATTR,
+  agentOf,
   bounded,
   currentScope,
   decode,
@@ -15,6 +16,7 @@ import {
   hasCause,
   journalOf,
   loadPlayer,
+  messagesOf,
   newJournal,
   newRun,
   newStep,
@@ -127,7 +129,7 @@ export class Work {
     };
   }
 
-  async #process(call: Call): Promise<Pick<Result, 'output' | 'sayings'>> {
+  async #process(call: Call): Promise<Pick<Result, 'output' | 'sayings' | 'turn'>> {
     const { name, job, number, queuedMs } = this.job;
     const scope = this.#scope;
     const journal = journalOf(scope);
@@ -158,7 +160,8 @@ export class Work {
         return value;
       }),
     );
-    return { output, sayings };
+    const run = call.detached && scope.run;
+    return { output, sayings, ...(run && { turn: { agent: agentOf(run), messages: messagesOf(run, scope, output) } }) };
   }
 
   async #resume({ earlier, effects: encoded }: Call): Promise<void> {
