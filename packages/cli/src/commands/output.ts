@@ -12,12 +12,16 @@ export const EXIT = {
   found: 3,
 } as const;
 
+const LINES_AT_ONCE = 1000;
+
 export function warn(message: string): void {
   process.stderr.write(`${printable(message)}\n`);
 }
 
 export function print(lines: readonly string[]): void {
-  if (lines.length > 0) process.stdout.write(`${lines.join('\n')}\n`);
+  for (let from = 0; from < lines.length; from += LINES_AT_ONCE) {
+    process.stdout.write(`${lines.slice(from, from + LINES_AT_ONCE).join('\n')}\n`);
+  }
 }
 
 /** Prints a command's result for a program, with `--json`, or for a person. */

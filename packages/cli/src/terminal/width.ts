@@ -1,12 +1,19 @@
 // Measuring, cutting and wrapping text by the columns that it takes in a terminal.
-import stringWidth from 'string-width';
+import { createRequire } from 'node:module';
+import type stringWidth from 'string-width';
 import { printable } from '../printable.js';
 
 /** Characters that take one column, which spares most lines the cost of measuring. */
 const NARROW = /^[\x20-\x7e─-╿·…“”→✓✗↻]*$/;
 let segmenter: Intl.Segmenter | undefined;
+let measure: typeof stringWidth | undefined;
 
-export const widthOf = (text: string): number => (NARROW.test(text) ? text.length : stringWidth(text));
+export function widthOf(text: string): number {
+  if (NARROW.test(text)) return text.length;
+  // Its tables of emoji take a quarter of the command's time to start.
+  measure ??= createRequire(import.meta.url)('string-width').default as typeof stringWidth;
+  return measure(text);
+}
 
 /** The longest start of `text` that fits in `columns`, never ending inside a character. */
 function fitting(text: string, columns: number): string {

@@ -49,6 +49,8 @@ const DEFAULT_MAX_BYTES = 250_000_000;
 const MAX_WAITING_SPANS = 128;
 /** A span that is never ended must not hold memory for ever. */
 const MAX_OPEN_TRACES = 20_000;
+/** Nor must a trace that goes on and on. A larger one is left to its readers to sum up. */
+const MAX_SUMMED_BYTES = 100_000_000;
 const INDEX_DELAY_MS = 200;
 /** What a resumed run must not do twice is on disk before its caller goes on. */
 const DURABLE_KINDS: ReadonlySet<unknown> = new Set(['llm', 'tool', 'decision', 'score']);
@@ -216,6 +218,7 @@ export class StoreWriter implements SpanProcessor {
     }
     trace.writtenMs = Date.now();
     if (began) trace.summarizer = new Summarizer(spans.shift() as TraceSpan);
+    if (trace.bytes > MAX_SUMMED_BYTES) trace.summarizer = undefined;
     for (const span of spans) trace.summarizer?.add(span);
   }
 

@@ -66,6 +66,8 @@ function visit(root: Step, steps: Step[]): void {
 }
 
 export function buildRun(trace: Trace): Run {
+  // First, so that the memory that it takes is free again for the tree.
+  const summed = summarize(trace);
   const ofRun = trace.spans.filter((span) => !isScore(span));
   // A score can outlive its run.
   const spans = (ofRun.length > 0 ? ofRun : trace.spans).map(translate);
@@ -90,7 +92,7 @@ export function buildRun(trace: Trace): Run {
     addTotals(step.parent.totals, step.totals);
     step.parent.size += step.size;
   }
-  const summary = { ...summarize(trace), calls: sum(roots, ({ totals }) => totals.calls) };
+  const summary = { ...summed, calls: sum(roots, ({ totals }) => totals.calls) };
   return { summary, warnings: trace.warnings, scores: standing(trace.spans.flatMap(scoresOn)), roots, steps };
 }
 

@@ -4,12 +4,13 @@
 export function fisher(hitsA: number, sizeA: number, hitsB: number, sizeB: number): number {
   const hits = hitsA + hitsB;
   const [least, most] = [Math.max(0, hits - sizeB), Math.min(hits, sizeA)];
-  const logs = [0];
-  for (let inA = least; inA < most; inA++) {
-    const ratio = ((sizeA - inA) * (hits - inA)) / ((inA + 1) * (sizeB - hits + inA + 1));
-    logs.push((logs.at(-1) as number) + Math.log(ratio));
+  const logs = new Float64Array(most - least + 1);
+  let peak = 0;
+  for (let inA = least, log = 0; inA < most; inA++) {
+    log += Math.log(((sizeA - inA) * (hits - inA)) / ((inA + 1) * (sizeB - hits + inA + 1)));
+    logs[inA - least + 1] = log;
+    peak = Math.max(peak, log);
   }
-  const peak = logs.reduce((a, b) => Math.max(a, b));
   const seen = (logs[hitsA - least] as number) + 1e-7;
   let [all, rare] = [0, 0];
   for (const log of logs) {

@@ -85,19 +85,27 @@ function grouper(by: readonly Grouping[], tallies: Tally[]): (run: RunFacts, wor
     return field ? (_run, work) => work?.[field] : OF_RUN[name as keyof typeof OF_RUN]();
   });
   const root: Branch = new Map();
+  function grow(depth: number, run: RunFacts, work?: Work): Branch | Tally {
+    if (depth < readers.length) return new Map();
+    const tally = new Tally(readers.map((read) => read(run, work)));
+    tallies.push(tally);
+    return tally;
+  }
   return (run, work) => {
     let found: Branch | Tally = root;
-    for (const read of readers) {
-      const [branch, value] = [found as Branch, read(run, work)];
-      if (!branch.has(value)) {
-        const isLeaf = read === readers.at(-1);
-        branch.set(value, isLeaf ? new Tally(readers.map((each) => each(run, work))) : new Map());
-        if (isLeaf) tallies.push(branch.get(value) as Tally);
-      }
-      found = branch.get(value) as Branch | Tally;
+    for (let depth = 0; found instanceof Map; depth++) {
+      const branch: Branch = found;
+      const value = readers[depth]?.(run, work);
+      found = branch.get(value) ?? (branch.set(value, grow(depth + 1, run, work)).get(value) as Branch | Tally);
     }
-    return found as Tally;
+    return found;
   };
+}
+
+function addRun(tally: Tally, run: RunFacts, scores: RunFacts['scores'], work: RunFacts['work']): void {
+  const { outcome, durationMs } = run;
+  tally.enter(run, scores).time(1, outcome === 'unfinished' ? [] : [durationMs], Number(outcome === 'failed'), scores);
+  for (const one of work) tally.charge(one);
 }
 
 function tally(runs: readonly RunFacts[], by: readonly Grouping[], filter: Filter): [total: Tally, ...groups: Tally[]] {
@@ -106,18 +114,15 @@ function tally(runs: readonly RunFacts[], by: readonly Grouping[], filter: Filte
   const tallies: [Tally, ...Tally[]] = [total];
   const tallyOf = grouper(by, tallies);
   const name = kind === 'llm' ? filter.model : kind === 'tool' ? filter.tool : undefined;
+  // A role's cost and retries are those of its calls.
+  const counts = (work: Work): boolean =>
+    (kind === 'agent' || work.kind === kind) && isByRole(work, filter) && (name === undefined || work.name === name);
   for (const run of runs) {
-    const { work: all, scores, outcome } = run;
-    for (const whole of kind || by.length === 0 ? [total] : [total, tallyOf(run)]) {
-      whole
-        .enter(run, scores)
-        .time(1, outcome === 'unfinished' ? [] : [run.durationMs], Number(outcome === 'failed'), scores);
-      for (const work of all) whole.charge(work);
-    }
-    for (const work of kind ? all : []) {
-      // A role's cost and retries are those of its calls.
-      if ((kind !== 'agent' && work.kind !== kind) || !isByRole(work, filter) || (name ?? work.name) !== work.name)
-        continue;
+    const { work: all, scores } = run;
+    addRun(total, run, scores, all);
+    if (!kind && by.length > 0) addRun(tallyOf(run), run, scores, all);
+    for (const work of all) {
+      if (!counts(work)) continue;
       const group = tallyOf(run, work).enter(run, scores);
       group.charge(work);
       if (work.kind === kind) group.time(work.durationsMs.length, work.durationsMs, work.failed, work.verdicts);

@@ -7,7 +7,7 @@ import { toTraces } from './traces.js';
 
 /** A trace holds the spans of so many parts as they are, which is about 16 MB. */
 const HELD_PARTS = 64;
-const LONG_TEXT = 200;
+const LONG_TEXT = 64;
 const MAX_SHARED = 10_000;
 const PLACE = Symbol('place');
 
@@ -34,12 +34,15 @@ function lightened(span: TraceSpan, place: Placed[typeof PLACE], share: <T>(valu
     const isLong = typeof value === 'string' && value.length > LONG_TEXT;
     Object.defineProperty(attributes, key, isLong ? getters.memo(key) : { enumerable: true, value: share(value) });
   }
-  const { traceId, name, status, service, resource, scope } = span;
+  const { traceId, parentId, name, events, links, status, service, resource, scope } = span;
   return {
     ...span,
     attributes,
     traceId: share(traceId),
+    parentId: share(parentId),
     name: share(name),
+    events: share(events),
+    links: share(links),
     status: share(status),
     service: share(service),
     resource: share(resource),

@@ -1,7 +1,7 @@
 // Who did what in a trace, summed up from spans that may come in any order.
 import { ATTR, EVENT, wasNotSent } from '../../../sdk/src/internal.js';
 import { groupBy, sum } from '../analysis/lists.js';
-import { actor, modelOf, nameOf, type StepKind, textAt, toStep } from '../analysis/step.js';
+import { actor, modelOf, nameOf, type Step, type StepKind, textAt, toStep } from '../analysis/step.js';
 import { addTotals, noTotals, type Totals } from '../analysis/totals.js';
 import { usageOf } from './dialects/calls.js';
 import type { TraceSpan, Work } from './model.js';
@@ -13,6 +13,7 @@ const MAX_CLIMB = 100;
 /** What is kept of a span. */
 interface Node extends Pick<Work, 'agent' | 'role' | 'version' | 'name' | 'retries'> {
   readonly kind: StepKind;
+  readonly spanId: string;
   readonly parentId: string | undefined;
   readonly startMs: number;
   readonly durationMs: number;
@@ -27,26 +28,28 @@ function retriesOf({ events, attributes }: TraceSpan): number {
   return resent.length + Number(attributes[ATTR.purpose] === 'retry');
 }
 
+/** The model, the tool, the member that a message is for, or the one that a team's reviewer judges. */
+function targetOf(step: Step): string | undefined {
+  if (step.kind === 'llm') return modelOf(step);
+  if (step.kind !== 'review') return textAt(step, step.kind === 'tool' ? ATTR.toolName : ATTR.messageTo);
+  // Any other review judges the role that it stands in.
+  return (textAt(step, ATTR.reviewLayer) ?? 'reviewer') === 'reviewer' ? textAt(step, ATTR.reviewSubject) : undefined;
+}
+
 function toNode(span: TraceSpan, scores: readonly Score[]): Node {
   const step = toStep(span);
   const { kind, durationMs } = step;
   const isCall = kind === 'llm' || kind === 'tool';
   const isLive = isCall && span.attributes[ATTR.source] === undefined && !wasNotSent(span.attributes);
   const agent = kind === 'agent' ? nameOf(step) : textAt(step, ATTR.agent);
-  const other = textAt(step, ATTR.toolName) ?? textAt(step, ATTR.messageTo) ?? textAt(step, ATTR.reviewSubject);
   return {
     kind,
+    spanId: span.spanId,
     parentId: span.parentId,
     agent,
     role: agent === undefined ? undefined : actor(agent, textAt(step, ATTR.role)).label,
     version: textAt(step, ATTR.promptVersion),
-    // A team's reviewer judges the member that it names, and any other review the role that it stands in.
-    name:
-      kind === 'llm'
-        ? modelOf(step)
-        : (textAt(step, ATTR.reviewLayer) ?? 'reviewer') === 'reviewer'
-          ? other
-          : undefined,
+    name: targetOf(step),
     startMs: span.startMs,
     durationMs,
     failed: step.status === 'failed',
@@ -92,28 +95,28 @@ export class WorkLog {
 
   /** `doubles` are the spans of calls that another span counts. */
   work(doubles: ReadonlySet<string>): Work[] {
-    for (const spanId of doubles) this.#nodes.set(spanId, { ...(this.#nodes.get(spanId) as Node), used: undefined });
     const nodes = [...this.#nodes.values()].sort((a, b) => a.startMs - b.startMs);
     const verdicts = this.#verdicts(nodes);
-    const steps = nodes
-      .filter(({ used }) => used)
-      .map((node) => {
-        const { agent, role, version } = this.#ownerOf(node);
-        return { ...node, agent, role, version: version ?? node.version };
-      });
-    const alike = groupBy(steps, ({ kind, role, version, name }) => `${kind}\0${role}\0${version}\0${name}`);
+    const steps = nodes.filter(({ used, spanId }) => used && !doubles.has(spanId));
+    const versionOf = (node: Node): string | undefined => this.#ownerOf(node).version ?? node.version;
+    const alike = groupBy(
+      steps,
+      (node) => `${node.kind}\0${this.#ownerOf(node).role}\0${versionOf(node)}\0${node.name}`,
+    );
     return [...alike.values()].map((same) => {
-      const { kind, agent, role, version, name } = same[0] as Node;
+      const first = same[0] as Node;
+      const { agent, role } = this.#ownerOf(first);
+      const { kind, name } = first;
       const { inputTokens, outputTokens, usd } = same.reduce(
         (all, { used }) => addTotals(all, used as Totals),
         noTotals(),
       );
-      const reviews = kind === 'tool' || role === undefined ? [] : (verdicts.get(role) ?? []);
+      const reviews = kind === 'tool' || role === undefined ? undefined : verdicts.get(role);
       return {
         kind: kind as Work['kind'],
         agent,
         role,
-        version,
+        version: versionOf(first),
         name,
         durationsMs: same.map(({ durationMs }) => durationMs),
         failed: sum(same, ({ failed }) => Number(failed)),
@@ -121,7 +124,7 @@ export class WorkLog {
         inputTokens,
         outputTokens,
         usd,
-        verdicts: meansOf(reviews.flatMap((review) => review.verdicts)),
+        verdicts: reviews ? meansOf(reviews.flatMap((review) => review.verdicts)) : [],
       };
     });
   }

@@ -43,10 +43,12 @@ export function unlessMissing<T>(read: () => T): T | undefined {
 export const namesIn = (folder: string): string[] =>
   statSync(folder, { throwIfNoEntry: false }) ? readdirSync(folder) : [];
 
-export const traceIdsIn = (names: readonly string[]): string[] =>
-  names.filter((name) => TRACE_FILE.test(name)).map((name) => name.slice(0, 32));
+export const isTraceFile = (name: string): boolean => TRACE_FILE.test(name);
 
-export const storedIds = (folder: string): string[] => traceIdsIn(namesIn(folder));
+export const storedIds = (folder: string): string[] =>
+  namesIn(folder)
+    .filter(isTraceFile)
+    .map((name) => name.slice(0, 32));
 
 /** The .gitignore stands in our own folder, since `dir` may be one that holds the user's files. */
 export function createFolder(folder: string): void {

@@ -86,18 +86,18 @@ export class Row implements RunFacts, Origin {
     return this.#words.at(this.#cell(offset));
   }
 
-  #list<Item>(offset: number, cellsEach: number, read: (offset: number) => Item): Item[] {
-    const items: Item[] = [];
-    for (let index = 0; index < this.#cell(offset); index++) items.push(read(offset + 1 + index * cellsEach));
-    return items;
+  #numbers(offset: number): number[] {
+    const numbers = new Array<number>(this.#cell(offset));
+    for (let index = 0; index < numbers.length; index++) numbers[index] = this.#cell(offset + 1 + index);
+    return numbers;
   }
 
   #scores(offset: number): ScoreMean[] {
-    return this.#list(offset, SCORE_CELLS, (at) => ({
-      name: this.#word(at) as string,
-      value: this.#cell(at + 1),
-      verdict: this.#cell(at + 2) === 1,
-    }));
+    const scores: ScoreMean[] = [];
+    for (let at = offset + 1; scores.length < this.#cell(offset); at += SCORE_CELLS) {
+      scores.push({ name: this.#word(at) as string, value: this.#cell(at + 1), verdict: this.#cell(at + 2) === 1 });
+    }
+    return scores;
   }
 
   copyTo(target: Float64Array, start: number): void {
@@ -138,7 +138,7 @@ export class Row implements RunFacts, Origin {
     return this.#word(CONVERSATION);
   }
   get agents(): string[] {
-    return this.#list(AGENTS, 1, (at) => this.#word(at) as string);
+    return this.#numbers(AGENTS).map((place) => this.#words.at(place) as string);
   }
   get scores(): ScoreMean[] {
     return this.#scores(AGENTS + 1 + this.#cell(AGENTS));
@@ -148,7 +148,7 @@ export class Row implements RunFacts, Origin {
     const all: Work[] = [];
     const scores = AGENTS + 1 + this.#cell(AGENTS);
     for (let at = scores + 1 + this.#cell(scores) * SCORE_CELLS; at < this.size; ) {
-      const durationsMs = this.#list(at + 10, 1, (offset) => this.#cell(offset));
+      const durationsMs = this.#numbers(at + 10);
       const verdicts = this.#scores(at + 11 + durationsMs.length);
       const usd = this.#cell(at + 9);
       all.push({

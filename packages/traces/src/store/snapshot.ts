@@ -18,17 +18,21 @@ export interface Place {
 export interface Snapshot {
   readonly place: Place;
   readonly words: Words;
+  /** The latest first. */
   readonly rows: readonly Row[];
+  readonly byId: readonly Row[];
 }
 
 interface Rest {
   readonly place: Place;
   readonly words: string[];
   readonly ids: string[];
+  /** Places in `ids`. */
+  readonly byId: number[];
   readonly unsettled: number[];
 }
 
-export function writeSnapshot(file: string, { place, words, rows }: Snapshot): void {
+export function writeSnapshot(file: string, { place, words, rows, byId }: Snapshot): void {
   const cells = new Float64Array(sum(rows, ({ size }) => size));
   let start = 0;
   for (const row of rows) {
@@ -36,7 +40,9 @@ export function writeSnapshot(file: string, { place, words, rows }: Snapshot): v
     start += row.size;
   }
   const unsettled = rows.flatMap(({ settled }, index) => (settled ? [] : [index]));
-  const rest: Rest = { place, words: words.list, ids: rows.map(({ traceId }) => traceId), unsettled };
+  const places = new Map(rows.map((row, index) => [row, index]));
+  const ids = rows.map(({ traceId }) => traceId);
+  const rest: Rest = { place, words: words.list, ids, byId: byId.map((row) => places.get(row) as number), unsettled };
   const [count, ...parts] = [new Uint32Array([cells.length]).buffer, cells.buffer].map((bytes) => Buffer.from(bytes));
   const body = [count as Buffer, ...parts, Buffer.from(JSON.stringify(rest))];
   const checksum = body.reduce((value, part) => crc32(part, value), INDEX_VERSION);
@@ -60,7 +66,7 @@ export function readSnapshot(file: string): Snapshot | undefined {
       return row;
     });
     for (const index of rest.unsettled) (rows[index] as Row).settled = false;
-    return { place: rest.place, words, rows };
+    return { place: rest.place, words, rows, byId: rest.byId.map((index) => rows[index] as Row) };
   } catch {
     return undefined;
   }

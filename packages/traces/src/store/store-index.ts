@@ -16,10 +16,10 @@ import {
   isMissing,
   snapshotFile,
   traceFile,
-  traceIdsIn,
   unlessMissing,
 } from './layout.js';
 import { cellsOf, type Origin, Row, Words } from './row.js';
+import { RowSet } from './row-set.js';
 import { type Place, readSnapshot, writeSnapshot } from './snapshot.js';
 
 /** A snapshot is written once it would spare the next reader so many lines and files. A small store has none. */
@@ -31,7 +31,7 @@ export class StoreIndex {
   readonly #dir: string;
   readonly #index: string;
   readonly #read: (traceId: string) => Trace | undefined;
-  #rows = new Map<string, Row>();
+  #rows = new RowSet();
   #words = new Words();
   #place: Place | undefined;
   /** The work that has been done since the snapshot. */
@@ -48,13 +48,15 @@ export class StoreIndex {
     const folders = foldersOf(this.#dir);
     // Another thread lists the files meanwhile.
     const listing = Promise.all(
-      folders.map((folder) => readdir(folder).catch((error) => (isMissing(error) ? [] : Promise.reject(error)))),
+      folders.map((folder) =>
+        readdir(folder).catch((error): string[] | Promise<never> => (isMissing(error) ? [] : Promise.reject(error))),
+      ),
     );
-    const [names] = await Promise.all([listing, (async () => this.#resume())()]);
+    const [[old = [], current = []]] = await Promise.all([listing, (async () => this.#resume())()]);
     // The index may have been written anew during the wait.
     this.#resume();
     this.#readLines();
-    const doubtful = this.#doubtful(names.map(traceIdsIn));
+    const doubtful = this.#rows.compare(old.concat(current));
     for (let from = 0; from < doubtful.length; from += LINES_AT_ONCE) {
       const lines = doubtful.slice(from, from + LINES_AT_ONCE).map((traceId) => this.#check(traceId, folders));
       if (!lines.some(Boolean)) continue;
@@ -62,10 +64,12 @@ export class StoreIndex {
       // To learn where they landed.
       this.#readLines();
     }
-    const rows = [...this.#rows.values()].sort((a, b) => b.startMs - a.startMs || (a.traceId < b.traceId ? 1 : -1));
+    const rows = this.#rows.latestFirst();
     if (this.#unsaved >= SNAPSHOT_AFTER) {
-      const snapshot = { place: this.#place as Place, words: this.#words, rows };
+      const byId = rows.toSorted((a, b) => (a.traceId < b.traceId ? -1 : 1));
+      const snapshot = { place: this.#place as Place, words: this.#words, rows, byId };
       cache(this.#dir, () => writeSnapshot(snapshotFile(folderOf(this.#dir)), snapshot));
+      this.#rows = new RowSet(rows, byId);
       this.#unsaved = 0;
     }
     return rows;
@@ -101,8 +105,7 @@ export class StoreIndex {
     const snapshot = found && holds(found.place) ? found : undefined;
     this.#place = snapshot?.place ?? this.#placeAt(0);
     this.#words = snapshot?.words ?? new Words();
-    this.#rows = new Map();
-    for (const row of snapshot?.rows ?? []) this.#rows.set(row.traceId, row);
+    this.#rows = new RowSet(snapshot?.rows, snapshot?.byId);
   }
 
   #readLines(): void {
@@ -122,29 +125,14 @@ export class StoreIndex {
       this.#unsaved++;
     }
     // The damage may hide any change.
-    if (isDamaged) for (const row of this.#rows.values()) row.settled = false;
+    if (isDamaged) for (const row of this.#rows.latestFirst()) row.settled = false;
     this.#place = this.#placeAt(at, inode);
   }
 
   #put(summary: TraceSummary, origin: Origin): Row {
     const row = new Row(summary.traceId, cellsOf(summary, origin, this.#words), 0, this.#words);
-    this.#rows.set(row.traceId, row);
+    this.#rows.add(row);
     return row;
-  }
-
-  /** Drops the rows of traces that are gone, and gives the traces that are new or may have changed. */
-  #doubtful([old = [], current = []]: string[][]): string[] {
-    // A writer tells of a change to a file that it finds, and it does not look for those of format 1.
-    const inOld = new Set(current.length > 0 ? old : []);
-    const inBoth = inOld.size > 0 ? current.filter((traceId) => inOld.has(traceId)) : [];
-    const stored = old.concat(current);
-    const doubtful = new Set([...stored.filter((traceId) => !this.#rows.get(traceId)?.settled), ...inBoth]);
-    const unknown = [...doubtful].filter((traceId) => !this.#rows.has(traceId));
-    if (this.#rows.size > stored.length - inBoth.length - unknown.length) {
-      const present = new Set(stored);
-      for (const traceId of this.#rows.keys()) if (!present.has(traceId)) this.#rows.delete(traceId);
-    }
-    return [...doubtful];
   }
 
   /** Compares a row with its files. Where it had to read them, it gives the line for the index. */
