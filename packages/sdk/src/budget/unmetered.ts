@@ -5,6 +5,7 @@ import { ConfigError } from '../errors/errors.js';
 import { invalid } from '../errors/expect.js';
 import type { Feature } from '../model/feature.js';
 import { settingsIn } from '../model/options.js';
+import { asksForMessage, asksForResponse } from '../model/request-shapes.js';
 import { isSending } from '../model/sending.js';
 import { reportFault } from '../scope/faults.js';
 import { book } from '../scope/run-state.js';
@@ -19,8 +20,8 @@ export interface UnmeteredSettings {
    * the call is in `usage.unmeteredCalls`, and `usage.usd` is undefined.
    *
    * Such a call is a POST, by `fetch` or `node:http` and outside a `Model`, to a path that ends as a request for chat
-   * completions, Gemini's `generateContent` or a model on Bedrock or Vertex AI does. One to `/messages` or `/responses`
-   * counts if its body names a `model`, or it has Anthropic's version header.
+   * completions, Gemini's `generateContent`, Vercel's gateway or a model on Bedrock or Vertex AI does. One to `/messages`
+   * or `/responses` counts if its body is that of Anthropic's or OpenAI's API, or it has Anthropic's version header.
    */
   unmetered?: 'fail' | 'allow';
 }
@@ -49,7 +50,7 @@ export class UnmeteredCallError extends ConfigError {
 }
 
 const MODEL_PATH =
-  /\/chat\/completions$|:(stream)?(generateContent|rawPredict)$|\/model\/[^/]+\/(converse|invoke)[\w-]*$/i;
+  /\/(chat\/completions|language-model)$|(?<!count-tokens):(stream)?(generateContent|rawPredict)$|\/model\/[^/]+\/(converse|invoke)[\w-]*$/i;
 /** Mail, chat and form services have these too. */
 const COMMON_PATH = /\/(messages|responses)$/;
 
@@ -95,7 +96,10 @@ function inspect(
   const path = target.replace(/\?.*/, '');
   const isCommon = COMMON_PATH.test(path);
   if (MODEL_PATH.test(path) || (isCommon && isAnthropic)) notice(scope, host + path);
-  else if (isCommon) return (body) => typeof fieldsOf(parseJson(body)).model === 'string' && notice(scope, host + path);
+  else if (isCommon) {
+    const fits = path.endsWith('/messages') ? asksForMessage : asksForResponse;
+    return (body) => fits(fieldsOf(parseJson(body))) && notice(scope, host + path);
+  }
   return undefined;
 }
 

@@ -24,10 +24,10 @@ export interface AnthropicClient {
  * | a `fetch` | Whichever client is given the result. | A new `fetch`. |
  * | an `OpenAI` or `AzureOpenAI` client, of openai 6 or 7 | Its helpers and `withOptions()` too. It may be inside Langfuse's or LangSmith's wrapper. A mock is left alone, with a warning. | The client, changed in place. |
  * | an `Anthropic` client, from 0.101 | `messages` and `beta.messages`, their helpers, and `withOptions()`. Its own spans are switched off. | The client, changed in place. |
- * | a language model of the AI SDK, `ai` 6 or 7 | Any provider, whatever its wire. | A new model. |
+ * | a language model of the AI SDK, `ai` 6 or 7 | Any provider, whatever its wire. All that the model does is taken for one call, so a middleware that calls other models goes around the result. | A new model. |
  *
- * A `fetch` covers OpenAI's chat completions, responses and embeddings, Anthropic's messages and Gemini's
- * `generateContent`, on any host, streamed or not. Other requests pass untouched: images, audio, batches, and those
+ * A `fetch` covers OpenAI's chat completions, responses and embeddings, Anthropic's messages, Gemini's `generateContent`
+ * and the AI SDK's gateway, on any host, streamed or not. Other requests pass untouched: images, audio, batches, and those
  * that AWS has signed. A call that passes several of these layers, or that `ask` makes, is counted once, and a
  * client's own span of it gets no usage. A role that has started a stream stays open until the reply is whole.
  *

@@ -71,7 +71,11 @@ export function mapStrings(json: unknown, rewrite: (text: string, name: string) 
     const nameAt = (at: number): string | undefined => (at % 2 ? header(json[at - 1]) : undefined);
     return json.map((item, at) => mapStrings(item, rewrite, nameAt(at) ?? (JAR.test(name) ? name : '')));
   }
-  const nameOf = (key: string): string =>
-    JAR.test(name) ? name : (key === 'value' && header(Reflect.get(json, 'name'))) || key;
+  const nameOf = (key: string): string => {
+    if (JAR.test(name)) return name;
+    // As in the data sources of a request to Azure.
+    if (name === 'authentication' && key === 'key') return 'api-key';
+    return (key === 'value' && header(Reflect.get(json, 'name'))) || key;
+  };
   return Object.fromEntries(Object.entries(json).map(([key, item]) => [key, mapStrings(item, rewrite, nameOf(key))]));
 }

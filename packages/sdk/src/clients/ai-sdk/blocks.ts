@@ -1,6 +1,6 @@
 // The parts of the AI SDK's prompts.
 import { canonical, type Fields, fieldsOf, listOf, parseJson, stringOf } from '../../values/json.js';
-import { mediaOfPart, partOfMedia } from '../blocks/media.js';
+import { mediaAt, mediaOfPart, partOfMedia } from '../blocks/media.js';
 import { type Blocks, contentOf, type Piece } from '../blocks/turns.js';
 import type { LanguageModel } from './language-model.js';
 
@@ -18,8 +18,7 @@ function partOf(block: Fields): Fields | undefined {
   if (given === undefined) return undefined;
   const data = given instanceof Uint8Array ? base64Of(given) : String(given);
   const mediaType = stringOf(block.mediaType) || stringOf(block.type).replace(/-.*/, '');
-  const where = given instanceof URL || given === tagged.url ? { url: data } : { data };
-  return partOfMedia({ mediaType, filename: stringOf(block.filename) || undefined, ...where });
+  return partOfMedia({ ...mediaAt(data, mediaType), filename: stringOf(block.filename) || undefined });
 }
 
 function blockOf(version: Version, part: Fields, source: Fields): Fields {

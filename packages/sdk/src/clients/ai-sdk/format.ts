@@ -70,7 +70,10 @@ function written(
   return { events: [...start, ...(text ? said : []), ...calls, { type: 'finish', ...ending }] };
 }
 
-export function formatOf({ specificationVersion, provider }: LanguageModel): Format {
+export function formatOf({
+  specificationVersion,
+  provider,
+}: Pick<LanguageModel, 'specificationVersion' | 'provider'>): Format {
   const blocks = blocksFor(specificationVersion);
   return {
     operation: 'chat',

@@ -1,18 +1,15 @@
 // A language model of the AI SDK whose calls go down the model chain.
 import { ConfigError, SpancastError } from '../../errors/errors.js';
 import { isSending } from '../../model/sending.js';
-import { holdOpen } from '../../scope/run-state.js';
-import { currentScope } from '../../scope/scope.js';
 import { type Fields, fieldsOf, isFields, listOf } from '../../values/json.js';
-import { type DirectCall, directCall, type Failure } from '../direct/call.js';
+import { abortOf, type DirectCall, directCall, type Failure } from '../direct/call.js';
+import { INSTRUMENTED } from '../direct/intercept.js';
 import { failedStream } from '../direct/outlet.js';
 import type { ReplyReader } from '../wire/reader.js';
 import { base64Of } from './blocks.js';
 import { exchangeParts, type PartsLeftover } from './exchange.js';
 import { formatOf } from './format.js';
 import { type LanguageModel, providerOf, serverOf } from './language-model.js';
-
-const METERED = Symbol.for('spancast.metered');
 
 /** A part as JSON can hold it. The AI SDK takes a file's data as base64 too. */
 function storable(part: unknown): unknown {
@@ -50,7 +47,7 @@ function ownError(thrown: unknown): unknown {
 }
 
 function errorFor({ error, byCaller, thrown }: Failure, signal: AbortSignal | undefined): unknown {
-  if (byCaller) return signal?.reason ?? new DOMException('Aborted', 'AbortError');
+  if (byCaller) return abortOf(signal);
   return ownError(thrown ?? (error instanceof ConfigError ? error.cause : undefined)) ?? error;
 }
 
@@ -84,8 +81,7 @@ async function doGenerate(model: LanguageModel, options: Fields): Promise<unknow
 }
 
 async function doStream(model: LanguageModel, options: Fields): Promise<unknown> {
-  const { opened, settled, live } = start(model, options, true);
-  holdOpen(currentScope().step, settled);
+  const { opened, live } = start(model, options, true);
   const { stream } = await opened.then(fieldsOf, (error) => {
     // `streamText` hides an error that is thrown here, and ends as if the model had said nothing.
     if (error instanceof SpancastError) return { stream: failedStream(error) };
@@ -95,9 +91,9 @@ async function doStream(model: LanguageModel, options: Fields): Promise<unknown>
 }
 
 export function instrumentLanguageModel(model: LanguageModel): LanguageModel {
-  if (METERED in model) return model;
+  if (INSTRUMENTED in model) return model;
   const own = {
-    [METERED]: true,
+    [INSTRUMENTED]: true,
     doGenerate: (options: never) => (isSending() ? model.doGenerate(options) : doGenerate(model, options)),
     doStream: (options: never) => (isSending() ? model.doStream(options) : doStream(model, options)),
   };

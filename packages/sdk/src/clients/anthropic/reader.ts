@@ -10,15 +10,21 @@ const FINISH_REASONS: Readonly<Record<string, FinishReason>> = {
   refusal: 'refusal',
 };
 
+/** The server's own further calls, which the totals leave out. */
+const BILLED_APART = ['compaction', 'advisor_message'];
+
 /** Anthropic's `input_tokens` leave out those of the cache. */
 export function anthropicUsage(usage: Fields): Billed {
-  const [read, written] = [countOf(usage.cache_read_input_tokens), countOf(usage.cache_creation_input_tokens)];
+  const calls = [usage, ...listOf(usage.iterations).filter(({ type }) => BILLED_APART.includes(stringOf(type)))];
+  const sum = (pick: (call: Fields) => unknown): number => calls.reduce((all, call) => all + countOf(pick(call)), 0);
+  const read = sum((call) => call.cache_read_input_tokens);
+  const written = sum((call) => call.cache_creation_input_tokens);
   return {
-    inputTokens: countOf(usage.input_tokens) + read + written,
-    outputTokens: countOf(usage.output_tokens),
+    inputTokens: sum((call) => call.input_tokens) + read + written,
+    outputTokens: sum((call) => call.output_tokens),
     cacheReadTokens: read || undefined,
     cacheWriteTokens: written || undefined,
-    cacheWrite1hTokens: countOf(fieldsOf(usage.cache_creation).ephemeral_1h_input_tokens) || undefined,
+    cacheWrite1hTokens: sum((call) => fieldsOf(call.cache_creation).ephemeral_1h_input_tokens) || undefined,
     reasoningTokens: countOf(fieldsOf(usage.output_tokens_details).thinking_tokens) || undefined,
     searches: countOf(fieldsOf(usage.server_tool_use).web_search_requests) || undefined,
   };

@@ -9,6 +9,7 @@ import { callModel } from '../../model/chain.js';
 import type { RawReply, Reply } from '../../model/model.js';
 import { settingsIn } from '../../model/options.js';
 import { markSpent } from '../../scope/retry.js';
+import { holdOpen } from '../../scope/run-state.js';
 import { currentScope, type RetryOptions, type Scope } from '../../scope/scope.js';
 import { linkedController, throwIfAborted } from '../../scope/signals.js';
 import { digest, type Fields, stringOf } from '../../values/json.js';
@@ -30,6 +31,10 @@ export interface Failure {
   /** The client's own error, live or replayed, where the request has failed with one. */
   readonly thrown: unknown;
 }
+
+/** What `fetch` rejects with when its caller stops it. */
+export const abortOf = (signal: AbortSignal | undefined): unknown =>
+  signal?.reason ?? new DOMException('Aborted', 'AbortError');
 
 export interface Direct<Chunk> {
   readonly server: Server;
@@ -144,6 +149,7 @@ export function directCall<Chunk>(direct: Direct<Chunk>): DirectCall<Chunk> {
   const settled = downTheChain(direct, request, controller.signal).finally(unlink).then(deliver).catch(fail);
   // The caller hears of a failure through `opened` or the stream.
   settled.catch(() => {});
+  if (request.body.stream) holdOpen(scope.step, settled);
   const opened = outlet.opened.then((what) => ({ ...what, response: request.leftover.response }));
   return { opened, settled, controller };
 }

@@ -1,3 +1,6 @@
+/** Marks what is instrumented already, by any copy of Spancast. */
+export const INSTRUMENTED = Symbol.for('spancast.instrumented');
+
 type Method = (...args: unknown[]) => unknown;
 export type Wrapper = Method & { __wrapped?: boolean; __original?: Wrapper };
 
@@ -7,4 +10,13 @@ export function intercept(target: object, key: string, patch: (original: Wrapper
   const own = Object.getOwnPropertyDescriptor(target, key)?.value;
   const value: Method = (...args) => patch(own ?? Object.getPrototypeOf(target)[key], args);
   Object.defineProperty(target, key, { value, configurable: true, writable: true });
+}
+
+/** Has each copy that `withOptions` makes of `client` instrumented too. */
+export function instrumentCopies<Client extends object>(client: Client, instrument: (copy: Client) => void): void {
+  intercept(client, 'withOptions', (withOptions, args) => {
+    const copy = withOptions.apply(client, args) as Client;
+    instrument(copy);
+    return copy;
+  });
 }

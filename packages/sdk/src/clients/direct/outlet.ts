@@ -1,4 +1,5 @@
 // What a client reads in the place of its server's reply, be that live, cached or replayed.
+import { AsyncLocalStorage } from 'node:async_hooks';
 import type { UnderlyingSource } from 'node:stream/web';
 import type { RawReply } from '../../model/model.js';
 
@@ -18,6 +19,8 @@ export class Outlet<Chunk = unknown> {
   #resolve!: (opened: Opened<Chunk>) => void;
   #reject!: (error: unknown) => void;
   #chunks: ReadableStreamDefaultController<Chunk> | undefined;
+  /** A pipe runs its reader's code within `enqueue`, and the model calls which that makes are the caller's. */
+  readonly #asCaller = AsyncLocalStorage.snapshot();
   #open = true;
   #readerWaits = false;
   #failure: { readonly error: unknown } | undefined;
@@ -38,7 +41,7 @@ export class Outlet<Chunk = unknown> {
 
   event(event: unknown): void {
     this.sent.push(event);
-    this.#write(this.framing.event(event));
+    this.#asCaller(() => this.#write(this.framing.event(event)));
   }
 
   /** Sends `rest`, and ends the reply. */

@@ -14,10 +14,11 @@ const field = (holder: Fields, name: string): unknown =>
 function read(block: Fields): Piece | undefined {
   if (typeof block.text === 'string') return block.thought ? undefined : textPiece(block.text);
   const [call, result] = [field(block, 'functionCall'), field(block, 'functionResponse')];
-  // A call needs no id, and its result then goes by its name.
-  const { name, id = name, args = {}, response = {} } = fieldsOf(call ?? result);
-  if (call) return { call: { id: stringOf(id), name: stringOf(name), arguments: JSON.stringify(args) } };
-  if (result) return { result: { id: stringOf(id), content: JSON.stringify(response) } };
+  // A result goes by its call's name. An id is optional, and clients make one up anew in each run.
+  const { name, args = {}, response = {} } = fieldsOf(call ?? result);
+  const id = stringOf(name);
+  if (call) return { call: { id, name: id, arguments: JSON.stringify(args) } };
+  if (result) return { result: { id, content: JSON.stringify(response) } };
   const media = field(block, 'inlineData') ?? field(block, 'fileData');
   if (!isFields(media)) return undefined;
   const [mediaType, url] = [stringOf(field(media, 'mimeType')), stringOf(field(media, 'fileUri'))];

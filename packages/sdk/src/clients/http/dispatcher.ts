@@ -1,9 +1,9 @@
 // Reaches the clients that kept Node's `fetch` when they were made. That one asks the global dispatcher at each call.
 import { buffer } from 'node:stream/consumers';
 import { type Fields, isFields } from '../../values/json.js';
-import { type Fetch, meteredFetch } from './fetch.js';
-import { routeFor } from './request.js';
+import { type Fetch, fetchCall } from './fetch.js';
 import { plainHeaders } from './response.js';
+import { mayBeCall, mayBeJson } from './routes.js';
 
 const GLOBAL_DISPATCHER = Symbol.for('undici.globalDispatcher.1');
 
@@ -20,12 +20,7 @@ interface Dispatcher {
   dispatch(options: Fields, handler: Handler): boolean;
 }
 
-async function answer(send: Fetch, url: string, { headers, body }: Fields, handler: Handler): Promise<void> {
-  const controller = new AbortController();
-  handler.onConnect((reason) => controller.abort(reason));
-  const bytes = await buffer(body as AsyncIterable<Uint8Array>);
-  const init = { method: 'POST', headers: headers as Record<string, string>, body: bytes, signal: controller.signal };
-  const response = await send(url, init);
+async function handOver(response: Response, handler: Handler): Promise<void> {
   const lines = [...plainHeaders(response.headers)].flat().map((text) => Buffer.from(text, 'latin1'));
   let resume = (): void => {};
   const whenRead = (): Promise<void> =>
@@ -45,12 +40,27 @@ export function meterDispatcher(plainFetch: Fetch): () => void {
   if (!dispatcher) return () => {};
   const { dispatch } = dispatcher;
   const direct = { dispatch: dispatch.bind(dispatcher) };
-  const send = meteredFetch((input, init) => plainFetch(input, { ...init, dispatcher: direct as never }));
+
+  async function answer(url: string, headers: Headers, options: Fields, handler: Handler): Promise<unknown> {
+    const bytes = await buffer(options.body as AsyncIterable<Uint8Array>);
+    const controller = new AbortController();
+    const response = fetchCall({ url, headers, body: bytes.toString(), signal: controller.signal }, (changed) =>
+      plainFetch(url, { method: 'POST', ...changed, dispatcher: direct as never }),
+    );
+    if (!response) return direct.dispatch({ ...options, body: bytes }, handler);
+    handler.onConnect((reason) => controller.abort(reason));
+    return handOver(await response, handler);
+  }
+
   dispatcher.dispatch = (options, handler) => {
     const url = `${options.origin}${options.path}`;
     const isFetch = 'onHeaders' in handler && isFields(options.headers) && 'sec-fetch-mode' in options.headers;
-    if (!isFetch || !options.body || !routeFor(url, String(options.method))) return direct.dispatch(options, handler);
-    answer(send, url, options, handler).catch((error) => handler.onError(error));
+    const headers =
+      isFetch && options.body && mayBeCall(url, String(options.method))
+        ? new Headers(options.headers as never)
+        : undefined;
+    if (!headers || !mayBeJson(headers)) return direct.dispatch(options, handler);
+    answer(url, headers, options, handler).catch((error) => handler.onError(error));
     return true;
   };
   return () => {

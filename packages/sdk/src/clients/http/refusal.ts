@@ -1,18 +1,14 @@
 // How Spancast's own refusal of a request, such as a spent budget, reaches the caller at once.
 import { ModelError, SpancastError } from '../../errors/errors.js';
 import { completeReply } from '../../model/model.js';
-import { fieldsOf, parseJson } from '../../values/json.js';
+import { fieldsOf } from '../../values/json.js';
 import { failedStream } from '../direct/outlet.js';
-import type { HttpRequest } from './request.js';
 import { eventsOf } from './response.js';
-import type { Route } from './routes.js';
+import type { HttpRequest, Route } from './routes.js';
 
 /** A stream up to its first output, which is a blank, as the server would have written it. */
-function opening({ format, implied }: Route, request: HttpRequest): Uint8Array | undefined {
-  const raw = format.written?.(completeReply({ text: ' ' }, 'Spancast'), {
-    ...fieldsOf(parseJson(request.body)),
-    ...implied,
-  });
+function opening({ format, given, implied }: Route): Uint8Array | undefined {
+  const raw = format.written?.(completeReply({ text: ' ' }, 'Spancast'), { ...given, ...implied });
   return raw && 'events' in raw ? Buffer.concat(raw.events.slice(0, 2).map(eventsOf(format).event)) : undefined;
 }
 
@@ -20,8 +16,7 @@ function opening({ format, implied }: Route, request: HttpRequest): Uint8Array |
  * A client library sends its request again when `fetch` rejects, so it gets a response whose body fails. Any other
  * caller gets the rejection.
  */
-export function refuse(error: unknown, route: Route, request: HttpRequest): Response {
-  const { headers } = request;
+export function refuse(error: unknown, route: Route, { headers }: HttpRequest): Response {
   const own = error instanceof SpancastError ? error : fieldsOf(error).cause;
   const isAiSdk = /\bai-sdk\b/.test(headers.get('user-agent') ?? '');
   const isLibrary = isAiSdk || headers.has('x-stainless-lang') || headers.has('x-goog-api-client');
@@ -29,6 +24,12 @@ export function refuse(error: unknown, route: Route, request: HttpRequest): Resp
   // LangChain tries again on any error that has no such status.
   Object.defineProperty(error, 'response', { value: { status: 402 }, configurable: true });
   // `streamText` hides an error that comes before the first output, and ends as if the model had said nothing.
-  const body = failedStream(error, isAiSdk ? opening(route, request) : undefined);
+  const body = failedStream(error, isAiSdk ? opening(route) : undefined);
+  // Google's older library, which LangChain uses, would drop the cause, and leave a rejection that ends the process.
+  if (/\bgenai-js\//.test(headers.get('x-goog-api-client') ?? '')) {
+    body.pipeThrough = () => {
+      throw error;
+    };
+  }
   return new Response(body, { headers: { 'content-type': 'application/json', 'x-should-retry': 'false' } });
 }

@@ -1,23 +1,13 @@
 // One HTTP request of any client, sent down the model chain if it is a model call.
 import { AbortError, ModelError } from '../../errors/errors.js';
-import { isSending } from '../../model/sending.js';
-import { holdOpen } from '../../scope/run-state.js';
-import { currentScope } from '../../scope/scope.js';
-import { canonical, type Fields, fieldsOf, isFields, parseJson } from '../../values/json.js';
-import { directCall, type Failure } from '../direct/call.js';
+import { canonical, fieldsOf, parseJson } from '../../values/json.js';
+import { abortOf, directCall, type Failure } from '../direct/call.js';
 import type { Transport } from '../direct/request.js';
 import { ERROR_BODY_MS, signalOf, startOf } from '../wire/connection.js';
 import { exchange } from '../wire/exchange.js';
 import { serverAt } from '../wire/server.js';
 import { eventsOf, responseLike, responseOf } from './response.js';
-import { type Route, routeOf } from './routes.js';
-
-export interface HttpRequest {
-  readonly url: string;
-  readonly headers: Headers;
-  readonly body: string;
-  readonly signal: AbortSignal | undefined;
-}
+import type { HttpRequest, Route } from './routes.js';
 
 /** Sends the request with these in the place of its own. */
 export type Send = (changed: Pick<HttpRequest, 'headers' | 'body'> & { signal: AbortSignal }) => Promise<Response>;
@@ -36,17 +26,12 @@ class HttpError extends Error {
   }
 }
 
-/** The route of a request that may be a model call, and is not one of Spancast's own. */
-export function routeFor(url: string, method: string | undefined): Route | undefined {
-  return method?.toUpperCase() === 'POST' && !isSending() ? routeOf(url.replace(/[?#].*/, '')) : undefined;
-}
-
-function transportOf({ implied }: Route, request: HttpRequest, given: Fields, send: Send): Transport {
+function transportOf({ implied = {}, given }: Route, request: HttpRequest, send: Send): Transport {
   const headers = new Headers(request.headers);
   headers.delete('content-length');
   return (call, plain, reader, leftover) =>
     exchange(call, reader, async (connection) => {
-      const own = Object.fromEntries(Object.entries(plain).filter(([field]) => !(field in implied) || field in given));
+      const own = { ...plain, ...Object.fromEntries(Object.keys(implied).map((field) => [field, given[field]])) };
       // JSON has no word for some of what a caller may have written, such as a very large number.
       const body = canonical(own) === canonical(given) ? request.body : JSON.stringify(own);
       const response = await send({ headers, body, signal: signalOf(connection) }).catch((error) => {
@@ -61,25 +46,19 @@ function transportOf({ implied }: Route, request: HttpRequest, given: Fields, se
 }
 
 function errorFor({ error, byCaller, thrown }: Failure, signal: AbortSignal | undefined): unknown {
-  if (byCaller) return signal?.reason ?? new DOMException('Aborted', 'AbortError');
+  if (byCaller) return abortOf(signal);
   // Clients end a stream in silence on any abort. A cancelled run must not pass for a short answer.
   if (error instanceof AbortError) return new Error(error.message, { cause: error });
   const isSilence = error instanceof ModelError && error.code === 'IDLE_TIMEOUT';
   return isSilence ? error : (thrown ?? error);
 }
 
-/**
- * Undefined where the request is no model call after all. A server's refusal is given as its response, live or
- * replayed, so that the client retries it and words its error as ever.
- */
-export function meterRequest(route: Route, request: HttpRequest, send: Send): Promise<Response> | undefined {
-  const { format, path, implied, deployment } = route;
+/** A server's refusal is given as its response, live or replayed, so that the client retries it and words its error. */
+export function meterRequest(route: Route, request: HttpRequest, send: Send): Promise<Response> {
+  const { format, path, implied, deployment, given } = route;
   const { headers, signal } = request;
-  const given = parseJson(request.body);
-  // A signature covers the body, which a budget must be able to change.
-  if (!isFields(given) || !route.fits(given) || headers.get('authorization')?.startsWith('AWS4-')) return undefined;
   const { origin, pathname, searchParams } = new URL(request.url);
-  const { opened, settled } = directCall({
+  const { opened } = directCall({
     server: serverAt(origin + pathname.slice(0, -path.length), [...headers], [...searchParams]),
     format,
     path,
@@ -88,10 +67,9 @@ export function meterRequest(route: Route, request: HttpRequest, send: Send): Pr
     signal,
     retry: 'by the client',
     framing: eventsOf(format),
-    send: transportOf(route, request, given, send),
+    send: transportOf(route, request, send),
     errorFor: (failure) => errorFor(failure, signal),
   });
-  if (given.stream ?? implied.stream) holdOpen(currentScope().step, settled);
   return opened.then(responseOf, (thrown) => {
     const { status, headers, message, error = { error: { message } } } = fieldsOf(thrown);
     if (typeof status !== 'number' || !(thrown instanceof ModelError || 'error' in thrown)) throw thrown;

@@ -1,45 +1,94 @@
-// Which requests are calls of a model, by their path and their body.
-import type { Fields } from '../../values/json.js';
+// Which requests are calls of a model, by their path, their headers and their body.
+import { asksForMessage, asksForResponse, hasMessages } from '../../model/request-shapes.js';
+import { isSending } from '../../model/sending.js';
+import { type Fields, isFields, parseJson } from '../../values/json.js';
+import { formatOf } from '../ai-sdk/format.js';
 import { anthropicFormat } from '../anthropic/format.js';
 import type { Format } from '../direct/format.js';
 import { geminiFormat } from '../gemini/format.js';
 import { OPENAI_FORMATS } from '../openai/instrument/formats.js';
 
-export interface Route {
-  readonly format: Format;
-  /** The end of the path. What is before it is the server's base URL. */
-  readonly path: string;
-  /** What the path says that other formats have in the body. */
-  readonly implied: Fields;
-  readonly deployment: string | undefined;
-  /** Whether a body is this format's, since other services have such paths too. */
-  fits(body: Fields): boolean;
+export interface HttpRequest {
+  readonly url: string;
+  readonly headers: Headers;
+  readonly body: string;
+  readonly signal: AbortSignal | undefined;
 }
 
-const hasMessages = ({ messages }: Fields): boolean => Array.isArray(messages);
-const hasModel = ({ model }: Fields): boolean => typeof model === 'string';
+interface Reading {
+  readonly format: Format;
+  /** What the path or the headers say that other formats have in the body. It is never sent. */
+  readonly implied?: Fields;
+}
 
-const ROUTES: readonly (readonly [end: RegExp, format: Format, fits: Route['fits']])[] = [
-  [/\/chat\/completions$/, OPENAI_FORMATS['/chat/completions'], hasMessages],
-  [/\/responses$/, OPENAI_FORMATS['/responses'], (body) => (hasModel(body) && 'input' in body) || 'prompt' in body],
-  [/\/embeddings$/, OPENAI_FORMATS['/embeddings'], (body) => hasModel(body) && 'input' in body],
-  [/\/messages$/, anthropicFormat, (body) => hasModel(body) && hasMessages(body)],
-  [/\/anthropic\/models\/(?<model>[^/:]+):(streamR|r)awPredict$/, anthropicFormat, hasMessages],
+export interface Route extends Reading {
+  /** The end of the path. What is before it is the server's base URL. */
+  readonly path: string;
+  readonly deployment: string | undefined;
+  /** The caller's body. */
+  readonly given: Fields;
+}
+
+/** Nothing where the request is another service's. `named` has the groups of the path. */
+type Reader = (body: Fields, named: Record<string, string | undefined>, headers: Headers) => Reading | false;
+
+/** Vercel's gateway, which serves the AI SDK's models that are given as a string. */
+const readGateway: Reader = ({ prompt }, _named, headers) => {
+  const [model, stream, version] = ['id', 'streaming', 'specification-version'].map((name) =>
+    headers.get(`ai-language-model-${name}`),
+  );
+  if (!Array.isArray(prompt) || (version !== '3' && version !== '4')) return false;
+  const format = formatOf({ specificationVersion: `v${version}`, provider: 'gateway' });
+  // The body repeats the request's headers, which are no part of what is asked.
+  return {
+    format: { ...format, provider: 'gateway' },
+    implied: { model, stream: stream === 'true', headers: undefined },
+  };
+};
+
+const ROUTES: readonly (readonly [end: RegExp, read: Reader])[] = [
+  [/\/chat\/completions$/, (body) => hasMessages(body) && { format: OPENAI_FORMATS['/chat/completions'] }],
+  [/\/responses$/, (body) => asksForResponse(body) && { format: OPENAI_FORMATS['/responses'] }],
+  [
+    /\/embeddings$/,
+    ({ model, input }, { deployment }) =>
+      Boolean((model ?? deployment) && input) && { format: OPENAI_FORMATS['/embeddings'] },
+  ],
+  [/\/messages$/, (body) => asksForMessage(body) && { format: anthropicFormat }],
+  [
+    /\/anthropic\/models\/(?<model>[^/:]+):(streamR|r)awPredict$/,
+    (body, { model }) => asksForMessage(body) && { format: anthropicFormat, implied: { model } },
+  ],
   [
     /\/(?<model>[^/:]+):(generateContent|(?<stream>stream)GenerateContent)$/,
-    geminiFormat,
-    (body) => 'contents' in body,
+    (body, { model, stream }) =>
+      'contents' in body && { format: geminiFormat, implied: { model, ...(stream && { stream: true }) } },
   ],
+  [/\/language-model$/, readGateway],
 ];
 
-/** `address` is a URL without its query. */
-export function routeOf(address: string): Route | undefined {
-  for (const [end, format, fits] of ROUTES) {
+const addressOf = (url: string): string => url.replace(/[?#].*/, '');
+
+/** Whether a request may be a model call, and is not one of Spancast's own. */
+export function mayBeCall(url: string, method: string | undefined): boolean {
+  if (method?.toUpperCase() !== 'POST' || isSending()) return false;
+  const address = addressOf(url);
+  return ROUTES.some(([end]) => end.test(address)) && URL.canParse(url);
+}
+
+/** Any other body, such as an upload, is not waited for. `fetch` calls a string plain text. */
+export const mayBeJson = (headers: Headers): boolean =>
+  /^($|application\/json|text\/plain)/i.test(headers.get('content-type') ?? '');
+
+export function routeOf({ url, headers, body }: HttpRequest): Route | undefined {
+  const [address, given] = [addressOf(url), parseJson(body)];
+  // A signature covers the body, which a budget must be able to change.
+  if (!isFields(given) || headers.get('authorization')?.startsWith('AWS4-')) return undefined;
+  const deployment = /\/deployments\/([^/]+)\//.exec(address)?.[1];
+  for (const [end, read] of ROUTES) {
     const match = end.exec(address);
-    if (!match) continue;
-    const { model, stream } = match.groups ?? {};
-    const implied = { ...(model && { model }), ...(stream && { stream: true }) };
-    return { format, path: match[0], implied, fits, deployment: /\/deployments\/([^/]+)\//.exec(address)?.[1] };
+    const reading = match && read(given, { ...match.groups, deployment }, headers);
+    if (reading) return { ...reading, path: match[0], deployment, given };
   }
   return undefined;
 }

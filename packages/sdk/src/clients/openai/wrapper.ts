@@ -4,11 +4,10 @@ import { types } from 'node:util';
 import type { OpenAI } from 'openai';
 import { reportFault } from '../../scope/faults.js';
 import { type Fields, fieldsOf } from '../../values/json.js';
+import { INSTRUMENTED } from '../direct/intercept.js';
 import { signalOf } from '../wire/connection.js';
 import { failUnsent } from '../wire/notes.js';
 import type { send } from './send.js';
-
-const INSTRUMENTED = Symbol.for('spancast.instrumented');
 
 interface Resource {
   create(body: unknown, options: Fields): unknown;

@@ -5,12 +5,10 @@ import { reportFault } from '../../../scope/faults.js';
 import { SETTLED, settlesWith } from '../../../scope/follow.js';
 import { type Fields, fieldsOf, isFields } from '../../../values/json.js';
 import type { Format } from '../../direct/format.js';
-import { intercept } from '../../direct/intercept.js';
+import { INSTRUMENTED, instrumentCopies, intercept } from '../../direct/intercept.js';
 import { unwrapped } from '../wrapper.js';
 import { OPENAI_FORMATS } from './formats.js';
 import { post } from './post.js';
-
-const INSTRUMENTED = Symbol.for('spancast.instrumented');
 
 interface ApiPromise extends Promise<unknown> {
   _thenUnwrap(transform: (value: unknown) => unknown): ApiPromise;
@@ -71,9 +69,5 @@ export function instrumentOpenAI(given: OpenAI): void {
   Object.defineProperty(client, INSTRUMENTED, { value: true });
   patchPost(client, ApiPromise);
   for (const resource of [client.chat.completions, client.responses, client.embeddings]) patchResource(resource);
-  intercept(client, 'withOptions', (withOptions, args) => {
-    const copy = withOptions.apply(client, args) as OpenAI;
-    instrumentOpenAI(copy);
-    return copy;
-  });
+  instrumentCopies(client, instrumentOpenAI);
 }

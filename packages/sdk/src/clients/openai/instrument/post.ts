@@ -5,7 +5,7 @@ import { config } from '../../../scope/config.js';
 import { settlesWith } from '../../../scope/follow.js';
 import { currentScope, type RetryOptions } from '../../../scope/scope.js';
 import { type Fields, fieldsOf, isFields, stringOf } from '../../../values/json.js';
-import { directCall, type Failure } from '../../direct/call.js';
+import { abortOf, directCall, type Failure } from '../../direct/call.js';
 import type { Format } from '../../direct/format.js';
 import type { Transport } from '../../direct/request.js';
 import { eventsOf, responseOf } from '../../http/response.js';
@@ -35,7 +35,7 @@ function retryOf(client: OpenAI, options: Fields): RetryOptions | undefined {
 /** The error that the client would have thrown. Where it has none, as for a spent budget, Spancast's stands. */
 function clientError(client: OpenAI, { error, byCaller, started, thrown }: Failure): unknown {
   const errors = client.constructor as typeof OpenAI;
-  if (byCaller) return started ? new DOMException('Aborted', 'AbortError') : new errors.APIUserAbortError();
+  if (byCaller) return started ? abortOf(undefined) : new errors.APIUserAbortError();
   if (error instanceof ModelError && error.code === 'IDLE_TIMEOUT') return new errors.APIConnectionTimeoutError();
   return thrown ?? error;
 }
