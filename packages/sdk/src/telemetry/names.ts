@@ -143,6 +143,8 @@ export const ATTR = {
 /** Attributes that hold what users and models wrote. Text is stored as it is, anything else as JSON. */
 export const CONTENT = {
   systemInstructions: 'gen_ai.system_instructions',
+  /** What was added to the instructions as they were sent, to show the model the output's schema. */
+  schemaInstruction: 'spancast.content.schema_instruction',
   inputMessages: 'gen_ai.input.messages',
   outputMessages: 'gen_ai.output.messages',
   toolDefinitions: 'gen_ai.tool.definitions',

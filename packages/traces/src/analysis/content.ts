@@ -40,6 +40,12 @@ const joined = (passages: readonly Passage[]): string | undefined =>
 export const instructionsOf = (step: Step): string | undefined =>
   joined(messagesAt(step, CONTENT.systemInstructions, 'system'));
 
+/** With what the client added for the output's schema. */
+function sentInstructionsOf(step: Step): string | undefined {
+  const parts = [instructionsOf(step), textAt(step, CONTENT.schemaInstruction)].filter((part) => part !== undefined);
+  return parts.length > 0 ? parts.join('\n\n') : undefined;
+}
+
 export const promptOf = (step: Step): string | undefined => joined(messagesAt(step, CONTENT.inputMessages, 'user'));
 
 /** What a step was given. */
@@ -65,7 +71,7 @@ function passagesOf(step: Step): [string, string | undefined][] {
   switch (step.kind) {
     case 'llm':
       return [
-        ['system', instructionsOf(step)],
+        ['system', sentInstructionsOf(step)],
         ...messagesAt(step, CONTENT.inputMessages, 'user').map(({ label, text }): [string, string] => [label, text]),
         ['reply', outputOf(step)],
       ];

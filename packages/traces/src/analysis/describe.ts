@@ -71,7 +71,7 @@ function statusNotes(step: Step): Note[] {
     ...note('bad', step.status === 'failed' && (ownsError(step) ? `✗ failed: ${errorOf(step)}` : '✗ failed')),
     ...note('warn', caught !== undefined && `exception: ${caught}`),
     ...note('warn', step.status === 'degraded' && (exhausted ? `degraded: ${exhausted}` : 'degraded')),
-    ...note('warn', step.status === 'cancelled' && 'cancelled'),
+    ...note('warn', step.status === 'cancelled' && (step.waits ? 'waits for approval' : 'cancelled')),
     ...note('warn', step.status === 'unfinished' && 'unfinished, or its span was lost'),
     ...note('warn', attempts.length > (step.status === 'failed' ? 1 : 0) && `↻ ${describeAttempts(attempts)}`),
     ...alerts.flatMap(({ attributes }) => {

@@ -27,6 +27,8 @@ export interface Step {
   readonly children: Step[];
   /** Of the model calls in and under this step. */
   readonly totals: Totals;
+  /** Whether it was stopped only to wait for an approval. Its status is then `cancelled`. */
+  waits: boolean;
   parent: Step | undefined;
   depth: number;
   /** The place in `Run.steps`. The `size - 1` steps that follow are those under this one. */
@@ -78,6 +80,9 @@ export const isLiveCall = (step: Step): boolean =>
 /** What the step itself used, without the steps under it. */
 export const ownTotals = (step: Step): Totals => (step.kind === 'llm' ? usageOf(step.span) : noTotals());
 
+export const awaitsApproval = ({ attributes }: TraceSpan): boolean =>
+  attributes[ATTR.decisionChoice] === 'pending' && attributes[ATTR.outcome] === 'cancelled';
+
 function kindOf(span: TraceSpan): StepKind {
   if (isModelCall(span)) return 'llm';
   const { attributes } = span;
@@ -96,6 +101,7 @@ export function toStep(span: TraceSpan, kind = kindOf(span)): Step {
     durationMs: Math.round((span.endMs - span.startMs) * 1000) / 1000,
     children: [],
     totals: noTotals(),
+    waits: awaitsApproval(span),
     parent: undefined,
     depth: 0,
     index: -1,
