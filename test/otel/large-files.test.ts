@@ -29,6 +29,7 @@ const LAYOUTS = {
   'one document': toOtlp(spans),
   'a pretty document': JSON.stringify(JSON.parse(toOtlp(spans)), null, 2),
   'JSON lines': lines.join('\r\n'),
+  'files joined with no line break': lines.join(''),
   'a list of requests': `[\n${lines.join(',\n')}\n]\n`,
   "Jaeger's answer": JSON.stringify({ data: [jaeger(0), jaeger(15)], errors: null }),
 };

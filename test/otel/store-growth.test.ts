@@ -69,10 +69,10 @@ describe('stored bytes', () => {
         const result = await run(() => helper(prose(20)), { history, ...settings });
         step();
         if (turn === 60) return result;
-        history = result.messages;
+        history = [...history, ...result.messages];
       }
     });
-    assert.deepEqual(recording.history, history);
+    assert.deepEqual([recording.history, history.length], [history, 118]);
   });
 
   it('grow in line with a tool loop', async (t) => {

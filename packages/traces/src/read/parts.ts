@@ -5,6 +5,8 @@ import { type Parsed, parseSpans } from './parse.js';
 /** A document of up to `whole` bytes is parsed at once, which also mends small damage. A longer one is divided. */
 const SIZES = { part: 256 * 1024, whole: 8 * 1024 * 1024 };
 const READ_BYTES = 256 * 1024;
+/** No file of spans has lists as long or as deep. */
+const MAX_MARKS = 5_000_000;
 /** The members that lead to spans, in OTLP and in Jaeger's JSON. */
 const HOLDS_SPANS = /"(?:data|result|trace|batches|(?:resource|scope|instrumentationLibrary)Spans|(spans))"\s*:\s*$/;
 /** Inside a document, only `[`, `,` or `:` can stand before an object. */
@@ -23,30 +25,38 @@ interface Large {
   readonly inside: Large[];
 }
 
-/** The outline of the document at `start`, or nothing for one that is cut short. */
-function outlineOf(bytes: Bytes, start: number, partBytes: number): Large | undefined {
+/**
+ * The outline of the large document at `start`. Where small ones stand there, the place after a part's worth of them.
+ * Nothing for one that is cut short.
+ */
+function outlineOf(bytes: Bytes, start: number, partBytes: number): Large | number | undefined {
   const marks: number[] = [];
   const opened: number[] = [];
   const large: Large[] = [];
+  let afterSmall: number | undefined;
   let inText = false;
   let index = 0;
-  for (let base = start; base < bytes.size; base += READ_BYTES) {
+  for (let base = start; base < bytes.size && marks.length < MAX_MARKS; base += READ_BYTES) {
     const block = bytes.read(base, base + READ_BYTES);
     for (; index < block.length; index++) {
       const byte = block[index] as number;
       if (byte === QUOTE) inText = !inText;
       else if (inText) {
         if (byte === BACKSLASH) index++;
-        else if (byte === LF) return undefined;
+        else if (byte === LF) return afterSmall;
       } else if (byte === COMMA) marks.push(base + index);
       else if ((byte | AS_BRACE) === OPEN) opened.push(marks.push(base + index) - 1);
       else if ((byte | AS_BRACE) === CLOSE && opened.length > 0) {
         const first = opened.pop() as number;
         const from = marks[first] as number;
-        if (base + index - from > partBytes || opened.length === 0) {
+        if (base + index - from > partBytes) {
+          if (afterSmall !== undefined) return afterSmall;
           const inside = large.splice(large.findLastIndex((other) => (other.marks[0] as number) < from) + 1);
           large.push({ marks: [...marks.slice(first), base + index], inside });
           if (opened.length === 0) return large[0];
+        } else if (opened.length === 0) {
+          afterSmall = base + index + 1;
+          if (afterSmall - start >= partBytes) return afterSmall;
         }
         while (marks.length > first) marks.pop();
       }
@@ -54,7 +64,7 @@ function outlineOf(bytes: Bytes, start: number, partBytes: number): Large | unde
     // An escape may end in the next block.
     index -= block.length;
   }
-  return undefined;
+  return afterSmall;
 }
 
 type Wrap = (inner: Buffer[]) => Buffer[];
@@ -114,16 +124,13 @@ function documentEnd(bytes: Bytes, from: number, to: number): number | undefined
   return to >= bytes.size ? bytes.size : undefined;
 }
 
-function startAfter(bytes: Bytes, { marks }: Large): number {
-  const end = (marks.at(-1) as number) + 1;
-  return (
-    end +
-    bytes
-      .read(end, end + 64)
-      .toString('latin1')
-      .search(/[^\s,]|$/)
-  );
-}
+/** Past the blanks and the comma after a document. */
+const nextStart = (bytes: Bytes, end: number): number =>
+  end +
+  bytes
+    .read(end, end + 64)
+    .toString('latin1')
+    .search(/[^\s,]|$/);
 
 /** Counts lines only once a warning needs them. */
 function lineCounter(bytes: Bytes): (place: number) => number {
@@ -142,18 +149,23 @@ function lineCounter(bytes: Bytes): (place: number) => number {
 
 export function* partsOf(bytes: Bytes, name: string, sizes = SIZES): Generator<Part> {
   const lineAt = lineCounter(bytes);
-  for (let next = 0; next < bytes.size; ) {
+  for (let [next, searched] = [0, 0]; next < bytes.size; ) {
     const start = next;
     const firstLine = (): number => lineAt(start);
-    const end = documentEnd(bytes, start + sizes.part, start + sizes.whole);
-    const large = end === undefined ? outlineOf(bytes, start, sizes.part) : undefined;
-    if (end !== undefined) yield () => parseSpans(bytes.read(start, end), name, firstLine);
-    else if (!large)
-      yield () => ({ spans: [], warnings: [`${name}: line ${firstLine()} is damaged or cut short, and was skipped.`] });
-    else {
-      for (const read of divide(bytes, large, sizes.part, (parts) => parts))
+    const end = documentEnd(bytes, Math.max(start + sizes.part, searched), start + sizes.whole);
+    if (end === undefined) searched = start + sizes.whole;
+    const found = end ?? outlineOf(bytes, start, sizes.part);
+    if (typeof found === 'number') {
+      yield () => parseSpans(bytes.read(start, found), name, firstLine);
+      next = end ?? nextStart(bytes, found);
+    } else if (found) {
+      for (const read of divide(bytes, found, sizes.part, (parts) => parts)) {
         yield () => parseSpans(Buffer.concat(read()), name, firstLine);
+      }
+      next = nextStart(bytes, (found.marks.at(-1) as number) + 1);
+    } else {
+      yield () => ({ spans: [], warnings: [`${name}: line ${firstLine()} is damaged or cut short, and was skipped.`] });
+      next = documentEnd(bytes, start, bytes.size) as number;
     }
-    next = end ?? (large ? startAfter(bytes, large) : (documentEnd(bytes, start, bytes.size) as number));
   }
 }
