@@ -1,9 +1,6 @@
-// Numbers and times as the terminal and the report both write them.
+// Numbers and times as the terminal and the page both write them. It runs in a browser too.
 
-import { ATTR } from '../../sdk/src/internal.js';
-import { actor } from './analysis/step.js';
 import type { Totals } from './analysis/totals.js';
-import type { TraceSummary } from './read/model.js';
 
 export const count = (value: number): string => String(Math.round(value)).replace(/\B(?=(\d{3})+$)/g, ',');
 
@@ -42,13 +39,6 @@ export function usage({ calls, inputTokens, outputTokens, usd }: Totals): string
     `${plural(inputTokens + outputTokens, 'token')} (${count(inputTokens)} in, ${count(outputTokens)} out)`,
     usd === undefined ? 'price unknown' : dollars(usd),
   ];
-}
-
-/** A run of one role is named as that role is in a tree: `support.answer`. */
-export function runName({ name, attributes }: TraceSummary): string {
-  const bare = name.replace(/^invoke_\w+ /, '');
-  const role = attributes[ATTR.role];
-  return name.startsWith('invoke_agent ') && typeof role === 'string' ? actor(bare, role).label : bare;
 }
 
 export const bytes = (size: number): string =>

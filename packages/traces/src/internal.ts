@@ -7,6 +7,7 @@ export {
   exchangeOf,
   goalOf,
   hasContent,
+  inputOf,
   instructionsOf,
   NO_CONTENT,
   outputOf,
@@ -14,9 +15,9 @@ export {
 } from './analysis/content.js';
 export { DIMENSION_NAMES, type Dimension, Ledger, type Spending } from './analysis/cost.js';
 export { criticalPath } from './analysis/critical-path.js';
-export { notesOf, pathOf, type Tone, titleOf } from './analysis/describe.js';
+export { type Note, notesOf, pathOf, type Tone, titleOf } from './analysis/describe.js';
 export { type Diagnosis, diagnose, type StepRetention, UNSEEN } from './analysis/diagnosis.js';
-export { type Change, type Difference, diffRuns, workByAgent } from './analysis/diff.js';
+export { type Change, type Difference, diffRuns, withoutEchoes, workByAgent } from './analysis/diff.js';
 
 export { dossierOf } from './analysis/dossier.js';
 
@@ -26,13 +27,16 @@ export { outline, type Row, receiverOf } from './analysis/outline.js';
 export { type Pattern, type Patterns, patternsIn } from './analysis/patterns.js';
 export { resultOf, sourceOf, wordsOf } from './analysis/retention.js';
 export { buildRun, type Run } from './analysis/run.js';
+export { runName, SMALL_TRACE_SPANS, tellingName } from './analysis/run-name.js';
 export { type Exchange, sequenceOf } from './analysis/sequence.js';
-export { movesOf, type Step, type StepKind, textAt } from './analysis/step.js';
+export { flagAt, movesOf, numberAt, type Step, type StepKind, textAt } from './analysis/step.js';
 export { addTotals, noTotals, tokensOf } from './analysis/totals.js';
-export { bytes, count, dateTime, dollars, duration, percent, plural, runName, scoreText, usage } from './format.js';
+export { bytes, count, dateTime, dollars, duration, percent, plural, scoreText, usage } from './format.js';
+export { escapeJson, oneLine, printable } from './printable.js';
 export { loadUnlessGone } from './query/catalog.js';
-export { type Filter, isByRole, parseScore, parseScoreTest } from './query/filter.js';
+export { type Filter, isByRole, OUTCOMES, parseScore, parseScoreTest } from './query/filter.js';
 export { findIds, findRuns, onlyTrace, type Page, type Query } from './query/find.js';
+export { MS, quantity, TIME_FORMS, timeOf } from './query/quantities.js';
 export { GROUPINGS, type Grouping, type Stats, type StatsGroup, statsOf, type VersionChange } from './query/stats.js';
 export type { Figures } from './query/tally.js';
 export {

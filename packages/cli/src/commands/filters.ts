@@ -1,10 +1,8 @@
 // The options that choose among runs.
 import { type Command, InvalidArgumentError } from 'commander';
-import { type Filter, isServer, parseScoreTest, type TraceSource } from '../../../traces/src/internal.js';
+import { type Filter, isServer, OUTCOMES, parseScoreTest, type TraceSource } from '../../../traces/src/internal.js';
 import { warn } from './output.js';
 import { listOf, parseTime } from './parse.js';
-
-const OUTCOMES = ['ok', 'degraded', 'failed', 'cancelled', 'unfinished'];
 
 function addAttribute(text: string, earlier: Filter['attribute'] = []): Filter['attribute'] {
   const [, key, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];

@@ -1,6 +1,14 @@
 import { type Command, Option } from 'commander';
 import type { TraceSource, TraceSummary } from '../../../traces/src/internal.js';
-import { buildRun, count, type Filter, findRuns, runName, titleOf } from '../../../traces/src/internal.js';
+import {
+  buildRun,
+  count,
+  type Filter,
+  findRuns,
+  runName,
+  SMALL_TRACE_SPANS,
+  tellingName,
+} from '../../../traces/src/internal.js';
 import { renderList } from '../terminal/list.js';
 import { withFilters } from './filters.js';
 import { respond, warn } from './output.js';
@@ -8,21 +16,17 @@ import { parseCount } from './parse.js';
 import { fromHint, openSource, readingCommand, type SourceOptions } from './source.js';
 
 const DEFAULT_LIMIT = 20;
-/** Reading a larger trace for its name would slow the list. */
-const SMALL_TRACE_SPANS = 1000;
 
 interface ListOptions extends SourceOptions, Filter {
   limit?: number;
   all?: boolean;
 }
 
-/** A `run()` that was given no name goes by that of its only child, which takes reading its trace. */
 async function named(run: TraceSummary, source: TraceSource): Promise<TraceSummary> {
   if (runName(run) !== 'run' || run.spans > SMALL_TRACE_SPANS) return run;
   // A running application may prune its store meanwhile.
   const trace = await source.load(run.traceId).catch(() => undefined);
-  const [only, ...others] = (trace && buildRun(trace).steps.find(({ span }) => span.name === run.name)?.children) ?? [];
-  return only && others.length === 0 ? { ...run, name: titleOf(only) } : run;
+  return trace ? { ...run, name: tellingName(buildRun(trace)) } : run;
 }
 
 /** Any option but those of the source may call for runs that are not among a server's latest. */

@@ -1,13 +1,8 @@
 // The values of options.
 import { InvalidArgumentError } from 'commander';
+import { MS, quantity, TIME_FORMS, timeOf } from '../../../traces/src/internal.js';
 
-const MS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 const BYTES = { b: 1, kb: 1e3, mb: 1e6, gb: 1e9, kib: 2 ** 10, mib: 2 ** 20, gib: 2 ** 30 };
-
-function quantity(text: string, units: Readonly<Record<string, number>>): number | undefined {
-  const [, amount, unit = ''] = /^(\d+(?:\.\d+)?)\s*([a-z]+)$/.exec(text.trim().toLowerCase()) ?? [];
-  return Object.hasOwn(units, unit) ? Number(amount) * (units[unit] as number) : undefined;
-}
 
 function refuse(fix: string): never {
   throw new InvalidArgumentError(fix);
@@ -25,15 +20,8 @@ export function parseSize(text: string): number {
   return quantity(text, BYTES) ?? refuse('Give a number and one of KB, MB, GB, such as 100MB.');
 }
 
-/** A time in the past (`2h`), or a date with an optional time. With no zone it is local, as printed times are. */
 export function parseTime(text: string): number {
-  const ago = quantity(text, MS);
-  if (ago !== undefined) return Date.now() - ago;
-  const [, date, time = '00:00'] = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d\S*))?$/.exec(text.trim()) ?? [];
-  const ms = Date.parse(`${date}T${time}`);
-  // Date.parse rolls 30 February over into March.
-  if (date && !Number.isNaN(ms) && new Date(date).toISOString().startsWith(date)) return ms;
-  return refuse('Give an age such as 2h or 7d, or a date such as 2026-03-01 or "2026-03-01 14:30".');
+  return timeOf(text) ?? refuse(TIME_FORMS);
 }
 
 /** Reads some of `choices`, set apart by commas or given in several options. */

@@ -9,6 +9,7 @@ import {
   pathOf,
   plural,
   tokensOf,
+  withoutEchoes,
   workByAgent,
 } from '../../../traces/src/internal.js';
 import { oneLine } from '../printable.js';
@@ -84,15 +85,6 @@ function renderAgents(a: Run, b: Run, screen: Screen): string[] {
     ...numeric('tokens a', 'b', 'change', 'time a', 'b', 'change'),
   ];
   return rows.length > 0 ? ['', ...renderTable(columns, rows, screen)] : [];
-}
-
-/** A changed text shows again in each step that passes it on, which tells nothing new. */
-function withoutEchoes(changes: readonly Change[]): Change[] {
-  const seen = new Set<string>();
-  return changes.filter(({ field, a, b }) => {
-    const key = JSON.stringify([a, b]);
-    return field === 'step' || (!seen.has(key) && seen.add(key));
-  });
 }
 
 export function renderDiff(a: Run, b: Run, difference: Difference, screen: Screen, full: boolean): string[] {

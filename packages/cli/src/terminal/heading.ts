@@ -9,6 +9,7 @@ export const OUTCOME_STYLES: Record<TraceSummary['outcome'], Style> = {
   degraded: 'warn',
   failed: 'bad',
   cancelled: 'warn',
+  waiting: 'warn',
   unfinished: 'warn',
 };
 

@@ -137,3 +137,12 @@ export function workByAgent({ steps }: Run): Map<string, Totals & { busyMs: numb
     ]),
   );
 }
+
+/** A changed text shows again in each step that passes it on, which tells nothing new. */
+export function withoutEchoes(changes: readonly Change[]): Change[] {
+  const seen = new Set<string>();
+  return changes.filter(({ field, a, b }) => {
+    const key = JSON.stringify([a, b]);
+    return field === 'step' || (!seen.has(key) && seen.add(key));
+  });
+}

@@ -91,6 +91,7 @@ export function buildRun(trace: Trace): Run {
     if (!step.parent) continue;
     addTotals(step.parent.totals, step.totals);
     step.parent.size += step.size;
+    step.parent.waits ||= step.waits && step.parent.status === 'cancelled';
   }
   const summary = { ...summed, calls: sum(roots, ({ totals }) => totals.calls) };
   return { summary, warnings: trace.warnings, scores: standing(trace.spans.flatMap(scoresOn)), roots, steps };

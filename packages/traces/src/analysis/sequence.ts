@@ -34,6 +34,7 @@ function laneOf(step: Step, above: string): string {
 function answer(step: Step, from: string, to: string): Exchange {
   const ending = { step, atMs: step.span.endMs, type: 'return', from, to } as const;
   if (step.status === 'failed') return { ...ending, label: 'failed', text: errorOf(step), tone: 'bad' };
+  if (step.waits) return { ...ending, label: 'waits for approval', text: undefined, tone: 'warn' };
   const isPlain = step.status === 'ok';
   return { ...ending, label: isPlain ? '' : step.status, text: resultOf(step), tone: isPlain ? 'plain' : 'warn' };
 }

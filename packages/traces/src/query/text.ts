@@ -1,5 +1,6 @@
 // Finding what was said. A word is looked for inside the text, so a language needs no spaces and no dictionary.
 import { CONTENT } from '../../../sdk/src/internal.js';
+import { folded } from './fold.js';
 
 /** The attributes that are searched. Instructions and tools' definitions are not: every run has them. */
 export const SAID: readonly string[] = [
@@ -9,16 +10,10 @@ export const SAID: readonly string[] = [
   ...['input.value', 'output.value', 'ai.prompt', 'ai.response.text', 'ai.toolCall.args', 'ai.toolCall.result'],
 ];
 
-/** Accents, the optional vowels of Hebrew and Arabic, and marks that do not show. Other scripts' marks are letters. */
-const OPTIONAL = /[\u0300-\u036f]|[\u0591-\u05bd]|[\u064b-\u065f]|\u0640|\u00ad|[\u200b-\u200f]|\ufe0f/g;
 /** What the conventions wrap a message in. */
 const WRAPPING =
   /"(?:role|type|finish_reason|id)":"[\w-]*"(?=,"(?:parts|content|id|name|response)"|\})|"(?:parts|content|name|arguments|response)":/g;
 const ESCAPE = /\\+(?:u([0-9a-fA-F]{4})|([nrt]))?/g;
-
-/** Without case, accents or width. Composed again, so that a Korean syllable or a kana is not found inside another. */
-const folded = (text: string): string =>
-  text.normalize('NFKD').replace(OPTIONAL, '').toUpperCase().replace(/[‘’]/g, "'").normalize('NFC');
 
 /** Content is often JSON, and even JSON in JSON. A backslash counts for nothing, since it cannot be told how deep it is. */
 const unescaped = (text: string): string =>

@@ -92,8 +92,11 @@ export interface TraceSummary {
   service: string;
   startMs: number;
   durationMs: number;
-  /** `unfinished` where a run's outermost span is missing: it is still running, or its process died. */
-  outcome: Outcome | 'unfinished';
+  /**
+   * `waiting` where the run has stopped for an approval. `unfinished` where a run's outermost span is missing: it is
+   * still running, or its process died.
+   */
+  outcome: Outcome | 'waiting' | 'unfinished';
   /** Without those of scores. */
   spans: number;
   /** Model calls, without those answered by a replay or the cache. */

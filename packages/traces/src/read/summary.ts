@@ -1,4 +1,5 @@
 import { ATTR } from '../../../sdk/src/internal.js';
+import { awaitsApproval } from '../analysis/step.js';
 import { Calls } from './dialects/calls.js';
 import { translate } from './dialects/index.js';
 import type { Trace, TraceSpan, TraceSummary } from './model.js';
@@ -26,6 +27,8 @@ export class Summarizer {
   #tenant: string | undefined;
   #conversationId: string | undefined;
   #spans = 0;
+  /** The runs that have asked for an approval, and got no answer. */
+  readonly #asking = new Set<unknown>();
   readonly #scores: Score[] = [];
   readonly #work = new WorkLog();
   readonly #calls = new Calls();
@@ -52,6 +55,7 @@ export class Summarizer {
     this.#startMs = Math.min(this.#startMs, span.startMs);
     this.#endMs = Math.max(this.#endMs, span.endMs);
     this.#spans++;
+    if (awaitsApproval(span)) this.#asking.add(runId);
     if (runId !== undefined && !this.#finished.get(runId)) this.#finished.set(runId, rankOf(span) > 0);
     if (typeof tenant === 'string') this.#tenant ??= tenant;
     // A workflow's name stands in the same attribute as an agent's.
@@ -64,6 +68,7 @@ export class Summarizer {
     const head = this.#lastRun ?? this.#head;
     if (rankOf(head) === 0 || [...this.#finished.values()].includes(false)) return 'unfinished';
     const stated = OUTCOMES.find((outcome) => outcome === head.attributes[ATTR.outcome]);
+    if (stated === 'cancelled' && this.#asking.has(head.attributes[ATTR.runId])) return 'waiting';
     return stated ?? (head.status.code === 'error' ? 'failed' : 'ok');
   }
 
