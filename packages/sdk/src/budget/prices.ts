@@ -59,7 +59,7 @@ const ROUTE = /^.*\/(?=gpt-\d|o\d|claude-|gemini-|grok-)/;
 
 /** The library's id for who bills a call. A `Model` that gives no address is known by its provider's name. */
 export function sellerOf({ provider, baseURL }: Pick<PriceQuery, 'provider' | 'baseURL'>): string | undefined {
-  if (baseURL) return library?.findProvider({ providerApiUrl: baseURL })?.id;
+  if (baseURL.startsWith('http')) return library?.findProvider({ providerApiUrl: baseURL })?.id;
   return library?.findProvider({ providerId: provider.split('.')[0] })?.id;
 }
 

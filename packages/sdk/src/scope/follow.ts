@@ -139,6 +139,13 @@ function followObservable(source: ObservableLike, Observable: ObservableClass, f
   return followed;
 }
 
+/** What to wait for where a client gives its result before it has sent the request. A stream then holds its step open. */
+function requestOf(result: object): Promise<unknown> | undefined {
+  if ('responsePromise' in result && isPromise(result.responsePromise)) return result.responsePromise;
+  const isStream = 'fullStream' in result || ('done' in result && 'controller' in result);
+  return isStream ? new Promise((resolve) => setTimeout(resolve)) : undefined;
+}
+
 function followResult(result: unknown, follower: Follower): unknown {
   if (typeof result === 'object' && result !== null) {
     if (isNativePromise(result)) return followPromise(result, follower);
@@ -147,6 +154,12 @@ function followResult(result: unknown, follower: Follower): unknown {
         (value) => follower.end(false, value),
         (error) => follower.end(true, error),
       );
+      return result;
+    }
+    const started = requestOf(result);
+    if (started) {
+      const end = (): void => follower.end(false, result);
+      started.then(end, (error) => follower.end(true, error));
       return result;
     }
     // `in` first: a Proxy may throw on reading a property that it lacks.
