@@ -18,9 +18,10 @@ await run(greet, JSON.parse(process.argv[2] ?? '')).catch((error) => console.log
 `;
 
 function removeFeature(src: string, folder: string): void {
-  for (const gone of [folder, 'testing', 'internal.ts']) rmSync(join(src, gone), { recursive: true });
+  // Forks and evaluations are made of recordings, under a budget.
+  for (const gone of [folder, 'evaluate', 'testing', 'internal.ts']) rmSync(join(src, gone), { recursive: true });
   for (const file of ['index.ts', 'run/chain.ts'].map((name) => join(src, name))) {
-    const naming = new RegExp(`^(?:import|export) [^;]*/${folder}/[^;]*;`, 'gm');
+    const naming = new RegExp(`^(?:import|export) [^;]*/(?:${folder}|evaluate)/[^;]*;`, 'gm');
     let source = readFileSync(file, 'utf8');
     for (const line of source.match(naming) ?? []) {
       source = source.replace(line, '').replace(new RegExp(`^  ${/^import \{ (\w+)/.exec(line)?.[1]},.*`, 'm'), '');

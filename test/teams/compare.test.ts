@@ -43,7 +43,10 @@ test("it reports tokens, cost and coordination for each variant, without the sco
     const { name, attributes } = recorder.spans.find(({ traceId }) => traceId === trial.traceId);
     assert.deepEqual([name, attributes['spancast.compare.case']], [`invoke_workflow ${trial.variant}`, trial.case]);
   }
-  assert.match(report, /team against single: 0 points .* The difference is noise.*\n.* too few .* 2\.00 times the cost/);
+  assert.match(
+    report,
+    /team against single: 0 points .* The difference is noise.*\n.* too few .* 2\.00 times the cost/,
+  );
   assert.ok(report.includes(`single: trace ${trials[4].traceId}, cases[1] scored 0%`));
 });
 

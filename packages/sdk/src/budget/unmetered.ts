@@ -15,7 +15,7 @@ import { fieldsOf, parseJson } from '../values/json.js';
 
 export interface UnmeteredSettings {
   /**
-   * What becomes of a run under a budget that calls a model with a client which is not [instrumented](#instrument).
+   * What becomes of a run under a budget that calls a model with a client that `instrument` does not cover.
    * By default it fails with an `UnmeteredCallError`, at its next step or its end. With `allow` it goes on. Either way
    * the call is in `usage.unmeteredCalls`, and `usage.usd` is undefined.
    *

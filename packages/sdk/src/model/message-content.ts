@@ -47,5 +47,11 @@ export function inputMessages(messages: readonly Message[]): RecordedMessage[] {
 
 export function outputMessages({ text, toolCalls, finishReason }: Reply): RecordedMessage[] {
   const calls = toolCalls.map((call) => ({ type: 'tool_call', ...call }));
-  return [{ role: 'assistant', parts: [...contentParts(text), ...calls], finish_reason: finishReason === 'tool_calls' ? 'tool_call' : finishReason }];
+  return [
+    {
+      role: 'assistant',
+      parts: [...contentParts(text), ...calls],
+      finish_reason: finishReason === 'tool_calls' ? 'tool_call' : finishReason,
+    },
+  ];
 }

@@ -1,5 +1,5 @@
 // Marks what a `Model` does, so that its requests are not taken for the application's own, and counted again.
-import { currentScope, declareFields, inScope, type Scope } from '../scope/scope.js';
+import { currentScope, declareFields, inScope } from '../scope/scope.js';
 
 declare module '../scope/scope.js' {
   interface Scope {

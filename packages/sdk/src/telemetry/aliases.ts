@@ -41,13 +41,15 @@ export function requestText({ goal, run }: Scope): string | undefined {
   return request === undefined ? undefined : toContent(request, run?.secrets).text;
 }
 
-const asMessages = (content: string, fields: object): string => JSON.stringify([{ ...fields, parts: [{ type: 'text', content }] }]);
+const asMessages = (content: string, fields: object): string =>
+  JSON.stringify([{ ...fields, parts: [{ type: 'text', content }] }]);
 
 /** What an agent or a workflow was given and gave, as the conventions' messages. Phoenix lists a run by the plain text. */
 export function contentAliases(input: string | undefined, output: string | undefined, isRun: boolean): Attributes {
   const aliases: Attributes = isRun ? { [ALIAS.input]: input, [ALIAS.output]: output } : {};
   if (input !== undefined) aliases[CONTENT.inputMessages] = asMessages(input, { role: 'user' });
-  if (output !== undefined) aliases[CONTENT.outputMessages] = asMessages(output, { role: 'assistant', finish_reason: 'stop' });
+  if (output !== undefined)
+    aliases[CONTENT.outputMessages] = asMessages(output, { role: 'assistant', finish_reason: 'stop' });
   return aliases;
 }
 

@@ -23,4 +23,3 @@ export function toHrTime(epochMs: number): HrTime {
   const micros = Math.round(epochMs * 1000);
   return [Math.floor(micros / 1e6), (micros % 1e6) * 1000];
 }
-

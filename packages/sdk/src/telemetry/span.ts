@@ -89,7 +89,9 @@ export class OpenSpan implements Follower {
     this.attributes = attributes;
     this.startedAt = spec.startedAt ?? performance.now();
     const active = context.active();
-    this.#request = trace.getSpan(active) ? undefined : (active.getValue(LAZY_PARENT) as LazyParent | undefined)?.open();
+    this.#request = trace.getSpan(active)
+      ? undefined
+      : (active.getValue(LAZY_PARENT) as LazyParent | undefined)?.open();
     const parent = this.#request ? trace.setSpan(active, this.#request) : active;
     const startTime = toHrTime(this.#origin + this.startedAt);
     try {
@@ -180,7 +182,8 @@ export class OpenSpan implements Follower {
     // Backends show the outermost span's input as the whole trace's, and `run()` is given none.
     const input = this.#input ?? (isRun ? requestText(this.spec.scope) : undefined);
     this.#span?.setAttributes(contentAliases(input, this.#output, isRun));
-    if (this.#request?.isRecording()) this.#request.setAttributes({ [ALIAS.input]: input, [ALIAS.output]: this.#output });
+    if (this.#request?.isRecording())
+      this.#request.setAttributes({ [ALIAS.input]: input, [ALIAS.output]: this.#output });
   }
 
   #fail(error: unknown): Outcome {

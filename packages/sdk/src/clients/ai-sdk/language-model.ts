@@ -12,6 +12,12 @@ export interface LanguageModel {
   doStream(options: never): PromiseLike<unknown>;
 }
 
+declare module '../../model/settings.js' {
+  interface ModelKinds {
+    languageModel: LanguageModel;
+  }
+}
+
 export function isLanguageModel(value: unknown): value is LanguageModel {
   if (!isFields(value) || typeof value.doGenerate !== 'function' || typeof value.doStream !== 'function') return false;
   if (value.specificationVersion === 'v3' || value.specificationVersion === 'v4') return true;

@@ -13,12 +13,6 @@ import { exchangeParts } from './exchange.js';
 import { formatOf, withLimit } from './format.js';
 import { isLanguageModel, type LanguageModel, providerOf, serverOf } from './language-model.js';
 
-declare module '../../model/settings.js' {
-  interface ModelKinds {
-    languageModel: LanguageModel;
-  }
-}
-
 /** Those whose response format lets the model call tools. They also show it the schema. */
 const FORMAT_WITH_TOOLS = /^(openai\.responses|azure|anthropic)\b/;
 
