@@ -1,20 +1,24 @@
-// Format 2 of the store: long texts in shared pieces, what pruning keeps, and the index of a large store.
+// Format 2 of the store: long texts in shared pieces, searching, and what pruning keeps.
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, it } from 'node:test';
-import { ROOT_CONTEXT, trace } from '@opentelemetry/api';
-import { BasicTracerProvider } from '@opentelemetry/sdk-trace-base';
 import fc from 'fast-check';
 import { ask, role, run, tool } from 'spancast';
-import { loadRecording, openTraces, startTelemetry, storeProcessor } from 'spancast/otel';
+import { loadRecording, openTraces, startTelemetry } from 'spancast/otel';
 import { callsTool, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
 import { seeded } from '../../bench/random.js';
-import { addToStore, findRuns, pruneStore, scoreSpan, statsOf, toOtlp } from '../../packages/traces/src/internal.js';
-import { summarize } from '../../packages/traces/src/read/summary.js';
-import { span } from '../cli/support.js';
+import {
+  addToStore,
+  findRuns,
+  inBackground,
+  pruneSteps,
+  pruneStore,
+  scoreSpan,
+} from '../../packages/traces/src/internal.js';
 import { ROOT, tempDir } from './support.js';
+import { age, store } from './written-store.js';
 
 const random = seeded(1);
 const prose = (words, separator = ' ') =>
@@ -25,26 +29,7 @@ const filesIn = (dir) =>
     .map((name) => join(dir, String(name)))
     .filter((path) => fs.statSync(path).isFile());
 const sizeOf = (dir) => filesIn(dir).reduce((sum, path) => sum + fs.statSync(path).size, 0);
-const age = (path, seconds) =>
-  fs.utimesSync(path, new Date(Date.now() - seconds * 1000), new Date(Date.now() - seconds * 1000));
 const thumb = (value) => ({ name: 'helpful', value, label: undefined, comment: undefined });
-
-function store(t, dir = tempDir(t)) {
-  const provider = new BasicTracerProvider({ spanProcessors: [storeProcessor({ dir })] });
-  t.after(() => provider.shutdown());
-  const folder = join(dir, 'traces-v2');
-  function write(attributes, traceId = undefined) {
-    const parent = traceId && trace.setSpanContext(ROOT_CONTEXT, { traceId, spanId: 'b'.repeat(16), traceFlags: 1 });
-    const one = provider
-      .getTracer('test')
-      .startSpan('chat', { attributes: { 'spancast.kind': 'llm', ...attributes } }, parent);
-    one.end();
-    return one.spanContext().traceId;
-  }
-  const file = (traceId) => join(folder, `${traceId}.jsonl`);
-  const textOf = async (traceId) => (await openTraces(dir).load(traceId)).spans[0]?.attributes.text;
-  return { dir, folder, provider, write, file, textOf };
-}
 
 describe('stored bytes', () => {
   /** `work` calls `step` 60 times. With each text stored whole, the last 20 steps take over twice what the 20 before the middle do. */
@@ -174,6 +159,20 @@ describe('pruning by size', () => {
     assert.deepEqual(await keptOf(t, (n) => n < 2), [0, 1, 32, 33, 34, 35, 36, 37, 38, 39]);
   });
 
+  it('spares a run that is scored while it works', async (t) => {
+    const { dir, folder, write, file, textOf } = store(t);
+    const text = prose(1000);
+    const ids = [write({}), write({ text })];
+    for (const path of [...ids.map(file), ...filesIn(join(folder, 'blobs'))]) age(path, 1000);
+    const steps = pruneSteps({ dir, maxBytes: 0 });
+    // It pauses before the traces and before the blobs, so the traces have been looked at.
+    steps.next();
+    steps.next();
+    addToStore(dir, scoreSpan(ids[1], undefined, thumb(0)));
+    assert.equal((await inBackground(steps)).removed, 1);
+    assert.equal(await textOf(ids[1]), text);
+  });
+
   it('leaves room for the latest run, however many are scored', async (t) => {
     assert.deepEqual(await keptOf(t, (n) => n < 20), [11, 12, 13, 14, 15, 16, 17, 18, 19, 39]);
   });
@@ -189,54 +188,4 @@ it('a run of format 1 takes a score, and is searched and pruned', async (t) => {
   assert.deepEqual(runs, [{ ...before, scores: [...before.scores, { name: 'helpful', value: 0, verdict: false }] }]);
   assert.equal((await pruneStore({ dir, all: true })).removed, 1);
   assert.deepEqual(filesIn(dir), [join(dir, 'traces-v2', '.gitignore')]);
-});
-
-it('the snapshot of a large store is used, and follows every change', async (t) => {
-  const { dir, folder, write, file, provider } = store(t);
-  age(file(write({})), 7200);
-  await provider.forceFlush();
-  const ids = Array.from({ length: 1100 }, (_, n) => String(n + 1).padStart(32, 'a'));
-  const spansOf = (n) => [
-    span(n + 1, undefined, 'chat', {
-      traceId: ids[n],
-      attributes: { 'spancast.kind': 'llm', 'spancast.tenant': `t${n % 3}` },
-    }),
-  ];
-  for (const [n, traceId] of ids.entries()) {
-    fs.writeFileSync(file(traceId), `${toOtlp(spansOf(n))}\n`);
-    age(file(traceId), 3600);
-  }
-  const lasting = openTraces(dir);
-  const first = await statsOf(lasting, ['tenant', 'model']);
-  const [snapshot, index] = [join(folder, 'snapshot'), join(folder, 'index')];
-  assert.ok(fs.existsSync(snapshot));
-  assert.deepEqual(await statsOf(openTraces(dir), ['tenant', 'model']), first);
-  const oldest = summarize({ traceId: ids[0], spans: spansOf(0), warnings: [] });
-  assert.deepEqual((await findRuns(openTraces(dir), { until: 1002 })).runs, [oldest]);
-
-  /** As a reader that stays, and a new one, see it. */
-  async function assertSeen(runs, scored) {
-    for (const source of [openTraces(dir), lasting]) {
-      const { total } = await statsOf(source, ['tenant']);
-      assert.deepEqual([total.runs, total.scores[0]?.runs], [runs, scored]);
-    }
-  }
-  // Neither writer is flushed: it may be killed at any time.
-  const score = { 'spancast.kind': 'score', 'gen_ai.evaluation.name': 'helpful', 'gen_ai.evaluation.score.value': 1 };
-  write(score, ids[0]);
-  write({});
-  fs.rmSync(file(ids[1]));
-  await assertSeen(1101, 1);
-  fs.appendFileSync(index, 'a torn li');
-  write(score, ids[2]);
-  await assertSeen(1101, 2);
-  const bytes = fs.readFileSync(snapshot);
-  fs.writeFileSync(snapshot, bytes.fill(7, 1000, 2000));
-  await assertSeen(1101, 2);
-  write(score, ids[3]);
-  await pruneStore({ dir, olderThanMs: 5_000_000 });
-  await assertSeen(1100, 3);
-  write(score, ids[4]);
-  fs.rmSync(index);
-  await assertSeen(1100, 4);
 });

@@ -1,13 +1,4 @@
-import type { HrTime } from '@opentelemetry/api';
-import {
-  ATTR,
-  blobsOfSpans,
-  expectKnown,
-  expectNumber,
-  expectText,
-  reportFault,
-  withoutContentAliases,
-} from '../../../sdk/src/internal.js';
+import { ATTR, blobsOfSpans, expectKnown, expectNumber, expectText, reportFault } from '../../../sdk/src/internal.js';
 import {
   append,
   BLOCK_BYTES,
@@ -20,12 +11,8 @@ import {
   isMissing,
   keepBlob,
   QUIET_MS,
-  SPAN_KINDS,
-  STATUS_CODES,
   Summarizer,
-  serviceOf,
   storeDir,
-  type TraceAttributes,
   type TraceSpan,
   toOtlp,
   traceFile,
@@ -33,6 +20,7 @@ import {
 import { Drops } from '../drops.js';
 import type { SdkSpan, SpanProcessor } from '../processor.js';
 import { SizeKeeper } from './size-keeper.js';
+import { toTraceSpan } from './to-trace-span.js';
 
 export interface StoreOptions {
   /** Default `SPANCAST_DIR`, else `.spancast`. */
@@ -64,36 +52,6 @@ interface OpenTrace {
   writtenMs: number;
   /** Only where this writer began the file, and so has seen all of it. */
   summarizer?: Summarizer;
-}
-
-const msOf = ([seconds, nanos]: HrTime): number => (seconds * 1e6 + Math.round(nanos / 1000)) / 1000;
-
-function toTraceSpan(span: SdkSpan, traceId: string): TraceSpan {
-  const resource = span.resource.attributes as TraceAttributes;
-  return {
-    traceId,
-    spanId: span.spanContext().spanId,
-    parentId: span.parentSpanContext?.spanId,
-    name: span.name,
-    spanKind: SPAN_KINDS[span.kind] ?? 'internal',
-    startMs: msOf(span.startTime),
-    endMs: msOf(span.endTime),
-    attributes: withoutContentAliases(span.attributes as TraceAttributes),
-    events: span.events.map(({ name, time, attributes = {} }) => ({
-      name,
-      timeMs: msOf(time),
-      attributes: attributes as TraceAttributes,
-    })),
-    links: span.links.map(({ context: { traceId, spanId }, attributes = {} }) => ({
-      traceId,
-      spanId,
-      attributes: attributes as TraceAttributes,
-    })),
-    status: { code: STATUS_CODES[span.status.code] ?? 'unset', message: span.status.message },
-    service: serviceOf(resource),
-    resource,
-    scope: span.instrumentationScope,
-  };
 }
 
 export function checkStoreOptions(owner: string, options: StoreOptions): void {

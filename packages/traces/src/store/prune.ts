@@ -99,30 +99,31 @@ function look(id: string, file: string, seen: Seen, more: Stored | undefined): S
   return { ...contents, id, files, bytes, writtenMs: stats.mtimeMs };
 }
 
+/** What keeping `trace` adds to `kept`. */
+function neededFor(trace: Stored, blobs: ReadonlyMap<string, Stored>, kept: ReadonlySet<Stored>): Stored[] {
+  const needed = new Set(kept.has(trace) ? [] : [trace]);
+  for (const { blobs: ids } of needed) {
+    for (const blob of ids.map((id) => blobs.get(id))) if (blob && !kept.has(blob)) needed.add(blob);
+  }
+  return [...needed];
+}
+
 /** The traces and the blobs that stay. A blob counts toward the limit with the first trace that needs it. */
 function choose(latestFirst: readonly Stored[], blobs: ReadonlyMap<string, Stored>, maxBytes: number): Set<Stored> {
   const kept = new Set<Stored>();
   let keptBytes = 0;
   const keepUpTo = (limit: number, traces: readonly Stored[]): boolean =>
     traces.every((trace) => {
-      const needed = new Set(kept.has(trace) ? [] : [trace]);
-      for (const { blobs: ids } of needed) {
-        for (const blob of ids.map((id) => blobs.get(id))) if (blob && !kept.has(blob)) needed.add(blob);
-      }
-      const bytes = sum([...needed], (stored) => stored.bytes);
+      const needed = neededFor(trace, blobs, kept);
+      const bytes = sum(needed, (stored) => stored.bytes);
       if (keptBytes + bytes > limit) return false;
       keptBytes += bytes;
       for (const stored of needed) kept.add(stored);
       return true;
     });
   keepUpTo(maxBytes * LATEST_SHARE, latestFirst);
-  if (
-    keepUpTo(
-      maxBytes,
-      latestFirst.filter(({ scored }) => scored),
-    )
-  )
-    keepUpTo(maxBytes, latestFirst);
+  const scored = latestFirst.filter((trace) => trace.scored);
+  if (keepUpTo(maxBytes, scored)) keepUpTo(maxBytes, latestFirst);
   return kept;
 }
 
@@ -175,33 +176,33 @@ export function* pruneSteps(options: PruneOptions, seen: Seen = new Map()): Step
 
   const cutoffMs = startMs - (olderThanMs ?? Number.POSITIVE_INFINITY);
   const young = [...traces.values()].filter(({ writtenMs }) => all !== true && writtenMs > cutoffMs);
-  const kept = choose(
-    young.sort((a, b) => b.writtenMs - a.writtenMs),
-    blobs,
-    maxBytes ?? Number.POSITIVE_INFINITY,
-  );
-  const [lostTraces = [], lostBlobs = []] = [traces, blobs].map((found) =>
-    [...found.values()].filter((one) => !kept.has(one)),
-  );
-  const pruned = {
-    removed: 0,
-    kept: traces.size,
-    freedBytes: 0,
-    keptBytes: sum([...traces.values(), ...blobs.values()], ({ bytes }) => bytes),
-  };
+  young.sort((a, b) => b.writtenMs - a.writtenMs);
+  const kept = choose(young, blobs, maxBytes ?? Number.POSITIVE_INFINITY);
+  const keptBytes = sum([...traces.values(), ...blobs.values()], ({ bytes }) => bytes);
+  const pruned = { removed: 0, kept: traces.size, freedBytes: 0, keptBytes };
+  const lost = (found: Map<string, Stored>): Stored[] => [...found.values()].filter((one) => !kept.has(one));
+  const writtenMs = (file: string): number => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
   function remove({ id, files, bytes }: Stored): void {
     for (const file of dryRun ? [] : files) rmSync(file, { force: true });
     seen.delete(id);
     pruned.freedBytes += bytes;
     pruned.keptBytes -= bytes;
   }
-  yield* inSlices(lostTraces, remove);
-  yield* inSlices(lostBlobs, (blob) => {
-    const usedMs = statSync(blobFile(folder, blob.id), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-    if (all === true || usedMs < startMs - IN_USE_MS) remove(blob);
+  yield* inSlices(lost(traces), (trace) => {
+    // It may have got a score meanwhile.
+    if (all !== true && writtenMs(traceFile(folder, trace.id)) > trace.writtenMs) {
+      for (const stored of neededFor(trace, blobs, kept)) kept.add(stored);
+      return;
+    }
+    remove(trace);
+    pruned.removed++;
+    pruned.kept--;
+  });
+  yield* inSlices(lost(blobs), (blob) => {
+    if (all === true || writtenMs(blobFile(folder, blob.id)) < startMs - IN_USE_MS) remove(blob);
   });
   // Another process may have pruned them.
   for (const id of seen.keys()) if (!traces.has(id) && !blobs.has(id)) seen.delete(id);
-  if (!dryRun && lostTraces.length > 0) rewriteCaches(dir);
-  return { ...pruned, removed: lostTraces.length, kept: traces.size - lostTraces.length };
+  if (!dryRun && pruned.removed > 0) rewriteCaches(dir);
+  return pruned;
 }
