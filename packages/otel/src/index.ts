@@ -1,5 +1,6 @@
 export type {
   ListOptions,
+  ScoreMean,
   ServerOptions,
   Trace,
   TraceAttributes,
@@ -9,6 +10,7 @@ export type {
   TraceSpan,
   TraceSummary,
   TraceValue,
+  Work,
 } from '../../traces/src/internal.js';
 export { type LoadRecordingOptions, loadRecording, openTraces } from '../../traces/src/internal.js';
 export { type FlushOptions, flush, type Telemetry } from './flush.js';
