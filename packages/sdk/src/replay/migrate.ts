@@ -1,6 +1,7 @@
 // Brings a recording of an earlier version to today's as it is read, so that a replay knows of one version only.
 import { withoutCredentials } from '../telemetry/secrets.js';
 import { canonical, digest, isFields } from '../values/json.js';
+import { withBytesNamed } from './bytes-v1.js';
 import { checkRecording } from './check.js';
 import { hasAnswer, type RecordedCall, type Recording, VERSION } from './format.js';
 import { shapeOfSchema, toolShapes } from './shapes.js';
@@ -53,7 +54,8 @@ function intentsOf(request: Fields, historyLength: number, fromTools: ReadonlySe
   // A run inside another was given that one's goal and history.
   const nested = read({ goal: false, input: true, ownValues: true }, Math.min(historyLength, Math.max(0, lastTurn)));
   const moved = BOTH.map((ownValues) => read({ goal: 'moved', input: true, ownValues }));
-  return [...readings.map((reading) => read(reading)), nested, ...moved, literal];
+  const intents = [...readings.map((reading) => read(reading)), nested, ...moved];
+  return [...intents, ...intents.flatMap(withBytesNamed), literal];
 }
 
 /** Any text was a goal then, a document too. */

@@ -17,7 +17,7 @@ import type { Ending } from './format.js';
 import { ANY_MODEL } from './player.js';
 import { Place } from './recorded.js';
 import { type Recorder, recorderOf } from './recorder.js';
-import { shapeOfSchema, toolShapes } from './shapes.js';
+import { attachmentsOf, shapeOfSchema, toolShapes } from './shapes.js';
 
 function checkLive({ model, role }: ModelCall): void {
   if (model.name !== ANY_MODEL) return;
@@ -26,15 +26,6 @@ function checkLive({ model, role }: ModelCall): void {
     `"${role}" is live, and so needs a server and a model. Set OPENAI_API_KEY or OPENAI_BASE_URL, and ` +
       'SPANCAST_MODEL, or pass { client, model }.',
   );
-}
-
-/** A digest of what a span leaves out of messages, so that two requests with different images never look alike. */
-function attachmentsOf(messages: readonly Message[]): string | undefined {
-  const unseen = messages.flatMap((message) => [
-    ...('name' in message && message.name ? [message.name] : []),
-    ...(Array.isArray(message.content) ? message.content.filter(({ type }) => type !== 'text') : []),
-  ]);
-  return unseen.length > 0 ? digest(canonical(unseen)) : undefined;
 }
 
 /** An instrumented client's call has its whole body here, in which a hosted tool may have its credentials. */

@@ -1,5 +1,6 @@
 // What a schema describes, whichever way a library has written it. Recordings hold it, so it must not change.
 import { canonical, digest, isFields } from '../values/json.js';
+import type { Message } from '../values/message.js';
 import { withoutGaps } from '../values/schema-gaps.js';
 
 type Node = Record<string, unknown>;
@@ -98,4 +99,13 @@ export function toolShapes(tools: readonly unknown[]): unknown[] {
     description,
     input: shapeOfSchema(parameters),
   }));
+}
+
+/** A digest of what a span leaves out of messages, so that two requests with different images never look alike. */
+export function attachmentsOf(messages: readonly Message[]): string | undefined {
+  const unseen = messages.flatMap((message) => [
+    ...('name' in message && message.name ? [message.name] : []),
+    ...(Array.isArray(message.content) ? message.content.filter(({ type }) => type !== 'text') : []),
+  ]);
+  return unseen.length > 0 ? digest(canonical(unseen)) : undefined;
 }
