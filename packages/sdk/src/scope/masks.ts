@@ -149,6 +149,13 @@ export function masked(value: unknown, masks: readonly Mask[] | undefined): unkn
   return withoutWords(json, [...unseen.values()]);
 }
 
+/** `input` as the guards that were given just that have left it, one after another. */
+export const passedOn = (input: unknown, masks: readonly Mask[] = []): unknown =>
+  masks.reduce(
+    (left, mask) => (mask.isSettled && changes(mask) && mask.from === namedJson(left) ? mask.to : left),
+    input,
+  );
+
 // A run's list of secrets is the one thing that all the runs inside it share.
 const rewritings = shared('rewritings', () => new WeakMap<object, Map<string, { text: string; value: unknown }>>());
 

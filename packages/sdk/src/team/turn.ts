@@ -5,6 +5,7 @@ import type { Tool } from '../model/tool.js';
 import { withWording } from '../model/wording.js';
 import { handedOver, transferDescription, transferName } from '../prompts/conversation.js';
 import { agentsIn, type RunTurn, turnOf } from '../run/messages.js';
+import { passedOn } from '../scope/masks.js';
 import { currentScope, inScope, type RunState, type Scope } from '../scope/scope.js';
 import type { Message } from '../values/message.js';
 import type { Schema } from '../values/schema.js';
@@ -109,6 +110,11 @@ export class Turn {
     this.#history = (scope.history ?? []).map(unnamed);
     this.#turns = [...((scope.history && this.#outer?.earlier) ?? [])];
     this.#withHandoffs = [...this.#turns];
+  }
+
+  /** `input` as the guards of the agents so far have left it. */
+  guarded<Input>(input: Input): Input {
+    return passedOn(input, currentScope().holder?.masks) as Input;
   }
 
   /** Lets `name` speak, by `send`, until it answers or hands over to one of `others`. */

@@ -30,7 +30,7 @@ export interface ConversationOptions<Agents extends Members>
 /**
  * Gives each message to the agent that answered the last one. Each agent's model has a tool `transfer_to_{name}` for each
  * other agent. When it calls one, its `ask` ends with an error that your code should let pass, and the receiver gets the
- * same input in the same turn, with what the tools have given so far.
+ * same input in the same turn, as that agent's guard has left it, with what the tools have given so far.
  *
  * It keeps no state. Who answered, and the turn's tool calls and results, are in the `messages` of `run`: store those, and
  * pass them as the next turn's `history`. All agents see all of that, unless they say `history: false`.
@@ -80,7 +80,7 @@ export function conversation(options: ConversationOptions<Members>): Topology<ne
         const from = trail.at(-1);
         const sent = { from, type: from ? 'handoff' : 'task', turn: trail.push(name), final: true } as const;
         const spoken = await turn.speak(name, receivers.get(name) ?? [], (brief) =>
-          team.send(name, member as Member<never, unknown>, input, { ...sent, ...brief }),
+          team.send(name, member as Member<never, unknown>, turn.guarded(input), { ...sent, ...brief }),
         );
         if (spoken.to === undefined) return spoken.output;
         const before = trail.findIndex((earlier, index) => earlier === name && trail[index + 1] === spoken.to);
