@@ -44,7 +44,11 @@ const screener = role({ name: 'screener', instructions: 'You are screener.' }, a
   return { passed: true, input: found.reduce((text, one) => text.replace(one, '[card]'), said) };
 });
 const withScreener = (other: typeof supportModel = () => 'Fine.') =>
-  useModel((request) => (speakerOf(request) === 'screener' ? says({ found: [CANARY] }) : other(request)));
+  useModel((request) =>
+    speakerOf(request) === 'screener'
+      ? says({ found: textOf(request).includes(CANARY) ? [CANARY] : [] })
+      : other(request),
+  );
 const guardedRole = (guard: (said: string) => ReturnType<typeof mask> | ReturnType<typeof screener>) =>
   role({ name: 'clerk', instructions: 'You are clerk.', guard }, (said: string) => ask(said));
 

@@ -184,7 +184,7 @@ describe('evaluate', () => {
     );
     const outer = role({ name: 'outer', instructions: 'outer', tools: [expert] }, (text: string) => ask(text));
     const { report } = await evaluate(await folderOf({ a: [() => outer('x')] }), outer);
-    assert.match(report, /Not looked at: the agents inside expert\./);
+    assert.match(report, /Not looked into: expert\./);
   });
 
   it('runs the rows of a table, and finds their recordings again when they are moved or added to', async () => {

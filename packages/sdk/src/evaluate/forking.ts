@@ -37,6 +37,7 @@ export interface Forked extends Attempt {
   readonly runId: string;
   readonly saved: Saved;
   readonly wouldRun: readonly WouldRun[];
+  readonly unseen: readonly string[];
   /** The fork's own, with the input of its origin. */
   readonly recording: Recording;
   /** Whether its calls were other than the recorded ones. */
@@ -140,6 +141,7 @@ export class Forking {
       ...ran,
       saved: savedBy(fork.served),
       wouldRun: fork.wouldRun,
+      unseen: [...fork.unseen],
       recording: { ...own, input, spread, goal, history, redacted },
       hasLeft: fork.hasLeft,
       isFault: outcome === 'failed' && (fork.fault !== undefined || (isFatal(error) && !fieldsOf(error).replayed)),

@@ -84,6 +84,8 @@ export class Fork {
   /** Takes the fork's own recording. */
   readonly store: RecordingStore = memoryRecordings();
   readonly wouldRun: WouldRun[] = [];
+  /** The guards and the tools whose recorded answer hides what today's code would do. */
+  readonly unseen = new Set<string>();
   /** The recorded calls that have answered. */
   readonly served: RecordedCall[] = [];
   /** Whether it has made a call that is not recorded, or ended without one that is. */
@@ -143,15 +145,15 @@ export class Fork {
 
   /** A misspelt name must not pass for a change that was tried. */
   checkReached(): void {
-    const { at } = this.change;
-    if (at === undefined || this.#wasReached) return;
+    const { at, output } = this.change;
+    if (at === undefined || (this.#wasReached && (output === undefined || this.hasLeft))) return;
     const steps = this.recording.calls.filter(({ kind }) => kind === 'model' || kind === 'tool');
     const names = [...new Set(steps.map(({ path }) => lastNameIn(path)))].filter(Boolean).join(', ');
     throw new ConfigError(
       'UNKNOWN_STEP',
       `The fork changed nothing at ${JSON.stringify(at)}. The recorded run has: ${names || 'no calls'}. A tool that ` +
         'is not readOnly never runs, so it takes only `output`, and an agent inside it is not reached. Nor is one on a ' +
-        'remote worker.',
+        'remote worker. An agent that hands over has no reply for `output` to replace.',
     );
   }
 
@@ -163,10 +165,13 @@ export class Fork {
   }
 }
 
-/** Whether an agent worked inside a recorded tool call. */
+/** Whether an agent worked inside a recorded tool call, or the tool itself asked a chat model. */
 export function hasAgentIn({ path, hash }: CallKey, { calls }: Recording): boolean {
   const start = `${path}(${hash}-`;
   return calls.some(
-    (call) => call.kind === 'model' && call.path.startsWith(start) && call.path.includes('/', start.length),
+    (call) =>
+      call.kind === 'model' &&
+      call.path.startsWith(start) &&
+      (call.path.includes('/', start.length) || fieldsOf(call.request).operation === 'chat'),
   );
 }

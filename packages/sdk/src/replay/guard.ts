@@ -1,12 +1,14 @@
-// A guard in a recording. Its calls have seen the input as it came, so its verdict is kept in their place.
+// A guard in a recording. Its calls have seen the input as it came, so they are kept only if it has passed that unchanged.
 import type { Judged, Screening } from '../model/verdicts.js';
 import { namedJson, outline } from '../scope/masks.js';
 import type { RunState, Scope } from '../scope/scope.js';
 import { withoutCredentials } from '../telemetry/secrets.js';
 import { canonical, digest, fieldsOf } from '../values/json.js';
 import { ReplayMismatchError } from './errors.js';
+import type { RecordedCall } from './format.js';
+import { Player } from './player.js';
 import { Place } from './recorded.js';
-import { newJournal, recorderOf } from './recorder.js';
+import { ensureRecorder, journalOf, newJournal, type Recorder, recorderOf } from './recorder.js';
 import { decode, encode } from './values.js';
 
 interface Request {
@@ -16,25 +18,54 @@ interface Request {
   readonly outline: string;
 }
 
-interface Saved extends Omit<Judged, 'input'> {
+export interface SavedVerdict extends Omit<Judged, 'input'> {
   readonly replaced: boolean;
+  /** The guard's own, with which a fork runs it again. Left out where they have seen what it `replaced`. */
+  readonly calls?: readonly RecordedCall[] | undefined;
 }
+
+type Judge = (scope: Scope) => Promise<Judged>;
 
 const kept = (value: unknown): unknown => withoutCredentials(encode(value).value);
 
 const outlineOf = (given: string, left: unknown): string => digest(outline(given, left));
 
-export async function recordedVerdict(
-  { span, name, input, scope: apart }: Screening,
-  judge: (scope: Scope) => Promise<Judged>,
-): Promise<Judged> {
+const verdictOf = ({ result }: RecordedCall): Partial<SavedVerdict> => fieldsOf(result);
+
+/** Whether the guard can run again for free: `given` is the input that it had then, and its calls were kept. */
+function canBeRepeated(call: RecordedCall, given: string): boolean {
+  const { replaced, calls } = verdictOf(call);
+  return calls !== undefined && !(replaced && namedJson(fieldsOf(call.request).input) === given);
+}
+
+/** Runs the guard with a recorder that stores nothing. In a fork, the calls `before` answer it. */
+async function judgeApart(
+  judge: Judge,
+  scope: Scope,
+  outer: Recorder,
+  before: readonly RecordedCall[] = [],
+): Promise<Judged & { readonly calls: RecordedCall[] }> {
+  const own = ensureRecorder(journalOf(scope));
+  const calls: RecordedCall[] = [];
+  own.held = calls;
+  const { recording, fork, ownNormalize: normalize } = outer.player ?? {};
+  if (recording && fork) own.player = new Player({ ...recording, calls: before }, 'replay', { normalize }, fork);
+  try {
+    return { ...(await judge(scope)), calls };
+  } finally {
+    if (fork) fork.hasLeft ||= Boolean(own.player?.unused.length);
+    if (own.halted) outer.halt(own.halted);
+  }
+}
+
+export async function recordedVerdict({ span, name, input, scope: apart }: Screening, judge: Judge): Promise<Judged> {
   const { scope } = span.spec;
   const recorder = recorderOf(scope);
   const player = recorder?.player;
   const isLive = player?.isLive([name]) === true;
-  const run = { ...apart.run, journal: { ...newJournal(apart.run?.runId ?? '', undefined), span } } as RunState;
-  const unrecorded = { ...apart, run, isReplay: apart.isReplay && !isLive && !player?.fork?.mayPay };
-  if (!recorder) return judge(unrecorded);
+  const journal = { ...newJournal(apart.run?.runId ?? '', undefined), span, basePath: apart.path };
+  const own = { ...apart, run: { ...apart.run, journal } as RunState, isReplay: apart.isReplay && !isLive };
+  if (!recorder) return judge(own);
 
   const given = namedJson(kept(input));
   const placeOf = (request: Partial<Request>): Place =>
@@ -46,29 +77,41 @@ export async function recordedVerdict(
       names: [name],
       mayRun: true,
     });
-  const fits = ({ input: left, outline }: Partial<Request>): boolean =>
-    namedJson(left) === given || outlineOf(given, left) === outline;
+  const fits = ({ request }: RecordedCall): boolean => {
+    const { input: left, outline } = fieldsOf(request);
+    return namedJson(left) === given || outlineOf(given, left) === outline;
+  };
   const { asked } = placeOf({});
-  const requests = player && !isLive ? player.near(asked).map(({ call }) => fieldsOf(call.request)) : [];
-  const recorded = requests.find(fits);
+  const recorded = (player && !isLive ? player.near(asked) : []).map(({ call }) => call).find(fits);
+  const fork = player?.fork;
+  const stands = recorded && !(fork && canBeRepeated(recorded, given));
+  if (stands) fork?.unseen.add(name);
+  const before = recorded && verdictOf(recorded).calls;
 
   // Before its place is taken, which depends on the verdict, and so that no error of the guard's is recorded.
-  const judged = recorded
+  const judged = stands
     ? undefined
-    : await judge(unrecorded).catch((error) => {
-        if (!(error instanceof ReplayMismatchError)) throw error;
+    : await judgeApart(judge, own, recorder, before).catch((error) => {
+        if (fork || !(error instanceof ReplayMismatchError)) throw error;
         const message = `The recording has no verdict on this input, and its guard asks a model. Add "${name}" to \`live\`.`;
         throw recorder.halt(new ReplayMismatchError(message, asked.path));
       });
   const left = judged && kept(judged.input);
-  const request = recorded ?? { input: left, outline: outlineOf(given, left) };
-  const perform = async (): Promise<Judged> => judged ?? judge(unrecorded);
-  return placeOf(request).fill({
+  const known = fieldsOf(recorded?.request);
+  const isKnown = stands || namedJson(known.input) === namedJson(left);
+  const request = recorded && isKnown ? known : { input: left, outline: outlineOf(given, left) };
+  const place = placeOf(request);
+  // Else the fork's own recording would have the guard's old calls.
+  if (judged && fork?.hasLeft) place.passOver();
+  return place.fill<Judged>({
     span,
-    perform,
-    save: ({ passed, comment, input: to }): Saved => ({ passed, comment, replaced: namedJson(kept(to)) !== given }),
+    perform: async () => judged ?? judge(own),
+    save({ passed, comment, input: to }): SavedVerdict {
+      const replaced = !passed || namedJson(kept(to)) !== given;
+      return { passed, comment, replaced, calls: replaced && judged?.calls.length ? undefined : judged?.calls };
+    },
     restore(result) {
-      const { passed, comment, replaced } = result as Saved;
+      const { passed, comment, replaced } = result as SavedVerdict;
       return judged ?? { passed, comment, input: replaced ? decode(request.input) : input };
     },
   });

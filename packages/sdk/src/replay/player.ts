@@ -56,6 +56,8 @@ function checkText(text: unknown): string {
 export class Player {
   readonly turns: Turns;
   readonly normalize: PlayOptions['normalize'];
+  /** Without what a fixture adds to it. */
+  readonly ownNormalize: PlayOptions['normalize'];
   /** The keys of the items that this attempt has been given. */
   readonly listed = new Set<string>();
   readonly #byKey = new Map<string, Entry>();
@@ -64,7 +66,6 @@ export class Player {
   /** The recorded item that an item has turned out to be, once its content was masked. */
   readonly #aliases = new Map<string, string>();
   readonly #aliased = new Set<string>();
-  readonly #ownNormalize: PlayOptions['normalize'];
   readonly #live: ReadonlySet<string>;
   readonly #unusedLive: Set<string>;
 
@@ -93,7 +94,7 @@ export class Player {
     this.#live = new Set(live);
     this.#unusedLive = new Set(live);
     const own = normalize && ((text: string) => checkText(normalize(text)));
-    this.#ownNormalize = own;
+    this.ownNormalize = own;
     this.normalize = recording.redacted ? (text) => maskPersonalData(own ? own(text) : text) : own;
   }
 
@@ -208,7 +209,7 @@ export class Player {
     };
     // In a fixture all addresses look alike, and a live model's mail to another is not the recorded one.
     const isOfTool = asked.kind === 'tool' || asked.kind === 'approval';
-    const normalize = this.fork && isOfTool ? this.#ownNormalize : this.normalize;
+    const normalize = this.fork && isOfTool ? this.ownNormalize : this.normalize;
     return equal() ?? (normalize && equal(normalize));
   }
 }

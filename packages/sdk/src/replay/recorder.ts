@@ -77,6 +77,8 @@ export class Recorder {
   first: Given | undefined;
   /** On a resume: the recorded calls that the store lacks. */
   unstored: readonly RecordedCall[] = [];
+  /** In a guard: takes its calls, since only its verdict says whether they may be kept. */
+  held: RecordedCall[] | undefined;
   /** What the run's literal budgets have spent, in this attempt and those before it. */
   budgets: Record<string, Spending> | undefined;
   readonly #paths = new Map<ApprovalRequest, string>();
@@ -167,6 +169,7 @@ export class Recorder {
   async keep(made: RecordedCall, to: { span: OpenSpan; onSpan?: () => OnSpan }, stored: boolean): Promise<void> {
     // A result stays as it is, since a resume goes on with it.
     const call = { ...made, request: this.masked(made.request) };
+    this.held?.push(call);
     try {
       if (this.log && !stored) await this.log.write({ call });
     } finally {

@@ -1,9 +1,10 @@
 // Makes a fixture of a recording. Each piece of personal data gets one stand-in throughout, so that it still replays.
 
 import { isEncodedFile } from '../values/attachments.js';
-import { canonical, digest, isFields } from '../values/json.js';
+import { canonical, digest, fieldsOf, isFields } from '../values/json.js';
 import { joinRaw } from './deltas.js';
-import { hasEnded, type RecordedCall, type Recording } from './format.js';
+import { type CallKind, hasEnded, type RecordedCall, type Recording } from './format.js';
+import type { SavedVerdict } from './guard.js';
 import { itemKey } from './items.js';
 import { ITEM } from './paths.js';
 import { type DataKind, dataIn, PERSONAL_DATA, replaceData } from './personal-data.js';
@@ -84,14 +85,23 @@ export function redactRecording(recording: Recording, patterns: readonly RegExp[
   const isSensitive = (text: string): boolean => replaceData(text, kinds, () => '') !== text;
   const clean = <T>(json: T): T => rewriteAll(json, rewrite) as T;
 
+  function cleanExchange(kind: CallKind, request: unknown, result: unknown): [unknown, unknown] {
+    if (kind === 'approval' && isFields(result)) return clean([request, { ...result, by: undefined }]);
+    if (kind !== 'guard' || !isFields(result)) return clean([request, result]);
+    const { input } = fieldsOf(request);
+    // Its outline is a digest of what it has left of the input.
+    const asked = canonical(clean(input)) === canonical(input) ? request : { input: clean(input) };
+    const { calls, ...verdict } = result as Partial<SavedVerdict>;
+    return [asked, { ...clean(verdict), calls: calls && cleanCalls(calls) }];
+  }
+
   function cleanCalls(all: readonly RecordedCall[]): RecordedCall[] {
     // An effect that never ended has nothing to replay.
     const originals = all.filter(hasEnded);
     const calls = originals.map((original) => {
       const { request, also, result, error, stream, effect: _effect, ...call } = joinRaw(original, isSensitive);
-      const answer = call.kind === 'approval' && isFields(result) ? { ...result, by: undefined } : result;
-      const cleaned = { request: clean(request), also: clean(also), result: clean(answer), error: clean(error) };
-      return { ...call, ...cleaned, stream: clean(stream) };
+      const [asked, answer] = cleanExchange(call.kind, request, result);
+      return { ...call, request: asked, also: clean(also), result: answer, error: clean(error), stream: clean(stream) };
     });
     return rekey(calls, originals, rewrite);
   }

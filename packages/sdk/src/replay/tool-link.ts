@@ -64,7 +64,9 @@ function resultOfFork({ tool, span }: ToolCall, place: Place, fork: Fork): { res
   const isAimedAt = fork.aimAtTool(place.asked, tool) !== undefined;
   const { recorded } = place;
   // Answered as a whole, it would hide a change to the agent inside.
-  if (isAimedAt || (tool.readOnly && recorded && hasAgentIn(recorded, fork.recording))) place.passOver();
+  const hidesAgent = recorded && hasAgentIn(recorded, fork.recording);
+  if (isAimedAt || (hidesAgent && tool.readOnly)) place.passOver();
+  else if (hidesAgent) fork.unseen.add(tool.name);
   fork.hasLeft ||= isAimedAt;
   if (!isAimedAt || fork.change.output === undefined) return undefined;
   span.set({ [ATTR.source]: 'fork' });

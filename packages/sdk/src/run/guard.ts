@@ -27,8 +27,8 @@ export interface GuardVerdict<Input> extends Verdict {
  * keeps what it had, and so does the caller of a remote worker, so guard the outermost step.
  *
  * It makes a review span. The spans inside that keep their usage and no content, and its comment is kept without the words
- * that it took out. A recording has its verdict in place of its calls. A replay or a resume, given the old input or the new,
- * takes that verdict, unless `live` names the guard.
+ * that it took out. A recording has its verdict, and its calls only if it passed the input unchanged. A replay or a resume,
+ * given the old input or the new, takes that verdict, unless `live` names the guard.
  */
 export type Guard<Input> = Member<Input, GuardVerdict<[Input] extends [never] ? unknown : Input>>;
 

@@ -8,6 +8,7 @@ import { counted, percent, price, printable, table, whole } from '../table.js';
 import type { CaseResult } from './result.js';
 
 const MAX_PROBLEM_LENGTH = 2000;
+const WHY_UNSEEN = 'A tool is only if it is readOnly, and a guard only if the case has the input that it was given.';
 const STATUS = { passed: 'passed', failed: 'FAILED', not_run: 'NOT RUN' };
 
 const scoreOf = (scores: readonly Scored[]): string =>
@@ -47,7 +48,7 @@ function totalsOf(cases: readonly CaseResult[], usage: Usage): string[] {
   return [
     `${whole(countOf(cases, ({ passed }) => passed))} of ${counted(cases.length, 'case')} passed${others.join('')}.`,
     `${counted(usage.calls, 'live call')}, ${counted(usage.totalTokens, 'token')}, cost ${price(usage.usd)}. Recordings saved ${counted(saved, 'token')}.`,
-    ...(unseen ? [`Not looked at: the agents inside ${unseen}. A tool is looked into only if it is readOnly.`] : []),
+    ...(unseen ? [`Not looked into: ${unseen}. ${WHY_UNSEEN}`] : []),
   ];
 }
 

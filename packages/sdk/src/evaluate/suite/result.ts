@@ -27,7 +27,10 @@ export interface CaseResult<Output = unknown> {
   readonly usage: Usage;
   readonly saved: Saved;
   readonly wouldRun: readonly WouldRun[];
-  /** The tools whose agents were not looked at, since a tool that is not `readOnly` is answered as a whole. */
+  /**
+   * The tools and guards in which a change would not show. A tool that is not `readOnly` is answered as a whole, with the
+   * agents inside it. A guard that replaced or refused the input keeps its verdict, since the recording lacks what it saw.
+   */
   readonly unseen: readonly string[];
   readonly traceId: string | undefined;
   readonly latencyMs: number;

@@ -3,9 +3,7 @@
 import { messageOf } from '../../errors/message.js';
 import { difference } from '../../replay/difference.js';
 import { ReplayMismatchError } from '../../replay/errors.js';
-import { hasAgentIn } from '../../replay/fork.js';
 import type { Recording } from '../../replay/format.js';
-import { isInsideTool, lastNameIn } from '../../replay/paths.js';
 import { dataIn, maskPersonalData } from '../../replay/personal-data.js';
 import { redactRecording } from '../../replay/redact.js';
 import type { AnyMember } from '../../scope/member.js';
@@ -105,19 +103,11 @@ async function score(
   return { status, change, scores: verdicts, scoresBefore, problem: problems.join('\n') || undefined, updated };
 }
 
-function unseenIn(origin: Recording, now: Forked): string[] {
-  const leftOut = new Set(now.wouldRun.map(({ name }) => name));
-  const tools = origin.calls.filter(
-    ({ kind, path }) => kind === 'tool' && !isInsideTool(path) && leftOut.has(lastNameIn(path)),
-  );
-  return [...new Set(tools.filter((call) => hasAgentIn(call, origin)).map(({ path }) => lastNameIn(path)))];
-}
-
 async function findings(forking: Forking, suite: Suite, one: Case, origin: Recording): Promise<Findings> {
   // A row is for the same member whether or not it has been recorded.
   const now = await forking.member(origin, suite.memberFor(one.isRow ? { ...origin, calls: [] } : origin));
-  const { output, error, saved, wouldRun, traceId } = now;
-  const known = { output, error, saved, wouldRun, traceId, unseen: unseenIn(origin, now) };
+  const { output, error, saved, wouldRun, traceId, unseen } = now;
+  const known = { output, error, saved, wouldRun, traceId, unseen };
   if (now.isFault)
     return {
       ...known,
