@@ -120,6 +120,14 @@ test('a guard that rewrote the input is run again where the case has that, and i
   );
 });
 
+test('a refused run is no case, since it has no input', async () => {
+  const model = withScreener();
+  const file = await caseOf(() => clerk(() => ({ passed: false }))(SAID));
+  const unguarded = role('You are clerk.', (said: string) => ask(said));
+  assert.equal(await lineOf(file, unguarded, { budget, update: true }), 'not_run - 0');
+  assert.equal(model.requests.length, 0);
+});
+
 test("a tool's own call of a model is looked at", async () => {
   const model = useModel(({ tools, messages }) => (tools && messages.length === 2 ? callsTool('expert') : 'Fine.'));
   const client = instrument(model.settings.client as never) as typeof model.settings.client;

@@ -9,6 +9,7 @@ import { type Change, FORK, Fork, type WouldRun } from '../replay/fork.js';
 import { FORMAT, type RecordedCall, type Recording, VERSION } from '../replay/format.js';
 import { readRecording } from '../replay/stored.js';
 import { plainCopy } from '../replay/values.js';
+import { WITHHELD } from '../scope/masks.js';
 import type { AnyMember } from '../scope/member.js';
 import { currentScope, inScope } from '../scope/scope.js';
 import { isFatal, throwIfAborted } from '../scope/signals.js';
@@ -92,11 +93,11 @@ export class Forking {
   async member(origin: Recording, member: AnyMember, change: Change = {}): Promise<Forked> {
     const name = memberInfo(member, 'The team').name ?? 'The team';
     const fn = typeof member === 'function' ? member : member.run.bind(member);
-    if (origin.input === undefined && fn.length > 0) {
+    if ((origin.input === undefined || origin.input === WITHHELD) && fn.length > 0) {
       throw new ConfigError(
         'RECORDING_NO_INPUT',
-        `${name} takes an input, and the recording has none: it was no plain JSON, too large, or redacted. Give a ` +
-          'function that supplies it, such as () => team(input).',
+        `${name} takes an input, and the recording has none: it was no plain JSON, too large, redacted, or refused by ` +
+          'a guard. Give a function that supplies it, such as () => team(input).',
       );
     }
     return this.call('fork', origin, fn, change);

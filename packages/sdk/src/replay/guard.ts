@@ -6,6 +6,7 @@ import { withoutCredentials } from '../telemetry/secrets.js';
 import { canonical, digest, fieldsOf } from '../values/json.js';
 import { ReplayMismatchError } from './errors.js';
 import type { RecordedCall } from './format.js';
+import { parentOf } from './paths.js';
 import { Player } from './player.js';
 import { Place } from './recorded.js';
 import { ensureRecorder, journalOf, newJournal, type Recorder, recorderOf } from './recorder.js';
@@ -63,7 +64,7 @@ export async function recordedVerdict({ span, name, input, scope: apart }: Scree
   const recorder = recorderOf(scope);
   const player = recorder?.player;
   const isLive = player?.isLive([name]) === true;
-  const journal = { ...newJournal(apart.run?.runId ?? '', undefined), span, basePath: apart.path };
+  const journal = { ...newJournal(apart.run?.runId ?? '', undefined), span, basePath: parentOf(apart.path) };
   const own = { ...apart, run: { ...apart.run, journal } as RunState, isReplay: apart.isReplay && !isLive };
   if (!recorder) return judge(own);
 
@@ -101,6 +102,7 @@ export async function recordedVerdict({ span, name, input, scope: apart }: Scree
   const isKnown = stands || namedJson(known.input) === namedJson(left);
   const request = recorded && isKnown ? known : { input: left, outline: outlineOf(given, left) };
   const place = placeOf(request);
+  if (fork && request !== known) fork.hasLeft = true;
   // Else the fork's own recording would have the guard's old calls.
   if (judged && fork?.hasLeft) place.passOver();
   return place.fill<Judged>({

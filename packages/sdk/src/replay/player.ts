@@ -86,8 +86,8 @@ export class Player {
         this.#byPlace.set(name, place);
         place.push(entry);
       }
-      // A tool is answered as a whole, so the calls that it made are not waited for.
-      if (live.length === 0 && !call.stale && !isInsideTool(call.path)) due.push(order);
+      // A tool is answered as a whole, so the calls that it made are not waited for. Nor is a guard, which a fork may lack.
+      if (live.length === 0 && !call.stale && call.kind !== 'guard' && !isInsideTool(call.path)) due.push(order);
     }
     for (const place of this.#byPlace.values()) place.sort((a, b) => a.call.n - b.call.n);
     this.turns = new Turns(due);
