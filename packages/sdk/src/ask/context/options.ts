@@ -39,9 +39,9 @@ declare module '../../model/settings.js' {
 const MIN_TOKENS = 500;
 
 function checkContext(context: ContextOptions, owner: string): void {
-  if (!isFields(context) || context.maxTokens === undefined)
-    throw invalid(owner, 'context', '{ maxTokens, summarize? }', context);
+  if (!isFields(context)) throw invalid(owner, 'context', '{ maxTokens, summarize? }', context);
   expectKnown(`${owner}: context`, context, ['maxTokens', 'summarize']);
+  if (context.maxTokens === undefined) throw invalid(owner, 'context.maxTokens', 'a number of tokens', undefined);
   expectNumber(owner, 'context.maxTokens', context.maxTokens, { min: MIN_TOKENS, whole: true });
   const { summarize = false } = context;
   if (typeof summarize !== 'boolean' && !isMember(summarize)) {
