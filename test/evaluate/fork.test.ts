@@ -254,7 +254,7 @@ describe('fork', () => {
       [{ at: 'a' }, /needs a `budget`/],
       [{ instructions: 'A', budget }, /say with `at`/],
       [{ at: 'a', output: 'y', model: 'm', budget }, /Leave out/],
-      [{ at: 'writer', instructions: 'A', budget }, /changed nothing at "writer"\. The recorded run has: a\.a, b\.b\./],
+      [{ at: 'writer', instructions: 'A', budget }, /changed nothing at "writer"\. The recorded run has: a, b\.$/],
       [{ at: '0123456789abcdef', budget }, /from its trace/],
       [{ live: ['a'], budget }, /no option "live"/],
     ] as const) {

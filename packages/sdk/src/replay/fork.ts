@@ -51,6 +51,9 @@ declare module '../model/settings.js' {
 export type Aim = 'call' | 'agent';
 
 const SPAN_ID = /^[0-9a-f]{16}$/;
+const OUT_OF_REACH =
+  'A tool that is not readOnly never runs, so it takes only `output`, and an agent inside it is not reached. Nor is one on a ' +
+  'remote worker. An agent that hands over has no reply for `output` to replace.';
 
 export const namesOf = ({ agent, role }: Caller): string[] => (agent && role ? [role, agent, `${agent}.${role}`] : []);
 
@@ -148,13 +151,10 @@ export class Fork {
     const { at, output } = this.change;
     if (at === undefined || (this.#wasReached && (output === undefined || this.hasLeft))) return;
     const steps = this.recording.calls.filter(({ kind }) => kind === 'model' || kind === 'tool');
-    const names = [...new Set(steps.map(({ path }) => lastNameIn(path)))].filter(Boolean).join(', ');
-    throw new ConfigError(
-      'UNKNOWN_STEP',
-      `The fork changed nothing at ${JSON.stringify(at)}. The recorded run has: ${names || 'no calls'}. A tool that ` +
-        'is not readOnly never runs, so it takes only `output`, and an agent inside it is not reached. Nor is one on a ' +
-        'remote worker. An agent that hands over has no reply for `output` to replace.',
-    );
+    const names = [...new Set(steps.map(({ path }) => lastNameIn(path).replace(/^(.+)\.\1$/, '$1')))].filter(Boolean);
+    const isKnown = SPAN_ID.test(at) || names.some((name) => [name, ...name.split('.')].includes(at));
+    const why = isKnown ? OUT_OF_REACH : `The recorded run has: ${names.join(', ') || 'no calls'}.`;
+    throw new ConfigError('UNKNOWN_STEP', `The fork changed nothing at ${JSON.stringify(at)}. ${why}`);
   }
 
   /** The model that the recorded run asked there or, for a new call, nearest to it. */
