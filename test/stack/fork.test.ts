@@ -71,6 +71,22 @@ test('a run is forked, kept as a case, and evaluated', async () => {
   assert.deepEqual([paid.code, passed, cases[0].change, cases[0].updated], [0, true, 'better', true]);
 });
 
+test("the app's `normalize` keeps a case free whose prompt has the date", async () => {
+  await withScope(model.settings, () => stage('dated', 'It is day 1.')('A17'));
+  await flush();
+  await spancast(['fixture', '-o', 'dated/one.json']);
+  const entry = new URL('../../dist/esm/sdk/src/index.js', import.meta.url);
+  writeFileSync(
+    join(dir, 'dated.mjs'),
+    `import { ask, role } from '${entry}';
+    export const dated = role({ name: 'dated', instructions: 'It is day 2.' }, (text) => ask(text));
+    export const normalize = (text) => text.replace(/day \\d/g, 'day');`,
+  );
+  const forked = await spancast(['fork', 'latest', '--app', 'dated.mjs', '--budget', '1k']);
+  assert.match(forked.stdout, /Paid for 0 model calls/);
+  assert.match((await spancast(['eval', 'dated', '--app', 'dated.mjs'])).stdout, /1 of 1 case passed/);
+});
+
 test('an app that starts a run as it loads is refused before anything is sent', async () => {
   const entry = new URL('../../dist/esm/sdk/src/index.js', import.meta.url);
   writeFileSync(join(dir, 'main.mjs'), `import { ask, role } from '${entry}'; await role('Hi.', () => ask('x'))();`);

@@ -39,6 +39,7 @@ export { findIds, findRuns, onlyTrace, type Page, type Query } from './query/fin
 export { MS, quantity, TIME_FORMS, timeOf } from './query/quantities.js';
 export { GROUPINGS, type Grouping, type Stats, type StatsGroup, statsOf, type VersionChange } from './query/stats.js';
 export type { Figures } from './query/tally.js';
+export { unknownNames } from './query/unknown.js';
 export {
   type ListOptions,
   type ScoreMean,

@@ -4,7 +4,7 @@ import { evaluateWith, findMember, toJson } from '../../../sdk/src/internal.js';
 import { addPattern } from './fixture.js';
 import { EXIT, respond, save } from './output.js';
 import { parseCount } from './parse.js';
-import { type AppOptions, appOptions, type ScorerFlags, scorerOptions, scorersOf, withApp } from './trying.js';
+import { type AppOptions, appOptions, normalizeOf, type ScorerFlags, scorerOptions, scorersOf, withApp } from './trying.js';
 
 interface EvalOptions extends AppOptions, ScorerFlags {
   model?: string;
@@ -20,6 +20,9 @@ A case is a file of "spancast fixture", or a row of a CSV or JSON lines file
 with the columns input and expect. One in which nothing has changed is free, and
 needs no key. No tool has its effect. A case that no scorer speaks of passes
 while its output and tool calls are the recorded ones.
+
+The app may export "normalize", a function of a text that masks what changes
+from run to run, such as the date in a prompt. fork and why use it too.
 
 It exits with ${EXIT.failure} unless every case has passed.`;
 
@@ -55,6 +58,7 @@ export function evalCommand(): Command {
         evaluateWith(source, (recording) => findMember(exports, recording, member), {
           ...{ budget, model, only, update, redact, concurrency },
           scorers: scorersOf(exports, options),
+          normalize: normalizeOf(exports),
           onProgress: showProgress,
         }),
       );

@@ -29,6 +29,7 @@ import {
   type AppOptions,
   appOptions,
   type BudgetOption,
+  normalizeOf,
   type ScorerFlags,
   scorerOptions,
   scorersOf,
@@ -52,6 +53,8 @@ const HELP = `
 It runs today's code on the run's input. A call whose request is unchanged is
 answered from the trace, and the others are live. No tool has its effect. With
 --at alone, that agent is asked again. The fork is a trace of its own.`;
+
+const SIDES = 'a is the recorded run, and b its fork.';
 
 function readText(file: string): string {
   try {
@@ -110,15 +113,20 @@ export function forkCommand(): Command {
     .option('--full', 'show every change, and whole texts')
     .addHelpText('after', HELP)
     .action(async (argument: string, options: ForkFlags) => {
+      const { at, instructions = options.instructionsFile, model, times, expect, budget } = options;
+      if (at === undefined && (instructions ?? options.output) !== undefined)
+        command.error('error: Say with --at which agent, role or tool is to change. "spancast show" names them.');
+      if (options.output !== undefined && (instructions ?? model) !== undefined)
+        command.error('error: With --output no model is asked there. Leave out --instructions and --model.');
       const trace = await loadTrace(argument, options);
       const recording = recordingOf(trace, options.run);
-      const { at, instructions = options.instructionsFile, model, times, expect, budget } = options;
       const json = options.output === undefined ? undefined : parseJson(options.output);
       const change = { at, instructions, model, output: json === undefined ? options.output : json };
       const [result, forked] = await withApp(options, async (app) => {
         const member = findMember(app.exports, recording, options.member);
         const scorers = scorersOf(app.exports, options);
-        const tried = await tryChange(recording, member, { ...change, times, expect, scorers, budget });
+        const normalize = normalizeOf(app.exports);
+        const tried = await tryChange(recording, member, { ...change, times, expect, scorers, budget, normalize });
         return [tried, await storedRun(app, tried.tries[0]?.traceId as string)] as const;
       });
       respond(
@@ -128,7 +136,10 @@ export function forkCommand(): Command {
           const origin = buildRun(trace);
           const diff =
             forked && renderDiff(origin, forked, diffOf(origin, recording, forked), screen, options.full === true);
-          return [...(diff ? [...diff, ''] : []), ...renderTries(recording, result, screen)];
+          return [
+            ...(diff ? [screen.paint('quiet', SIDES), '', ...diff, ''] : []),
+            ...renderTries(recording, result, screen),
+          ];
         },
       );
       if (result.stoppedBy === undefined) return;

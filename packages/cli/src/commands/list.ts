@@ -8,6 +8,7 @@ import {
   runName,
   SMALL_TRACE_SPANS,
   tellingName,
+  unknownNames,
 } from '../../../traces/src/internal.js';
 import { renderList } from '../terminal/list.js';
 import { withFilters } from './filters.js';
@@ -67,8 +68,10 @@ export function listCommand(): Command {
       if (options.json) return;
       if (all.length === 0)
         warn(`There is no trace in ${source.name}. Record one with startTelemetry().${fromHint(options)}`);
-      else if (shown.length === 0) warn(`No run matches, of ${count(all.length)} in ${source.name}.`);
-      else if (page.next !== undefined) {
+      else if (shown.length === 0) {
+        warn(`No run matches, of ${count(all.length)} in ${source.name}.`);
+        for (const line of await unknownNames(source, options)) warn(line);
+      } else if (page.next !== undefined) {
         warn(
           `The latest ${count(shown.length)} ${total === undefined ? 'that match' : `of ${count(total)}`}. --all shows them all.`,
         );

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { type Filter, GROUPINGS, type Grouping, statsOf } from '../../../traces/src/internal.js';
+import { type Filter, GROUPINGS, type Grouping, statsOf, unknownNames } from '../../../traces/src/internal.js';
 import { renderStats } from '../terminal/stats.js';
 import { warnOfRecent, withFilters } from './filters.js';
 import { respond, warn } from './output.js';
@@ -26,14 +26,20 @@ is at most 5%. It does not say why they differ: the requests may have changed.`;
 
 export function statsCommand(): Command {
   return withFilters(readingCommand('stats', 'failures, retries, times, cost and scores, over many runs'))
-    .option('--by <groups>', `any of ${GROUPINGS.join(', ')} (default: role,version)`, listOf(GROUPINGS))
+    .option(
+      '--by <groups>',
+      `any of ${GROUPINGS.join(', ')} (default: role,version, or model where no role ran)`,
+      listOf(GROUPINGS),
+    )
     .addHelpText('after', HELP)
     .action(async (options: StatsOptions, command: Command) => {
       const { by: asked = ['role', 'version'] } = options;
       if (asked.includes('model') && asked.includes('tool'))
         command.error('error: --by takes model or tool, not both.');
       const source = openSource(options);
-      const stats = await statsOf(source, asked, options);
+      const first = await statsOf(source, asked, options);
+      const hasNoRole = !options.by && first.total.runs > 0 && first.groups.every(({ count }) => count === 0);
+      const stats = hasNoRole ? await statsOf(source, ['model'], options) : first;
       const { by, unit, groups, total } = stats;
       warnOfRecent(source, options);
       const named = (key: readonly unknown[]): object =>
@@ -43,6 +49,8 @@ export function statsCommand(): Command {
         () => ({ by, unit, groups: groups.map(({ key, ...figures }) => ({ ...named(key), ...figures })), total }),
         (screen) => (total.runs > 0 ? renderStats(stats, screen) : []),
       );
-      if (total.runs === 0 && !options.json) warn(`No run in ${source.name} matches.${fromHint(options)}`);
+      if (total.runs > 0 || options.json) return;
+      warn(`No run in ${source.name} matches.${fromHint(options)}`);
+      for (const line of await unknownNames(source, options)) warn(line);
     });
 }

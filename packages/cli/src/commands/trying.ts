@@ -2,7 +2,7 @@
 import { Console } from 'node:console';
 import { statSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { containsScorer, equalScorer, judgeScorer, type Scorer } from '../../../sdk/src/index.js';
+import { containsScorer, equalScorer, type ForkSettings, judgeScorer, type Scorer } from '../../../sdk/src/index.js';
 import { type Fields, fieldsOf } from '../../../sdk/src/internal.js';
 import { type App, loadApp } from '../app.js';
 
@@ -36,13 +36,19 @@ export function parseBudget(text: string): BudgetOption {
 export function appOptions(command: Command, required: readonly ('app' | 'budget')[] = []): Command {
   const app = new Option('--app <module>', 'the module, TypeScript too, that exports your agents');
   const budget = new Option('--budget <amount>', 'the most that live calls may spend: 0.50usd, or 20k tokens');
+  const expectRequired = (): void => {
+    const missing = required.filter((name) => command.getOptionValue(name) === undefined);
+    const needs = missing.map((name) => `--${name}, ${{ app, budget }[name].description}`);
+    if (needs.length > 0) command.error(`error: ${command.name()} needs ${needs.join(', and ')}.`);
+  };
   return command
-    .addOption(app.makeOptionMandatory(required.includes('app')))
+    .hook('preAction', expectRequired)
+    .addOption(app)
     .option(
       '--member <export>',
       'the export to call (default: the one with the recorded name, else the default export)',
     )
-    .addOption(budget.argParser(parseBudget).makeOptionMandatory(required.includes('budget')));
+    .addOption(budget.argParser(parseBudget));
 }
 
 export function scorerOptions(command: Command): Command {
@@ -56,9 +62,16 @@ export function scorerOptions(command: Command): Command {
     .option('--judge-model <name>', "the judge's model (default: as for any agent, else the recorded one)");
 }
 
+/** What the app exports under `name`, also where it is CommonJS. */
+const exported = (exports: Fields, name: string): unknown => exports[name] ?? fieldsOf(exports.default)[name];
+
+/** The app's mask for what changes from run to run, such as the date in a prompt. */
+export const normalizeOf = (exports: Fields): ForkSettings['normalize'] =>
+  exported(exports, 'normalize') as ForkSettings['normalize'];
+
 /** Undefined where neither the command nor the app says anything of them. */
 export function scorersOf(exports: Fields, { scorer, judgeModel }: ScorerFlags): Record<string, Scorer> | undefined {
-  const own = (exports.scorers ?? fieldsOf(exports.default).scorers) as Record<string, Scorer> | undefined;
+  const own = exported(exports, 'scorers') as Record<string, Scorer> | undefined;
   const judge = judgeScorer({ model: judgeModel });
   if (!scorer) return own ?? (judgeModel === undefined ? undefined : { judge });
   const all = new Map(Object.entries({ judge, equal: equalScorer(), contains: containsScorer(), ...own }));

@@ -12,7 +12,15 @@ import { storedRun } from './fork.js';
 import { EXIT, respond, warn } from './output.js';
 import { parseCount } from './parse.js';
 import { loadTrace, namesSource, openSource, readingCommand, type SourceOptions, TRACE_ARGUMENT } from './source.js';
-import { type AppOptions, appOptions, type ScorerFlags, scorerOptions, scorersOf, withApp } from './trying.js';
+import {
+  type AppOptions,
+  appOptions,
+  normalizeOf,
+  type ScorerFlags,
+  scorerOptions,
+  scorersOf,
+  withApp,
+} from './trying.js';
 import { HELP } from './why-help.js';
 
 interface WhyOptions extends SourceOptions, Partial<AppOptions>, ScorerFlags, Filter {
@@ -66,7 +74,8 @@ async function confirmByForks(
     const { exports } = loaded;
     const runOf = (traceId: string): Promise<Run | undefined> => storedRun(loaded, traceId);
     const member = findMember(exports, recording, options.member);
-    return confirm(run, diagnosis, { recording, member, budget, expect, runOf, scorers: scorersOf(exports, options) });
+    const [scorers, normalize] = [scorersOf(exports, options), normalizeOf(exports)];
+    return confirm(run, diagnosis, { recording, member, budget, expect, runOf, scorers, normalize });
   });
 }
 

@@ -14,6 +14,17 @@ import { type Cell, renderTable } from './table.js';
 import { wrap } from './width.js';
 
 const MAX_LENGTH = 300;
+const WORDS_BEFORE = 3;
+
+/** A column is narrow, so the texts begin shortly before the word at which they first differ. */
+function fromDifference(texts: readonly string[]): string[] {
+  const all = texts.map((text) => text.split(/(?<=[\s,，。])/));
+  const [first = []] = all;
+  const parting = first.findIndex((word, index) => all.some((words) => words[index] !== word));
+  const isLonger = all.some((words) => words.length > first.length);
+  const start = (parting < 0 && isLonger ? first.length : parting) - WORDS_BEFORE;
+  return all.map((words) => (start > WORDS_BEFORE ? `…${words.slice(start).join('')}` : words.join('')));
+}
 
 const verdictOf = ({ passed }: Graded): Cell =>
   passed === undefined ? '-' : { text: passed ? 'passed' : 'failed', style: passed ? 'good' : 'bad' };
@@ -30,14 +41,16 @@ function conclusionOf({ before, tries }: Tries): string {
 export function renderTries(origin: Recording, result: Tries, screen: Screen): string[] {
   const { before, tries } = result;
   const recorded = origin.output === undefined ? `(${origin.outcome ?? 'unfinished'})` : toText(origin.output);
+  const results = tries.map((one) => (one.outcome === 'failed' ? messageOf(one.error) : toText(one.output)));
+  const [shown = '', ...outputs] = fromDifference([recorded, ...results]);
   const rows = [
-    ['recorded', origin.traceId?.slice(0, 8) ?? '', verdictOf(before), '', recorded],
+    ['recorded', origin.traceId?.slice(0, 8) ?? '', verdictOf(before), '', shown],
     ...tries.map((one, index) => [
       `fork ${index + 1}`,
       one.traceId.slice(0, 8),
       verdictOf(one),
       count(one.usage.totalTokens),
-      one.outcome === 'failed' ? messageOf(one.error) : toText(one.output),
+      outputs[index] ?? '',
     ]),
   ];
   const columns = [

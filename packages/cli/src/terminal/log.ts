@@ -1,5 +1,5 @@
 // The decision log: what was said and decided, in the order in which it happened.
-import { shorten } from '../../../sdk/src/internal.js';
+import { ATTR, shorten } from '../../../sdk/src/internal.js';
 import type { Run } from '../../../traces/src/internal.js';
 import {
   duration,
@@ -52,7 +52,9 @@ export function renderLog(run: Run, screen: Screen, full: boolean): string[] {
   const entries = logOf(run).flatMap(({ step, atMs, who, labels }) => {
     const passages = exchangeOf(step).filter(({ label }) => labels?.includes(label) ?? true);
     const notes = notesOf(step).filter(({ text, tone }) => tone !== 'quiet' && !text.startsWith('✗ failed'));
-    const tokens = step.kind === 'llm' ? ` · ${plural(tokensOf(step.totals), 'token')}` : '';
+    const source = step.span.attributes[ATTR.source];
+    const tokens =
+      step.kind === 'llm' ? ` · ${source ? `from ${source}` : plural(tokensOf(step.totals), 'token')}` : '';
     const parts = [
       paint('accent', clip(oneLine(who), 80)),
       step.kind === 'message' || step.kind === 'agent' || step.kind === 'workflow' ? '' : oneLine(titleOf(step)),

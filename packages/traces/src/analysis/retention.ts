@@ -47,8 +47,11 @@ export function sourceOf(step: Step): string | undefined {
 function isWriter(step: Step): boolean {
   const isCoordinating = step.children.some((child) => textAt(child, ATTR.purpose) === 'coordination');
   const isCode = step.kind === 'message' && step.size === 1 && textAt(step, ATTR.messageTo) !== 'handoff';
+  // As one does that hands the conversation over.
+  const endsInCall = outputOf(step) === undefined && movesOf(step).at(-1)?.kind === 'tool';
   return (
     step.status === 'ok' &&
+    !endsInCall &&
     textAt(step, ATTR.taskId) !== 'plan' &&
     (isCode || (step.kind === 'agent' && !isCoordinating))
   );

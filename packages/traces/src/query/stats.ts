@@ -162,12 +162,21 @@ function* comparisons(
   }
 }
 
+/** Two that work in one run are two roles of one name, such as the default `agent`, and not a change of one. */
+function areVersions(a: Tallied, b: Tallied): boolean {
+  const runs = new Set(a.tally.runs);
+  return !b.tally.runs.some((run) => runs.has(run));
+}
+
 /** Compares each version with the one that was first seen before it, among groups that are otherwise the same. */
 function markChanges(sorted: readonly Tallied[], at: number): void {
   const versions = sorted.filter(({ group }) => group.key[at] !== undefined);
   const lines = groupBy(versions, ({ group }) => JSON.stringify(group.key.toSpliced(at, 1)));
   const tests = [...lines.values()].flatMap((line) =>
-    line.slice(1).flatMap((after, index) => [...comparisons(line[index] as Tallied, after, at)]),
+    line.slice(1).flatMap((after, index) => {
+      const before = line[index] as Tallied;
+      return areVersions(before, after) ? [...comparisons(before, after, at)] : [];
+    }),
   );
   // Where a few runs pull the mean the other way, the mark would contradict the figures beside it.
   for (const { group, agrees, ...change } of beyondChance(tests, LEVEL)) if (agrees) group.changes.push(change);

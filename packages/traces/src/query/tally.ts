@@ -36,7 +36,9 @@ export class Tally {
   /** One value for each run that has it. The steps of a run are not independent, so a test must count runs. */
   readonly samples = { failed: [] as number[], durationMs: [] as number[], usd: [] as number[] };
   readonly scores = new Map<string, number[]>();
-  readonly #totals = { runs: 0, count: 0, failed: 0, retries: 0, inputTokens: 0, outputTokens: 0 };
+  /** The runs that it took part in. */
+  readonly runs: RunFacts[] = [];
+  readonly #totals = { count: 0, failed: 0, retries: 0, inputTokens: 0, outputTokens: 0 };
   readonly #durationsMs: number[] = [];
   #pricedUsd = 0;
   #isPriced = true;
@@ -53,7 +55,7 @@ export class Tally {
     if (run === this.#run) return this;
     this.#leave();
     this.#run = run;
-    this.#totals.runs++;
+    this.runs.push(run);
     this.#firstMs = run.startMs;
     this.#lastMs ??= run.startMs;
     for (const { name, value, verdict } of scores) if (!verdict) this.#score(name, value);
@@ -108,6 +110,7 @@ export class Tally {
     const pricedUsd = Math.round(this.#pricedUsd * 1e9) / 1e9;
     const scores = [...this.scores].map(([name, values]) => ({ name, mean: meanOf(values), runs: values.length }));
     return {
+      runs: this.runs.length,
       ...this.#totals,
       p50Ms: percentile(0.5),
       p95Ms: percentile(0.95),
