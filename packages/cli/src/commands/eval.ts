@@ -4,7 +4,15 @@ import { evaluateWith, findMember, toJson } from '../../../sdk/src/internal.js';
 import { addPattern } from './fixture.js';
 import { EXIT, respond, save } from './output.js';
 import { parseCount } from './parse.js';
-import { type AppOptions, appOptions, normalizeOf, type ScorerFlags, scorerOptions, scorersOf, withApp } from './trying.js';
+import {
+  type AppOptions,
+  appOptions,
+  normalizeOf,
+  type ScorerFlags,
+  scorerOptions,
+  scorersOf,
+  withApp,
+} from './trying.js';
 
 interface EvalOptions extends AppOptions, ScorerFlags {
   model?: string;
