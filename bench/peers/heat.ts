@@ -1,5 +1,8 @@
 // Runs workers side by side. They take short turns, one at a time, so that a slow spell of the machine falls on all.
 import { fork } from 'node:child_process';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 
 // The workers inherit nothing, and every SDK's own reporting is off.
 const ENV = {
@@ -12,8 +15,14 @@ const ENV = {
   LANGSMITH_TRACING: 'false',
 };
 
-/** A worker that has had this long sits out the remaining turns. */
-const ALLOWANCE_MS = 30_000;
+export interface Pace {
+  /** The most CPU time that a repeated job is warmed for. It gets a quarter of this at least. */
+  readonly warmUpS: number;
+  /** The CPU time of one turn. */
+  readonly turnMs: number;
+  /** A worker that has had this long sits out the remaining turns. */
+  readonly allowanceS: number;
+}
 
 export type Figure = number | string;
 
@@ -31,21 +40,27 @@ interface Turn {
 function start(
   node: string,
   { folder, args }: Entry,
-): { next: () => Promise<Turn>; turn: () => void; stop: () => void } {
+  { warmUpS, turnMs }: Pace,
+): { next: () => Promise<Turn>; turn: () => void; stop: () => Promise<void> } {
+  const store = mkdtempSync(join(tmpdir(), 'spancast-bench-'));
   const worker = fork('main.mjs', args, {
     cwd: folder,
-    env: ENV,
+    env: { ...ENV, SPANCAST_DIR: store, WARM_UP_S: `${warmUpS}`, TURN_MS: `${turnMs}` },
     execPath: node,
     execArgv: ['--expose-gc'],
     stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
   });
+  const gone = new Promise((resolve) => worker.on('exit', resolve)).then(() => rmSync(store, { recursive: true }));
   const failed = new Promise<never>((_, reject) => {
     worker.on('exit', (code) => code === 0 || reject(new Error(`"${args.join(' ')}" failed in ${folder}.`)));
   });
   return {
     next: () => Promise.race([new Promise<Turn>((resolve) => worker.once('message', resolve)), failed]),
     turn: () => worker.send('turn'),
-    stop: () => worker.disconnect(),
+    stop() {
+      worker.disconnect();
+      return gone;
+    },
   };
 }
 
@@ -57,21 +72,18 @@ function meanOf(turns: readonly Turn[]): Figure {
 }
 
 /** Each entry's figure: the mean of all its operations. */
-export async function runHeat(node: string, entries: readonly Entry[], turns: number): Promise<Figure[]> {
-  const workers = [];
-  for (const entry of entries) {
-    const worker = start(node, entry);
-    await worker.next();
-    workers.push({ ...worker, taken: [] as Turn[], usedMs: 0 });
-  }
+export async function runHeat(node: string, entries: readonly Entry[], turns: number, pace: Pace): Promise<Figure[]> {
+  const workers = entries.map((entry) => ({ ...start(node, entry, pace), taken: [] as Turn[], usedMs: 0 }));
+  // They warm up together, since nothing is measured until all are ready.
+  await Promise.all(workers.map((worker) => worker.next()));
   for (let turn = 0; turn < turns; turn++) {
-    for (const worker of workers.filter(({ usedMs }) => usedMs < ALLOWANCE_MS)) {
+    for (const worker of workers.filter(({ usedMs }) => usedMs < pace.allowanceS * 1000)) {
       const startedAt = performance.now();
       worker.turn();
       worker.taken.push(await worker.next());
       worker.usedMs += performance.now() - startedAt;
     }
   }
-  for (const worker of workers) worker.stop();
+  await Promise.all(workers.map((worker) => worker.stop()));
   return workers.map(({ taken }) => meanOf(taken));
 }

@@ -11,19 +11,23 @@ interface Contestant {
   readonly entry: string;
   /** What a user installs to make a structured call. Its size is reported. */
   readonly packages: readonly string[];
-  readonly forTracing?: readonly string[];
+  /** What tracing and the other jobs need. */
+  readonly extras?: readonly string[];
 }
 
 const ZOD = 'zod@4.6.7';
 const OPENAI = 'openai@7.79.0';
 const COMPATIBLE = '@ai-sdk/openai-compatible@3.0.103';
+const AI = 'ai@7.1.5';
+const AI_OTEL = '@ai-sdk/otel@1.0.185';
+const CLIENTS = ['@anthropic-ai/sdk@1.25.0', AI, COMPATIBLE];
 const API = '@opentelemetry/api@1.9.1';
 const OPENTELEMETRY = [API, '@opentelemetry/sdk-trace-base@2.12.2', '@opentelemetry/context-async-hooks@2.12.2'];
 
 export const CONTESTANTS: Readonly<Record<string, Contestant>> = {
-  floor: { label: 'floor', entry: 'openai', packages: [OPENAI, ZOD] },
-  spancast: { label: 'Spancast', entry: 'spancast', packages: [OPENAI, ZOD, API] },
-  ai: { label: 'ai 7.1.5', entry: 'ai', packages: ['ai@7.1.5', COMPATIBLE, ZOD], forTracing: ['@ai-sdk/otel@1.0.185'] },
+  floor: { label: 'floor', entry: 'openai', packages: [OPENAI, ZOD], extras: CLIENTS },
+  spancast: { label: 'Spancast', entry: 'spancast', packages: [OPENAI, ZOD, API], extras: CLIENTS },
+  ai: { label: 'ai 7.1.5', entry: 'ai', packages: [AI, COMPATIBLE, ZOD], extras: [AI_OTEL] },
   agents: { label: '@openai/agents 0.20', entry: '@openai/agents', packages: ['@openai/agents@0.20.0', ZOD] },
   langgraph: {
     label: 'LangGraph 1.7.5',
@@ -34,7 +38,13 @@ export const CONTESTANTS: Readonly<Record<string, Contestant>> = {
     label: 'Mastra 1.85',
     entry: '@mastra/core/agent',
     packages: ['@mastra/core@1.85.0', COMPATIBLE, ZOD],
-    forTracing: ['@mastra/observability@1.23.1'],
+    extras: ['@mastra/observability@1.23.1'],
+  },
+  usual: {
+    label: 'usual tracing',
+    entry: '@langfuse/openai',
+    packages: [OPENAI, ZOD],
+    extras: [...CLIENTS, AI_OTEL, '@langfuse/openai@5.11.1'],
   },
 };
 
@@ -51,12 +61,12 @@ export interface Installed {
 }
 
 export async function install(name: string, nodeBin: string): Promise<Installed> {
-  const { packages, forTracing = [] } = CONTESTANTS[name] as Contestant;
+  const { packages, extras = [] } = CONTESTANTS[name] as Contestant;
   const env = { ...process.env, PATH: `${nodeBin}${delimiter}${process.env.PATH}` };
   const npm = (cwd: string, ...args: string[]): Promise<unknown> =>
     run(join(nodeBin, 'npm'), [...args, '--ignore-scripts', '--no-audit', '--no-fund'], { cwd, env });
   const version = createHash('sha256')
-    .update(String([packages, forTracing, OPENTELEMETRY]))
+    .update(String([packages, extras, OPENTELEMETRY]))
     .digest('hex')
     .slice(0, 8);
 
@@ -64,7 +74,7 @@ export async function install(name: string, nodeBin: string): Promise<Installed>
     writeFileSync(join(target, 'package.json'), '{ "private": true }');
     await npm(target, 'install', ...packages);
     writeFileSync(join(target, 'bytes'), String(bytesIn(join(target, 'node_modules'))));
-    await npm(target, 'install', ...forTracing, ...OPENTELEMETRY);
+    await npm(target, 'install', ...extras, ...OPENTELEMETRY);
   });
   const folder = realpathSync(link);
   let bytes = Number(readFileSync(join(folder, 'bytes'), 'utf8'));

@@ -1,4 +1,5 @@
-// npm run bench -- [--rounds 5] [--only floor,spancast] [--jobs call,heap]
+// npm run bench -- [--rounds 5] [--warm-up 12] [--turn 50] [--allowance 30] [--only floor,spancast] [--jobs call,heap]
+// See `Pace` for the three after the rounds. The tables go to stdout, and each figure to stderr as it is taken.
 import { execFileSync } from 'node:child_process';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
@@ -6,11 +7,29 @@ import { parseArgs } from 'node:util';
 import { node24 } from '../../test/support/servers/node24.js';
 import { type Figure, runHeat } from './heat.js';
 import { CONTESTANTS, type Installed, install } from './install.js';
-import { HEATS, TARGETS, type Target } from './plan.js';
+import { CLIENT_HEATS, SDK_HEATS, SDKS } from './plan.js';
+import { figuresTable, type Samples, shown, targetsTable } from './tables.js';
 
 const { values } = parseArgs({
-  options: { rounds: { type: 'string', default: '5' }, only: { type: 'string' }, jobs: { type: 'string' } },
+  options: {
+    rounds: { type: 'string', default: '5' },
+    'warm-up': { type: 'string', default: '12' },
+    turn: { type: 'string', default: '50' },
+    allowance: { type: 'string', default: '30' },
+    only: { type: 'string' },
+    jobs: { type: 'string' },
+  },
 });
+
+function amount(option: 'rounds' | 'warm-up' | 'turn' | 'allowance'): number {
+  const value = Number(values[option]);
+  if (value > 0) return value;
+  throw new Error(`--${option} takes a number above 0.`);
+}
+
+const rounds = amount('rounds');
+const pace = { warmUpS: amount('warm-up'), turnMs: amount('turn'), allowanceS: amount('allowance') };
+const HEATS = [...SDK_HEATS, ...CLIENT_HEATS];
 const names = values.only?.split(',') ?? Object.keys(CONTESTANTS);
 const ids = HEATS.flatMap(({ rows }) => rows.map(({ id }) => id));
 const jobs = values.jobs?.split(',') ?? ids;
@@ -23,11 +42,10 @@ const node = join(nodeBin, 'node');
 const installed = new Map<string, Installed>();
 for (const name of names) installed.set(name, await install(name, nodeBin));
 
-/** By row and contestant. Figures at one index of a heat's lists were taken side by side. */
-const samples = new Map<string, Figure[]>();
-for (let round = 1; round <= Number(values.rounds); round++) {
+const samples: Samples = new Map();
+for (let round = 1; round <= rounds; round++) {
   for (const { rows, turns = 1, starts = 1 } of HEATS) {
-    const entries = rows.flatMap(({ id, job = id, mode = 'traced', who = names }) =>
+    const entries = rows.flatMap(({ id, job = id, mode = 'traced', who = SDKS }) =>
       names
         .filter((name) => jobs.includes(id) && who.includes(name))
         .map((name) => ({
@@ -37,7 +55,7 @@ for (let round = 1; round <= Number(values.rounds); round++) {
         })),
     );
     for (let start = 0; start < starts; start++) {
-      const figures = await runHeat(node, entries, turns);
+      const figures = await runHeat(node, entries, turns, pace);
       for (const [index, { key }] of entries.entries()) {
         samples.set(key, [...(samples.get(key) ?? []), figures[index] as Figure]);
         console.error(`round ${round} ${key} ${shown(figures[index])}`);
@@ -46,40 +64,11 @@ for (let round = 1; round <= Number(values.rounds); round++) {
   }
 }
 
-function shown(value: Figure | undefined): string {
-  return value?.toLocaleString('en', { maximumSignificantDigits: 3 }) ?? '';
-}
+for (const [name, { megabytes }] of installed) if (SDKS.includes(name)) samples.set(`installed ${name}`, [megabytes]);
+const sdkRows = [...SDK_HEATS.flatMap(({ rows }) => rows), { id: 'installed', label: 'installed, MB' }];
+const clientRows = CLIENT_HEATS.flatMap(({ rows }) => rows);
 
-function median<T extends Figure>(list: readonly T[] = []): T | undefined {
-  return list.toSorted((a, b) => Number(a) - Number(b))[Math.floor(list.length / 2)];
-}
-
-/** Empty unless all that the target needs was measured. */
-function ratiosOf({ row, against }: Target): number[] {
-  const ours = (samples.get(`${row} spancast`) ?? []).map(Number);
-  if (typeof against === 'number') return ours.map((value) => value / against);
-  const others = against.who.map((name) => samples.get(`${against.row ?? row} ${name}`));
-  if (others.includes(undefined)) return [];
-  return ours.map((value, index) => value / Math.min(...others.map((list) => Number(list?.[index]))));
-}
-
-const print = (...cells: (string | undefined)[]): void => console.log(`| ${cells.join(' | ')} |`);
-
-console.log(`Node ${execFileSync(node, ['--version']).toString().trim()}, ${cpus().length} × ${cpus()[0]?.model}\n`);
-print('', ...names.map((name) => CONTESTANTS[name]?.label));
-print('---', ...names.map(() => '--:'));
-for (const { id, label } of HEATS.flatMap(({ rows }) => rows)) {
-  if (jobs.includes(id)) print(label, ...names.map((name) => shown(median(samples.get(`${id} ${name}`)))));
-}
-print('installed, MB', ...names.map((name) => shown(installed.get(name)?.megabytes)));
-
-console.log();
-print('', 'at most', 'median', 'range', '');
-print('---', '--:', '--:', '--:', '---');
-for (const target of TARGETS) {
-  const ratios = ratiosOf(target);
-  const middle = median(ratios);
-  if (middle === undefined) continue;
-  const range = `${shown(Math.min(...ratios))} to ${shown(Math.max(...ratios))}`;
-  print(target.label, shown(target.atMost), shown(middle), range, middle <= target.atMost ? 'met' : 'missed');
-}
+const machine = `Node ${execFileSync(node, ['--version']).toString().trim()}, ${cpus().length} × ${cpus()[0]?.model}`;
+const options = `--rounds ${rounds} --warm-up ${pace.warmUpS} --turn ${pace.turnMs} --allowance ${pace.allowanceS}`;
+const tables = [figuresTable(sdkRows, samples), figuresTable(clientRows, samples), targetsTable(samples)];
+console.log([`${machine}, ${options}`, ...tables].filter(Boolean).join('\n\n'));

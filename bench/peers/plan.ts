@@ -7,8 +7,10 @@ export interface Row {
   readonly job?: string;
   /** Default: `traced`. */
   readonly mode?: string;
-  /** Default: all contestants. */
+  /** Default: the floor and the SDKs. */
   readonly who?: readonly string[];
+  /** The row whose floor this one is compared with. Default: its own. */
+  readonly floor?: string;
 }
 
 /** Rows whose workers take turns with each other. */
@@ -21,17 +23,37 @@ export interface Heat {
 }
 
 const OURS = ['spancast'];
-const WITH_FLOOR = ['floor', 'spancast'];
+const FLOOR = ['floor'];
+const PEERS = ['ai', 'agents', 'langgraph', 'mastra'];
+const WITH_FLOOR = [...FLOOR, ...OURS];
+const WITH_USUAL = [...WITH_FLOOR, 'usual'];
 
-export const HEATS: readonly Heat[] = [
+export const SDKS = [...WITH_FLOOR, ...PEERS];
+
+/** A job as it is with a tracer alone, and with its spans and their content on disk, as `startTelemetry()` has them. */
+const tracedAndStored = (job: string, label: string): Row[] => [
+  { id: job, label },
+  { id: `${job}Stored`, label: 'the same, stored with content', job, mode: 'stored' },
+];
+
+export const SDK_HEATS: readonly Heat[] = [
   {
     turns: 60,
     rows: [
-      { id: 'call', label: 'structured call, µs' },
-      { id: 'budget', label: 'the same with a budget, µs', job: 'call', mode: 'budget', who: OURS },
-      { id: 'store', label: 'the same with the local store and content, µs', job: 'call', mode: 'store', who: OURS },
+      ...tracedAndStored('call', 'structured call, µs'),
+      {
+        id: 'budget',
+        label: 'structured call under a budget, µs',
+        job: 'call',
+        mode: 'budget',
+        who: OURS,
+        floor: 'call',
+      },
     ],
   },
+  { turns: 40, rows: tracedAndStored('stream', 'streamed reply of 1,000 chunks, ms') },
+  { turns: 40, rows: tracedAndStored('tools', 'tool loop of 8 steps, ms') },
+  { turns: 40, rows: tracedAndStored('chat', 'turn 100 of a conversation, ms') },
   { rows: [{ id: 'cold', label: "a process's first 1,000 structured calls, µs each" }] },
   { turns: 60, rows: [{ id: 'pipeline', label: 'three stages, µs' }] },
   {
@@ -67,6 +89,19 @@ export const HEATS: readonly Heat[] = [
   },
 ];
 
+export const CLIENT_HEATS: readonly Heat[] = [
+  {
+    turns: 40,
+    rows: [
+      { id: 'openai', label: '`openai` client, µs', who: WITH_USUAL },
+      { id: 'fetch', label: 'the same through `instrument(fetch)`, µs', who: OURS, floor: 'openai' },
+      { id: 'global', label: 'the same through `instrument()`, µs', who: OURS, floor: 'openai' },
+    ],
+  },
+  { turns: 40, rows: [{ id: 'anthropic', label: 'Anthropic client, µs', who: WITH_USUAL }] },
+  { turns: 40, rows: [{ id: 'aiSdk', label: 'AI SDK model in `generateText`, µs', who: WITH_USUAL }] },
+];
+
 export interface Target {
   readonly label: string;
   readonly row: string;
@@ -75,10 +110,28 @@ export interface Target {
   readonly atMost: number;
 }
 
-const FLOOR = ['floor'];
-const PEERS = ['ai', 'agents', 'langgraph', 'mastra'];
+const client = (row: string, label: string, floor = row): Target => ({
+  label: `${label} ÷ floor`,
+  row,
+  against: { row: floor, who: FLOOR },
+  atMost: 1.3,
+});
 
 export const TARGETS: readonly Target[] = [
+  { label: 'default set-up ÷ floor that stores', row: 'callStored', against: { who: FLOOR }, atMost: 2 },
+  { label: 'default set-up ÷ plain floor', row: 'callStored', against: { row: 'call', who: FLOOR }, atMost: 2 },
+  { label: 'stream ÷ floor', row: 'stream', against: { who: FLOOR }, atMost: 1 },
+  {
+    label: 'stream in the default set-up ÷ floor that stores',
+    row: 'streamStored',
+    against: { who: FLOOR },
+    atMost: 1,
+  },
+  client('openai', '`openai` client'),
+  client('fetch', '`instrument(fetch)`', 'openai'),
+  client('global', '`instrument()`', 'openai'),
+  client('anthropic', 'Anthropic client'),
+  client('aiSdk', 'AI SDK model'),
   { label: 'structured call ÷ floor', row: 'call', against: { who: FLOOR }, atMost: 1.5 },
   { label: 'structured call ÷ best other SDK', row: 'call', against: { who: PEERS }, atMost: 0.5 },
   { label: 'call with a budget ÷ floor', row: 'budget', against: { row: 'call', who: FLOOR }, atMost: 1.7 },

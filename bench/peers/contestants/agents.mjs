@@ -5,24 +5,46 @@ import {
   OpenAIChatCompletionsModel,
   Runner,
   setTraceProcessors,
+  tool,
   withTrace,
 } from '@openai/agents';
 import OpenAI from 'openai';
 import { z } from 'zod';
-import { BASE_URL, byHand, INSTRUCTIONS, MODEL, model, schemaOf } from './task.mjs';
-import { spans } from './tracing.mjs';
+import { byHand, INSTRUCTIONS, lookUp, MODEL, SERVER, schemaOf } from './task.mjs';
+import { sinkFor } from './tracing.mjs';
 
-export function create() {
-  const discard = async (items) => {
-    spans.ended += items.length;
-  };
-  setTraceProcessors([new BatchTraceProcessor({ export: discard })]);
-  const chat = new OpenAIChatCompletionsModel(
-    new OpenAI({ baseURL: BASE_URL, apiKey: 'none', fetch: model.fetch }),
-    MODEL,
-  );
-  const agent = new Agent({ name: 'classifier', instructions: INSTRUCTIONS, model: chat, outputType: schemaOf(z) });
+export function create(mode) {
+  const sink = sinkFor(mode, (item) => item.toJSON());
+  setTraceProcessors([new BatchTraceProcessor({ export: async (items) => sink(items) }, { scheduleDelay: 1000 })]);
+  const model = new OpenAIChatCompletionsModel(new OpenAI(SERVER), MODEL);
+  const agentWith = (more) => new Agent({ name: 'classifier', instructions: INSTRUCTIONS, model, ...more });
+  const { name, description, execute } = lookUp;
+  const plain = agentWith();
+  const structured = agentWith({ outputType: schemaOf(z) });
+  const equipped = agentWith({ tools: [tool({ name, description, parameters: lookUp.inputOf(z), execute })] });
   const runner = new Runner();
-  const call = (prompt) => runner.run(agent, prompt).then((result) => result.finalOutput);
-  return byHand(call, (work) => withTrace('flow', work));
+  const answer = (agent, input) => runner.run(agent, input).then((result) => result.finalOutput);
+  const itemOf = ({ role, content }) =>
+    role === 'user'
+      ? { role, content }
+      : { role, status: 'completed', content: [{ type: 'output_text', text: content }] };
+  let items;
+
+  return {
+    ...byHand(
+      (prompt) => answer(structured, prompt),
+      (work) => withTrace('flow', work),
+    ),
+    tools: (prompt) => answer(equipped, prompt),
+    chat(history, content) {
+      // An application keeps the history in this form.
+      items ??= history.map(itemOf);
+      return answer(plain, [...items, { role: 'user', content }]);
+    },
+    async stream(prompt, onText) {
+      const result = await runner.run(plain, prompt, { stream: true });
+      for await (const text of result.toTextStream()) onText(text);
+      await result.completed;
+    },
+  };
 }

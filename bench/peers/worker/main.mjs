@@ -16,7 +16,7 @@ async function prepare(job, mode) {
   }
   const { JOBS } = await import('./jobs.mjs');
   const { create } = await import('./contestant.mjs');
-  return JOBS[job](await create(mode));
+  return JOBS[job](await create(mode), mode);
 }
 
 const turn = await prepare(...process.argv.slice(2));
