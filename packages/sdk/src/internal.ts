@@ -124,6 +124,7 @@ export { OpenSpan, observe, type SpanSpec } from './telemetry/span.js';
 export type { NetworkAgent } from './topologies/network.js';
 export type { Mail, MailOptions } from './topologies/network-mail.js';
 export { withBlobs } from './values/blobs.js';
+export { remembered } from './values/bounded-map.js';
 export { mapStrings } from './values/credentials.js';
 export { encodingOf, jsonText } from './values/file-text.js';
 export { canonical, digest, type Fields, fieldsOf, isFields, listOf, parseJson, stringOf } from './values/json.js';

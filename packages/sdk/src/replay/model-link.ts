@@ -67,7 +67,9 @@ function intentOfCall(request: ModelCall): object {
 const plainTurn = (text: string): Message => ({ role: 'assistant', content: text });
 
 function save(reply: Reply): object {
-  return canonical(reply.message) === canonical(plainTurn(reply.text)) ? { ...reply, message: undefined } : reply;
+  const { role, content, ...more } = reply.message;
+  const isPlain = role === 'assistant' && content === reply.text && JSON.stringify(more) === '{}';
+  return isPlain ? { ...reply, message: undefined } : reply;
 }
 
 function restore(result: unknown): Reply {

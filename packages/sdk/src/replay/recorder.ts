@@ -9,7 +9,7 @@ import { reportFault } from '../scope/faults.js';
 import { keptGoal, masked } from '../scope/masks.js';
 import type { RunState, Scope } from '../scope/scope.js';
 import { ATTR } from '../telemetry/names.js';
-import { scrub, withoutCredentials } from '../telemetry/secrets.js';
+import { scrub, withoutCredentials, withoutMet } from '../telemetry/secrets.js';
 import type { OpenSpan } from '../telemetry/span.js';
 import type { EffectGuard } from './effect-guard.js';
 import { ApprovalRequiredError } from './errors.js';
@@ -167,8 +167,9 @@ export class Recorder {
 
   /** Puts a finished call on its span and, unless it is `stored` already, in the store. */
   async keep(made: RecordedCall, to: { span: OpenSpan; onSpan?: () => OnSpan }, stored: boolean): Promise<void> {
-    // A result stays as it is, since a resume goes on with it.
-    const call = { ...made, request: this.masked(made.request) };
+    // A result stays as it is, since a resume goes on with it. A model's request was masked before it was hashed.
+    const mask = made.kind === 'model' ? withoutMet : withoutCredentials;
+    const call = { ...made, request: mask(made.request, this.root.spec.scope.run?.secrets) };
     this.held?.push(call);
     try {
       if (this.log && !stored) await this.log.write({ call });

@@ -1,5 +1,6 @@
 import { crc32 } from 'node:zlib';
 import type { RoleState } from '../scope/scope.js';
+import { remembered } from '../values/bounded-map.js';
 import { ATTR } from './names.js';
 import type { OpenSpan } from './span.js';
 
@@ -11,7 +12,7 @@ declare module '../scope/scope.js' {
 }
 
 /** A checkout with Windows line endings has the same prompt. */
-const hashOf = (text: string): string => crc32(text.replaceAll('\r\n', '\n')).toString(16).padStart(8, '0');
+const hashOf = remembered((text) => crc32(text.replaceAll('\r\n', '\n')).toString(16).padStart(8, '0'));
 
 type Versioned = Pick<RoleState, 'version' | 'instructions' | 'ready'>;
 

@@ -43,7 +43,12 @@ export function withoutCredentials<Json>(json: Json, secrets?: readonly string[]
     const isDistinct = credential.length >= (/\d/.test(credential) ? MIN_SECRET_LENGTH : 2 * MIN_SECRET_LENGTH);
     if (isDistinct && met.size < MAX_CREDENTIALS) met.add(credential);
   };
-  const masked = mapStrings(json, (text, name) => maskCredentials(text, name, remember));
-  if (met.size === 0) return masked as Json;
-  return mapStrings(masked, (text) => [...met].reduce((clean, one) => clean.replaceAll(one, MASK), text)) as Json;
+  return withoutMet(mapStrings(json, (text, name) => maskCredentials(text, name, remember)) as Json, secrets);
+}
+
+/** `json` without the credentials that the run of `secrets` has met. It is no copy where there are none. */
+export function withoutMet<Json>(json: Json, secrets: readonly string[] | undefined): Json {
+  const met = [...((secrets && metIn.get(secrets)) ?? [])];
+  if (met.length === 0) return json;
+  return mapStrings(json, (text) => met.reduce((clean, one) => clean.replaceAll(one, MASK), text)) as Json;
 }

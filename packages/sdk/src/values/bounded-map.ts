@@ -1,5 +1,6 @@
 /** Model names may come from users, so what is remembered under them is bounded. */
 const MAX_REMEMBERED = 1000;
+const MAX_KEY_LENGTH = 4096;
 
 /** Sets an entry, and past the bound forgets the one that was set longest ago. */
 export function setBounded<Value>(map: Map<string, Value>, key: string, value: Value): Map<string, Value> {
@@ -8,8 +9,11 @@ export function setBounded<Value>(map: Map<string, Value>, key: string, value: V
   return map.set(key, value);
 }
 
-/** `compute`, which must depend on its key alone, done once for each key. */
+/** `compute`, which must depend on its key alone, done once for each key that is not long. */
 export function remembered<Value>(compute: (key: string) => Value): (key: string) => Value {
   const known = new Map<string, Value>();
-  return (key) => (known.has(key) ? known : setBounded(known, key, compute(key))).get(key) as Value;
+  return (key) => {
+    if (key.length > MAX_KEY_LENGTH) return compute(key);
+    return known.get(key) ?? ((known.has(key) ? known : setBounded(known, key, compute(key))).get(key) as Value);
+  };
 }

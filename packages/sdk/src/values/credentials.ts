@@ -1,5 +1,7 @@
 // Tells a credential from ordinary data, by the name that it stands under or by its own shape.
 import { isEncodedFile } from './attachments.js';
+import { remembered } from './bounded-map.js';
+import { type Fields, mapFields } from './json.js';
 
 export const MASK = '[credential]';
 
@@ -15,20 +17,28 @@ const HEADER = /^(?:(?:proxy-)?authorization|(?:set-)?cookie|api-key|x-[a-z-]+)$
 
 const SCHEME = /\b(bearer|basic)( +)([\w.~+/-]*[\w~+/-]=*)/gi;
 const LOGIN = /(:\/\/[^\s/:@"]*:)([^\s/?#"]+)(?=@)/g;
-const PARAMETER = /(?<=[?&#;])([\w.-]{1,40})=([^\s&#;"'<>\\]+)/g;
+const PARAMETER = /([?&#;]([\w.-]{1,40})=)([^\s&#;"'<>\\]+)/g;
 const JSON_FIELD = /("([\w.-]{1,40})"\s*:\s*")([^"\\]*(?:\\.[^"\\]*){0,1000})(?=")/g;
 const HEADER_LINE = /^([ \t]*([\w-]{1,40}): *)(.+)$/gm;
 /** A JSON Web Token, and the keys whose issuers give them a prefix. */
 const SHAPE =
   /(?<![\w-])(?:eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|xox[a-z]-|AIza)(?=[\w-]*\d)[\w-]{20,})/g;
+/** Most strings are such, as a role or a type is. It has no room for any of the forms above. */
+const LABEL = /^[\w.-]{0,20}$/;
 
 const isWord = (text: string): boolean => /^[\p{L}\p{M}]{1,15}$/u.test(text);
 
-function isCredential(name: string, value: string): boolean {
+/** How often what stands under a name is a credential. */
+const oddsUnder = remembered((name): 'always' | 'mostly' | 'never' => {
   const plain = name.toLowerCase().replace(/[^a-z]/g, '');
-  if (value === '' || value.endsWith(MASK)) return false;
-  if (ALWAYS.test(plain)) return true;
-  if (!MOSTLY.test(plain) || CURSOR.test(plain)) return false;
+  if (ALWAYS.test(plain)) return 'always';
+  return MOSTLY.test(plain) && !CURSOR.test(plain) ? 'mostly' : 'never';
+});
+
+function isCredential(name: string, value: string): boolean {
+  const odds = oddsUnder(name);
+  if (odds === 'never' || value === '' || value.endsWith(MASK)) return false;
+  if (odds === 'always') return true;
   if (/^[^\s=]+=\S|^(?:bearer|basic|token|digest) \S+$/i.test(value)) return true;
   return value.split(/\s+/).some((part) => part.length >= 8 && !isWord(part.replace(/[.,;:!?]$/, '')));
 }
@@ -48,34 +58,35 @@ export function maskCredentials(text: string, name: string, found: (credential: 
   };
   if (isCredential(name, text)) return mask(text);
   // Base64 looks like a key only by chance, and a mask would damage the file.
-  if (isEncodedFile(text)) return text;
+  if (LABEL.test(text) || isEncodedFile(text)) return text;
   return text
     .replace(JSON_FIELD, (all, start, key, value) => (isCredential(key, value) ? start + mask(value) : all))
     .replace(HEADER_LINE, (all, start, key, value) =>
       HEADER.test(key) && isCredential(key, value) ? start + mask(value) : all,
     )
-    .replace(PARAMETER, (all, key, value) => (isCredential(key, value) ? `${key}=${mask(value)}` : all))
+    .replace(PARAMETER, (all, start, key, value) => (isCredential(key, value) ? start + mask(value) : all))
     .replace(LOGIN, (_all, start, password) => start + mask(password))
     .replace(SCHEME, (all, scheme, gap, value) => (followsScheme(scheme, value) ? scheme + gap + mask(value) : all))
     .replace(SHAPE, mask);
 }
 
+// Headers also come as [name, value, …] and as { name, value }.
+const headerIn = (label: unknown): string | undefined =>
+  typeof label === 'string' && HEADER.test(label) ? label : undefined;
+
 /** A copy of plain JSON with each string rewritten. `rewrite` also gets the name that the string stands under. */
 export function mapStrings(json: unknown, rewrite: (text: string, name: string) => string, name = ''): unknown {
   if (typeof json === 'string') return rewrite(json, name);
   if (typeof json !== 'object' || json === null) return json;
-  // Headers also come as [name, value, …] and as { name, value }.
-  const header = (label: unknown): string | undefined =>
-    typeof label === 'string' && HEADER.test(label) ? label : undefined;
+  const jar = JAR.test(name) ? name : undefined;
   if (Array.isArray(json)) {
-    const nameAt = (at: number): string | undefined => (at % 2 ? header(json[at - 1]) : undefined);
-    return json.map((item, at) => mapStrings(item, rewrite, nameAt(at) ?? (JAR.test(name) ? name : '')));
+    return json.map((item, at) => mapStrings(item, rewrite, (at % 2 ? headerIn(json[at - 1]) : undefined) ?? jar));
   }
+  const fields = json as Fields;
   const nameOf = (key: string): string => {
-    if (JAR.test(name)) return name;
     // As in the data sources of a request to Azure.
     if (name === 'authentication' && key === 'key') return 'api-key';
-    return (key === 'value' && header(Reflect.get(json, 'name'))) || key;
+    return (key === 'value' && headerIn(fields.name)) || key;
   };
-  return Object.fromEntries(Object.entries(json).map(([key, item]) => [key, mapStrings(item, rewrite, nameOf(key))]));
+  return mapFields(fields, (item, key) => mapStrings(item, rewrite, jar ?? nameOf(key)));
 }

@@ -1,5 +1,6 @@
 // Reading JSON of unknown shape, and comparing it.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
+import { types } from 'node:util';
 
 export type Fields = Record<string, unknown>;
 
@@ -15,13 +16,55 @@ export const listOf = (value: unknown): Fields[] => (Array.isArray(value) ? valu
 
 export const stringOf = (value: unknown): string => (typeof value === 'string' ? value : '');
 
-export const digest = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 32);
+export const digest = (text: string): string => hash('sha256', text).slice(0, 32);
+
+/** A copy of `fields` with each value changed. */
+export function mapFields(
+  fields: Fields,
+  change: (value: unknown, key: string) => unknown,
+  keys: readonly string[] = Object.keys(fields),
+): Fields {
+  const copy: Fields = {};
+  for (const key of keys) setField(copy, key, change(fields[key], key));
+  return copy;
+}
+
+/** Data may have the key `__proto__`, which an assignment would take for the prototype. */
+function setField(fields: Fields, key: string, value: unknown): void {
+  if (key !== '__proto__') fields[key] = value;
+  else Object.defineProperty(fields, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
+export type Replacer = (this: unknown, key: string, value: unknown) => unknown;
+
+/** What `JSON.parse(JSON.stringify(root, replace))` gives, without writing and reading each long text. */
+export function asJson(root: unknown, replace: Replacer): unknown {
+  function at(holder: object, key: string): unknown {
+    const given = (holder as Fields)[key];
+    const { toJSON } = typeof given === 'string' ? NOTHING : ((given ?? NOTHING) as Fields);
+    const value = replace.call(holder, key, typeof toJSON === 'function' ? toJSON.call(given, key) : given);
+    if (typeof value === 'string' || typeof value === 'boolean' || value === undefined) return value;
+    // The sum makes 0 of -0.
+    if (Number.isFinite(value)) return (value as number) + 0;
+    if (Array.isArray(value)) return [...value.keys()].map((index) => at(value, String(index)) ?? null);
+    if (!isFields(value) || (value.constructor !== Object && types.isBoxedPrimitive(value))) {
+      return JSON.parse(JSON.stringify({ value })).value;
+    }
+    const copy: Fields = {};
+    for (const name of Object.keys(value)) {
+      const item = at(value, name);
+      if (item !== undefined) setField(copy, name, item);
+    }
+    return copy;
+  }
+  return at({ '': root }, '');
+}
 
 /** JSON that is equal for equal data, whatever the order of its keys. `rewrite` sees every string value. */
 export function canonical(json: unknown, rewrite?: (text: string) => string): string {
   const sorted = (_key: string, value: unknown): unknown => {
     if (typeof value === 'string') return rewrite ? rewrite(value) : value;
-    return isFields(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+    return isFields(value) ? mapFields(value, (item) => item, Object.keys(value).sort()) : value;
   };
   return JSON.stringify(json, sorted) ?? 'null';
 }

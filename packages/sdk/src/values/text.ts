@@ -1,5 +1,6 @@
 import { ConfigError } from '../errors/errors.js';
 import { type Attachment, asAttachment, isAttachment, isParts, nameOf } from './attachments.js';
+import { asJson, type Replacer } from './json.js';
 import type { Part } from './message.js';
 
 /** Levels in a value that is written as JSON. Far more would overflow the stack. */
@@ -11,13 +12,11 @@ const REQUEST_FIELDS = ['method', 'url', 'headers', 'body'];
 
 type Rewrite = (text: string) => string;
 
-/**
- * JSON for any value: cycles, bigints, errors, maps and sets included.
- * `rewrite` sees every string in it. `standIn` sees every value, and may give a text to write in its place.
- */
-export function toJson(value: unknown, rewrite?: Rewrite, standIn?: (item: unknown) => string | undefined): string {
+type StandIn = (item: unknown) => string | undefined;
+
+function replacer(rewrite?: Rewrite, standIn?: StandIn): Replacer {
   const ancestors: unknown[] = [];
-  function replace(this: unknown, _key: string, given: unknown): unknown {
+  return function replace(_key, given) {
     const item = standIn?.(given) ?? given;
     if (typeof item === 'string') return rewrite ? rewrite(item) : item;
     if (typeof item === 'bigint') return item.toString();
@@ -40,9 +39,19 @@ export function toJson(value: unknown, rewrite?: Rewrite, standIn?: (item: unkno
     else if (item instanceof Error) written = { name: item.name, message: item.message };
     ancestors.push(item, written);
     return written;
-  }
-  return JSON.stringify(value, replace) ?? 'null';
+  };
 }
+
+/**
+ * JSON for any value: cycles, bigints, errors, maps and sets included.
+ * `rewrite` sees every string in it. `standIn` sees every value, and may give a text to write in its place.
+ */
+export const toJson = (value: unknown, rewrite?: Rewrite, standIn?: StandIn): string =>
+  JSON.stringify(value, replacer(rewrite, standIn)) ?? 'null';
+
+/** What `toJson` writes, as data. */
+export const toData = (value: unknown, standIn?: StandIn): unknown =>
+  asJson(value, replacer(undefined, standIn)) ?? null;
 
 type Visit = (item: unknown) => void;
 

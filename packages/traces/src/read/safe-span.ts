@@ -1,6 +1,6 @@
 // What is left of a span where content may not go.
 
-import { ATTR, EVENT, failureLabel, hasOwnWords, isContent } from '../../../sdk/src/internal.js';
+import { ATTR, EVENT, failureLabel, hasOwnWords, isContent, remembered } from '../../../sdk/src/internal.js';
 import type { TraceSpan } from './model.js';
 
 type Values<Value> = Readonly<Record<string, Value>>;
@@ -33,7 +33,9 @@ const SAFE_FIGURES = /^(?:gen_ai\.(?:usage|request)|ai\.usage|llm\.token_count)\
 /** Another event's name may be a line of a log. */
 const SAFE_EVENTS: ReadonlySet<string> = new Set([...Object.values(EVENT), 'exception']);
 
-export const holdsContent = (key: string): boolean => isContent(key) || OTHERS_CONTENT.some((name) => name.test(key));
+export const holdsContent: (key: string) => boolean = remembered(
+  (key) => isContent(key) || OTHERS_CONTENT.some((name) => name.test(key)),
+);
 
 function pick<Value>(attributes: Values<Value>, keeps: (key: string, value: Value) => boolean): Record<string, Value> {
   return Object.fromEntries(Object.entries(attributes).filter(([key, value]) => keeps(key, value)));
