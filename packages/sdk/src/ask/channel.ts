@@ -11,6 +11,8 @@ export class Channel<Item> {
   push(item: Item): void {
     this.#items.push(item);
     this.#wake?.();
+    // Node is told of each promise that is resolved again, which is slow.
+    this.#wake = undefined;
   }
 
   /**
@@ -53,7 +55,7 @@ export class Channel<Item> {
       }
       const batch = this.#items;
       this.#items = [];
-      yield* batch;
+      for (const item of batch) yield item;
     }
     await work;
   }

@@ -53,7 +53,8 @@ export function ratesOfReply(call: ModelCall, reply: Reply, asked: Rates | undef
   const seen = dearestSeen.get(key);
   const before = typeof seen === 'object' ? ratesServed(query, seen) : asked;
   if (weightOf(rates) > weightOf(before)) setBounded(dearestSeen, key, { model, serviceTier });
-  else if (!before && reply.usage && reply.usd === undefined) setBounded(dearestSeen, key, 'unpriced');
+  else if (!before && seen !== 'unpriced' && reply.usage && reply.usd === undefined)
+    setBounded(dearestSeen, key, 'unpriced');
   return rates;
 }
 

@@ -124,10 +124,13 @@ function onHttp(message: unknown): void {
   inspect(request.method, request.host, request.path, request.hasHeader('anthropic-version'));
 }
 
-function listen(): true {
+const listening = shared('listening for unmetered calls', () => ({ hasBegun: false }));
+
+function listen(): void {
+  if (listening.hasBegun) return;
+  listening.hasBegun = true;
   subscribe('undici:request:create', onFetch);
   subscribe('http.client.request.start', onHttp);
-  return true;
 }
 
 export const unmeteredCalls: Feature = {
@@ -139,9 +142,9 @@ export const unmeteredCalls: Feature = {
     },
   },
   layer({ budget }) {
-    if (budget) shared('unmetered calls', listen);
+    if (budget) listen();
     return undefined;
   },
-  begin: () => void shared('unmetered calls', listen),
+  begin: listen,
   errors: { UnmeteredCallError },
 };

@@ -8,7 +8,7 @@ import { withRetry } from '../scope/retry.js';
 import { afterStreams } from '../scope/run-state.js';
 import { currentScope, type Deadline, inScope, type Layer, type RunState, type Scope } from '../scope/scope.js';
 import { abortError, linkedController, onAbort, sleep } from '../scope/signals.js';
-import { FEATURES } from './feature.js';
+import { HOOKS } from './feature.js';
 import { optionsIn } from './options.js';
 import type { ScopeLimits } from './settings.js';
 
@@ -29,7 +29,7 @@ export interface Bounds extends ScopeLimits {
 export function limitsOf(bounds: Bounds, owner: string, areConfigured = false): Layer {
   const { retry, signal } = bounds;
   expectSignal(owner, signal);
-  const layers = FEATURES.map((feature) => feature.layer?.(bounds, owner, areConfigured));
+  const layers = HOOKS.layer.map((layerFor) => layerFor(bounds, owner, areConfigured));
   return (outer) => layers.reduce((scope, layer) => layer?.(scope) ?? scope, retry ? withRetry(outer, retry) : outer);
 }
 

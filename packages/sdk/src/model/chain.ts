@@ -8,7 +8,7 @@ import { throwIfDoomed, trackBusy } from '../scope/run-state.js';
 import { inScope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
 import type { ModelCall, ToolCall } from './call.js';
-import { LINKS } from './feature.js';
+import { HOOKS } from './feature.js';
 import { generate } from './generate.js';
 import type { Model, Reply } from './model.js';
 import type { ModelSettings } from './settings.js';
@@ -41,7 +41,7 @@ export function callModel(call: ModelCall): Promise<Reply> {
   }
   // Even if this server is passed over as down, so that a replay, where none is, builds the same prompts.
   noteSent(scope.inputs, serverOf(call.model, call.settings), call.messages);
-  const reply = through(LINKS.model, call, generate);
+  const reply = through(HOOKS.model, call, generate);
   if (scope.signal) trackBusy(scope.run, reply);
   return reply;
 }
@@ -59,7 +59,7 @@ function execute({ tool, args, scope, span, idempotencyKey }: ToolCall): Promise
 
 export async function callTool(call: ToolCall): Promise<unknown> {
   throwIfDoomed(call.scope.run);
-  return through(LINKS.tool, call, execute);
+  return through(HOOKS.tool, call, execute);
 }
 
 const ids = shared('receivers', () => ({ known: new WeakMap<object, number>(), count: 0 }));

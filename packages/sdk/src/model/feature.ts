@@ -4,7 +4,7 @@ import type { Outcome } from '../scope/events.js';
 import type { Layer, RetryOptions, RunState, Scope } from '../scope/scope.js';
 import type { OpenSpan } from '../telemetry/span.js';
 import type { Part } from '../values/message.js';
-import type { Link, ModelLink, ToolLink } from './call.js';
+import type { Link } from './call.js';
 import type { Model } from './model.js';
 import type { ModelSettings, RunSettings, ScopeLimits } from './settings.js';
 
@@ -83,18 +83,34 @@ const installed: Feature[] = [];
 /** In the order of the chain. */
 export const FEATURES: readonly Feature[] = installed;
 
-export const LINKS: { readonly model: ModelLink[]; readonly tool: ToolLink[] } = { model: [], tool: [] };
+type Hook =
+  'model' | 'tool' | 'layer' | 'modelFor' | 'rerun' | 'begin' | 'run' | 'stepStarted' | 'stepEnded' | 'memory';
+
+/** What the features have under each name, in the same order. */
+export const HOOKS: { readonly [Name in Hook]: NonNullable<Feature[Name]>[] } = {
+  model: [],
+  tool: [],
+  layer: [],
+  modelFor: [],
+  rerun: [],
+  begin: [],
+  run: [],
+  stepStarted: [],
+  stepEnded: [],
+  memory: [],
+};
 
 export function install(features: readonly Feature[]): void {
   installed.push(...features);
-  LINKS.model.push(...features.flatMap(({ model }) => model ?? []));
-  LINKS.tool.push(...features.flatMap(({ tool }) => tool ?? []));
+  for (const [name, hooks] of Object.entries<unknown[]>(HOOKS)) {
+    hooks.push(...features.flatMap((feature) => feature[name as Hook] ?? []));
+  }
 }
 
-export const memory = (): Memory | undefined => FEATURES.find((feature) => feature.memory)?.memory;
+export const memory = (): Memory | undefined => HOOKS.memory[0];
 
 /** Runs the body of a method that has `@Retry`. */
 export function withReruns<T>(options: RetryOptions, span: OpenSpan | undefined, body: () => T): T {
-  const rerun = FEATURES.find((feature) => feature.rerun)?.rerun;
+  const [rerun] = HOOKS.rerun;
   return rerun ? rerun(options, span, body) : body();
 }

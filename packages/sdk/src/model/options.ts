@@ -9,7 +9,7 @@ import type { Scope } from '../scope/scope.js';
 import { declareFields } from '../scope/scope.js';
 import { remembered } from '../values/bounded-map.js';
 import type { Check, Feature, OptionKind } from './feature.js';
-import { FEATURES } from './feature.js';
+import { FEATURES, HOOKS } from './feature.js';
 import type { Model } from './model.js';
 import { isModel } from './model.js';
 import type { ModelSettings } from './settings.js';
@@ -24,8 +24,8 @@ export const aFunction: Check = (value, owner, option) => expectFunction(owner, 
 
 function modelFor(given: unknown, settings: ModelSettings): Model | undefined {
   if (isModel(given as Model)) return given as Model;
-  for (const feature of FEATURES) {
-    const model = feature.modelFor?.(given, settings);
+  for (const find of HOOKS.modelFor) {
+    const model = find(given, settings);
     if (model) return model;
   }
   return undefined;
@@ -62,7 +62,8 @@ const optionsOf: (kind: OptionKind) => ReadonlyMap<string, Check> = remembered((
 /** The checks of the settings, the limits, and the kinds in a list. */
 const checksWith = remembered((more) => {
   const kinds = [...more.split(',').filter(Boolean), 'setting', 'limit'] as OptionKind[];
-  return new Map(kinds.flatMap((kind) => [...optionsOf(kind)]));
+  const checks = new Map(kinds.flatMap((kind) => [...optionsOf(kind)]));
+  return { checks, names: [...checks.keys()] };
 });
 
 /** Refuses wrong values, and options that are neither settings, limits, of a kind in `more`, nor in `own`. */
@@ -72,8 +73,8 @@ export function checkSettings(
   own: readonly string[],
   more: readonly OptionKind[] = [],
 ): void {
-  const checks = checksWith(more.join());
-  expectKnown(owner, options, [...own, ...checks.keys()]);
+  const { checks, names } = checksWith(more.join());
+  expectKnown(owner, options, own.concat(names));
   for (const option in options) {
     const value: unknown = Reflect.get(options, option);
     if (value !== undefined) checks.get(option)?.(value as never, owner, option);

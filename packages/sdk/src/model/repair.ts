@@ -12,7 +12,7 @@ import { forgetRequest } from './call.js';
 import { serverOf } from './chain.js';
 import type { Feature } from './feature.js';
 import { refusedLimit } from './limit-refusal.js';
-import type { Reply } from './model.js';
+import type { ModelSchema, Reply } from './model.js';
 import * as turns from './turns.js';
 
 /** A shape that only some servers insist on, and that would cost others something. */
@@ -53,14 +53,22 @@ const REMEDIES: readonly Remedy[] = [
 /** By server and model. */
 const learnt = shared('remedies', () => new Map<string, readonly string[]>());
 
+// A role sends the same schemas with each call, and they may be most of its request.
+const mendedSchemas = new WeakMap<ModelSchema, ModelSchema>();
+
+function mendedSchema(schema: ModelSchema): ModelSchema {
+  if (!mendedSchemas.has(schema)) mendedSchemas.set(schema, wellFormed(schema));
+  return mendedSchemas.get(schema) as ModelSchema;
+}
+
 /** What no server takes, or none needs. */
 function mended(call: ModelCall): ModelCall {
   const messages = wellFormed(turns.withValidNames(turns.paired(turns.oneSystemTurn(call.messages)), call.tools));
   return {
     ...call,
     messages,
-    tools: wellFormed(call.tools),
-    output: wellFormed(call.output),
+    tools: call.tools?.map(({ input, ...tool }) => ({ ...wellFormed(tool), input: mendedSchema(input) })),
+    output: call.output && mendedSchema(call.output),
     params: wellFormed(call.params),
   };
 }

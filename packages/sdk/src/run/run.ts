@@ -2,7 +2,7 @@ import { context, ROOT_CONTEXT } from '@opentelemetry/api';
 import { ConfigError } from '../errors/errors.js';
 import { expectText } from '../errors/expect.js';
 import { bounded } from '../model/bounds.js';
-import { FEATURES } from '../model/feature.js';
+import { HOOKS } from '../model/feature.js';
 import type { RunSettings } from '../model/settings.js';
 import type { WorkEvent } from '../scope/events.js';
 import { inheritedByRun, standsApart } from '../scope/inheritance.js';
@@ -108,7 +108,7 @@ export function startRun<T>(fn: () => T, options: RunOptions, emit?: RunState['e
   const spec: StepSpec = { kind: 'workflow', name, attributes, input: undefined, scope, run: state, around, signal };
   const active = standsApart(options, caller, around) ? ROOT_CONTEXT : context.active();
   const work = async (): Promise<Finished<T>> => finished(fn());
-  const body = FEATURES.reduceRight((next, { run }) => (run ? () => run(next, options) : next), work);
+  const body = HOOKS.run.reduceRight((next, around) => () => around(next, options), work);
   const output = context.with(active, () =>
     step(spec, () =>
       bounded(options, options.name ? `Run "${name}"` : 'The run', async () => {

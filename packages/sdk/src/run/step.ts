@@ -1,7 +1,7 @@
 // A workflow or agent call: its span, its books, and the run that it starts when there is none.
 
 import { underConfiguredLimits } from '../model/bounds.js';
-import { FEATURES } from '../model/feature.js';
+import { HOOKS } from '../model/feature.js';
 import type { RunSettings } from '../model/settings.js';
 import type { LinkedController } from '../scope/signals.js';
 import { isRunFailure, linkedUnless } from '../scope/signals.js';
@@ -73,7 +73,7 @@ function controllerOfRun(outer: Scope, own: AbortSignal | undefined): LinkedCont
 
 export function beginRun(parent: RunState | undefined, options: RunSettings, emit?: RunState['emit']): RunState {
   const run = newRun(parent, options.runId, emit);
-  for (const feature of FEATURES) feature.begin?.(run, options);
+  for (const begin of HOOKS.begin) begin(run, options);
   return run;
 }
 
@@ -148,13 +148,13 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
     if (ending === 'ok') span.content(CONTENT.output, value);
     // The span of `run` would else be given its request as it came.
     if (scope.holder?.masks) maskContent(span, { input: spec.run ? goal || run.request : spec.input, goal });
-    for (const feature of FEATURES) feature.stepEnded?.(span, status, value);
+    for (const ended of HOOKS.stepEnded) ended(span, status, value);
     run.emit?.({ type: 'step', kind, name, role, status });
   };
 
   return observe({ kind, name: `${operation} ${name}`, attributes, scope, onEnd }, (span) => {
     if (isRoot) run.traceId = span.traceId ?? (run.traceId || randomUUID().replaceAll('-', ''));
-    for (const feature of FEATURES) feature.stepStarted?.(span, spec.run ? undefined : spec);
+    for (const started of HOOKS.stepStarted) started(span, spec.run ? undefined : spec);
     span.content(CONTENT.input, spec.input);
     books.span = span;
     span.content(CONTENT.goal, goal);

@@ -1,5 +1,5 @@
 // What a client reads in the place of its server's reply, be that live, cached or replayed.
-import { AsyncLocalStorage } from 'node:async_hooks';
+import { AsyncResource } from 'node:async_hooks';
 import type { UnderlyingSource } from 'node:stream/web';
 import type { RawReply } from '../../model/model.js';
 
@@ -20,7 +20,7 @@ export class Outlet<Chunk = unknown> {
   #reject!: (error: unknown) => void;
   #chunks: ReadableStreamDefaultController<Chunk> | undefined;
   /** A pipe runs its reader's code within `enqueue`, and the model calls which that makes are the caller's. */
-  readonly #asCaller = AsyncLocalStorage.snapshot();
+  readonly #caller = new AsyncResource('spancast');
   #open = true;
   #readerWaits = false;
   #failure: { readonly error: unknown } | undefined;
@@ -41,7 +41,7 @@ export class Outlet<Chunk = unknown> {
 
   event(event: unknown): void {
     this.sent.push(event);
-    this.#asCaller(() => this.#write(this.framing.event(event)));
+    this.#caller.runInAsyncScope(() => this.#write(this.framing.event(event)));
   }
 
   /** Sends `rest`, and ends the reply. */

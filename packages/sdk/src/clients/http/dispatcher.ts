@@ -2,7 +2,7 @@
 import { buffer } from 'node:stream/consumers';
 import { type Fields, isFields } from '../../values/json.js';
 import { type Fetch, fetchCall } from './fetch.js';
-import { plainHeaders } from './response.js';
+import { dropTransportHeaders } from './response.js';
 import { mayBeCall, mayBeJson } from './routes.js';
 
 const GLOBAL_DISPATCHER = Symbol.for('undici.globalDispatcher.1');
@@ -21,7 +21,9 @@ interface Dispatcher {
 }
 
 async function handOver(response: Response, handler: Handler): Promise<void> {
-  const lines = [...plainHeaders(response.headers)].flat().map((text) => Buffer.from(text, 'latin1'));
+  const lines = [...dropTransportHeaders(new Headers(response.headers))]
+    .flat()
+    .map((text) => Buffer.from(text, 'latin1'));
   let resume = (): void => {};
   const whenRead = (): Promise<void> =>
     new Promise((resolve) => {

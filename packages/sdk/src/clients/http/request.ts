@@ -1,6 +1,6 @@
 // One HTTP request of any client, sent down the model chain if it is a model call.
 import { AbortError, ModelError } from '../../errors/errors.js';
-import { canonical, fieldsOf, parseJson } from '../../values/json.js';
+import { canonical, type Fields, fieldsOf, parseJson } from '../../values/json.js';
 import { abortOf, directCall, type Failure } from '../direct/call.js';
 import type { Transport } from '../direct/request.js';
 import { ERROR_BODY_MS, signalOf, startOf } from '../wire/connection.js';
@@ -26,14 +26,20 @@ class HttpError extends Error {
   }
 }
 
+/** Field by field, so that a prompt which is the very same is not written out to be compared. */
+const isSameBody = (one: Fields, other: Fields): boolean =>
+  Object.keys({ ...one, ...other }).every(
+    (key) => one[key] === other[key] || canonical({ field: one[key] }) === canonical({ field: other[key] }),
+  );
+
 function transportOf({ implied = {}, given }: Route, request: HttpRequest, send: Send): Transport {
-  const headers = new Headers(request.headers);
+  const headers = request.headers.has('content-length') ? new Headers(request.headers) : request.headers;
   headers.delete('content-length');
   return (call, plain, reader, leftover) =>
     exchange(call, reader, async (connection) => {
       const own = { ...plain, ...Object.fromEntries(Object.keys(implied).map((field) => [field, given[field]])) };
       // JSON has no word for some of what a caller may have written, such as a very large number.
-      const body = canonical(own) === canonical(given) ? request.body : JSON.stringify(own);
+      const body = isSameBody(own, given) ? request.body : JSON.stringify(own);
       const response = await send({ headers, body, signal: signalOf(connection) }).catch((error) => {
         leftover.thrown = error;
         throw Object.assign(new Error('Connection error.', { cause: error }), { status: undefined });

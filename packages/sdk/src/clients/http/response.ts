@@ -19,8 +19,7 @@ function serverSentEvent(event: unknown): Uint8Array {
 
 export const eventsOf = ({ api }: Format): Framing<Uint8Array> => ({ event: serverSentEvent, last: api && DONE });
 
-export function plainHeaders(given: Headers | undefined): Headers {
-  const headers = new Headers(given);
+export function dropTransportHeaders(headers: Headers): Headers {
   for (const name of TRANSPORT_HEADERS) headers.delete(name);
   return headers;
 }
@@ -31,10 +30,11 @@ export function responseLike(
   body: string | ReadableStream<Uint8Array>,
   type?: string,
 ): Response {
-  const { status, statusText, url = '' } = source ?? {};
-  const headers = plainHeaders(source?.headers);
+  const { status, statusText, headers: given, url = '' } = source ?? {};
+  const response = new Response(body, { status, statusText, headers: given });
+  const headers = dropTransportHeaders(response.headers);
   if (type && !headers.get('content-type')?.startsWith(type)) headers.set('content-type', type);
-  return Object.defineProperty(new Response(body, { status, statusText, headers }), 'url', { value: url });
+  return Object.defineProperty(response, 'url', { value: url });
 }
 
 export function responseOf(opened: Awaited<DirectCall<Uint8Array>['opened']>): Response {

@@ -1,7 +1,7 @@
 // Reads a response's body. The client's own reader has no size limit, prints what it cannot parse, and finds
 // nothing in the plain JSON with which some servers answer a request for a stream.
 import { StringDecoder } from 'node:string_decoder';
-import { createParser, type ParseError } from 'eventsource-parser';
+import { createParser, type EventSourceParser, type ParseError } from 'eventsource-parser';
 import { parseJson } from '../../values/json.js';
 import { ReplyFault } from './failure.js';
 
@@ -17,12 +17,9 @@ export class BodyParser {
   /** Whether the stream has said `[DONE]`. */
   done = false;
   readonly #decoder = new StringDecoder('utf8');
-  readonly #events = createParser({
-    maxBufferSize: MAX_JSON_LENGTH,
-    onEvent: ({ data }) => this.#event(data.trim()),
-    onError: (error) => this.#stray(error),
-  });
-  #kind: 'events' | 'json' | undefined;
+  /** Set once the body has turned out to be a stream. */
+  #events: EventSourceParser | undefined;
+  #isJson = false;
   #text = '';
   #bytes = 0;
   #ended = false;
@@ -32,13 +29,13 @@ export class BodyParser {
   add(bytes: Uint8Array): void {
     this.#bytes += bytes.length;
     this.#text += this.#decoder.write(bytes);
-    if (!this.#kind) {
+    if (!this.#events && !this.#isJson) {
       this.#text = this.#text.trimStart();
-      if (EVENT_FIELD.test(this.#text)) this.#kind = 'events';
-      else if (this.#text.length > 'event:'.length) this.#kind = 'json';
+      if (EVENT_FIELD.test(this.#text)) this.#events = this.#eventParser();
+      else this.#isJson = this.#text.length > 'event:'.length;
     }
     if (this.#text.length > MAX_JSON_LENGTH || this.#bytes > MAX_STREAM_BYTES) throw new ReplyFault('REPLY_TOO_LARGE');
-    if (this.#kind !== 'events') return;
+    if (!this.#events) return;
     this.#events.feed(this.#text);
     this.#text = '';
   }
@@ -46,13 +43,21 @@ export class BodyParser {
   end(): void {
     this.#ended = true;
     // A last event may lack its blank line.
-    if (this.#kind === 'events') {
+    if (this.#events) {
       this.#events.feed('\n\n');
       return;
     }
     const body = parseJson(this.#text);
     if (body === undefined) throw this.#text.startsWith('{') ? ReplyFault.cut() : ReplyFault.unreadable(this.#text);
     this.take('whole', body);
+  }
+
+  #eventParser(): EventSourceParser {
+    return createParser({
+      maxBufferSize: MAX_JSON_LENGTH,
+      onEvent: ({ data }) => this.#event(data.trim()),
+      onError: (error) => this.#stray(error),
+    });
   }
 
   #event(data: string): void {

@@ -34,6 +34,7 @@ class Exchange implements Connection {
   #isClosed = false;
   #closers: (() => void)[] = [];
   #timer: NodeJS.Timeout | undefined;
+  #limitMs: number | undefined;
   #unlink: (() => void) | undefined;
   #headers: Headers | undefined;
 
@@ -72,6 +73,11 @@ class Exchange implements Connection {
 
   /** Fails the request unless it is called again within `limitMs`. */
   #expect(limitMs: number): void {
+    if (limitMs === this.#limitMs) {
+      this.#timer?.refresh();
+      return;
+    }
+    this.#limitMs = limitMs;
     const silent = (): void => this.#fail(new ReplyFault('IDLE_TIMEOUT', `Nothing came for ${limitMs} ms.`));
     clearTimeout(this.#timer);
     this.#timer = setTimeout(silent, Math.min(limitMs, MAX_DELAY_MS));

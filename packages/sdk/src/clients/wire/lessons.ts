@@ -169,7 +169,7 @@ export async function sendAndLearn(
     try {
       const reply = await send(body, dialect);
       // Only a reply shows that the lessons were the right ones.
-      remember(call, lessons);
+      if (lessons.length > 0) remember(call, lessons);
       return reply;
     } catch (error) {
       const refused = error instanceof ModelError && !call.progress.billable && lessons.length < MAX_LESSONS;

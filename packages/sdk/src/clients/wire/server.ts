@@ -34,27 +34,29 @@ export function keysAmong(entries: readonly Entry[]): string[] {
   return keys;
 }
 
+function newServer(id: string, baseURL: string, headers: [string, string][], keys: readonly string[]): Server {
+  return {
+    baseURL,
+    timeoutMs: MAX_DELAY_MS,
+    keys: () => keys,
+    account: () => [id],
+    request: (url, body, connection) =>
+      fetch(url, {
+        method: body ? 'POST' : 'GET',
+        headers,
+        body: body && JSON.stringify(body),
+        signal: signalOf(connection),
+      }),
+  };
+}
+
 const known = new Map<string, Server>();
 
 /** The server of a client of which only the requests are seen. That client has its own timeout. */
 export function serverAt(baseURL: string, headers: readonly Entry[], query: readonly Entry[] = []): Server {
   const signing = headers.filter(carriesKey) as [string, string][];
   const id = JSON.stringify([baseURL, signing, query.filter(carriesKey)]);
-  const server =
-    known.get(id) ??
-    ({
-      baseURL,
-      timeoutMs: MAX_DELAY_MS,
-      keys: () => keysAmong([...signing, ...query]),
-      account: () => [id],
-      request: (url, body, connection) =>
-        fetch(url, {
-          method: body ? 'POST' : 'GET',
-          headers: signing,
-          body: body && JSON.stringify(body),
-          signal: signalOf(connection),
-        }),
-    } satisfies Server);
+  const server = known.get(id) ?? newServer(id, baseURL, signing, keysAmong([...signing, ...query]));
   setBounded(known, id, server);
   return server;
 }
