@@ -21,6 +21,22 @@ test('calls of no role are shown by model, and a misspelt filter is told the nam
   assert.match((await spancast(['stats', '--model', 'gpt4o'])).stderr, /model "gpt4o"\. They have: gpt-4o-mini\./);
 });
 
+test('the prompts of calls of no role have versions, which stats and why tell apart', async () => {
+  const client = instrument(scriptedModel(() => 'Hello.').client);
+  for (let n = 0; n < 24; n++) {
+    const messages = [{ role: 'system' as const, content: n < 12 ? 'Be kind.' : 'Be curt.' }];
+    const work = async () => {
+      await client.chat.completions.create({ model: 'gpt-4o', messages });
+      await score('polite', n < 12);
+    };
+    await record(work, { tenant: 'plain' });
+  }
+  const { stdout } = await spancast(['stats', '--tenant', 'plain']);
+  const [, kind, curt] = /\(none\) +(\w{8}) +12 +12 +0% .+\n\(none\) +(\w{8}) +12 +12 +0% /.exec(stdout) ?? [];
+  assert.match(stdout, new RegExp(`worse +${curt} against ${kind}: polite from 1 to 0`));
+  assert.match((await spancast(['why', '--tenant', 'plain'])).stdout, new RegExp(`1\\. a prompt has version ${curt}`));
+});
+
 test('two roles with no name are not taken for two versions of one', async () => {
   const model = scriptedModel(({ messages }) =>
     says('Done.', { usage: { inputTokens: 10, outputTokens: messages[0]?.content === 'You plan.' ? 10 : 900 } }),

@@ -3,14 +3,15 @@ import assert from 'node:assert/strict';
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
-import { fileURLToPath } from 'node:url';
-import { ask, pipeline, role, withScope } from 'spancast';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import OpenAI from 'openai';
+import { ask, instrument, pipeline, role, withScope } from 'spancast';
 import { flush, loadRecording } from 'spancast/otel';
 import { says, scriptedModel } from 'spancast/testing';
 import { workspace } from '../cli/support.js';
 import { serveModel } from '../support/http-model.js';
 
-const { dir, store, spancast } = workspace();
+const { dir, store, record, spancast } = workspace();
 const usage = { inputTokens: 100, outputTokens: 10 };
 const model = scriptedModel(({ messages }) => says(`${messages[0]?.content}(${messages.at(-1)?.content})`, { usage }));
 const stage = (name: string, instructions: string) => role({ name, instructions }, (text: string) => ask(text));
@@ -85,6 +86,43 @@ test("the app's `normalize` keeps a case free whose prompt has the date", async 
   const forked = await spancast(['fork', 'latest', '--app', 'dated.mjs', '--budget', '1k']);
   assert.match(forked.stdout, /Paid for 0 model calls/);
   assert.match((await spancast(['eval', 'dated', '--app', 'dated.mjs'])).stdout, /1 of 1 case passed/);
+});
+
+test('an app of plain client calls is forked and evaluated, and passes no budget', async () => {
+  const server = await serveModel(model);
+  after(() => server.close());
+  const write = (file: string, tone: string) =>
+    writeFileSync(
+      join(dir, file),
+      `import OpenAI from '${import.meta.resolve('openai')}';
+      const tools = [{ type: 'function', function: { name: 'find', parameters: { type: 'object' } } }];
+      async function say(client, system, content) {
+        const messages = [{ role: 'system', content: system }, { role: 'user', content }];
+        return (await client.chat.completions.create({ model: 'm', messages, tools })).choices[0].message.content;
+      }
+      export const answer = async (text, client = new OpenAI()) => say(client, '${tone}', await say(client, 'sort', text));`,
+    );
+  write('curt.mjs', 'curt');
+  write('kind.mjs', 'kind');
+  const { answer } = await import(pathToFileURL(join(dir, 'curt.mjs')).href);
+  const client = instrument(new OpenAI({ baseURL: server.env.OPENAI_BASE_URL, apiKey: 'key' }));
+  const id = await record(() => answer('A17', client));
+  const env = { ...server.env, OPENAI_API_KEY: 'key' };
+  const before = model.requests.length;
+
+  const forking = ['fork', id, '--app', 'kind.mjs', '--budget', '50k'];
+  assert.match((await spancast(forking, env)).stderr, /the run called no role.+--input/s);
+  const { stdout } = await spancast([...forking, '--input', 'A17'], env);
+  assert.match(stdout, /The runs part at\n.*instructions\n +a │ curt\n +b │ kind/);
+  assert.match(stdout, /Paid for 1 model call/);
+
+  const keeping = ['fixture', id, '--expect', 'curt', '-o', 'plain/one.json', '--force'];
+  assert.match((await spancast(keeping)).stderr, /its input is not recorded/);
+  assert.equal((await spancast([...keeping, '--input', 'A17'])).stderr, '');
+  const evaluate = (app: string) => spancast(['eval', 'plain', '--app', app, '--scorer', 'contains'], env);
+  assert.match((await evaluate('curt.mjs')).stdout, /1 of 1 case passed/);
+  assert.match((await evaluate('kind.mjs')).stdout, /NOT RUN/);
+  assert.equal(model.requests.length - before, 1);
 });
 
 test('an app that starts a run as it loads is refused before anything is sent', async () => {

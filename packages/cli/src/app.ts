@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Telemetry } from '../../otel/src/index.js';
-import { ConfigError, SpancastError } from '../../sdk/src/index.js';
+import { ConfigError, instrument, SpancastError } from '../../sdk/src/index.js';
 import { EMPTY_SCOPE, type Fields, inScope, messageOf } from '../../sdk/src/internal.js';
 
 export interface App {
@@ -42,6 +42,8 @@ export async function loadApp(file: string, store?: string): Promise<App> {
     throw new ConfigError('INVALID_APP', `There is no ${file}. --app names the module that exports your agents.`);
   }
   if (/\.[cm]?tsx?$/.test(file)) await import('tsx' as string);
+  // The program's own call of it mostly stands in its main module, which is not loaded.
+  instrument();
   const url = pathToFileURL(resolve(file)).href;
   const sealed = { ...EMPTY_SCOPE, trial: { live: [] }, settings: { use: [{ model: refuseCall }] } };
   const exports = await inScope(sealed, () => import(url)).catch((cause) => {

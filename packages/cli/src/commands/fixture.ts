@@ -5,10 +5,11 @@ import type { Recording } from '../../../sdk/src/internal.js';
 import { folderRecordings, messageOf, readRecording, redactRecording } from '../../../sdk/src/internal.js';
 import { plural, recordingOf } from '../../../traces/src/internal.js';
 import { escapeJson, printable } from '../printable.js';
-import { print, respond } from './output.js';
+import { type InputFlag, inputOption, withInput } from './input.js';
+import { print, respond, warn } from './output.js';
 import { loadTrace, readingCommand, type SourceOptions, TRACE_ARGUMENT } from './source.js';
 
-interface FixtureOptions extends SourceOptions {
+interface FixtureOptions extends SourceOptions, InputFlag {
   output?: string;
   run?: string;
   redact?: RegExp[];
@@ -70,13 +71,14 @@ export function fixtureCommand(): Command {
       'default: {start of the trace id}.json in fixtures/, or with --expect in evals/; - is standard output',
     )
     .option('--expect <text>', 'what a good answer is, for "spancast eval"', parseExpectation)
+    .addOption(inputOption())
     .option('--run <id>', "one of the trace's runs or, with no trace, a run that folderRecordings() has kept")
     .option('--redact <pattern>', 'also replace what this regular expression matches (repeatable)', addPattern)
     .option('--force', 'replace the file if it exists')
     .action(async (argument: string | undefined, options: FixtureOptions) => {
       const { expect } = options;
       const { fixture, replaced } = redactRecording(
-        { ...(await load(argument, options)), expect },
+        { ...withInput(await load(argument, options), options), expect },
         options.redact ?? [],
       );
       const { traceId, calls } = fixture;
@@ -85,6 +87,8 @@ export function fixtureCommand(): Command {
       const { output: file = `${folder}/${/^[0-9a-f]{8}/.exec(traceId ?? '')?.[0] ?? 'run'}.json` } = options;
       if (file === '-') return print([json]);
       await save(file, json, options.force);
+      if (expect !== undefined && fixture.input === undefined && calls.every(({ path }) => path === ''))
+        warn('The run called no role, so its input is not recorded. If your function takes one, give --input.');
       const counts = Object.entries(replaced).map(([kind, count]) => `${kind} (${count})`);
       respond(
         options,

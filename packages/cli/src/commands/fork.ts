@@ -5,7 +5,6 @@ import {
   findMember,
   jsonText,
   messageOf,
-  parseJson,
   type Recording,
   type Tries,
   toJson,
@@ -22,6 +21,7 @@ import {
 import type { App } from '../app.js';
 import { renderDiff } from '../terminal/diff.js';
 import { renderTries } from '../terminal/fork.js';
+import { type InputFlag, inputOption, jsonOrText, withInput } from './input.js';
 import { EXIT, respond, warn } from './output.js';
 import { parseCount } from './parse.js';
 import { loadTrace, readingCommand, type SourceOptions } from './source.js';
@@ -36,14 +36,14 @@ import {
   withApp,
 } from './trying.js';
 
-interface ForkFlags extends SourceOptions, AppOptions, ScorerFlags {
+interface ForkFlags extends SourceOptions, AppOptions, ScorerFlags, InputFlag {
   budget: BudgetOption;
   run?: string;
   at?: string;
   instructions?: string;
   instructionsFile?: string;
   model?: string;
-  output?: string;
+  output?: unknown;
   times?: number;
   expect?: string;
   full?: boolean;
@@ -106,22 +106,22 @@ export function forkCommand(): Command {
       new Option('--instructions-file <file>', 'the same, from a file').argParser(readText).conflicts('instructions'),
     )
     .option('--model <name>', "its new model or, with no --at, everyone's")
-    .option('--output <value>', "its reply, or the tool's result: JSON or text")
+    .option('--output <value>', "its reply, or the tool's result: JSON or text", jsonOrText)
+    .addOption(inputOption())
     .option('--times <count>', 'try it so often, under the one budget (default: 1)', parseCount)
     .option('--expect <text>', 'what a good answer is, to tell whether the change helps');
   return scorerOptions(command)
     .option('--full', 'show every change, and whole texts')
     .addHelpText('after', HELP)
     .action(async (argument: string, options: ForkFlags) => {
-      const { at, instructions = options.instructionsFile, model, times, expect, budget } = options;
-      if (at === undefined && (instructions ?? options.output) !== undefined)
+      const { at, instructions = options.instructionsFile, model, output, times, expect, budget } = options;
+      if (at === undefined && (instructions ?? output) !== undefined)
         command.error('error: Say with --at which agent, role or tool is to change. "spancast show" names them.');
-      if (options.output !== undefined && (instructions ?? model) !== undefined)
+      if (output !== undefined && (instructions ?? model) !== undefined)
         command.error('error: With --output no model is asked there. Leave out --instructions and --model.');
       const trace = await loadTrace(argument, options);
-      const recording = recordingOf(trace, options.run);
-      const json = options.output === undefined ? undefined : parseJson(options.output);
-      const change = { at, instructions, model, output: json === undefined ? options.output : json };
+      const recording = withInput(recordingOf(trace, options.run), options);
+      const change = { at, instructions, model, output };
       const [result, forked] = await withApp(options, async (app) => {
         const member = findMember(app.exports, recording, options.member);
         const scorers = scorersOf(app.exports, options);

@@ -28,7 +28,7 @@ export function statsCommand(): Command {
   return withFilters(readingCommand('stats', 'failures, retries, times, cost and scores, over many runs'))
     .option(
       '--by <groups>',
-      `any of ${GROUPINGS.join(', ')} (default: role,version, or model where no role ran)`,
+      `any of ${GROUPINGS.join(', ')} (default: role,version, or model where there are none)`,
       listOf(GROUPINGS),
     )
     .addHelpText('after', HELP)
@@ -38,8 +38,8 @@ export function statsCommand(): Command {
         command.error('error: --by takes model or tool, not both.');
       const source = openSource(options);
       const first = await statsOf(source, asked, options);
-      const hasNoRole = !options.by && first.total.runs > 0 && first.groups.every(({ count }) => count === 0);
-      const stats = hasNoRole ? await statsOf(source, ['model'], options) : first;
+      const isNameless = !options.by && first.total.runs > 0 && !first.groups.some(({ key }) => key.some(Boolean));
+      const stats = isNameless ? await statsOf(source, ['model'], options) : first;
       const { by, unit, groups, total } = stats;
       warnOfRecent(source, options);
       const named = (key: readonly unknown[]): object =>

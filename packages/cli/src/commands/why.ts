@@ -9,6 +9,7 @@ import { renderPatterns } from '../terminal/patterns.js';
 import { renderWhy } from '../terminal/why.js';
 import { warnOfRecent, withFilters } from './filters.js';
 import { storedRun } from './fork.js';
+import { type InputFlag, inputOption, withInput } from './input.js';
 import { EXIT, respond, warn } from './output.js';
 import { parseCount } from './parse.js';
 import { loadTrace, namesSource, openSource, readingCommand, type SourceOptions, TRACE_ARGUMENT } from './source.js';
@@ -23,7 +24,7 @@ import {
 } from './trying.js';
 import { HELP } from './why-help.js';
 
-interface WhyOptions extends SourceOptions, Partial<AppOptions>, ScorerFlags, Filter {
+interface WhyOptions extends SourceOptions, Partial<AppOptions>, ScorerFlags, InputFlag, Filter {
   all?: boolean;
   wrong?: string | true;
   judge?: boolean;
@@ -34,7 +35,7 @@ interface WhyOptions extends SourceOptions, Partial<AppOptions>, ScorerFlags, Fi
 }
 
 const CONFIRM_BUDGET = { tokens: 50_000 };
-const FOR_CONFIRM = ['app', 'member', 'budget', 'expect', 'scorer'] as const;
+const FOR_CONFIRM = ['app', 'member', 'budget', 'expect', 'input', 'scorer'] as const;
 
 /** What the rules found is worth printing even when the model fails. */
 async function tryToJudge(
@@ -67,7 +68,7 @@ async function confirmByForks(
   diagnosis: Diagnosis,
   options: WhyOptions,
 ): Promise<Confirmation> {
-  const recording = recordingOf(trace);
+  const recording = withInput(recordingOf(trace), options);
   const { confirm } = await import('../confirm.js');
   const { app = '', budget = CONFIRM_BUDGET, expect } = options;
   return withApp({ ...options, app }, (loaded) => {
@@ -146,6 +147,7 @@ export function whyCommand(): Command {
     .option('--confirm', 'fork the run at each suspect, and see which fork mends the result');
   scorerOptions(appOptions(command))
     .option('--expect <text>', 'what a good answer is, for --confirm')
+    .addOption(inputOption())
     .option('--all', 'say what the bad runs share and the good ones lack; so does any filter below');
   return withFilters(command)
     .option('--exit-code', `exit with ${EXIT.found} if there is a suspect`)

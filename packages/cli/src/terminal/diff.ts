@@ -79,12 +79,15 @@ function renderAgents(a: Run, b: Run, screen: Screen): string[] {
       ...figures(duration, inA?.busyMs ?? 0, inB?.busyMs ?? 0),
     ];
   });
-  const hasRoles = [...a.steps, ...b.steps].some(({ actor }) => actor?.label !== actor?.agent);
+  const steps = [...a.steps, ...b.steps];
+  const hasRoles = steps.some(({ actor }) => actor?.label !== actor?.agent);
   const columns = [
     { title: hasRoles ? 'role' : 'agent', flexible: true },
     ...numeric('tokens a', 'b', 'change', 'time a', 'b', 'change'),
   ];
-  return rows.length > 0 ? ['', ...renderTable(columns, rows, screen)] : [];
+  return rows.length > 0 && steps.some(({ kind }) => kind === 'agent')
+    ? ['', ...renderTable(columns, rows, screen)]
+    : [];
 }
 
 export function renderDiff(a: Run, b: Run, difference: Difference, screen: Screen, full: boolean): string[] {

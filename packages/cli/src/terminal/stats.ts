@@ -22,7 +22,9 @@ const MEASURES: Record<VersionChange['measure'], [name: string, word: (value: nu
 function changeLine({ key }: StatsGroup, change: VersionChange, { paint }: Screen): string {
   const { measure, score, fromVersion, from, to, better } = change;
   const [name, word] = MEASURES[measure];
-  const text = `${key.join(' ')} against ${fromVersion}: ${score ?? name} from ${word(from)} to ${word(to)}`;
+  const [was, now] = [word(from), word(to)];
+  const by = was === now && from > 0 ? `by ${rate(Math.abs(to / from - 1))}, at about ${now}` : `from ${was} to ${now}`;
+  const text = `${key.join(' ')} against ${fromVersion}: ${score ?? name} ${by}`;
   return `${paint(better ? 'good' : 'bad', better ? '* better' : '* worse ')}  ${oneLine(text)}`;
 }
 

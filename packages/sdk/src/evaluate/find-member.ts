@@ -89,7 +89,7 @@ function namesakes(all: readonly Candidate[], recorded: string): Candidate[] {
 }
 
 /**
- * The export that is labelled `wanted`, else the one with the recorded name, else the default export. With no calls to
+ * The export that is labelled `wanted`, else the one with the recorded name, else the default export. With no name to
  * go by, a module's only member will do too.
  */
 export function findMember(exports: object, recording: Recording, wanted?: string): AnyMember {
@@ -100,13 +100,13 @@ export function findMember(exports: object, recording: Recording, wanted?: strin
     throw unknownMember(`The app has no member ${JSON.stringify(wanted)}.`, all);
   }
   const recorded = membersOf(recording);
-  const [first, ...later] = recorded;
+  const [first, ...later] = recorded.some(Boolean) ? recorded : [];
   const fitting = first === undefined ? distinct(all) : later.length === 0 ? namesakes(all, first) : [];
   const isAmbiguous = first !== undefined && fitting.length > 1;
   const found = fitting.length === 1 ? fitting[0] : isAmbiguous ? undefined : labelled;
   if (found) return found.get();
-  if (first === undefined) throw unknownMember('The case does not say which member it is for.', fitting);
-  const ran = recorded.map((name) => JSON.stringify(name)).join(', then ');
+  if (first === undefined) throw unknownMember('The recording does not say which member it is of.', fitting);
+  const ran = recorded.map((name) => (name ? JSON.stringify(name) : 'a model')).join(', then ');
   const problem = `The recorded run called ${ran}, and the app exports ${isAmbiguous ? 'several members' : 'no one member'} of that name.`;
   throw unknownMember(problem, isAmbiguous ? fitting : distinct(all));
 }

@@ -96,8 +96,9 @@ export class Forking {
     if ((origin.input === undefined || origin.input === WITHHELD) && fn.length > 0) {
       throw new ConfigError(
         'RECORDING_NO_INPUT',
-        `${name} takes an input, and the recording has none: it was no plain JSON, too large, redacted, or refused by ` +
-          'a guard. Give a function that supplies it, such as () => team(input).',
+        `${name} takes an input, and the recording has none: the run called no role, or the input was no plain JSON, ` +
+          'too large, redacted, or refused by a guard. Give it to "spancast fork" or "spancast fixture" as --input, or ' +
+          'give a function that supplies it, such as () => team(input).',
       );
     }
     return this.call('fork', origin, fn, change);

@@ -54,6 +54,8 @@ export interface ModelCall extends ModelRequest, Caller {
   readonly takeBack?: () => void;
   /** @internal Of an instrumented client's own stream: the events that its caller has been given, and the way to give one. */
   readonly outlet?: { readonly sent: readonly unknown[]; event(event: unknown): void };
+  /** @internal Of an instrumented client's call: puts on its span what `params` hold in a provider's own shape. */
+  readonly describe?: (span: OpenSpan, params: ModelRequest['params']) => void;
   /** @internal Set where a call has one attempt only because its client retries it. */
   readonly retriedByCaller?: boolean;
   /** @internal Links add what must happen if the caller rejects the reply. It gets the error, if the caller gives up. */

@@ -91,6 +91,7 @@ function inSpan(call: ModelCall, next: NextModel): Promise<Reply> {
   return observe({ kind: 'llm', name, attributes, scope, spanKind: SpanKind.CLIENT, onEnd: recordReply }, (span) => {
     if (span.isRecording && operation === 'chat') notePromptVersion(span, scope.role ?? ownInstructions(call));
     if (span.wantsContent) recordRequest(span, call);
+    if (span.isRecording) call.describe?.(span, call.params);
     return next({ ...call, span, onText: onText && timingChunks(span, onText) });
   });
 }

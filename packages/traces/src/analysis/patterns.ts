@@ -63,7 +63,8 @@ const OWN_ATTRIBUTE = /^(?:spancast|gen_ai|error|exception|otel)\./;
 
 const trait = (kind: Trait['kind'], text: string): Trait[] => [{ kind, text }];
 
-function traitsOfWork({ kind, role = 'the run', name, version, failed }: Work): Trait[] {
+function traitsOfWork(work: Work): Trait[] {
+  const { kind, role = 'the run', name, version, failed } = work;
   if (kind === 'agent') {
     return [
       ...trait('role', `${role} took part`),
@@ -77,6 +78,7 @@ function traitsOfWork({ kind, role = 'the run', name, version, failed }: Work): 
     ];
   }
   return [
+    ...(version && work.role === undefined ? trait('version', `a prompt has version ${version}`) : []),
     ...trait('model', `${name} was asked`),
     ...trait('model', `${role} asked ${name}`),
     ...(failed > 0 ? trait('model_error', `a call of ${name} failed`) : []),

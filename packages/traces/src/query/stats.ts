@@ -117,6 +117,8 @@ function tally(runs: readonly RunFacts[], by: readonly Grouping[], filter: Filte
   // A role's cost and retries are those of its calls.
   const counts = (work: Work): boolean =>
     (kind === 'agent' || work.kind === kind) && isByRole(work, filter) && (name === undefined || work.name === name);
+  // A model call of no role is a step by itself.
+  const isCounted = (work: Work): boolean => work.kind === kind || (work.kind === 'llm' && work.role === undefined);
   for (const run of runs) {
     const { work: all, scores } = run;
     addRun(total, run, scores, all);
@@ -125,7 +127,7 @@ function tally(runs: readonly RunFacts[], by: readonly Grouping[], filter: Filte
       if (!counts(work)) continue;
       const group = tallyOf(run, work).enter(run, scores);
       group.charge(work);
-      if (work.kind === kind) group.time(work.durationsMs.length, work.durationsMs, work.failed, work.verdicts);
+      if (isCounted(work)) group.time(work.durationsMs.length, work.durationsMs, work.failed, work.verdicts);
     }
   }
   return tallies;

@@ -19,7 +19,7 @@ import type { Server } from '../wire/server.js';
 import { silenceClientSpan } from './client-span.js';
 import type { Format } from './format.js';
 import { type Framing, type Opened, Outlet } from './outlet.js';
-import { type DirectRequest, type Leftover, limitFields, sendDirect, type Transport } from './request.js';
+import { type DirectRequest, describe, type Leftover, limitFields, sendDirect, type Transport } from './request.js';
 
 /** How a direct call has failed. */
 export interface Failure {
@@ -89,6 +89,7 @@ function modelCallOf(direct: Direct<unknown>, request: DirectRequest, scope: Sco
     // The caller reads events, not text.
     onText: body.stream ? () => {} : undefined,
     outlet: body.stream ? request.outlet : undefined,
+    describe: (span, params = {}) => describe(span, format.describe(params)),
     retriedByCaller: direct.retry === 'by the client',
   });
 }

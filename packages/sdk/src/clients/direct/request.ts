@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { RawReply, Reply } from '../../model/model.js';
 import { LIMIT_PARAMS } from '../../model/model.js';
 import { ATTR, CONTENT } from '../../telemetry/names.js';
+import type { OpenSpan } from '../../telemetry/span.js';
 import { type Fields, fieldsOf, listOf } from '../../values/json.js';
 import { chatBody } from '../openai/request.js';
 import { ReplyFault } from '../wire/failure.js';
@@ -115,10 +116,10 @@ function tap({ format, body, outlet, leftover }: DirectRequest, call: WireCall, 
 }
 
 /** What the chain cannot see, since it stands in the body in a provider's own shape. */
-function describe({ span }: WireCall, { tools, isJson }: ReturnType<Format['describe']>): void {
-  if (isJson) span?.set({ [ATTR.outputType]: 'json' });
-  if (tools) span?.set({ [ATTR.toolCount]: tools.length });
-  if (!tools || !span?.wantsContent) return;
+export function describe(span: OpenSpan, { tools, isJson }: ReturnType<Format['describe']>): void {
+  if (isJson) span.set({ [ATTR.outputType]: 'json' });
+  if (tools) span.set({ [ATTR.toolCount]: tools.length });
+  if (!tools || !span.wantsContent) return;
   // Only these fields: a hosted tool's others may hold its credentials.
   const definitions = tools.map(({ type, name, description, parameters }) => ({ type, name, description, parameters }));
   span.content(CONTENT.toolDefinitions, definitions);
@@ -141,7 +142,6 @@ function linkedBody({ format, body }: DirectRequest, { request }: WireCall): Fie
 export function sendDirect(direct: DirectRequest, call: WireCall): Promise<Reply> {
   const linked = linkedBody(direct, call);
   const { format } = direct;
-  describe(call, format.describe(linked));
   return sendAndLearn(
     call,
     (dialect) => bodyFor(direct, linked, call, dialect),
