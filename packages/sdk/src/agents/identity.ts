@@ -1,4 +1,6 @@
 // How an agent and a role are named, wherever the name is needed.
+
+import { entryOf } from '../values/collections.js';
 import { type ClassDeclaration, classDeclarationOf } from './metadata.js';
 import type { RoleOptions } from './options.js';
 
@@ -12,12 +14,7 @@ const facts = new WeakMap<object, ClassFacts>();
 export function factsOf(self: unknown): ClassFacts | undefined {
   const owner: unknown = typeof self === 'function' ? self : self?.constructor;
   if (typeof owner !== 'function') return undefined;
-  let known = facts.get(owner);
-  if (!known) {
-    known = { ...classDeclarationOf(owner), className: owner.name };
-    facts.set(owner, known);
-  }
-  return known;
+  return entryOf(facts, owner, () => ({ ...classDeclarationOf(owner), className: owner.name }));
 }
 
 export const withoutHash = (key: string): string => (key.startsWith('#') ? key.slice(1) : key);

@@ -11,6 +11,7 @@ import { constants } from 'node:fs';
 import { type FileHandle, link, mkdir, open, readdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ConfigError } from '../errors/errors.js';
+import { fieldsOf, parseJson } from '../values/json.js';
 
 const VERSION = 1;
 /** A file is folded into the next once its lines pass both this and its first line, so folding stays a small share. */
@@ -47,14 +48,6 @@ function unless(...codes: string[]): (error: NodeJS.ErrnoException) => undefined
   return (error) => {
     if (!codes.includes(error.code ?? '')) throw error;
   };
-}
-
-function parsed<T>(text: string): T | undefined {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 async function appendLine(handle: FileHandle, line: object): Promise<void> {
@@ -130,7 +123,7 @@ export class FolderLog<Step, State extends LogState<Step>> {
     file.offset += end;
     let own: unknown[] | undefined;
     for (const text of fresh.toString('utf8', 0, end).split('\n')) {
-      const line = text === '' ? undefined : parsed<Line<Step>>(text);
+      const line = text === '' ? undefined : (parseJson(text) as Line<Step> | undefined);
       file.sealed ||= line?.sealed === true;
       if (!line || file.sealed) continue;
       const results = line.steps.map((step) => file.state.apply(step));
@@ -193,15 +186,15 @@ export class FolderLog<Step, State extends LogState<Step>> {
   async #load(number: number, handle: FileHandle): Promise<LogFile<State>> {
     const bytes = await handle.readFile();
     const headBytes = bytes.indexOf(NEWLINE) + 1;
-    const head = parsed<{ version?: number; state?: unknown }>(bytes.toString('utf8', 0, headBytes));
-    if ((head?.version ?? 0) > VERSION) {
+    const head = fieldsOf(parseJson(bytes.toString('utf8', 0, headBytes)));
+    if (Number(head.version) > VERSION) {
       throw new ConfigError(
         'NEWER_FORMAT',
-        `${this.#pathOf(number)} is in format ${head?.version}, which this version of Spancast cannot read. ` +
+        `${this.#pathOf(number)} is in format ${head.version}, which this version of Spancast cannot read. ` +
           'Upgrade this process.',
       );
     }
-    if (!head?.state) throw new Error(`${number}.jsonl is damaged. Restore it, or remove the folder to start from 0.`);
+    if (!head.state) throw new Error(`${number}.jsonl is damaged. Restore it, or remove the folder to start from 0.`);
     const state = this.restore(head.state);
     await this.#removeBefore(number);
     return { number, handle, state, headBytes, offset: headBytes, sealed: false };

@@ -6,6 +6,7 @@ import { SpancastError } from '../errors/errors.js';
 import { expectText } from '../errors/expect.js';
 import { messageOf } from '../errors/message.js';
 import { shared } from '../scope/shared.js';
+import { entryOf } from '../values/collections.js';
 import { BudgetStoreError } from './errors.js';
 import { type Hold, type Holder, Ledger, type Step } from './folder-ledger.js';
 import { FolderLog } from './folder-log.js';
@@ -157,7 +158,5 @@ const stores = shared('folder budget stores', () => new Map<string, BudgetStore>
 export function folderBudgets(dir?: string): BudgetStore {
   expectText('folderBudgets()', 'the folder', dir);
   const folder = resolve(dir ?? (process.env.SPANCAST_DIR || '.spancast'), FOLDER);
-  const store = stores.get(folder) ?? new FolderStore(folder);
-  stores.set(folder, store);
-  return store;
+  return entryOf(stores, folder, () => new FolderStore(folder));
 }

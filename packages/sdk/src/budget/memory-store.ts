@@ -1,5 +1,6 @@
 import { expectKnown, expectNumber } from '../errors/expect.js';
 import { shared } from '../scope/shared.js';
+import { entryOf } from '../values/collections.js';
 import { addHeld, addMark, addSpent, type Books, EMPTY, fits, toBalance } from './books.js';
 import { BudgetStoreError } from './errors.js';
 import type {
@@ -92,8 +93,7 @@ export class MemoryStore implements BudgetStore {
       );
     }
     const books = { ...EMPTY };
-    const period = this.#periods.get(expiresAt) ?? new Map<string, Books>();
-    this.#periods.set(expiresAt, period.set(key, books));
+    entryOf(this.#periods, expiresAt, () => new Map()).set(key, books);
     return books;
   }
 }

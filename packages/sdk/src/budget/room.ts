@@ -5,6 +5,7 @@ import { SpancastError } from '../errors/errors.js';
 import { messageOf } from '../errors/message.js';
 import { shared } from '../scope/shared.js';
 import type { OpenSpan } from '../telemetry/span.js';
+import { entryOf, groupBy } from '../values/collections.js';
 import { alertOnBalance, quietly } from './alerts.js';
 import { BudgetStoreError } from './errors.js';
 import type { BudgetUnit } from './options.js';
@@ -47,23 +48,11 @@ export function roomsOf(line: Line, balance: BudgetBalance): Room[] {
   });
 }
 
-function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => unknown): [Item, ...Item[]][] {
-  const groups = new Map<unknown, [Item, ...Item[]]>();
-  for (const item of items) {
-    const group = groups.get(keyOf(item));
-    if (group) group.push(item);
-    else groups.set(keyOf(item), [item]);
-  }
-  return [...groups.values()];
-}
-
 const ranks = shared('budget store ranks', () => ({ next: 0, byStore: new WeakMap<BudgetStore, number>() }));
 
 /** All calls ask the stores in one order. Otherwise two could each take the room that the other lacks, for ever. */
 function rankOf({ terms: { store } }: Line): number {
-  const rank = ranks.byStore.get(store) ?? ranks.next++;
-  ranks.byStore.set(store, rank);
-  return rank;
+  return entryOf(ranks.byStore, store, () => ranks.next++);
 }
 
 /** The account of budgets with one name, under the lowest of their limits less `keepFree`. */
@@ -105,9 +94,10 @@ export async function hold(
   keepFree: BudgetAmount,
 ): Promise<{ holds: Hold[] } | { rooms: Room[] }> {
   const holds: Hold[] = [];
-  for (const ofStore of groupBy(all, ({ terms }) => terms.store).sort(([a], [b]) => rankOf(a) - rankOf(b))) {
+  const byStore = [...groupBy(all, ({ terms }) => terms.store).values()];
+  for (const ofStore of byStore.sort(([a], [b]) => rankOf(a) - rankOf(b))) {
     const { store, name } = ofStore[0].terms;
-    const lines = groupBy(ofStore, ({ account }) => account.key);
+    const lines = [...groupBy(ofStore, ({ account }) => account.key).values()];
     const accounts = lines.map((ofAccount) => accountOf(ofAccount, keepFree));
     const next = { store, lines, reservation: { id: randomUUID(), accounts, amount } };
     const rooms = await refusalOf(next).catch(async (cause) => {

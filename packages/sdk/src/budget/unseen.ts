@@ -6,6 +6,7 @@ import type { Reply, Traits } from '../model/model.js';
 import { shared } from '../scope/shared.js';
 import type { TokenCounts } from '../scope/usage.js';
 import { setBounded } from '../values/bounded-map.js';
+import { entryOf } from '../values/collections.js';
 import { type Fields, fieldsOf, listOf, stringOf } from '../values/json.js';
 
 /** Kept free, as far as there is room, for input that the server adds and whose size nothing tells. */
@@ -81,8 +82,8 @@ export function learnSurplus(call: ModelCall, seen: Partial<Surplus>): void {
     miscounted: before.miscounted || miscounted,
     until: Date.now() + SURPLUS_MS,
   };
-  const source = sourceOf(call);
-  memory.surpluses.set(source, setBounded(memory.surpluses.get(source) ?? new Map(), surplusKey(call), surplus));
+  const ofSource = entryOf(memory.surpluses, sourceOf(call), () => new Map());
+  setBounded(ofSource, surplusKey(call), surplus);
 }
 
 const responseKey = ({ model }: ModelCall, id: unknown): string => `${model.baseURL} ${stringOf(id)}`;

@@ -1,6 +1,7 @@
 // Calls that wait for room in an account, first come first served. Only the first of a queue asks the store again.
 import { shared } from '../scope/shared.js';
 import { abortError, onAbort } from '../scope/signals.js';
+import { entryOf } from '../values/collections.js';
 import type { BudgetStore } from './store.js';
 import type { Line } from './terms.js';
 
@@ -30,9 +31,8 @@ export class Place {
 
   constructor(readonly line: Line) {
     const { terms, account } = line;
-    const ofStore = queues.get(terms.store) ?? new Map<string, Set<Place>>();
-    this.#queue = (ofStore.get(account.key) ?? new Set<Place>()).add(this);
-    queues.set(terms.store, ofStore.set(account.key, this.#queue));
+    const ofStore = entryOf(queues, terms.store, () => new Map());
+    this.#queue = entryOf(ofStore, account.key, () => new Set()).add(this);
     // Room may have come between the store's refusal and now.
     this.#woken = this.#isFirst;
   }

@@ -2,6 +2,7 @@
 
 import { currentScope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
+import { entryOf } from '../values/collections.js';
 import type { Message } from '../values/message.js';
 
 /** Words of Spancast's, and what stands for them in a recording. */
@@ -57,7 +58,7 @@ export const words = (fixed: TemplateStringsArray, ...values: readonly Text[]): 
 /** The text as a plain string, for where the public API takes one. The run remembers which of it is data. */
 export function said(saying: Worded): string {
   const run = saidIn();
-  if (run) sayings.set(run, (sayings.get(run) ?? new Map()).set(saying.text, saying));
+  if (run) entryOf(sayings, run, () => new Map()).set(saying.text, saying);
   return saying.text;
 }
 

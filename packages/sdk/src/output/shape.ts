@@ -1,5 +1,6 @@
 // Brings any library's JSON Schema into the one plain form that prompts, servers and the decoder work from.
 import { ConfigError } from '../errors/errors.js';
+import { mapValues } from '../values/collections.js';
 import { isFields } from '../values/json.js';
 import type { JsonSchema } from '../values/schema.js';
 import { DATE_MARK, UNFIT_MARK } from './source.js';
@@ -35,10 +36,6 @@ export const typesOf = ({ type }: Node): string[] => (typeof type === 'string' ?
 
 const isNever = (node: unknown): boolean =>
   node === false || (isFields(node) && isFields(node.not) && Object.keys(node.not).length === 0);
-
-export function mapValues<A, B>(record: Record<string, A>, change: (value: A, key: string) => B): Record<string, B> {
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
-}
 
 class Tidier {
   readonly defs = new Map<string, Node>();

@@ -2,8 +2,9 @@
 
 import type { ModelSchema } from '../model/model.js';
 import { describedWith, schemaInstruction } from '../prompts/schema.js';
+import { mapValues } from '../values/collections.js';
 import { mapSchemas, withoutGaps } from '../values/schema-gaps.js';
-import { DEFS, jsonTypeOf, KNOWN_FORMATS, mapValues, type Node, type Shape, takesNull, typesOf } from './shape.js';
+import { DEFS, jsonTypeOf, KNOWN_FORMATS, type Node, type Shape, takesNull, typesOf } from './shape.js';
 
 /** The field that holds a list, a scalar or a union at the root. */
 export const WRAPPER_KEY = 'value';

@@ -1,4 +1,6 @@
 // A stream's events hold its text in pieces, in which no pattern can find an address that was split.
+
+import { entryOf } from '../values/collections.js';
 import { isFields } from '../values/json.js';
 import type { RecordedCall } from './format.js';
 
@@ -24,11 +26,7 @@ function collect(json: unknown, at: string, texts: Map<string, Piece[]>): void {
     const where = `${at}/${parts}/${key}`;
     if (key === 'logprobs') json[key] = Array.isArray(value) ? [] : null;
     else if (typeof value !== 'string') collect(value, where, texts);
-    else if (TEXT_KEYS.includes(key)) {
-      const pieces = texts.get(where) ?? [];
-      texts.set(where, pieces);
-      pieces.push({ holder: json, key });
-    }
+    else if (TEXT_KEYS.includes(key)) entryOf(texts, where, () => []).push({ holder: json, key });
   }
 }
 

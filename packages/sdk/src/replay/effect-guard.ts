@@ -1,5 +1,6 @@
 // Stands before each effect that a resume would run, and stops the run where it may have happened already.
 import { setTimeout } from 'node:timers/promises';
+import { entryOf } from '../values/collections.js';
 import { fieldsOf } from '../values/json.js';
 import { type DoubtfulEffect, UnsettledEffectError } from './errors.js';
 import { hasAnswer, keyOf, type RecordedCall } from './format.js';
@@ -55,8 +56,7 @@ export class EffectGuard {
       if (!call.effect || call.settled) continue;
       if (!hasAnswer(call)) this.#unknown.set(keyOf(call), call);
       else if (call.error) continue;
-      const unit = unitOf(call.path);
-      this.#happened.set(unit, (this.#happened.get(unit) ?? new Set()).add(call));
+      entryOf(this.#happened, unitOf(call.path), () => new Set()).add(call);
     }
   }
 

@@ -1,6 +1,7 @@
 // Tells which tool calls are one side effect tried again, and which are two.
 
 import type { Scope } from '../scope/scope.js';
+import { entryOf } from '../values/collections.js';
 import { digest } from '../values/json.js';
 import { pathIn, withoutRounds } from './paths.js';
 import type { Journal } from './recorder.js';
@@ -16,8 +17,7 @@ export interface Claim {
 /** Numbers a call among those with the same path and arguments that have succeeded or are running. */
 export function claimEffect(journal: Journal, path: string, hash: string): Claim {
   journal.effects ??= new Map();
-  const effect = journal.effects.get(`${hash}${path}`) ?? { taken: new Set(), calls: 0 };
-  journal.effects.set(`${hash}${path}`, effect);
+  const effect = entryOf(journal.effects, `${hash}${path}`, () => ({ taken: new Set<number>(), calls: 0 }));
   let number = 0;
   while (effect.taken.has(number)) number++;
   effect.taken.add(number);

@@ -1,37 +1,32 @@
 // Brings a recording of an earlier version to today's as it is read, so that a replay knows of one version only.
 import { withoutCredentials } from '../telemetry/secrets.js';
-import { canonical, digest, isFields } from '../values/json.js';
+import { groupBy } from '../values/collections.js';
+import { canonical, digest, type Fields, isFields, listOf } from '../values/json.js';
 import { withBytesNamed } from './bytes-v1.js';
 import { checkRecording } from './check.js';
 import { hasAnswer, type RecordedCall, type Recording, VERSION } from './format.js';
 import { shapeOfSchema, toolShapes } from './shapes.js';
 import { addedInstructions, dataOfBriefed, dataOfToolAnswer, dataOfTurn, type Reading } from './wording-v1.js';
 
-type Fields = Record<string, unknown>;
-
 const BOTH = [true, false];
-
-const recordsIn = (list: unknown): Fields[] => (Array.isArray(list) ? list.filter(isFields) : []);
 
 /** `parts` with each text changed, and without those that come to nothing. */
 function withTexts(parts: unknown, change: (text: string) => string): Fields[] {
-  return recordsIn(parts)
+  return listOf(parts)
     .map((part) => (typeof part.content === 'string' ? { ...part, content: change(part.content) } : part))
     .filter(({ content }) => content !== '');
 }
 
 /** What the request of version 1 may have meant, the likeliest first. */
 function intentsOf(request: Fields, historyLength: number, fromTools: ReadonlySet<unknown>): Fields[] {
-  const isOwnRole = recordsIn(request.instructions).some(
-    ({ content }) => addedInstructions(`${content}`) !== undefined,
-  );
+  const isOwnRole = listOf(request.instructions).some(({ content }) => addedInstructions(`${content}`) !== undefined);
   const instructions = withTexts(request.instructions, (text) => addedInstructions(text) ?? text);
-  const messages = recordsIn(request.messages);
+  const messages = listOf(request.messages);
   const literal = {
     ...request,
     output: request.output && !isOwnRole ? shapeOfSchema(request.output) : undefined,
     instructions: instructions.length > 0 ? instructions : undefined,
-    tools: request.tools && toolShapes(recordsIn(request.tools)),
+    tools: request.tools && toolShapes(listOf(request.tools)),
   };
   // Spancast worded nothing of an instrumented client's own call.
   if (isFields(request.params) && request.params.direct) return [literal];
@@ -43,7 +38,7 @@ function intentsOf(request: Fields, historyLength: number, fromTools: ReadonlySe
     messages: messages
       .map((message, index) => {
         if (index < lastTurn) return message;
-        if (index > lastTurn) return { ...message, parts: recordsIn(message.parts).map(answered) };
+        if (index > lastTurn) return { ...message, parts: listOf(message.parts).map(answered) };
         return { ...message, parts: withTexts(message.parts, (text) => dataOfTurn(text, reading, isOwnRole)) };
       })
       .slice(from),
@@ -70,16 +65,11 @@ function remoteIntentsOf(request: Fields): Fields[] {
 
 /** Calls that differed only in wording are now equal, and are counted in the order in which they ended. */
 function recount(calls: readonly RecordedCall[], before: readonly RecordedCall[]): RecordedCall[] {
-  const groups = new Map<string, number[]>();
-  for (const [index, { kind, hash, path }] of calls.entries()) {
-    const group = groups.get(`${kind} ${hash} ${path}`) ?? [];
-    groups.set(`${kind} ${hash} ${path}`, group);
-    group.push(index);
-  }
+  const groups = groupBy(calls.entries(), ([, { kind, hash, path }]) => `${kind} ${hash} ${path}`);
   const counted = [...calls];
   for (const group of groups.values()) {
-    if (new Set(group.map((index) => before[index]?.hash)).size === 1) continue;
-    for (const [n, index] of group.entries()) counted[index] = { ...(calls[index] as RecordedCall), n };
+    if (new Set(group.map(([index]) => before[index]?.hash)).size === 1) continue;
+    for (const [n, [index, call]] of group.entries()) counted[index] = { ...call, n };
   }
   return counted;
 }

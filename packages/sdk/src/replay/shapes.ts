@@ -1,5 +1,7 @@
 // What a schema describes, whichever way a library has written it. Recordings hold it, so it must not change.
-import { canonical, digest, isFields } from '../values/json.js';
+
+import { entryOf } from '../values/collections.js';
+import { canonical, digest, fieldsOf } from '../values/json.js';
 import type { Message } from '../values/message.js';
 import { withoutGaps } from '../values/schema-gaps.js';
 
@@ -12,7 +14,6 @@ const DEPTH = 16;
 const PATTERN_NOTE = / ?\(pattern: ".*"\)$/;
 
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : value === undefined ? [] : [value]);
-const fieldsOf = (value: unknown): Node => (isFields(value) ? value : {});
 
 /** So that no `redact` takes a digest for a number or a key. */
 const inLetters = (hex: string): string =>
@@ -31,8 +32,7 @@ class Shapes {
 
   of(node: unknown, depth: number): unknown {
     if (depth > DEPTH) return '…';
-    const byDepth = this.#known.get(node) ?? [];
-    this.#known.set(node, byDepth);
+    const byDepth = entryOf(this.#known, node, () => []);
     byDepth[depth] ??= this.#describe(fieldsOf(node), depth);
     return byDepth[depth];
   }
@@ -84,12 +84,11 @@ const shapes = new WeakMap<Node, unknown>();
 /** Takes a JSON Schema as it is sent to a model, with its definitions under `$defs`. */
 export function shapeOfSchema(schema: unknown): unknown {
   const root = fieldsOf(schema);
-  if (!shapes.has(root)) {
+  return entryOf(shapes, root, () => {
     // A recording may hold a schema that was sent with its gaps.
     const whole = withoutGaps(root);
-    shapes.set(root, new Shapes(whole).of(whole, 0));
-  }
-  return shapes.get(root);
+    return new Shapes(whole).of(whole, 0);
+  });
 }
 
 /** Takes tools as a span holds them. */

@@ -1,6 +1,7 @@
 // Values as JSON and back. What JSON lacks is tagged: { $: 'Date', v: '2026-01-31T00:00:00.000Z' }.
 import { types } from 'node:util';
 import { withoutBlobs } from '../values/blobs.js';
+import { mapValues } from '../values/collections.js';
 import { isFields } from '../values/json.js';
 import { damaged } from './errors.js';
 
@@ -84,7 +85,7 @@ const DECODERS = new Map<unknown, (v: never) => unknown>([
 export function decode(json: unknown): unknown {
   if (Array.isArray(json)) return json.map(decode);
   if (!isFields(json)) return json;
-  if (!Object.hasOwn(json, TAG)) return Object.fromEntries(Object.entries(json).map(([k, v]) => [k, decode(v)]));
+  if (!Object.hasOwn(json, TAG)) return mapValues(json, decode);
   try {
     return (DECODERS.get(json[TAG]) as (v: unknown) => unknown)(json.v);
   } catch (cause) {

@@ -5,6 +5,7 @@ import { isUnread } from '../scope/follow.js';
 import { masked, rewritten } from '../scope/masks.js';
 import type { RunState, Scope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
+import { entryOf } from '../values/collections.js';
 import type { Message } from '../values/message.js';
 import { toParts, toText } from '../values/text.js';
 
@@ -20,11 +21,7 @@ export interface RunTurn {
 
 const turns = shared('turns', () => new WeakMap<RunState, RunTurn>());
 
-export function turnOf(run: RunState): RunTurn {
-  const turn = turns.get(run) ?? { tools: [] };
-  turns.set(run, turn);
-  return turn;
-}
+export const turnOf = (run: RunState): RunTurn => entryOf(turns, run, () => ({ tools: [] }));
 
 export const agentOf = (run: RunState): string | undefined => turns.get(run)?.agents?.at(-1);
 

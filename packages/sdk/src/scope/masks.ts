@@ -1,5 +1,6 @@
 // What guards have taken out of inputs. The steps around a guard hold its input too, and learn of it here.
 import { asAttachment, nameOf } from '../values/attachments.js';
+import { entryOf, mapValues } from '../values/collections.js';
 import { isFields, parseJson } from '../values/json.js';
 import { toJson, toText } from '../values/text.js';
 import { currentScope, declareFields, type Scope } from './scope.js';
@@ -96,8 +97,7 @@ function replacing(json: unknown, change: (value: unknown) => unknown): unknown 
   const changed = change(json);
   if (changed !== undefined) return changed;
   if (Array.isArray(json)) return json.map((item) => replacing(item, change));
-  if (!isFields(json)) return json;
-  return Object.fromEntries(Object.entries(json).map(([key, item]) => [key, replacing(item, change)]));
+  return isFields(json) ? mapValues(json, (item) => replacing(item, change)) : json;
 }
 
 /** `value` without the words that `masks` took out. */
@@ -163,8 +163,8 @@ const rewritings = shared('rewritings', () => new WeakMap<object, Map<string, { 
 export function rewrite({ run }: Scope, from: string, value: unknown): void {
   const text = toText(value);
   if (!run || from === text) return;
-  const texts = rewritings.get(run.secrets) ?? new Map();
-  rewritings.set(run.secrets, texts.set(from, { text, value }));
+  const texts = entryOf(rewritings, run.secrets, () => new Map());
+  texts.set(from, { text, value });
   texts.delete(text);
 }
 

@@ -1,3 +1,4 @@
+import { entryOf } from '../values/collections.js';
 /** What tokens were spent on. Reviews and a supervisor's thinking are `coordination`; redone work is `retry`. */
 export type Purpose = 'work' | 'coordination' | 'retry';
 
@@ -85,20 +86,15 @@ interface Tally {
 const tallies = new WeakMap<readonly UsageEvent[], Tally>();
 
 export function summarize(events: readonly UsageEvent[]): Usage {
-  const tally = tallies.get(events) ?? {
+  const { totals, groups } = entryOf(tallies, events, () => ({
     totals: noTotals(),
     groups: { byAgent: new Map(), byRole: new Map(), byModel: new Map(), byPurpose: new Map() },
-  };
-  tallies.set(events, tally);
-  const { totals, groups } = tally;
+  }));
   for (const event of events.slice(totals.calls + totals.unmeteredCalls)) {
     addTo(totals, event);
     for (const group of Object.keys(GROUPS) as Group[]) {
       const key = GROUPS[group](event);
-      if (key === undefined) continue;
-      const own = groups[group].get(key) ?? noTotals();
-      groups[group].set(key, own);
-      addTo(own, event);
+      if (key !== undefined) addTo(entryOf(groups[group], key, noTotals), event);
     }
   }
   const copy = (group: Group): Record<string, Totals> =>

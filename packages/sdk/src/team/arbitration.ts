@@ -4,6 +4,7 @@ import { ConfigError, type NamedOutput } from '../errors/errors.js';
 import { expectFunction, expectKnown, invalid } from '../errors/expect.js';
 import { currentScope } from '../scope/scope.js';
 import { decide } from '../telemetry/decision.js';
+import { entryOf } from '../values/collections.js';
 import { canonical } from '../values/json.js';
 import { shorten, toJson, toText } from '../values/text.js';
 import { reviewerBrief } from './team.js';
@@ -85,10 +86,7 @@ export function positionsOf<Output>(
   }
   const groups = new Map<string, { output: Output; supporters: NamedOutput<Output>[] }>();
   for (const [index, answer] of answers.entries()) {
-    const id = comparable(keys[index]);
-    const group = groups.get(id) ?? { output: answer.output, supporters: [] };
-    group.supporters.push(answer);
-    groups.set(id, group);
+    entryOf(groups, comparable(keys[index]), () => ({ output: answer.output, supporters: [] })).supporters.push(answer);
   }
   return [...groups.values()];
 }

@@ -1,6 +1,7 @@
 import { context, trace } from '@opentelemetry/api';
 import { ConfigError } from '../errors/errors.js';
 import { ATTR, type Kind } from '../telemetry/names.js';
+import { groupBy } from '../values/collections.js';
 import { contextManager, memoryTracer, type RecordedSpan } from './memory-tracer.js';
 
 export interface SpanRecorder {
@@ -18,13 +19,7 @@ export interface SpanRecorder {
 
 function outline(spans: readonly RecordedSpan[]): string {
   const ids = new Set(spans.map(({ spanId }) => spanId));
-  const children = new Map<string | undefined, RecordedSpan[]>();
-  for (const span of spans) {
-    const parent = ids.has(span.parentSpanId ?? '') ? span.parentSpanId : undefined;
-    const siblings = children.get(parent) ?? [];
-    siblings.push(span);
-    children.set(parent, siblings);
-  }
+  const children = groupBy(spans, ({ parentSpanId = '' }) => (ids.has(parentSpanId) ? parentSpanId : undefined));
   const lines = (parent: string | undefined, indent: string): string[] =>
     (children.get(parent) ?? []).flatMap(({ name, spanId }) => [indent + name, ...lines(spanId, `${indent}  `)]);
   return lines(undefined, '').join('\n');

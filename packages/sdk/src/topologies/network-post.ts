@@ -6,6 +6,7 @@ import { isFatal } from '../scope/signals.js';
 import { DeadlockError } from '../team/errors.js';
 import type { Checkpoint, Team } from '../team/team.js';
 import { together } from '../team/together.js';
+import { entryOf } from '../values/collections.js';
 import { cycleThrough, type Envelope, type Mail, type MailOptions, MESSAGE_TYPES, messageId } from './network-mail.js';
 import { listed } from './parts.js';
 
@@ -117,9 +118,7 @@ export class Post {
         detail: `There is no "${name}".`,
       });
     }
-    const mailbox = this.#mailboxes.get(name) ?? { letters: new Set(), waits: new Map(), inHand: undefined };
-    this.#mailboxes.set(name, mailbox);
-    return mailbox;
+    return entryOf(this.#mailboxes, name, () => ({ letters: new Set(), waits: new Map(), inHand: undefined }));
   }
 
   /** A request for approval lets the other agents go on, and gives way to a real failure. */

@@ -1,5 +1,6 @@
 // Takes the files out of stored JSON, so that a store can keep each once. What is written here is a stored format.
 import { isBufferJson, isEncodedFile } from './attachments.js';
+import { mapValues } from './collections.js';
 import { digest, type Fields, isFields } from './json.js';
 
 /** A reference is `{ "$blob:{digest}": true }`. The digest is a key, since `redact` rewrites values. */
@@ -50,6 +51,5 @@ export function withBlobs(json: unknown, find: (id: string) => string): unknown 
   if (Array.isArray(json)) return json.map((item) => withBlobs(item, find));
   if (!isFields(json)) return json;
   const id = referenceIn(json);
-  if (id) return JSON.parse(find(id));
-  return Object.fromEntries(Object.entries(json).map(([key, item]) => [key, withBlobs(item, find)]));
+  return id ? JSON.parse(find(id)) : mapValues(json, (item) => withBlobs(item, find));
 }

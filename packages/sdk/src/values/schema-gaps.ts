@@ -1,4 +1,6 @@
 // JSON Schema allows more ways of writing a thing than model servers take.
+
+import { mapValues } from './collections.js';
 import { type Fields, isFields } from './json.js';
 import type { JsonSchema } from './schema.js';
 
@@ -9,16 +11,13 @@ const HOLDERS = new Set([
 ]);
 const BY_NAME = new Set(['properties', 'patternProperties', 'dependentSchemas', '$defs', 'definitions']);
 
-const mapFields = (fields: Fields, change: (value: unknown, key: string) => unknown): Fields =>
-  Object.fromEntries(Object.entries(fields).map(([key, value]) => [key, change(value, key)]));
-
 /** A copy of `schema` in which `change` has had each schema, the innermost first. It may alter what it is given. */
 export function mapSchemas(schema: JsonSchema, change: (node: JsonSchema) => JsonSchema): JsonSchema {
   const inner = (value: unknown): unknown =>
     Array.isArray(value) ? value.map(inner) : isFields(value) ? mapSchemas(value, change) : value;
   return change(
-    mapFields(schema, (value, key) =>
-      HOLDERS.has(key) ? inner(value) : BY_NAME.has(key) && isFields(value) ? mapFields(value, inner) : value,
+    mapValues(schema, (value, key) =>
+      HOLDERS.has(key) ? inner(value) : BY_NAME.has(key) && isFields(value) ? mapValues(value, inner) : value,
     ),
   );
 }

@@ -11,6 +11,7 @@ import { currentScope, type RunState, type Scope } from '../../scope/scope.js';
 import { shared } from '../../scope/shared.js';
 import { throwIfAborted, unlessAborted } from '../../scope/signals.js';
 import { decide } from '../../telemetry/decision.js';
+import { entryOf } from '../../values/collections.js';
 import type { Message } from '../../values/message.js';
 import { withoutTools } from '../tool-choice.js';
 import type { ContextOptions } from './options.js';
@@ -112,8 +113,7 @@ async function write(earlier: string | undefined, dropped: readonly Turn[], aske
 /** The summary of `dropped`, and of the `earlier` one. Members that need the same share it. */
 export async function summaryFor(earlier: string | undefined, dropped: readonly Turn[], asker: Asker): Promise<string> {
   const { run, history, signal } = asker.scope;
-  const ofRun = summaries.get(run as RunState) ?? new Map<Message | undefined, Summary>();
-  summaries.set(run as RunState, ofRun);
+  const ofRun = entryOf(summaries, run as RunState, () => new Map());
   const key = dropped.at(-1)?.[0];
   // What has stopped another member, such as its own timeout, need not stop this one.
   for (let other = ofRun.get(key); other; other = ofRun.get(key)) {

@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import type { OpenAI } from 'openai';
 import { ConfigError } from '../../errors/errors.js';
 import { shared } from '../../scope/shared.js';
+import { entryOf } from '../../values/collections.js';
 import { fieldsOf } from '../../values/json.js';
 import { rowOf } from '../wire/providers.js';
 import { keysAmong, type Server } from '../wire/server.js';
@@ -107,29 +108,23 @@ const standIns = new WeakMap<OpenAI, string>();
 function accountOf(client: OpenAI): readonly string[] {
   const { apiKey } = client;
   if (apiKey && !fetchesKey(client)) return [apiKey, ...keysOf(client)];
-  const standIn = standIns.get(client) ?? randomUUID();
-  standIns.set(client, standIn);
-  return [standIn];
+  return [entryOf(standIns, client, randomUUID)];
 }
 
 const servers = shared('openai servers', () => new WeakMap<OpenAI, Server>());
 
 export function serverOf(client: OpenAI): Server {
-  const server =
-    servers.get(client) ??
-    ({
-      get baseURL() {
-        return client.baseURL;
-      },
-      get timeoutMs() {
-        return client.timeout;
-      },
-      errorClasses: client.constructor,
-      keys: () => keysOf(client),
-      account: () => accountOf(client),
-      request: (path, body, connection) =>
-        send(unwrapped(client), { method: body ? 'post' : 'get', path, body, maxRetries: 0 }, connection),
-    } satisfies Server);
-  servers.set(client, server);
-  return server;
+  return entryOf(servers, client, () => ({
+    get baseURL() {
+      return client.baseURL;
+    },
+    get timeoutMs() {
+      return client.timeout;
+    },
+    errorClasses: client.constructor,
+    keys: () => keysOf(client),
+    account: () => accountOf(client),
+    request: (path, body, connection) =>
+      send(unwrapped(client), { method: body ? 'post' : 'get', path, body, maxRetries: 0 }, connection),
+  }));
 }

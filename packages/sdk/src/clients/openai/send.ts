@@ -1,5 +1,6 @@
 // Sends a request through the user's client, and learns what its errors do not tell, without changing the client.
 import type { OpenAI } from 'openai';
+import { entryOf } from '../../values/collections.js';
 import { type Fields, fieldsOf } from '../../values/json.js';
 import { type Connection, ERROR_BODY_MS, signalOf, startOf } from '../wire/connection.js';
 import { failUnsent, noteBody } from '../wire/notes.js';
@@ -89,8 +90,7 @@ const failed = (error: unknown): never =>
 
 export function send(client: OpenAI, options: RequestOptions, connection: Connection): Promise<Response> {
   try {
-    const courier = couriers.get(client) ?? newCourier(client);
-    couriers.set(client, courier);
+    const courier = entryOf(couriers, client, () => newCourier(client));
     connections.set(options, connection);
     const given = courier === client ? { ...options, signal: signalOf(connection) } : options;
     // Not `create` or `post`: instrumentation patches those, ours too, and would count the tokens again.

@@ -4,6 +4,7 @@ import { isPause } from '../../errors/errors.js';
 import { NO_ANSWER } from '../../prompts/conversation.js';
 import type { ApprovalRequest, StepEvent } from '../../scope/events.js';
 import { nameOf } from '../../values/attachments.js';
+import { entryOf } from '../../values/collections.js';
 import type { Message } from '../../values/message.js';
 import { attachmentsIn, toJson, toParts } from '../../values/text.js';
 import { isRefusal } from '../guard.js';
@@ -96,8 +97,7 @@ export class UiStream<Output> implements Protocol<Output> {
   /** A step's end has the id of its start, and so takes its place in the message. */
   #stepId({ kind, name, role, status }: StepEvent): string {
     const key = JSON.stringify([kind, name, role]);
-    const open = this.#openSteps.get(key) ?? [];
-    this.#openSteps.set(key, open);
+    const open = entryOf(this.#openSteps, key, () => []);
     if (status === 'started') open.push(`step-${++this.#steps}`);
     return (status === 'started' ? open.at(-1) : open.pop()) ?? key;
   }
