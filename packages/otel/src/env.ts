@@ -1,8 +1,6 @@
 // The OTEL_* variables. A wrong value is reported and ignored: it must not stop the application.
 import { readFileSync } from 'node:fs';
-import { reportFault } from '../../sdk/src/internal.js';
-
-const MAX_TIMER_MS = 2 ** 31 - 1;
+import { MAX_DELAY_MS, reportFault } from '../../sdk/src/internal.js';
 
 export const env = (name: string): string | undefined => process.env[name]?.trim() || undefined;
 
@@ -10,7 +8,7 @@ export function ignoreEnv(name: string, wanted: string): undefined {
   reportFault(new Error(`It must be ${wanted}, and was ignored.`), name);
 }
 
-export function envNumber(name: string, min = 1, max = MAX_TIMER_MS): number | undefined {
+export function envNumber(name: string, min = 1, max = MAX_DELAY_MS): number | undefined {
   if (env(name) === undefined) return undefined;
   const value = Number(env(name));
   if (Number.isInteger(value) && value >= min && value <= max) return value;

@@ -1,5 +1,5 @@
 import { metrics, type ProxyTracerProvider, trace } from '@opentelemetry/api';
-import { endRequestSpan, reportFault, shared } from '../../sdk/src/internal.js';
+import { endRequestSpan, MAX_DELAY_MS, reportFault, shared } from '../../sdk/src/internal.js';
 import type { TelemetryOptions } from './options.js';
 
 export interface FlushOptions {
@@ -46,7 +46,7 @@ export async function settle(tasks: (() => unknown)[], source: string, options?:
       reportFault(new Error(`It had not finished after ${timeoutMs} ms.`), source);
       resolve();
     };
-    timer = setTimeout(late, Math.min(timeoutMs, 2 ** 31 - 1));
+    timer = setTimeout(late, Math.min(timeoutMs, MAX_DELAY_MS));
   });
   const attempts = tasks.map(async (task) => {
     try {

@@ -46,8 +46,8 @@ async function carry(budget: SharedBudget, tenant: string | undefined, ours: Red
   const { store, shared, carried } = termsOf(budget);
   if (!shared && !carried && !homes.has(store)) homes.set(store, ours);
   const home = homes.get(store) ?? store;
-  // `describeBudgets` has the words for a budget in memory.
-  if (!('inMemory' in home) && !('inRedis' in home && (await onOneRedis(home as RedisBudgets, ours)))) {
+  // `describeBudgets` has the words for a budget in memory or in a folder.
+  if (!('isLocal' in home) && !('inRedis' in home && (await onOneRedis(home as RedisBudgets, ours)))) {
     throw new ConfigError(
       'BUDGET_NOT_SHARED',
       `The budget "${budget.name}" is not kept in the Redis of this remote call, so the worker cannot count in it. ` +

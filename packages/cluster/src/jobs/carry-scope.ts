@@ -20,7 +20,7 @@ import type { CarriedBudget, CarriedInput, CarriedScope, LinkKind, TraceParent }
 /** Some gateways take a provider's key in the request's body. */
 const CREDENTIAL = /api.?key|access.?(key|token)|authorization|secret|password|credential/i;
 
-function withoutCredentials<T>(params: T): T {
+function withoutKeyFields<T>(params: T): T {
   // An object under such a name is part of a schema.
   const keep = (key: string, value: unknown): unknown =>
     typeof value === 'string' && CREDENTIAL.test(key) ? undefined : value;
@@ -68,7 +68,7 @@ function carrySettings({ client, model, api, params, fallback, use: _use, ...oth
     ...others,
     model,
     api,
-    ...withoutCredentials({ params, fallback: portable?.length ? portable : undefined }),
+    ...withoutKeyFields({ params, fallback: portable?.length ? portable : undefined }),
   };
 }
 

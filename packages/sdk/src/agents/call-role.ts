@@ -3,7 +3,7 @@ import { ConfigError } from '../errors/errors.js';
 import { bounded } from '../model/bounds.js';
 import { withReruns } from '../model/feature.js';
 import { step } from '../run/step.js';
-import { follow } from '../scope/follow.js';
+import { keepingScope } from '../scope/follow.js';
 import { callerScope } from '../scope/inheritance.js';
 import { briefForCallee, currentScope, inScope, type RoleState, withGoal } from '../scope/scope.js';
 import { ATTR } from '../telemetry/names.js';
@@ -56,7 +56,7 @@ export function callRole(wrapped: Wrapped, role: RoleOptions, self: unknown, arg
     const before = { ...inner, role: undefined, brief: undefined, final: false };
     const own = { ...inner, role: inScope(before, () => evaluatedState(inner.role as RoleState, role, client, self)) };
     notePromptVersion(span, own.role);
-    return follow(method, { enter: (fn) => inScope(own, fn), end: () => {} });
+    return keepingScope(own, method);
   };
   const spread = args.length > 1;
   const input = spread ? args : args[0];

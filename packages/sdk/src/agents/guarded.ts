@@ -1,10 +1,10 @@
 // A role that has a guard starts later than it is called, and must still give what its method gives.
 import { isAsyncFunction, isGeneratorFunction } from 'node:util/types';
 import { type Guard, screen } from '../run/guard.js';
-import { follow } from '../scope/follow.js';
+import { keepingScope } from '../scope/follow.js';
 import { withRewritten } from '../scope/masks.js';
 import { type AnyMember, finished } from '../scope/member.js';
-import { currentScope, inScope, type RoleState } from '../scope/scope.js';
+import { currentScope, type RoleState } from '../scope/scope.js';
 import { outline } from './describe.js';
 import { type Fn, wrappedOf } from './metadata.js';
 import type { RoleOptions } from './options.js';
@@ -38,7 +38,7 @@ export function guarded(
   const started = async (): Promise<unknown> => {
     const input = await screen(guard as Guard<unknown>, role.input, role.name, guardName(guard));
     const passed = { ...withRewritten(scope), role: { ...role, input } };
-    return follow(() => start(input), { enter: (fn) => inScope(passed, fn), end: () => {} });
+    return keepingScope(passed, () => start(input));
   };
   if (!isGeneratorFunction(method) || !isAsyncFunction(method)) return started();
   return (async function* () {

@@ -1,9 +1,9 @@
 // The one wrapper behind every decorator and plain-function form.
 
 import { withReruns } from '../model/feature.js';
-import { follow } from '../scope/follow.js';
+import { keepingScope } from '../scope/follow.js';
 import { markSideEffect } from '../scope/retry.js';
-import { currentScope, inScope } from '../scope/scope.js';
+import { currentScope } from '../scope/scope.js';
 import { checkMayHaveEffect } from '../scope/trial.js';
 import { activeTracer, type OpenSpan, observe } from '../telemetry/span.js';
 import { callRole } from './call-role.js';
@@ -22,7 +22,7 @@ function callTraced(wrapped: Wrapped, self: unknown, args: unknown[]): unknown {
   const scope = currentScope();
   const call = (span?: OpenSpan): unknown => wrapped.callIn(span, self, args);
   // With no provider there is no span, but a generator must still keep its scope.
-  if (!retry && !activeTracer()) return follow(call, { enter: (fn) => inScope(scope, fn), end: () => {} });
+  if (!retry && !activeTracer()) return keepingScope(scope, call);
   const className = isMethod ? factsOf(self)?.className : undefined;
   const name = traced?.name ?? (className ? `${className}.${key}` : key || 'anonymous');
   return observe({ kind: 'function', name, attributes: { ...traced?.attributes }, scope }, call);

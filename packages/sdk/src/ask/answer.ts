@@ -14,6 +14,7 @@ import { currentScope, type RoleState, type Scope, type Withholding, withGoal } 
 import { mayBeOrphaned, unlessAborted } from '../scope/signals.js';
 import { ATTR } from '../telemetry/names.js';
 import { scrub } from '../telemetry/secrets.js';
+import { counted } from '../values/amounts.js';
 import type { Message } from '../values/message.js';
 import { isSchema, type Schema } from '../values/schema.js';
 import { shorten } from '../values/text.js';
@@ -139,7 +140,7 @@ async function attemptUntilChecked<Output>(
       problems = [...problems.filter((problem) => !fresh.includes(problem)), ...fresh].slice(-PROBLEMS_KEPT);
       if ((reader && !reader.takesAnother) || round >= attemptsIn(scope)) {
         throw new CheckError(
-          `"${role.name}" gave no reply that passed its checks in ${round} attempt${round === 1 ? '' : 's'}. ` +
+          `"${role.name}" gave no reply that passed its checks in ${counted(round, 'attempt')}. ` +
             (isCall ? PARSER_FIX : CHECK_FIX),
           problems,
           best,

@@ -1,5 +1,5 @@
 // The attachments of tools' results. Most servers take them only from a user, so they follow the results in such a turn.
-import { ModelError } from '../errors/errors.js';
+import { detailOf, ModelError } from '../errors/errors.js';
 import { joined, withWording } from '../model/wording.js';
 import { ATTACHED, NOT_ATTACHED } from '../prompts/tools.js';
 import { type Attachment, isAttachment } from '../values/attachments.js';
@@ -22,8 +22,7 @@ export const attachmentCount = (messages: readonly Message[]): number =>
 /** Whether `error` may come from a model that takes no attachments. Some servers say so with a 404 or a 500. */
 export const mayRefuseAttachments = (error: unknown): boolean =>
   error instanceof ModelError &&
-  (error.code === 'BAD_REQUEST' ||
-    /\b(?:images?|audio|vision|multi-?modal)\b/i.test(error.message.slice(error.summary.length)));
+  (error.code === 'BAD_REQUEST' || /\b(?:images?|audio|vision|multi-?modal)\b/i.test(detailOf(error)));
 
 /** `messages` for such a model. The results still name what they had. */
 export function withoutAttached(messages: readonly Message[]): Message[] {

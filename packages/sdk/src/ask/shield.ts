@@ -1,6 +1,6 @@
 import type { Tool } from '../model/tool.js';
-import { follow } from '../scope/follow.js';
-import { currentScope, inScope } from '../scope/scope.js';
+import { keepingScope } from '../scope/follow.js';
+import { currentScope } from '../scope/scope.js';
 import { isRunFailure, onAbort } from '../scope/signals.js';
 
 /** `tool`, so that an effect that has begun is not cut in half when other work fails the run. A cancel still reaches it. */
@@ -13,7 +13,7 @@ export function shielded(tool: Tool): Tool {
       if (!isRunFailure(context.signal.reason)) controller.abort(context.signal.reason);
     });
     const scope = { ...currentScope(), signal, lastingSignals: [] };
-    return follow(() => tool.execute(args, { ...context, signal }, span), { enter: (fn) => inScope(scope, fn), end });
+    return keepingScope(scope, () => tool.execute(args, { ...context, signal }, span), end);
   };
   return { ...tool, execute };
 }

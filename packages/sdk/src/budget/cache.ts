@@ -1,7 +1,7 @@
 // The link that answers a request from an earlier or a running equal one.
 
 import type { LRUCache } from 'lru-cache';
-import { ModelError } from '../errors/errors.js';
+import { detailOf, ModelError } from '../errors/errors.js';
 import { expectKnown, expectNumber } from '../errors/expect.js';
 import type { ModelCall, NextModel } from '../model/call.js';
 import { serverOf } from '../model/chain.js';
@@ -147,9 +147,7 @@ async function throughCache(call: ModelCall, next: NextModel, ttlMs: number): Pr
     if (entry && !entry.rejected) return serve(call, key, entry);
     if (error) {
       // A copy, which names this caller's trace.
-      const { code, summary, message, cause, status, providerCode, retryable, retryAfterMs } = error;
-      const detail = message.slice(summary.length).trim();
-      throw new ModelError(code, summary, { cause, detail, status, providerCode, retryable, retryAfterMs });
+      throw new ModelError(error.code, error.summary, { ...error, cause: error.cause, detail: detailOf(error) });
     }
   }
 }

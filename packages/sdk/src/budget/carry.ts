@@ -27,7 +27,7 @@ export interface BudgetDescription {
 
 async function describe(terms: Terms, tenant: string | undefined, store: BudgetStore): Promise<BudgetDescription> {
   const { id, name, shared, period, perTenant, alertAt } = terms;
-  if ('inMemory' in terms.store) {
+  if ('isLocal' in terms.store) {
     throw new ConfigError(
       'BUDGET_NOT_SHARED',
       `The budget "${name}" is kept in this process or in a folder, so a remote call cannot count in it. ` +

@@ -49,8 +49,8 @@ function hasEnded(pid: number): boolean {
 }
 
 class FolderStore implements BudgetStore {
-  /** Like a store in memory, it is out of the reach of a worker, which may be on another machine. */
-  readonly inMemory = true;
+  /** A worker may be on another machine. */
+  readonly isLocal = true;
   readonly #log: FolderLog<Step, Ledger>;
   readonly #self = thisProcess();
   /** The reservations of this process, until their settlement is on the disk. */

@@ -64,7 +64,7 @@ function fresh(limits: BudgetLimits, owner: string, notebook: Notebook | undefin
 /** Whether `own` is this process's copy of a budget that another process described. */
 function standsFor(own: Terms, carried: Terms): boolean {
   const same = own.id === carried.id && own.period === carried.period && own.perTenant === carried.perTenant;
-  return carried.carried === true && same && !('inMemory' in own.store);
+  return carried.carried === true && same && !('isLocal' in own.store);
 }
 
 /** `held` with the budgets of `setting`: a fresh one for each literal, and a shared one only once. */

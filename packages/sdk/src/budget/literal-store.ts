@@ -1,14 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import type { Notebook, Spending } from '../model/feature.js';
 import { MemoryStore } from './memory-store.js';
-import type {
-  Answer,
-  BudgetAccount,
-  BudgetAmount,
-  BudgetBalance,
-  BudgetReservation,
-  BudgetStore,
-  ReserveResult,
+import {
+  type Answer,
+  type BudgetAccount,
+  type BudgetAmount,
+  type BudgetBalance,
+  type BudgetReservation,
+  type BudgetStore,
+  NOTHING,
+  type ReserveResult,
 } from './store.js';
 
 interface Home {
@@ -107,7 +108,7 @@ export class LiteralStore implements BudgetStore {
   /** What workers went on to spend after an earlier attempt's last note. */
   async #unheard(store: BudgetStore): Promise<BudgetAmount> {
     const noted = this.#former;
-    if (!noted) return { tokens: 0, nanoUsd: 0 };
+    if (!noted) return NOTHING;
     const { tokens, nanoUsd } = totalOf(await store.read({ key: noted.key, limit: {} }));
     return { tokens: Math.max(0, tokens - noted.tokens), nanoUsd: Math.max(0, nanoUsd - noted.nanoUsd) };
   }

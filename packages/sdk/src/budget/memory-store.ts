@@ -24,8 +24,8 @@ export interface MemoryBudgetsOptions {
 const MAX_ACCOUNTS = 1_000_000;
 
 export class MemoryStore implements BudgetStore {
-  /** Read across the two builds, where `instanceof` would fail. */
-  readonly inMemory = true;
+  /** A worker cannot reach it. This is read across the two builds, where `instanceof` would fail. */
+  readonly isLocal = true;
   // Grouped by expiry, so that a period that is over goes in one step, with no timer.
   readonly #periods = new Map<number, Map<string, Books>>();
   readonly #open = new Map<string, { reservation: BudgetReservation; books: Books[] }>();

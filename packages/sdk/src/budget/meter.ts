@@ -5,6 +5,7 @@ import type { ModelCall, NextModel } from '../model/call.js';
 import { forgetRequest } from '../model/call.js';
 import { refusedLimit } from '../model/limit-refusal.js';
 import type { Reply } from '../model/model.js';
+import { hostedEffect } from '../model/request-shapes.js';
 import { reportFault } from '../scope/faults.js';
 import type { UsageEvent } from '../scope/usage.js';
 import { ATTR, EVENT } from '../telemetry/names.js';
@@ -18,7 +19,8 @@ import { type Grant, LEAST_SHARE, reserve } from './reserve.js';
 import { settle } from './room.js';
 import { ratesAsked } from './served.js';
 import { NOTHING, toNanoUsd } from './store.js';
-import { hasEffects, learnSurplus, surplusOf } from './unseen.js';
+import { inUnit } from './terms.js';
+import { learnSurplus, surplusOf } from './unseen.js';
 
 /** Some servers stop a few tokens short of the limit. One that stops earlier has met a limit of its own. */
 const NEAR_LIMIT = 0.9;
@@ -29,7 +31,7 @@ function checkPrice(grant: Grant<CallNeed>, { usd = 0, model }: UsageEvent): voi
   const reserved = grant.need.at(grant).nanoUsd;
   if (!grant.need.priced || toNanoUsd(usd) <= reserved) return;
   const message =
-    `A call to "${model}" cost ${formatAmount(usd, 'usd')}, where ${formatAmount(reserved / 1e9, 'usd')} was reserved. ` +
+    `A call to "${model}" cost ${formatAmount(usd, 'usd')}, where ${formatAmount(inUnit(reserved, 'usd'), 'usd')} was reserved. ` +
     'Another model or tier served it, or a gateway charges more. Set its highest price in configure({ prices }).';
   reportFault(new Error(message), 'budget overrun');
 }
@@ -109,7 +111,7 @@ function isCutAt(limit: number, { finishReason, raw, usage }: Reply): boolean {
 }
 
 const canAskAgain = (call: ModelCall): boolean =>
-  (!call.progress.delivered || call.takeBack !== undefined) && !hasEffects(call);
+  (!call.progress.delivered || call.takeBack !== undefined) && !hostedEffect(call.params);
 
 /** Makes a call whose reply was cut off ready to be sent again, or throws where it cannot be. */
 function startOver(call: ModelCall, limit: number): void {

@@ -4,6 +4,7 @@ import type { ModelCall } from '../model/call.js';
 import { traitsOf } from '../model/call.js';
 import type { Traits } from '../model/model.js';
 import { LIMIT_PARAMS } from '../model/model.js';
+import { hostedEffect } from '../model/request-shapes.js';
 import type { TokenCounts } from '../scope/usage.js';
 import { formatAmount } from '../values/text.js';
 import { extrasOf } from './extras.js';
@@ -11,7 +12,7 @@ import { mostCostOf } from './prices.js';
 import type { Grant, Need, Size } from './reserve.js';
 import { type Reckoning, reckoningFor } from './served.js';
 import { type BudgetAmount, toNanoUsd } from './store.js';
-import { hasEffects, type Unseen, unseenOf } from './unseen.js';
+import { type Unseen, unseenOf } from './unseen.js';
 
 /** The highest output limits for a model whose own maximum is unknown: at first, and when it is asked again. */
 const UNKNOWN_MAXIMUM = { first: 128_000, again: 1_000_000 };
@@ -71,7 +72,7 @@ export function needOf(call: ModelCall, bound: number, cutAt?: number): CallNeed
     minTokens: Math.min(maxTokens, least),
     spareTokens: unseen.spareTokens,
     shares: own === undefined && cutAt === undefined,
-    once: hasEffects(call) || (Boolean(call.onText ?? call.outlet) && !call.takeBack),
+    once: hostedEffect(call.params) !== undefined || (Boolean(call.onText ?? call.outlet) && !call.takeBack),
     at: (size) => mostFor(tokensAt(size)),
     explain: (cost, unit) => explain(cost, unseen, cutAt) + (provisional && unit === 'usd' ? UNTOLD : ''),
     traits,

@@ -50,13 +50,6 @@ function addsInput({ params }: ModelCall): boolean {
   return !listOf(params?.tools).every(isCallersTool) || ADDS_INPUT.some((name) => params?.[name]);
 }
 
-/** Whether a request changes something on the server's side, so that sending it twice would do that twice. */
-export function hasEffects({ params }: ModelCall): boolean {
-  return (
-    Boolean(params?.conversation || params?.mcp_servers) || listOf(params?.tools).some(({ type }) => type === 'mcp')
-  );
-}
-
 const surplusKey = (call: ModelCall): string => `${addsInput(call)} ${call.model.name}`;
 
 const sourceOf = ({ model }: ModelCall): object => model.wire?.source ?? model;

@@ -199,3 +199,10 @@ export function errorType(error: unknown): string {
 export function isPause(error: unknown): boolean {
   return error instanceof SpancastError && error.code === 'APPROVAL_REQUIRED';
 }
+
+/** What follows the summary in an error's message: a server's or a model's own words. */
+export const detailOf = ({ message, summary }: SpancastError): string => message.slice(summary.length).trim();
+
+/** `error`, saying `message` in the place of what its class says. */
+export const reworded = <E extends SpancastError>(error: E, message: string): E =>
+  Object.assign(error, { message, summary: message });

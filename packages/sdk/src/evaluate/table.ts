@@ -4,8 +4,7 @@ import { formatAmount } from '../values/text.js';
 /** An error may quote a model, whose words must not steer the terminal. */
 export const printable = (text: string): string => text.replace(/[\p{Cc}\p{Bidi_Control}]+/gu, ' ');
 export const percent = (share: number): string => `${Math.round(share * 100)}%`;
-export const whole = (count: number): string => Math.round(count).toLocaleString('en-US');
-export const counted = (count: number, noun: string): string => `${whole(count)} ${noun}${count === 1 ? '' : 's'}`;
+
 export const price = (usd: number | undefined): string => (usd === undefined ? 'unknown' : formatAmount(usd, 'usd'));
 
 /** The columns in `texts` stand to the left, and the others to the right. */

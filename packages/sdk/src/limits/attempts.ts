@@ -17,10 +17,6 @@ declare module '../model/call.js' {
     /** The latest 429 that came only because other calls had used the limit up. It uses no attempt. */
     crowdedOut?: unknown;
   }
-  interface ModelCall {
-    /** @internal Set where a call has one attempt only because its client retries it. */
-    readonly retriedByCaller?: boolean;
-  }
 }
 
 const DEFAULTS = { baseDelayMs: 500, deadlineMs: 90_000 } as const;

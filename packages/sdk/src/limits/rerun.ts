@@ -2,10 +2,10 @@
 
 import { mayPass, SpancastError, TimeoutError } from '../errors/errors.js';
 import { hasCause } from '../errors/message.js';
-import { follow, isGenerator, isNativePromise } from '../scope/follow.js';
+import { isGenerator, isNativePromise, keepingScope } from '../scope/follow.js';
 import { markSpent, withRetry } from '../scope/retry.js';
 import type { RetryOptions } from '../scope/scope.js';
-import { currentScope, inScope, type RetryState, type Scope } from '../scope/scope.js';
+import { currentScope, type RetryState, type Scope } from '../scope/scope.js';
 import { sleep } from '../scope/signals.js';
 import type { OpenSpan } from '../telemetry/span.js';
 import { Attempts } from './attempts.js';
@@ -42,10 +42,7 @@ export function rerunning<T>(options: RetryOptions, span: OpenSpan | undefined, 
   const attempts = new Attempts(scope, span);
   let current: Scope = scope;
 
-  const call = (): T => {
-    const own = current;
-    return follow(body, { enter: (fn) => inScope(own, fn), end: () => {} });
-  };
+  const call = (): T => keepingScope(current, body);
 
   function delayAfter(error: unknown): number {
     const delayMs = mayRerun(scope, scope.retry, error) ? attempts.failed(error, true) : undefined;

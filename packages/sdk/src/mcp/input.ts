@@ -3,7 +3,7 @@
 import { ConfigError } from '../errors/errors.js';
 import { fieldsOf, isFields } from '../values/json.js';
 import type { JsonSchema, Schema } from '../values/schema.js';
-import { mapSchemas } from '../values/schema-gaps.js';
+import { mapSchemas, referredTo } from '../values/schema-gaps.js';
 
 function attempt<T>(make: () => T): T | undefined {
   try {
@@ -13,18 +13,11 @@ function attempt<T>(make: () => T): T | undefined {
   }
 }
 
-function resolves(pointer: unknown, root: JsonSchema): boolean {
-  if (typeof pointer !== 'string' || !/^#(\/|$)/.test(pointer)) return false;
-  const steps = attempt(() => decodeURI(pointer).split('/').slice(1));
-  const step = (at: unknown, name: string): unknown => Object(at)[name.replaceAll('~1', '/').replaceAll('~0', '~')];
-  return steps?.reduce(step, root) !== undefined;
-}
-
 function readable(root: JsonSchema): JsonSchema {
   return mapSchemas(root, (node) => {
     // Servers in other languages write null for a keyword that is not set.
     for (const key of Object.keys(node)) if (node[key] === null && key !== 'const') delete node[key];
-    if ('$ref' in node && !resolves(node.$ref, root)) delete node.$ref;
+    if (referredTo(root, node.$ref) === undefined) delete node.$ref;
     if (!Array.isArray(node.required)) delete node.required;
     // The validator keeps schemas by their id, and would check one tool by another's.
     delete node.$id;

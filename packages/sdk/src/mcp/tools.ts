@@ -1,11 +1,9 @@
-// The tools of an MCP server, as tools of a role.
-import { createHash } from 'node:crypto';
 import { ConfigError, SpancastError } from '../errors/errors.js';
 import { expectFunction, expectKnown, expectNumber, expectText, invalid, MAX_DELAY_MS } from '../errors/expect.js';
 import { messageOf } from '../errors/message.js';
 import type { ToolContext, ToolOptions } from '../model/tool.js';
 import { linkedController } from '../scope/signals.js';
-import { type Fields, stringOf } from '../values/json.js';
+import { digest, type Fields, stringOf } from '../values/json.js';
 import { callServer, type ListedTool, type McpClient } from './call.js';
 import { inputOf } from './input.js';
 import { resultOf } from './result.js';
@@ -73,7 +71,7 @@ function modelName(prefix: string, name: string, others: readonly string[]): str
   const [whole, plain] = [prefix + name, plainOf(name)];
   const clashes = plain !== whole && others.some((other) => other !== name && plainOf(other) === plain);
   if (plain.length <= MAX_NAME_LENGTH && !clashes) return plain;
-  return `${plain.slice(0, MAX_NAME_LENGTH - 9)}_${createHash('sha256').update(whole).digest('hex').slice(0, 8)}`;
+  return `${plain.slice(0, MAX_NAME_LENGTH - 9)}_${digest(whole).slice(0, 8)}`;
 }
 
 async function toTool(client: McpClient, listed: ListedTool, name: string, options: McpOptions): Promise<McpTool> {

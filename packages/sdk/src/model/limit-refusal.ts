@@ -1,5 +1,5 @@
 // Reads a refusal of a request's output limit.
-import { ModelError } from '../errors/errors.js';
+import { detailOf, ModelError } from '../errors/errors.js';
 
 export interface LimitRefusal {
   /** Whether the server says that the model cannot write so much. It may also refuse for its rate limit or credit. */
@@ -24,7 +24,7 @@ const figure = (pattern: RegExp, words: string): number => Number(pattern.exec(w
 /** Nothing for a failure that has nothing to do with the limit. */
 export function refusedLimit(error: unknown, limit: number): LimitRefusal | undefined {
   if (!(error instanceof ModelError) || !REFUSALS.includes(error.code)) return undefined;
-  const words = error.message.slice(error.summary.length).toLowerCase();
+  const words = detailOf(error).toLowerCase();
   const namesLimit = NAMES_LIMIT.test(words);
   if (!namesLimit && error.code !== 'CONTEXT_TOO_LONG') return undefined;
   // A 413 is about the size of one request, or about tokens a minute.

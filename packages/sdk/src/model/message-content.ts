@@ -1,5 +1,5 @@
 // Messages in the shape that the GenAI conventions give them on spans.
-import type { Message } from '../values/message.js';
+import { callsOf, isInstruction, type Message } from '../values/message.js';
 import type { Reply } from './model.js';
 
 type Part = Readonly<Record<string, unknown>>;
@@ -22,18 +22,16 @@ function partsOf(message: Message): Part[] {
   if (message.role === 'tool') {
     return [{ type: 'tool_call_response', id: message.tool_call_id, response: message.content }];
   }
-  const calls = (message.role === 'assistant' && message.tool_calls) || [];
+
   return [
     ...contentParts(message.content),
-    ...calls.map((call) => ({
+    ...callsOf(message).map((call) => ({
       type: 'tool_call',
       id: call.id,
       ...(call.type === 'custom' ? call.custom : call.function),
     })),
   ];
 }
-
-const isInstruction = ({ role }: Message): boolean => role === 'system' || role === 'developer';
 
 export function instructionParts(messages: readonly Message[]): Part[] {
   return messages.filter(isInstruction).flatMap(partsOf);

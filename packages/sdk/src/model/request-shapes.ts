@@ -1,4 +1,4 @@
-// Tells a request to a model from one to another service with such a path: mail, forms, an application's own chat.
+// What a request's own fields tell: that it is for a model and not for mail or a chat with such a path, and what it does.
 import { type Fields, fieldsOf, listOf } from '../values/json.js';
 
 /** A chat page's messages have `parts`. */
@@ -12,3 +12,9 @@ export const asksForMessage = (body: Fields): boolean => hasMessages(body) && ty
 export const asksForResponse = ({ model, prompt, input, conversation, previous_response_id }: Fields): boolean =>
   typeof fieldsOf(prompt).id === 'string' ||
   (typeof model === 'string' && (input ?? conversation ?? previous_response_id) !== undefined);
+
+/** What a request has the provider itself act on or store, if anything. Sending it twice would do that twice. */
+export function hostedEffect(params: Readonly<Fields> | undefined): string | undefined {
+  if (params?.mcp_servers || listOf(params?.tools).some(({ type }) => type === 'mcp')) return 'a hosted MCP server';
+  return params?.conversation ? 'a stored conversation' : undefined;
+}

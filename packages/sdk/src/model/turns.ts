@@ -1,10 +1,10 @@
 // Puts a conversation's turns in shapes that servers take. Each function gives back what it need not change.
 
 import { digest } from '../values/json.js';
-import type { AssistantMessage, Message, TextPart } from '../values/message.js';
+import { callsOf, isInstruction, type Message, type MessageCall, type TextPart } from '../values/message.js';
 
 type Turns = readonly Message[];
-type Call = NonNullable<AssistantMessage['tool_calls']>[number];
+
 type Result = Extract<Message, { role: 'tool' }>;
 
 /** Stands where a server insists on a turn or a text, and there is none. */
@@ -14,8 +14,6 @@ const TOOL_NAME = /^[a-zA-Z_][\w-]{0,63}$/;
 /** The narrowest form that a server asks for, which is Mistral's. */
 const PLAIN_ID = /^[a-zA-Z\d]{9}$/;
 
-const isSystem = ({ role }: Message): boolean => role === 'system' || role === 'developer';
-const callsOf = (turn: Message): readonly Call[] => (turn.role === 'assistant' && turn.tool_calls) || [];
 const isBlank = (content: Message['content']): boolean =>
   Array.isArray(content) ? content.every((part) => part.type === 'text' && isBlank(part.text)) : !content?.trim?.();
 
@@ -30,14 +28,14 @@ function merged(first: Message, second: Message): Message {
 
 /** Many chat templates refuse a system turn that is not the first, and others drop it in silence. */
 export function oneSystemTurn(turns: Turns): Turns {
-  if (turns.findLastIndex(isSystem) <= 0) return turns;
-  return [turns.filter(isSystem).reduce(merged), ...turns.filter((turn) => !isSystem(turn))];
+  if (turns.findLastIndex(isInstruction) <= 0) return turns;
+  return [turns.filter(isInstruction).reduce(merged), ...turns.filter((turn) => !isInstruction(turn))];
 }
 
 /** The results between the turn at `index` and the next that calls tools. */
 function resultsAfter(turns: Turns, index: number): Result[] {
   const results: Result[] = [];
-  for (let at = index + 1; at < turns.length && callsOf(turns[at] as Message).length === 0; at++) {
+  for (let at = index + 1; at < turns.length && callsOf(turns[at]).length === 0; at++) {
     if (turns[at]?.role === 'tool') results.push(turns[at] as Result);
   }
   return results;
@@ -52,7 +50,7 @@ export function paired(turns: Turns): Turns {
     if (calls.length === 0)
       return [turn.role === 'assistant' && turn.tool_calls ? { ...turn, tool_calls: undefined } : turn];
     const results = resultsAfter(turns, index);
-    const resultOf = ({ id }: Call): Result => {
+    const resultOf = ({ id }: MessageCall): Result => {
       const at = results.findIndex(({ tool_call_id }) => tool_call_id === id);
       return at < 0 ? { role: 'tool', tool_call_id: id, content: NO_RESULT } : (results.splice(at, 1)[0] as Result);
     };
@@ -62,11 +60,11 @@ export function paired(turns: Turns): Turns {
 
 /** A name that a model made up goes back in a form that a tool could have. Its result tells of the mistake. */
 export function withValidNames(turns: Turns, offered: readonly { readonly name: string }[] = []): Turns {
-  const isValid = (call: Call): boolean => {
+  const isValid = (call: MessageCall): boolean => {
     const name = call.type === 'custom' ? 'custom' : call.function?.name;
     return TOOL_NAME.test(name) || offered.some((tool) => tool.name === name);
   };
-  const renamed = (call: Call): Call => {
+  const renamed = (call: MessageCall): MessageCall => {
     if (call.type === 'custom' || isValid(call)) return call;
     const name = String(call.function.name)
       .replace(/[^\w-]/g, '_')
@@ -83,7 +81,7 @@ export function withValidNames(turns: Turns, offered: readonly { readonly name: 
 export function withPlainIds(turns: Turns): Turns {
   const used = new Set<string>();
   const unanswered: string[] = [];
-  const plain = (call: Call): Call => {
+  const plain = (call: MessageCall): MessageCall => {
     let id = call.id;
     while (!PLAIN_ID.test(id) || used.has(id)) id = digest(String(id)).slice(0, 9);
     used.add(id);
@@ -116,7 +114,7 @@ export function alternating(turns: Turns): Turns {
       result[result.length - 1] = merged(last, turn);
       continue;
     }
-    if (turn.role === 'assistant' && (!last || isSystem(last))) result.push({ role: 'user', content: FILLER });
+    if (turn.role === 'assistant' && (!last || isInstruction(last))) result.push({ role: 'user', content: FILLER });
     if (turn.role === 'user' && last?.role === 'tool') result.push({ role: 'assistant', content: FILLER });
     result.push(turn);
   }

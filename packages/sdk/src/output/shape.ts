@@ -3,6 +3,7 @@ import { ConfigError } from '../errors/errors.js';
 import { mapValues } from '../values/collections.js';
 import { isFields } from '../values/json.js';
 import type { JsonSchema } from '../values/schema.js';
+import { referredTo } from '../values/schema-gaps.js';
 import { DATE_MARK, UNFIT_MARK } from './source.js';
 
 export interface Node extends JsonSchema {
@@ -72,14 +73,11 @@ class Tidier {
   #define(pointer: string, path: string): string {
     const known = this.#refs.get(pointer);
     if (known) return known;
-    const steps = pointer.split('/').slice(1);
-    const target = steps
-      .map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'))
-      .reduce<unknown>((at, step) => Object(at)[step] ?? Object(at)[decodeURI(step)], this.source);
-    if (!/^#(\/|$)/.test(pointer) || target === undefined) {
+    const target = referredTo(this.source, pointer);
+    if (target === undefined) {
       throw this.#unfit(path, `refers to ${pointer}, which is not part of the schema. Put the definition in $defs`);
     }
-    const name = /^[a-z]\w*$/i.exec(steps.at(-1) ?? '')?.[0] ?? 'item';
+    const name = /(?<=\/)[a-z]\w*$/i.exec(pointer)?.[0] ?? 'item';
     const ref = this.defs.has(DEFS + name) ? `${DEFS}${name}-${this.defs.size}` : DEFS + name;
     this.#refs.set(pointer, ref);
     this.defs.set(ref, {});

@@ -1,6 +1,6 @@
 // What a model is told where a conversation has been cut to fit.
 import { own, type Worded, words } from '../model/wording.js';
-import type { Message } from '../values/message.js';
+import { callsOf, type Message } from '../values/message.js';
 import { toText } from '../values/text.js';
 import { block } from './briefing.js';
 
@@ -14,10 +14,9 @@ export const summaryInstructions = (maxWords: number): Worded =>
 
 /** A message as lines of a transcript. It is data to a recording, so it must stay as it is. */
 export function transcriptOf(message: Message): string {
-  const calls = (message.role === 'assistant' && message.tool_calls) || [];
   return [
     ...(message.content ? [`${message.role}: ${toText(message.content)}`] : []),
-    ...calls.map(
+    ...callsOf(message).map(
       (call) => `tool call: ${Object.values(call.type === 'custom' ? call.custom : call.function).join(' ')}`,
     ),
   ].join('\n');

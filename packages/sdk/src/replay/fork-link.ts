@@ -7,7 +7,8 @@ import { serverOf } from '../model/chain.js';
 import type { Feature } from '../model/feature.js';
 import type { Model, Reply } from '../model/model.js';
 import { modelOf } from '../model/options.js';
-import { fieldsOf, listOf } from '../values/json.js';
+import { hostedEffect } from '../model/request-shapes.js';
+import { fieldsOf } from '../values/json.js';
 import type { Message } from '../values/message.js';
 import type { Aim, Fork } from './fork.js';
 import { pathIn } from './paths.js';
@@ -87,12 +88,12 @@ async function inFork(call: ModelCall, next: NextModel, recorder: Recorder, fork
 
 /** Refuses a live call with which the provider itself would act or store something. */
 export function checkHarmless({ params }: ModelCall): void {
-  const hasServer = listOf(params?.tools).some(({ type }) => type === 'mcp') || params?.mcp_servers;
-  if (!hasServer && !params?.conversation) return;
+  const effect = hostedEffect(params);
+  if (!effect) return;
   throw new ConfigError(
     'EFFECT_IN_TRIAL',
-    `A fork would have to make a call with ${hasServer ? 'a hosted MCP server' : 'a stored conversation'}, whose ` +
-      'effects it cannot hold back. Give that step an `output`, or change a later one.',
+    `A fork would have to make a call with ${effect}, whose effects it cannot hold back. ` +
+      'Give that step an `output`, or change a later one.',
   );
 }
 

@@ -1,6 +1,7 @@
 // Knows when a call has really ended, whatever it returns, and keeps lazy results in the call's context.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { isPromise } from 'node:util/types';
+import { inScope, type Scope } from './scope.js';
 import { excuseOrphan } from './signals.js';
 
 /** An object that goes on working after it is returned, such as a text stream, has a promise under this key. */
@@ -190,3 +191,7 @@ export function isUnread(output: unknown): boolean {
   if (typeof output !== 'object' || output === null) return false;
   return Symbol.asyncIterator in output || isGenerator(output) || isObservable(output);
 }
+
+/** Calls `body` in `scope`, which a generator or an Observable that it gives keeps, whoever reads that. */
+export const keepingScope = <T>(scope: Scope, body: () => T, end: () => void = () => {}): T =>
+  follow(body, { enter: (fn) => inScope(scope, fn), end });

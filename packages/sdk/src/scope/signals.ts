@@ -1,4 +1,4 @@
-import { AbortError, SpancastError, TimeoutError } from '../errors/errors.js';
+import { AbortError, isPause, reworded, SpancastError, TimeoutError } from '../errors/errors.js';
 import { currentScope } from './scope.js';
 
 // One listener for each signal: an EventTarget warns past ten, and adding to it takes time linear in their number.
@@ -82,7 +82,7 @@ export function runFailure(cause: unknown): AbortError {
   const message =
     "The run that this work was started in has ended with an error, which is this one's cause. " +
     'Start work that must go on regardless inside detached().';
-  return Object.assign(new AbortError(cause), { message, summary: message, [RUN_FAILED]: true });
+  return Object.assign(reworded(new AbortError(cause), message), { [RUN_FAILED]: true });
 }
 
 export function isRunFailure(error: unknown): error is AbortError {
@@ -109,7 +109,7 @@ export function throwIfAborted(signal: AbortSignal | undefined): void {
 /** Whether `error` ends work without a failure: the caller's abort, in Spancast's form or in that of `fetch`. */
 export function isCancellation(error: unknown, signal: AbortSignal | undefined): boolean {
   // A run that stops to wait for a person has not failed, and must not set off alerts.
-  if (error instanceof SpancastError && (error.code === 'ABORTED' || error.code === 'APPROVAL_REQUIRED')) return true;
+  if (isPause(error) || (error instanceof SpancastError && error.code === 'ABORTED')) return true;
   if (!signal?.aborted || signal.reason instanceof TimeoutError) return false;
   if (isRunFailure(signal.reason) && signal.reason.cause === error) return false;
   const { name, cause } = (error ?? {}) as Partial<Error>;

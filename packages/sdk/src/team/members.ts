@@ -5,6 +5,7 @@ import { outline } from '../agents/describe.js';
 import { wrappedOf } from '../agents/metadata.js';
 import { ConfigError } from '../errors/errors.js';
 import { type AnyMember, isMember, type Members } from '../scope/member.js';
+import { counted } from '../values/amounts.js';
 
 export interface MemberInfo {
   /** Undefined for a function that has no name. */
@@ -50,7 +51,7 @@ export function memberList(
   if (entries.length < min) {
     throw new ConfigError(
       'EMPTY_TOPOLOGY',
-      `${owner} needs at least ${min} member${min === 1 ? '' : 's'}, by name, such as { writer: draft, editor: polish }.`,
+      `${owner} needs at least ${counted(min, 'member')}, by name, such as { writer: draft, editor: polish }.`,
     );
   }
   return entries.map(([name, member]) => ({

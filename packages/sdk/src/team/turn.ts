@@ -7,7 +7,7 @@ import { handedOver, transferDescription, transferName } from '../prompts/conver
 import { agentsIn, type RunTurn, turnOf } from '../run/messages.js';
 import { passedOn } from '../scope/masks.js';
 import { currentScope, inScope, type RunState, type Scope } from '../scope/scope.js';
-import type { Message } from '../values/message.js';
+import { callsOf, type Message } from '../values/message.js';
 import type { Schema } from '../values/schema.js';
 
 /** The key of a hand-off tool's result. One that lacks it is a link's refusal, or an error. */
@@ -53,7 +53,7 @@ function transferTool({ name, description }: Speaker, input: Schema): Tool {
 }
 
 const callsIn = ([reply]: readonly Message[]): { id: string; name: string }[] =>
-  ((reply?.role === 'assistant' && reply.tool_calls) || []).map((call) => ({
+  callsOf(reply).map((call) => ({
     id: call.id,
     name: call.type === 'custom' ? call.custom.name : call.function.name,
   }));

@@ -6,6 +6,7 @@ import { type Arbiter, arbitrate, positionsOf } from '../team/arbitration.js';
 import { defineTopology, type Topology, type TopologyOptions } from '../team/define.js';
 import { memberList } from '../team/members.js';
 import { together } from '../team/together.js';
+import { counted } from '../values/amounts.js';
 
 export interface DebateOptions<Debaters, Input, Output> extends TopologyOptions<Input, Output> {
   /** At least two members, by name. */
@@ -66,7 +67,7 @@ export function debate<Input, Output>(options: DebateOptions<Members, Input, Out
       const { winner, unresolvedPoints } = await arbitrate(answers, arbiter, { key, ...asked });
       if (winner) return winner.output;
       throw new ExhaustedError(
-        `The debate "${team.name}" is unresolved after ${maxRounds} round${maxRounds === 1 ? '' : 's'}. Compare less ` +
+        `The debate "${team.name}" is unresolved after ${counted(maxRounds, 'round')}. Compare less ` +
           'of each answer with `key`, use an odd number of debaters or another arbiter, or set onExhausted.',
         { reason: 'unresolved', results: answers, detail: `In dispute: ${unresolvedPoints.join('; ')}` },
       );

@@ -1,14 +1,11 @@
 import { ConfigError } from '../errors/errors.js';
-import { expectNumber } from '../errors/expect.js';
+import { expectNumber, MAX_DELAY_MS } from '../errors/expect.js';
 import type { Members } from '../scope/member.js';
 import { defineTopology, type Topology, type TopologyOptions } from '../team/define.js';
 import { memberList } from '../team/members.js';
 import type { Envelope, Mail } from './network-mail.js';
 import { Post } from './network-post.js';
 import { listed } from './parts.js';
-
-/** The longest delay that Node's timers hold. */
-const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
 // Method syntax, so that a handler may say which bodies it gets.
 type Handler = { handle(message: Envelope, mail: Mail): unknown }['handle'];
@@ -64,7 +61,7 @@ export function network(
   }
   expectNumber('network()', 'maxMessages', maxMessages, { min: 1, whole: true });
   expectNumber('network()', 'maxMailbox', maxMailbox, { min: 1, whole: true });
-  expectNumber('network()', 'requestTimeoutMs', requestTimeoutMs, { min: 1, max: MAX_TIMEOUT_MS });
+  expectNumber('network()', 'requestTimeoutMs', requestTimeoutMs, { min: 1, max: MAX_DELAY_MS });
   const rules = { handlers, start, maxMessages, maxMailbox, requestTimeoutMs };
 
   return defineTopology(

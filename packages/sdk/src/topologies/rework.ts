@@ -5,6 +5,7 @@ import type { Member } from '../scope/member.js';
 import { memberInfo } from '../team/members.js';
 import type { SendOptions, Team } from '../team/team.js';
 import type { Verdict } from '../telemetry/review.js';
+import { counted } from '../values/amounts.js';
 
 export interface Rework<Output> {
   /** Who does the work. */
@@ -33,7 +34,7 @@ export async function untilPassed<Output>(
     const feedback = comment || noComment();
     if (round > maxReworks) {
       throw new ExhaustedError(
-        `"${from}" still rejected the work of "${name}" after ${maxReworks} rework${maxReworks === 1 ? '' : 's'}. ` +
+        `"${from}" still rejected the work of "${name}" after ${counted(maxReworks, 'rework')}. ` +
           'Raise maxReworks, or set onExhausted to take a result that is not approved.',
         { reason: 'max_reworks', best: output, detail: `Last comment: ${feedback}` },
       );

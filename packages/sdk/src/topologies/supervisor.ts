@@ -8,6 +8,7 @@ import { defineTopology, type OnExhausted, type Topology, type TopologyOptions }
 import { memberInfo, memberList } from '../team/members.js';
 import type { Team } from '../team/team.js';
 import { together } from '../team/together.js';
+import { counted } from '../values/amounts.js';
 import { toText } from '../values/text.js';
 import { NO_REPEATS, supervisorRole } from './supervisor-model.js';
 
@@ -201,7 +202,7 @@ export function supervisor(
       if (tasks.length === 0) continue;
       if (turn > maxRounds) {
         throw new ExhaustedError(
-          `The supervisor "${team.name}" had not finished after ${maxRounds} round${maxRounds === 1 ? '' : 's'}. ` +
+          `The supervisor "${team.name}" had not finished after ${counted(maxRounds, 'round')}. ` +
             'Raise maxRounds, or set onExhausted.',
           { reason: 'max_rounds', results: finished(steps) },
         );

@@ -31,3 +31,10 @@ export type Message =
   | AssistantMessage
   | { role: 'tool'; content: string | TextPart[]; tool_call_id: string }
   | { role: 'function'; content: string | null; name: string };
+
+export type MessageCall = NonNullable<AssistantMessage['tool_calls']>[number];
+
+export const callsOf = (message: Message | undefined): readonly MessageCall[] =>
+  (message?.role === 'assistant' && message.tool_calls) || [];
+
+export const isInstruction = ({ role }: Message): boolean => role === 'system' || role === 'developer';

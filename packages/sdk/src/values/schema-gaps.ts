@@ -1,5 +1,6 @@
 // JSON Schema allows more ways of writing a thing than model servers take.
 
+import { unescape as percentDecode } from 'node:querystring';
 import { mapValues } from './collections.js';
 import { type Fields, isFields } from './json.js';
 import type { JsonSchema } from './schema.js';
@@ -42,3 +43,14 @@ function fill(node: JsonSchema): JsonSchema {
 
 /** `schema` with one type to a node, `items` on each list, and `properties` on each object for all that it requires. */
 export const withoutGaps = (schema: JsonSchema): JsonSchema => mapSchemas(schema, fill);
+
+/** What a `$ref` names inside `root`. Undefined for one that leads nowhere, or to another document. */
+export function referredTo(root: JsonSchema, pointer: unknown): unknown {
+  if (typeof pointer !== 'string' || !/^#(\/|$)/.test(pointer)) return undefined;
+  const names = pointer
+    .split('/')
+    .slice(1)
+    .map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
+  // Not every library escapes a name as a URL's fragment must be.
+  return names.reduce<unknown>((at, name) => Object(at)[name] ?? Object(at)[percentDecode(name)], root);
+}

@@ -1,7 +1,7 @@
 // A conversation as whole turns, and the message in which a summary of the earlier ones is stored.
 import { joined, withWording, worded } from '../../model/wording.js';
 import { summaryShown } from '../../prompts/context.js';
-import type { Message } from '../../values/message.js';
+import { isInstruction, type Message } from '../../values/message.js';
 import { isAttachedTurn } from '../attached.js';
 
 /** What a user said, and all that followed it: tool calls, their results, the answer. */
@@ -37,7 +37,7 @@ export function conversationOf(messages: readonly Message[]): Conversation {
     if (stored) {
       summary = stored[2];
       turns.splice(0, turns.length - Number(stored[1]));
-    } else if (!latest && (role === 'system' || role === 'developer')) head.push(message);
+    } else if (!latest && isInstruction(message)) head.push(message);
     else if (!latest || (role === 'user' && !isAttachedTurn(message))) turns.push([message]);
     else latest.push(message);
   }

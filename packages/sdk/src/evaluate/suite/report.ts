@@ -1,10 +1,11 @@
 // An evaluation for a person, and for a CI server.
 
 import type { Usage } from '../../scope/usage.js';
+import { counted, whole } from '../../values/amounts.js';
 import { shorten } from '../../values/text.js';
 import { mean } from '../compare/interval.js';
 import type { Scored } from '../scorers.js';
-import { counted, percent, price, printable, table, whole } from '../table.js';
+import { percent, price, printable, table } from '../table.js';
 import type { CaseResult } from './result.js';
 
 const MAX_PROBLEM_LENGTH = 2000;

@@ -1,8 +1,8 @@
 // One `post` of an `openai` client as a direct call, and its end as the client would have given it.
 import type { OpenAI } from 'openai';
 import { AbortError, ModelError } from '../../../errors/errors.js';
-import { config } from '../../../scope/config.js';
 import { settlesWith } from '../../../scope/follow.js';
+import { nearest } from '../../../scope/retry.js';
 import { currentScope, type RetryOptions } from '../../../scope/scope.js';
 import { type Fields, fieldsOf, isFields, stringOf } from '../../../values/json.js';
 import { abortOf, directCall, type Failure } from '../../direct/call.js';
@@ -26,8 +26,7 @@ const numberOf = (value: unknown): number | undefined => (typeof value === 'numb
 
 /** The nearest number of attempts: the request's, then that of Spancast's policy, then the client's. */
 function retryOf(client: OpenAI, options: Fields): RetryOptions | undefined {
-  let policy = config().retry?.attempts;
-  for (let state = currentScope().retry; state; state = state.parent) policy ??= state.options.attempts;
+  const policy = nearest(currentScope(), 'attempts');
   const retries = numberOf(options.maxRetries) ?? (policy === undefined ? client.maxRetries : undefined);
   return retries === undefined ? undefined : { attempts: retries + 1 };
 }
