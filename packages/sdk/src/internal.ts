@@ -31,6 +31,7 @@ export { bounded, configuredLimits, limitsOf, underConfiguredLimits } from './mo
 export type { ModelSettings } from './model/settings.js';
 export { said, type Worded, worded } from './model/wording.js';
 export { revealed } from './prompts/revealed.js';
+export { OUTCOME_UNKNOWN } from './prompts/tools.js';
 export { admitApart } from './replay/apart.js';
 export { askFor, toAnswer } from './replay/approval.js';
 export { checkVersion } from './replay/check.js';
@@ -54,7 +55,7 @@ export { assemble } from './replay/lines.js';
 export { loadPlayer } from './replay/load.js';
 export { openRecording } from './replay/migrate.js';
 export { REQUEST_ON_SPAN, type SpanPart } from './replay/on-spans.js';
-export { pathIn } from './replay/paths.js';
+export { lastNameIn, pathIn } from './replay/paths.js';
 export { Place } from './replay/recorded.js';
 export {
   ensureRecorder,
@@ -66,7 +67,7 @@ export {
   stepStarted,
 } from './replay/recorder.js';
 export { redactRecording } from './replay/redact.js';
-export { earlierRounds, effectLog, type Logged, Repeatable } from './replay/reworks.js';
+export { afterAbandoned, earlierRounds, effectLog, type Logged, Repeatable } from './replay/reworks.js';
 export { EXCLUSIVE } from './replay/run-log.js';
 export { checkEffectAnswers } from './replay/run-options.js';
 export { toolShapes } from './replay/shapes.js';

@@ -15,6 +15,7 @@ import {
   reviewed,
   role,
   run,
+  TimeoutError,
   tool,
   UnsettledEffectError,
 } from 'spancast';
@@ -153,6 +154,37 @@ test('a task that is given again knows the effects of its failed round, also aft
   const { pending } = await caught(run(() => twice('A7'), options));
   await run(() => twice('A7'), { ...options, approvals: { [pending[0].id]: true } });
   assert.deepEqual([rounds, done], [2, ['refund 20', 'email 1']]);
+});
+
+test('a round that runs out of time in its effect does not have it again in the next, here or on a worker', async (t) => {
+  modelCalls(['refund 20']);
+  let [paid, finish, isSlow] = [0, () => {}, false];
+  const refund = tool({ name: 'refund', description: 'Refunds.', input }, async () => {
+    if (++paid === 1) await new Promise<void>((resolve) => (finish = resolve));
+    return `receipt ${paid}`;
+  });
+  const clerk = role({ name: 'clerk', instructions: 'You refund.', tools: [refund] }, (order: string) => ask(order));
+  const fleet = useFleet(t, server.url, { clerk });
+  const there = fleet.call('clerk');
+  const twice = (worker) =>
+    defineTopology('twice', async (order: string, team) => {
+      const late = new AbortController();
+      void until(() => paid === 1).then(() => late.abort(new TimeoutError('the round', 1)));
+      await caught(team.send('clerk', worker, order, { taskId: 't1', turn: 1, signal: late.signal }));
+      if (!isSlow) setTimeout(finish, 200);
+      return team.send('clerk', worker, order, { taskId: 't1', turn: 2 });
+    });
+  for (const [worker, slow, told] of [
+    [clerk, false, /receipt 1/],
+    [there, false, /receipt 1/],
+    [there, true, /outcome is unknown/],
+  ] as const) {
+    [paid, isSlow] = [0, slow];
+    const { output } = await run(() => twice(worker)('A7'), stored()).finally(() => finish());
+    assert.equal(paid, 1);
+    assert.match(String(output), told);
+  }
+  await fleet.worker.close();
 });
 
 async function useDoomed(t, prefix: string) {

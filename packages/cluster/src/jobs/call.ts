@@ -2,6 +2,7 @@ import type { Mail, OpenSpan, Scope } from '../../../sdk/src/internal.js';
 import {
   addServers,
   admitApart,
+  afterAbandoned,
   canonical,
   claimEffect,
   digest,
@@ -81,7 +82,7 @@ export async function callRemote(
     const oldKey = resuming && player.recording.origin === 1 && (await firstVersionKey(route, scope, asWorded, keyFor));
     if (effects && oldKey) effects.ids = { ...effects.ids, key: oldKey };
     jobs = new Jobs(route, span, input, effects?.ids ?? ids, mail && new Courier(mail, maxBytes), effects);
-    return jobs.perform(resuming);
+    return afterAbandoned(scope, jobs.perform.bind(jobs, resuming));
   };
   try {
     const restore = (result: unknown): Saved => structuredClone(result as Saved);

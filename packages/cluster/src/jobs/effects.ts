@@ -105,9 +105,13 @@ export class Effects {
 
   /** Takes note of how a job has ended. */
   learn({ result, begun }: CallState, isFirst: boolean): void {
-    this.#deeds = result?.error && result.deeds;
     if (result?.effects) this.#mayHaveHappened = this.#ownIn(result).some(stands);
     else if (result && !begun && isFirst) this.#mayHaveHappened = this.#own !== undefined;
+  }
+
+  /** For a call that has failed: what its tools had done. */
+  failedAfter(deeds: Result['deeds']): void {
+    this.#deeds = deeds;
   }
 
   /** For a call that has succeeded: the effects that are now its own. */

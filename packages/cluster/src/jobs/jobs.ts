@@ -24,12 +24,12 @@ import {
 } from '../../../sdk/src/internal.js';
 import type { CallState } from './board.js';
 import { carryScope, carryTrace } from './carry-scope.js';
-import type { Effects, Ids } from './effects.js';
+import { type Effects, effectsIn, type Ids } from './effects.js';
 import { rebuildError } from './errors.js';
 import { CALL_VERSION, type Call, type Letter, type News, type Result } from './format.js';
 import type { Courier } from './mail.js';
 import { withoutKeys } from './payload.js';
-import { carryDeeds, learnDeeds } from './rounds.js';
+import { carryDeeds, deedsIn, learnDeeds } from './rounds.js';
 import { type Route, STOP_MS, type Watch } from './route.js';
 import { sayingsIn } from './wording.js';
 
@@ -46,6 +46,8 @@ export class Jobs {
   readonly #replyIds = new Map<string, number>();
   /** The job whose result came last. */
   #latest: string | undefined;
+  /** What the last job has told of its effects or, if it ended untold, what its recording has. */
+  #report: Pick<Result, 'effects' | 'deeds'> | undefined;
 
   constructor(
     private readonly route: Route,
@@ -63,6 +65,17 @@ export class Jobs {
   }
 
   async perform(resuming: boolean): Promise<Saved> {
+    try {
+      return await this.#untilAnswered(resuming);
+    } catch (error) {
+      const deeds = deedsIn(this.#report?.effects ?? [], this.#report?.deeds);
+      learnDeeds(this.#scope, deeds);
+      this.effects?.failedAfter(deeds);
+      throw error;
+    }
+  }
+
+  async #untilAnswered(resuming: boolean): Promise<Saved> {
     const approvals = { ...this.#scope.approvals };
     const unanswered = new Map<string, unknown>();
     for (let again = resuming; ; again = true) {
@@ -175,8 +188,13 @@ export class Jobs {
       state = await this.route.look(key, true, STOP_MS).catch(() => undefined);
     }
     if (state?.job === job) this.#settle(state);
-    // Nobody knows what its tools have done.
-    if (state?.job !== job || !state.result) markSideEffect(this.#scope);
+    if (state?.job === job && state.result) return;
+    markSideEffect(this.#scope);
+    // Once cancelled, it starts no effect that its recording does not have by now.
+    const reading = this.route.board.lines(key).then((lines) => {
+      this.#report = { effects: effectsIn(lines) };
+    });
+    await this.route.tidy(reading);
   }
 
   #settle(state: CallState): void {
@@ -184,7 +202,7 @@ export class Jobs {
     this.#hearAll(notes, job as string);
     this.effects?.learn(state, this.#latest === undefined);
     this.#latest = result && job;
-    if (result?.error) learnDeeds(this.#scope, result.deeds);
+    this.#report = result;
     if (result?.hadSideEffect) markSideEffect(this.#scope);
   }
 

@@ -1,7 +1,16 @@
 // Each round of a reviewed task is a job of its own. What its tools have done goes to the caller, and on to the next.
 
 import type { Logged, Scope } from '../../../sdk/src/internal.js';
-import { decode, encode, journalOf, Repeatable, withoutCredentials } from '../../../sdk/src/internal.js';
+import {
+  decode,
+  encode,
+  journalOf,
+  lastNameIn,
+  OUTCOME_UNKNOWN,
+  Repeatable,
+  withoutCredentials,
+} from '../../../sdk/src/internal.js';
+import type { JobEffect } from './format.js';
 
 /** As JSON. A result stays as it is, since a later round goes on with it. */
 export function carryDeeds(deeds: readonly Logged[]): Logged[] | undefined {
@@ -13,6 +22,22 @@ export function carryDeeds(deeds: readonly Logged[]): Logged[] | undefined {
     args: withoutCredentials(encode(args).value),
     result: encode(result).value,
   }));
+}
+
+/** The same from a job's recording, for a worker that has not told them all. */
+export function deedsIn(effects: readonly JobEffect[], told: readonly Logged[] = []): Logged[] | undefined {
+  const counts = new Map<string, number>();
+  const untold = effects.flatMap(({ kind, path, hash, n, request, result, error, effect, settled, from }): Logged[] => {
+    if (kind !== 'tool' || error || settled || from || (result === undefined && effect?.idempotent)) return [];
+    const call = `${path}(${hash}-`;
+    // As its claim counted it: a call that failed gave its number back.
+    const number = counts.get(call) ?? 0;
+    counts.set(call, number + 1);
+    if (told.some((deed) => deed.path.startsWith(`${call}${number})`))) return [];
+    const { value } = (result ?? { value: OUTCOME_UNKNOWN }) as { value: unknown };
+    return [{ path: `${call}${number})#${n + 1}`, isNew: true, name: lastNameIn(path), args: request, result: value }];
+  });
+  return told.length + untold.length > 0 ? [...told, ...untold] : undefined;
 }
 
 /** Enters them in the run as if its own tools had done them. */

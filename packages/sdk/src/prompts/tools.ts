@@ -9,6 +9,9 @@ import { toJson, toText } from '../values/text.js';
 
 const NO_RESULT = own('Done.', 'Done.');
 
+/** The result of a call that an earlier round began. It is data to a recording, so it must stay as it is. */
+export const OUTCOME_UNKNOWN = 'This call was started before, and its outcome is unknown. It was not made again.';
+
 /** The tool has run, so the model must not be told that it failed. */
 export const unprintable = (why: string): Worded => own(`Done, but the result cannot be shown: ${why}`, '(not shown)');
 

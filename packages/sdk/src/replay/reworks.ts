@@ -3,6 +3,7 @@ import type { ToolTurn } from '../model/call.js';
 import type { Deed } from '../model/feature.js';
 import type { Scope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
+import { unlessAborted } from '../scope/signals.js';
 import { parentOf, withoutRounds } from './paths.js';
 import type { Journal } from './recorder.js';
 
@@ -82,6 +83,23 @@ export class Repeatable {
     this.#ledger.log.push({ ...done, path: this.path, isNew });
     this.#calls.set(withoutRounds(this.path), { ...done, path: this.path, after: this.#ledger.ran.length });
   }
+}
+
+/** By path without rounds: the work in flight that may have an effect, with its scope. */
+const inFlight = shared('effects in flight', () => new WeakMap<Journal, Map<string, Map<Promise<unknown>, Scope>>>());
+
+/** Runs `work`, which may have an effect, once it is known what the rounds that were given up on have done. */
+export function afterAbandoned<T>(scope: Scope, work: () => Promise<T>): Promise<T> {
+  const [journal, task] = [scope.run?.journal as Journal, withoutRounds(scope.path)];
+  const tasks = inFlight.get(journal) ?? new Map<string, Map<Promise<unknown>, Scope>>();
+  const open = tasks.get(task) ?? new Map<Promise<unknown>, Scope>();
+  inFlight.set(journal, tasks.set(task, open));
+  const abandoned = [...open].flatMap(([done, { path, signal }]) =>
+    signal?.aborted && path !== scope.path ? done : [],
+  );
+  const done = abandoned.length > 0 ? unlessAborted(Promise.allSettled(abandoned), scope.signal).then(work) : work();
+  open.set(done, scope);
+  return done.finally(() => open.delete(done) && open.size === 0 && tasks.delete(task));
 }
 
 export const effectLog = (scope: Scope): readonly Logged[] => ledgerOf(scope)?.log ?? [];

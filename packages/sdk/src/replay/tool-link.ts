@@ -17,7 +17,7 @@ import { claimEffect, idempotencyKey } from './effects.js';
 import { type Fork, hasAgentIn, namesOf } from './fork.js';
 import { Place } from './recorded.js';
 import { journalOf, recorderOf } from './recorder.js';
-import { effectsSeen, Rechecked, Repeatable } from './reworks.js';
+import { afterAbandoned, effectsSeen, Rechecked, Repeatable } from './reworks.js';
 import type { Encoded } from './values.js';
 import { decode, encode } from './values.js';
 
@@ -147,7 +147,8 @@ export async function recordedToolCall(call: ToolCall, next: NextTool): Promise<
   const hash = digest(canonical(request));
   const claim = claimEffect(journalOf(scope), scope.path, hash);
   try {
-    return await runClaimed(call, next, claim, { hash, request });
+    const work = (): Promise<unknown> => runClaimed(call, next, claim, { hash, request });
+    return await (tool.readOnly ? work() : afterAbandoned(scope, work));
   } catch (error) {
     claim.release();
     throw error;
