@@ -279,3 +279,16 @@ test('a conversation keeps its agent through summaries, and a refused turn makes
   );
   assert.equal(model.requests.length, before + 1);
 });
+
+test('a model whose tokenizer is known gets all of the limit, and a replay that names no model cuts alike', async () => {
+  const model = scriptedModel(() => 'Soon.');
+  const text = 'The parcel is late. '.repeat(170);
+  const context = { maxTokens: 1000 };
+  await run(() => agent()(text), { ...model.settings, model: 'gpt-4o', context });
+  assert.ok(tokensOf(model.requests[0]) > 850);
+
+  const options = { history: turnsOf(40), context, recordings: memoryRecordings() };
+  const { runId } = await run(() => agent()('Hi'), { ...options, ...model.settings, model: 'gpt-4o' });
+  assert.ok(tokensOf(model.requests[1]) <= 1000);
+  assert.equal((await run(() => agent()('Hi'), { ...options, replay: runId })).output, 'Soon.');
+});

@@ -3,7 +3,7 @@
 import { invalid } from '../errors/expect.js';
 import type { ModelCall } from '../model/call.js';
 import { traitsOf } from '../model/call.js';
-import type { ModelSchema, Reply } from '../model/model.js';
+import type { ModelSchema, Reply, Traits } from '../model/model.js';
 import { config } from '../scope/config.js';
 import type { TokenCounts } from '../scope/usage.js';
 import type { Message } from '../values/message.js';
@@ -110,9 +110,9 @@ export async function countedBound(call: ModelCall): Promise<number> {
   );
 }
 
-/** For `context`. It does not use a model's own tokenizer, so that a replay, which has no model, cuts where the run did. */
-export async function tokenCounter(model: string): Promise<(part: Part) => number> {
-  const count = (await tokenizerFor({})) ?? bytesOf;
+/** For `context`. */
+export async function tokenCounter(model: string, traits: Traits): Promise<(part: Part) => number> {
+  const count = (await tokenizerFor(traits)) ?? bytesOf;
   const counter = counterFor(model, (text) => Math.min(count(text), bytesOf(text)));
   return (part) => partBound(part, model, counter);
 }

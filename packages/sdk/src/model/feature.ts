@@ -5,7 +5,7 @@ import type { Layer, RetryOptions, RunState, Scope } from '../scope/scope.js';
 import type { OpenSpan } from '../telemetry/span.js';
 import type { Part } from '../values/message.js';
 import type { Link } from './call.js';
-import type { Model } from './model.js';
+import type { Model, Traits } from './model.js';
 import type { ModelSettings, RunSettings, ScopeLimits } from './settings.js';
 
 /** Throws for a wrong value. It is not asked about `undefined`. */
@@ -51,6 +51,8 @@ export interface Memory {
   /** What the role in `scope` has done in the earlier rounds of its task. */
   deeds(scope: Scope): readonly Deed[];
   notebook(scope: Scope, owner: string): Notebook | undefined;
+  /** `name`, unless that stands for the model of a recording. */
+  modelName(scope: Scope, name: string): string;
   /** Set in a run that began in the first version of recordings, and must make its calls as that did. */
   firstVersion(scope: Scope): 'replay' | 'resume' | undefined;
 }
@@ -62,8 +64,8 @@ export interface Feature extends Link {
   layer?(limits: ScopeLimits, owner: string, areConfigured: boolean): Layer | undefined;
   /** The `Model` that a name, or another library's model, stands for. */
   modelFor?(given: unknown, settings: ModelSettings): Model | undefined;
-  /** Gives what counts the tokens of a part. It errs high, and only the user's own count depends on `model`. */
-  tokenCounter?(model: string): Promise<(part: Part) => number>;
+  /** Gives what counts the tokens of a part. It errs high where `traits` name no encoding. */
+  tokenCounter?(model: string, traits: Traits): Promise<(part: Part) => number>;
   /** Runs the body of a method that has `@Retry`. */
   rerun?<T>(options: RetryOptions, span: OpenSpan | undefined, body: () => T): T;
   /** Called for each new run, be it `run` or a bare role or topology. It may refuse the options. */

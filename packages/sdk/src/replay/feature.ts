@@ -15,6 +15,8 @@ import { itemKeys } from './items.js';
 import { loadPlayer } from './load.js';
 import { checkAllUsed } from './mismatch.js';
 import { recordedModelCall } from './model-link.js';
+import { recordedModel } from './models.js';
+import { pathIn } from './paths.js';
 import { ANY_MODEL } from './player.js';
 import { type Journal, journalOf, newJournal, recorderOf, stepEnded, stepStarted } from './recorder.js';
 import { effectsBefore } from './reworks.js';
@@ -155,6 +157,10 @@ export const recordings: Feature = {
     verdict: recordedVerdict,
     deeds: effectsBefore,
     notebook: notebookFor,
+    modelName(scope, name) {
+      const recording = name === ANY_MODEL ? recorderOf(scope)?.player?.recording : undefined;
+      return (recording && recordedModel(recording, pathIn(journalOf(scope), scope.path))) ?? name;
+    },
     firstVersion(scope) {
       const player = recorderOf(scope)?.player;
       return player?.recording.origin === 1 ? player.mode : undefined;

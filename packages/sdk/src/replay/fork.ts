@@ -7,7 +7,8 @@ import type { Scope } from '../scope/scope.js';
 import { fieldsOf } from '../values/json.js';
 import { type CallKey, keyOf, parseKey, type RecordedCall, type Recording, type SpanPlace } from './format.js';
 import { memoryRecordings } from './memory-store.js';
-import { ITEM, lastNameIn } from './paths.js';
+import { recordedModel } from './models.js';
+import { lastNameIn } from './paths.js';
 import type { RecordingStore } from './store.js';
 
 /** What a fork does differently, besides running today's code. */
@@ -67,22 +68,6 @@ function spanAt(at: string | undefined, recording: Recording): SpanPlace | undef
   throw new ConfigError('UNKNOWN_STEP', `The span id ${at} ${why}. \`at\` also takes the name of an agent or a tool.`);
 }
 
-const placesAround = (path: string): string[] => [`at ${path.replace(ITEM, '')}`, `by ${lastNameIn(path)}`, 'anywhere'];
-
-function modelsIn({ calls }: Recording): Map<string, string[]> {
-  const models = new Map<string, string[]>();
-  for (const { path, request, kind } of calls) {
-    const { model, operation } = fieldsOf(request);
-    if (kind !== 'model' || typeof model !== 'string') continue;
-    for (const place of placesAround(path).slice(0, operation === 'chat' ? undefined : 1)) {
-      const names = models.get(place) ?? [];
-      models.set(place, names);
-      names.push(model);
-    }
-  }
-  return models;
-}
-
 export class Fork {
   /** Takes the fork's own recording. */
   readonly store: RecordingStore = memoryRecordings();
@@ -100,7 +85,6 @@ export class Fork {
   /** The call of the agent that the span id has turned out to be. */
   #step: Scope['step'];
   readonly #begun = new Map<string, number>();
-  #models: Map<string, string[]> | undefined;
 
   constructor(
     readonly recording: Recording,
@@ -159,9 +143,7 @@ export class Fork {
 
   /** The model that the recorded run asked there or, for a new call, nearest to it. */
   modelAt(path: string, nth: number): string | undefined {
-    this.#models ??= modelsIn(this.recording);
-    const [there, inRole, anywhere] = placesAround(path).map((place) => this.#models?.get(place));
-    return there?.[nth] ?? inRole?.[0] ?? anywhere?.[0] ?? this.defaultModel;
+    return recordedModel(this.recording, path, nth) ?? this.defaultModel;
   }
 }
 

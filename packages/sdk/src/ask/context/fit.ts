@@ -1,5 +1,6 @@
 // Decides what a request keeps of a conversation. It depends on the messages alone, so every process cuts alike.
 import { ModelError } from '../../errors/errors.js';
+import { memory } from '../../model/feature.js';
 import type { ModelRequest } from '../../model/model.js';
 import { ATTR } from '../../telemetry/names.js';
 import type { Message } from '../../values/message.js';
@@ -55,7 +56,8 @@ export async function fitFor(request: ModelRequest, given: Omit<Asker, 'scale'>)
   const { maxTokens: limit } = given.context;
   // A refused turn must cost only its guard, and what a guard does is no part of the run's messages.
   const summarize = !given.scope.inGuard && given.context.summarize;
-  const scale = await Scale.open(given.model.name, limit);
+  const { name } = given.model;
+  const scale = await Scale.open(memory()?.modelName(given.scope, name) ?? name, limit);
   const { head, summary: stored, turns } = conversationOf(request.messages);
   const fixed = shapesWeight(request, scale) + scale.whole(head);
   const trimmed = (turn: Turn): Turn => {
@@ -68,7 +70,7 @@ export async function fitFor(request: ModelRequest, given: Omit<Asker, 'scale'>)
     throw new ModelError(
       'CONTEXT_TOO_LONG',
       `The instructions, tools and current turn of "${given.scope.role?.name}" alone are over context.maxTokens, which is ` +
-        `${limit}. Raise it, or shorten them. The count errs high, unless configure() has countTokens.`,
+        `${limit}. Raise it, or shorten them. Outside OpenAI's models the count errs high, unless configure() has countTokens.`,
     );
   }
 

@@ -15,8 +15,9 @@ export interface ContextOptions {
   /**
    * The most input tokens of one request, from 500. Leave room for the reply in the model's window.
    *
-   * The count is made for any model, and errs high: for English by about half. `configure({ countTokens })` makes it
-   * exact. An image counts as 1,600 tokens. The attachments of the current turn are always sent.
+   * OpenAI's models are counted with their own tokenizer. For others the count errs high, in English by about half,
+   * unless `configure({ countTokens })` gives theirs. An image counts as 1,600 tokens. The attachments of the current
+   * turn are always sent.
    */
   maxTokens: number;
   /**

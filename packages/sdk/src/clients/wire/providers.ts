@@ -161,5 +161,8 @@ const dialectsAt = remembered((baseURL) =>
   }),
 );
 
+/** What the table says of a model, whoever serves it. */
+export const dialectNamed = (model: string): Dialect => dialectsAt('')(model);
+
 /** What the table says of a server and a model. A gateway may put the maker before the name, as in `openai/gpt-5`. */
 export const listedDialect = ({ baseURL }: Served, billed: string): Dialect => dialectsAt(baseURL)(billed);

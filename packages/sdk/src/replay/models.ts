@@ -1,0 +1,30 @@
+// Which model a recorded run asked where, for a replay whose code names none.
+import { fieldsOf } from '../values/json.js';
+import type { Recording } from './format.js';
+import { ITEM, lastNameIn } from './paths.js';
+
+const placesAround = (path: string): string[] => [`at ${path.replace(ITEM, '')}`, `by ${lastNameIn(path)}`, 'anywhere'];
+
+function modelsIn({ calls }: Recording): Map<string, string[]> {
+  const models = new Map<string, string[]>();
+  for (const { path, request, kind } of calls) {
+    const { model, operation } = fieldsOf(request);
+    if (kind !== 'model' || typeof model !== 'string') continue;
+    for (const place of placesAround(path).slice(0, operation === 'chat' ? undefined : 1)) {
+      const names = models.get(place) ?? [];
+      models.set(place, names);
+      names.push(model);
+    }
+  }
+  return models;
+}
+
+const known = new WeakMap<Recording, Map<string, string[]>>();
+
+/** The model of the `nth` call at `path` or, for a new call, that of the nearest. */
+export function recordedModel(recording: Recording, path: string, nth = 0): string | undefined {
+  const models = known.get(recording) ?? modelsIn(recording);
+  known.set(recording, models);
+  const [there, inRole, anywhere] = placesAround(path).map((place) => models.get(place));
+  return there?.[nth] ?? inRole?.[0] ?? anywhere?.[0];
+}
