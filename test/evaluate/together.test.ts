@@ -6,7 +6,10 @@ import { beforeEach, test } from 'node:test';
 import {
   ask,
   attachment,
+  compare,
   configure,
+  detached,
+  each,
   evaluate,
   fork,
   type Guard,
@@ -201,4 +204,37 @@ test("version 1's recording of bytes and content parts replays, and tells other 
   t.after(() => Object.assign(VALUES, { url }));
   VALUES.url = String(url).replace('SUhE', 'AAAA');
   await assert.rejects(run(bytesRun, { replay }), { code: 'REPLAY_MISMATCH' });
+});
+
+test('detached work has no effect in a fork or a comparison, and stays within its budget', async () => {
+  const model = useModel(() => 'Fine.');
+  const sent: string[] = [];
+  const mail = tool({ name: 'mail', description: 'Mails', input: z.string() }, (text) => sent.push(text));
+  const plain = role('You are clerk.', (said: string) => ask(said));
+  const mailing = (said: string) => plain(said).then((text) => detached(() => mail(text)));
+  const asking = (said: string) => plain(said).then((text) => detached(() => plain(text)));
+  const { recording } = await record(() => mailing('x'));
+  assert.deepEqual((await fork(recording, mailing, { budget })).wouldRun, [
+    { name: 'mail', args: 'Fine.', recorded: false },
+  ]);
+  await assert.rejects(fork(recording, asking, { budget }), { code: 'REPLAY_MISMATCH', message: /detached/ });
+  const teams = {
+    mails: (said: string) => detached(() => mail(said)),
+    asks: (said: string) => detached(() => plain(said)),
+  };
+  for (const team of Object.values(teams)) {
+    const options = { variants: { team, other: team }, cases: ['x'], scorers: { any: () => 1 }, budget: { tokens: 5 } };
+    await compare(options).catch(({ code }) => assert.match(code, /BUDGET_EXCEEDED|EFFECT_IN_TRIAL/));
+  }
+  assert.deepEqual([sent.length, model.requests.length], [1, 1]);
+});
+
+test("a fixture tells two customers' parallel calls apart, though the instructions have an address too", async () => {
+  useModel((request) => (textOf(request).includes('ada@') ? says('For Ada.', { delayMs: 30 }) : 'For Bob.'));
+  const writer = role('Sign as help@shop.test.', (to: string) => ask(`Write to ${to}`));
+  const both = role('You hand out.', (list: string[]) => Promise.all(list.map((to) => writer(to))));
+  for (const team of [both, each(writer)]) {
+    const file = await caseOf(() => team(['ada@real.test', 'bob@real.test']));
+    assert.deepEqual((await fork(file, team, { budget })).output, ['For Ada.', 'For Bob.']);
+  }
 });

@@ -56,8 +56,8 @@ export function readForkOptions(options: ForkOptions): [Change, ForkSettings] {
  * **No tool has its effect.** One that is not `readOnly` gets its recorded result, or else the model is told `Done.`;
  * your own call of it gives `undefined`. Nobody is asked for an approval: a recorded answer stands. A guard runs again,
  * unless it replaced or refused the input, which the recording then lacks. A `readOnly` tool runs where its call is new, and
- * where an agent worked inside it. Any other tool, and a remote member, is answered as a whole. Your own code runs for real,
- * and what it starts with `detached` is no part of the fork.
+ * where an agent worked inside it. Any other tool, and a remote member, is answered as a whole. Your own code runs for real.
+ * What it starts with `detached` has no effect either, and may ask no model.
  *
  * Where neither your code nor `SPANCAST_MODEL` names a model, the recorded one is asked. The fork runs for the recorded
  * tenant, so that its tools find their data, and your own budgets and `onUsage` count its live calls. It is a trace of

@@ -7,7 +7,7 @@ import { canonical, digest, fieldsOf } from '../values/json.js';
 import { ReplayMismatchError } from './errors.js';
 import type { RecordedCall } from './format.js';
 import { parentOf } from './paths.js';
-import { Player } from './player.js';
+import { type Entry, Player } from './player.js';
 import { Place } from './recorded.js';
 import { ensureRecorder, journalOf, newJournal, type Recorder, recorderOf } from './recorder.js';
 import { decode, encode } from './values.js';
@@ -17,6 +17,8 @@ interface Request {
   readonly input: unknown;
   /** Tells which input it was given. A digest of that one would let a guess at what was masked be checked. */
   readonly outline: string;
+  /** How many had begun there before it, if any. It tells apart inputs with one outline. */
+  readonly nth?: number | undefined;
 }
 
 export interface SavedVerdict extends Omit<Judged, 'input'> {
@@ -32,6 +34,14 @@ const kept = (value: unknown): unknown => withoutCredentials(encode(value).value
 const outlineOf = (given: string, left: unknown): string => digest(outline(given, left));
 
 const verdictOf = ({ result }: RecordedCall): Partial<SavedVerdict> => fieldsOf(result);
+
+/** The recorded verdict on `given`, which is the input as it came or as the guard left it. */
+function verdictOn(given: string, nth: number | undefined, entries: readonly Entry[]): RecordedCall | undefined {
+  const calls = entries.map(({ call }) => ({ ...(fieldsOf(call.request) as Partial<Request>), call }));
+  const equal = calls.filter(({ input }) => namedJson(input) === given);
+  const fitting = equal.length > 0 ? equal : calls.filter(({ input, outline }) => outlineOf(given, input) === outline);
+  return (fitting.find((one) => one.nth === nth) ?? fitting[0])?.call;
+}
 
 /** Whether the guard can run again for free: `given` is the input that it had then, and its calls were kept. */
 function canBeRepeated(call: RecordedCall, given: string): boolean {
@@ -78,12 +88,9 @@ export async function recordedVerdict({ span, name, input, scope: apart }: Scree
       names: [name],
       mayRun: true,
     });
-  const fits = ({ request }: RecordedCall): boolean => {
-    const { input: left, outline } = fieldsOf(request);
-    return namedJson(left) === given || outlineOf(given, left) === outline;
-  };
   const { asked } = placeOf({});
-  const recorded = (player && !isLive ? player.near(asked) : []).map(({ call }) => call).find(fits);
+  const nth = recorder.count('screening', asked.path, '') || undefined;
+  const recorded = verdictOn(given, nth, player && !isLive ? player.near(asked) : []);
   const fork = player?.fork;
   const stands = recorded && !(fork && canBeRepeated(recorded, given));
   if (stands) fork?.unseen.add(name);
@@ -100,7 +107,7 @@ export async function recordedVerdict({ span, name, input, scope: apart }: Scree
   const left = judged && kept(judged.input);
   const known = fieldsOf(recorded?.request);
   const isKnown = stands || namedJson(known.input) === namedJson(left);
-  const request = recorded && isKnown ? known : { input: left, outline: outlineOf(given, left) };
+  const request = recorded && isKnown ? known : { input: left, outline: outlineOf(given, left), nth };
   const place = placeOf(request);
   if (fork && request !== known) fork.hasLeft = true;
   // Else the fork's own recording would have the guard's old calls.

@@ -118,8 +118,8 @@ export function recordedModelCall(call: ModelCall, next: NextModel): Promise<Rep
   const recorder = recorderOf(scope);
   if (scope.isReplay && recorder?.player?.mode !== 'replay') {
     const message =
-      'The replay has reached work for another tenant, which is a run with a recording of its own. Replay that run by ' +
-      'itself, or name no tenant around it.';
+      'The replay has reached work for another tenant, or detached work, which is a run with a recording of its own. ' +
+      'Replay that run by itself, or keep it in this one.';
     throw new ReplayMismatchError(message, scope.path);
   }
   return recorder ? throughRecorder(call, next, recorder) : next(call);

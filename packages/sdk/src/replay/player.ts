@@ -4,7 +4,7 @@ import { canonical, isFields } from '../values/json.js';
 import type { Fork } from './fork.js';
 import { type CallKey, hasEnded, keyOf, type RecordedCall, type Recording } from './format.js';
 import { ITEM, isInsideTool, lastNameIn } from './paths.js';
-import { maskPersonalData } from './personal-data.js';
+import { dataIn, maskPersonalData } from './personal-data.js';
 import { standingCalls } from './standing.js';
 import { Turns } from './turns.js';
 
@@ -51,6 +51,17 @@ const itemsIn = (path: string): string[] => path.match(ITEM) ?? [];
 function checkText(text: unknown): string {
   if (typeof text === 'string') return text;
   throw new ConfigError('INVALID_OPTION', `normalize must return a string, but returned ${typeof text}.`);
+}
+
+/** Masked, one customer's request looks like another's. Their stand-ins tell them apart. */
+function withSameData({ request }: Asked, entries: readonly Entry[]): Entry | undefined {
+  if (entries.length < 2) return entries[0];
+  const own = dataIn(canonical(request));
+  const shared = entries.map(({ call, forms }) => {
+    if (!forms.has('data')) forms.set('data', dataIn(canonical(call.request)));
+    return own.filter((value, index) => value === forms.get('data')?.[index]).length;
+  });
+  return entries[shared.indexOf(shared.reduce((most, count) => Math.max(most, count)))];
 }
 
 export class Player {
@@ -205,7 +216,8 @@ export class Player {
     if (others.length === 0) return undefined;
     const equal = (normalize?: PlayOptions['normalize']): Entry | undefined => {
       const [form, recorded] = this.forms(asked, normalize);
-      return others.find((entry) => recorded(entry).includes(form));
+      const fits = (entry: Entry): boolean => recorded(entry).includes(form);
+      return normalize && this.recording.redacted ? withSameData(asked, others.filter(fits)) : others.find(fits);
     };
     // In a fixture all addresses look alike, and a live model's mail to another is not the recorded one.
     const isOfTool = asked.kind === 'tool' || asked.kind === 'approval';

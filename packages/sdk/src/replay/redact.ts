@@ -88,9 +88,9 @@ export function redactRecording(recording: Recording, patterns: readonly RegExp[
   function cleanExchange(kind: CallKind, request: unknown, result: unknown): [unknown, unknown] {
     if (kind === 'approval' && isFields(result)) return clean([request, { ...result, by: undefined }]);
     if (kind !== 'guard' || !isFields(result)) return clean([request, result]);
-    const { input } = fieldsOf(request);
+    const { input, nth } = fieldsOf(request);
     // Its outline is a digest of what it has left of the input.
-    const asked = canonical(clean(input)) === canonical(input) ? request : { input: clean(input) };
+    const asked = canonical(clean(input)) === canonical(input) ? request : { input: clean(input), nth };
     const { calls, ...verdict } = result as Partial<SavedVerdict>;
     return [asked, { ...clean(verdict), calls: calls && cleanCalls(calls) }];
   }

@@ -2,8 +2,8 @@ import { type Context, context, ROOT_CONTEXT } from '@opentelemetry/api';
 import { invalid } from '../errors/expect.js';
 import { limitsOf } from '../model/bounds.js';
 import { follow } from '../scope/follow.js';
-import { inheritedByScope, standsApart } from '../scope/inheritance.js';
-import { currentScope, EMPTY_SCOPE, inScope, type Layer, type Scope } from '../scope/scope.js';
+import { inheritedByDetached, inheritedByScope, standsApart } from '../scope/inheritance.js';
+import { currentScope, inScope, type Layer, type Scope } from '../scope/scope.js';
 import { linkedController } from '../scope/signals.js';
 import { requestContext } from '../telemetry/request.js';
 import { applyScopeOptions, checkScopeOptions, type ScopeOptions } from './scope-options.js';
@@ -58,10 +58,12 @@ export function withScope<T>(options: ScopeOptions, fn: () => T): T {
 /**
  * Calls `fn` with nothing of the caller's: no tenant, run, limits, conversation or trace. Only `configure()` holds.
  * It is for a queue's worker, which would otherwise go on in the scope of whichever request woke it.
+ *
+ * Inside `fork`, `evaluate` and `compare` it still has no effect, and stays under their budget.
  */
 export function detached<T>(fn: () => T): T {
   if (typeof fn !== 'function') throw invalid('detached()', 'the argument', 'a function that starts the work', fn);
-  return within(EMPTY_SCOPE, ROOT_CONTEXT, fn);
+  return within(inheritedByDetached(currentScope()), ROOT_CONTEXT, fn);
 }
 
 /** The tenant that `withScope` or `run` has set around the caller. A tool uses it to find that tenant's data. */

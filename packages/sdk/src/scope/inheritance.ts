@@ -18,6 +18,10 @@ function withoutRequest(scope: Scope): Scope {
   return { ...kept, run: scope.run && partOfRun(scope.run) };
 }
 
+/** What `detached` keeps: nothing, except that no work leaves a trial or its budget. */
+export const inheritedByDetached = (scope: Scope): Scope =>
+  scope.trial ? compose({ budget: scope, guard: scope }) : EMPTY_SCOPE;
+
 /** What stood around the innermost call, with what `withScope` has set since. */
 function leaveCall({ step, layers }: Scope): Scope {
   return layers.reduce((scope, layer) => layer(scope), step?.around ?? EMPTY_SCOPE);
