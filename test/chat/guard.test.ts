@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { beforeEach, test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type ApprovalRequiredError,
   ask,
@@ -18,6 +19,7 @@ import {
   reviewed,
   role,
   run,
+  traced,
 } from 'spancast';
 import { fails, says } from 'spancast/testing';
 import { z } from 'zod';
@@ -305,4 +307,33 @@ test('a guarded method keeps its other arguments, its stream and its generator, 
     await desk.flaky('a'),
   ];
   assert.deepEqual([results, calls], [['Ab', 'one two', 'one two', 'Aone two', 'A'], 5]);
+});
+
+test('inputs that differ only in what is masked keep their own verdicts', async () => {
+  useModel((request) => textOf(request).slice(-5));
+  const guard = async (said: string) => {
+    if (said.endsWith('1111')) await sleep(20);
+    return { passed: true, input: said.replace('1111', '[one]').replace('2222', '[two]') };
+  };
+  const clerk = role({ instructions: 'You are clerk.', guard }, (said: string) => ask(said));
+  const both = () => Promise.all(['Card 1111', 'Card 2222'].map((said) => clerk(said)));
+  const { output, recording } = await record(both);
+  assert.deepEqual(output, ['[one]', '[two]']);
+  assert.deepEqual((await run(both, { replay: recording })).output, output);
+  assert.deepEqual((await run(both, { resume: recording })).output, output);
+});
+
+test('steps that only prepare an input do not keep what a later guard masks or refuses', async () => {
+  const trim = (said: string) => said.trim();
+  const tidy = role('You tidy.', async (said: string) => traced(trim)(said));
+  for (const guard of [mask, () => ({ passed: false })]) {
+    const team = pipeline([trim, pipeline([tidy]), guardedRole(guard as typeof mask)]);
+    await withoutLeak(withScreener(), () => team(` ${SAID} `));
+    await withoutLeak(withScreener(), () => each(team, { concurrency: 1, minSuccess: 0 })(['Hello there', SAID]));
+  }
+  const inputs = spans.spans
+    .filter(({ name }) => name === 'send trim')
+    .map(({ attributes }) => attributes['spancast.content.input']);
+  assert.deepEqual(inputs.slice(0, 3), [` ${MASKED} `, 'Hello there', MASKED]);
+  assert.equal(inputs.length, 6);
 });

@@ -9,6 +9,7 @@ import { partOfRun } from '../scope/run-state.js';
 import { currentScope, inScope, type RunState, type Scope } from '../scope/scope.js';
 import { isFatal, throwIfAborted } from '../scope/signals.js';
 import { review, type Verdict } from '../telemetry/review.js';
+import { guards } from '../telemetry/waiting.js';
 import { toText } from '../values/text.js';
 
 export interface GuardVerdict<Input> extends Verdict {
@@ -23,8 +24,8 @@ export interface GuardVerdict<Input> extends Verdict {
  * unless it is a role with `history: false`. A refusal throws `GuardError`, and so does a guard that fails.
  *
  * An `input` that it gives stands for the old one in prompts, the goal, `messages`, spans and the recording, also in those
- * of the steps and the run around it. A refused input stands there as `[withheld]`. A step that ended before the guard began
- * keeps what it had, and so does the caller of a remote worker, so guard the outermost step.
+ * of the steps and the run around it. A refused input stands there as `[withheld]`. So it does in earlier steps that only
+ * prepared it. One that has asked a model or had its own guard keeps what it had, and so does the caller of a remote worker.
  *
  * It makes a review span. The spans inside that keep their usage and no content, and its comment is kept without the words
  * that it took out. A recording has its verdict, and its calls only if it passed the input unchanged. A replay or a resume,
@@ -46,6 +47,7 @@ export const isRefusal = (error: unknown): boolean => error instanceof GuardErro
 
 export function checkGuard(guard: unknown, owner: string): void {
   if (guard !== undefined && !isMember(guard)) throw invalid(owner, 'guard', 'a function or { run }', guard);
+  guards.exist ||= guard !== undefined;
 }
 
 /** Its error may quote the input, so only the kind of error goes on to the spans around. */

@@ -18,7 +18,7 @@ import { config } from '../scope/config.js';
 import type { Outcome } from '../scope/events.js';
 import { reportFault } from '../scope/faults.js';
 import { type Follower, follow } from '../scope/follow.js';
-import '../scope/masks.js';
+import { type Mask, masked } from '../scope/masks.js';
 import { afterStreams } from '../scope/run-state.js';
 import { inScope, type Scope } from '../scope/scope.js';
 import { isCancellation } from '../scope/signals.js';
@@ -29,6 +29,9 @@ import { blobsOfSpans, toContent } from './content.js';
 import { errorCode, failureLabel, hasOwnWords } from './failure-text.js';
 import { measure } from './metrics.js';
 import { ALIAS, ATTR, CONTENT, INSTRUMENTATION_NAME, type Kind, SPAN_FORMAT_VERSION } from './names.js';
+import { afterGuards, guards, modelAsked } from './waiting.js';
+
+type ContentKey = (typeof CONTENT)[keyof typeof CONTENT];
 
 const MAX_STATUS_LENGTH = 1000;
 
@@ -78,6 +81,8 @@ export class OpenSpan implements Follower {
   readonly #request: Span | undefined;
   #input: string | undefined;
   #output: string | undefined;
+  /** The content as it was given, where a later guard may take something out of it. */
+  readonly #given: Map<ContentKey, unknown> | undefined;
 
   constructor(readonly spec: SpanSpec) {
     const { kind, name, scope, links, spanKind = SpanKind.INTERNAL } = spec;
@@ -100,6 +105,10 @@ export class OpenSpan implements Follower {
       reportFault(error, 'tracer provider');
     }
     this.#context = this.#span ? trace.setSpan(parent, this.#span) : parent;
+    if (!guards.exist || !scope.holder) return;
+    scope.holder.owner ??= this;
+    if (kind === 'llm') modelAsked(scope.holder);
+    else if (this.wantsContent) this.#given = new Map();
   }
 
   get traceId(): string | undefined {
@@ -126,11 +135,12 @@ export class OpenSpan implements Follower {
   }
 
   /** Gives the text that was recorded, if any was. */
-  content(key: (typeof CONTENT)[keyof typeof CONTENT], value: unknown): string | undefined {
+  content(key: ContentKey, value: unknown): string | undefined {
     if (value === undefined || !this.wantsContent) return undefined;
     try {
       const { text, redacted, cut, blobs } = toContent(value, this.spec.scope.run?.secrets, key === CONTENT.recording);
       this.#span?.setAttribute(key, text);
+      if (key !== CONTENT.recording) this.#given?.set(key, value);
       if (key === CONTENT.input) this.#input = text;
       if (key === CONTENT.output) this.#output = text;
       if (blobs.size > 0) blobsOfSpans.set(this.#span as Span, blobs);
@@ -162,12 +172,23 @@ export class OpenSpan implements Follower {
       const outcome = failed ? this.#fail(value) : 'ok';
       this.spec.onEnd?.(this, outcome, value);
       measure(this);
+    } catch (error) {
+      reportFault(error, 'ending a span');
+    }
+    const [{ holder }, endedAt] = [this.spec.scope, performance.now()];
+    if (!this.#given || !holder) this.#export(endedAt);
+    else afterGuards(this, holder, this.attributes[ATTR.runRoot] === true, (masks) => this.#export(endedAt, masks));
+  }
+
+  #export(endedAt: number, masks?: readonly Mask[]): void {
+    try {
+      if (masks) for (const [key, value] of this.#given ?? []) this.content(key, masked(value, masks));
       if (this.isRecording) this.#addAliases();
     } catch (error) {
       reportFault(error, 'ending a span');
     }
     try {
-      this.#span?.end(toHrTime(this.#origin + performance.now()));
+      this.#span?.end(toHrTime(this.#origin + endedAt));
     } catch (error) {
       reportFault(error, 'span processor');
     }
