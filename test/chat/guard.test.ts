@@ -337,3 +337,22 @@ test('steps that only prepare an input do not keep what a later guard masks or r
   assert.deepEqual(inputs.slice(0, 3), [` ${MASKED} `, 'Hello there', MASKED]);
   assert.equal(inputs.length, 6);
 });
+
+test("a guard's verdict does not keep what a later guard masks or refuses, and still replays", async () => {
+  const passes = () => ({ passed: true });
+  const asks = async (said: string) => ({ passed: Boolean(await screener(said)) });
+  const polite = (said: string) => ({ passed: true, input: said.replace('want', 'would like') });
+  for (const guard of [passes, asks, polite]) {
+    await withoutLeak(withScreener(), () =>
+      pipeline([guardedRole((() => ({ passed: false })) as never)], { guard })(SAID),
+    );
+    const model = withScreener();
+    const team = pipeline([guardedRole(mask)], { guard });
+    const { messages, recording } = await withoutLeak(model, () => team(SAID));
+    const paid = model.requests.length;
+    for (const input of [SAID, recording?.input as string]) {
+      assert.deepEqual((await run(() => team(input), { replay: recording })).messages, messages);
+    }
+    assert.equal(model.requests.length, paid);
+  }
+});

@@ -1,6 +1,6 @@
 // A guard in a recording. Its calls have seen the input as it came, so they are kept only if it has passed that unchanged.
 import type { Judged, Screening } from '../model/verdicts.js';
-import { namedJson, outline } from '../scope/masks.js';
+import { namedJson } from '../scope/masks.js';
 import type { RunState, Scope } from '../scope/scope.js';
 import { withoutCredentials } from '../telemetry/secrets.js';
 import { canonical, digest, fieldsOf } from '../values/json.js';
@@ -11,6 +11,7 @@ import { type Entry, Player } from './player.js';
 import { Place } from './recorded.js';
 import { ensureRecorder, journalOf, newJournal, type Recorder, recorderOf } from './recorder.js';
 import { decode, encode } from './values.js';
+import { outlineOf } from './verdicts.js';
 
 interface Request {
   /** As the guard left it. */
@@ -23,6 +24,8 @@ interface Request {
 
 export interface SavedVerdict extends Omit<Judged, 'input'> {
   readonly replaced: boolean;
+  /** Set where a later guard has masked what this one made of the input. It then runs again on the input as it came. */
+  readonly isPartial?: boolean;
   /** The guard's own, with which a fork runs it again. Left out where they have seen what it `replaced`. */
   readonly calls?: readonly RecordedCall[] | undefined;
 }
@@ -31,8 +34,6 @@ type Judge = (scope: Scope) => Promise<Judged>;
 
 const kept = (value: unknown): unknown => withoutCredentials(encode(value).value);
 
-const outlineOf = (given: string, left: unknown): string => digest(outline(given, left));
-
 const verdictOf = ({ result }: RecordedCall): Partial<SavedVerdict> => fieldsOf(result);
 
 /** The recorded verdict on `given`, which is the input as it came or as the guard left it. */
@@ -40,7 +41,8 @@ function verdictOn(given: string, nth: number | undefined, entries: readonly Ent
   const calls = entries.map(({ call }) => ({ ...(fieldsOf(call.request) as Partial<Request>), call }));
   const equal = calls.filter(({ input }) => namedJson(input) === given);
   const fitting = equal.length > 0 ? equal : calls.filter(({ input, outline }) => outlineOf(given, input) === outline);
-  return (fitting.find((one) => one.nth === nth) ?? fitting[0])?.call;
+  const partial = calls.find((one) => one.nth === nth && verdictOf(one.call).isPartial);
+  return (fitting.find((one) => one.nth === nth) ?? fitting[0] ?? partial)?.call;
 }
 
 /** Whether the guard can run again for free: `given` is the input that it had then, and its calls were kept. */
@@ -92,7 +94,9 @@ export async function recordedVerdict({ span, name, input, scope: apart }: Scree
   const nth = recorder.count('screening', asked.path, '') || undefined;
   const recorded = verdictOn(given, nth, player && !isLive ? player.near(asked) : []);
   const fork = player?.fork;
-  const stands = recorded && !(fork && canBeRepeated(recorded, given));
+  const known = fieldsOf(recorded?.request);
+  const isPartial = recorded && verdictOf(recorded).isPartial && namedJson(known.input) !== given;
+  const stands = recorded && !isPartial && !(fork && canBeRepeated(recorded, given));
   if (stands) fork?.unseen.add(name);
   const before = recorded && verdictOf(recorded).calls;
 
@@ -105,9 +109,9 @@ export async function recordedVerdict({ span, name, input, scope: apart }: Scree
         throw recorder.halt(new ReplayMismatchError(message, asked.path));
       });
   const left = judged && kept(judged.input);
-  const known = fieldsOf(recorded?.request);
-  const isKnown = stands || namedJson(known.input) === namedJson(left);
+  const isKnown = stands || isPartial || namedJson(known.input) === namedJson(left);
   const request = recorded && isKnown ? known : { input: left, outline: outlineOf(given, left), nth };
+  if (namedJson(request.input) !== given) recorder.verdicts.mask({ from: given, to: request.input, isSettled: true });
   const place = placeOf(request);
   if (fork && request !== known) fork.hasLeft = true;
   // Else the fork's own recording would have the guard's old calls.

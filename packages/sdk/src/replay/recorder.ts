@@ -21,6 +21,7 @@ import { RunLog } from './run-log.js';
 import type { RecordingStore } from './store.js';
 import { recordingIn } from './stored.js';
 import { plainCopy } from './values.js';
+import { HeldVerdicts } from './verdicts.js';
 
 const QUIET_MS = 20;
 
@@ -79,6 +80,7 @@ export class Recorder {
   unstored: readonly RecordedCall[] = [];
   /** In a guard: takes its calls, since only its verdict says whether they may be kept. */
   held: RecordedCall[] | undefined;
+  readonly verdicts = new HeldVerdicts();
   /** What the run's literal budgets have spent, in this attempt and those before it. */
   budgets: Record<string, Spending> | undefined;
   readonly #paths = new Map<ApprovalRequest, string>();
@@ -161,7 +163,7 @@ export class Recorder {
   /** Resolves once a later attempt would know that this effect has started, and no other attempt is at work. */
   async started(call: RecordedCall): Promise<void> {
     await this.log?.confirm();
-    await this.log?.write({ call: { ...call, request: this.masked(call.request) } });
+    await this.#store({ ...call, request: this.masked(call.request) });
     await this.log?.confirm();
   }
 
@@ -171,11 +173,19 @@ export class Recorder {
     const mask = made.kind === 'model' ? withoutMet : withoutCredentials;
     const call = { ...made, request: mask(made.request, this.root.spec.scope.run?.secrets) };
     this.held?.push(call);
+    if (call.kind === 'guard' && !stored) {
+      const order = this.finished++;
+      return this.verdicts.add(call, (now) => noteCall(to.span, this.start, now, order));
+    }
     try {
-      if (this.log && !stored) await this.log.write({ call });
+      if (this.log && !stored) await this.#store(call);
     } finally {
       noteCall(to.span, this.start, call, this.finished++, to.onSpan);
     }
+  }
+
+  #store(...calls: RecordedCall[]): Promise<unknown> {
+    return Promise.all([...this.verdicts.take(), ...calls].map((call) => this.log?.write({ call })));
   }
 
   /** It is not waited for: a store that fails stops the run at its next call. */
@@ -256,7 +266,7 @@ export class Recorder {
   async #close(end: RunEnd): Promise<void> {
     const { log } = this;
     await Promise.allSettled([this.loading, this.#opened]);
-    if (log?.hasBegun) await log.end({ end });
+    if (log?.hasBegun) await Promise.all([this.#store(), log.end({ end })]);
     else if (log?.isHeld) await log.end({});
   }
 }

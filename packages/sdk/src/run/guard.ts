@@ -24,8 +24,8 @@ export interface GuardVerdict<Input> extends Verdict {
  * unless it is a role with `history: false`. A refusal throws `GuardError`, and so does a guard that fails.
  *
  * An `input` that it gives stands for the old one in prompts, the goal, `messages`, spans and the recording, also in those
- * of the steps and the run around it. A refused input stands there as `[withheld]`. So it does in earlier steps that only
- * prepared it. One that has asked a model or had its own guard keeps what it had, and so does the caller of a remote worker.
+ * of the steps and the run around it. A refused input stands there as `[withheld]`. So it does in earlier steps and
+ * verdicts, back to the last call of a model. The caller of a remote worker keeps what it had.
  *
  * It makes a review span. The spans inside that keep their usage and no content, and its comment is kept without the words
  * that it took out. A recording has its verdict, and its calls only if it passed the input unchanged. A replay or a resume,

@@ -144,6 +144,7 @@ export class OpenSpan implements Follower {
       if (key === CONTENT.input) this.#input = text;
       if (key === CONTENT.output) this.#output = text;
       if (blobs.size > 0) blobsOfSpans.set(this.#span as Span, blobs);
+      else if (key === CONTENT.recording) blobsOfSpans.delete(this.#span as Span);
       if (redacted) this.#span?.setAttribute(ATTR.redacted, true);
       if (cut) this.#span?.setAttribute(ATTR.contentCut, true);
       return text;

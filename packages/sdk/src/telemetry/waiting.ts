@@ -1,5 +1,5 @@
 // A step that has asked no model may only have prepared the input of a guard that is yet to run. Its span waits for that.
-import type { Holder, Mask } from '../scope/masks.js';
+import { changes, type Holder, type Mask } from '../scope/masks.js';
 import { shared } from '../scope/shared.js';
 
 /** Ends a span, without what `masks` took out of its content. */
@@ -45,7 +45,7 @@ export function afterGuards(span: object, holder: Holder, isRun: boolean, releas
   const { owner, outer, masks, hasAsked, hasEnded } = holder;
   if (owner === span) holder.hasEnded = true;
   if (owner !== span && !hasAsked && !hasEnded) waitIn(holder, [release]);
-  else if (owner === span && outer && !(outer.hasEnded || isRun || hasAsked || masks)) {
+  else if (owner === span && outer && !(outer.hasEnded || isRun || hasAsked || masks?.some(changes))) {
     waitIn(outer, [...(holder.waiting?.splice(0) ?? []), release]);
   } else {
     if (owner === span) releaseAll(holder);
