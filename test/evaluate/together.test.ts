@@ -19,6 +19,7 @@ import {
   role,
   run,
   tool,
+  withScope,
 } from 'spancast';
 import { callsTool, readFixture, reset, says } from 'spancast/testing';
 import { z } from 'zod';
@@ -237,4 +238,12 @@ test("a fixture tells two customers' parallel calls apart, though the instructio
     const file = await caseOf(() => team(['ada@real.test', 'bob@real.test']));
     assert.deepEqual((await fork(file, team, { budget })).output, ['For Ada.', 'For Bob.']);
   }
+});
+
+test("a variant that names another tenant than the caller's stays within the comparison's budget", async () => {
+  const model = useModel(() => 'Fine.');
+  const team = (said: string) => withScope({ tenant: 'b' }, () => role('You help.', () => ask(said))());
+  const options = { variants: { team, other: team }, cases: ['x'], scorers: { any: () => 1 }, budget: { tokens: 5 } };
+  await withScope({ tenant: 'a' }, () => compare(options)).catch(({ code }) => assert.equal(code, 'BUDGET_EXCEEDED'));
+  assert.equal(model.requests.length, 0);
 });

@@ -19,7 +19,15 @@ export interface Attempt<Output = unknown> {
 
 /** Runs `body` under `bounds`, where only the tools in `live` have their effect. */
 export function inTrial<T>(owner: string, bounds: Bounds, live: readonly string[], body: () => Promise<T>): Promise<T> {
-  return inScope({ ...currentScope(), trial: { live } }, () => bounded(bounds, owner, body));
+  const forAllTenants = (): Promise<T> => {
+    const scope = currentScope();
+    // Work for another tenant than the caller's would else leave the budget behind.
+    return inScope(
+      { ...scope, beforeTenant: scope.beforeTenant && { ...scope.beforeTenant, budgets: scope.budgets } },
+      body,
+    );
+  };
+  return inScope({ ...currentScope(), trial: { live } }, () => bounded(bounds, owner, forAllTenants));
 }
 
 /** One run, which is not answered from the cache unless `options` or a role say so. */
