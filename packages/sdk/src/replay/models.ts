@@ -1,4 +1,5 @@
 // Which model a recorded run asked where, for a replay whose code names none.
+import { entryOf } from '../values/collections.js';
 import { fieldsOf } from '../values/json.js';
 import type { Recording } from './format.js';
 import { ITEM, lastNameIn } from './paths.js';
@@ -23,8 +24,7 @@ const known = new WeakMap<Recording, Map<string, string[]>>();
 
 /** The model of the `nth` call at `path` or, for a new call, that of the nearest. */
 export function recordedModel(recording: Recording, path: string, nth = 0): string | undefined {
-  const models = known.get(recording) ?? modelsIn(recording);
-  known.set(recording, models);
+  const models = entryOf(known, recording, () => modelsIn(recording));
   const [there, inRole, anywhere] = placesAround(path).map((place) => models.get(place));
   return there?.[nth] ?? inRole?.[0] ?? anywhere?.[0];
 }

@@ -4,6 +4,7 @@ import type { Deed } from '../model/feature.js';
 import type { Scope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
 import { unlessAborted } from '../scope/signals.js';
+import { entryOf } from '../values/collections.js';
 import { parentOf, withoutRounds } from './paths.js';
 import type { Journal } from './recorder.js';
 
@@ -91,9 +92,8 @@ const inFlight = shared('effects in flight', () => new WeakMap<Journal, Map<stri
 /** Runs `work`, which may have an effect, once it is known what the rounds that were given up on have done. */
 export function afterAbandoned<T>(scope: Scope, work: () => Promise<T>): Promise<T> {
   const [journal, task] = [scope.run?.journal as Journal, withoutRounds(scope.path)];
-  const tasks = inFlight.get(journal) ?? new Map<string, Map<Promise<unknown>, Scope>>();
-  const open = tasks.get(task) ?? new Map<Promise<unknown>, Scope>();
-  inFlight.set(journal, tasks.set(task, open));
+  const tasks = entryOf(inFlight, journal, () => new Map());
+  const open = entryOf(tasks, task, () => new Map());
   const abandoned = [...open].flatMap(([done, { path, signal }]) =>
     signal?.aborted && path !== scope.path ? done : [],
   );
