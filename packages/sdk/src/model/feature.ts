@@ -64,6 +64,8 @@ export interface Feature extends Link {
   layer?(limits: ScopeLimits, owner: string, areConfigured: boolean): Layer | undefined;
   /** The `Model` that a name, or another library's model, stands for. */
   modelFor?(given: unknown, settings: ModelSettings): Model | undefined;
+  /** What is known of a model by its name, whoever serves it. */
+  traitsNamed?(model: string): Traits;
   /** Gives what counts the tokens of a part. It errs high where `traits` name no encoding. */
   tokenCounter?(model: string, traits: Traits): Promise<(part: Part) => number>;
   /** Runs the body of a method that has `@Retry`. */

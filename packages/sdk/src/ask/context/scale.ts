@@ -1,5 +1,4 @@
 // Weighs messages in tokens, and cuts texts to a weight.
-import { dialectNamed } from '../../clients/wire/providers.js';
 import { FEATURES } from '../../model/feature.js';
 import { joined, withWording } from '../../model/wording.js';
 import { cutNote } from '../../prompts/context.js';
@@ -30,7 +29,8 @@ export class Scale {
 
   /** It goes by the name alone, so that a replay, which has no server, cuts where the run did. */
   static async open(model: string, limit: number): Promise<Scale> {
-    const count = await FEATURES.find(({ tokenCounter }) => tokenCounter)?.tokenCounter?.(model, dialectNamed(model));
+    const traits = FEATURES.find(({ traitsNamed }) => traitsNamed)?.traitsNamed?.(model) ?? {};
+    const count = await FEATURES.find(({ tokenCounter }) => tokenCounter)?.tokenCounter?.(model, traits);
     return new Scale(count ?? ((part) => Buffer.byteLength(toText([part]))), limit);
   }
 

@@ -14,7 +14,7 @@ import { exchange } from '../wire/exchange.js';
 import { remember, sendAndLearn } from '../wire/lessons.js';
 import { wireModel } from '../wire/model.js';
 import { mayCutPrompts, refuseCutPrompt } from '../wire/ollama.js';
-import type { Dialect } from '../wire/providers.js';
+import { type Dialect, dialectNamed } from '../wire/providers.js';
 import { type ReplyReader, textOf } from '../wire/reader.js';
 import type { WireCall } from '../wire/wire-call.js';
 import { afterLoneClose } from './answer.js';
@@ -162,4 +162,8 @@ const checkGiven: Check = (client: OpenAI, owner) => {
   if (typeof client !== 'function') checkClient(client, owner);
 };
 
-export const openaiClient: Feature = { options: { setting: { client: checkGiven, api: checkApi } }, modelFor };
+export const openaiClient: Feature = {
+  options: { setting: { client: checkGiven, api: checkApi } },
+  modelFor,
+  traitsNamed: dialectNamed,
+};
