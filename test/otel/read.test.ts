@@ -117,6 +117,14 @@ describe('a trace file', () => {
     });
   }
 
+  it('whose marks are text is opened at its latest run, not at a later fork', async (t) => {
+    const [first] = jaegerTrace.spans;
+    const marks = tags({ 'spancast.run.root': 'true', 'spancast.fork': 'true' });
+    const span = { ...first, traceID: 'f0', startTime: 1_900_000_000_000_000, tags: marks };
+    const data = [jaegerTrace, { ...jaegerTrace, traceID: 'f0', spans: [span] }];
+    assert.equal((await saved(t, JSON.stringify({ data })).load()).traceId, TRACE);
+  });
+
   it('pasted between code fences loses no span', async (t) => {
     const fenced = ['```json', pretty(toOtlp(SPANS)), '```'].join('\n');
     assert.deepEqual((await saved(t, fenced).load()).spans, SPANS);

@@ -88,7 +88,7 @@ export class Summarizer {
       agents: [...this.#agents].sort(),
       tenant: typeof tenant === 'string' ? tenant : this.#tenant,
       conversationId: this.#conversationId,
-      fork: String(attributes[ATTR.fork]) === 'true',
+      fork: attributes[ATTR.fork] === true,
       scores: meansOf(standing(this.#scores)),
       work: this.#work.work(this.#calls.doubles),
       attributes: stripContent(attributes),

@@ -40,14 +40,14 @@ function toList(text: string): TraceValue {
 
 const NUMBERS = [
   ...[ATTR.totalCalls, ATTR.serverPort, ATTR.temperature, ATTR.timeToFirstChunk, ATTR.toolCount, ATTR.turn],
-  ...[ATTR.instructionsLength, ATTR.reviewRound, ATTR.attempt, ATTR.httpStatus],
+  ...[ATTR.instructionsLength, ATTR.reviewRound, ATTR.attempt, ATTR.httpStatus, ATTR.droppedTurns, ATTR.scoreValue],
   ...['threshold', 'spent', 'limit'].map((name) => `spancast.budget.${name}`),
   ...['seed', 'top_p', 'top_k', 'frequency_penalty', 'presence_penalty'].map((name) => `gen_ai.request.${name}`),
 ];
 const NUMBER_BY_UNIT = /^(?:spancast|gen_ai)\..*[._](?:tokens|ms|usd)$/;
 const BOOLEANS = [
   ...[ATTR.redacted, ATTR.contentCut, ATTR.runRoot, ATTR.stream, ATTR.usageEstimated, ATTR.toolReadOnly],
-  ...[ATTR.reviewPassed, ATTR.unresolved],
+  ...[ATTR.reviewPassed, ATTR.unresolved, ATTR.fork],
 ];
 const LISTS = [ATTR.finishReasons, ATTR.supporters, ATTR.dissenters, 'gen_ai.request.stop_sequences'];
 
