@@ -89,6 +89,14 @@ test('Longest Retry-After of a webhook', async (t) => {
   assert.deepEqual(call, { settled: true, outcome: undefined });
 });
 
+test("A webhook's Retry-After that is a date", async (t) => {
+  mockImportedTimers(t);
+  const answers = [busy(new Date(Date.now() + 60_000).toUTCString()), new Response()];
+  t.mock.method(globalThis, 'fetch', async () => answers.shift());
+  watch(webhook(HOOK)(ALERT));
+  await happensAt(t, 10_000, () => answers.length === 0);
+});
+
 const cached = (prompt) => asker(prompt, { cache: true });
 
 test('Life of a cached reply', async (t) => {

@@ -1,6 +1,7 @@
 import { ConfigError } from '../errors/errors.js';
 import { expectKnown, expectNumber, MAX_DELAY_MS } from '../errors/expect.js';
 import { sleep } from '../scope/signals.js';
+import { retryAfterOf } from '../values/retry-after.js';
 import { formatAmount, shorten } from '../values/text.js';
 import type { BudgetAlert } from './options.js';
 
@@ -67,8 +68,8 @@ export function webhook(url: string | URL, options: WebhookOptions = {}): (alert
         const answer = response ? `answered ${response.status}` : 'did not answer';
         throw new Error(`The webhook at ${target.host} ${answer}, so an alert of "${alert.budget}" was not delivered.`);
       }
-      const asked = Number(response?.headers.get('retry-after')) * 1000;
-      await sleep(asked > 0 ? Math.min(asked, MAX_RETRY_AFTER_MS) : BASE_DELAY_MS * 2 ** (attempt - 1));
+      const asked = retryAfterOf(response?.headers, response?.status);
+      await sleep(asked ? Math.min(asked, MAX_RETRY_AFTER_MS) : BASE_DELAY_MS * 2 ** (attempt - 1));
     }
   };
 }
