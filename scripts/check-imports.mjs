@@ -43,7 +43,7 @@ function libraryFault(file, name) {
   if (name.startsWith('@opentelemetry/') && name !== '@opentelemetry/api') {
     return 'of OpenTelemetry, the sdk imports only the API';
   }
-  const isClient = /^openai(\/|$)/.test(name);
+  const isClient = /^(openai|ai|@ai-sdk|@anthropic-ai|@google\/genai)(\/|$)/.test(name);
   return isClient && !['clients', 'testing'].includes(folderOf(file)) ? 'only clients/ names a client' : undefined;
 }
 

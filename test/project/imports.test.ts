@@ -11,7 +11,9 @@ test('the import check refuses what the architecture forbids', () => {
   assert.match(fault('sdk/src/scope/scope.ts', '../index.js'), /no folder/);
   assert.match(fault('sdk/src/ask/ask.ts', '../budget/meter.js'), /name a feature/);
   assert.match(fault('sdk/src/replay/player.ts', '../budget/meter.js'), /name a feature/);
-  assert.match(fault('sdk/src/model/call.ts', 'openai'), /only clients/);
+  for (const client of ['openai', '@anthropic-ai/sdk', '@google/genai', 'ai', '@ai-sdk/provider']) {
+    assert.match(fault('sdk/src/model/call.ts', client), /only clients/);
+  }
   assert.match(fault('sdk/src/telemetry/span.ts', '@opentelemetry/core'), /only the API/);
   assert.match(fault('sdk/src/ask/ask.ts', '../../../otel/src/index.js'), /may not import/);
   assert.match(fault('otel/src/start.ts', '../../sdk/src/scope/scope.js'), /internal\.ts/);
