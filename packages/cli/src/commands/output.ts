@@ -34,7 +34,7 @@ export function respond(options: { json?: boolean }, data: () => unknown, text: 
 /** Writes a file that only its owner can read. It refuses to replace one of the files that were read. */
 export function save(file: string, text: string, sources: readonly (string | undefined)[]): void {
   if (sources.some((source) => source !== undefined && resolve(source) === resolve(file))) {
-    throw new Error(`${file} is the file that the trace was read from. Name another with --output.`);
+    throw new Error(`${file} is a file that this command reads. Name another file to write to.`);
   }
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, text, { mode: 0o600 });
