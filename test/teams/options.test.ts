@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import {
+  configure,
   debate,
   defineTopology,
   deviationReviewer,
@@ -10,9 +11,12 @@ import {
   parallel,
   planned,
   reviewed,
+  role,
   summarizer,
   supervisor,
+  tool,
 } from 'spancast';
+import { z } from 'zod';
 
 const a = () => 1;
 const two = { a, b: a };
@@ -52,3 +56,21 @@ test("a topology's own options are left to it", async () => {
   assert.equal(await defineTopology('mine', a, { signal: 'green' }, ['signal'])(), 1);
   assert.throws(() => defineTopology('mine', a, {}, 'drafts'), /must be a list of names/);
 });
+
+const look = { name: 'look', description: 'Looks.', input: z.object({}) };
+const OF_ANOTHER_TYPE = [
+  ['tool()', 'readOnly', () => tool({ ...look, readOnly: 'false' }, a)],
+  ['tool()', 'idempotent', () => tool({ ...look, idempotent: 'false' }, a)],
+  ['configure()', 'content', () => configure({ content: 'all' })],
+  ['configure()', 'requireTenant', () => configure({ requireTenant: 'false' })],
+  ['configure()', 'params', () => configure({ params: 'top_p=0.9' })],
+  ['role()', 'goal', () => role({ name: 'writer', instructions: 'Write.', goal: true }, a)],
+  ['each()', 'goal', () => each(a, { goal: true })],
+  ['supervisor()', 'instructions', () => supervisor({ workers: two, instructions: a })],
+];
+
+for (const [owner, option, build] of OF_ANOTHER_TYPE) {
+  test(`${owner} refuses ${option} of another type`, () => {
+    assert.throws(build, { code: 'INVALID_OPTION', message: new RegExp(`: ${option} must be `) });
+  });
+}

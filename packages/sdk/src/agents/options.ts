@@ -1,8 +1,8 @@
 // What each decorator and its plain-function form take.
 import type { Attributes } from '@opentelemetry/api';
 import { ConfigError } from '../errors/errors.js';
-import { expectKnown, expectText, invalid } from '../errors/expect.js';
-import { checkHistoryFlag, checkSettings } from '../model/options.js';
+import { expectFlag, expectKnown, expectText, invalid } from '../errors/expect.js';
+import { checkGoal, checkHistoryFlag, checkSettings } from '../model/options.js';
 import type { Settings } from '../model/settings.js';
 import { checkApproval, type ToolOptions } from '../model/tool.js';
 import { checkGuard, type Guard } from '../run/guard.js';
@@ -95,6 +95,7 @@ export function roleOptions(given: string | RoleOptions, owner: string): RoleOpt
   agentOptions(options, owner, ['instructions', 'version', 'tools', 'guard', 'goal', 'history']);
   checkGuard(options.guard, owner);
   expectText(owner, 'version', options.version);
+  checkGoal(options.goal, owner);
   checkHistoryFlag(options.history, owner);
   const { tools } = options;
   if (tools !== undefined && !Array.isArray(tools) && typeof tools !== 'function') {
@@ -119,6 +120,8 @@ export function retryOptions(options: RetryOptions, owner: string): RetryOptions
 
 export function toolOptions(options: ToolOptions, owner: string): ToolOptions {
   expectKnown(owner, options, ['description', 'input', 'name', 'readOnly', 'idempotent', 'approval']);
+  expectFlag(owner, 'readOnly', options.readOnly);
+  expectFlag(owner, 'idempotent', options.idempotent);
   checkApproval(owner, options.approval);
   expectText(owner, 'description', options.description ?? '');
   if (!isSchema(options.input)) throw invalid(owner, 'input', 'a zod schema, such as z.object({})', options.input);

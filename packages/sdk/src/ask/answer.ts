@@ -3,7 +3,7 @@
 import { CheckError, ConfigError } from '../errors/errors.js';
 import { expectFunction, invalid } from '../errors/expect.js';
 import { bounded } from '../model/bounds.js';
-import { checkHistoryFlag, checkSettings, modelOf, settingsIn } from '../model/options.js';
+import { checkGoal, checkHistoryFlag, checkSettings, modelOf, settingsIn } from '../model/options.js';
 import type { Settings } from '../model/settings.js';
 import { contractOf } from '../output/contract.js';
 import { revealedToModel } from '../prompts/revealed.js';
@@ -54,6 +54,7 @@ function checkAsk<Output>(prompt: Prompt, options: AskOptions<Output>): RoleStat
   if (isSchema(options))
     throw new ConfigError('INVALID_OPTION', 'Give ask() its schema as ask(prompt, { output: schema }).');
   checkSettings(options, owner, OWN_KEYS);
+  checkGoal(options.goal, owner);
   checkHistoryFlag(options.history, owner);
   expectFunction(owner, 'check', options.check);
   const { output, verify } = options;

@@ -1,5 +1,5 @@
 import { ConfigError } from '../errors/errors.js';
-import { expectKnown, invalid } from '../errors/expect.js';
+import { expectFlag, expectKnown, invalid } from '../errors/expect.js';
 import { currentScope } from '../scope/scope.js';
 import { defaultStore } from './memory-store.js';
 import type { BudgetLimits, SharedBudget } from './options.js';
@@ -65,9 +65,7 @@ function checkOptions(options: BudgetOptions): void {
   if (period !== undefined && !PERIODS.includes(period)) {
     throw invalid(owner, 'period', "'hour', 'day' or 'month'", period);
   }
-  if (perTenant !== undefined && typeof perTenant !== 'boolean') {
-    throw invalid(owner, 'perTenant', 'true or false', perTenant);
-  }
+  expectFlag(owner, 'perTenant', perTenant);
   if (!perTenant && (typeof options.tokens === 'function' || typeof options.usd === 'function')) {
     throw new ConfigError(
       'INVALID_OPTION',

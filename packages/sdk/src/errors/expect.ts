@@ -26,6 +26,10 @@ export function expectNumber(owner: string, option: string, value: unknown, rang
   throw invalid(owner, option, `a ${whole ? 'whole ' : ''}number ${bounds}`, value);
 }
 
+export function expectFlag(owner: string, option: string, value: unknown): void {
+  if (value !== undefined && typeof value !== 'boolean') throw invalid(owner, option, 'true or false', value);
+}
+
 export function expectFunction(owner: string, option: string, value: unknown): void {
   if (value !== undefined && typeof value !== 'function') throw invalid(owner, option, 'a function', value);
 }

@@ -1,7 +1,7 @@
 // Ready reviewers that catch drift from the request. They fit `reviewed`, `planned` and `verify`.
 import { ask } from '../ask/ask.js';
 import { ConfigError } from '../errors/errors.js';
-import { expectKnown, expectNumber, invalid } from '../errors/expect.js';
+import { expectFlag, expectKnown, expectNumber, invalid } from '../errors/expect.js';
 import { briefing } from '../prompts/revealed.js';
 import { DEVIATION_INSTRUCTIONS, deviates, leavesOut, MAX_DEVIATION } from '../prompts/reviews.js';
 import { type ReadyRoleOptions, readyRole } from '../team/ready-role.js';
@@ -45,7 +45,7 @@ export function retentionReviewer(options: RetentionReviewerOptions = {}): (outp
   expectKnown(owner, options, ['minScore', 'keepNumbers', 'against']);
   const { minScore = 0.6, keepNumbers = true, against } = options;
   expectNumber(owner, 'minScore', minScore, { min: 0, max: 1 });
-  if (typeof keepNumbers !== 'boolean') throw invalid(owner, 'keepNumbers', 'true or false', keepNumbers);
+  expectFlag(owner, 'keepNumbers', keepNumbers);
   if (![undefined, 'goal', 'task'].includes(against)) throw invalid(owner, 'against', "'goal' or 'task'", against);
 
   function reviewer(output: unknown): Verdict {

@@ -1,13 +1,21 @@
 // Checks and merges options: those that every part knows, and those that features have declared.
 
 import { ConfigError } from '../errors/errors.js';
-import type { NumberRange } from '../errors/expect.js';
-import { expectFunction, expectKnown, expectNumber, invalid, MAX_DELAY_MS } from '../errors/expect.js';
+import {
+  expectFlag,
+  expectFunction,
+  expectKnown,
+  expectNumber,
+  invalid,
+  MAX_DELAY_MS,
+  type NumberRange,
+} from '../errors/expect.js';
 import { config } from '../scope/config.js';
 import { checkRetry } from '../scope/retry.js';
 import type { Scope } from '../scope/scope.js';
 import { declareFields } from '../scope/scope.js';
 import { remembered } from '../values/bounded-map.js';
+import { isFields } from '../values/json.js';
 import type { Check, Feature, OptionKind } from './feature.js';
 import { FEATURES, HOOKS } from './feature.js';
 import type { Model } from './model.js';
@@ -21,6 +29,12 @@ export const aNumber =
   (value, owner, option) =>
     expectNumber(owner, option, value, range);
 export const aFunction: Check = (value, owner, option) => expectFunction(owner, option, value);
+
+const aFlag: Check = (value, owner, option) => expectFlag(owner, option, value);
+
+function checkParams(params: unknown, owner: string): void {
+  if (!isFields(params)) throw invalid(owner, 'params', 'an object, such as { top_p: 0.9 }', params);
+}
 
 function modelFor(given: unknown, settings: ModelSettings): Model | undefined {
   if (isModel(given as Model)) return given as Model;
@@ -48,10 +62,10 @@ const CORE: Feature['options'] = {
     maxTokens: aNumber({ min: 1, whole: true }),
     maxSteps: aNumber({ min: 1, whole: true }),
     idleTimeoutMs: aNumber({ min: 1, max: MAX_DELAY_MS }),
-    params: () => {},
+    params: checkParams,
   },
   limit: { retry: checkRetry },
-  config: { content: () => {}, requireTenant: () => {}, redact: aFunction, onFault: aFunction },
+  config: { content: aFlag, requireTenant: aFlag, redact: aFunction, onFault: aFunction },
 };
 
 const optionsOf: (kind: OptionKind) => ReadonlyMap<string, Check> = remembered((kind) => {
@@ -113,6 +127,12 @@ export function modelOf(settings: ModelSettings): Model {
     'MISSING_MODEL',
     "No model is named. Set SPANCAST_MODEL, or pass { model: '…' } to configure(), run(), @Agent, @Role or ask().",
   );
+}
+
+export function checkGoal(goal: unknown, owner: string): void {
+  if (goal !== undefined && goal !== false && typeof goal !== 'string') {
+    throw invalid(owner, 'goal', 'a string or false', goal);
+  }
 }
 
 export function checkHistoryFlag(history: unknown, owner: string): void {

@@ -1,7 +1,7 @@
 // The options of `run` that record, replay, resume and approve.
 
 import { ConfigError } from '../errors/errors.js';
-import { expectFunction, invalid } from '../errors/expect.js';
+import { expectFlag, expectFunction, invalid } from '../errors/expect.js';
 import type { RunSettings } from '../model/settings.js';
 import { config } from '../scope/config.js';
 import { shared } from '../scope/shared.js';
@@ -137,9 +137,7 @@ export function checkRecordingOptions(options: Options): void {
     throw invalid(OWNER, 'live', "a list of names, such as ['writer']", live);
   }
   if (live?.length && replay === undefined) throw refuse('`live` needs `replay`.');
-  if (allowUnused !== undefined && typeof allowUnused !== 'boolean') {
-    throw invalid(OWNER, 'allowUnused', 'true or false', allowUnused);
-  }
+  expectFlag(OWNER, 'allowUnused', allowUnused);
   checkEffects(options);
   if (approvals === undefined) return;
   if (resume && !storeFor(options)) {

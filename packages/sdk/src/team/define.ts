@@ -2,7 +2,7 @@ import { guardName } from '../agents/guarded.js';
 import { ExhaustedError } from '../errors/errors.js';
 import { expectText, invalid } from '../errors/expect.js';
 import { bounded } from '../model/bounds.js';
-import { checkHistoryFlag, checkSettings, mergeSettings, optionsIn } from '../model/options.js';
+import { checkGoal, checkHistoryFlag, checkSettings, mergeSettings, optionsIn } from '../model/options.js';
 import type { Settings } from '../model/settings.js';
 import { checkGuard, type Guard, screen } from '../run/guard.js';
 import { step } from '../run/step.js';
@@ -75,6 +75,7 @@ function checkTopology<Input, Output>(
   const owner = `${kind}()`;
   checkSettings(options, owner, [...ownOptions, 'name', 'description', 'goal', 'history', 'guard', 'onExhausted']);
   checkGuard(options.guard, owner);
+  checkGoal(options.goal, owner);
   if (!ownOptions.includes('history')) checkHistoryFlag(options.history, owner);
   expectText(owner, 'name', options.name);
   const { onExhausted } = options;

@@ -1,5 +1,5 @@
 import { ConfigError, ExhaustedError, type NamedOutput } from '../errors/errors.js';
-import { expectFunction, expectNumber } from '../errors/expect.js';
+import { expectFunction, expectNumber, expectText } from '../errors/expect.js';
 import { messageOf } from '../errors/message.js';
 import { type Assignment, type Repeats, workerFailed } from '../prompts/supervisor.js';
 import type { Inferred, InputOf, Member, Members, OutputOf } from '../scope/member.js';
@@ -126,6 +126,7 @@ export function supervisor(
   const roster = [...members.values()].map(({ name, description }) => ({ name, description }));
   const synthesizer = synthesize && (memberInfo(synthesize, 'supervisor(): synthesize').name ?? 'synthesize');
   if (handoff) memberInfo(handoff, 'supervisor(): handoff');
+  expectText('supervisor()', 'instructions', instructions || undefined);
   expectFunction('supervisor()', 'route', route);
   expectFunction('supervisor()', 'askUser', askUser);
   expectNumber('supervisor()', 'maxRounds', maxRounds, { min: 1, whole: true });

@@ -2,7 +2,7 @@
 
 import { fileURLToPath } from 'node:url';
 import { ConfigError } from '../../errors/errors.js';
-import { expectFunction, expectNumber, expectText, invalid } from '../../errors/expect.js';
+import { expectFlag, expectFunction, expectNumber, expectText, invalid } from '../../errors/expect.js';
 import { checkSettings } from '../../model/options.js';
 import type { Recording } from '../../replay/format.js';
 import { notify } from '../../scope/faults.js';
@@ -50,7 +50,7 @@ export async function evaluateWith(
   expectText(OWNER, 'only', only);
   expectNumber(OWNER, 'concurrency', concurrency, { min: 1, whole: true });
   expectFunction(OWNER, 'onProgress', onProgress);
-  if (typeof update !== 'boolean') throw invalid(OWNER, 'update', 'true or false', update);
+  expectFlag(OWNER, 'update', update);
   if (!Array.isArray(redact) || !redact.every((pattern) => pattern?.global)) {
     throw invalid(OWNER, 'redact', 'a list of regular expressions with the flag g', redact);
   }

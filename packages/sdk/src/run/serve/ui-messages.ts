@@ -1,6 +1,6 @@
 // Reads what `useChat` posts. All of it is the browser's word.
 import { SpancastError } from '../../errors/errors.js';
-import { expectKnown, invalid } from '../../errors/expect.js';
+import { expectFlag, expectKnown } from '../../errors/expect.js';
 import { type FromBrowser, fromBrowser } from '../../scope/browser.js';
 import { type Attachment, attachment, nameOf } from '../../values/attachments.js';
 import { type Fields, fieldsOf, isFields, listOf, stringOf } from '../../values/json.js';
@@ -139,7 +139,7 @@ export function fromUiMessages(messages: unknown, options?: UiMessagesOptions): 
 export function fromUiMessages(messages: unknown, options: UiMessagesOptions = {}): UiTurn {
   expectKnown(OWNER, options, ['secret', 'files']);
   const { files: mayHaveFiles = true } = options;
-  if (typeof mayHaveFiles !== 'boolean') throw invalid(OWNER, 'files', 'true or false', mayHaveFiles);
+  expectFlag(OWNER, 'files', mayHaveFiles);
   const secrets = secretsOf(options.secret, OWNER);
   const exchanges = exchangesIn(messages);
   const { asked = {}, answer } = exchanges.at(-1) ?? {};
