@@ -23,6 +23,7 @@ import {
 } from 'spancast';
 import { fails, says } from 'spancast/testing';
 import { z } from 'zod';
+import { guards } from '../../packages/sdk/src/telemetry/waiting.js';
 import { errorOf, record } from '../replay/support.js';
 import { recordEachTest, textOf, useModel } from '../support/setup.js';
 import { agent } from '../teams/support.js';
@@ -355,4 +356,10 @@ test("a guard's verdict does not keep what a later guard masks or refuses, and s
     }
     assert.equal(model.requests.length, paid);
   }
+});
+
+test("every span ends where the program's first guard is declared inside a run", async () => {
+  guards.exist = false;
+  await run(() => pipeline([(said: string) => said], { name: 'late', guard: () => ({ passed: true }) })(SAID));
+  assert.ok(spans.spans.some(({ name }) => name === 'invoke_workflow late'));
 });

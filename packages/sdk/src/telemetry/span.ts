@@ -106,9 +106,11 @@ export class OpenSpan implements Follower {
     }
     this.#context = this.#span ? trace.setSpan(parent, this.#span) : parent;
     if (!guards.exist || !scope.holder) return;
-    scope.holder.owner ??= this;
     if (kind === 'llm') modelAsked(scope.holder);
-    else if (this.wantsContent) this.#given = new Map();
+    else if (this.wantsContent) {
+      scope.holder.owner ??= this;
+      this.#given = new Map();
+    }
   }
 
   get traceId(): string | undefined {

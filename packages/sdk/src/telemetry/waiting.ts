@@ -7,7 +7,7 @@ type Release = (masks: readonly Mask[] | undefined) => void;
 
 declare module '../scope/masks.js' {
   interface Holder {
-    /** The span of its step or message. */
+    /** The span of its step or message, if that will release those that wait here. */
     owner?: object;
     /** Whether a model has been asked inside it. */
     hasAsked?: boolean;
@@ -45,7 +45,7 @@ export function afterGuards(span: object, holder: Holder, isRun: boolean, releas
   const { owner, outer, masks, hasAsked, hasEnded } = holder;
   if (owner === span) holder.hasEnded = true;
   if (owner !== span && !hasAsked && !hasEnded) waitIn(holder, [release]);
-  else if (owner === span && outer && !(outer.hasEnded || isRun || hasAsked || masks?.some(changes))) {
+  else if (owner === span && outer?.owner && !(outer.hasEnded || isRun || hasAsked || masks?.some(changes))) {
     waitIn(outer, [...(holder.waiting?.splice(0) ?? []), release]);
   } else {
     if (owner === span) releaseAll(holder);
