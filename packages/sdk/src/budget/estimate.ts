@@ -6,6 +6,7 @@ import { traitsOf } from '../model/call.js';
 import type { ModelSchema, Reply, Traits } from '../model/model.js';
 import { config } from '../scope/config.js';
 import type { TokenCounts } from '../scope/usage.js';
+import { stringOf } from '../values/json.js';
 import type { Message } from '../values/message.js';
 import { contentsOf } from './file-size.js';
 import { tokenizerFor } from './tokenizer.js';
@@ -62,14 +63,15 @@ function fileBound(file: Extract<Part, { type: 'file' }>['file'], count: Count):
 }
 
 function partBound(part: Part, model: string, count: Count): number {
-  switch (part.type) {
+  // An instrumented client's request may be of any shape. It is for the server to refuse it.
+  switch (part?.type) {
     case 'text':
-      return count(part.text) + 1;
+      return typeof part.text === 'string' ? count(part.text) + 1 : jsonBound(part, count);
     case 'image_url':
       if (part.image_url?.detail === 'low' && model.includes('gpt-')) return IMAGE_TOKENS.low;
       return model.includes('gpt-4o-mini') ? IMAGE_TOKENS['gpt-4o-mini'] : IMAGE_TOKENS.any;
     case 'input_audio':
-      return Math.ceil((part.input_audio?.data?.length ?? 0) / AUDIO_CHARACTERS_PER_TOKEN) + ALLOWANCE.message;
+      return Math.ceil(stringOf(part.input_audio?.data).length / AUDIO_CHARACTERS_PER_TOKEN) + ALLOWANCE.message;
     case 'file':
       return fileBound(part.file, count);
     default:

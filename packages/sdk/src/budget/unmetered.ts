@@ -11,7 +11,7 @@ import { reportFault } from '../scope/faults.js';
 import { book } from '../scope/run-state.js';
 import { currentScope, type Scope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
-import { fieldsOf, parseJson } from '../values/json.js';
+import { fieldsOf, parseAtAnyDepth } from '../values/json.js';
 
 export interface UnmeteredSettings {
   /**
@@ -98,7 +98,7 @@ function inspect(
   if (MODEL_PATH.test(path) || (isCommon && isAnthropic)) notice(scope, host + path);
   else if (isCommon) {
     const fits = path.endsWith('/messages') ? asksForMessage : asksForResponse;
-    return (body) => fits(fieldsOf(parseJson(body))) && notice(scope, host + path);
+    return (body) => fits(fieldsOf(parseAtAnyDepth(body))) && notice(scope, host + path);
   }
   return undefined;
 }

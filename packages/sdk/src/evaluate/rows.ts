@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { ConfigError } from '../errors/errors.js';
 import { messageOf } from '../errors/message.js';
 import { jsonText } from '../values/file-text.js';
-import { type Fields, isFields, parseJson } from '../values/json.js';
+import { type Fields, isFields, isTooDeep, MAX_JSON_DEPTH, parseJson } from '../values/json.js';
 import type { Message } from '../values/message.js';
 
 /** A case of a file, with its other columns under their own names. */
@@ -99,20 +99,26 @@ async function csvRows(text: string, file: string): Promise<Numbered[]> {
   ]);
 }
 
+function jsonIn(text: string, where: string): unknown {
+  let json: unknown;
+  try {
+    json = JSON.parse(text.trim());
+  } catch (error) {
+    throw refusal(where, `is no JSON (${messageOf(error)}). Write one case on each line, or one list of them.`);
+  }
+  if (isTooDeep(json, MAX_JSON_DEPTH))
+    throw refusal(where, `is nested more than ${MAX_JSON_DEPTH} levels deep. Flatten it.`);
+  return json;
+}
+
 function jsonRows(text: string, file: string): Numbered[] {
-  const whole = parseJson(text.trim());
-  if (whole !== undefined) return [whole].flat().map((item, index) => [index + 1, item]);
-  return text.split('\n').flatMap((line, index): Numbered[] => {
-    if (line.trim() === '') return [];
-    try {
-      return [[index + 1, JSON.parse(line.trim())]];
-    } catch (error) {
-      throw refusal(
-        `${file}:${index + 1}`,
-        `is no JSON (${messageOf(error)}). Write one case on each line, or one list of them.`,
-      );
-    }
-  });
+  // A list with a slip in it must not pass for JSON lines whose first is wrong.
+  if (/^\s*\[ *\n/.test(text) || parseJson(text.trim()) !== undefined) {
+    return [jsonIn(text, file)].flat().map((item, index) => [index + 1, item]);
+  }
+  return text
+    .split('\n')
+    .flatMap((line, index): Numbered[] => (line.trim() ? [[index + 1, jsonIn(line, `${file}:${index + 1}`)]] : []));
 }
 
 function rowOf([line, item]: Numbered, file: string): CaseRow {

@@ -1,7 +1,6 @@
 // Undoes what the wire did to a value: dates travel as strings, and null stands for a field that is left out.
-import { isFields, parseJson } from '../values/json.js';
+import { isFields, isTooDeep, parseJson } from '../values/json.js';
 import { MAX_DEPTH } from '../values/loose-json.js';
-import { isTooDeep } from './find-json.js';
 import { admits, type Node, type Shape, someBranch, takesNull, typesOf } from './shape.js';
 
 interface Decoded {

@@ -2,7 +2,7 @@
 // slowest of eleven hostile 4 MB replies takes 0.5 s of CPU (`npx tsx bench/reader.ts`, Node 20, AMD EPYC).
 
 import { EMPTY, invalidJson, NO_JSON, SEVERAL, tooDeep, tooLong, UNCLOSED } from '../prompts/problems.js';
-import { parseJson } from '../values/json.js';
+import { isTooDeep, parseAtAnyDepth } from '../values/json.js';
 import { LooseJson, MAX_DEPTH, MAX_REPLY_LENGTH, type Reading } from '../values/loose-json.js';
 
 /** A reply with more values than this is not an answer with an aside. */
@@ -18,11 +18,6 @@ enum Place {
   InSentence,
   OwnLines,
   Fenced,
-}
-
-export function isTooDeep(value: unknown, room: number): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return room === 0 || Object.values(value).some((item) => isTooDeep(item, room - 1));
 }
 
 function placeOf(text: string, start: number, end: number | undefined): Place {
@@ -104,7 +99,7 @@ export function findJson(text: string, wanted: (value: unknown) => boolean): Fou
   if (text.length > MAX_REPLY_LENGTH) return { problem: tooLong(MAX_REPLY_LENGTH) };
   const bare = unfenced(text);
   if (bare === '') return { problem: EMPTY };
-  const value = parseJson(bare);
+  const value = parseAtAnyDepth(bare);
   if (value === undefined) return scan(text, wanted);
   return isTooDeep(value, MAX_DEPTH) ? { problem: tooDeep(MAX_DEPTH) } : { values: [value] };
 }

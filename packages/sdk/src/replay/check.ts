@@ -1,6 +1,7 @@
 // Refuses a recording that is foreign, newer or damaged.
 
-import { isFields } from '../values/json.js';
+import { type Fields, isFields, parseJson } from '../values/json.js';
+import { isTurn } from '../values/message.js';
 import { damaged, RecordingError } from './errors.js';
 import type { CallKind, Recording } from './format.js';
 import { FORMAT, KINDS, VERSION } from './format.js';
@@ -19,18 +20,48 @@ function isError(error: unknown): boolean {
   return error.cause === undefined || isError(error.cause);
 }
 
+type Test = (value: unknown) => boolean;
+
+const isText: Test = (value) => typeof value === 'string';
+const isNumber: Test = (value) => typeof value === 'number';
+const isList = (value: unknown, test: Test): boolean => Array.isArray(value) && value.every(test);
+const isAbsentOr = (value: unknown, test: Test): boolean => value === undefined || value === null || test(value);
+const areTexts: Test = (value) => isList(value, isText);
+const areCalls: Test = (value) => isList(value, (call) => faultOf(call) === undefined);
+const isSpending: Test = (value) => isFields(value) && isNumber(value.tokens) && areTexts(value.marks);
+const isUsage: Test = (value) =>
+  isFields(value) && [value.inputTokens, value.outputTokens].every((count) => isAbsentOr(count, isNumber));
+const isStream: Test = (value) =>
+  isFields(value) &&
+  isList(value.lengths, isNumber) &&
+  isAbsentOr(value.text, isText) &&
+  isAbsentOr(value.events, Array.isArray);
+
+/** The fields of a recording that may be left out. */
+const OPTIONAL: Readonly<Record<string, Test>> = {
+  traceId: isText,
+  spanId: isText,
+  history: Array.isArray,
+  asked: areTexts,
+  apart: areTexts,
+  runIds: areTexts,
+  scoring: areCalls,
+  budgets: (value) => isFields(value) && Object.values(value).every(isSpending),
+};
+
 const isToolCall = (call: unknown): boolean =>
   isFields(call) && [call.id, call.name, call.arguments].every((part) => typeof part === 'string');
 
-const IS_RESULT: Record<CallKind, (result: Record<string, unknown>) => boolean> = {
-  model: ({ text, toolCalls, finishReason }) =>
+const IS_RESULT: Record<CallKind, (result: Fields) => boolean> = {
+  model: ({ text, toolCalls, finishReason, message, usage }) =>
     typeof text === 'string' &&
     typeof finishReason === 'string' &&
-    Array.isArray(toolCalls) &&
-    toolCalls.every(isToolCall),
+    isList(toolCalls, isToolCall) &&
+    isAbsentOr(message, isTurn) &&
+    isAbsentOr(usage, isUsage),
   tool: (result) => 'value' in result,
   remote: (result) => 'value' in result,
-  guard: ({ passed }) => typeof passed === 'boolean',
+  guard: ({ passed, calls }) => typeof passed === 'boolean' && isAbsentOr(calls, areCalls),
   approval: ({ approved }) => typeof approved === 'boolean',
 };
 
@@ -40,10 +71,20 @@ function faultOf(call: unknown): string | undefined {
   if (!KINDS.includes(kind as CallKind)) return 'is of no known kind';
   if (typeof path !== 'string' || typeof hash !== 'string' || !Number.isInteger(n)) return 'lacks its path, hash or n';
   if (!('request' in call) || !Array.isArray(also)) return 'lacks its request';
-  if (stream !== undefined && !(isFields(stream) && Array.isArray(stream.lengths))) return 'has a malformed stream';
+  if (stream !== undefined && !isStream(stream)) return 'has a malformed stream';
   if (error !== undefined) return isError(error) ? undefined : 'has a malformed error';
   if (result === undefined) return aborted || effect ? undefined : 'has neither a result nor an error';
   return isFields(result) && IS_RESULT[kind as CallKind](result) ? undefined : 'has a malformed result';
+}
+
+/** Whether a store's line can be put into a recording, which is then checked as a whole. */
+export function isSoundLine({ start, call, mark, budgets, end, blob }: Fields): boolean {
+  return (
+    [start, budgets, end].every((part) => isAbsentOr(part, isFields)) &&
+    isAbsentOr(call, (one) => isFields(one) && areTexts([one.kind, one.hash, one.path]) && isNumber(one.n)) &&
+    isAbsentOr(mark, (one) => isFields(one) && isText(one.as) && areTexts(one.keys)) &&
+    isAbsentOr(blob, (one) => isFields(one) && isText(one.json) && parseJson(one.json as string) !== undefined)
+  );
 }
 
 /** Refuses what is foreign, newer or damaged. `what` names it in errors. */
@@ -60,5 +101,7 @@ export function checkRecording(value: unknown, what: string): Recording {
     const fault = faultOf(call);
     if (fault) throw damaged(what, `call ${index + 1} ${fault}`);
   }
+  const wrong = Object.entries(OPTIONAL).find(([key, test]) => !isAbsentOr(value[key], test));
+  if (wrong) throw damaged(what, `its "${wrong[0]}" is malformed`);
   return value as unknown as Recording;
 }

@@ -5,7 +5,8 @@ import { messageOf } from '../errors/message.js';
 import { config } from '../scope/config.js';
 import { currentScope } from '../scope/scope.js';
 import { jsonText } from '../values/file-text.js';
-import { RecordingError } from './errors.js';
+import { isTooDeep, MAX_JSON_DEPTH } from '../values/json.js';
+import { damaged, RecordingError } from './errors.js';
 import { FORMAT, type Recording } from './format.js';
 import { openRecording } from './migrate.js';
 
@@ -18,13 +19,17 @@ export function readJson(file: string | URL): unknown {
     const message = `Cannot read the fixture ${file} (${messageOf(cause)}). A path starts from the working directory.`;
     throw new RecordingError('RECORDING_NOT_FOUND', message, { cause });
   }
+  let json: unknown;
   try {
-    return JSON.parse(text.trim());
+    json = JSON.parse(text.trim());
   } catch (cause) {
     if (!text.includes(FORMAT)) return undefined;
-    const message = `${file} is damaged: it is not whole JSON. Write it again with "spancast fixture".`;
+    const message = `${file} is damaged: it is not whole JSON (${messageOf(cause)}). Mend it, or write it again with "spancast fixture".`;
     throw new RecordingError('RECORDING_DAMAGED', message, { cause });
   }
+  if (isTooDeep(json, MAX_JSON_DEPTH))
+    throw damaged(String(file), `it is nested more than ${MAX_JSON_DEPTH} levels deep`);
+  return json;
 }
 
 /** Reads a file that `spancast fixture` wrote, or any recording that was saved as JSON. */

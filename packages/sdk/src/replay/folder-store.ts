@@ -71,7 +71,7 @@ export function folderRecordings(dir?: string): RecordingStore {
       await idle(runId);
       try {
         const text = await readFile(fileOf(runId), 'utf8');
-        return text.split(/^\uFEFF|[\r\n]/).filter((line) => line !== '');
+        return text.split(/^\uFEFF|[\r\n]/).filter((line) => line.trim() !== '');
       } catch (error) {
         if (isMissing(error)) return [];
         throw error;

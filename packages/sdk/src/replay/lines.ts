@@ -1,8 +1,8 @@
 // A recording in a store: a line of JSON for each start of the run, for each call, and for what else happens to it.
 
 import { withBlobs } from '../values/blobs.js';
-import { isFields } from '../values/json.js';
-import { checkRecording, checkVersion } from './check.js';
+import { isFields, parseJson } from '../values/json.js';
+import { checkRecording, checkVersion, isSoundLine } from './check.js';
 import { damaged, RecordingError } from './errors.js';
 import {
   FORMAT,
@@ -41,12 +41,8 @@ export const HEADER = { format: FORMAT, version: VERSION } as const;
 
 /** Undefined for a line that cannot be read. An editor or a tool may have put a comma after it. */
 export function parseLine(text: string): Line | undefined {
-  try {
-    const line: unknown = JSON.parse(text.trimEnd().replace(/,$/, ''));
-    return isFields(line) ? line : undefined;
-  } catch {
-    return undefined;
-  }
+  const line = parseJson(text.trimEnd().replace(/,$/, ''));
+  return isFields(line) && isSoundLine(line) ? line : undefined;
 }
 
 /** Whether `text` is the beginning of a line, as a crash leaves it. A whole line that cannot be read is damage. */

@@ -1,7 +1,7 @@
 // What a call's path says of it: /pipeline/each/clerk:~{item}#1/clerk.clerk/pay({arguments}-0)#1/…
 
 /** The round of a task (`writer:t1#2`) and the attempt of a tool call (`pay(…)#2`): both do the same work again. */
-const REPEAT = /(:[^/]*|\([0-9a-f]{32}-\d+\))#\d+(?=\/|$)/g;
+const REPEAT = /(:[^/:]*|\([0-9a-f]{32}-\d+\))#\d+(?=\/|$)/g;
 const TOOL_CALL = /\([0-9a-f]{32}-\d+\)(?=#\d+(?:\/|$))/;
 export const ITEM = /~[0-9a-f]{16}-\d+/g;
 const UNIT = new RegExp(`${ITEM.source}|${TOOL_CALL.source}`, 'g');

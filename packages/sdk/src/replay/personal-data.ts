@@ -56,7 +56,7 @@ export function replaceData(
       match === '' || kind.accepts?.(match) === false ? match : replacement(kind, match),
     );
   // A text may hold JSON, in which the `n` of an escaped line break is no part of the address after it.
-  const parts = text.split(/(\\+[nrt])/);
+  const parts = text.split(/((?<!\\)\\+[nrt])/);
   return parts.map((part, index) => (index % 2 === 0 ? kinds.reduce(replace, part) : part)).join('');
 }
 

@@ -45,7 +45,7 @@ function isCredential(name: string, value: string): boolean {
 
 /** Words follow these schemes in prose, as in "bearer bonds" and "basic first-aid". */
 function followsScheme(scheme: string, value: string): boolean {
-  if (scheme.toLowerCase() === 'basic') return /^[ -~]{2,}:[ -~]{2,}$/.test(Buffer.from(value, 'base64').toString());
+  if (scheme.toLowerCase() === 'basic') return /^(?=[ -~]*$).{2,}:../.test(Buffer.from(value, 'base64').toString());
   const parts = value.split(/[-/]/);
   return parts.every(isWord) ? value.length >= 16 && scheme === 'Bearer' : value.length >= 6;
 }

@@ -69,10 +69,25 @@ export function canonical(json: unknown, rewrite?: (text: string) => string): st
   return JSON.stringify(json, sorted) ?? 'null';
 }
 
-/** The value of strictly valid JSON, else undefined. */
+/** Levels in JSON that is read. `JSON.parse` takes any number, but what walks the value then overflows the stack. */
+export const MAX_JSON_DEPTH = 500;
+/** Tells most other text at a fraction of the cost of a SyntaxError. */
+const JSON_START = /^\s*(?:[-\d"[{]|true|false|null)/;
+
+export function isTooDeep(value: unknown, room: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return room === 0 || Object.values(value).some((item) => isTooDeep(item, room - 1));
+}
+
+/** The value of strictly valid JSON that is not too deep, else undefined. */
 export function parseJson(text: string): unknown {
+  const value = parseAtAnyDepth(text);
+  return value && text.length > 2 * MAX_JSON_DEPTH && isTooDeep(value, MAX_JSON_DEPTH) ? undefined : value;
+}
+
+export function parseAtAnyDepth(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return JSON_START.test(text) ? JSON.parse(text) : undefined;
   } catch {
     return undefined;
   }

@@ -1,4 +1,5 @@
 // A conversation's turns. They have the shape that chat APIs have in common, so that stored histories fit as they are.
+import { isFields } from './json.js';
 
 export interface TextPart {
   type: 'text';
@@ -38,3 +39,14 @@ export const callsOf = (message: Message | undefined): readonly MessageCall[] =>
   (message?.role === 'assistant' && message.tool_calls) || [];
 
 export const isInstruction = ({ role }: Message): boolean => role === 'system' || role === 'developer';
+
+const isPart = (part: unknown): boolean => isFields(part) && (part.type !== 'text' || typeof part.text === 'string');
+const isCall = (call: unknown): boolean => isFields(call) && isFields(call.function ?? call.custom);
+
+/** Whether a turn that comes from a file or a store has its content and its tool calls in their shapes. */
+export function isTurn(value: unknown): boolean {
+  if (!isFields(value)) return false;
+  const [content, calls] = [value.content ?? '', value.tool_calls ?? []];
+  const hasContent = typeof content === 'string' || (Array.isArray(content) && content.every(isPart));
+  return hasContent && Array.isArray(calls) && calls.every(isCall);
+}

@@ -3,7 +3,7 @@
 type HeaderSource = Pick<Headers, 'get'> | undefined;
 
 const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
-const DURATION = /(\d+(?:\.\d+)?)(ms|s|m|h)/g;
+const DURATION = /(?<!\d)(\d+(?:\.\d+)?)(ms|s|m|h)/g;
 
 /** The names of each limit's headers, with `*` for `remaining` or `reset`. */
 const LIMITS = [

@@ -8,6 +8,9 @@ const MAX_VALUE_DEPTH = 200;
 /** Characters in a tenant's or a conversation's id, and in a server's ids as spans hold them. */
 export const MAX_ID_LENGTH = 256;
 
+export const tooDeep = (levels: number): ConfigError =>
+  new ConfigError('TOO_DEEP', `A value is nested more than ${levels} levels deep. Flatten it.`);
+
 const REQUEST_FIELDS = ['method', 'url', 'headers', 'body'];
 
 type Rewrite = (text: string) => string;
@@ -24,9 +27,7 @@ function replacer(rewrite?: Rewrite, standIn?: StandIn): Replacer {
     // Each entry is pushed as the original and as what is written for it, which is `this` for its children.
     while (ancestors.length > 0 && ancestors.at(-1) !== this) ancestors.length -= 2;
     if (ancestors.includes(item)) return '[circular]';
-    if (ancestors.length >= 2 * MAX_VALUE_DEPTH) {
-      throw new ConfigError('TOO_DEEP', `A value is nested more than ${MAX_VALUE_DEPTH} levels deep. Flatten it.`);
-    }
+    if (ancestors.length >= 2 * MAX_VALUE_DEPTH) throw tooDeep(MAX_VALUE_DEPTH);
     // A client holds its key in several places.
     if ('baseURL' in item && typeof Reflect.get(item, 'post') === 'function') return '[client]';
     // A request or a response leads to its socket, and from there to the server's other requests.

@@ -76,7 +76,7 @@ function* chunksIn(text: string, firstLine: () => number): Generator<[chunk: str
 /** A trailing comma, as an edit by hand leaves it, changes no meaning. */
 function parseLoosely(text: string): unknown {
   try {
-    return parseJson(text) ?? JSON.parse(text.replace(TRAILING_COMMA, '$1'));
+    return parseJson(text) ?? parseJson(text.replace(TRAILING_COMMA, '$1'));
   } catch {
     return undefined;
   }

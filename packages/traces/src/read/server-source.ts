@@ -1,6 +1,6 @@
 // The query APIs of Jaeger and Tempo.
 
-import { type Fields, listOf, SpancastError } from '../../../sdk/src/internal.js';
+import { type Fields, listOf, SpancastError, stringOf } from '../../../sdk/src/internal.js';
 import type { ListOptions, Trace, TraceSource, TraceSummary } from './model.js';
 import { Server, type ServerOptions } from './server.js';
 import { summarize } from './summary.js';
@@ -76,7 +76,7 @@ async function fromJaeger(server: Server, range: Range, all: boolean): Promise<T
     const services = answer && api.namesIn(answer);
     if (services === undefined) continue;
     const traces: Trace[][] = [];
-    for (const service of Array.isArray(services) ? services.map(String) : []) {
+    for (const service of new Set([services].flat().map(stringOf).filter(Boolean))) {
       // Jaeger traces its own queries, and those would always be the latest.
       if (/^jaeger(-query|-all-in-one)?$/.test(service)) continue;
       const find = (limit: number): Promise<Trace[]> => server.traces(api.search(service, range, limit));

@@ -4,11 +4,11 @@ import { type Fields, fieldsOf, listOf, parseJson, stringOf } from '../../values
 import { BlockReader, countOf } from '../blocks/reader.js';
 import { ReplyFault } from '../wire/failure.js';
 
-const FINISH_REASONS: Readonly<Record<string, FinishReason>> = {
-  max_tokens: 'length',
-  model_context_window_exceeded: 'length',
-  refusal: 'refusal',
-};
+const FINISH_REASONS = new Map<unknown, FinishReason>([
+  ['max_tokens', 'length'],
+  ['model_context_window_exceeded', 'length'],
+  ['refusal', 'refusal'],
+]);
 
 /** The server's own further calls, which the totals leave out. */
 const BILLED_APART = ['compaction', 'advisor_message'];
@@ -86,6 +86,6 @@ export class AnthropicReader extends BlockReader {
     for (const [key, value] of Object.entries(usage)) this.#usage[key] = value ?? this.#usage[key];
     this.context.progress.usage = anthropicUsage(this.#usage);
     this.note('serviceTier', this.#usage.service_tier);
-    if (reason) this.finish = FINISH_REASONS[stringOf(reason)] ?? 'stop';
+    if (reason) this.finish = FINISH_REASONS.get(reason) ?? 'stop';
   }
 }

@@ -23,7 +23,7 @@ export function partOfMedia({ mediaType, data, url, id, filename }: Media): Fiel
 
 /** From base64, a data URL or any other URL. */
 export function mediaAt(address: string, otherwise: string): Media {
-  const [head, mediaType] = /^data:([^;,]*)[^,]*,/.exec(address) ?? [];
+  const [head, mediaType] = /^data:([^;,]*)(?:;[^,]*)?,/.exec(address) ?? [];
   if (head) return { mediaType: mediaType || otherwise, data: address.slice(head.length) };
   return URL.canParse(address) ? { mediaType: otherwise, url: address } : { mediaType: otherwise, data: address };
 }

@@ -1,6 +1,7 @@
 // One HTTP request of any client, sent down the model chain if it is a model call.
 import { AbortError, ModelError } from '../../errors/errors.js';
-import { canonical, type Fields, fieldsOf, parseJson } from '../../values/json.js';
+import { canonical, type Fields, fieldsOf, isTooDeep, MAX_JSON_DEPTH, parseJson } from '../../values/json.js';
+import { tooDeep } from '../../values/text.js';
 import { abortOf, directCall, type Failure } from '../direct/call.js';
 import type { Transport } from '../direct/request.js';
 import { ERROR_BODY_MS, signalOf, startOf } from '../wire/connection.js';
@@ -60,9 +61,10 @@ function errorFor({ error, byCaller, thrown }: Failure, signal: AbortSignal | un
 }
 
 /** A server's refusal is given as its response, live or replayed, so that the client retries it and words its error. */
-export function meterRequest(route: Route, request: HttpRequest, send: Send): Promise<Response> {
+export async function meterRequest(route: Route, request: HttpRequest, send: Send): Promise<Response> {
   const { format, path, implied, deployment, given } = route;
   const { headers, signal } = request;
+  if (isTooDeep(given, MAX_JSON_DEPTH)) throw tooDeep(MAX_JSON_DEPTH);
   const { origin, pathname, searchParams } = new URL(request.url);
   const { opened } = directCall({
     server: serverAt(origin + pathname.slice(0, -path.length), [...headers], [...searchParams]),

@@ -1,7 +1,7 @@
 // Which requests are calls of a model, by their path, their headers and their body.
 import { asksForMessage, asksForResponse, hasMessages } from '../../model/request-shapes.js';
 import { isSending } from '../../model/sending.js';
-import { type Fields, isFields, parseJson } from '../../values/json.js';
+import { type Fields, isFields, parseAtAnyDepth } from '../../values/json.js';
 import { formatOf } from '../ai-sdk/format.js';
 import { anthropicFormat } from '../anthropic/format.js';
 import type { Format } from '../direct/format.js';
@@ -81,7 +81,8 @@ export const mayBeJson = (headers: Headers): boolean =>
   /^($|application\/json|text\/plain)/i.test(headers.get('content-type') ?? '');
 
 export function routeOf({ url, headers, body }: HttpRequest): Route | undefined {
-  const [address, given] = [addressOf(url), parseJson(body)];
+  // At any depth, or a call could hide from its budget.
+  const [address, given] = [addressOf(url), parseAtAnyDepth(body)];
   // A signature covers the body, which a budget must be able to change.
   if (!isFields(given) || headers.get('authorization')?.startsWith('AWS4-')) return undefined;
   const deployment = /\/deployments\/([^/]+)\//.exec(address)?.[1];

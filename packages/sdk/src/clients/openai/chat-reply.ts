@@ -3,6 +3,7 @@ import { type Fields, fieldsOf, isFields, listOf, stringOf } from '../../values/
 import type { Message } from '../../values/message.js';
 import { ReplyFault } from '../wire/failure.js';
 import { type Bill, billIn, type ReaderContext, type ReplyReader, textOf, usageOf } from '../wire/reader.js';
+import { wordsOf } from '../wire/report.js';
 import { Answer } from './answer.js';
 import { ToolCalls } from './tool-calls.js';
 
@@ -140,7 +141,7 @@ export class ChatReader implements ReplyReader {
   }
 
   #finishWith(given: unknown): void {
-    const reason = String(given).toLowerCase();
+    const reason = wordsOf(given).toLowerCase();
     if (BROKEN_OFF.test(reason)) throw ReplyFault.reported({ code: reason, message: `Finish reason: ${reason}` });
     // A closing chunk that says `stop` does not make a cut reply whole.
     if (!CUT_SHORT.test(this.#finish) && !FILTERED.test(this.#finish)) this.#finish = reason;

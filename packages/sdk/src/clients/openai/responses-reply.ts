@@ -3,6 +3,7 @@ import { type Fields, fieldsOf, listOf, stringOf } from '../../values/json.js';
 import type { Message } from '../../values/message.js';
 import { ReplyFault } from '../wire/failure.js';
 import { billIn, RESPONSE_ITEMS, type ReaderContext, type ReplyReader, textOf, usageOf } from '../wire/reader.js';
+import { wordsOf } from '../wire/report.js';
 import { Answer } from './answer.js';
 import { ToolCalls } from './tool-calls.js';
 
@@ -39,7 +40,8 @@ export class ResponsesReader implements ReplyReader {
     this.context.progress.usage = usageOf(response.usage, searches);
     const { error, status = 'completed', output } = response;
     if (error) throw ReplyFault.reported({ error });
-    if (status !== 'completed' && status !== 'incomplete') throw ReplyFault.reported({ message: `Status: ${status}` });
+    if (status !== 'completed' && status !== 'incomplete')
+      throw ReplyFault.reported({ message: `Status: ${wordsOf(status)}` });
     if (!Array.isArray(output) && this.#items.length === 0) throw ReplyFault.unreadable(body);
     this.#response = response;
   }

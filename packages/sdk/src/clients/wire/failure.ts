@@ -6,9 +6,9 @@ import { messageOf } from '../../errors/message.js';
 import { scrub } from '../../telemetry/secrets.js';
 import { addressOf } from '../../values/address.js';
 import { fieldsOf, stringOf } from '../../values/json.js';
-import { shorten, toText } from '../../values/text.js';
+import { shorten } from '../../values/text.js';
 import { notesOn } from './notes.js';
-import { type Report, readReport } from './report.js';
+import { type Report, readReport, wordsOf } from './report.js';
 import type { WireCall } from './wire-call.js';
 
 const MAX_DETAIL_LENGTH = 1000;
@@ -113,7 +113,7 @@ function examine(error: unknown): Finding {
     if (!error.kind) return { ...readReport(error.body), free: true };
     return {
       code: error.kind,
-      words: error.body ? toText(error.body).trim() : '',
+      words: error.body ? wordsOf(error.body).trim() : '',
       free: error.kind === 'INVALID_REPLY',
     };
   }

@@ -1,6 +1,7 @@
 // Reads a server's account of an error, whichever provider's envelope and words it has.
 
-import { fieldsOf, stringOf } from '../../values/json.js';
+import { fieldsOf, isTooDeep, stringOf } from '../../values/json.js';
+import { MAX_DEPTH } from '../../values/loose-json.js';
 import { TOO_LONG } from '../../values/overflow.js';
 import { retryAfterOf } from '../../values/retry-after.js';
 import { toText } from '../../values/text.js';
@@ -40,6 +41,9 @@ function delayIn(body: string): number | undefined {
   return delay ? retryAfterOf(new Headers({ 'retry-after': delay }), undefined) : undefined;
 }
 
+/** What a server has sent, as text. It never throws, since an error is being worded. */
+export const wordsOf = (sent: unknown): string => (isTooDeep(sent, MAX_DEPTH) ? '[nested too deep]' : toText(sent));
+
 export interface Report {
   readonly code: ReturnType<typeof codeOf>;
   /** The server's own. They may hold a key. */
@@ -54,11 +58,11 @@ export function readReport(body: unknown, httpStatus?: number, headers?: Headers
   const outer = Array.isArray(body) ? body[0] : body;
   const inner = fieldsOf(outer).error ?? outer;
   const { message, detail, metadata, param, code, type, status: label, failed_generation } = fieldsOf(inner);
-  const said = [message ?? detail ?? inner, fieldsOf(metadata).raw].filter(Boolean).map(toText).join(' ');
+  const said = [message ?? detail ?? inner, fieldsOf(metadata).raw].filter(Boolean).map(wordsOf).join(' ');
   const words = typeof param === 'string' && !said.includes(param) ? `${said} (parameter ${param})` : said;
-  const status = httpStatus ?? (Number(code) >= 400 && Number(code) < 600 ? Number(code) : undefined);
+  const status = httpStatus ?? (/^[45]\d\d$/.test(wordsOf(code)) ? Number(wordsOf(code)) : undefined);
   const providerCode = [code, type, label].map(stringOf).find((name) => /^[a-z][\w.-]{0,63}$/i.test(name));
-  const whole = status === 429 || status === 503 ? toText(body) : '';
+  const whole = status === 429 || status === 503 ? wordsOf(body) : '';
   const retryAfterMs = retryAfterOf(headers, status) ?? delayIn(whole);
   const facts = { words, status, providerCode, retryAfterMs };
   if (DAILY_QUOTA.test(whole)) return { ...facts, code: 'QUOTA_EXCEEDED' };

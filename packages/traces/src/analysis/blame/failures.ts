@@ -15,7 +15,7 @@ import { isCutOff, truncation } from './symptoms.js';
 
 const FATAL_BONUS = 100;
 const DEGRADED_BONUS = 30;
-const EMPTY = /^\s*(?:|null|""|\[\]|\{\})\s*$/;
+const EMPTY = /^(?:|null|""|\[\]|\{\})$/;
 
 /** What may lie behind a bound that was reached, the most telling first. */
 const BEHIND: Readonly<Record<string, readonly SuspectKind[]>> = {
@@ -81,7 +81,7 @@ function overspender(run: Run, origin: Origin, kind: 'budget' | 'timeout'): Find
 function emptyHanded(step: Step): Finding | undefined {
   const message = messageAround(step);
   const input = message && inputOf(message);
-  if (!message || input === undefined || !EMPTY.test(input)) return undefined;
+  if (!message || input === undefined || !EMPTY.test(input.trim())) return undefined;
   const giver = message.parent?.children.findLast((other) => other.index < message.index && outputOf(other) === input);
   if (!giver || textAt(giver, ATTR.messageTo) !== textAt(message, ATTR.messageFrom)) return undefined;
   const author = authorOf(giver);

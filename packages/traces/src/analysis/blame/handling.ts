@@ -40,7 +40,7 @@ export interface Handling {
 }
 
 /** A number that sets the length of the answer, and so has no place in it. */
-const LENGTH = /\p{Nd}[\p{Nd},]*(?=[\s-]*(?:(?:word|sentence|paragraph|bullet|character)s?\b|文?字))/giu;
+const LENGTH = /\p{Nd}[\p{Nd},]{0,12}(?=[\s-]*(?:(?:word|sentence|paragraph|bullet|character)s?\b|文?字))/giu;
 
 /** A longer goal goes on with material. */
 const MAX_ORDER_LENGTH = 200;
