@@ -18,7 +18,9 @@ export function sampleRun(instructions = 'You refund orders. Our address is help
     ask(ticket, {
       output: z.object({ reply: z.string() }),
       check: (_, { toolResults }) =>
-        toolResults.some(({ result }) => (result as { at?: unknown }).at instanceof Date) ? [] : ['no date'],
+        toolResults.some(({ result }) => (result as { at?: unknown } | undefined)?.at instanceof Date)
+          ? []
+          : ['no date'],
     }),
   );
   const note = role({ name: 'note', instructions: 'Write a note.' }, (ticket: string) => ask.stream(ticket).result);

@@ -20,7 +20,7 @@ export const API_KEY = 'wire-key-0123456789';
 
 const halves = (text: string) => [text.slice(0, 2), text.slice(2)];
 
-function chat({ text = '', call }: Said, { model, stream_options }) {
+export function chat({ text = '', call }: Said, { model, stream_options }) {
   const usage = {
     prompt_tokens: 100,
     completion_tokens: 20,
@@ -51,7 +51,7 @@ function chat({ text = '', call }: Said, { model, stream_options }) {
   };
 }
 
-function anthropic({ text, thinking, call }: Said, { model }) {
+export function anthropic({ text, thinking, call }: Said, { model }) {
   const usage = { input_tokens: 50, cache_read_input_tokens: 40, cache_creation_input_tokens: 10, output_tokens: 20 };
   const blocks = [
     thinking && [
@@ -90,7 +90,7 @@ function anthropic({ text, thinking, call }: Said, { model }) {
   };
 }
 
-function gemini({ text = '', call }: Said) {
+export function gemini({ text = '', call }: Said) {
   const usageMetadata = {
     promptTokenCount: 100,
     cachedContentTokenCount: 40,
@@ -113,7 +113,7 @@ function gemini({ text = '', call }: Said) {
   };
 }
 
-const event = (data) =>
+export const event = (data) =>
   `${data.type ? `event: ${data.type}\n` : ''}data: ${typeof data === 'string' ? data : JSON.stringify(data)}\n\n`;
 
 export async function serveWires(t, answer: (body, count: number) => Said = () => ({ text: 'Hello there' })) {
