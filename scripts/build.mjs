@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, cpSync, rmSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
+import { licences } from './licences.mjs';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 rmSync('dist', { recursive: true, force: true });
@@ -16,9 +17,8 @@ for (const name of ['sdk', 'traces', 'otel', 'cluster']) {
   cpSync(`dist/esm/${name}`, `dist/cjs/${name}`, { recursive: true, filter: (file) => !file.endsWith('.js') });
 }
 await import('./bundle-entries.mjs');
-await import('./bundle-opentelemetry.mjs');
-const assets = 'cli/src/report/assets';
-cpSync(`packages/${assets}`, `dist/esm/${assets}`, { recursive: true });
+const bundles = await Promise.all([import('./bundle-opentelemetry.mjs'), import('./bundle-studio.mjs')]);
+writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licences(bundles.flatMap(({ inputs }) => inputs)));
 chmodSync('dist/esm/cli/src/bin.js', 0o755);
 // Last, since ready.mjs takes it for the sign of a whole build.
 writeFileSync('dist/cjs/package.json', '{ "type": "commonjs" }\n');

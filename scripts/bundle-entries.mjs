@@ -7,6 +7,9 @@ import { rollup } from 'rollup';
 const ESM = resolve('dist/esm');
 const { bin, exports } = JSON.parse(readFileSync('package.json', 'utf8'));
 const entries = Object.values(exports).flatMap((target) => target.import ?? []);
+/** The modules that the build replaces with the libraries that they import. */
+const BUILT_IN = /\/(?:opentelemetry|library)\.js$/;
+const FORK_CHILD = './dist/esm/cli/src/fork-child.js';
 const between = (from, to) => relative(from, to).replaceAll(sep, '/');
 
 /** A module finds its assets from where the compiler put it, whichever file it ends up in. */
@@ -21,7 +24,7 @@ const ownUrl = {
 const join = (files) =>
   rollup({
     input: Object.fromEntries(files.map((file) => [between(ESM, file).replace(/\.js$/, ''), file])),
-    external: (id) => !(id.startsWith('.') || isAbsolute(id)) || id.endsWith('/opentelemetry.js'),
+    external: (id) => !(id.startsWith('.') || isAbsolute(id)) || BUILT_IN.test(id),
     // The tests run the source, so the bundle must hold all of it.
     treeshake: false,
     plugins: [ownUrl],
@@ -30,7 +33,7 @@ const join = (files) =>
     },
   });
 
-const [esm, cjs] = await Promise.all([join([...entries, bin.spancast]), join(entries)]);
+const [esm, cjs] = await Promise.all([join([...entries, bin.spancast, FORK_CHILD]), join(entries)]);
 for (const file of readdirSync(ESM, { recursive: true })) if (file.endsWith('.js')) rmSync(resolve(ESM, file));
 
 const output = {

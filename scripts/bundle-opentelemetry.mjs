@@ -2,7 +2,7 @@
 //
 // Each SDK release accepts a narrow range of @opentelemetry/api: SDK 2 below 1.10, SDK 3 from 1.10. As a dependency,
 // either would conflict with the applications that use the other. Built in, it needs only the application's API.
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { build } from 'esbuild';
 
@@ -35,20 +35,6 @@ const builtinsWithoutRequire = {
   },
 };
 
-/** The bundled packages by licence text, so that each text stands once. */
-function licences(inputs) {
-  const folders = new Set(inputs.flatMap((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file) ?? []));
-  const byText = new Map();
-  for (const folder of [...folders].sort()) {
-    const { name, version } = JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
-    const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)(\.|$)/i.test(file));
-    if (files.length === 0) throw new Error(`${name} has no licence file, so it cannot be bundled.`);
-    const text = files.map((file) => readFileSync(`${folder}/${file}`, 'utf8').trim()).join('\n\n');
-    byText.set(text, [...(byText.get(text) ?? []), `${name} ${version}`]);
-  }
-  return [...byText].map(([text, names]) => `${names.join('\n')}\n\n${text}\n`).join(`\n${'='.repeat(80)}\n\n`);
-}
-
 const { metafile } = await build({
   entryPoints: [`packages/${MODULE}.ts`],
   outfile: `dist/cjs/${MODULE}.js`,
@@ -66,4 +52,5 @@ const { metafile } = await build({
   logLevel: 'error',
 });
 writeFileSync(`dist/esm/${MODULE}.js`, `export * from '../../../cjs/${MODULE}.js';\n`);
-writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licences(Object.keys(metafile.inputs)));
+
+export const inputs = Object.keys(metafile.inputs);

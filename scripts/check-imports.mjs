@@ -13,7 +13,8 @@ const PACKAGES = {
   sdk: [],
   traces: ['sdk'],
   otel: ['sdk', 'traces'],
-  cli: ['sdk', 'traces', 'otel'],
+  studio: ['sdk', 'traces'],
+  cli: ['sdk', 'traces', 'otel', 'studio'],
   cluster: ['sdk'],
   examples: [],
 };

@@ -14,8 +14,9 @@ if (Object.keys({ ...dependencies, ...devDependencies }).some((name) => !existsS
 }
 
 const built = modified('dist/cjs/package.json');
-const sources = ['sdk', 'traces', 'otel', 'cli', 'cluster']
+const sources = ['sdk', 'traces', 'otel', 'studio', 'cli', 'cluster']
   .map((name) => `packages/${name}/src`)
+  .concat('packages/studio/page')
   .filter((folder) => existsSync(folder))
   .flatMap((folder) => readdirSync(folder, { recursive: true }).map((file) => `${folder}/${file}`));
 if (sources.some((file) => !file.endsWith('.test.ts') && modified(file) > built)) sh('node scripts/build.mjs');

@@ -110,7 +110,7 @@ test('the store keeps the last ten reports', async () => {
 
 test('the report leaves out a service that has no name', async () => {
   const file = save('nameless.json', [span(1, undefined, 'job', { service: 'unknown_service', resource: {} })]);
-  const header = /<header class="top">.*?<\/header>/s.exec((await spancast(['view', file, '-o', '-'])).stdout)?.[0];
-  assert.match(header ?? '', /trace abab/);
-  assert.doesNotMatch(header ?? '', /unknown_service/);
+  const { stdout } = await spancast(['view', file, '-o', '-']);
+  const { run, service } = JSON.parse(/id="exported">(.*?)<\/script>/s.exec(stdout)?.[1] ?? '');
+  assert.deepEqual([run.id, service], ['ab'.repeat(16), undefined]);
 });

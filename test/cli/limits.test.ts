@@ -2,11 +2,11 @@ import { createHash } from 'node:crypto';
 import { ask, pipeline, role } from 'spancast';
 import { scriptedModel } from 'spancast/testing';
 import { listCommand } from '../../packages/cli/src/commands/list.js';
-import { sequence } from '../../packages/cli/src/report/sequence.js';
 import { sendSpans } from '../../packages/cli/src/send.js';
 import { renderLog } from '../../packages/cli/src/terminal/log.js';
 import { screenOf } from '../../packages/cli/src/terminal/screen.js';
 import { renderWhy } from '../../packages/cli/src/terminal/why.js';
+import { runView } from '../../packages/studio/src/views/run.js';
 import { advise } from '../../packages/traces/src/analysis/advice.js';
 import { diagnose } from '../../packages/traces/src/analysis/diagnosis.js';
 import { wordsOf } from '../../packages/traces/src/analysis/retention.js';
@@ -72,8 +72,9 @@ holdsUpTo('Roles compared with each other for advice', 200, async (count) => {
 holdsUpTo("Lanes in view's sequence diagram", 16, async (lanes) => {
   // The caller and the pipeline have a lane each.
   const stages = times(lanes - 2, (n) => role({ name: `stage${n}`, instructions: '-' }, async (input) => input));
-  const { markup } = sequence(await runOf(() => pipeline(stages)('Go')), new Set());
-  return !markup.includes(' others');
+  return !runView(await runOf(() => pipeline(stages)('Go')))
+    .lanes.at(-1)
+    ?.endsWith(' others');
 });
 
 holdsUpTo('Spans in a request of export', 512, async (count, t) => {

@@ -2,7 +2,6 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import stringWidth from 'string-width';
-import { renderReport } from '../../packages/cli/src/report/page.js';
 import { renderCsv } from '../../packages/cli/src/terminal/csv.js';
 import { renderLog } from '../../packages/cli/src/terminal/log.js';
 import { screenOf } from '../../packages/cli/src/terminal/screen.js';
@@ -11,6 +10,7 @@ import { renderTree } from '../../packages/cli/src/terminal/tree.js';
 import { renderWhy } from '../../packages/cli/src/terminal/why.js';
 import { clip, wrap } from '../../packages/cli/src/terminal/width.js';
 import { ATTR, CONTENT } from '../../packages/sdk/src/telemetry/names.js';
+import { exportRun } from '../../packages/studio/src/internal.js';
 import { criticalPath } from '../../packages/traces/src/analysis/critical-path.js';
 import { diagnose } from '../../packages/traces/src/analysis/diagnosis.js';
 import { diffRuns } from '../../packages/traces/src/analysis/diff.js';
@@ -86,7 +86,7 @@ function renderAll(spans: Parameters<typeof runOfSpans>[0]) {
     renderWhy(run, diagnosis, screen),
   ];
   assert.doesNotMatch(lines.flat().join(''), /\p{Cc}/u);
-  assert.doesNotMatch(renderReport(run, diagnosis), /<img/);
+  assert.doesNotMatch(exportRun(run), /<img/);
 }
 
 test('any spans can be shown: with circles, missing parents and attributes of the wrong type', () => {

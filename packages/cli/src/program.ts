@@ -1,4 +1,3 @@
-import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { messageOf } from '../../sdk/src/internal.js';
 import { costCommand } from './commands/cost.js';
@@ -13,10 +12,13 @@ import { pruneCommand } from './commands/prune.js';
 import { scoreCommand } from './commands/score.js';
 import { showCommand } from './commands/show.js';
 import { statsCommand } from './commands/stats.js';
+import { mcpCommand, studioCommand } from './commands/studio.js';
 import { viewCommand } from './commands/view.js';
 import { whyCommand } from './commands/why.js';
+import { version } from './version.js';
 
 const COMMANDS = [
+  studioCommand,
   listCommand,
   showCommand,
   whyCommand,
@@ -30,6 +32,7 @@ const COMMANDS = [
   evalCommand,
   exportCommand,
   pruneCommand,
+  mcpCommand,
 ];
 
 const HELP = `
@@ -39,7 +42,6 @@ NO_COLOR turns it off. In a pipe, lines are fitted to a width only if COLUMNS is
 set. Control characters in a model's text are written out, as \\u001b.`;
 
 function createProgram(): Command {
-  const { version } = createRequire(import.meta.url)('spancast/package.json') as { version: string };
   const program = new Command('spancast')
     .description('Read the traces of agent runs: what happened, what it cost, and whose fault it was.')
     .version(version)

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { Command } from 'commander';
 import { bytes, plural, pruneStore, storeDir } from '../../../traces/src/internal.js';
 import { printable } from '../printable.js';
-import { removeReports } from '../report/files.js';
+import { removeReports } from '../reports.js';
 import { respond } from './output.js';
 import { parseDuration, parseSize } from './parse.js';
 

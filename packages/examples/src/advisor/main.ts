@@ -33,7 +33,7 @@ function showTrace(traceId: string): void {
   spawnSync(process.execPath, [join(dirname(manifest), require(manifest).bin.spancast), 'show', traceId], {
     stdio: 'inherit',
   });
-  console.log(`\nFor prompts, replies and a timeline in the browser: npx spancast view ${traceId.slice(0, 8)}`);
+  console.log('\nFor its prompts, replies and timeline in the browser: npx spancast studio');
 }
 
 async function main(question: string): Promise<void> {

@@ -1,4 +1,4 @@
-// A step in words, for the tree, the log and the report alike.
+// A step in words, for the tree, the log and the studio alike.
 import { ATTR, CONTENT, EVENT } from '../../../sdk/src/internal.js';
 import { percent, plural } from '../format.js';
 import { exceptionOf } from '../read/dialects/index.js';

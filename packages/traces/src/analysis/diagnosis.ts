@@ -1,4 +1,4 @@
-// All that `why` and the report say of a run.
+// All that `why` and the studio say of a run.
 import { isLow } from '../read/scores.js';
 import { type Advice, advise } from './advice.js';
 import { suspectOf } from './blame/finding.js';

@@ -27,6 +27,7 @@ export interface Filter {
   promptVersion?: string;
   model?: string;
   tool?: string;
+  /** An empty one stands for the runs that have none. */
   tenant?: string;
   conversation?: string;
   /** All of these. */
@@ -85,7 +86,7 @@ export function fitsFacts(run: RunFacts, filter: Filter): boolean {
     (forks === true || !run.fork) &&
     (outcome === undefined || outcome.includes(run.outcome)) &&
     (agent === undefined || run.agents.includes(agent)) &&
-    (tenant === undefined || run.tenant === tenant) &&
+    (tenant === undefined || (run.tenant ?? '') === tenant) &&
     (conversation === undefined || run.conversationId === conversation) &&
     (since === undefined || run.startMs >= since) &&
     (until === undefined || run.startMs < until) &&

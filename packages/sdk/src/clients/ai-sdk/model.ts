@@ -1,6 +1,6 @@
 // A language model of the AI SDK as a `Model`.
 import type { Feature } from '../../model/feature.js';
-import { LIMIT_PARAMS, type Model, type ModelRequest, type ModelSchema, type Reply } from '../../model/model.js';
+import { LIMIT_PARAMS, type Model, type ModelSchema, type Reply } from '../../model/model.js';
 import { shared } from '../../scope/shared.js';
 import { type Fields, fieldsOf, listOf } from '../../values/json.js';
 import { chatBody } from '../openai/request.js';
@@ -42,7 +42,8 @@ function toolChoiceOf(choice: unknown): Fields | undefined {
   return name ? { type: 'tool', toolName: name } : undefined;
 }
 
-function optionsOf(model: LanguageModel, request: ModelRequest): Fields {
+function optionsOf(model: LanguageModel, call: WireCall): Fields {
+  const { request } = call;
   const { messages, output, answerOnly, temperature, maxTokens, onText } = request;
   const {
     cachePrompt = true,
@@ -53,7 +54,7 @@ function optionsOf(model: LanguageModel, request: ModelRequest): Fields {
   } = request.params ?? {};
   const isNative = FORMAT_WITH_TOOLS.test(model.provider);
   const tools = answerOnly && !isNative ? [] : (request.tools ?? []);
-  const told = output && !isNative ? withInstruction(messages, output.instruction(tools.length > 0)) : messages;
+  const told = output && !isNative ? withInstruction(call, output.instruction(tools.length > 0)) : messages;
   const prompt = listOf(formatOf(model).promptOf(told, {}).prompt);
   // A mark of the caller's may have another lifetime, and the provider refuses a mix in the wrong order.
   const marks =
@@ -85,7 +86,7 @@ function optionsOf(model: LanguageModel, request: ModelRequest): Fields {
 function newModel(model: LanguageModel): Model {
   async function send(call: WireCall): Promise<Reply> {
     const [reader, dialect] = [formatOf(model).readerFor(call, {}), dialectFor(call)];
-    const reply = await exchangeParts(model, call, optionsOf(model, call.request), reader);
+    const reply = await exchangeParts(model, call, optionsOf(model, call), reader);
     if (mayCutPrompts(dialect, reader)) await refuseCutPrompt(call, chatBody(call, dialect), reply);
     return reply;
   }

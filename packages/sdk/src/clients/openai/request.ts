@@ -1,5 +1,5 @@
 // Words a request in a server's dialect, for Chat Completions or for the Responses API.
-import type { ModelRequest, ModelSchema, ToolDefinition } from '../../model/model.js';
+import type { ModelSchema, ToolDefinition } from '../../model/model.js';
 import { type Fields, fieldsOf, listOf } from '../../values/json.js';
 import type { Message } from '../../values/message.js';
 import type { Dialect } from '../wire/providers.js';
@@ -17,10 +17,11 @@ function functionOf({ name, description, input }: ToolDefinition, { strictTools 
 }
 
 /** The request's messages, with the schema in the instructions unless the server shows it to the model itself. */
-function messagesFor(request: ModelRequest, dialect: Dialect): readonly Message[] {
+function messagesFor(call: WireCall, dialect: Dialect): readonly Message[] {
+  const { request } = call;
   const { messages, output } = request;
   if (!output || (dialect.showsSchema && formatOf(request, dialect) === 'json_schema')) return messages;
-  return withInstruction(messages, output.instruction(toolsOf(request, dialect).length > 0));
+  return withInstruction(call, output.instruction(toolsOf(request, dialect).length > 0));
 }
 
 function plainTurn({ role, name, content, refusal, audio, tool_calls }: Fields): Fields {
@@ -39,11 +40,12 @@ function turnFor(message: Message, dialect: Dialect, hasTools: boolean): Fields 
   return turn;
 }
 
-export function chatBody({ settings, request, onText }: WireCall, dialect: Dialect): Fields {
+export function chatBody(call: WireCall, dialect: Dialect): Fields {
+  const { settings, request, onText } = call;
   const { model, temperature, maxTokens, params } = settings;
   const { output } = request;
   const tools = toolsOf(request, dialect);
-  const messages = messagesFor(request, dialect).map((message) =>
+  const messages = messagesFor(call, dialect).map((message) =>
     message.role === 'assistant' ? turnFor(message, dialect, request.tools !== undefined) : message,
   );
   const body: Fields = { model, messages };
@@ -105,11 +107,12 @@ function translate({ reasoning_effort: effort, verbosity, ...params }: Fields): 
   return params;
 }
 
-export function responsesBody({ settings, request }: WireCall, dialect: Dialect): Fields {
+export function responsesBody(call: WireCall, dialect: Dialect): Fields {
+  const { settings, request } = call;
   const { model, temperature, maxTokens, params } = settings;
   const { output } = request;
   const tools = toolsOf(request, dialect);
-  const input = messagesFor(request, dialect).flatMap((message) => itemsOf(message as unknown as Fields));
+  const input = messagesFor(call, dialect).flatMap((message) => itemsOf(message as unknown as Fields));
   // Nothing is kept on the server, so reasoning has to travel with the conversation.
   const body: Fields = { model, input, store: false };
   if (temperature !== undefined) body.temperature = temperature;

@@ -1,7 +1,9 @@
 // Where a request's schema goes: into a response format, or into the instructions.
 import type { ModelRequest, ToolDefinition } from '../../model/model.js';
+import { CONTENT } from '../../telemetry/names.js';
 import type { Message } from '../../values/message.js';
 import type { Dialect } from './providers.js';
+import type { WireCall } from './wire-call.js';
 
 /** The tools to offer. Where they cannot stand beside a response format, a request for the answer alone has none. */
 export function toolsOf({ tools = [], answerOnly }: ModelRequest, dialect: Dialect): readonly ToolDefinition[] {
@@ -13,7 +15,8 @@ export function formatOf(request: ModelRequest, dialect: Dialect): Dialect['form
   return toolsOf(request, dialect).length > 0 && !dialect.formatWithTools ? 'prompt' : dialect.format;
 }
 
-export function withInstruction(messages: readonly Message[], text: string): readonly Message[] {
+export function withInstruction({ request: { messages }, span }: WireCall, text: string): readonly Message[] {
+  span?.content(CONTENT.schemaInstruction, text);
   const [first, ...rest] = messages;
   // Many chat templates take one system message only.
   if (first?.role !== 'system' && first?.role !== 'developer') return [{ role: 'system', content: text }, ...messages];
