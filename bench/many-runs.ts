@@ -1,5 +1,5 @@
 // The built command on a store of 100,000 runs, and on trace files of 480 MB: time from start to exit, and peak memory.
-// npm run build && node --import tsx bench/many-runs.ts [store|files] [FOLDER to keep the data in]
+// npm run build && node --import tsx bench/many-runs.ts [store|files|fill] [FOLDER to keep the data in]
 import { closeSync, existsSync, mkdtempSync, openSync, rmSync, utimesSync, writeFileSync, writeSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -92,8 +92,9 @@ function timeStore(): void {
       utimesSync(traceFile(folder, traceId), written, written);
     }
     timeCommand(['list'], store, 1, 'list, with no index yet');
-    timeCommand(['list', '--text', 'A17X'], store, 1, 'the first search');
+    if (only !== 'fill') timeCommand(['list', '--text', 'A17X'], store, 1, 'the first search');
   }
+  if (only === 'fill') return;
   for (const command of [
     '--version',
     'list',
@@ -138,5 +139,5 @@ function timeFiles(): void {
 
 console.log(HEADING);
 if (only !== 'files') timeStore();
-if (only !== 'store') timeFiles();
+if (only !== 'store' && only !== 'fill') timeFiles();
 if (!kept) rmSync(dir, { recursive: true });

@@ -6,7 +6,7 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { type TestContext, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
-import { ask, each, folderRecordings, parallel, pipeline, role, tool } from 'spancast';
+import { ask, configure, each, folderRecordings, parallel, pipeline, role, tool } from 'spancast';
 import { callsTool, fails, says, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
 import { agent, desk, HOSTILE, Verdict, workspace } from '../cli/support.js';
@@ -76,10 +76,8 @@ test('the cost chart ranks by money, and goes by role, agent or model', async (t
     const { client } = scriptedModel([says('Done.', { usage: { inputTokens, outputTokens: 0 } })]);
     return role({ name, agent: 'desk', instructions: '-' }, (text: string) => ask(text, { client, model }));
   };
-  const prices = { cheap: { input: 1, output: 1 }, dear: { input: 100, output: 100 } };
-  const page = await view(t, () => pipeline([stage('wordy', 'cheap', 5000), stage('terse', 'dear', 100)])('Go'), {
-    prices,
-  });
+  configure({ prices: { cheap: { input: 1, output: 1 }, dear: { input: 100, output: 100 } } });
+  const page = await view(t, () => pipeline([stage('wordy', 'cheap', 5000), stage('terse', 'dear', 100)])('Go'));
   await page.getByRole('button', { name: 'Cost' }).click();
   const rows = page.locator('.costs tbody tr');
   await shows(rows, /^terse 1 100 \$0\.0100\nwordy 1 5,000 \$0\.0050$/);

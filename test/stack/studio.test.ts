@@ -167,7 +167,7 @@ test('a point of a trend leads to its runs, by pointer and by keyboard, and a lo
 test('every page keeps hostile text as text, and fits a phone', async (t) => {
   const said = `${HOSTILE}${'w'.repeat(100)}`;
   ids.hostile = await says(HOSTILE, said, said, { tenant: said, conversationId: said });
-  await score('<img src=x>', 0, { traceId: ids.hostile, comment: said });
+  await score('"&lt;b', 0, { traceId: ids.hostile, comment: said });
   const page = await open(t, studio.url, { viewport: { width: 360, height: 740 } });
   const named = encodeURIComponent(said);
   const places = [

@@ -87,7 +87,7 @@ test('bad input is named, and the studio goes on', async () => {
 test('a case is masked, and keeping it again changes only what it expects', async () => {
   const { file, replaced } = await ask('keep', { id });
   const first = readFileSync(file, 'utf8');
-  assert.deepEqual([first.includes('ann@'), Object.keys(replaced)], [false, ['email']]);
+  assert.deepEqual([first.includes('ann@'), Object.keys(replaced)], [false, ['email address']]);
   await ask('keep', { id, expect: 'It is filed.' });
   await ask('keep', { id });
   assert.deepEqual(JSON.parse(readFileSync(file, 'utf8')), { ...JSON.parse(first), expect: 'It is filed.' });

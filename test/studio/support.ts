@@ -5,8 +5,8 @@ import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import { BIN } from '../cli/support.js';
 
+const BIN = resolve('dist/esm/cli/src/bin.js');
 const env = { PATH: process.env.PATH as string };
 
 /** The built command's studio in `cwd`. */
@@ -45,7 +45,7 @@ const model = {
     return { text: messages[0].content + ' ' + last.content, usage };
   },
 };
-configure({ model, maxTokens: 10, goal: false, prices: { echo: { input: 0, output: 1000 } } });
+configure({ model, maxTokens: 10, prices: { echo: { input: 0, output: 1000 } } });
 const book = tool({ name: 'book', description: 'Books.', input: z.object({}) }, () => {
   appendFileSync('effects.txt', '.');
   return 'Room 7.';
