@@ -1,7 +1,7 @@
 // The built studio in Chromium: the list of 100,000 runs, a run of 10,000 spans, and the bytes that it adds.
 // npm run build && node --import tsx bench/studio.ts [FOLDER to keep the store in, as for many-runs.ts]
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { existsSync, mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { loadavg, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Page } from 'playwright-core';
@@ -97,12 +97,8 @@ function addedBytes(): number {
   const files = ['dist', 'docs'].flatMap((top) =>
     readdirSync(top, { recursive: true }).map((file) => join(top, String(file))),
   );
-  const isOwn = (file: string): boolean =>
-    /studio|fork-child/.test(file) ||
-    (file.endsWith('.js') && /class Workbench|function (startStudio|serveMcp)\(/.test(readFileSync(file, 'utf8')));
-  return files
-    .filter((file) => statSync(file).isFile() && isOwn(file))
-    .reduce((sum, file) => sum + statSync(file).size, 0);
+  const sizes = files.filter((file) => /studio|fork-child/.test(file)).map((file) => statSync(file));
+  return sizes.reduce((sum, stats) => sum + (stats.isFile() ? stats.size : 0), 0);
 }
 
 console.log(`| load ${loadavg()[0]?.toFixed(1)}, medians of ${ROUNDS} | |\n|---|--:|`);

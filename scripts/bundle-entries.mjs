@@ -12,6 +12,8 @@ const BUILT_IN = /\/(?:opentelemetry|library)\.js$/;
 const FORK_CHILD = './dist/esm/cli/src/fork-child.js';
 const between = (from, to) => relative(from, to).replaceAll(sep, '/');
 
+const isOfStudio = (id) => between(ESM, id).startsWith('studio/');
+
 /** A module finds its assets from where the compiler put it, whichever file it ends up in. */
 const ownUrl = {
   name: 'own-url',
@@ -39,7 +41,7 @@ for (const file of readdirSync(ESM, { recursive: true })) if (file.endsWith('.js
 const output = {
   // One file for each layer of the sdk, so that a stack trace names the layer.
   manualChunks: (id) => /^sdk\/src\/(?!testing|mcp)(\w+)\//.exec(between(ESM, id))?.[1],
-  chunkFileNames: 'parts/[name].js',
+  chunkFileNames: ({ moduleIds }) => `parts/${moduleIds.every(isOfStudio) ? 'studio-' : ''}[name].js`,
   minifyInternalExports: false,
   hoistTransitiveImports: false,
   generatedCode: 'es2015',

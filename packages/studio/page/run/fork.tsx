@@ -116,7 +116,7 @@ export function ForkForm({ view: { run, texts }, step }: { view: RunView; step: 
     <Frame title={title}>
       <form class="scroll padded fork" onSubmit={onSubmit}>
         {editable && !isTool && (
-          <Choice
+          <Choice<keyof typeof recorded>
             label="What to change"
             value={field}
             onChange={setField}

@@ -1,3 +1,4 @@
+import { stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { ATTR, messageOf, SpancastError } from '../../../sdk/src/internal.js';
 import { withBlobs } from '../store/pieces.js';
@@ -48,9 +49,19 @@ async function contentsOf(path: string): Promise<Contents> {
   throw new SpancastError('TRACE_UNREADABLE', `${warnings[0] ?? ''} ${path} holds no span. ${wanted}`.trim());
 }
 
-/** A file of OTLP JSON or Jaeger JSON. It is looked through once, and only the trace that is asked for is held. */
+/** A pipe has only one, since it can be read only once. */
+async function versionOf(path: string): Promise<string> {
+  const stats = await stat(path).catch(() => undefined);
+  return stats?.isFile() ? `${stats.size} ${stats.mtimeMs}` : '';
+}
+
+/**
+ * A file of OTLP JSON or Jaeger JSON. Only the trace that is asked for is held. The file is looked through once, and
+ * again for a later list if it has changed, as a collector's does.
+ */
 export function fileSource(path: string): TraceSource {
   let reading: Promise<Contents> | undefined;
+  let listed: { version: string; summaries: Promise<TraceSummary[]> } | undefined;
   function read<T>(use: (contents: Contents) => T): Promise<T> {
     reading ??= contentsOf(path);
     return reading.then(use).catch((error) => Promise.reject(unreadable(path, error)));
@@ -63,7 +74,15 @@ export function fileSource(path: string): TraceSource {
   }
   return {
     name: path,
-    list: () => read(({ traces }) => latestFirst([...traces.values()].map((found) => summarize(traceOf(found))))),
+    async list() {
+      const version = await versionOf(path);
+      if (listed?.version !== version) {
+        if (listed) reading = undefined;
+        const summaries = read(({ traces }) => latestFirst([...traces.values()].map((one) => summarize(traceOf(one)))));
+        listed = { version, summaries };
+      }
+      return [...(await listed.summaries)];
+    },
     load: (id) =>
       read(({ traces, warnings }) => {
         const prefix = prefixOf(id);
