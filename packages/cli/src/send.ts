@@ -1,18 +1,13 @@
 // Sends spans that were read back through the exporter that live spans take, so that OTEL_* variables hold for both.
-import { type HrTime, type SpanContext, TraceFlags } from '@opentelemetry/api';
+import { type SpanContext, TraceFlags } from '@opentelemetry/api';
 import type { SdkSpan } from '../../otel/src/internal.js';
 import { otlpTransport, refusalStatus, toPlan } from '../../otel/src/internal.js';
-import { messageOf, SpancastError } from '../../sdk/src/internal.js';
+import { entryOf, messageOf, SpancastError, toHrTime } from '../../sdk/src/internal.js';
 import { count, SPAN_KINDS, STATUS_CODES, type TraceSpan } from '../../traces/src/internal.js';
 
 const BATCH_SPANS = 512;
 /** Receivers commonly refuse a request of more than 4 MB. */
 const BATCH_CHARACTERS = 1_000_000;
-
-function hrTime(ms: number): HrTime {
-  const micros = Math.round(ms * 1000);
-  return [Math.floor(micros / 1e6), (micros % 1e6) * 1000];
-}
 
 const contextOf = (traceId: string, spanId: string): SpanContext => ({
   traceId,
@@ -27,13 +22,13 @@ function toSdkSpan(span: TraceSpan, resource: SdkSpan['resource']): SdkSpan {
     kind: SPAN_KINDS.indexOf(span.spanKind),
     spanContext: () => contextOf(traceId, spanId),
     parentSpanContext: parentId === undefined ? undefined : contextOf(traceId, parentId),
-    startTime: hrTime(startMs),
-    endTime: hrTime(endMs),
-    duration: hrTime(endMs - startMs),
+    startTime: toHrTime(startMs),
+    endTime: toHrTime(endMs),
+    duration: toHrTime(endMs - startMs),
     ended: true,
     status: { code: STATUS_CODES.indexOf(status.code), message: status.message },
     attributes: span.attributes,
-    events: span.events.map(({ name, timeMs, attributes }) => ({ name, time: hrTime(timeMs), attributes })),
+    events: span.events.map(({ name, timeMs, attributes }) => ({ name, time: toHrTime(timeMs), attributes })),
     links: span.links.map((link) => ({ context: contextOf(link.traceId, link.spanId), attributes: link.attributes })),
     resource,
     instrumentationScope: span.scope,
@@ -54,9 +49,7 @@ function* batchesOf(spans: readonly TraceSpan[]): Generator<SdkSpan[]> {
       yield batch;
       [batch, characters] = [[], 0];
     }
-    const key = JSON.stringify(span.resource);
-    const resource = resources.get(key) ?? { attributes: span.resource };
-    resources.set(key, resource);
+    const resource = entryOf(resources, JSON.stringify(span.resource), () => ({ attributes: span.resource }));
     batch.push(toSdkSpan(span, resource));
     characters += size;
   }

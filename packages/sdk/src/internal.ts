@@ -17,14 +17,16 @@ export {
   storable,
 } from './budget/store.js';
 export { termsOf } from './budget/terms.js';
-export { AbortError, ConfigError, SpancastError, TimeoutError } from './errors/errors.js';
+export { AbortError, ConfigError, reworded, SpancastError, TimeoutError } from './errors/errors.js';
 export { expectFunction, expectKnown, expectNumber, expectText, invalid, MAX_DELAY_MS } from './errors/expect.js';
 export { hasCause, messageOf } from './errors/message.js';
-export * from './evaluate/internal.js';
+export { findMember } from './evaluate/find-member.js';
 export { numbersIn, spelledNumbersIn } from './evaluate/numbers.js';
 export { type Retention, retention } from './evaluate/retention.js';
 export { toEvaluation } from './evaluate/score.js';
+export { evaluateWith } from './evaluate/suite/evaluate.js';
 export { isFoundBySubstring, stem, termsIn, wordsIn } from './evaluate/terms.js';
+export { type Graded, type Tries, type TriesOptions, tryChange } from './evaluate/tries.js';
 export { LATENESS_MS } from './limits/pace.js';
 export { ASK_EVERY_MS, CLAIM_MS, type RateStore } from './limits/rate-store.js';
 export { bounded, configuredLimits, limitsOf, underConfiguredLimits } from './model/bounds.js';
@@ -80,11 +82,11 @@ export type { RunResult } from './run/run.js';
 export { applyScopeOptions, checkScopeOptions, type ScopeOptions } from './run/scope-options.js';
 export { step } from './run/step.js';
 export { config, updateConfig } from './scope/config.js';
-export type { ApprovalRequest, InnerEvent, Outcome } from './scope/events.js';
+export { type ApprovalRequest, type InnerEvent, OUTCOMES, type Outcome } from './scope/events.js';
 export { notify, reportFault } from './scope/faults.js';
 export { callerScope, inheritedByRun, standsApart } from './scope/inheritance.js';
 export { addServers } from './scope/inputs.js';
-export type { AnyMember, Members } from './scope/member.js';
+export { type AnyMember, functionOf, type Members } from './scope/member.js';
 export { markSideEffect, markSpent } from './scope/retry.js';
 export { book, markDegraded, newRun, newStep, trackBusy } from './scope/run-state.js';
 export {
@@ -105,6 +107,7 @@ export type { Topology } from './team/define.js';
 export { memberList } from './team/members.js';
 export { watch } from './team/watch.js';
 export { withoutContentAliases } from './telemetry/aliases.js';
+export { toHrTime } from './telemetry/clock.js';
 export { blobsOfSpans } from './telemetry/content.js';
 export { rootSpanId, verdictName } from './telemetry/evaluation.js';
 export { failureLabel, hasOwnWords } from './telemetry/failure-text.js';
@@ -120,12 +123,13 @@ export {
   wasNotSent,
 } from './telemetry/names.js';
 export { endRequestSpan } from './telemetry/request.js';
-export { keepSecret, withoutCredentials } from './telemetry/secrets.js';
+export { keepSecret, scrub, withoutCredentials } from './telemetry/secrets.js';
 export { OpenSpan, observe, type SpanSpec } from './telemetry/span.js';
 export type { NetworkAgent } from './topologies/network.js';
 export type { Mail, MailOptions } from './topologies/network-mail.js';
 export { withBlobs } from './values/blobs.js';
 export { remembered } from './values/bounded-map.js';
+export { entryOf, groupBy } from './values/collections.js';
 export { mapStrings } from './values/credentials.js';
 export { encodingOf, jsonText } from './values/file-text.js';
 export { canonical, digest, type Fields, fieldsOf, isFields, listOf, parseJson, stringOf } from './values/json.js';

@@ -1,4 +1,5 @@
 import type { Redis } from 'ioredis';
+import { entryOf } from '../../../sdk/src/internal.js';
 
 /** An empty message says: look at the call's state again. */
 export const LOOK = '';
@@ -18,8 +19,7 @@ export class Channels {
 
   /** `subscribed` resolves once messages arrive, and never rejects. */
   listen(channel: string, listener: Listener): { readonly subscribed: Promise<unknown>; stop(): void } {
-    const listeners = (this.#listeners.get(channel) ?? new Set<Listener>()).add(listener);
-    this.#listeners.set(channel, listeners);
+    const listeners = entryOf(this.#listeners, channel, () => new Set()).add(listener);
     return {
       subscribed: this.client.subscribe(channel).catch(() => {}),
       stop: () => {

@@ -1,7 +1,6 @@
 // What may be written to Redis: plain JSON, of bounded size, with no API key in it.
 
-import type { Scope } from '../../../sdk/src/internal.js';
-import { ConfigError, config, keepSecret, shorten } from '../../../sdk/src/internal.js';
+import { ConfigError, config, keepSecret, type Scope, scrub, shorten } from '../../../sdk/src/internal.js';
 import { RemoteError } from './errors.js';
 
 const MAX_DEPTH = 200;
@@ -63,7 +62,7 @@ function keysIn({ run, settings, role }: Scope): string[] {
 }
 
 export function withoutKeys(json: string, scope: Scope): string {
-  return keysIn(scope).reduce((clean, key) => clean.replaceAll(key, '[api key]'), json);
+  return scrub(json, keysIn(scope));
 }
 
 /** Masking a key in an input would only make the worker fail in a puzzling way. */

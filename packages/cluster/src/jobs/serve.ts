@@ -2,17 +2,21 @@ import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import type { Job, Worker } from 'bullmq';
 import type { Redis } from 'ioredis';
-import type { AnyMember, BudgetAlert, Members, NetworkAgent } from '../../../sdk/src/internal.js';
 import {
+  type AnyMember,
+  type BudgetAlert,
   checkVersion,
   EMPTY_SCOPE,
   expectFunction,
   expectKnown,
   expectNumber,
+  functionOf,
   inScope,
   MAX_DELAY_MS,
+  type Members,
   memberList,
   messageOf,
+  type NetworkAgent,
   reportFault,
 } from '../../../sdk/src/internal.js';
 import { checkPrefix, DEFAULT_PREFIX, healthOf, whyUnreached } from '../client.js';
@@ -134,7 +138,7 @@ class Server {
       maxStalledCount: Number.MAX_SAFE_INTEGER,
     };
     this.#workers = members.map(({ name, member }) => {
-      const handle = (typeof member === 'function' ? member : member.run.bind(member)) as Assignment['handle'];
+      const handle = functionOf(member) as Assignment['handle'];
       const take = (job: Job<Ticket>): Promise<void> => this.#take(name, handle, job);
       return new bullmq.Worker<Ticket>(name, take, options)
         .on('error', onTrouble)

@@ -2,9 +2,10 @@
 
 import { randomUUID } from 'node:crypto';
 import { context, ROOT_CONTEXT } from '@opentelemetry/api';
-import type { Approval, ApprovalRequest, EffectAnswer, Recording, RunResult } from '../../../sdk/src/internal.js';
 import {
   AbortError,
+  type Approval,
+  type ApprovalRequest,
   ApprovalRequiredError,
   ATTR,
   applyScopeOptions,
@@ -17,6 +18,7 @@ import {
   currentScope,
   decode,
   digest,
+  type EffectAnswer,
   encode,
   expectKnown,
   expectNumber,
@@ -29,6 +31,9 @@ import {
   newMessages,
   newRun,
   observe,
+  type Recording,
+  type RunResult,
+  reworded,
   type Scope,
   type ScopeOptions,
   standsApart,
@@ -206,7 +211,7 @@ async function stoppedFor(route: Route, key: string, pending: unknown): Promise<
   const recording = assemble(await route.lines(key), `The recording of "${route.settings.name}"`);
   const error = new ApprovalRequiredError(decode(pending) as ApprovalRequest[], () => recording as Recording);
   const message = error.message.replace(/run\(fn.*?\)/, "the remote member's resume(runId, { approvals })");
-  return Object.assign(error, { message, summary: message });
+  return reworded(error, message);
 }
 
 async function ended(route: Route, runId: string): Promise<{ key: string; state: CallState }> {

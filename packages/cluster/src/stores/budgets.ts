@@ -8,6 +8,7 @@ import {
   type BudgetReservation,
   type BudgetStore,
   BudgetStoreError,
+  entryOf,
   expectKnown,
   expectNumber,
   invalid,
@@ -203,11 +204,8 @@ const stores = new WeakMap<RedisClient, Map<string, RedisBudgets>>();
 
 /** One store for a client and its settings, since only budgets with one store are reserved in one step. */
 export function storeOn(client: RedisClient, settings: StoreSettings): RedisBudgets {
-  const ofClient = stores.get(client) ?? new Map<string, RedisBudgets>();
-  const key = JSON.stringify(settings);
-  const store = ofClient.get(key) ?? new RedisBudgets(client, settings);
-  stores.set(client, ofClient.set(key, store));
-  return store;
+  const ofClient = entryOf(stores, client, () => new Map());
+  return entryOf(ofClient, JSON.stringify(settings), () => new RedisBudgets(client, settings));
 }
 
 /**

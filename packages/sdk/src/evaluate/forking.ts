@@ -10,7 +10,7 @@ import { FORMAT, type RecordedCall, type Recording, VERSION } from '../replay/fo
 import { readRecording } from '../replay/stored.js';
 import { plainCopy } from '../replay/values.js';
 import { WITHHELD } from '../scope/masks.js';
-import type { AnyMember } from '../scope/member.js';
+import { type AnyMember, functionOf } from '../scope/member.js';
 import { currentScope, inScope } from '../scope/scope.js';
 import { isFatal, throwIfAborted } from '../scope/signals.js';
 import { summarize, type Usage, type UsageEvent } from '../scope/usage.js';
@@ -92,7 +92,7 @@ export class Forking {
   /** Calls `member` on the recording's input. */
   async member(origin: Recording, member: AnyMember, change: Change = {}): Promise<Forked> {
     const name = memberInfo(member, 'The team').name ?? 'The team';
-    const fn = typeof member === 'function' ? member : member.run.bind(member);
+    const fn = functionOf(member);
     if ((origin.input === undefined || origin.input === WITHHELD) && fn.length > 0) {
       throw new ConfigError(
         'RECORDING_NO_INPUT',

@@ -3,7 +3,7 @@
 import { TimeoutError } from '../errors/errors.js';
 import { expectSignal } from '../errors/expect.js';
 import { config } from '../scope/config.js';
-import { follow, isNativePromise } from '../scope/follow.js';
+import { follow, isNativePromise, keepingScope } from '../scope/follow.js';
 import { withRetry } from '../scope/retry.js';
 import { afterStreams } from '../scope/run-state.js';
 import { currentScope, type Deadline, inScope, type Layer, type RunState, type Scope } from '../scope/scope.js';
@@ -82,7 +82,7 @@ function within<T>(layer: Layer, own: AbortSignal | undefined, body: () => T): T
   const narrowed = layer(outer);
   const unarmed = narrowed.deadline?.armed === false ? narrowed.deadline : undefined;
   if (!unarmed && !own) {
-    return narrowed === outer ? body() : follow(body, { enter: (fn) => inScope(narrowed, fn), end: () => {} });
+    return narrowed === outer ? body() : keepingScope(narrowed, body);
   }
 
   const { controller, unlink } = linkedController(outer.signal, own, ...outer.lastingSignals);

@@ -7,6 +7,7 @@ import { markSideEffect } from '../scope/retry.js';
 import { throwIfDoomed, trackBusy } from '../scope/run-state.js';
 import { inScope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
+import { entryOf } from '../values/collections.js';
 import type { ModelCall, ToolCall } from './call.js';
 import { HOOKS } from './feature.js';
 import { generate } from './generate.js';
@@ -64,10 +65,7 @@ export async function callTool(call: ToolCall): Promise<unknown> {
 
 const ids = shared('receivers', () => ({ known: new WeakMap<object, number>(), count: 0 }));
 
-function idOf(object: object): number {
-  if (!ids.known.has(object)) ids.known.set(object, ++ids.count);
-  return ids.known.get(object) as number;
-}
+const idOf = (object: object): number => entryOf(ids.known, object, () => ++ids.count);
 
 /** Equal where a prompt reaches one server in one form. A link may mask it, so the links on the way count too. */
 export function serverOf(model: Model, { use = [] }: ModelSettings): string {

@@ -1,7 +1,7 @@
 // The link that makes a request fit to send, for any `Model`. It stands below the recording, so no key depends on it.
 
 import { isDeepStrictEqual } from 'node:util';
-import { ModelError } from '../errors/errors.js';
+import { detailOf, ModelError } from '../errors/errors.js';
 import { shared } from '../scope/shared.js';
 import { ATTR, EVENT } from '../telemetry/names.js';
 import { setBounded } from '../values/bounded-map.js';
@@ -83,7 +83,7 @@ function shaped(call: ModelCall, names: readonly string[]): ModelCall {
 function remedyFor(error: ModelError, call: ModelCall, names: readonly string[]): string | undefined {
   // A chat template that raises an error makes llama.cpp answer 500.
   if (error.code !== 'BAD_REQUEST' && error.status !== 500) return undefined;
-  const words = error.message.slice(error.summary.length).toLowerCase();
+  const words = detailOf(error).toLowerCase();
   const { messages } = shaped(call, names);
   const helps = (name: string): boolean => !isDeepStrictEqual(shaped(call, [...names, name]).messages, messages);
   return REMEDIES.find(({ name, asked }) => asked.test(words) && helps(name))?.name;

@@ -1,5 +1,6 @@
 // Finds the recorded answer to a call.
 import { ConfigError } from '../errors/errors.js';
+import { entryOf } from '../values/collections.js';
 import { canonical, isFields } from '../values/json.js';
 import type { Fork } from './fork.js';
 import { type CallKey, hasEnded, keyOf, type RecordedCall, type Recording } from './format.js';
@@ -93,9 +94,7 @@ export class Player {
       const entry: Entry = { call, order, taken: false, forms: new Map() };
       this.#byKey.set(keyOf(call), entry);
       for (const name of new Set([`${call.kind} ${call.path}`, placeOf(call)])) {
-        const place = this.#byPlace.get(name) ?? [];
-        this.#byPlace.set(name, place);
-        place.push(entry);
+        entryOf(this.#byPlace, name, () => []).push(entry);
       }
       // A tool is answered as a whole, so the calls that it made are not waited for. Nor is a guard, which a fork may lack.
       if (live.length === 0 && !call.stale && call.kind !== 'guard' && !isInsideTool(call.path)) due.push(order);

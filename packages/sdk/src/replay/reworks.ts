@@ -60,11 +60,8 @@ export class Repeatable {
     journal: Journal,
     private readonly path: string,
   ) {
-    this.#ledger = ledgers.get(journal) ?? { log: [], ran: [], byRole: new Map() };
-    ledgers.set(journal, this.#ledger);
-    const role = withoutRounds(parentOf(path));
-    this.#calls = this.#ledger.byRole.get(role) ?? new Map();
-    this.#ledger.byRole.set(role, this.#calls);
+    this.#ledger = entryOf(ledgers, journal, () => ({ log: [], ran: [], byRole: new Map() }));
+    this.#calls = entryOf(this.#ledger.byRole, withoutRounds(parentOf(path)), () => new Map());
   }
 
   /**
@@ -143,8 +140,7 @@ export class Rechecked {
     private readonly turn: ToolTurn,
     private readonly key: string,
   ) {
-    this.#ran = byAsk.get(turn.ask) ?? [];
-    byAsk.set(turn.ask, this.#ran);
+    this.#ran = entryOf(byAsk, turn.ask, () => []);
   }
 
   get earlier(): Attempted | undefined {

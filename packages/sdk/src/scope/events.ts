@@ -1,4 +1,5 @@
 export type Outcome = 'ok' | 'degraded' | 'failed' | 'cancelled';
+export const OUTCOMES: readonly Outcome[] = ['ok', 'degraded', 'failed', 'cancelled'];
 
 /** A workflow, agent, message, review or decision has begun or ended. */
 export interface StepEvent {

@@ -36,6 +36,9 @@ export function isMember(value: unknown): value is AnyMember {
   return typeof value === 'function' || typeof (value as { run?: unknown } | null | undefined)?.run === 'function';
 }
 
+export const functionOf = (member: AnyMember): ((input: never) => unknown) =>
+  typeof member === 'function' ? member : member.run.bind(member);
+
 function wholeAnswer(value: unknown): unknown {
   const isStream = typeof value === 'object' && value !== null && SETTLED in value && 'result' in value;
   return isStream ? value.result : value;

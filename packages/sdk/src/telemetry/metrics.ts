@@ -1,7 +1,7 @@
 // Turns spans into metrics. No label holds an id, a tenant, or the name of a message, a task or a decision.
 
 import type { Attributes } from '@opentelemetry/api';
-import type { Outcome } from '../scope/events.js';
+import { OUTCOMES } from '../scope/events.js';
 import type { Scope } from '../scope/scope.js';
 import { currentScope } from '../scope/scope.js';
 import { type Instruments, withInstruments } from './instruments.js';
@@ -22,7 +22,6 @@ declare module '../scope/scope.js' {
   }
 }
 
-const OUTCOMES: readonly Outcome[] = ['ok', 'degraded', 'failed', 'cancelled'];
 const SERVER = [ATTR.operation, ATTR.provider, ATTR.requestModel, ATTR.serverAddress, ATTR.serverPort];
 const INFERENCE = [...SERVER, ATTR.responseModel];
 const SPENDER = [ATTR.agent, ATTR.requestModel, ATTR.purpose];

@@ -1,5 +1,5 @@
 // Where the tokens and the money went. Only live model calls count, so nothing is counted twice.
-import { ATTR } from '../../../sdk/src/internal.js';
+import { ATTR, entryOf } from '../../../sdk/src/internal.js';
 import { dateTime } from '../format.js';
 import { flagAt, isLiveCall, modelOf, ownTotals, type Step, textAt } from './step.js';
 import { addTotals, noTotals, type Totals, tokensOf } from './totals.js';
@@ -50,9 +50,7 @@ export class Ledger {
   add(steps: readonly Step[]): this {
     for (const call of steps.filter(isLiveCall)) {
       const key = this.by.map((dimension) => DIMENSIONS[dimension](call));
-      const id = JSON.stringify(key);
-      const group = this.#groups.get(id) ?? { key, ...noSpending() };
-      this.#groups.set(id, group);
+      const group = entryOf(this.#groups, JSON.stringify(key), () => ({ key, ...noSpending() }));
       charge(group, call);
       charge(this.total, call);
     }

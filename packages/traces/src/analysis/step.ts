@@ -1,7 +1,6 @@
 // One span, and what it means. Spans of other SDKs are read by the GenAI conventions.
 
-import type { Outcome } from '../../../sdk/src/internal.js';
-import { ATTR, type Kind, wasNotSent } from '../../../sdk/src/internal.js';
+import { ATTR, type Kind, OUTCOMES, type Outcome, wasNotSent } from '../../../sdk/src/internal.js';
 import { isModelCall, usageOf } from '../read/dialects/calls.js';
 import type { TraceSpan } from '../read/model.js';
 import { noTotals, type Totals } from './totals.js';
@@ -38,7 +37,6 @@ export interface Step {
 }
 
 const KINDS: readonly Kind[] = ['workflow', 'agent', 'llm', 'tool', 'message', 'review', 'decision', 'function'];
-const OUTCOMES: readonly Outcome[] = ['ok', 'degraded', 'failed', 'cancelled'];
 const KIND_OF_OPERATION = new Map<unknown, Kind>([
   ['invoke_agent', 'agent'],
   ['invoke_workflow', 'workflow'],

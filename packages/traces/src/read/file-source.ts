@@ -1,6 +1,6 @@
 import { stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { ATTR, messageOf, SpancastError } from '../../../sdk/src/internal.js';
+import { ATTR, entryOf, messageOf, SpancastError } from '../../../sdk/src/internal.js';
 import { withBlobs } from '../store/pieces.js';
 import { openBytes } from './bytes.js';
 import { gather, parseOnce } from './gather.js';
@@ -36,8 +36,7 @@ async function contentsOf(path: string): Promise<Contents> {
     warnings.push(...parsed.warnings.slice(0, MAX_WARNINGS - warnings.length));
     for (const span of parsed.spans) {
       const { traceId, startMs } = span;
-      const found = traces.get(traceId) ?? { traceId, startMs, fork: false, spans: 0, parts: [] };
-      traces.set(traceId, found);
+      const found = entryOf(traces, traceId, () => ({ traceId, startMs, fork: false, spans: 0, parts: [] }));
       if (found.parts.at(-1) !== part) found.parts.push(part);
       found.startMs = Math.min(found.startMs, startMs);
       found.fork ||= span.attributes[ATTR.fork] === true;

@@ -5,6 +5,7 @@ import {
   CONTENT,
   checkVersion,
   damaged,
+  entryOf,
   expectKnown,
   expectText,
   FORMAT,
@@ -164,8 +165,7 @@ function outerRuns({ spans }: Trace, wanted: string | undefined): Map<string, Tr
   for (const span of spans) {
     const id = span.attributes[ATTR.recordingId];
     if (id === undefined) continue;
-    const own = runs.get(String(id)) ?? [];
-    runs.set(String(id), own);
+    const own = entryOf(runs, String(id), () => []);
     own.push(span);
   }
   const byId = new Map(spans.map((span) => [span.spanId, span]));

@@ -1,4 +1,4 @@
-import { ATTR } from '../../../sdk/src/internal.js';
+import { ATTR, OUTCOMES } from '../../../sdk/src/internal.js';
 import { awaitsApproval } from '../analysis/step.js';
 import { Calls } from './dialects/calls.js';
 import { translate } from './dialects/index.js';
@@ -7,7 +7,6 @@ import { stripContent } from './safe-span.js';
 import { isScore, meansOf, type Score, scoresOn, standing } from './scores.js';
 import { WorkLog } from './work.js';
 
-const OUTCOMES = ['ok', 'degraded', 'failed', 'cancelled'] as const;
 const MAX_AGENTS = 100;
 
 const rankOf = (span: TraceSpan): number => (span.attributes[ATTR.runRoot] ? 2 : span.parentId ? 0 : 1);

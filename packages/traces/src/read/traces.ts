@@ -1,15 +1,12 @@
 // What every source does alike: grouping spans into traces, ordering them, and finding one by its id.
-import { SpancastError } from '../../../sdk/src/internal.js';
+import { entryOf, SpancastError } from '../../../sdk/src/internal.js';
 import type { Trace, TraceSpan, TraceSummary } from './model.js';
 import type { Parsed } from './parse.js';
 
 /** A span that was delivered twice counts once. */
 export function toTraces({ spans, warnings }: Parsed): Trace[] {
   const traces = new Map<string, Map<string, TraceSpan>>();
-  for (const span of spans) {
-    const known = traces.get(span.traceId) ?? new Map<string, TraceSpan>();
-    traces.set(span.traceId, known.set(span.spanId, span));
-  }
+  for (const span of spans) entryOf(traces, span.traceId, () => new Map()).set(span.spanId, span);
   return [...traces].map(([traceId, byId]) => ({
     traceId,
     spans: [...byId.values()].sort((a, b) => a.startMs - b.startMs),

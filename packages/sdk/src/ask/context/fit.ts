@@ -1,5 +1,5 @@
 // Decides what a request keeps of a conversation. It depends on the messages alone, so every process cuts alike.
-import { ModelError } from '../../errors/errors.js';
+import { detailOf, ModelError } from '../../errors/errors.js';
 import { memory } from '../../model/feature.js';
 import type { ModelRequest } from '../../model/model.js';
 import { ATTR } from '../../telemetry/names.js';
@@ -95,7 +95,9 @@ export function namingContext(error: unknown, limit: number | undefined): unknow
   const fix = limit
     ? `Or lower context.maxTokens, which is ${limit}.`
     : 'For a long conversation or long tool results, set context: { maxTokens }.';
-  const { summary, message, cause, status, providerCode, retryable } = error;
-  const detail = message.slice(summary.length).trim();
-  return new ModelError(error.code, `${summary} ${fix}`, { cause, detail, status, providerCode, retryable });
+  return new ModelError(error.code, `${error.summary} ${fix}`, {
+    ...error,
+    cause: error.cause,
+    detail: detailOf(error),
+  });
 }

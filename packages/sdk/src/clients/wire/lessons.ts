@@ -1,7 +1,7 @@
 // What a server's refusals teach about the wording that it takes.
 
 import { isDeepStrictEqual } from 'node:util';
-import { ModelError } from '../../errors/errors.js';
+import { detailOf, ModelError } from '../../errors/errors.js';
 import type { ModelSchema, Reply } from '../../model/model.js';
 import { billedName } from '../../model/model.js';
 import { shared } from '../../scope/shared.js';
@@ -108,10 +108,10 @@ const RULES: readonly Rule[] = [
 
 /** How to word a request that was refused for its wording. Nothing for any other failure. */
 function lessonFrom(refusal: Refusal): Lesson | undefined {
-  const { code, status, message, summary } = refusal.error;
+  const { code, status } = refusal.error;
   // llama.cpp answers 500 to a schema that it cannot compile, and OpenRouter 404 where no route takes a parameter.
   if (code !== 'BAD_REQUEST' && status !== 404 && status !== 500 && status !== 501) return undefined;
-  const words = message.slice(summary.length).toLowerCase();
+  const words = detailOf(refusal.error).toLowerCase();
   for (const rule of RULES) {
     const lesson = rule(words, refusal);
     if (lesson) return lesson;
