@@ -95,9 +95,7 @@ export function namingContext(error: unknown, limit: number | undefined): unknow
   const fix = limit
     ? `Or lower context.maxTokens, which is ${limit}.`
     : 'For a long conversation or long tool results, set context: { maxTokens }.';
-  return new ModelError(error.code, `${error.summary} ${fix}`, {
-    ...error,
-    cause: error.cause,
-    detail: detailOf(error),
-  });
+  const { code, summary, cause, status, providerCode, retryable } = error;
+  const detail = detailOf(error);
+  return new ModelError(code, `${summary} ${fix}`, { cause, detail, status, providerCode, retryable });
 }
