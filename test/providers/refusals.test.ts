@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import { run, tool } from 'spancast';
 import { z } from 'zod';
-import { alternating, oneSystemTurn, paired, withPlainIds } from '../../packages/sdk/src/model/turns.js';
+import { alternating, oneSystemTurn, paired, withPlainIds } from '../../packages/sdk/src/ask/reshape.js';
 import { recordEachTest } from '../support/setup.js';
 import { asked, completion, refusal, serverThat } from './support.js';
 

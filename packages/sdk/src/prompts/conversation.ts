@@ -13,3 +13,9 @@ export const handedOver = (agent: string): Worded =>
 
 /** Stands in the history for the answer of a turn that did not end. */
 export const NO_ANSWER = '(This turn was interrupted before it had an answer.)';
+
+/** Stands where a server insists on a turn or a text, and there is none. */
+export const FILLER = '…';
+
+/** Answers a tool call that has no result in the history. */
+export const RESULT_UNKNOWN = 'The result of this call is not known.';

@@ -1,5 +1,6 @@
 // The chain. Every model call and every tool call passes these features' links, from the top down.
 import { contextLimits } from '../ask/context/options.js';
+import { repairs } from '../ask/repair.js';
 import { responseCache } from '../budget/cache.js';
 import { budgets } from '../budget/feature.js';
 import { unmeteredCalls } from '../budget/unmetered.js';
@@ -12,7 +13,6 @@ import { retries } from '../limits/retry.js';
 import { timeouts } from '../limits/timeout.js';
 import { chatSpans } from '../model/chat-span.js';
 import { install } from '../model/feature.js';
-import { repairs } from '../model/repair.js';
 import { usersLinks } from '../model/use.js';
 import { recordings } from '../replay/feature.js';
 import { forks } from '../replay/fork-link.js';

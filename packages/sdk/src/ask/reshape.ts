@@ -1,5 +1,6 @@
 // Puts a conversation's turns in shapes that servers take. Each function gives back what it need not change.
 
+import { FILLER, RESULT_UNKNOWN } from '../prompts/conversation.js';
 import { digest } from '../values/json.js';
 import { callsOf, isInstruction, type Message, type MessageCall, type TextPart } from '../values/message.js';
 
@@ -7,9 +8,6 @@ type Turns = readonly Message[];
 
 type Result = Extract<Message, { role: 'tool' }>;
 
-/** Stands where a server insists on a turn or a text, and there is none. */
-const FILLER = '…';
-const NO_RESULT = 'The result of this call is not known.';
 const TOOL_NAME = /^[a-zA-Z_][\w-]{0,63}$/;
 /** The narrowest form that a server asks for, which is Mistral's. */
 const PLAIN_ID = /^[a-zA-Z\d]{9}$/;
@@ -52,7 +50,9 @@ export function paired(turns: Turns): Turns {
     const results = resultsAfter(turns, index);
     const resultOf = ({ id }: MessageCall): Result => {
       const at = results.findIndex(({ tool_call_id }) => tool_call_id === id);
-      return at < 0 ? { role: 'tool', tool_call_id: id, content: NO_RESULT } : (results.splice(at, 1)[0] as Result);
+      return at < 0
+        ? { role: 'tool', tool_call_id: id, content: RESULT_UNKNOWN }
+        : (results.splice(at, 1)[0] as Result);
     };
     return [turn, ...calls.map(resultOf)];
   });

@@ -2,18 +2,18 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { detailOf, ModelError } from '../errors/errors.js';
+import type { ModelCall, NextModel } from '../model/call.js';
+import { forgetRequest } from '../model/call.js';
+import { serverOf } from '../model/chain.js';
+import type { Feature } from '../model/feature.js';
+import { refusedLimit } from '../model/limit-refusal.js';
+import type { ModelSchema, Reply } from '../model/model.js';
 import { shared } from '../scope/shared.js';
 import { ATTR, EVENT } from '../telemetry/names.js';
 import { setBounded } from '../values/bounded-map.js';
 import type { Message } from '../values/message.js';
 import { wellFormed } from '../values/well-formed.js';
-import type { ModelCall, NextModel } from './call.js';
-import { forgetRequest } from './call.js';
-import { serverOf } from './chain.js';
-import type { Feature } from './feature.js';
-import { refusedLimit } from './limit-refusal.js';
-import type { ModelSchema, Reply } from './model.js';
-import * as turns from './turns.js';
+import * as turns from './reshape.js';
 
 /** A shape that only some servers insist on, and that would cost others something. */
 interface Remedy {
