@@ -50,7 +50,7 @@ const DEMOTED = /\b(READONLY|MASTERDOWN|UNBLOCKED)\b/;
 /** How long the address may go on leading to a replica, as a DNS name does, before commands fail. */
 const FAILOVER_MS = 60_000;
 /** A connection that says nothing for this long leads to a machine that is gone, and TCP would need minutes to tell. */
-export const SILENCE_MS = 5000;
+const SILENCE_MS = 5000;
 
 const isAtReplica = ({ replica }: Health): boolean => performance.now() - (replica?.at ?? -Infinity) < SILENCE_MS;
 

@@ -16,7 +16,7 @@ export const TRACE_ARGUMENT = [
   'the start of a trace id, or a file of traces (default: the latest)',
 ] as const;
 
-export function addHeader(text: string, headers: Record<string, string> = {}): Record<string, string> {
+function addHeader(text: string, headers: Record<string, string> = {}): Record<string, string> {
   const [, name, value] = /^([\w-]+)\s*:\s*(.*)$/.exec(text) ?? [];
   if (!name || value === undefined) throw new InvalidArgumentError('Write it as "Name: value".');
   return { ...headers, [name]: value };

@@ -24,7 +24,7 @@ const LABEL_COLUMNS = 10;
 const MAX_PASSAGE_LENGTH = 2000;
 
 /** Text under a label. The bar keeps a model's lines from passing for the log's own. */
-export function renderPassage({ label, text }: Passage, { paint, columns }: Screen, margin: string): string[] {
+function renderPassage({ label, text }: Passage, { paint, columns }: Screen, margin: string): string[] {
   const name = clip(oneLine(label), LABEL_COLUMNS - 1);
   return wrap(text, columns - margin.length - LABEL_COLUMNS - 2).map((line, index) => {
     const head = index === 0 ? name + ' '.repeat(LABEL_COLUMNS - widthOf(name)) : ' '.repeat(LABEL_COLUMNS);

@@ -13,7 +13,7 @@ const MIN_ROOM = 32;
 const TITLE_STYLES: Partial<Record<StepKind, Style>> = { workflow: 'strong', agent: 'accent' };
 
 /** A step's title and notes on one line, in `columns` where that is finite. */
-export function renderStep(step: Step, message: Step | undefined, { paint }: Screen, columns: number): string {
+function renderStep(step: Step, message: Step | undefined, { paint }: Screen, columns: number): string {
   const title = { text: titleOf(step), tone: TITLE_STYLES[step.kind] ?? 'plain' };
   const parts: string[] = [];
   let room = columns;

@@ -7,7 +7,7 @@ import { shorten, toData, toText } from '../values/text.js';
 import { keepSecret, scrub, withoutCredentials } from './secrets.js';
 
 /** Characters in one content attribute. More is cut, and the span says so. */
-export const MAX_CONTENT_LENGTH = 1_000_000;
+const MAX_CONTENT_LENGTH = 1_000_000;
 
 /** The clients say here which keys a call would use if it named no client. */
 export const defaultKeys = { get: (): readonly unknown[] => [] };

@@ -14,7 +14,7 @@ import type { MetricSpec } from './metric-names.js';
 import { INSTRUMENTATION_NAME, SPAN_FORMAT_VERSION } from './names.js';
 
 /** Values that one label can take in a process. Later ones are counted together, as `_OTHER`. */
-export const MAX_LABEL_VALUES = 100;
+const MAX_LABEL_VALUES = 100;
 const MAX_LABEL_LENGTH = 120;
 const OTHER = '_OTHER';
 

@@ -46,7 +46,7 @@ function sentInstructionsOf(step: Step): string | undefined {
   return parts.length > 0 ? parts.join('\n\n') : undefined;
 }
 
-export const promptOf = (step: Step): string | undefined => joined(messagesAt(step, CONTENT.inputMessages, 'user'));
+const promptOf = (step: Step): string | undefined => joined(messagesAt(step, CONTENT.inputMessages, 'user'));
 
 /** What a step was given. */
 export function inputOf(step: Step): string | undefined {

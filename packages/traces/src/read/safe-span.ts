@@ -33,7 +33,7 @@ const SAFE_FIGURES = /^(?:gen_ai\.(?:usage|request)|ai\.usage|llm\.token_count)\
 /** Another event's name may be a line of a log. */
 const SAFE_EVENTS: ReadonlySet<string> = new Set([...Object.values(EVENT), 'exception']);
 
-export const holdsContent: (key: string) => boolean = remembered(
+const holdsContent: (key: string) => boolean = remembered(
   (key) => isContent(key) || OTHERS_CONTENT.some((name) => name.test(key)),
 );
 

@@ -11,7 +11,7 @@ export const DIGEST_LENGTH = 32;
 export const IN_USE_MS = 2000;
 const DIGEST = /^[0-9a-f]{32}$/;
 
-export const blobFolder = (folder: string): string => join(folder, 'blobs');
+const blobFolder = (folder: string): string => join(folder, 'blobs');
 export const blobFile = (folder: string, id: string): string => join(folder, 'blobs', id);
 
 /** Gives the bytes of the disk that it took. */
