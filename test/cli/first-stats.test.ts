@@ -27,12 +27,13 @@ test('the prompts of calls of no role have versions, which stats and why tell ap
     const messages = [{ role: 'system' as const, content: n < 12 ? 'Be kind.' : 'Be curt.' }];
     const work = async () => {
       await client.chat.completions.create({ model: 'gpt-4o', messages });
+      await client.chat.completions.create({ model: 'gpt-4o', messages: [{ role: 'system', content: 'Sign.' }] });
       await score('polite', n < 12);
     };
     await record(work, { tenant: 'plain' });
   }
   const { stdout } = await spancast(['stats', '--tenant', 'plain']);
-  const [, kind, curt] = /\(none\) +(\w{8}) +12 +12 +0% .+\n\(none\) +(\w{8}) +12 +12 +0% /.exec(stdout) ?? [];
+  const [, kind, curt] = /(\w{8}) +12 +12 +0% .+ (\w{8}) +12 +12 +0% /s.exec(stdout) ?? [];
   assert.match(stdout, new RegExp(`worse +${curt} against ${kind}: polite from 1 to 0`));
   assert.match((await spancast(['why', '--tenant', 'plain'])).stdout, new RegExp(`1\\. a prompt has version ${curt}`));
 });

@@ -164,10 +164,13 @@ function* comparisons(
   }
 }
 
-/** Two that work in one run are two roles of one name, such as the default `agent`, and not a change of one. */
-function areVersions(a: Tallied, b: Tallied): boolean {
-  const runs = new Set(a.tally.runs);
-  return !b.tally.runs.some((run) => runs.has(run));
+/** Two that work in one run are two prompts, as of roles with no name, and not a change of one. */
+function versionBefore(line: readonly Tallied[], index: number): Tallied | undefined {
+  const runs = new Set(line[index]?.tally.runs);
+  for (let earlier = index - 1; earlier >= 0; earlier--) {
+    if (!line[earlier]?.tally.runs.some((run) => runs.has(run))) return line[earlier];
+  }
+  return undefined;
 }
 
 /** Compares each version with the one that was first seen before it, among groups that are otherwise the same. */
@@ -175,9 +178,9 @@ function markChanges(sorted: readonly Tallied[], at: number): void {
   const versions = sorted.filter(({ group }) => group.key[at] !== undefined);
   const lines = groupBy(versions, ({ group }) => JSON.stringify(group.key.toSpliced(at, 1)));
   const tests = [...lines.values()].flatMap((line) =>
-    line.slice(1).flatMap((after, index) => {
-      const before = line[index] as Tallied;
-      return areVersions(before, after) ? [...comparisons(before, after, at)] : [];
+    line.flatMap((after, index) => {
+      const before = index > 0 && versionBefore(line, index);
+      return before ? [...comparisons(before, after, at)] : [];
     }),
   );
   // Where a few runs pull the mean the other way, the mark would contradict the figures beside it.
