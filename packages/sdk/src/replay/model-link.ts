@@ -1,7 +1,7 @@
 // The link that answers a call from a recording, and records the calls that are made.
 
 import { CheckError, ConfigError, ModelError } from '../errors/errors.js';
-import type { ModelCall, NextModel, Progress } from '../model/call.js';
+import type { ModelCall, NextModel } from '../model/call.js';
 import { inputMessages, instructionParts } from '../model/message-content.js';
 import { completeReply, type Reply } from '../model/model.js';
 import { hasWording, intentOf } from '../model/wording.js';
@@ -90,8 +90,12 @@ function restream({ onText, outlet, progress }: ModelCall, { result, stream }: E
   }
 }
 
-/** The place of a call that has failed, which the next try takes over. */
-const failedPlaces = new WeakMap<Progress, Place>();
+declare module '../model/call.js' {
+  interface Progress {
+    /** @internal The call's place in the recording, which the next try takes over if this one fails. */
+    place?: Place | undefined;
+  }
+}
 
 function placeOf(call: ModelCall, recorder: Recorder): Place {
   const { scope } = call;
@@ -127,8 +131,8 @@ export function recordedModelCall(call: ModelCall, next: NextModel): Promise<Rep
 
 async function throughRecorder(call: ModelCall, next: NextModel, recorder: Recorder): Promise<Reply> {
   const { progress } = call;
-  const place = failedPlaces.get(progress) ?? placeOf(call, recorder);
-  failedPlaces.set(progress, place);
+  progress.place ??= placeOf(call, recorder);
+  const { place } = progress;
   const fork = recorder.player?.fork;
   const given = fork && replyOfFork(call, place, fork);
   const chunks: string[] = [];
@@ -169,7 +173,7 @@ async function throughRecorder(call: ModelCall, next: NextModel, recorder: Recor
     restream: (ending) => restream(call, ending),
     errorClasses: call.model.wire?.errorClasses,
   });
-  failedPlaces.delete(progress);
+  progress.place = undefined;
   if (reply.toolCalls.length > 0) return reply;
   // The reply on which an `ask` gives up is a failure to a resume, which would else fail in the same way for ever.
   call.onRejected.push((error) => {

@@ -18,19 +18,24 @@ function boundErrorBody(response: Response, silenceMs: number): Response {
 }
 
 /**
- * By a request's options, and then by what is given to `fetch`. A connection aborts the client's own controller, since
- * a signal in the options costs the client as much again as the whole request.
+ * Hidden on a request's options, and then on what is given to `fetch`. A connection aborts the client's own controller,
+ * since a signal in the options costs the client as much again as the whole request. A WeakMap would keep each call, and
+ * all that it refers to, until the next full collection.
  */
-const connections = new WeakMap<object, Connection>();
+const CONNECTION = Symbol('connection');
+
+const connect = (holder: unknown, value: Connection | undefined): unknown =>
+  Object.defineProperty(holder, CONNECTION, { value, configurable: true });
+const connectionOf = (holder: unknown): Connection | undefined => Reflect.get(fieldsOf(holder), CONNECTION);
 
 const prepareRequest: Watcher = (take, [init, context]) => {
-  const connection = connections.get(fieldsOf(context).options as object);
-  if (connection) connections.set(init as object, connection);
+  const connection = connectionOf(fieldsOf(context).options);
+  if (connection) connect(init, connection);
   return take();
 };
 
 const fetching: Watcher = (take, [, init, silenceMs, controller]) => {
-  const connection = connections.get(init as object);
+  const connection = connectionOf(init);
   if (controller instanceof AbortController) {
     connection?.onClose(() => controller.abort());
     controller.signal.throwIfAborted();
@@ -91,10 +96,15 @@ const failed = (error: unknown): never =>
 export function send(client: OpenAI, options: RequestOptions, connection: Connection): Promise<Response> {
   try {
     const courier = entryOf(couriers, client, () => newCourier(client));
-    connections.set(options, connection);
+    connect(options, connection);
     const given = courier === client ? { ...options, signal: signalOf(connection) } : options;
+    // The client holds on to the options, too, until the next full collection.
+    const received = (response: Response): Response => {
+      connect(options, undefined);
+      return response;
+    };
     // Not `create` or `post`: instrumentation patches those, ours too, and would count the tokens again.
-    return courier.request(given).asResponse().catch(failed);
+    return courier.request(given).asResponse().then(received, failed);
   } catch (error) {
     return Promise.reject(error).catch(failed);
   }
