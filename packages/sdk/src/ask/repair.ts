@@ -11,6 +11,7 @@ import type { ModelSchema, Reply } from '../model/model.js';
 import { shared } from '../scope/shared.js';
 import { ATTR, EVENT } from '../telemetry/names.js';
 import { setBounded } from '../values/bounded-map.js';
+import { entryOf } from '../values/collections.js';
 import type { Message } from '../values/message.js';
 import { wellFormed } from '../values/well-formed.js';
 import * as turns from './reshape.js';
@@ -56,10 +57,7 @@ const learnt = shared('remedies', () => new Map<string, readonly string[]>());
 // A role sends the same schemas with each call, and they may be most of its request.
 const mendedSchemas = new WeakMap<ModelSchema, ModelSchema>();
 
-function mendedSchema(schema: ModelSchema): ModelSchema {
-  if (!mendedSchemas.has(schema)) mendedSchemas.set(schema, wellFormed(schema));
-  return mendedSchemas.get(schema) as ModelSchema;
-}
+const mendedSchema = (schema: ModelSchema): ModelSchema => entryOf(mendedSchemas, schema, () => wellFormed(schema));
 
 /** What no server takes, or none needs. */
 function mended(call: ModelCall): ModelCall {

@@ -8,27 +8,26 @@ import { throwIfDoomed, trackBusy } from '../scope/run-state.js';
 import { inScope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
 import { entryOf } from '../values/collections.js';
-import type { ModelCall, ToolCall } from './call.js';
+import type { ModelCall, NextModel, NextTool, ToolCall } from './call.js';
 import { HOOKS } from './feature.js';
 import { generate } from './generate.js';
 import type { Model, Reply } from './model.js';
 import type { ModelSettings } from './settings.js';
 import type { ToolContext } from './tool.js';
 
-/** Passes `call` through `links`, the first outermost, to `end`. */
-export function through<Call, Result>(
-  links: readonly ((call: Call, next: (call: Call) => Promise<Result>) => unknown)[],
-  call: Call,
-  end: (call: Call) => Promise<Result>,
-): Promise<Result> {
-  const from =
-    (index: number) =>
-    (passed: Call): Promise<Result> => {
-      const link = links[index];
-      return (link ? link(passed, from(index + 1)) : end(passed)) as Promise<Result>;
-    };
-  return from(0)(call);
+type Next<Call, Result> = (call: Call) => Promise<Result>;
+
+/** What passes a call through `links`, the first outermost, to `end`. */
+export function chained<Call, Result>(
+  links: readonly ((call: Call, next: Next<Call, Result>) => unknown)[],
+  end: Next<Call, Result>,
+): Next<Call, Result> {
+  return links.reduceRight<Next<Call, Result>>((next, link) => (call) => link(call, next) as Promise<Result>, end);
 }
+
+/** Each is put together at its first call, when the features are installed. */
+let toModel: NextModel | undefined;
+let toTool: NextTool | undefined;
 
 export function callModel(call: ModelCall): Promise<Reply> {
   const { scope } = call;
@@ -42,7 +41,8 @@ export function callModel(call: ModelCall): Promise<Reply> {
   }
   // Even if this server is passed over as down, so that a replay, where none is, builds the same prompts.
   noteSent(scope.inputs, serverOf(call.model, call.settings), call.messages);
-  const reply = through(HOOKS.model, call, generate);
+  toModel ??= chained(HOOKS.model, generate);
+  const reply = toModel(call);
   if (scope.signal) trackBusy(scope.run, reply);
   return reply;
 }
@@ -60,7 +60,8 @@ function execute({ tool, args, scope, span, idempotencyKey }: ToolCall): Promise
 
 export async function callTool(call: ToolCall): Promise<unknown> {
   throwIfDoomed(call.scope.run);
-  return through(HOOKS.tool, call, execute);
+  toTool ??= chained(HOOKS.tool, execute);
+  return toTool(call);
 }
 
 const ids = shared('receivers', () => ({ known: new WeakMap<object, number>(), count: 0 }));

@@ -82,32 +82,27 @@ export interface Feature extends Link {
   readonly errors?: object;
 }
 
-const installed: Feature[] = [];
-
-/** In the order of the chain. */
-export const FEATURES: readonly Feature[] = installed;
-
-type Hook =
-  'model' | 'tool' | 'layer' | 'modelFor' | 'rerun' | 'begin' | 'run' | 'stepStarted' | 'stepEnded' | 'memory';
-
-/** What the features have under each name, in the same order. */
-export const HOOKS: { readonly [Name in Hook]: NonNullable<Feature[Name]>[] } = {
+/** What the features have under each name, in the order of the chain. */
+export const HOOKS: { readonly [Name in keyof Required<Feature>]: NonNullable<Feature[Name]>[] } = {
+  options: [],
   model: [],
   tool: [],
   layer: [],
   modelFor: [],
+  traitsNamed: [],
+  tokenCounter: [],
   rerun: [],
   begin: [],
   run: [],
   stepStarted: [],
   stepEnded: [],
   memory: [],
+  errors: [],
 };
 
 export function install(features: readonly Feature[]): void {
-  installed.push(...features);
   for (const [name, hooks] of Object.entries<unknown[]>(HOOKS)) {
-    hooks.push(...features.flatMap((feature) => feature[name as Hook] ?? []));
+    hooks.push(...features.flatMap((feature) => feature[name as keyof Feature] ?? []));
   }
 }
 

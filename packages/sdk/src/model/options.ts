@@ -17,7 +17,7 @@ import { declareFields } from '../scope/scope.js';
 import { remembered } from '../values/bounded-map.js';
 import { isFields } from '../values/json.js';
 import type { Check, Feature, OptionKind } from './feature.js';
-import { FEATURES, HOOKS } from './feature.js';
+import { HOOKS } from './feature.js';
 import type { Model } from './model.js';
 import { isModel } from './model.js';
 import type { ModelSettings } from './settings.js';
@@ -69,7 +69,7 @@ const CORE: Feature['options'] = {
 };
 
 const optionsOf: (kind: OptionKind) => ReadonlyMap<string, Check> = remembered((kind) => {
-  const declared = [CORE, ...FEATURES.map(({ options }) => options)];
+  const declared = [CORE, ...HOOKS.options];
   return new Map(declared.flatMap((options) => Object.entries(options?.[kind as OptionKind] ?? {})));
 });
 

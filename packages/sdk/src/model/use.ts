@@ -5,7 +5,7 @@ import { reportFault } from '../scope/faults.js';
 import { isFields } from '../values/json.js';
 import type { Link, ModelLink, ToolLink } from './call.js';
 import { newProgress } from './call.js';
-import { through } from './chain.js';
+import { chained } from './chain.js';
 import type { Feature } from './feature.js';
 import type { ModelReply, Reply } from './model.js';
 import { completeReply, isModel } from './model.js';
@@ -104,6 +104,6 @@ const toolLink =
 export const usersLinks: Feature = {
   options: { setting: { use: checkLinks } },
   model: (call, next) =>
-    call.settings.use ? through(call.settings.use.filter(({ model }) => model).map(modelLink), call, next) : next(call),
-  tool: (call, next) => through(call.settings.use?.filter(({ tool }) => tool).map(toolLink) ?? [], call, next),
+    call.settings.use ? chained(call.settings.use.filter(({ model }) => model).map(modelLink), next)(call) : next(call),
+  tool: (call, next) => chained(call.settings.use?.filter(({ tool }) => tool).map(toolLink) ?? [], next)(call),
 };

@@ -2,7 +2,7 @@
 
 import * as own from '../errors/errors.js';
 import { messageOf } from '../errors/message.js';
-import { FEATURES } from '../model/feature.js';
+import { HOOKS } from '../model/feature.js';
 import { isFields } from '../values/json.js';
 import type { RecordedError } from './format.js';
 import { decode, encode, plainCopy } from './values.js';
@@ -36,9 +36,7 @@ export function recordError(error: unknown, depth = 0): RecordedError {
 export function reviveError(recorded: RecordedError, classes: object = {}): Error {
   const { type, message, summary, fatal, cause } = recorded;
   const error = new Error(message, cause && { cause: reviveError(cause, classes) });
-  const found = [CLASSES, classes, ...FEATURES.map(({ errors }) => errors)]
-    .map((holder) => Object(holder)[type])
-    .find(Boolean);
+  const found = [CLASSES, classes, ...HOOKS.errors].map((holder) => Object(holder)[type]).find(Boolean);
   const prototype = typeof found === 'function' && typeof found.prototype?.message === 'string' && found.prototype;
   const hide = (key: string, value: unknown): unknown =>
     Object.defineProperty(error, key, { value, configurable: true, writable: true });

@@ -1,5 +1,5 @@
 // Weighs messages in tokens, and cuts texts to a weight.
-import { FEATURES } from '../../model/feature.js';
+import { HOOKS } from '../../model/feature.js';
 import { joined, withWording } from '../../model/wording.js';
 import { cutNote } from '../../prompts/context.js';
 import type { Message, Part } from '../../values/message.js';
@@ -29,8 +29,8 @@ export class Scale {
 
   /** It goes by the name alone, so that a replay, which has no server, cuts where the run did. */
   static async open(model: string, limit: number): Promise<Scale> {
-    const traits = FEATURES.find(({ traitsNamed }) => traitsNamed)?.traitsNamed?.(model) ?? {};
-    const count = await FEATURES.find(({ tokenCounter }) => tokenCounter)?.tokenCounter?.(model, traits);
+    const traits = HOOKS.traitsNamed[0]?.(model) ?? {};
+    const count = await HOOKS.tokenCounter[0]?.(model, traits);
     return new Scale(count ?? ((part) => Buffer.byteLength(toText([part]))), limit);
   }
 
