@@ -159,7 +159,7 @@ test('a line that a crash tore is passed over, and other damage is refused', asy
 test('a run that is not recorded hashes nothing', async (t) => {
   const look = tool({ name: 'look', description: 'Look', input: z.object({}), readOnly: true }, () => 'found');
   const clerk = role({ name: 'clerk', instructions: 'Look.', tools: [look] }, () => ask('go'));
-  const { mock } = t.mock.method(crypto, 'createHash');
+  const { mock } = t.mock.method(crypto, 'hash');
   syncBuiltinESMExports();
   t.after(() => {
     mock.restore();
