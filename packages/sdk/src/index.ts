@@ -11,7 +11,6 @@ export type { ContextOptions } from './ask/context/options.js';
 export type { PartialOutput, Unfinished } from './ask/partials.js';
 export type { Prompt } from './ask/prompt.js';
 export * from './budget/index.js';
-export { UnmeteredCallError, type UnmeteredSettings } from './budget/unmetered.js';
 export type { LanguageModel } from './clients/ai-sdk/language-model.js';
 export { type AnthropicClient, instrument } from './clients/instrument.js';
 export type { OpenAISettings } from './clients/openai/model.js';

@@ -21,4 +21,5 @@ export type {
   ReserveResult,
 } from './store.js';
 export type { BudgetLimit, BudgetPeriod } from './terms.js';
+export { UnmeteredCallError, type UnmeteredSettings } from './unmetered.js';
 export { type WebhookOptions, webhook } from './webhook.js';

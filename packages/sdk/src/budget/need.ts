@@ -6,7 +6,7 @@ import type { Traits } from '../model/model.js';
 import { LIMIT_PARAMS } from '../model/model.js';
 import { hostedEffect } from '../model/request-shapes.js';
 import type { TokenCounts } from '../scope/usage.js';
-import { formatAmount } from '../values/text.js';
+import { formatAmount } from '../values/amounts.js';
 import { extrasOf } from './extras.js';
 import { mostCostOf } from './prices.js';
 import type { Grant, Need, Size } from './reserve.js';

@@ -1,6 +1,6 @@
 // Counts and reports a call that a budget stops.
 import type { OpenSpan } from '../telemetry/span.js';
-import { formatAmount } from '../values/text.js';
+import { formatAmount } from '../values/amounts.js';
 import { alertExhausted, quietly, standing } from './alerts.js';
 import { BudgetExceededError } from './errors.js';
 import { measureRefusal } from './gauges.js';

@@ -3,7 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { ConfigError } from '../errors/errors.js';
 import { throwIfAborted } from '../scope/signals.js';
 import type { OpenSpan } from '../telemetry/span.js';
-import { formatAmount } from '../values/text.js';
+import { formatAmount } from '../values/amounts.js';
 import type { BudgetUnit } from './options.js';
 import { refuse, type Shortage } from './refusal.js';
 import { type Hold, hold, type Room, roomsOf } from './room.js';

@@ -1,8 +1,9 @@
 import { ConfigError } from '../errors/errors.js';
 import { expectKnown, expectNumber, MAX_DELAY_MS } from '../errors/expect.js';
 import { sleep } from '../scope/signals.js';
+import { formatAmount } from '../values/amounts.js';
 import { retryAfterOf } from '../values/retry-after.js';
-import { formatAmount, shorten } from '../values/text.js';
+import { shorten } from '../values/text.js';
 import type { BudgetAlert } from './options.js';
 
 export interface WebhookOptions {

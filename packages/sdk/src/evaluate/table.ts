@@ -1,5 +1,5 @@
 // Reports as text.
-import { formatAmount } from '../values/text.js';
+import { formatAmount } from '../values/amounts.js';
 
 /** An error may quote a model, whose words must not steer the terminal. */
 export const printable = (text: string): string => text.replace(/[\p{Cc}\p{Bidi_Control}]+/gu, ' ');

@@ -1,4 +1,6 @@
 // Undoes what the wire did to a value: dates travel as strings, and null stands for a field that is left out.
+
+import { entryOf } from '../values/collections.js';
 import { isFields, isTooDeep, parseJson } from '../values/json.js';
 import { MAX_DEPTH } from '../values/loose-json.js';
 import { admits, type Node, type Shape, someBranch, takesNull, typesOf } from './shape.js';
@@ -67,8 +69,7 @@ class Decoder {
   }
 
   #once(value: unknown, node: Node): Decoded {
-    const known = this.#chosen.get(node) ?? new Map<unknown, Decoded>();
-    this.#chosen.set(node, known);
+    const known = entryOf(this.#chosen, node, () => new Map());
     let decoded = known.get(value);
     if (decoded) return decoded;
     // A schema that is only a reference to itself ends here.

@@ -1,7 +1,7 @@
 import type { Attributes } from '@opentelemetry/api';
 import { expectSignal, expectText, invalid } from '../errors/expect.js';
 import type { OptionKind } from '../model/feature.js';
-import { checkSettings, mergeSettings } from '../model/options.js';
+import { checkGoal, checkSettings, mergeSettings } from '../model/options.js';
 import type { ModelSettings, ScopeLimits } from '../model/settings.js';
 import { browserBehind } from '../scope/browser.js';
 import { type Scope, withGoal } from '../scope/scope.js';
@@ -61,9 +61,8 @@ export function checkScopeOptions(
   more: readonly OptionKind[] = [],
 ): void {
   checkSettings(options, owner, [...own, ...SCOPE_KEYS], ['scope', ...more]);
-  const { goal, attributes } = options;
-  if (goal !== undefined && goal !== false && typeof goal !== 'string')
-    throw invalid(owner, 'goal', 'a string or false', goal);
+  checkGoal(options.goal, owner);
+  const { attributes } = options;
   if (attributes !== undefined && (typeof attributes !== 'object' || Array.isArray(attributes)))
     throw invalid(owner, 'attributes', "an object, such as { 'user.id': id }", attributes);
   checkHistory(options.history, owner);

@@ -93,9 +93,3 @@ export function shorten(text: string, length: number): string {
   if (text.length <= length) return text;
   return `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…`;
 }
-
-export function formatAmount(value: number, unit: 'tokens' | 'usd'): string {
-  if (unit === 'tokens') return `${value.toLocaleString('en-US')} tokens`;
-  const digits = value >= 1 || value === 0 ? 2 : Math.min(9, 2 - Math.floor(Math.log10(value)));
-  return `$${value.toLocaleString('en-US', { minimumFractionDigits: 2, maximumFractionDigits: digits })}`;
-}

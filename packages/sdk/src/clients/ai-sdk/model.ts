@@ -2,6 +2,7 @@
 import type { Feature } from '../../model/feature.js';
 import { LIMIT_PARAMS, type Model, type ModelSchema, type Reply } from '../../model/model.js';
 import { shared } from '../../scope/shared.js';
+import { entryOf } from '../../values/collections.js';
 import { type Fields, fieldsOf, listOf } from '../../values/json.js';
 import { chatBody } from '../openai/request.js';
 import { dialectFor } from '../wire/lessons.js';
@@ -98,9 +99,6 @@ const models = shared('ai-sdk models', () => new WeakMap<LanguageModel, Model>()
 
 export const aiSdkModels: Feature = {
   modelFor(given) {
-    if (!isLanguageModel(given)) return undefined;
-    const model = models.get(given) ?? newModel(given);
-    models.set(given, model);
-    return model;
+    return isLanguageModel(given) ? entryOf(models, given, () => newModel(given)) : undefined;
   },
 };

@@ -1,8 +1,8 @@
 // A comparison as text.
 
 import { messageOf } from '../../errors/message.js';
-import { counted, whole } from '../../values/amounts.js';
-import { formatAmount, shorten } from '../../values/text.js';
+import { counted, formatAmount, whole } from '../../values/amounts.js';
+import { shorten } from '../../values/text.js';
 import { percent, price, printable, table } from '../table.js';
 import type { Comparison, Difference, Trial, VariantSummary } from './summary.js';
 
