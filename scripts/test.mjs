@@ -1,11 +1,19 @@
-// Runs one suite with node's test runner: node scripts/test.mjs <unit|package|stack|live> [part of a file name]…
+// Runs one suite with node's test runner: node scripts/test.mjs <unit|programs|package|stack|live> [part of a file name]…
 import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import { compile } from './compile.mjs';
 
-const SLOW_SUITES = ['package', 'stack', 'live'];
+// The folders of test/ that each suite has. All other files are of the suite "unit".
+const SUITES = {
+  programs: ['cli', 'examples', 'otel', 'project', 'studio'],
+  package: ['package'],
+  stack: ['stack'],
+  live: ['live'],
+};
+const SERVERLESS = ['unit', 'programs'];
 const [suite, ...filters] = process.argv.slice(2);
+const isServerless = SERVERLESS.includes(suite);
 
 function testFiles(folder) {
   return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
@@ -15,10 +23,16 @@ function testFiles(folder) {
   });
 }
 
-const suiteOf = (file) => SLOW_SUITES.find((name) => file.startsWith(`test${sep}${name}${sep}`)) ?? 'unit';
-const files = [...testFiles('packages'), ...testFiles('test')]
-  .filter((file) => suiteOf(file) === suite && (filters.length === 0 || filters.some((part) => file.includes(part))))
-  .sort();
+const suiteOf = (file) =>
+  Object.keys(SUITES).find((name) => SUITES[name].some((folder) => file.startsWith(join('test', folder, sep)))) ??
+  'unit';
+
+function isChosen(file) {
+  if (filters.length === 0) return suiteOf(file) === suite;
+  return (isServerless ? SERVERLESS : [suite]).includes(suiteOf(file)) && filters.some((part) => file.includes(part));
+}
+
+const files = [...testFiles('packages'), ...testFiles('test')].filter(isChosen).sort();
 if (files.length === 0) {
   console.error(`No test file of suite "${suite}" matches.`);
   process.exit(1);
@@ -28,12 +42,11 @@ if (files.length === 0) {
 const env = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !/^(OPENAI_|DEEPSEEK_|OTEL_|SPANCAST_(MODEL|DIR))/.test(name)),
 );
-// Node reads them at every start, and a unit test has no use for them.
-if (suite === 'unit') delete env.NODE_EXTRA_CA_CERTS;
+// Node reads them at every start, and only installs have a use for them.
+if (isServerless) delete env.NODE_EXTRA_CA_CERTS;
 // The timeout is of each test. Before Node 24 it is of each file, so it leaves room for the longest.
-const args =
-  suite === 'unit'
-    ? ['--enable-source-maps', '--test-concurrency=3', '--test-timeout=180000', ...(await compile(files))]
-    : ['--import', 'tsx', '--test-concurrency=1', '--test-timeout=1800000', ...files];
+const args = isServerless
+  ? ['--enable-source-maps', '--test-concurrency=3', '--test-timeout=180000', ...(await compile(files))]
+  : ['--import', 'tsx', '--test-concurrency=1', '--test-timeout=1800000', ...files];
 const { status } = spawnSync(process.execPath, ['--test', '--test-reporter=spec', ...args], { stdio: 'inherit', env });
 process.exit(status ?? 1);

@@ -136,6 +136,6 @@ test("a traced @Sse route's Observable keeps an interceptor's tenant, and its sp
   await app.listen(0, '127.0.0.1');
   const events = await (await fetch(`${await app.getUrl()}/ticks`)).text();
   await app.close();
-  expect(events).toContain('data: acme Ticks.ticks');
+  expect(events).toContain('data: acme request,Ticks.ticks');
   expect(recorder.open).toEqual([]);
 });
