@@ -51,10 +51,17 @@ test('an instrumented request that is nested without end is refused, and does no
   await assert.rejects(post(body), { code: 'TOO_DEEP' });
 });
 
-test("a malformed part of an instrumented request is the server's to refuse", async () => {
-  const body = JSON.stringify({ model: 'm', messages: [{ role: 'user', content: [{ type: 'text', text: ['Go'] }] }] });
-  const { usage } = await run(() => post(body), { budget: { tokens: 10_000 } });
-  assert.equal(usage.calls, 1);
+test("a malformed turn of an instrumented request is the server's to refuse", async () => {
+  for (const wrong of [
+    { content: [{ type: 'text', text: ['Go'] }] },
+    { content: [null] },
+    { content: 7 },
+    { tool_calls: 'x' },
+  ]) {
+    const body = JSON.stringify({ model: 'm', messages: [{ role: 'assistant', ...wrong }] });
+    const { usage } = await run(() => post(body), { budget: { tokens: 10_000 }, recordings: memoryRecordings() });
+    assert.equal(usage.calls, 1);
+  }
 });
 
 test('a history with a malformed turn is refused by its place', async () => {
@@ -85,6 +92,7 @@ test('a fixture with a malformed field is refused as damaged', async () => {
     (recording) => (reply(recording).message = { content: 1 }),
     (recording) => (reply(recording).usage = { inputTokens: 'many' }),
     (recording) => (recording.budgets = { run: { tokens: 'x', nanoUsd: 0, marks: [] } }),
+    (recording) => (recording.calls.find(({ kind }) => kind === 'approval').result.by = true),
     (recording) => (recording.runIds = 1),
     (recording) => (recording.scoring = [null]),
     (recording) => (recording.input = JSON.parse(nested(600))),
@@ -107,6 +115,7 @@ test("a store's malformed line is refused as damaged", async () => {
   const lines = [
     '{"call":{"kind":{"toString":1}}}',
     '{"mark":{"as":"stale","keys":1}}',
+    '{"lease":{}}',
     '{"blob":{"id":"a","json":"{"}}',
     `{"end":{"output":${nested(12_000)}}}`,
   ];

@@ -26,7 +26,9 @@ const asLines = (name: string, approval: string) => async (text: string) => {
   for (const line of text.split('\n')) if (line) await recordings.append(name, line);
   const [work, options] = waitingRuns().runs[name];
   configure(scriptedModel(script).settings);
-  await run(work, { ...options, retry, recordings, resume: name, approvals: { [approval]: true } });
+  // It would wait for a lease that the damage has left open.
+  const signal = AbortSignal.timeout(5000);
+  await run(work, { ...options, signal, retry, recordings, resume: name, approvals: { [approval]: true } });
 };
 
 /** One of today's version. */

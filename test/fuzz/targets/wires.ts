@@ -89,10 +89,9 @@ const splitAnywhere = (read: (reply: Response) => Promise<unknown>) => async (te
   if (whole instanceof SpancastError) throw whole;
 };
 
-async function asRefusal(text: string): Promise<void> {
-  const error = await outcomeOf(() => own('chat', false, new Response(text, { status: 429 })));
-  assert.equal((error as SpancastError).name, 'ModelError');
-}
+/** The client reads this body first, so the words of a failure may be its own. */
+const asRefusal = (text: string): Promise<void> =>
+  assert.rejects(own('chat', false, new Response(text, { status: 429 })), { name: 'ModelError' });
 
 export const samples = (): Sample[] => [
   ...(Object.keys(WIRES) as Wire[]).flatMap((wire) => {

@@ -1,4 +1,5 @@
 // Messages in the shape that the GenAI conventions give them on spans.
+import { fieldsOf, listOf } from '../values/json.js';
 import { callsOf, isInstruction, type Message } from '../values/message.js';
 import type { Reply } from './model.js';
 
@@ -15,7 +16,10 @@ export interface RecordedMessage {
 function contentParts(content: Message['content']): Part[] {
   if (!content) return [];
   if (typeof content === 'string') return [{ type: 'text', content }];
-  return content.map((part) => (part.type === 'text' ? { type: 'text', content: part.text } : { type: part.type }));
+  // An instrumented client's request may be of any shape.
+  return listOf(content).map((part) =>
+    part.type === 'text' ? { type: 'text', content: part.text } : { type: part.type },
+  );
 }
 
 function partsOf(message: Message): Part[] {
@@ -25,10 +29,10 @@ function partsOf(message: Message): Part[] {
 
   return [
     ...contentParts(message.content),
-    ...callsOf(message).map((call) => ({
+    ...listOf(callsOf(message)).map((call) => ({
       type: 'tool_call',
       id: call.id,
-      ...(call.type === 'custom' ? call.custom : call.function),
+      ...fieldsOf(call.type === 'custom' ? call.custom : call.function),
     })),
   ];
 }

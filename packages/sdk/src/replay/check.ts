@@ -62,7 +62,8 @@ const IS_RESULT: Record<CallKind, (result: Fields) => boolean> = {
   tool: (result) => 'value' in result,
   remote: (result) => 'value' in result,
   guard: ({ passed, calls }) => typeof passed === 'boolean' && isAbsentOr(calls, areCalls),
-  approval: ({ approved }) => typeof approved === 'boolean',
+  approval: ({ approved, by, reason }) =>
+    typeof approved === 'boolean' && [by, reason].every((text) => isAbsentOr(text, isText)),
 };
 
 function faultOf(call: unknown): string | undefined {
@@ -78,11 +79,12 @@ function faultOf(call: unknown): string | undefined {
 }
 
 /** Whether a store's line can be put into a recording, which is then checked as a whole. */
-export function isSoundLine({ start, call, mark, budgets, end, blob }: Fields): boolean {
+export function isSoundLine({ start, call, mark, budgets, end, lease, blob }: Fields): boolean {
   return (
     [start, budgets, end].every((part) => isAbsentOr(part, isFields)) &&
     isAbsentOr(call, (one) => isFields(one) && areTexts([one.kind, one.hash, one.path]) && isNumber(one.n)) &&
     isAbsentOr(mark, (one) => isFields(one) && isText(one.as) && areTexts(one.keys)) &&
+    isAbsentOr(lease, (one) => isFields(one) && areTexts([one.event, one.holder]) && isNumber(one.at)) &&
     isAbsentOr(blob, (one) => isFields(one) && isText(one.json) && parseJson(one.json as string) !== undefined)
   );
 }

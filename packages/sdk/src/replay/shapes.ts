@@ -104,7 +104,7 @@ export function toolShapes(tools: readonly unknown[]): unknown[] {
 export function attachmentsOf(messages: readonly Message[]): string | undefined {
   const unseen = messages.flatMap((message) => [
     ...('name' in message && message.name ? [message.name] : []),
-    ...(Array.isArray(message.content) ? message.content.filter(({ type }) => type !== 'text') : []),
+    ...(Array.isArray(message.content) ? message.content.filter((part) => part?.type !== 'text') : []),
   ]);
   return unseen.length > 0 ? digest(canonical(unseen)) : undefined;
 }

@@ -71,8 +71,8 @@ export function canonical(json: unknown, rewrite?: (text: string) => string): st
 
 /** Levels in JSON that is read. `JSON.parse` takes any number, but what walks the value then overflows the stack. */
 export const MAX_JSON_DEPTH = 500;
-/** Tells most other text at a fraction of the cost of a SyntaxError. */
-const JSON_START = /^\s*(?:[-\d"[{]|true|false|null)/;
+/** The first and last character of JSON. They tell most other text at a fraction of the cost of a SyntaxError. */
+const JSON_ENDS = /^(?:\{\}|\[\]|""|[-\d]\d|[tf]e|nl)$/;
 
 export function isTooDeep(value: unknown, room: number): boolean {
   if (typeof value !== 'object' || value === null) return false;
@@ -87,7 +87,8 @@ export function parseJson(text: string): unknown {
 
 export function parseAtAnyDepth(text: string): unknown {
   try {
-    return JSON_START.test(text) ? JSON.parse(text) : undefined;
+    const bare = text.trim();
+    return JSON_ENDS.test(`${bare[0]}${bare.at(-1)}`) ? JSON.parse(text) : undefined;
   } catch {
     return undefined;
   }
