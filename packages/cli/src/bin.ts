@@ -9,6 +9,6 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 });
 
 // Left alone, V8 lets the heap grow to four times what is in use while a large file is read.
-setFlagsFromString('--heap-growing-percent=10');
+if (!process.versions.bun) setFlagsFromString('--heap-growing-percent=10');
 
 await main(process.argv);
