@@ -17,7 +17,9 @@ for (const name of ['sdk', 'traces', 'otel', 'cluster']) {
   cpSync(`dist/esm/${name}`, `dist/cjs/${name}`, { recursive: true, filter: (file) => !file.endsWith('.js') });
 }
 await import('./bundle-entries.mjs');
-const bundles = await Promise.all([import('./bundle-opentelemetry.mjs'), import('./bundle-studio.mjs')]);
+const bundles = await Promise.all(
+  ['opentelemetry', 'studio', 'libraries'].map((name) => import(`./bundle-${name}.mjs`)),
+);
 writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licences(bundles.flatMap(({ inputs }) => inputs)));
 chmodSync('dist/esm/cli/src/bin.js', 0o755);
 // Last, since ready.mjs takes it for the sign of a whole build.

@@ -3,6 +3,7 @@
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, isAbsolute, relative, resolve, sep } from 'node:path';
 import { rollup } from 'rollup';
+import { fileOf, LIBRARIES } from './built-in.mjs';
 
 const ESM = resolve('dist/esm');
 const { bin, exports } = JSON.parse(readFileSync('package.json', 'utf8'));
@@ -23,13 +24,18 @@ const ownUrl = {
       : null,
 };
 
+const builtIn = {
+  name: 'built-in',
+  resolveId: (id) => (LIBRARIES.includes(id) ? { id: resolve(ESM, fileOf(id)), external: 'relative' } : null),
+};
+
 const join = (files) =>
   rollup({
     input: Object.fromEntries(files.map((file) => [between(ESM, file).replace(/\.js$/, ''), file])),
-    external: (id) => !(id.startsWith('.') || isAbsolute(id)) || BUILT_IN.test(id),
+    external: (id) => !(id.startsWith('.') || isAbsolute(id) || LIBRARIES.includes(id)) || BUILT_IN.test(id),
     // The tests run the source, so the bundle must hold all of it.
     treeshake: false,
-    plugins: [ownUrl],
+    plugins: [ownUrl, builtIn],
     onwarn(warning) {
       throw new Error(warning.message);
     },

@@ -3,8 +3,8 @@
 // Each SDK release accepts a narrow range of @opentelemetry/api: SDK 2 below 1.10, SDK 3 from 1.10. As a dependency,
 // either would conflict with the applications that use the other. Built in, it needs only the application's API.
 import { writeFileSync } from 'node:fs';
-import { isBuiltin } from 'node:module';
 import { build } from 'esbuild';
+import { AS_COMMONJS } from './built-in.mjs';
 
 const MODULE = 'otel/src/opentelemetry';
 /** What sdk-node imports for features that startTelemetry never turns on: gRPC, configuration files, module patching. */
@@ -22,34 +22,11 @@ const leaveOutUnused = {
   },
 };
 
-/** An application that bundles itself into an ES module has no `require` for Node's own modules. */
-const builtinsWithoutRequire = {
-  name: 'builtins-without-require',
-  setup(bundler) {
-    bundler.onResolve({ filter: /^[a-z]/ }, ({ path }) =>
-      isBuiltin(path) ? { path, namespace: 'builtin' } : undefined,
-    );
-    bundler.onLoad({ filter: /^/, namespace: 'builtin' }, ({ path }) => ({
-      contents: `module.exports = process.getBuiltinModule('${path}');`,
-    }));
-  },
-};
-
 const { metafile } = await build({
+  ...AS_COMMONJS,
   entryPoints: [`packages/${MODULE}.ts`],
   outfile: `dist/cjs/${MODULE}.js`,
-  bundle: true,
-  platform: 'node',
-  target: 'node20',
-  format: 'cjs',
-  mainFields: ['module', 'main'],
-  conditions: ['module'],
-  external: ['@opentelemetry/api'],
-  // Jest has no import() in CommonJS.
-  supported: { 'dynamic-import': false },
-  plugins: [leaveOutUnused, builtinsWithoutRequire],
-  metafile: true,
-  logLevel: 'error',
+  plugins: [leaveOutUnused, ...AS_COMMONJS.plugins],
 });
 writeFileSync(`dist/esm/${MODULE}.js`, `export * from '../../../cjs/${MODULE}.js';\n`);
 

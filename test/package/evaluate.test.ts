@@ -61,7 +61,7 @@ const env = { OPENAI_API_KEY: '', OPENAI_BASE_URL: '', SPANCAST_MODEL: '', NO_CO
 const app = new Project();
 before(async () => {
   app.write('package.json', { private: true });
-  await app.install(await tarball(), 'openai@6', 'zod', '@opentelemetry/api', 'jest@30', 'vitest@4');
+  await app.install(await tarball(), 'openai@6', 'zod', '@opentelemetry/api', 'jest@30', 'vitest@4', 'tsx');
   app.write('agent.cjs', AGENT);
   app.write('recording.cjs', RECORDING);
   app.child('evals').write('cases.csv', 'input;expect\nWhere is B2?;It says where the order is.\nWhere is C3?;\n');

@@ -33,6 +33,16 @@ function refuseCall(): never {
   throw new ConfigError('INVALID_APP', message);
 }
 
+/** Bun and Deno do by themselves. tsx is left to the project, since with esbuild it takes 12 MB. */
+async function readTypeScript(file: string): Promise<void> {
+  if (process.versions.bun || process.versions.deno) return;
+  await import('tsx' as string).catch((cause) => {
+    if (cause?.code !== 'ERR_MODULE_NOT_FOUND') throw cause;
+    const fix = 'Install it (npm install --save-dev tsx), or name the compiled JavaScript.';
+    throw new ConfigError('INVALID_APP', `${file} is TypeScript, which needs tsx. ${fix}`, { cause });
+  });
+}
+
 /**
  * Imports a module, which may be TypeScript as the working folder's tsconfig.json has it. What it starts as it loads
  * can have no effect and call no model. `store` is the folder for the forks' traces.
@@ -41,7 +51,7 @@ export async function loadApp(file: string, store?: string): Promise<App> {
   if (!existsSync(file)) {
     throw new ConfigError('INVALID_APP', `There is no ${file}. --app names the module that exports your agents.`);
   }
-  if (/\.[cm]?tsx?$/.test(file)) await import('tsx' as string);
+  if (/\.[cm]?tsx?$/.test(file)) await readTypeScript(file);
   // The program's own call of it mostly stands in its main module, which is not loaded.
   instrument();
   const url = pathToFileURL(resolve(file)).href;

@@ -34,7 +34,7 @@ export function parseBudget(text: string): BudgetOption {
 
 /** Adds `--app`, `--member` and `--budget`. Those in `required` must be given. */
 export function appOptions(command: Command, required: readonly ('app' | 'budget')[] = []): Command {
-  const app = new Option('--app <module>', 'the module, TypeScript too, that exports your agents');
+  const app = new Option('--app <module>', 'the module that exports your agents; TypeScript needs tsx');
   const budget = new Option('--budget <amount>', 'the most that live calls may spend: 0.50usd, or 20k tokens');
   const expectRequired = (): void => {
     const missing = required.filter((name) => command.getOptionValue(name) === undefined);
