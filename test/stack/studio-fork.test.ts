@@ -64,13 +64,14 @@ test('an edit to the code is picked up with no restart, and so is a mistake in i
 });
 
 test('no call is made past the cap, or past --budget', async (t) => {
+  assert.match((await spancast(['studio', '--budget', '1usd'])).stderr, /need --app/);
   const own = await studioIn(dir, ['--app', 'agents.mjs', '--budget', '0.02usd']);
   t.after(own.stop);
   const [page, before] = [await formAt(t, /^writer/, own.url), countOf('calls')];
   await shows(page.getByRole('region', { name: 'Fork' }), /\$0\.02 is left\. Run for at most \$0\.02$/);
   for (const [cap, message] of [
     ['5', /Of --budget, \$0\.0200 is left/],
-    ['0.001', /budget "fork"/i],
+    ['0.0001', /budget "fork"/i],
   ] as const) {
     await page.getByLabel('Cap').fill(cap);
     await start(page);

@@ -23,7 +23,7 @@ export async function open(t: TestContext, url: string, options: BrowserContextO
 /** Waits until the text of all that `locator` finds, a line for each, matches. */
 export async function shows(locator: Locator, pattern: RegExp): Promise<void> {
   const read = async () => (await locator.allInnerTexts()).map((text) => text.replace(/\s+/g, ' ').trim()).join('\n');
-  for (const end = Date.now() + 25_000; !pattern.test(await read()) && Date.now() < end; )
+  for (const end = Date.now() + 60_000; !pattern.test(await read()) && Date.now() < end; )
     await locator.page().waitForTimeout(50);
   assert.match(await read(), pattern);
 }

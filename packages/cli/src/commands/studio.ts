@@ -39,6 +39,7 @@ export function studioCommand(): Command {
     .action(async (options: StudioOptions) => {
       const { endpoint, cases, port } = options;
       checkEndpoint(endpoint, command);
+      if (options.budget && options.app === undefined) command.error('error: --budget is for forks, which need --app.');
       async function send(span: TraceSpan): Promise<void> {
         const to = await (await import('../send.js')).sendSpans([span], endpoint);
         if (!to) throw new Error('The score was not sent: an OTEL_* variable has turned export off.');

@@ -1,6 +1,6 @@
 // Who said what to whom, from top to bottom.
 import type { HTMLAttributes, VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Arrow, RunView } from '../../src/shapes.js';
 import { Marked } from '../parts/hits.js';
 import { Rows } from '../parts/rows.js';
@@ -20,8 +20,16 @@ export function Sequence({
 }: Choosing & { view: RunView }): VNode {
   // A step has an arrow there and one back.
   const [last, setLast] = useState(-1);
-  if (arrows.length === 0) return <Empty icon="message" title="No agent, tool or model took part" />;
+
   const active = arrows[last]?.stepId === chosen ? last : arrows.findIndex(({ stepId }) => stepId === chosen);
+  const box = useRef<HTMLDivElement>(null);
+  // Where the lanes are wider than the screen, the chosen arrow is brought into view.
+  useLayoutEffect(() => {
+    const [rows, arrow] = [box.current?.firstElementChild, arrows[active]];
+    if (rows && arrow)
+      rows.scrollLeft = ((arrow.from + arrow.to + 1) / 2 / lanes.length) * rows.scrollWidth - rows.clientWidth / 2;
+  }, [active]);
+  if (arrows.length === 0) return <Empty icon="message" title="No agent, tool or model took part" />;
   const share = (lane: number): string => `${(lane / lanes.length) * 100}%`;
 
   function row(index: number): HTMLAttributes<HTMLDivElement> {
@@ -57,7 +65,7 @@ export function Sequence({
     </div>
   );
   return (
-    <div class="sequence" style={{ '--lane': share(1) }}>
+    <div ref={box} class="sequence" style={{ '--lane': share(1) }}>
       <Rows
         {...{ label: 'Sequence', kind: 'listbox', count: arrows.length, rowPx: ROW_PX, active, header, row }}
         minWidthPx={lanes.length * MIN_LANE_PX}

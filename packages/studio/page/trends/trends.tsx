@@ -8,7 +8,7 @@ import { Awaited } from '../parts/states.js';
 import { change, go, href, type Params } from '../place.js';
 import { Filters, filtersOf, queryOf } from '../runs/filters.js';
 import { NoRuns } from '../runs/runs.js';
-import { count, dollars, duration, oneLine, plural, scoreText } from '../wording.js';
+import { count, dollars, duration, oneLine, scoreText } from '../wording.js';
 import { Chart, type Measure } from './chart.js';
 import { colourOf } from './colours.js';
 
@@ -27,7 +27,7 @@ function measuresOf({ unit, total }: Trends): (Measure & { filter?: Params })[] 
       tick: (value) => (Number.isInteger(value) ? count(value) : ''),
     },
     {
-      title: total.usd === undefined ? 'Cost, where known' : 'Cost',
+      title: total.usd === undefined ? 'Known cost' : 'Cost',
       value: ({ usd, pricedUsd }) => usd ?? (pricedUsd || undefined),
       text: dollars,
       tick: (usd) => `$${Number(usd.toPrecision(3))}`,
@@ -100,7 +100,7 @@ function Board({ trends, params }: { trends: Trends; params: Params }): VNode {
               ))}
             </tbody>
           </table>
-          {others > 0 && <p class="quiet">These cost or fail the most. Filter to see the {plural(others, 'other')}.</p>}
+          {others > 0 && <p class="quiet">And {count(others)} more, which a filter brings into view.</p>}
         </div>
       )}
       <div class="charts">

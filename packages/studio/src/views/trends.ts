@@ -1,5 +1,5 @@
 // The figures of `stats` as lines over time.
-import { MS, type Query, type StatsGroup, statsOf, type TraceSource } from '../../../traces/src/internal.js';
+import { groupBy, MS, type Query, type StatsGroup, statsOf, type TraceSource } from '../../../traces/src/internal.js';
 import type { Series, Trends } from '../shapes.js';
 
 export const TREND_GROUPS = ['agent', 'role', 'version', 'model', 'tenant'] as const;
@@ -54,7 +54,10 @@ export async function trendsOf(
   // What fails costs little, and must not drop out for that.
   const failing = all.filter(({ failed }) => failed > 0).sort((a, b) => b.failed - a.failed);
   const dearest = all.toSorted((a, b) => b.pricedUsd - a.pricedUsd || b.count - a.count);
-  const largest = [...new Set([...failing.slice(0, MOST_FAILING), ...dearest])].slice(0, MAX_SERIES);
+  // Versions are looked at to be compared.
+  const revised = group === 'version' ? [...groupBy(all, ({ key }) => key[0]).values()] : [];
+  const lastTwo = revised.flatMap((versions) => (versions.length > 1 ? versions.slice(-2) : []));
+  const largest = [...new Set([...failing.slice(0, MOST_FAILING), ...lastTwo, ...dearest])].slice(0, MAX_SERIES);
   const series = all.filter((one) => largest.includes(one)).map(seriesOf);
   return { unit, period, times, sinceMs: query.since, series, others: all.length - series.length, total };
 }
