@@ -20,7 +20,7 @@ await telemetry.shutdown();
 
 const studio = await startStudio({ source: openTraces(store) });
 const browser = await launchChromium();
-const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, deviceScaleFactor: 1.5 });
+const page = await browser.newPage({ viewport: { width: 1280, height: 813 }, deviceScaleFactor: 1.5 });
 await page.goto(`${studio.url}#run?id=${traceId}`);
 await page.getByRole('tree').waitFor();
 await page.screenshot({ path: 'docs/images/studio.png' });
