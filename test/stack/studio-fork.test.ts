@@ -34,6 +34,11 @@ test('an edited instruction is tried under the cap shown, and only what follows 
     await shows(answerOf(page), /^Hi guest\. Booked: Room 7\.$/);
     await shows(page.getByRole('region', { name: 'Answer' }).locator('del, ins'), /^Dear\nHi$/);
     await shows(page.getByRole('status'), /answered 2 calls/);
+    await shows(page.locator('.card h2'), /^A desk ok\nB desk ok fork$/);
+    await shows(
+      page.getByRole('region', { name: 'Changes' }).locator('h3'),
+      /^desk › writer › chat echo instructions\n/,
+    );
     assert.deepEqual([countOf('calls') - before, countOf('effects')], [1, 1]);
   }
 });

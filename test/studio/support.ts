@@ -55,11 +55,14 @@ const writer = role({ name: 'writer', instructions: ${JSON.stringify(closing)} }
 export const desk = pipeline([clerk, writer], { name: 'desk', goal: false });
 `;
 
-const MAIN = `import { run } from 'spancast';
+const MAIN = `import { openTraces, startTelemetry } from 'spancast/otel';
 import { desk } from './agents.mjs';
-console.log((await run(() => desk('A room, please.'))).traceId);`;
+const telemetry = startTelemetry();
+await desk('A room, please.');
+await telemetry.shutdown();
+console.log((await openTraces().load()).traceId);`;
 
-/** Writes agents.mjs into `dir`, and records one run of it. `edit` changes its writer's instructions. */
+/** Writes agents.mjs into `dir`, and records one call of its team, with no `run` around it. `edit` changes its writer's instructions. */
 export async function recordedApp(dir: string, isInstalled = false) {
   if (!isInstalled) {
     mkdirSync(join(dir, 'node_modules'));
@@ -69,7 +72,7 @@ export async function recordedApp(dir: string, isInstalled = false) {
   const edit = (instructions: string) => writeFileSync(join(dir, 'agents.mjs'), appOf(instructions));
   edit('Dear guest.');
   writeFileSync(join(dir, 'main.mjs'), MAIN);
-  const args = ['--import', 'spancast/register', 'main.mjs'];
-  const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: dir, env });
+
+  const { stdout } = await promisify(execFile)(process.execPath, ['main.mjs'], { cwd: dir, env });
   return { id: stdout.trim(), edit };
 }

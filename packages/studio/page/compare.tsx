@@ -141,8 +141,9 @@ export function ComparePage({ params: { a = '', b = '' } }: { params: Params }):
         <p class="notice" role="status">
           <Icon name="fork" />
           <span>
-            The trace answered {plural(fork.saved.calls, 'call')} of this fork, which saved{' '}
-            {plural(fork.saved.tokens, 'token')}.
+            {fork.saved.calls === 0
+              ? 'No model call of this fork was answered from the trace.'
+              : `The trace answered ${plural(fork.saved.calls, 'call')} of this fork, which saved ${plural(fork.saved.tokens, 'token')}.`}
             {fork.wouldRun.length > 0 && ` It would have run ${oneLine(fork.wouldRun.join(', '))}.`}
             {answer.error !== undefined && ` Its answer: ${oneLine(fork.answer)}`}
           </span>

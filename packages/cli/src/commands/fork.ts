@@ -1,23 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import {
-  ATTR,
-  findMember,
-  jsonText,
-  messageOf,
-  type Recording,
-  type Tries,
-  toJson,
-  tryChange,
-} from '../../../sdk/src/internal.js';
-import {
-  buildRun,
-  type Difference,
-  diffRuns,
-  openTraces,
-  type Run,
-  recordingOf,
-} from '../../../traces/src/internal.js';
+import { findMember, jsonText, messageOf, type Tries, toJson, tryChange } from '../../../sdk/src/internal.js';
+import { buildRun, diffRuns, openTraces, type Run, recordingOf } from '../../../traces/src/internal.js';
 import type { App } from '../app.js';
 import { renderDiff } from '../terminal/diff.js';
 import { renderTries } from '../terminal/fork.js';
@@ -73,15 +57,6 @@ export async function storedRun({ telemetry }: App, traceId: string): Promise<Ru
     .then(buildRun, () => undefined);
 }
 
-/** A fork is always a `run` at the top of its trace. Its origin may be a bare member, or stand inside a request's span. */
-function diffOf(origin: Run, { spanId }: Recording, forked: Run): Difference {
-  const root = origin.steps.find(({ id }) => id === spanId);
-  if (!root) return diffRuns(origin, forked);
-  const isBare = root.span.attributes[ATTR.topology] !== 'run';
-  const roots = isBare ? forked.roots.flatMap(({ children }) => children) : forked.roots;
-  return diffRuns({ ...origin, roots: [root] }, { ...forked, roots });
-}
-
 function triesJson({ before, tries, usage, stoppedBy }: Tries): object {
   return {
     before,
@@ -135,7 +110,8 @@ export function forkCommand(): Command {
         (screen) => {
           const origin = buildRun(trace);
           const diff =
-            forked && renderDiff(origin, forked, diffOf(origin, recording, forked), screen, options.full === true);
+            forked &&
+            renderDiff(origin, forked, diffRuns(origin, forked, recording.spanId), screen, options.full === true);
           return [
             ...(diff ? [screen.paint('quiet', SIDES), '', ...diff, ''] : []),
             ...renderTries(recording, result, screen),

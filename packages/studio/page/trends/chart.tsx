@@ -68,7 +68,7 @@ function optionsOf(
         incrs: steps.map((hours) => hours * 3_600_000),
         values: (_plot, ticks) => ticks.map(label),
       },
-      { ...axis, size: 56, space: 36, grid: { stroke: GRID, width: 1 }, values: (_plot, ticks) => ticks.map(tick) },
+      { ...axis, size: 64, space: 36, grid: { stroke: GRID, width: 1 }, values: (_plot, ticks) => ticks.map(tick) },
     ],
     series: [
       {},

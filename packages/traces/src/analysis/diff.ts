@@ -4,7 +4,7 @@ import { errorOf, hasContent, inputOf, instructionsOf, outputOf } from './conten
 import { titleOf } from './describe.js';
 import { groupBy, sum } from './lists.js';
 import type { Run } from './run.js';
-import { modelOf, ownTotals, type Step, textAt, verdictOf } from './step.js';
+import { flagAt, modelOf, ownTotals, type Step, textAt, verdictOf } from './step.js';
 import { addTotals, noTotals, type Totals } from './totals.js';
 
 export interface Change {
@@ -92,7 +92,21 @@ function timeOfAdded(added: Step, pairs: readonly Pair[], parent: Step | undefin
   return ms;
 }
 
-export function diffRuns(runA: Run, runB: Run): Difference {
+/** A fork is always a `run` at the top of its trace. Its origin may be a bare member, or stand inside a request's span. */
+function rootsBeside(origin: Run, fork: Run, rootId: string | undefined): (readonly Step[])[] {
+  const root = origin.steps.find((step) => (rootId === undefined ? flagAt(step, ATTR.runRoot) : step.id === rootId));
+  if (!root) return [origin.roots, fork.roots];
+  const isBare = textAt(root, ATTR.topology) !== 'run';
+  return [[root], isBare ? fork.roots.flatMap(({ children }) => children) : fork.roots];
+}
+
+function rootsOf(a: Run, b: Run, rootId: string | undefined): (readonly Step[])[] {
+  if (a.summary.fork === b.summary.fork) return [a.roots, b.roots];
+  return b.summary.fork ? rootsBeside(a, b, rootId) : rootsBeside(b, a, rootId).reverse();
+}
+
+/** Where one is a fork and the other's trace has several runs, `rootId` is the span of the one that was forked. */
+export function diffRuns(runA: Run, runB: Run, rootId?: string): Difference {
   const comparedContent = hasContent(runA) && hasContent(runB);
   const found: { change: Change; ms: number; rank: number }[] = [];
 
@@ -106,10 +120,9 @@ export function diffRuns(runA: Run, runB: Run): Difference {
     }
   }
 
-  const single = runA.roots.length === 1 && runB.roots.length === 1;
-  const levels: [Step | undefined, Pair[]][] = [
-    [undefined, single ? [[runA.roots[0], runB.roots[0]]] : pair(runA.roots, runB.roots)],
-  ];
+  const [rootsA = [], rootsB = []] = rootsOf(runA, runB, rootId);
+  const single = rootsA.length === 1 && rootsB.length === 1;
+  const levels: [Step | undefined, Pair[]][] = [[undefined, single ? [[rootsA[0], rootsB[0]]] : pair(rootsA, rootsB)]];
   for (const [parent, pairs] of levels) {
     const matched = pairs.filter(([a, b]) => a && b);
     for (const [stepA, stepB] of pairs) {

@@ -14,9 +14,10 @@ export function runName({ name, attributes }: TraceSummary): string {
   return name.startsWith('invoke_agent ') && typeof role === 'string' ? actor(bare, role).label : bare;
 }
 
-/** A `run()` that was given no name goes by that of its only child. */
+/** A `run()` that was given no name, and a fork, go by that of its only child. */
 export function tellingName({ summary, steps }: Run): string {
   const name = runName(summary);
-  const [only, ...others] = (name === 'run' && steps.find(({ span }) => span.name === summary.name)?.children) || [];
+  const [only, ...others] =
+    (name === (summary.fork ? 'fork' : 'run') && steps.find(({ span }) => span.name === summary.name)?.children) || [];
   return only && others.length === 0 ? titleOf(only) : name;
 }
