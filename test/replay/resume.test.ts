@@ -144,7 +144,7 @@ test('a line that a crash tore is passed over, and other damage is refused', asy
   writeFileSync(file, `${whole},`);
   assert.equal((await readRecording(options.recordings, 'job')).outcome, 'ok');
   for (const [text, code] of [
-    [whole.replace('{"call"', '{call'), 'RECORDING_DAMAGED'],
+    [whole.replace('"call":', 'call:'), 'RECORDING_DAMAGED'],
     ['a,b\n1,2', 'RECORDING_DAMAGED'],
     ['{"resourceSpans":[]}', 'NOT_A_RECORDING'],
     [whole.replace('"version":2', '"version":3'), 'NEWER_FORMAT'],

@@ -22,6 +22,8 @@ import { openRecording } from './migrate.js';
 export type Mark = keyof Marks | 'dropped';
 
 export interface Line {
+  /** The tenant that wrote it, in a run whose id was chosen by its caller. */
+  readonly of?: string | null;
   readonly format?: string;
   readonly version?: number;
   readonly start?: RunStart;
@@ -57,10 +59,15 @@ class Attempts {
   #calls = new Map<string, RecordedCall>();
   #budgets: RunEnd['budgets'];
   readonly #apart = new Set<string>();
+  #isCutShort = false;
 
   constructor(private readonly what: string) {}
 
   get recording(): Recording | undefined {
+    if (this.#isCutShort) {
+      const message = `${this.what} is cut short: its beginning has expired or was deleted. Start the run afresh.`;
+      throw new RecordingError('RECORDING_INCOMPLETE', message);
+    }
     const budgets = this.#budgets && { budgets: this.#budgets };
     const apart = this.#apart.size > 0 && { apart: [...this.#apart] };
     return (
@@ -75,8 +82,8 @@ class Attempts {
     if (start) this.#begin(start, line);
     if (!(call ?? mark ?? budgets ?? apart ?? end)) return;
     if (!this.#head) {
-      const message = `${this.what} is cut short: its beginning has expired or was deleted. Start the run afresh.`;
-      throw new RecordingError('RECORDING_INCOMPLETE', message);
+      this.#isCutShort = true;
+      return;
     }
     if (call) this.#add(call);
     if (mark) for (const key of mark.keys) this.#mark(key, mark.as);
@@ -94,6 +101,7 @@ class Attempts {
     if (!resumed) {
       this.#budgets = undefined;
       this.#apart.clear();
+      this.#isCutShort = false;
     }
     this.#head = { format: FORMAT, version, ...start };
   }

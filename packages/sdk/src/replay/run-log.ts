@@ -7,7 +7,7 @@ import { RecordingError } from './errors.js';
 import { isOver, LEASE_MS, type LeaseEntry, leaseIn } from './lease.js';
 import { HEADER, type Line } from './lines.js';
 import type { RecordingStore } from './store.js';
-import { linesWith, locate, readRun, type StoredRun, storeFailed } from './stored.js';
+import { isOf, linesWith, locate, readRun, type StoredRun, signed, storeFailed } from './stored.js';
 
 const HEARTBEAT_MS = LEASE_MS / 3;
 const POLL_MS = { first: 20, longest: 1000 };
@@ -36,6 +36,8 @@ export class RunLog {
   hasBegun = false;
   readonly #holder = randomUUID();
   #key: string;
+  /** Whether other tenants may know the run's id, so that each line must say whose it is. */
+  #signs = false;
   #state: 'free' | 'held' | 'lost' | 'ended' = 'free';
   #renewedAt = 0;
   #heartbeat: NodeJS.Timeout | undefined;
@@ -55,20 +57,25 @@ export class RunLog {
     return this.#state === 'held';
   }
 
-  read(): Promise<StoredRun> {
-    return readRun(this.store, this.#key);
+  async read(): Promise<StoredRun> {
+    const run = await readRun(this.store, this.#key);
+    return !this.#signs || isOf(run, this.options.tenant) ? run : { ...run, texts: [] };
   }
 
   /** Takes the lease of a run that others can know of, and gives its lines. It waits for an attempt that is at work. */
   async acquire(signal: AbortSignal | undefined): Promise<StoredRun> {
     const { runId, tenant } = this.options;
     if (EXCLUSIVE in this.store) return this.#noteBlobs(await this.read());
+    this.#signs = true;
     const giveUpAt = Date.now() + WAIT_MS;
     for (let pollMs = POLL_MS.first; ; ) {
       const run = await locate(this.store, runId, tenant);
       const held = holderOf(run);
+      // An attempt that has the spare key may be at work already. One that finds this key first gives that one up.
+      const rival = run.spare && holderOf(run.spare);
+      if (rival?.holder === this.#holder) await this.write({ lease: this.#entry('release') });
       this.#key = run.key;
-      if (held?.holder === this.#holder) {
+      if (held?.holder === this.#holder && isOver(rival, Date.now())) {
         this.#hold(held.at);
         return this.#noteBlobs(run);
       }
@@ -131,11 +138,12 @@ export class RunLog {
   async #append(line: Line): Promise<void> {
     const append = (text: string): unknown => this.store.append(this.#key, this.options.clean(text));
     const blobs: Blobs = new Map();
-    const text = withoutBlobs(line, blobs);
+    const sign = (one: Line): Line => (this.#signs ? signed(one, this.options.tenant) : one);
+    const text = withoutBlobs(sign(line), blobs);
     for (const [id, json] of blobs) {
       if (this.#blobs.has(id)) continue;
       this.#blobs.add(id);
-      this.#blobsKept = Promise.all([this.#blobsKept, append(JSON.stringify({ blob: { id, json } } satisfies Line))]);
+      this.#blobsKept = Promise.all([this.#blobsKept, append(JSON.stringify(sign({ blob: { id, json } })))]);
     }
     if (this.#blobsKept) await this.#blobsKept;
     await append(text);

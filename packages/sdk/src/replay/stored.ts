@@ -9,6 +9,8 @@ import type { RecordingStore } from './store.js';
 
 export interface StoredRun {
   readonly key: string;
+  /** Its tenant, as JSON. Undefined while the key is free. */
+  readonly owner: string | undefined;
   readonly texts: readonly string[];
 }
 
@@ -17,32 +19,57 @@ export function storeFailed(action: string, cause: unknown): RecordingError {
   return new RecordingError('RECORDING_STORE_FAILED', message, { cause, detail: `Cause: ${messageOf(cause)}` });
 }
 
+/** The lines that may have a `field`. Most lines are long, and need not be parsed to tell that they have none. */
+export const linesWith = ({ texts }: Pick<StoredRun, 'texts'>, field: keyof Line): Line[] =>
+  texts.flatMap((text) => (text.includes(`"${field}"`) && parseLine(text)) || []);
+
+/** A line that says whose it is. That comes first, so that it is read without parsing the rest. */
+export const signed = (line: Line, tenant: string | undefined): Line => ({ of: tenant ?? null, ...line });
+
+const signatureOf = (text: string): string | undefined => /^\{"of":(null|"(?:[^"\\]|\\.)*")/.exec(text)?.[1];
+const signatureFor = (tenant: string | undefined): string => JSON.stringify(tenant ?? null);
+
+/** The first to write under a key has it. Lines with no signature are older, and there the last start had it. */
+function ownerOf(texts: readonly string[]): string | undefined {
+  const unsigned = { texts: texts.filter((text) => !signatureOf(text)) };
+  const named =
+    linesWith(unsigned, 'start').findLast(({ start }) => start)?.start ??
+    linesWith(unsigned, 'lease').find(({ lease }) => lease)?.lease;
+  return named ? signatureFor(named.tenant) : texts.map(signatureOf).find(Boolean);
+}
+
+/** Leaves out the lines of other tenants: of one that came second, or whose work went on after its run was deleted. */
 export async function readRun(store: RecordingStore, key: string): Promise<StoredRun> {
   try {
-    return { key, texts: await store.read(key) };
+    const texts = await store.read(key);
+    const owner = ownerOf(texts);
+    return { key, owner, texts: texts.filter((text) => (signatureOf(text) ?? owner) === owner) };
   } catch (error) {
     throw storeFailed('give a recording', error);
   }
 }
 
-/** The lines that may have a `field`. Most lines are long, and need not be parsed to tell that they have none. */
-export const linesWith = ({ texts }: StoredRun, field: keyof Line): Line[] =>
-  texts.flatMap((text) => (text.includes(`"${field}"`) && parseLine(text)) || []);
+export const isOf = ({ owner }: StoredRun, tenant: string | undefined): boolean =>
+  owner === undefined || owner === signatureFor(tenant);
 
-function isOf(run: StoredRun, tenant: string | undefined): boolean {
-  const owner =
-    linesWith(run, 'start').findLast(({ start }) => start)?.start ??
-    linesWith(run, 'lease').find(({ lease }) => lease)?.lease;
-  return !owner || owner.tenant === tenant;
+const hasBegun = ({ texts }: StoredRun): boolean =>
+  texts.some((text) => text.includes('"start"') && parseLine(text)?.start);
+
+const keyApart = (runId: string, tenant: string | undefined): string => JSON.stringify([tenant ?? null, runId]);
+
+export interface Location extends StoredRun {
+  /** The first key, where the tenant has that too: it came free while an attempt was on its way to the second. */
+  readonly spare?: StoredRun;
 }
 
 /** Where the run of this id and tenant is kept, or is to be. */
-export async function locate(store: RecordingStore, runId: string, tenant: string | undefined): Promise<StoredRun> {
+export async function locate(store: RecordingStore, runId: string, tenant: string | undefined): Promise<Location> {
   const first = await readRun(store, runId);
   const isOwn = isOf(first, tenant);
-  if (isOwn && first.texts.length > 0) return first;
-  const apart = await readRun(store, JSON.stringify([tenant ?? null, runId]));
-  return isOwn && apart.texts.length === 0 ? first : apart;
+  if (isOwn && hasBegun(first)) return first;
+  const apart = await readRun(store, keyApart(runId, tenant));
+  if (!isOwn) return apart;
+  return apart.texts.length === 0 ? first : { ...apart, spare: first };
 }
 
 export const recordingIn = ({ texts }: StoredRun, runId: string): Recording | undefined =>
@@ -53,7 +80,7 @@ export interface StoredRunOptions {
   tenant?: string;
 }
 
-function find(owner: string, store: RecordingStore, runId: string, options: StoredRunOptions): Promise<StoredRun> {
+function find(owner: string, store: RecordingStore, runId: string, options: StoredRunOptions): Promise<Location> {
   if (typeof store?.read !== 'function') throw invalid(owner, 'the first argument', 'a store', store);
   expectText(owner, 'the run id', runId ?? '');
   expectKnown(owner, options, ['tenant']);
@@ -77,5 +104,7 @@ export async function deleteRecording(
   runId: string,
   options: StoredRunOptions = {},
 ): Promise<void> {
-  await store.delete((await find('deleteRecording()', store, runId, options)).key);
+  const run = await find('deleteRecording()', store, runId, options);
+  // A key that was free may be another tenant's by now.
+  for (const one of [run.spare, run]) if (one?.texts.length) await store.delete(one.key);
 }
