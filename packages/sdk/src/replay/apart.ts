@@ -10,8 +10,11 @@ import { journalOf, type Recorder } from './recorder.js';
 
 declare module '../scope/scope.js' {
   interface Scope {
-    /** That of the nearest `run` around, whichever tenant it is for. */
-    readonly journalAround: Journal | undefined;
+    /**
+     * That of the nearest `run` around, whichever tenant it is for. Weak, since in a busy queue that run has one around
+     * it too, back to the first.
+     */
+    readonly journalAround: WeakRef<Journal> | undefined;
   }
 }
 
@@ -21,10 +24,11 @@ declareFields('guard', { journalAround: undefined });
 export function withJournalAround(scope: Scope): Scope {
   const journal = journalOf(scope);
   const isCovered = !journal.isNamed && recorderAround(scope) !== undefined;
-  return isCovered ? scope : { ...scope, journalAround: journal };
+  return isCovered ? scope : { ...scope, journalAround: new WeakRef(journal) };
 }
 
-function recorderAround({ journalAround: journal, tenant, run }: Scope): Recorder | undefined {
+function recorderAround({ journalAround, tenant, run }: Scope): Recorder | undefined {
+  const journal = journalAround?.deref();
   const around = journal?.span?.spec.scope;
   const isApart = around?.run?.open && around.tenant !== tenant && journal !== run?.journal;
   return isApart && journal?.store ? journal.recorder : undefined;

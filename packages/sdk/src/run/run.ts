@@ -8,7 +8,7 @@ import type { WorkEvent } from '../scope/events.js';
 import { inheritedByRun, standsApart } from '../scope/inheritance.js';
 import { changes, masked, WITHHELD } from '../scope/masks.js';
 import { type Finished, finished } from '../scope/member.js';
-import { currentScope, type RunState, type Scope } from '../scope/scope.js';
+import { currentScope, inScope, type RunState, type Scope } from '../scope/scope.js';
 import { throwIfAborted } from '../scope/signals.js';
 import { summarize, type Usage } from '../scope/usage.js';
 import { ATTR } from '../telemetry/names.js';
@@ -109,16 +109,19 @@ export function startRun<T>(fn: () => T, options: RunOptions, emit?: RunState['e
   const active = standsApart(options, caller, around) ? ROOT_CONTEXT : context.active();
   const work = async (): Promise<Finished<T>> => finished(fn());
   const body = HOOKS.run.reduceRight((next, around) => () => around(next, options), work);
-  const output = context.with(active, () =>
-    step(spec, () =>
-      bounded(options, options.name ? `Run "${name}"` : 'The run', async () => {
-        throwIfAborted(currentScope().signal);
-        return body();
-      }),
-    ),
-  );
+  const limited = (): Promise<Finished<T>> =>
+    bounded(options, options.name ? `Run "${name}"` : 'The run', async () => {
+      throwIfAborted(currentScope().signal);
+      return body();
+    });
   const messages = (value: unknown): Message[] => messagesOf(state, scope, value);
-  const result = output.finally(() => state.closing).then((value) => resultOf(state, value, messages));
+  // A promise holds the scope that it was made in. Were that the caller's, each job of a queue would hold the last.
+  const result = inScope(around, () =>
+    context
+      .with(active, () => step(spec, limited))
+      .finally(() => state.closing)
+      .then((value) => resultOf(state, value, messages)),
+  );
   const guarded = (input: unknown): unknown =>
     state.holder?.masks?.some(changes) ? masked(input ?? WITHHELD, state.holder.masks) : undefined;
   return { state, result, scope, messages, guarded };

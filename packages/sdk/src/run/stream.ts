@@ -3,7 +3,7 @@ import { expectSignal } from '../errors/expect.js';
 import type { HeldEvent, InnerEvent } from '../scope/events.js';
 import { settlesWith } from '../scope/follow.js';
 import type { Finished } from '../scope/member.js';
-import { currentScope } from '../scope/scope.js';
+import { currentScope, inScope } from '../scope/scope.js';
 import { linkedController } from '../scope/signals.js';
 import { FinalText } from './final-text.js';
 import { TextHold, unheld } from './held-text.js';
@@ -76,18 +76,21 @@ export function streamRun<T>(fn: () => T, options: RunOptions = {}): RunStream<F
   const { controller: reading, unlink } = linkedController(options?.signal);
   const cancel = (): void => reading.abort();
   const started = startRun(fn, { ...options, signal: reading.signal }, emit);
-  const result = started.result.finally(unlink).then(
-    (done) => {
-      for (const { text, channel } of views) {
-        text.succeed(done.output, options?.name ?? 'run');
-        channel.push({ type: 'done', ...done });
-      }
-      return done;
-    },
-    (error) => {
-      for (const { text } of views) text.fail();
-      throw error;
-    },
+  // In the run's own scope, for the reason that `startRun` gives.
+  const result = inScope(started.scope, () =>
+    started.result.finally(unlink).then(
+      (done) => {
+        for (const { text, channel } of views) {
+          text.succeed(done.output, options?.name ?? 'run');
+          channel.push({ type: 'done', ...done });
+        }
+        return done;
+      },
+      (error) => {
+        for (const { text } of views) text.fail();
+        throw error;
+      },
+    ),
   );
   // The error reaches whoever reads the events or awaits `result`; a caller needs only one of them.
   result.catch(() => {});
