@@ -1,10 +1,36 @@
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
-import { test } from 'node:test';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { text } from 'node:stream/consumers';
+import { describe, test } from 'node:test';
+import { patched } from '../../bench/load/bundle.js';
+import { CHECKS } from '../../bench/load/checks.js';
+import { GUARDS } from '../../bench/load/guards.js';
 
-test('the short form of the load test passes all its checks', () => {
-  const args = ['--expose-gc', '--import', 'tsx', 'bench/load/main.ts', '--runs', '3000', '--at-once', '200'];
-  const { status, stdout, stderr } = spawnSync(process.execPath, args, { encoding: 'utf8', timeout: 600_000 });
-  assert.equal(status, 0, stdout + stderr);
-  assert.equal(stdout.match(/^ok /gm)?.length, 9);
+async function load(...args) {
+  const child = spawn(process.execPath, ['--import', 'tsx', 'bench/load/main.ts', ...args], { timeout: 1_500_000 });
+  const [table, log, [status]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'exit')]);
+  assert.equal(status, 0, table + log);
+  return table;
+}
+
+const broken = Object.values(GUARDS).flatMap(({ breaks }) => breaks);
+
+test('each check has a guard to take out, and each patch fits the source', () => {
+  assert.deepEqual(new Set(broken), new Set(Object.keys(CHECKS)));
+  for (const { patches } of Object.values(GUARDS)) patched(patches);
+  const stale = { file: 'sdk/src/index.ts', from: 'no such code', to: '' };
+  assert.throws(() => patched([stale]), /A patch no longer applies/);
+});
+
+// Together, since each waits half a minute for the lease of a killed worker.
+describe('the soak', { concurrency: true }, () => {
+  test('finds every promise held', async () => {
+    const table = await load('--runs', '600', '--at-once', '90', '--even');
+    assert.equal(table.match(/\| held \|/g)?.length, Object.keys(CHECKS).length);
+  });
+
+  test('finds each promise broken once its guard is taken out', async () => {
+    assert.equal((await load('--without', 'all')).match(/\| broken \|/g)?.length, broken.length);
+  });
 });

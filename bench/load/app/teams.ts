@@ -1,4 +1,4 @@
-// The mix of work that the load test runs.
+// The teams that a `team` job picks from.
 import {
   ask,
   debate,
@@ -39,7 +39,10 @@ export const TEAMS: readonly ((input: string) => Promise<unknown>)[] = [
   parallel({ members: { write, tell } }),
   (input) => both([input, input]),
   graph({ a: { run: classify }, b: { run: write, needs: ['a'] } }),
-  planned({ workers: { write }, planner: () => [{ id: 't1', worker: 'write', instruction: 'Write.', needs: [] }] }),
+  (input) =>
+    planned({ workers: { write }, planner: () => [{ id: 't1', worker: 'write', instruction: input, needs: [] }] })(
+      input,
+    ),
   network({
     start: 'a',
     agents: { a: (message, mail) => mail.request('b', message.body), b: (message) => write(message.body) },
