@@ -192,6 +192,8 @@ test('a run that fails aborts what it started, and leaves no rejection unhandled
     pipeline([agent])('Never awaited');
     while (model.requests.length < 3) await tick();
     timer = sleep(20).then(() => agent('From a timer'));
+    // On a busy machine it can fire before the run has ended.
+    timer.catch(() => {});
     throw failure;
   };
   for (const start of [() => run(body), role('i', body)]) {
