@@ -7,6 +7,7 @@ import { startTelemetry } from 'spancast/otel';
 import { redisBudgets, redisRecordings } from 'spancast/redis';
 import { limitOf, MAX_TOKENS } from '../plan.js';
 import type { Answers, Commands, Question } from '../protocol.js';
+import { until } from '../until.js';
 import { helper } from './agents.js';
 import { houseClient, IDLE_MS, MODEL } from './clients.js';
 import { perform } from './jobs.js';
@@ -41,6 +42,8 @@ const enqueue = naiveQueue(settings.lanes);
 // A call that does not fit loads the tokenizer, which would later be taken for growth.
 await run(() => helper('Hello'), { budget: { tokens: 1 } }).catch(() => {});
 
+const count = (type: string): number => process.getActiveResourcesInfo().filter((one) => one === type).length;
+
 const commands: Commands = {
   order: (order) => enqueue((release) => perform(order, stores, release)),
   moveRedis(port) {
@@ -48,10 +51,10 @@ const commands: Commands = {
   },
   flush: () => telemetry.flush({ timeoutMs: 120_000 }),
   async holdings() {
+    // All but the connection to Redis are closing.
+    await until(() => count('TCPSocketWrap') + count('Timeout') <= 1, 15_000);
     // What waits for a finalizer goes only in a later collection.
     for (let round = 0; round < 3; round++) await sleep(100).then(() => globalThis.gc?.());
-    const resources = process.getActiveResourcesInfo();
-    const count = (type: string): number => resources.filter((one) => one === type).length;
     const code = getHeapCodeStatistics();
     const bytes = process.memoryUsage().heapUsed - code.code_and_metadata_size - code.bytecode_and_metadata_size;
     return { heapMb: bytes / 1e6, sockets: count('TCPSocketWrap'), timers: count('Timeout') };
