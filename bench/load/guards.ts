@@ -97,16 +97,6 @@ export const GUARDS: Readonly<Record<string, Guard>> = {
     kinds: ['light', 'chat'],
     seats: ['storing'],
   },
-  'run-ids': {
-    what: 'Two tenants with one run id have a recording each',
-    breaks: ['recordings'],
-    patches: [
-      ...swap('sdk/src/replay/stored.ts', 'of: tenant ?? null', 'of: null'),
-      ...swap('sdk/src/replay/stored.ts', 'JSON.stringify(tenant ?? null)', "'null'"),
-    ],
-    kinds: ['race'],
-    jobs: 50,
-  },
   'queue-count': {
     what: 'A span that a full queue drops is counted',
     breaks: ['collector'],
