@@ -30,6 +30,8 @@ function toModelError(cause: unknown, { model, scope }: ModelCall): SpancastErro
 
 async function watched(call: ModelCall): Promise<Reply> {
   const { model, progress, settings, signal } = call;
+  // A model that only listens for an abort would miss one that came while the call waited for its budget.
+  throwIfAborted(signal);
   const { idleTimeoutMs = DEFAULT_IDLE_MS } = settings;
   const { controller, unlink } = linkedController(signal);
   const silence = setTimeout(() => controller.abort(), idleTimeoutMs);
