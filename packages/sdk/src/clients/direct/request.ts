@@ -74,45 +74,62 @@ function withoutUsage(event: unknown): unknown {
 }
 
 /** A reader that also passes on what it reads. */
-function tap({ format, body, outlet, leftover }: DirectRequest, call: WireCall, hidesUsage: boolean): ReplyReader {
-  const reader = format.readerFor(call, body);
-  const events: unknown[] = [];
-  let raw: RawReply = { events };
-  return {
-    get finished() {
-      // The reader follows the first choice alone.
-      return reader.finished && !(body.stream && Number(body.n) > 1);
-    },
-    get fingerprint() {
-      return reader.fingerprint;
-    },
-    whole(response) {
-      raw = { body: response };
-      leftover.raw = raw;
-      reader.whole(response);
-      leftover.raw = undefined;
-    },
-    chunk(chunk) {
-      leftover.raw = { events: [chunk] };
-      reader.chunk(chunk);
-      leftover.raw = undefined;
-      const event = hidesUsage ? withoutUsage(chunk) : chunk;
-      if (event === undefined) return;
-      events.push(event);
-      if (!body.stream || !call.onText) return;
-      call.progress.delivered = true;
-      outlet.event(event);
-    },
-    reply() {
-      try {
-        return { ...reader.reply(), raw };
-      } catch (error) {
-        // The server's own report is among what has been read.
-        if (error instanceof ReplyFault && !error.kind) leftover.raw = outlet.started ? { events: [] } : raw;
-        throw error;
+class Tap implements ReplyReader {
+  readonly #reader: ReplyReader;
+  readonly #leftover: Leftover;
+  readonly #events: unknown[] = [];
+  #raw: RawReply = { events: this.#events };
+
+  constructor(
+    private readonly direct: DirectRequest,
+    private readonly call: WireCall,
+    private readonly hidesUsage: boolean,
+  ) {
+    this.#reader = direct.format.readerFor(call, direct.body);
+    this.#leftover = direct.leftover;
+  }
+
+  get finished(): boolean {
+    const { stream, n } = this.direct.body;
+    // The reader follows the first choice alone.
+    return this.#reader.finished && !(stream && Number(n) > 1);
+  }
+
+  get fingerprint(): string | undefined {
+    return this.#reader.fingerprint;
+  }
+
+  whole(response: unknown): void {
+    this.#raw = { body: response };
+    this.#leftover.raw = this.#raw;
+    this.#reader.whole(response);
+    this.#leftover.raw = undefined;
+  }
+
+  chunk(chunk: unknown): void {
+    const { direct, call } = this;
+    this.#leftover.raw = { events: [chunk] };
+    this.#reader.chunk(chunk);
+    this.#leftover.raw = undefined;
+    const event = this.hidesUsage ? withoutUsage(chunk) : chunk;
+    if (event === undefined) return;
+    this.#events.push(event);
+    if (!direct.body.stream || !call.onText) return;
+    call.progress.delivered = true;
+    direct.outlet.event(event);
+  }
+
+  reply(): Reply {
+    try {
+      return { ...this.#reader.reply(), raw: this.#raw };
+    } catch (error) {
+      // The server's own report is among what has been read.
+      if (error instanceof ReplyFault && !error.kind) {
+        this.#leftover.raw = this.direct.outlet.started ? { events: [] } : this.#raw;
       }
-    },
-  };
+      throw error;
+    }
+  }
 }
 
 /** What the chain cannot see, since it stands in the body in a provider's own shape. */
@@ -147,7 +164,7 @@ export function sendDirect(direct: DirectRequest, call: WireCall): Promise<Reply
     (dialect) => bodyFor(direct, linked, call, dialect),
     async (body, dialect) => {
       direct.leftover = {};
-      const reader = tap(direct, call, wantsUsage(body) && !wantsUsage(direct.body));
+      const reader = new Tap(direct, call, wantsUsage(body) && !wantsUsage(direct.body));
       const reply = await direct.send(call, body, reader, direct.leftover);
       if (format.operation !== 'chat' || !mayCutPrompts(dialect, reader)) return reply;
       await refuseCutPrompt(call, format.api === 'chat' ? body : chatBody(call, dialect), reply);

@@ -14,7 +14,7 @@ import { exchange } from '../wire/exchange.js';
 import { remember, sendAndLearn } from '../wire/lessons.js';
 import { wireModel } from '../wire/model.js';
 import { mayCutPrompts, refuseCutPrompt } from '../wire/ollama.js';
-import { type Dialect, dialectNamed } from '../wire/providers.js';
+import { type Dialect, dialectNamed, rowOf } from '../wire/providers.js';
 import { type ReplyReader, textOf } from '../wire/reader.js';
 import type { WireCall } from '../wire/wire-call.js';
 import { afterLoneClose } from './answer.js';
@@ -135,7 +135,14 @@ function sendRequest(client: OpenAI, call: WireCall): Promise<Reply> {
 }
 
 export function openaiModel(client: OpenAI | undefined, name: string, api?: Api): Model {
-  if (client) return wireModel({ server: serverOf(client), name, api, send: (call) => sendRequest(client, call) });
+  if (client) {
+    const model = wireModel({ server: serverOf(client), name, api, send: (call) => sendRequest(client, call) });
+    // The model is kept, and its client's address may be changed.
+    return Object.defineProperties(model, {
+      provider: { get: () => rowOf(client).name },
+      baseURL: { get: () => client.baseURL },
+    });
+  }
   const server = environment();
   return wireModel({ server, name, api, send: (call) => server.client().then((made) => sendRequest(made, call)) });
 }

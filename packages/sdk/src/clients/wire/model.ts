@@ -28,12 +28,8 @@ export function wireModel({ server, name, api, provider, send }: WireSpec): Mode
   }
   return {
     name,
-    get provider() {
-      return provider ?? rowOf(server).name;
-    },
-    get baseURL() {
-      return server.baseURL;
-    },
+    provider: provider ?? rowOf(server).name,
+    baseURL: server.baseURL,
     generate,
     wire: {
       generate,
