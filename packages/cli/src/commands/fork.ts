@@ -42,7 +42,7 @@ const SIDES = 'a is the recorded run, and b its fork.';
 
 function readText(file: string): string {
   try {
-    return jsonText(readFileSync(file)).replaceAll('\r\n', '\n').trim();
+    return jsonText(readFileSync(file)).replace(/\r\n?/g, '\n').trim();
   } catch (error) {
     throw new InvalidArgumentError(`${messageOf(error)}.`);
   }
