@@ -66,6 +66,19 @@ it('a torn line of a large file loses only itself, and is named', () => {
   }
 });
 
+it('torn lines before a long document do not have it read again for each', () => {
+  const bytes = Buffer.from(`${'{"resourceSpans":[{"a":1}\n'.repeat(10)}${toOtlp(spans)}`);
+  let reads = 0;
+  const read = (start, end) => {
+    if (end >= bytes.length && end - start > 16_384) reads++;
+    return bytes.subarray(start, end);
+  };
+  const parts = [...partsOf({ size: bytes.length, read }, 'file', SIZES)].map((part) => part());
+  assert.equal(parts.flatMap((part) => part.spans).length, 30);
+  assert.match(parts[0].warnings[0], /line 1 is damaged/);
+  assert.equal(reads, 1);
+});
+
 it('a trace too large to hold gives its texts when asked, from a gzipped file too', async (t) => {
   const many = Array.from({ length: 70 }, (_, n) =>
     span(n + 1, undefined, 'chat', { attributes: { n, text: `${n}`.padEnd(270_000, 'x') } }),

@@ -152,8 +152,12 @@ export function* partsOf(bytes: Bytes, name: string, sizes = SIZES): Generator<P
   for (let [next, searched] = [0, 0]; next < bytes.size; ) {
     const start = next;
     const firstLine = (): number => lineAt(start);
-    const end = documentEnd(bytes, Math.max(start + sizes.part, searched), start + sizes.whole);
-    if (end === undefined) searched = start + sizes.whole;
+    let end = documentEnd(bytes, Math.max(start + sizes.part, searched), start + sizes.whole);
+    if (end === undefined) {
+      searched = start + sizes.whole;
+      // What stands before a long document goes by itself. The outline of each torn line would read that document again.
+      end = documentEnd(bytes, start, start + sizes.part);
+    }
     const found = end ?? outlineOf(bytes, start, sizes.part);
     if (typeof found === 'number') {
       yield () => parseSpans(bytes.read(start, found), name, firstLine);
