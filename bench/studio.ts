@@ -43,7 +43,10 @@ async function timeOpening(what: string, start: () => Promise<string> | string, 
     const page = await newPage();
     const startMs = performance.now();
     await page.goto(await start());
-    await page.waitForFunction(`document.querySelector('${selector}')`, undefined, { timeout: 600_000 });
+    // Playwright's own waiting looks only twice a second.
+    await page.evaluate(
+      `(async () => { while (!document.querySelector('${selector}')) await new Promise(requestAnimationFrame); })()`,
+    );
     times.push(performance.now() - startMs);
     await page.close();
   }
@@ -64,6 +67,16 @@ async function timeManyRuns(): Promise<void> {
   studio?.stop();
 }
 
+/** The CPU time of the page's main thread, which a busy machine changes little. */
+async function cpuClockOf(page: Page): Promise<() => Promise<number>> {
+  const session = await page.context().newCDPSession(page);
+  await session.send('Performance.enable', { timeDomain: 'threadTicks' });
+  return async () => {
+    const { metrics } = await session.send('Performance.getMetrics');
+    return (metrics.find(({ name }) => name === 'TaskDuration')?.value ?? Number.NaN) * 1000;
+  };
+}
+
 async function timeLargeRun(): Promise<void> {
   const store = mkdtempSync(join(dir, 'large-'));
   const telemetry = startTelemetry({ store });
@@ -81,7 +94,13 @@ async function timeLargeRun(): Promise<void> {
     const page = await newPage();
     await page.goto(`${url}#run?id=${traceId}&tab=${tab}`);
     await page.waitForSelector('.rows');
+    const cpuMs = await cpuClockOf(page);
+    const startMs = await cpuMs();
     const gaps: number[] = await page.evaluate(SCROLL);
+    print(
+      `${spans}: the page's CPU for a frame of the ${tab}`,
+      `${(((await cpuMs()) - startMs) / gaps.length).toFixed(1)} ms`,
+    );
     print(
       `${spans}: a frame of the scrolling ${tab}, p50 and p95`,
       [0.5, 0.95].map((share) => `${quantile(gaps, share).toFixed(0)} ms`).join(', '),

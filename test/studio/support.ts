@@ -12,6 +12,7 @@ const env = { PATH: process.env.PATH as string };
 /** The built command's studio in `cwd`. */
 export async function studioIn(cwd: string, args: string[] = [], bin = BIN) {
   const child = spawn(process.execPath, [bin, 'studio', '--json', ...args], { cwd, env, stdio: ['ignore', 'pipe', 2] });
+  process.once('exit', () => child.kill());
   const [printed] = await Promise.race([once(child.stdout as NodeJS.ReadableStream, 'data'), once(child, 'exit')]);
   return { url: JSON.parse(printed).url as string, stop: () => void child.kill() };
 }
