@@ -30,6 +30,7 @@ test('with no key it says that it is rules, and shows a rework, the answer, the 
     /not an LLM[\s\S]*OPENAI_API_KEY[\s\S]*sends it back[\s\S]*passes it[\s\S]*Wren 13[\s\S]*Hush One[\s\S]*30 days/,
   );
   assert.match(stdout, /Trace id: ([0-9a-f]{32})[\s\S]*\1[\s\S]*tool search[\s\S]*rejected/);
+  assert.match(stdout, /npx spancast studio\n$/);
 });
 
 test('it uses the server that the environment names, and a failure still shows its trace', async (t) => {

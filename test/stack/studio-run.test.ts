@@ -6,7 +6,7 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { type TestContext, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
-import { ask, configure, each, folderRecordings, parallel, pipeline, role, tool } from 'spancast';
+import { Agent, ask, configure, each, folderRecordings, parallel, pipeline, Role, role, tool } from 'spancast';
 import { callsTool, fails, says, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
 import { agent, desk, HOSTILE, Verdict, workspace } from '../cli/support.js';
@@ -72,15 +72,24 @@ test('the prompt shown is the one that was sent, with the tools that were offere
 });
 
 test('the cost chart ranks by money, and goes by role, agent or model', async (t) => {
-  const stage = (name: string, model: string, inputTokens: number) => {
-    const { client } = scriptedModel([says('Done.', { usage: { inputTokens, outputTokens: 0 } })]);
-    return role({ name, agent: 'desk', instructions: '-' }, (text: string) => ask(text, { client, model }));
-  };
+  const askOf = (model: string, inputTokens: number) =>
+    ask('Go', { client: scriptedModel([says('Done.', { usage: { inputTokens, outputTokens: 0 } })]).client, model });
+  @Agent({ name: 'desk' })
+  class Desk {
+    @Role('-')
+    wordy() {
+      return askOf('cheap', 5000);
+    }
+    @Role('-')
+    terse() {
+      return askOf('dear', 100);
+    }
+  }
   configure({ prices: { cheap: { input: 1, output: 1 }, dear: { input: 100, output: 100 } } });
-  const page = await view(t, () => pipeline([stage('wordy', 'cheap', 5000), stage('terse', 'dear', 100)])('Go'));
+  const page = await view(t, () => Promise.all([new Desk().wordy(), new Desk().terse()]));
   await page.getByRole('button', { name: 'Cost' }).click();
   const rows = page.locator('.costs tbody tr');
-  await shows(rows, /^terse 1 100 \$0\.0100\nwordy 1 5,000 \$0\.0050$/);
+  await shows(rows, /^desk\.terse 1 100 \$0\.0100\ndesk\.wordy 1 5,000 \$0\.0050$/);
   const [dear, cheap] = await Promise.all((await page.locator('.stack i').all()).map((bar) => bar.boundingBox()));
   assert.equal(Math.round((dear?.width ?? 0) / (cheap?.width ?? 1)), 2);
   await page.getByRole('button', { name: 'By model' }).click();

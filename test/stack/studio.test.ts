@@ -139,7 +139,7 @@ test('a point of a trend leads to its runs, by pointer and by keyboard, and a lo
   await page.getByRole('link', { name: 'Older' }).click();
   await shows(page.locator('.pager'), /^10 runs/);
   await press(page, 't');
-  await shows(page.locator('.chart h2'), /^Runs\nCost.*\nFailed runs\nLatency, p50\nLatency, p95$/);
+  await shows(page.locator('.chart h2'), /^Runs\nKnown cost\nFailed runs\nLatency, p50\nLatency, p95$/);
   await page.locator('.u-over').first().click();
   await shows(page.locator('.pager'), /^3 runs/);
   await page.goBack();
