@@ -23,9 +23,10 @@ interface Node extends Pick<Work, 'agent' | 'role' | 'version' | 'name' | 'retri
   readonly verdicts: readonly Score[];
 }
 
-function retriesOf({ events, attributes }: TraceSpan): number {
-  const resent = events.filter((event) => event.name === EVENT.attemptFailed && ATTR.retryDelayMs in event.attributes);
-  return resent.length + Number(attributes[ATTR.purpose] === 'retry');
+/** By the events' names alone, since Zipkin's format drops their attributes. A failed call's last attempt had no retry. */
+function retriesOf({ events, attributes, status }: TraceSpan): number {
+  const failed = events.filter(({ name }) => name === EVENT.attemptFailed).length;
+  return Math.max(0, failed - Number(status.code === 'error')) + Number(attributes[ATTR.purpose] === 'retry');
 }
 
 /** The model, the tool, the member that a message is for, or the one that a team's reviewer judges. */
