@@ -190,6 +190,8 @@ export class Jobs {
     if (state?.job === job) this.#settle(state);
     if (state?.job === job && state.result) return;
     markSideEffect(this.#scope);
+    // Redis does not answer, and the caller has waited for it once already.
+    if (!state) return;
     // Once cancelled, it starts no effect that its recording does not have by now.
     const reading = this.route.board.lines(key).then((lines) => {
       this.#report = { effects: effectsIn(lines) };
