@@ -109,3 +109,18 @@ test('two attempts have one effect, though the id comes free between their claim
     assert.deepEqual([outputs, payments], [['Paid.', 'Paid.'], 1]);
   }
 });
+
+test("a resume that leaves out its run's tenant is refused, and repeats no effect", async () => {
+  const recordings = memoryRecordings();
+  let paid = 0;
+  const pay = tool({ name: 'pay', description: 'Pays.', input: z.object({}) }, () => ++paid);
+  const call = { text: '', toolCalls: [{ id: '1', name: 'pay', arguments: '{}' }] };
+  const model = {
+    name: 'payer',
+    generate: ({ messages }) => (messages.at(-1).role === 'user' ? call : { text: 'Paid.' }),
+  };
+  const clerk = role({ instructions: 'Pay.', model, tools: [pay] }, () => ask('Pay.'));
+  await run(clerk, { recordings, runId, tenant: 'a' });
+  await assert.rejects(run(clerk, { recordings, resume: runId }), { code: 'RECORDING_FOREIGN' });
+  assert.equal(paid, 1);
+});

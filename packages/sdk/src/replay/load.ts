@@ -13,7 +13,7 @@ import { Player } from './player.js';
 import { ensureRecorder, type Journal, type Recorder } from './recorder.js';
 import { storeFor } from './run-options.js';
 import type { RecordingStore } from './store.js';
-import { readRecording, readRun, recordingIn } from './stored.js';
+import { locate, readRecording, readRun, recordingIn } from './stored.js';
 
 function notFound(runId: string): RecordingError {
   return new RecordingError(
@@ -51,7 +51,7 @@ async function toReplay(options: RunSettings, replay: Recording | string): Promi
 
 /** Refuses an id that the store lacks before a lease is taken on it, which would leave a line behind. */
 async function checkStored(store: RecordingStore, runId: string, scope: Scope): Promise<void> {
-  if (await readRecording(store, runId)) return;
+  if (recordingIn(await locate(store, runId, scope.tenant), runId)) return;
   const other = recordingIn(await readRun(store, runId), runId);
   if (other) checkResumable(other, scope);
   throw notFound(runId);
