@@ -3,6 +3,7 @@ import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   ask,
+  Budget,
   debate,
   defineTopology,
   each,
@@ -102,6 +103,12 @@ test('a spent budget is laid at the door of the one that spent it', async () => 
   const usage = { inputTokens: 700, outputTokens: 3000 };
   const team = pipeline([agent('glutton', [says(FAITHFUL, { usage })]), agent('next', [FAITHFUL])]);
   assert.deepEqual(await suspects(team, GOAL, { budget: { tokens: 4200 } }), ['glutton budget']);
+});
+
+test('the fix for a spent allowance looks to the other runs that spend from it', async () => {
+  const fixUnder = async (budget) => blame(await runOf(() => stages(FAITHFUL)(GOAL), { budget }))[0]?.fix ?? '';
+  assert.match(await fixUnder(new Budget({ name: 'plan', tokens: 5 })), /^Other runs spend from this budget/);
+  assert.match(await fixUnder({ tokens: 5 }), /^Give s1 a budget of its own/);
 });
 
 test('a timeout is laid at the door of the slowest, not of the one in flight', () => {

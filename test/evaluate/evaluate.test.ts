@@ -184,7 +184,7 @@ describe('evaluate', () => {
     );
     const outer = role({ name: 'outer', instructions: 'outer', tools: [expert] }, (text: string) => ask(text));
     const { report } = await evaluate(await folderOf({ a: [() => outer('x')] }), outer);
-    assert.match(report, /Not looked into: expert\./);
+    assert.match(report, /A change would not show in: expert\./);
   });
 
   it('runs the rows of a table, and finds their recordings again when they are moved or added to', async () => {

@@ -62,7 +62,8 @@ export function treeLines(run: Run): string[] {
 
 export function stepLines(run: Run, id: string): string[] {
   const [row, shown] = rowsOf(run).find(([{ step, message }]) => step.id === id || message?.id === id) ?? [];
-  if (!row || !shown) throw new Error(`The run has no step ${quoted(id)}. Without \`step\`, show lists them.`);
+  if (!row || !shown)
+    throw new Error(`The run has no step ${quoted(id)}. Give a step's id: without \`step\`, show lists them.`);
   return [
     line(pathOf(row.step), shown.status, duration(shown.durationMs), usedText(shown)),
     ...sectionsOf(row).flatMap(({ title, passages }) => [

@@ -9,7 +9,7 @@ import { percent, price, printable, table } from '../table.js';
 import type { CaseResult } from './result.js';
 
 const MAX_PROBLEM_LENGTH = 2000;
-const WHY_UNSEEN = 'A tool is only if it is readOnly, and a guard only if the case has the input that it was given.';
+const WHY_UNSEEN = 'No case runs a tool that has an effect, or a guard that replaced or refused its input.';
 const STATUS = { passed: 'passed', failed: 'FAILED', not_run: 'NOT RUN' };
 
 const scoreOf = (scores: readonly Scored[]): string =>
@@ -49,7 +49,7 @@ function totalsOf(cases: readonly CaseResult[], usage: Usage): string[] {
   return [
     `${whole(countOf(cases, ({ passed }) => passed))} of ${counted(cases.length, 'case')} passed${others.join('')}.`,
     `${counted(usage.calls, 'live call')}, ${counted(usage.totalTokens, 'token')}, cost ${price(usage.usd)}. Recordings saved ${counted(saved, 'token')}.`,
-    ...(unseen ? [`Not looked into: ${unseen}. ${WHY_UNSEEN}`] : []),
+    ...(unseen ? [`A change would not show in: ${unseen}. ${WHY_UNSEEN}`] : []),
   ];
 }
 

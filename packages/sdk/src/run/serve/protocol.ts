@@ -14,7 +14,7 @@ export type Extra = (typeof EXTRAS)[number];
  *
  * - `text`: `{ delta }`. Text that awaits a `check`, a `verify` or a reviewer comes once it has passed, in one piece.
  * - `reset`: `{}`, to drop the text so far.
- * - `done`: `{ output, traceId, degraded }`.
+ * - `done`: `{ output, traceId, degraded }`, and the `agent` of a `conversation`.
  * - `failed`: `{ traceId }`, and `message` if `explain` gives one.
  *
  * With `protocol: 'ai-sdk'` it is the stream that `useChat` reads, in versions 6 and 7 of the AI SDK:

@@ -16,6 +16,8 @@ import { isCutOff, truncation } from './symptoms.js';
 const FATAL_BONUS = 100;
 const DEGRADED_BONUS = 30;
 const EMPTY = /^(?:|null|""|\[\]|\{\})$/;
+/** How the error of a `Budget`, which outlives the run, names it. */
+const SHARED_BUDGET = /\bThe budget "/;
 
 /** What may lie behind a bound that was reached, the most telling first. */
 const BEHIND: Readonly<Record<string, readonly SuspectKind[]>> = {
@@ -66,6 +68,10 @@ function overspender(run: Run, origin: Origin, kind: 'budget' | 'timeout'): Find
   const isTooLarge = amountOf(largest) > spentBy(largest);
   const refused = isTooLarge ? `The request of ${who(largest)} was too large for what was left. ` : '';
   const error = errorOf(step);
+  const smaller = 'a lower maxTokens or a shorter prompt';
+  const forBudget = SHARED_BUDGET.test(error ?? '')
+    ? `Other runs spend from this budget too, and "spancast cost" shows on what. Raise its limit, or give ${who(largest)} ${smaller}.`
+    : `Give ${who(largest)} a budget of its own, ${smaller}, or raise the limit.`;
   return {
     kind,
     step: amountOf(largest) > 0 ? largest : step,
@@ -73,7 +79,7 @@ function overspender(run: Run, origin: Origin, kind: 'budget' | 'timeout'): Find
     fix:
       kind === 'timeout'
         ? `Give ${who(largest)} a timeoutMs of its own, a faster model or less to do, or raise the limit.`
-        : `Give ${who(largest)} a budget of its own, a lower maxTokens or a shorter prompt, or raise the limit.`,
+        : forBudget,
   };
 }
 

@@ -46,6 +46,8 @@ export function blame(run: Run, { wrong, more = [] }: BlameOptions = {}): Suspec
   return [...groupBy(ranked, ({ kind, step }) => `${kind} ${who(step)}`).values()].map((alike) => {
     const { step, kind, evidence, fix } = alike[0] as Finding;
     const others = alike.length > 1 ? ` (${plural(alike.length - 1, 'more case')} of this kind.)` : '';
-    return { ...suspectOf(step), spanId: step.id, kind, evidence: evidence + others, fix };
+    // A quoted sentence brings its own full stop.
+    const told = evidence.replace(/(?<=[.!?。]”)\./g, '');
+    return { ...suspectOf(step), spanId: step.id, kind, evidence: told + others, fix };
   });
 }
