@@ -61,6 +61,11 @@ function literal(text: string): string {
   return text.replace(/[.(){}]/g, '\\$&');
 }
 
+test('a run with no name is headed as it is listed', async () => {
+  const id = await record(() => agent('clerk', ['Filed.'])('Go'));
+  assert.match((await spancast(['show', id])).stdout, /^clerk {2}ok/);
+});
+
 test('an error is spelled out once, where it began', async () => {
   const id = await record(() => pipeline([agent('writer', [fails(400, { content: 'No such model.' })])])('Go'));
   const lines = treeOf((await spancast(['show', id])).stdout).split('\n');

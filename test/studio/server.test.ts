@@ -5,7 +5,9 @@ import { request } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { after, test } from 'node:test';
+import { ask as askModel, memoryRecordings, role, tool } from 'spancast';
 import { openTraces } from 'spancast/otel';
+import { z } from 'zod';
 import { Forks } from '../../packages/studio/src/forks.js';
 import { startStudio } from '../../packages/studio/src/internal.js';
 import { ROUTES } from '../../packages/studio/src/server/routes.js';
@@ -129,4 +131,29 @@ test('forks at once stay within one budget, and one that is lost counts with its
     [false, false, true, true],
   );
   assert.deepEqual(forks.left, { tokens: 10 });
+});
+
+test('a run waits for approval until a later trace of its tenant resumes it, which is no new turn', async () => {
+  const refund = tool({ name: 'refund', description: '-', input: z.object({}), approval: true }, () => 'done');
+  const call = { text: '', toolCalls: [{ id: '1', name: 'refund', arguments: '{}' }] };
+  const model = { name: 'm', generate: ({ messages }) => (messages.at(-1).role === 'user' ? call : { text: 'Paid.' }) };
+  const billing = role({ name: 'billing', instructions: '-', model, tools: [refund] }, () => askModel('Refund it.'));
+  const options = { recordings: memoryRecordings(), runId: 'order-1', conversationId: 'refund', resume: true };
+  const attempt = (tenant: string, more = {}) => record(billing, { ...options, tenant, ...more });
+  const [stopped, other] = [await attempt('a'), await attempt('b')];
+  const waiting = async () => (await ask('runs', { outcome: 'waiting' })).runs.map((run) => run.id);
+  assert.deepEqual(await waiting(), [other, stopped]);
+
+  for (let click = 0; click < 2; click++) await attempt('a', { approve: () => true });
+  assert.deepEqual(await waiting(), [other]);
+  assert.equal((await ask('run', { id: stopped })).run.outcome, 'resumed');
+  const { turns } = await ask('chat', { id: 'refund', tenant: 'a', limit: 9 });
+  assert.deepEqual(
+    turns.map(({ outcome, isResume, tools }) => [outcome, isResume, tools]),
+    [
+      ['resumed', false, ['refund']],
+      ['ok', true, ['refund']],
+      ['ok', true, []],
+    ],
+  );
 });

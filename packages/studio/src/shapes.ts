@@ -44,6 +44,8 @@ export interface RunItem extends Used {
   readonly tenant: string | undefined;
   readonly conversation: string | undefined;
   readonly fork: boolean;
+  /** Whether it goes on with an earlier trace's run, and so is no new turn. */
+  readonly isResume: boolean;
   /** Without the verdicts of reviews. */
   readonly scores: readonly Pick<ScoreMean, 'name' | 'value'>[];
 }

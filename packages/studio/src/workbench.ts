@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { redactRecording, toEvaluation } from '../../sdk/src/internal.js';
 import {
   addToStore,
+  asListed,
   buildRun,
   escapeJson,
   isServer,
@@ -60,8 +61,8 @@ export class Workbench {
   }
 
   async run(id: string | undefined): Promise<Run> {
-    const [trace] = await this.#find(id);
-    return buildRun(trace);
+    const [trace, source] = await this.#find(id);
+    return asListed(source, buildRun(trace));
   }
 
   async score(id: string, name: string, value: number | boolean, comment: string | undefined): Promise<void> {

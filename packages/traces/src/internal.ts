@@ -33,7 +33,7 @@ export { flagAt, movesOf, numberAt, type Step, type StepKind, textAt } from './a
 export { addTotals, noTotals, tokensOf } from './analysis/totals.js';
 export { bytes, count, dateTime, dollars, duration, percent, plural, scoreText, usage } from './format.js';
 export { escapeJson, oneLine, printable } from './printable.js';
-export { loadUnlessGone } from './query/catalog.js';
+export { asListed, loadUnlessGone } from './query/catalog.js';
 export { type Filter, isByRole, OUTCOMES, parseScore, parseScoreTest } from './query/filter.js';
 export { findIds, findRuns, onlyTrace, type Page, type Query } from './query/find.js';
 export { MS, quantity, TIME_FORMS, timeOf } from './query/quantities.js';

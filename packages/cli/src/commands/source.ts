@@ -2,7 +2,7 @@
 import { Command, InvalidArgumentError } from 'commander';
 import { SpancastError } from '../../../sdk/src/internal.js';
 import type { Trace, TraceSource } from '../../../traces/src/internal.js';
-import { buildRun, openTraces, type Run } from '../../../traces/src/internal.js';
+import { asListed, buildRun, openTraces, type Run } from '../../../traces/src/internal.js';
 import { warn } from './output.js';
 
 export interface SourceOptions {
@@ -56,5 +56,6 @@ export async function loadTrace(argument: string | undefined, options: SourceOpt
 }
 
 export async function loadRun(argument: string | undefined, options: SourceOptions): Promise<Run> {
-  return buildRun(await loadTrace(argument, options));
+  const run = buildRun(await loadTrace(argument, options));
+  return namesSource(argument) ? run : asListed(openSource(options), run);
 }

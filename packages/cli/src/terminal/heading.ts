@@ -1,5 +1,5 @@
-import type { TraceSummary } from '../../../traces/src/internal.js';
-import { dateTime, duration, runName, usage } from '../../../traces/src/internal.js';
+import type { Run, TraceSummary } from '../../../traces/src/internal.js';
+import { dateTime, duration, tellingName, usage } from '../../../traces/src/internal.js';
 import { oneLine } from '../printable.js';
 import type { Screen, Style } from './screen.js';
 import { clip } from './width.js';
@@ -10,13 +10,15 @@ export const OUTCOME_STYLES: Record<TraceSummary['outcome'], Style> = {
   failed: 'bad',
   cancelled: 'warn',
   waiting: 'warn',
+  resumed: 'quiet',
   unfinished: 'warn',
 };
 
 /** What the run was, how it ended and what it used. */
-export function renderHeading(summary: TraceSummary, { paint }: Screen): string[] {
+export function renderHeading(run: Run, { paint }: Screen): string[] {
+  const { summary } = run;
   const { outcome, traceId, startMs, durationMs, tenant } = summary;
-  const title = clip(oneLine(runName(summary)), 60);
+  const title = clip(oneLine(tellingName(run)), 60);
   const facts = [`trace ${traceId}`, dateTime(startMs), ...(tenant ? [`tenant ${clip(oneLine(tenant), 40)}`] : [])];
   return [
     `${paint('strong', title)}  ${paint(OUTCOME_STYLES[outcome], outcome)}  ${paint('quiet', facts.join(' · '))}`,

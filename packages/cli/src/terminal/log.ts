@@ -65,5 +65,5 @@ export function renderLog(run: Run, screen: Screen, full: boolean): string[] {
     return ['', time + parts.filter(Boolean).join('  '), ...passages.flatMap(passage)];
   });
   const closing = hasContent(run) ? [] : ['', paint('quiet', NO_CONTENT)];
-  return [...renderHeading(run.summary, screen), ...opening, ...entries, ...closing];
+  return [...renderHeading(run, screen), ...opening, ...entries, ...closing];
 }

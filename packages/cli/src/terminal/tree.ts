@@ -48,10 +48,5 @@ export function renderTree(run: Run, rows: readonly Row[], screen: Screen, full:
     const room = Math.min(MAX_NOTE_COLUMNS, Math.max(MIN_ROOM, screen.columns - left.length - branch.length));
     return left + paint('quiet', branch) + renderStep(step, message, screen, full ? Number.POSITIVE_INFINITY : room);
   });
-  return [
-    ...renderHeading(run.summary, screen),
-    '',
-    paint('quiet', `${figures('time', 'tokens', 'cost')}step`),
-    ...lines,
-  ];
+  return [...renderHeading(run, screen), '', paint('quiet', `${figures('time', 'tokens', 'cost')}step`), ...lines];
 }

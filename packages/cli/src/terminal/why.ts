@@ -84,7 +84,7 @@ export function renderWhy(
   const hint = mayBeWrong ? paint('quiet', ' If the answer is wrong, add --wrong "what is wrong".') : '';
   const hidden = suspects.length - SUSPECTS_SHOWN;
   return [
-    ...renderHeading(run.summary, screen),
+    ...renderHeading(run, screen),
     '',
     ...(wrong === undefined
       ? []

@@ -10,6 +10,7 @@ export const STANDINGS: Readonly<Record<Standing, string>> = {
   failed: 'failed',
   cancelled: 'cancelled',
   waiting: 'waits for approval',
+  resumed: 'resumed later',
   unfinished: 'unfinished',
   running: 'running',
 };

@@ -28,6 +28,7 @@ const PATHS = {
   degraded: `${RING}M8 5v3.5M8 11h0`,
   cancelled: `${RING}M5.5 8h5`,
   waiting: `${RING}M6.6 6v4M9.4 6v4`,
+  resumed: `${RING}M7 5.8 9.4 8 7 10.2`,
   unfinished: `${RING}M5.5 8h0M8 8h0M10.5 8h0`,
   running: 'M8 2a6 6 0 1 1-6 6',
   workflow: 'M2 2.5h5v4H2zM9 9.5h5v4H9zM4.5 6.5v5H9',

@@ -1,6 +1,6 @@
 // The runs of a conversation, read as a chat.
 import type { VNode } from 'preact';
-import type { Turn } from '../../src/shapes.js';
+import type { RunItem, Turn } from '../../src/shapes.js';
 import { useAnswer } from '../api.js';
 import { useTitle } from '../keys.js';
 import { Cost, Scores, Status } from '../parts/facts.js';
@@ -11,14 +11,22 @@ import { dateTime, duration, oneLine, plural, printable, when } from '../wording
 
 const TURNS_AT_ONCE = 100;
 
-function Exchange({ turn }: { turn: Turn }): VNode {
+export const countTurns = (runs: readonly RunItem[]): number =>
+  runs.filter(({ isResume }) => !isResume).length || Math.min(runs.length, 1);
+
+function Exchange({ turn, goesOn }: { turn: Turn; goesOn: boolean }): VNode {
   const { id, question, answer, by, tools, outcome, startMs } = turn;
   return (
     <li>
-      <time title={dateTime(startMs)}>{when(startMs)}</time>
-      <p class={`bubble question ${question === undefined ? 'quiet' : ''}`} dir="auto">
-        {printable(question ?? 'The trace has no text of this turn.')}
-      </p>
+      <time title={dateTime(startMs)}>
+        {goesOn && 'resumed '}
+        {when(startMs)}
+      </time>
+      {!goesOn && (
+        <p class={`bubble question ${question === undefined ? 'quiet' : ''}`} dir="auto">
+          {printable(question ?? 'The trace has no text of this turn.')}
+        </p>
+      )}
       <div class="who">
         <Icon name="agent" />
         <bdi>{oneLine(by ?? turn.name)}</bdi>
@@ -61,7 +69,7 @@ export function ChatPage({ params: { id = '', tenant, turns: asked } }: { params
                 <bdi>{oneLine(id)}</bdi>
               </h1>
               <p class="facts">
-                <span>{plural(turns.length, 'turn')}</span>
+                <span>{plural(countTurns(turns), 'turn')}</span>
                 {tenant !== undefined && <a href={href('runs', { tenant })}>{oneLine(tenant)}</a>}
                 <a href={href('runs', { conversation: id, tenant })}>As a list</a>
               </p>
@@ -75,8 +83,12 @@ export function ChatPage({ params: { id = '', tenant, turns: asked } }: { params
                   <a href={hrefWith({ turns: String(limit + TURNS_AT_ONCE) })}>Earlier turns</a>
                 </li>
               )}
-              {turns.map((turn) => (
-                <Exchange key={turn.id} turn={turn} />
+              {turns.map((turn, at) => (
+                <Exchange
+                  key={turn.id}
+                  turn={turn}
+                  goesOn={turn.isResume && turn.question === turns[at - 1]?.question}
+                />
               ))}
             </ol>
           </div>

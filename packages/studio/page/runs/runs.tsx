@@ -1,4 +1,5 @@
 // The list of runs, in which the turns of a conversation stand together.
+
 import { Fragment, type VNode } from 'preact';
 import { useContext } from 'preact/hooks';
 import type { RunItem, RunList } from '../../src/shapes.js';
@@ -10,6 +11,7 @@ import { Icon } from '../parts/icon.js';
 import { Awaited, Empty } from '../parts/states.js';
 import { change, go, href, hrefWith, type Params } from '../place.js';
 import { dateTime, duration, oneLine, plural, when } from '../wording.js';
+import { countTurns } from './chat.js';
 import { clearFilters, Filters, filtersOf, queryOf } from './filters.js';
 
 /** A conversation stands where its latest turn would. */
@@ -117,7 +119,7 @@ function Table({ runs, params }: { runs: readonly RunItem[]; params: Params }): 
                     <Icon name="chat" />
                     <a class="open" href={chatHref(group[0])}>
                       <bdi class="name">{oneLine(group[0].conversation ?? '')}</bdi>
-                      <span class="asked">{plural(group.length, 'turn')} here · read as a chat</span>
+                      <span class="asked">{plural(countTurns(group), 'turn')} here · read as a chat</span>
                     </a>
                   </div>
                 </td>

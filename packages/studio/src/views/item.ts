@@ -60,6 +60,7 @@ export function itemOf(summary: TraceSummary, run?: Run): RunItem {
     name: isNameless ? agents.join(', ') : run ? tellingName(run) : runName(summary),
     asked: asked && gistOf(asked),
     outcome: standingOf(summary),
+    isResume: summary.resumes !== undefined,
     tokens: tokensOf(summary),
     estimated: run?.steps.some(isEstimated) ?? false,
     conversation: summary.conversationId,

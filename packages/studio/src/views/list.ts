@@ -24,12 +24,14 @@ const isNarrowed = ({ limit, signal, forks, ...filters }: Query): boolean => Obj
 
 function turnOf(summary: TraceSummary, run: Run | undefined): Turn {
   const steps = run?.steps ?? [];
+  // What a resume takes from its recording was done in an earlier attempt.
+  const own = summary.resumes === undefined ? steps : steps.filter((step) => textAt(step, ATTR.source) !== 'replay');
   return {
     ...itemOf(summary, run),
     question: run && questionOf(run),
     answer: run && answerOf(run),
     by: steps.findLast(({ kind }) => kind === 'llm')?.actor?.agent,
-    tools: [...new Set(steps.flatMap((step) => textAt(step, ATTR.toolName) ?? []))],
+    tools: [...new Set(own.flatMap((step) => textAt(step, ATTR.toolName) ?? []))],
   };
 }
 

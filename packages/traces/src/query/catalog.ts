@@ -1,5 +1,6 @@
 // What every query stands on. The local store answers from its index, and any other source from its list.
 import { SpancastError } from '../../../sdk/src/internal.js';
+import type { Run } from '../analysis/run.js';
 import type { ListOptions, Trace, TraceSource, TraceSummary } from '../read/model.js';
 import { SAID, searchable } from './text.js';
 
@@ -11,6 +12,8 @@ export type RunFacts = Readonly<
     | 'startMs'
     | 'durationMs'
     | 'outcome'
+    | 'stops'
+    | 'resumes'
     | 'spans'
     | 'fork'
     | 'tenant'
@@ -54,9 +57,7 @@ function says({ spans }: Trace, words: readonly string[]): boolean {
   });
 }
 
-export async function catalogOf(source: Catalogued, options: ListOptions): Promise<Catalog> {
-  const own = source[CATALOG]?.();
-  if (own) return own;
+async function listed(source: TraceSource, options: ListOptions): Promise<Catalog> {
   const runs = await source.list(options);
   const byId = new Map(runs.map((run) => [run.traceId, run]));
   return {
@@ -69,4 +70,36 @@ export async function catalogOf(source: Catalogued, options: ListOptions): Promi
         return trace !== undefined && says(trace, words);
       },
   };
+}
+
+/** A resume is a trace of its own, so only a later trace can tell that a run waits no longer. */
+function withResumed(catalog: Catalog): Catalog {
+  const takenUp = new Set<string>();
+  const resumed = new Set<string>();
+  const runs = catalog.runs.map((run) => {
+    const { stops, resumes } = run;
+    if ((stops ?? resumes) === undefined) return run;
+    const isResumed = stops !== undefined && takenUp.has(JSON.stringify([run.tenant, stops]));
+    if (resumes !== undefined) takenUp.add(JSON.stringify([run.tenant, resumes]));
+    if (!isResumed) return run;
+    resumed.add(run.traceId);
+    // A row's facts are getters, which a copy would lack.
+    return new Proxy(run, { get: (facts, key) => (key === 'outcome' ? 'resumed' : Reflect.get(facts, key)) });
+  });
+  function summary(traceId: string): TraceSummary | undefined {
+    const found = catalog.summary(traceId);
+    return found && resumed.has(traceId) ? { ...found, outcome: 'resumed' } : found;
+  }
+  return { ...catalog, runs, summary };
+}
+
+export async function catalogOf(source: Catalogued, options: ListOptions): Promise<Catalog> {
+  return withResumed(await (source[CATALOG]?.() ?? listed(source, options)));
+}
+
+/** A run with the outcome that the store's list gives it. No server is searched for the sake of one run. */
+export async function asListed(source: Catalogued, run: Run): Promise<Run> {
+  if (run.summary.outcome !== 'waiting' || !source[CATALOG]) return run;
+  const { outcome } = (await catalogOf(source, {})).summary(run.summary.traceId) ?? run.summary;
+  return { ...run, summary: { ...run.summary, outcome } };
 }

@@ -1,7 +1,7 @@
 import type { TraceSummary, Work } from '../read/model.js';
 import type { RunFacts } from './catalog.js';
 
-export const OUTCOMES = ['ok', 'degraded', 'failed', 'cancelled', 'waiting', 'unfinished'] as const;
+export const OUTCOMES = ['ok', 'degraded', 'failed', 'cancelled', 'waiting', 'resumed', 'unfinished'] as const;
 
 const COMPARISONS = {
   '<': (value, bound) => value < bound,

@@ -93,10 +93,14 @@ export interface TraceSummary {
   startMs: number;
   durationMs: number;
   /**
-   * `waiting` where the run has stopped for an approval. `unfinished` where a run's outermost span is missing: it is
-   * still running, or its process died.
+   * `waiting` where the run has stopped for an approval, which a query gives as `resumed` once a later trace has taken
+   * it up. `unfinished` where a run's outermost span is missing: it is still running, or its process died.
    */
-  outcome: Outcome | 'waiting' | 'unfinished';
+  outcome: Outcome | 'waiting' | 'resumed' | 'unfinished';
+  /** The id of the run that has stopped for an approval. */
+  stops?: string;
+  /** The id of the run that it goes on with. */
+  resumes?: string;
   /** Without those of scores. */
   spans: number;
   /** Model calls, without those answered by a replay or the cache. */

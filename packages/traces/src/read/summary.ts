@@ -75,13 +75,17 @@ export class Summarizer {
     const { traceId, name, service, attributes } = this.#head;
     const tenant = attributes[ATTR.tenant];
     const startMs = Math.min(this.#startMs, this.#head.startMs);
+    const outcome = this.#outcome();
+    const { [ATTR.runId]: runId, [ATTR.recordingMode]: mode } = this.#lastRun?.attributes ?? {};
     return {
       traceId,
       name,
       service,
       startMs,
       durationMs: Math.round(Math.max(0, this.#endMs - startMs) * 1000) / 1000,
-      outcome: this.#outcome(),
+      outcome,
+      ...(outcome === 'waiting' && { stops: String(runId) }),
+      ...(mode === 'resume' && { resumes: String(runId) }),
       spans: this.#spans,
       ...this.#calls.totals,
       agents: [...this.#agents].sort(),

@@ -5,7 +5,7 @@ import type { ScoreMean, TraceSummary, Work } from '../read/model.js';
 
 /** The cells at the start of a row. Its agents, its scores and its work follow, each list after its length. */
 const CELL = { size: 0, at: 1, length: 2, bytes: 3, startMs: 4, durationMs: 5, spans: 6, fork: 7 } as const;
-const [OUTCOME, TENANT, CONVERSATION, AGENTS] = [8, 9, 10, 11];
+const [OUTCOME, TENANT, CONVERSATION, STOPS, RESUMES, AGENTS] = [8, 9, 10, 11, 12, 13];
 const SCORE_CELLS = 3;
 
 /** Each text once. A cell holds its place, or -1 for none. */
@@ -43,7 +43,7 @@ export function cellsOf(run: TraceSummary, { at, length, bytes }: Origin, words:
     cells.push(scores.length);
     for (const { name, value, verdict } of scores) cells.push(words.placeOf(name), value, Number(verdict));
   };
-  addWords([run.outcome, run.tenant, run.conversationId]);
+  addWords([run.outcome, run.tenant, run.conversationId, run.stops, run.resumes]);
   cells.push(run.agents.length);
   addWords(run.agents);
   addScores(run.scores);
@@ -136,6 +136,12 @@ export class Row implements RunFacts, Origin {
   }
   get conversationId(): string | undefined {
     return this.#word(CONVERSATION);
+  }
+  get stops(): string | undefined {
+    return this.#word(STOPS);
+  }
+  get resumes(): string | undefined {
+    return this.#word(RESUMES);
   }
   get agents(): string[] {
     return this.#numbers(AGENTS).map((place) => this.#words.at(place) as string);
