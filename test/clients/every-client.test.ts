@@ -8,7 +8,7 @@ import { APICallError, generateText, streamText } from 'ai';
 import { OpenAI } from 'openai';
 import { AbortError, BudgetExceededError, configure, instrument, memoryRecordings, run, withScope } from 'spancast';
 import { recordEachTest } from '../support/setup.js';
-import { API_KEY as apiKey, serveWires } from '../support/wire-server.js';
+import { API_KEY as apiKey, COUNTS, serveWires } from '../support/wire-server.js';
 
 const recorder = recordEachTest();
 
@@ -165,6 +165,24 @@ for (const [name, make] of Object.entries(CLIENTS)) {
         ['Closed today', 'Closed today'],
       );
       assert.equal(seen.length, 1);
+    });
+
+    test('a reply that is lost on the way is charged', async (t) => {
+      const calls = { 'cut whole': 'say', 'cut stream': 'stream', 'reset whole': 'say' };
+      const unsent = new Set(Object.keys(calls));
+      // The refusal ends the client's retries.
+      const { client } = await start(t, (body) => {
+        const [prompt = '', lost] = /(cut|reset) (?:whole|stream)/.exec(JSON.stringify(body)) ?? [];
+        return unsent.delete(prompt) ? { text: 'Hello there', lost } : { status: 400 };
+      });
+      const charged: unknown[] = [];
+      configure({ onUsage: ({ tenant, outputTokens }) => outputTokens > COUNTS.output && charged.push(tenant) });
+      await Promise.allSettled(
+        Object.entries(calls).map(([tenant, how]) =>
+          withScope({ tenant, budget: { tokens: 900 } }, () => client[how](tenant)),
+        ),
+      );
+      assert.deepEqual(charged.sort(), Object.keys(calls).sort());
     });
 
     test('a stream that breaks off or is cancelled is an error, never a short answer', async (t) => {

@@ -29,7 +29,7 @@ export const SCRIPT = {
   'Mira Holt is 34. Who is it?': { name: 'Mira Holt', age: 34 },
   'Name two colours.': { value: ['red', 'blue'] },
   'A bike has a wheel. Describe the bike.': { name: 'bike', parts: [{ name: 'wheel' }] },
-  'The day is 2031-05-04, and the seat is ["A", 3].': { day: '2031-05-04T00:00:00Z', seat: ['A', 3] },
+  'The fair is on 2031-05-04 in hall A, seat 3.': { day: '2031-05-04T00:00:00Z', seat: ['A', 3] },
   'Count from one to fifty in words.': 'one two three four five six seven eight',
   'What is the weather in Paris?': 'It is sunny.',
   'What is the weather in Oslo?': { celsius: 18 },

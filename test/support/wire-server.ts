@@ -12,6 +12,8 @@ export interface Said {
   status?: number;
   /** The stream stops after its text, and then ends or stalls. */
   breaks?: 'ends' | 'stalls';
+  /** The reply is paid for, and then only its first bytes arrive, or none. */
+  lost?: 'cut' | 'reset';
 }
 
 /** Every reply has these. The input includes the cache's tokens, and the output the reasoning. */
@@ -135,7 +137,13 @@ export async function serveWires(t, answer: (body, count: number) => Said = () =
       });
     ledger.tokens += COUNTS.input + COUNTS.output;
     const reply = format(said, body);
-    if (!body.stream && !url.includes(':stream')) return json(200, reply.body);
+    const streams = body.stream || url.includes(':stream');
+    if (said.lost === 'reset') return response.destroy();
+    if (said.lost) {
+      response.writeHead(200, { 'content-type': streams ? 'text/event-stream' : 'application/json' });
+      return response.end((streams ? event(reply.start[0]) : JSON.stringify(reply.body)).slice(0, 30));
+    }
+    if (!streams) return json(200, reply.body);
     response.writeHead(200, { 'content-type': 'text/event-stream' }).write(reply.start.map(event).join(''));
     return said.breaks === 'stalls' || response.end(said.breaks ? '' : reply.end.map(event).join(''));
   });

@@ -18,7 +18,7 @@ function inCommonShape(error: unknown): unknown {
   const { name, statusCode: status, responseHeaders, responseBody } = fieldsOf(error);
   if (name !== 'AI_APICallError' && status === undefined) return error;
   const body = stringOf(responseBody);
-  if (Number(status) < 400) return body ? ReplyFault.unreadable(body) : ReplyFault.cut();
+  if (Number(status) < 400) return body ? ReplyFault.ofBody(body) : ReplyFault.cut();
   const headers = new Headers(responseHeaders as Record<string, string> | undefined);
   const report = status === undefined ? undefined : (parseJson(body) ?? (body || messageOf(error)));
   return Object.assign(new Error(messageOf(error), { cause: error }), { status, headers, error: report });

@@ -2,13 +2,21 @@
 import type { ModelSchema, ToolDefinition } from '../../model/model.js';
 import { type Fields, fieldsOf, listOf } from '../../values/json.js';
 import type { Message } from '../../values/message.js';
+import { mapSchemas } from '../../values/schema-gaps.js';
 import type { Dialect } from '../wire/providers.js';
 import { RESPONSE_ITEMS, textOf } from '../wire/reader.js';
 import { formatOf, toolsOf, withInstruction } from '../wire/schema.js';
 import type { WireCall } from '../wire/wire-call.js';
 
-function namedSchema({ schema, strict }: ModelSchema): Fields {
-  return { name: 'output', strict: strict !== undefined, schema: strict ?? schema };
+/** A server that makes a grammar of the schema reads `items` in the place of a tuple's own types. */
+function asBareTuple(node: Fields): Fields {
+  const { items: _, ...bare } = node;
+  return Array.isArray(node.prefixItems) && node.prefixItems.length === node.maxItems ? bare : node;
+}
+
+function namedSchema({ schema, strict }: ModelSchema, { showsSchema }: Dialect): Fields {
+  const sent = strict ?? (showsSchema ? schema : mapSchemas(schema, asBareTuple));
+  return { name: 'output', strict: strict !== undefined, schema: sent };
 }
 
 function functionOf({ name, description, input }: ToolDefinition, { strictTools }: Dialect): Fields {
@@ -52,7 +60,7 @@ export function chatBody(call: WireCall, dialect: Dialect): Fields {
   if (temperature !== undefined) body.temperature = temperature;
   if (tools.length > 0) body.tools = tools.map((tool) => ({ type: 'function', function: functionOf(tool, dialect) }));
   const type = formatOf(request, dialect);
-  if (output && type === 'json_schema') body.response_format = { type, json_schema: namedSchema(output) };
+  if (output && type === 'json_schema') body.response_format = { type, json_schema: namedSchema(output, dialect) };
   if (type === 'json_object') body.response_format = { type };
   if (onText) body.stream_options = { include_usage: true };
   Object.assign(body, params);
@@ -124,7 +132,7 @@ export function responsesBody(call: WireCall, dialect: Dialect): Fields {
   const type = formatOf(request, dialect);
   if (output && type !== 'prompt') {
     body.text = {
-      format: type === 'json_schema' ? { type, ...namedSchema(output) } : { type },
+      format: type === 'json_schema' ? { type, ...namedSchema(output, dialect) } : { type },
       ...fieldsOf(body.text),
     };
   }

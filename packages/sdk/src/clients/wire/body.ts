@@ -48,7 +48,7 @@ export class BodyParser {
       return;
     }
     const body = parseJson(this.#text);
-    if (body === undefined) throw this.#text.startsWith('{') ? ReplyFault.cut() : ReplyFault.unreadable(this.#text);
+    if (body === undefined) throw ReplyFault.ofBody(this.#text);
     this.take('whole', body);
   }
 

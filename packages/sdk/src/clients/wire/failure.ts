@@ -5,7 +5,7 @@ import { ModelError } from '../../errors/errors.js';
 import { messageOf } from '../../errors/message.js';
 import { scrub } from '../../telemetry/secrets.js';
 import { addressOf } from '../../values/address.js';
-import { fieldsOf, stringOf } from '../../values/json.js';
+import { fieldsOf, parseJson, stringOf } from '../../values/json.js';
 import { shorten } from '../../values/text.js';
 import { notesOn } from './notes.js';
 import { type Report, readReport, wordsOf } from './report.js';
@@ -67,6 +67,9 @@ type Code = keyof typeof FAILURES;
 /** These differ from another code only in their words. */
 const PUBLIC_CODES: Partial<Record<Code, Code>> = { BAD_GENERATION: 'INVALID_REPLY', PROMPT_CUT: 'CONTEXT_TOO_LONG' };
 
+/** Such text may be a model's paid reply, however it goes on. A web page is none. */
+const isJsonText = (body: unknown): boolean => typeof body === 'string' && /^\s*[{[]/.test(body);
+
 /** What a reader throws: a failure that came with HTTP 200. With no code, the server's words decide. */
 export class ReplyFault extends Error {
   constructor(
@@ -87,10 +90,16 @@ export class ReplyFault extends Error {
   static cut(): ReplyFault {
     return new ReplyFault('REPLY_CUT');
   }
+
+  /** For a whole body that could not be read. */
+  static ofBody(text: string): ReplyFault {
+    return isJsonText(text) && parseJson(text) === undefined ? ReplyFault.cut() : ReplyFault.unreadable(text);
+  }
 }
 
 /** Failures of a connection that had been made. The server may have started work. */
-const DROPPED = /ECONNRESET|EPIPE|UND_ERR_SOCKET|UND_ERR_BODY_TIMEOUT|terminated|socket hang up/;
+const DROPPED =
+  /ECONNRESET|EPIPE|read ETIMEDOUT|UND_ERR_(SOCKET|BODY_TIMEOUT)|terminated|socket hang up|connection closed before/;
 
 /** The codes and messages of an error and its causes. */
 function causesOf(error: unknown): string {
@@ -114,7 +123,7 @@ function examine(error: unknown): Finding {
     return {
       code: error.kind,
       words: error.body ? wordsOf(error.body).trim() : '',
-      free: error.kind === 'INVALID_REPLY',
+      free: error.kind === 'INVALID_REPLY' && !isJsonText(error.body),
     };
   }
   const { unsent, body: whole } = notesOn(error);
@@ -125,7 +134,7 @@ function examine(error: unknown): Finding {
     return { ...readReport(body, typeof status === 'number' ? status : undefined, headers as Headers), free: true };
   }
   const words = causesOf(error);
-  if (fieldsOf(error).name === 'SyntaxError') return { code: 'INVALID_REPLY', words, free: true };
+  if (fieldsOf(error).name === 'SyntaxError') return { code: 'INVALID_REPLY', words, free: false };
   if (DROPPED.test(words)) return { code: 'REPLY_CUT', words, free: false };
   if (/^Request timed out/.test(words)) return { code: 'IDLE_TIMEOUT', words, free: false };
   // The client names a failed connection as such. Any other error came while the reply was read.
