@@ -100,6 +100,7 @@ test('one click scores a run and one keeps it, and words may follow', async (t) 
   const kept = () => JSON.parse(readFileSync(join(dir, 'evals', `${ids.tides.slice(0, 8)}.json`), 'utf8'));
   await shows(page.getByRole('status'), /Kept as evals/);
   assert.equal(kept().traceId, ids.tides);
+  assert.match(kept().expect, /this wrong one: .+\nWhat was wrong: Too short\.$/);
   await page.getByLabel('What is a good answer?').fill('It names the sun too.');
   await press(page, 'Enter');
   await shows(page.getByRole('status'), /^Saved in/);

@@ -33,6 +33,7 @@ export { bounded, configuredLimits, limitsOf, underConfiguredLimits } from './mo
 export type { ModelSettings } from './model/settings.js';
 export { said, type Worded, worded } from './model/wording.js';
 export { revealed } from './prompts/revealed.js';
+export { betterThan } from './prompts/scorers.js';
 export { OUTCOME_UNKNOWN } from './prompts/tools.js';
 export { admitApart } from './replay/apart.js';
 export { askFor, toAnswer } from './replay/approval.js';

@@ -1,11 +1,12 @@
 // What the page's server and the MCP server both stand on: the traces, and what can be done with one.
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { redactRecording, toEvaluation } from '../../sdk/src/internal.js';
+import { betterThan, redactRecording, toEvaluation, toJson } from '../../sdk/src/internal.js';
 import {
   addToStore,
   asListed,
   buildRun,
+  complaintIn,
   escapeJson,
   isServer,
   isStore,
@@ -78,7 +79,11 @@ export class Workbench {
   /** A case that is there may have been edited, so only its `expect` is ever changed. */
   async keep(id: string, expect: string | undefined): Promise<KeptCase> {
     const [trace] = await this.#find(id);
-    const { fixture, replaced } = redactRecording({ ...recordingOf(trace), expect }, []);
+    const recording = recordingOf(trace);
+    const complaint = complaintIn(buildRun(trace));
+    // With no expectation, a case passes as long as it gives the same answer.
+    const implied = complaint === undefined ? undefined : betterThan(toJson(recording.output), complaint);
+    const { fixture, replaced } = redactRecording({ ...recording, expect: expect ?? implied }, []);
     const file = join(this.options.cases ?? 'evals', `${trace.traceId.slice(0, 8)}.json`);
     const write = (kept: object, flag: string): Promise<void> =>
       writeFile(file, `${escapeJson(JSON.stringify(kept, null, 2))}\n`, { flag });

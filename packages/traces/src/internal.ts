@@ -16,7 +16,7 @@ export {
 export { DIMENSION_NAMES, type Dimension, Ledger, type Spending } from './analysis/cost.js';
 export { criticalPath } from './analysis/critical-path.js';
 export { type Note, notesOf, pathOf, type Tone, titleOf } from './analysis/describe.js';
-export { type Diagnosis, diagnose, type StepRetention, UNSEEN } from './analysis/diagnosis.js';
+export { complaintIn, type Diagnosis, diagnose, type StepRetention, UNSEEN } from './analysis/diagnosis.js';
 export { type Change, type Difference, diffRuns, withoutEchoes, workByAgent } from './analysis/diff.js';
 
 export { dossierOf } from './analysis/dossier.js';

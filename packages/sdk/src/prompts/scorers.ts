@@ -13,3 +13,7 @@ export function scorerQuestion(texts: { input: string; toolCalls?: string; outpu
   const parts = [words`Request:\n${input}`, ...calls, words`Answer:\n${output}`, words`Expectation:\n${expect}`];
   return said(joined([...parts, own('Does the answer meet the expectation?')], '\n\n'));
 }
+
+/** What a case expects of a run that was scored low, until someone says what a good answer is. */
+export const betterThan = (answer: string, complaint: string): string =>
+  `An answer that differs in substance from this wrong one: ${answer}${complaint && `\nWhat was wrong: ${complaint}`}`;

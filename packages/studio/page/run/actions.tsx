@@ -25,7 +25,7 @@ async function keep(id: string, expect?: string): Promise<Told> {
   if (expect !== undefined) return { text: `Saved in ${file}. "spancast eval" runs it.` };
   const masked = Object.entries(replaced).map(([kind, count]) => `${kind} (${count})`);
   return {
-    text: `Kept as ${file}. Masked: ${masked.join(', ') || 'nothing'}. Read it before you commit it. Until you say what is good, this answer is what passes.`,
+    text: `Kept as ${file}. Masked: ${masked.join(', ') || 'nothing'}. Read it before you commit it.`,
     more: { question: 'What is a good answer?', send: (words) => keep(id, words) },
   };
 }

@@ -27,7 +27,7 @@ export interface Diagnosis {
 }
 
 /** A low score says that the answer is wrong, and its comment says how. A review's verdict is part of the run. */
-function complaintIn({ summary, scores }: Run): string | undefined {
+export function complaintIn({ summary, scores }: Run): string | undefined {
   const names = summary.scores.flatMap((mean) => (!mean.verdict && isLow(mean) ? [mean.name] : []));
   const low = scores.filter((score) => !score.verdict && isLow(score) && names.includes(score.name));
   return low.length > 0 ? low.flatMap(({ comment }) => comment ?? []).join('\n') : undefined;
