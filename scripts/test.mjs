@@ -1,15 +1,15 @@
 // Runs one suite with node's test runner: node scripts/test.mjs <unit|programs|package|stack|live> [part of a file name]…
 import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
-import { join, sep } from 'node:path';
+import { join } from 'node:path';
 import { compile } from './compile.mjs';
 
-// The folders of test/ that each suite has. All other files are of the suite "unit".
+// How the paths in test/ of each suite's files start. All other files are of the suite "unit".
 const SUITES = {
-  programs: ['cli', 'examples', 'otel', 'project', 'studio'],
-  package: ['package'],
-  stack: ['stack'],
-  live: ['live'],
+  programs: ['cli/', 'examples/', 'fuzz/', 'otel/', 'project/', 'studio/', 'budgets/folder.', 'replay/crash.'],
+  package: ['package/'],
+  stack: ['stack/'],
+  live: ['live/'],
 };
 const SERVERLESS = ['unit', 'programs'];
 const [suite, ...filters] = process.argv.slice(2);
@@ -24,8 +24,7 @@ function testFiles(folder) {
 }
 
 const suiteOf = (file) =>
-  Object.keys(SUITES).find((name) => SUITES[name].some((folder) => file.startsWith(join('test', folder, sep)))) ??
-  'unit';
+  Object.keys(SUITES).find((name) => SUITES[name].some((start) => file.startsWith(join('test', start)))) ?? 'unit';
 
 function isChosen(file) {
   if (filters.length === 0) return suiteOf(file) === suite;

@@ -1,6 +1,6 @@
 // `rateLimit` and the pace after a 429, on a mock clock.
 import assert from 'node:assert/strict';
-import { describe, test } from 'node:test';
+import { before, describe, test } from 'node:test';
 import { setImmediate as turn } from 'node:timers/promises';
 import { OpenAI } from 'openai';
 import { ask as askInRole, configure, instrument, role, run, withScope } from 'spancast';
@@ -67,6 +67,9 @@ function bucket(perSecond) {
     return left >= 1 && left-- > 0;
   };
 }
+
+// The first call loads the price list, and a mock clock would run on while it does.
+before(() => ask('x', { model: limited() }));
 
 const batch = (size, model, options = {}) => Promise.all(times(size, (i) => ask(`${i}`, { model, ...options })));
 const outcomes = (size, model) =>
