@@ -66,14 +66,13 @@ export {
   newJournal,
   type Recorder,
   recorderOf,
-  stepEnded,
-  stepStarted,
 } from './replay/recorder.js';
 export { redactRecording } from './replay/redact.js';
 export { afterAbandoned, earlierRounds, effectLog, type Logged, Repeatable } from './replay/reworks.js';
 export { EXCLUSIVE } from './replay/run-log.js';
 export { checkEffectAnswers } from './replay/run-options.js';
 export { toolShapes } from './replay/shapes.js';
+export { stepEnded, stepStarted } from './replay/steps.js';
 export type { Approval, RecordingStore } from './replay/store.js';
 export { readRecording } from './replay/stored.js';
 export { recordError, reviveError } from './replay/thrown.js';

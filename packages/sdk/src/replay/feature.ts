@@ -18,10 +18,11 @@ import { recordedModelCall } from './model-link.js';
 import { recordedModel } from './models.js';
 import { pathIn } from './paths.js';
 import { ANY_MODEL } from './player.js';
-import { type Journal, journalOf, newJournal, recorderOf, stepEnded, stepStarted } from './recorder.js';
+import { type Journal, journalOf, newJournal, recorderOf } from './recorder.js';
 import { effectsBefore } from './reworks.js';
 import { checkRecordingOptions, runIdFor, storeFor } from './run-options.js';
 import { notebookFor } from './spending.js';
+import { stepEnded, stepStarted } from './steps.js';
 import { checkRecordingStore, type RecordingStore } from './store.js';
 import { recordedToolCall } from './tool-link.js';
 

@@ -2,13 +2,12 @@
 
 import { setTimeout } from 'node:timers/promises';
 import { trace } from '@opentelemetry/api';
-import { ConfigError, TimeoutError } from '../errors/errors.js';
+import { ConfigError } from '../errors/errors.js';
 import type { Spending } from '../model/feature.js';
 import type { ApprovalRequest, Outcome } from '../scope/events.js';
 import { reportFault } from '../scope/faults.js';
 import { keptGoal, masked } from '../scope/masks.js';
 import type { RunState, Scope } from '../scope/scope.js';
-import { ATTR } from '../telemetry/names.js';
 import { scrub, withoutCredentials, withoutMet } from '../telemetry/secrets.js';
 import type { OpenSpan } from '../telemetry/span.js';
 import type { EffectGuard } from './effect-guard.js';
@@ -25,7 +24,7 @@ import { HeldVerdicts } from './verdicts.js';
 
 const QUIET_MS = 20;
 
-type Given = Pick<RunStart, 'input' | 'spread'>;
+export type Given = Pick<RunStart, 'input' | 'spread'>;
 
 /** What a run keeps so that it can be done again. A run inside another shares it, unless it asks for its own. */
 export interface Journal {
@@ -281,29 +280,3 @@ export function ensureRecorder(journal: Journal): Recorder {
 
 /** The recorder for a call that begins in `scope`. A run that needs none has none, and pays nothing. */
 export const recorderOf = ({ run }: Scope): Recorder | undefined => run?.journal?.recorder;
-
-function copyOf({ input, spread }: Given): Given {
-  if (!spread) return { input: plainCopy(input) };
-  // JSON would turn a last argument that is undefined into null, which takes no default.
-  const args = input as unknown[];
-  return { input: plainCopy(args.slice(0, args.findLastIndex((arg) => arg !== undefined) + 1)), spread };
-}
-
-/** `member` is undefined for `run()` itself, which has no input. */
-export function stepStarted(span: OpenSpan, member: Given | undefined): void {
-  const journal = journalOf(span.spec.scope);
-  if (!journal.span) {
-    journal.span = span;
-    if (!member) journal.basePath = span.spec.scope.path;
-    if (journal.store || span.wantsContent) ensureRecorder(journal);
-  }
-  const recorder = journal.recorder;
-  if (recorder && member) recorder.first ??= recorder.masked(copyOf(member));
-}
-
-export function stepEnded(span: OpenSpan, status: Outcome, value: unknown): void {
-  const recorder = recorderOf(span.spec.scope);
-  if (!recorder) return;
-  if (value instanceof TimeoutError || span.attributes[ATTR.exhausted] === 'timeout') recorder.timedOut = true;
-  if (span === recorder.root) recorder.end(status, value);
-}

@@ -1,0 +1,34 @@
+// What the start and the end of a step mean to its run's recording.
+
+import { TimeoutError } from '../errors/errors.js';
+import type { Outcome } from '../scope/events.js';
+import { ATTR } from '../telemetry/names.js';
+import type { OpenSpan } from '../telemetry/span.js';
+import { ensureRecorder, type Given, journalOf, recorderOf } from './recorder.js';
+import { plainCopy } from './values.js';
+
+function copyOf({ input, spread }: Given): Given {
+  if (!spread) return { input: plainCopy(input) };
+  // JSON would turn a last argument that is undefined into null, which takes no default.
+  const args = input as unknown[];
+  return { input: plainCopy(args.slice(0, args.findLastIndex((arg) => arg !== undefined) + 1)), spread };
+}
+
+/** `member` is undefined for `run()` itself, which has no input. */
+export function stepStarted(span: OpenSpan, member: Given | undefined): void {
+  const journal = journalOf(span.spec.scope);
+  if (!journal.span) {
+    journal.span = span;
+    if (!member) journal.basePath = span.spec.scope.path;
+    if (journal.store || span.wantsContent) ensureRecorder(journal);
+  }
+  const recorder = journal.recorder;
+  if (recorder && member) recorder.first ??= recorder.masked(copyOf(member));
+}
+
+export function stepEnded(span: OpenSpan, status: Outcome, value: unknown): void {
+  const recorder = recorderOf(span.spec.scope);
+  if (!recorder) return;
+  if (value instanceof TimeoutError || span.attributes[ATTR.exhausted] === 'timeout') recorder.timedOut = true;
+  if (span === recorder.root) recorder.end(status, value);
+}
