@@ -25,5 +25,8 @@ export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) =>
 }
 
 export function mapValues<A, B>(record: Record<string, A>, change: (value: A, key: string) => B): Record<string, B> {
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
+  // Copied first, so that a key named `__proto__` is a field, and is not taken for the prototype.
+  const copy: Record<string, A | B> = { ...record };
+  for (const key of Object.keys(copy)) copy[key] = change(copy[key] as A, key);
+  return copy as Record<string, B>;
 }

@@ -1,7 +1,8 @@
 // Tells a credential from ordinary data, by the name that it stands under or by its own shape.
 import { isEncodedFile } from './attachments.js';
 import { remembered } from './bounded-map.js';
-import { type Fields, mapFields } from './json.js';
+import { mapValues } from './collections.js';
+import type { Fields } from './json.js';
 
 export const MASK = '[credential]';
 
@@ -59,13 +60,16 @@ export function maskCredentials(text: string, name: string, found: (credential: 
   if (isCredential(name, text)) return mask(text);
   // Base64 looks like a key only by chance, and a mask would damage the file.
   if (LABEL.test(text) || isEncodedFile(text)) return text;
-  return text
-    .replace(JSON_FIELD, (all, start, key, value) => (isCredential(key, value) ? start + mask(value) : all))
-    .replace(HEADER_LINE, (all, start, key, value) =>
-      HEADER.test(key) && isCredential(key, value) ? start + mask(value) : all,
-    )
-    .replace(PARAMETER, (all, start, key, value) => (isCredential(key, value) ? start + mask(value) : all))
-    .replace(LOGIN, (_all, start, password) => start + mask(password))
+  const named = (all: string, start: string, key: string, value: string): string =>
+    isCredential(key, value) ? start + mask(value) : all;
+  const header: typeof named = (all, start, key, value) => (HEADER.test(key) ? named(all, start, key, value) : all);
+  let clean = text;
+  // A conversation is masked anew at each turn, and a character is found many times sooner than a pattern.
+  if (clean.includes('"')) clean = clean.replace(JSON_FIELD, named);
+  if (clean.includes(':')) clean = clean.replace(HEADER_LINE, header);
+  if (clean.includes('=')) clean = clean.replace(PARAMETER, named);
+  if (clean.includes('@')) clean = clean.replace(LOGIN, (_all, start, password) => start + mask(password));
+  return clean
     .replace(SCHEME, (all, scheme, gap, value) => (followsScheme(scheme, value) ? scheme + gap + mask(value) : all))
     .replace(SHAPE, mask);
 }
@@ -74,19 +78,20 @@ export function maskCredentials(text: string, name: string, found: (credential: 
 const headerIn = (label: unknown): string | undefined =>
   typeof label === 'string' && HEADER.test(label) ? label : undefined;
 
+function nameOfField(fields: Fields, key: string, name: string): string {
+  // As in the data sources of a request to Azure.
+  if (name === 'authentication' && key === 'key') return 'api-key';
+  return (key === 'value' && headerIn(fields.name)) || key;
+}
+
 /** A copy of plain JSON with each string rewritten. `rewrite` also gets the name that the string stands under. */
 export function mapStrings(json: unknown, rewrite: (text: string, name: string) => string, name = ''): unknown {
   if (typeof json === 'string') return rewrite(json, name);
   if (typeof json !== 'object' || json === null) return json;
-  const jar = JAR.test(name) ? name : undefined;
+  const jar = name && JAR.test(name) ? name : undefined;
   if (Array.isArray(json)) {
     return json.map((item, at) => mapStrings(item, rewrite, (at % 2 ? headerIn(json[at - 1]) : undefined) ?? jar));
   }
   const fields = json as Fields;
-  const nameOf = (key: string): string => {
-    // As in the data sources of a request to Azure.
-    if (name === 'authentication' && key === 'key') return 'api-key';
-    return (key === 'value' && headerIn(fields.name)) || key;
-  };
-  return mapFields(fields, (item, key) => mapStrings(item, rewrite, jar ?? nameOf(key)));
+  return mapValues(fields, (item, key) => mapStrings(item, rewrite, jar ?? nameOfField(fields, key, name)));
 }

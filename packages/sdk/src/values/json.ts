@@ -18,17 +18,6 @@ export const stringOf = (value: unknown): string => (typeof value === 'string' ?
 
 export const digest = (text: string): string => hash('sha256', text).slice(0, 32);
 
-/** A copy of `fields` with each value changed. */
-export function mapFields(
-  fields: Fields,
-  change: (value: unknown, key: string) => unknown,
-  keys: readonly string[] = Object.keys(fields),
-): Fields {
-  const copy: Fields = {};
-  for (const key of keys) setField(copy, key, change(fields[key], key));
-  return copy;
-}
-
 /** Data may have the key `__proto__`, which an assignment would take for the prototype. */
 function setField(fields: Fields, key: string, value: unknown): void {
   if (key !== '__proto__') fields[key] = value;
@@ -64,7 +53,10 @@ export function asJson(root: unknown, replace: Replacer): unknown {
 export function canonical(json: unknown, rewrite?: (text: string) => string): string {
   const sorted = (_key: string, value: unknown): unknown => {
     if (typeof value === 'string') return rewrite ? rewrite(value) : value;
-    return isFields(value) ? mapFields(value, (item) => item, Object.keys(value).sort()) : value;
+    if (!isFields(value)) return value;
+    const copy: Fields = {};
+    for (const key of Object.keys(value).sort()) setField(copy, key, value[key]);
+    return copy;
   };
   return JSON.stringify(json, sorted) ?? 'null';
 }
