@@ -1,10 +1,12 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { test } from 'node:test';
 import {
   type ApprovalRequiredError,
   ask,
   briefing,
   conversation,
+  currentRun,
   HandoffLoopError,
   type Message,
   memoryRecordings,
@@ -222,6 +224,25 @@ test('it replays, and resumes after an approval with its history', async () => {
   assert.deepEqual([resumed.agent, resumed.usage.calls, refunded], ['billing', 1, ['A17']]);
   assert.match(textOf(model.requests.at(-1)), /INTERNAL-42/);
   assert.equal(rolesOf(resumed.messages), 'user assistant tool assistant');
+});
+
+test("an effect is in the turn's messages even where its agent fails beside it", async () => {
+  useModel([callsTool('pay', {}, callsTool('notify', {}), callsTool('hang', {}))]);
+  const named = (name: string, work: () => unknown) => tool({ name, description: name, input: z.object({}) }, work);
+  const tools = [
+    named('pay', () => 'RECEIPT'),
+    named('notify', () => assert.fail('No mail')),
+    named('hang', () =>
+      once(currentRun()?.signal as AbortSignal, 'abort').then(() => currentRun()?.signal?.throwIfAborted()),
+    ),
+  ];
+  const desk = role({ instructions: 'You pay.', tools }, (said: string) => ask(said));
+  const chat = conversation({ agents: { desk }, timeoutMs: 300, onExhausted: () => 'Sorry.' });
+  const { messages } = await run(() => chat('Pay'));
+  assert.match(
+    messages.flatMap(({ content }) => content ?? []).join('|'),
+    /^Pay\|RECEIPT\|Error: No mail\|The turn ended before[^|]*\|Sorry\.$/,
+  );
 });
 
 test('wrong options are refused when it is built', () => {

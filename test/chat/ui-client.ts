@@ -71,13 +71,20 @@ export class Browser extends AbstractChat<UIMessage> {
   }
 
   /** Answers the open approvals in their order, and waits for the reply. */
-  async answer(...answers: boolean[]): Promise<void> {
+  answer(...answers: boolean[]): Promise<void> {
+    return this.#respond((index) => ({ approved: answers[index] === true }));
+  }
+
+  refuse(reason: string): Promise<void> {
+    return this.#respond(() => ({ approved: false, reason }));
+  }
+
+  async #respond(answerAt: (index: number) => { approved: boolean; reason?: string }): Promise<void> {
     const replied = new Promise<void>((resolve) => this.#finished.push(resolve));
     const ids = (this.lastMessage?.parts ?? []).flatMap((part) =>
       'approval' in part && part.state === 'approval-requested' ? part.approval.id : [],
     );
-    for (const [index, id] of ids.entries())
-      await this.addToolApprovalResponse({ id, approved: answers[index] === true });
+    for (const [index, id] of ids.entries()) await this.addToolApprovalResponse({ id, ...answerAt(index) });
     await replied;
     await new Promise(setImmediate);
   }

@@ -6,17 +6,20 @@ import {
   ask,
   askPerson,
   configure,
+  conversation,
   fromUiMessages,
   type Message,
   memoryRecordings,
   type RunOptions,
+  readRecording,
   reviewed,
   role,
   run,
   type SseOptions,
+  tool,
   withScope,
 } from 'spancast';
-import { fails, says } from 'spancast/testing';
+import { callsTool, fails, says } from 'spancast/testing';
 import { z } from 'zod';
 import { errorOf } from '../replay/support.js';
 import { recordEachTest, textOf, useModel } from '../support/setup.js';
@@ -174,6 +177,60 @@ test('stopping cancels the run, and the next turn knows what was asked and looke
   await browser.sendMessage({ text: 'Go on' });
   assert.match(textOf(model.requests.at(-1)), /You are billing.*my order.*INTERNAL-42.*interrupted.*Go on/s);
   assert.deepEqual(faults, []);
+});
+
+for (const moment of ['while it runs', 'before the next word']) {
+  test(`the next turn knows of an effect that was stopped ${moment}`, async () => {
+    const [begun, mayEnd] = [gate(), gate()];
+    const input = z.object({});
+    const pay = tool({ name: 'pay', description: 'Pays.', input }, async () => {
+      begun.open();
+      if (moment === 'while it runs') await mayEnd.opened;
+      return 'RECEIPT';
+    });
+    const slow = tool({ name: 'slow', description: 'Looks.', input, readOnly: true }, () => mayEnd.opened);
+    const model = useModel([callsTool('pay', {}, callsTool('slow', {})), 'Yes.']);
+    const desk = role({ instructions: 'You pay.', tools: [pay, slow] }, (said: string) => ask(said));
+    const browser = new Browser(serving(conversation({ agents: { desk } }), { secret: SECRET, include: ['tools'] }));
+    const sent = browser.sendMessage({ text: 'Pay' });
+    const state = moment === 'while it runs' ? 'input-available' : 'output-available';
+    await begun.opened;
+    while (browser.shown[0] !== `tool-pay ${state}`) await new Promise(setImmediate);
+    await Promise.all([browser.stop(), sent]);
+    mayEnd.open();
+    await browser.sendMessage({ text: 'Did it work?' });
+    const { messages } = model.requests.at(-1) ?? assert.fail();
+    assert.equal(rolesOf(messages), 'system user assistant tool assistant user');
+    assert.match(String(messages[3]?.content), moment === 'while it runs' ? /may have had its effect/ : /RECEIPT/);
+  });
+}
+
+test('the next turn knows of a call that waits for the staff, and has a finished one once', async () => {
+  const model = useModel(supportModel);
+  const { chat } = support();
+  await talk(serving(chat, { secret: SECRET, include: [], explain }), 'A refund', 'Thanks');
+  assert.match(textOf(model.requests.at(-1)), /A refund.*waiting for an approval.*Thanks/s);
+  await talk(serving(chat, { secret: SECRET }, { approve: () => true }), 'A refund', 'Thanks');
+  const { messages } = model.requests.at(-1) ?? assert.fail();
+  assert.deepEqual(
+    [rolesOf(messages), messages[3]?.content],
+    ['system user assistant tool assistant user', 'refund 1'],
+  );
+});
+
+test("a browser's reason for a refusal is passed on only where no guard would have had to see it", async () => {
+  const kept = async (options: Parameters<typeof support>[0]) => {
+    const model = useModel(supportModel);
+    const recordings = memoryRecordings();
+    const browser = await talk(serving(support(options).chat, {}, { recordings }), 'A refund');
+    const { runId = '' } = metadataOf(browser.lastMessage).spancast;
+    await browser.refuse('Write to CANARY');
+    assert.equal(browser.shown.at(-1), 'Not refunded.');
+    const recording = await readRecording(recordings, runId, { tenant: 'acme' });
+    return [model.requests, recording].map((all) => JSON.stringify(all).includes('CANARY'));
+  };
+  assert.deepEqual(await kept({}), [true, true]);
+  assert.deepEqual(await kept({ guard: () => ({ passed: true }) }), [false, false]);
 });
 
 for (const secret of [SECRET, undefined]) {

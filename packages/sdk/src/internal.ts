@@ -36,7 +36,7 @@ export { revealed } from './prompts/revealed.js';
 export { betterThan } from './prompts/scorers.js';
 export { OUTCOME_UNKNOWN } from './prompts/tools.js';
 export { admitApart } from './replay/apart.js';
-export { askFor, toAnswer } from './replay/approval.js';
+export { answersIn, askFor, toAnswer } from './replay/approval.js';
 export { checkVersion } from './replay/check.js';
 export type { EffectAnswer } from './replay/effect-guard.js';
 export { claimEffect, idempotencyKey } from './replay/effects.js';

@@ -5,6 +5,7 @@ import type { Approval, ApprovalRequest, InnerEvent, OpenSpan, RunState, Scope }
 import {
   ATTR,
   abortError,
+  answersIn,
   askFor,
   book,
   decode,
@@ -76,7 +77,7 @@ export class Jobs {
   }
 
   async #untilAnswered(resuming: boolean): Promise<Saved> {
-    const approvals = { ...this.#scope.approvals };
+    const approvals = answersIn(this.#scope);
     const unanswered = new Map<string, unknown>();
     for (let again = resuming; ; again = true) {
       const result = await this.#inTurn(() => this.#send(again, approvals));

@@ -94,8 +94,16 @@ async function execute({ tool, contract }: ReadyTool, text: string, turn: Turn, 
   }
 }
 
-/** Runs one tool call in its span. A mistake of the model's or an error of the tool's goes back to the model. */
-export async function answerCall(call: ToolRequest, turn: Turn, outer: Scope): Promise<ToolAnswer> {
+/**
+ * Runs one tool call in its span. A mistake of the model's or an error of the tool's goes back to the model.
+ * `onAnswer` gets what the model will be told, before the run's listener hears that the call has ended.
+ */
+export async function answerCall(
+  call: ToolRequest,
+  turn: Turn,
+  outer: Scope,
+  onAnswer?: (text: string) => void,
+): Promise<ToolAnswer> {
   const { toolbox } = turn;
   const ready = toolbox.tools.get(call.name);
   const name = ready ? call.name : UNKNOWN_TOOL;
@@ -113,7 +121,11 @@ export async function answerCall(call: ToolRequest, turn: Turn, outer: Scope): P
   };
   const emit = scope.run?.emit;
   const onEnd = (_span: OpenSpan, status: Outcome, value: unknown): void => {
-    if (status === 'ok') use.answered = (value as ToolAnswer).result;
+    if (status === 'ok') {
+      const { result, told } = value as ToolAnswer;
+      use.answered = result;
+      onAnswer?.(told.text);
+    } else if (status === 'failed' && !isFatal(value)) onAnswer?.(toolFailed(value).text);
     emit?.({ type: 'tool', status, name, agent, use });
   };
   const answer = observe({ kind: 'tool', name: `execute_tool ${name}`, attributes, scope, onEnd }, async (span) => {

@@ -4,7 +4,7 @@ import { ExhaustedError, ModelError } from '../errors/errors.js';
 import type { ModelCall } from '../model/call.js';
 import { newCall } from '../model/call.js';
 import { callModel, serverOf } from '../model/chain.js';
-import { completeReply, type Model, type ModelSchema, type Reply } from '../model/model.js';
+import { completeReply, type Model, type ModelSchema, type Reply, type ToolRequest } from '../model/model.js';
 import type { ModelSettings } from '../model/settings.js';
 import { withWording } from '../model/wording.js';
 import { callsWritten, triesToCall } from '../output/text-calls.js';
@@ -16,7 +16,7 @@ import { shorten } from '../values/text.js';
 import { attachedTurn, attachmentCount, mayRefuseAttachments, withoutAttached } from './attached.js';
 import { answerCall, type ToolResult } from './call-tool.js';
 import { fitFor, namingContext, unlimited } from './context/fit.js';
-import { floorOf } from './floor.js';
+import { floorOf, holdCall } from './floor.js';
 import type { Receiver } from './prompt.js';
 import type { TextRelay } from './relay.js';
 import { forbidsTools, unforced } from './tool-choice.js';
@@ -86,19 +86,27 @@ async function runTools(reply: Reply, hidden: readonly string[], exchange: Excha
     exchange.settings = unforced(settings);
   };
   const turn = { toolbox, settings, tools, round, onCall, ask: exchange };
+  const floor = floorOf(scope);
+  const hasEffect = ({ name }: ToolRequest): boolean => tools.some((tool) => tool.name === name && !tool.readOnly);
+  const held = reply.toolCalls.map((call) => (floor && hasEffect(call) ? holdCall(floor, call) : undefined));
   // All settle before any error is thrown, so that no tool is left running behind a failed call.
-  const settled = await Promise.allSettled(reply.toolCalls.map((call) => answerCall(call, turn, scope)));
-  exchange.toolTurns.push(reply.message);
+  const settled = await Promise.allSettled(
+    reply.toolCalls.map((call, index) => answerCall(call, turn, scope, held[index]?.answered)),
+  );
+  const turns: Message[] = [reply.message];
   const attachments = new Map<string, Attachment>();
   for (const [index, call] of reply.toolCalls.entries()) {
     const outcome = settled[index];
     if (outcome?.status !== 'fulfilled') throw outcome?.reason;
     const { told, result } = outcome.value;
-    exchange.toolTurns.push(withWording({ role: 'tool', tool_call_id: call.id, content: told.text }, [told]));
+    turns.push(withWording({ role: 'tool', tool_call_id: call.id, content: told.text }, [told]));
     if (result) exchange.toolResults.push(result);
     for (const [name, part] of outcome.value.attachments ?? []) attachments.set(name, part);
   }
-  if (attachments.size > 0) exchange.toolTurns.push(attachedTurn([...attachments.values()]));
+  if (attachments.size > 0) turns.push(attachedTurn([...attachments.values()]));
+  exchange.toolTurns.push(...turns);
+  for (const call of held) call?.release();
+  floor?.heard(turns);
 }
 
 type Opening = (receiver: Receiver) => readonly Message[];
@@ -173,8 +181,6 @@ export async function converse(
         },
       );
     }
-    const before = toolTurns.length;
     await runTools(reply, hiddenTools, exchange, scope);
-    floorOf(scope)?.heard(toolTurns.slice(before));
   }
 }

@@ -14,6 +14,11 @@ export const handedOver = (agent: string): Worded =>
 /** Stands in the history for the answer of a turn that did not end. */
 export const NO_ANSWER = '(This turn was interrupted before it had an answer.)';
 
+/** Stands in the history for the result of an effect that its turn did not see the end of. */
+export const UNFINISHED =
+  'The turn ended before this call had a result. It may have had its effect, or be waiting for an approval. ' +
+  'Check before you call it again.';
+
 /** Stands where a server insists on a turn or a text, and there is none. */
 export const FILLER = '…';
 

@@ -3,12 +3,15 @@
 import { ConfigError, type ExhaustedError } from '../errors/errors.js';
 import { expectText, invalid } from '../errors/expect.js';
 import { messageOf } from '../errors/message.js';
+import { fromBrowser } from '../scope/browser.js';
 import type { ApprovalRequest, Outcome } from '../scope/events.js';
+import { isGuarded } from '../scope/masks.js';
 import type { RunState } from '../scope/scope.js';
 import { currentScope, declareFields, type Scope } from '../scope/scope.js';
 import { throwIfAborted, unlessAborted } from '../scope/signals.js';
 import { ATTR, CONTENT } from '../telemetry/names.js';
 import { type OpenSpan, observe } from '../telemetry/span.js';
+import { mapValues } from '../values/collections.js';
 import { canonical, digest, isFields } from '../values/json.js';
 import { shorten } from '../values/text.js';
 import { idIn } from './effects.js';
@@ -45,8 +48,18 @@ export function toAnswer(given: unknown, owner: string, option: string): Answer 
   return { approved, by, reason: reason || undefined } as Answer;
 }
 
+/** The answers that the run was given. A browser's reason is its user's text, and must not get around a guard. */
+export function answersIn({ approvals, holder }: Scope): Record<string, Approval> {
+  return mapValues(approvals, (answer) =>
+    typeof answer === 'object' && fromBrowser.has(answer) && isGuarded(holder)
+      ? { approved: answer.approved, by: answer.by }
+      : answer,
+  );
+}
+
 export async function askFor(request: ApprovalRequest, recorder: Recorder, scope: Scope): Promise<Answer> {
-  const { approve, approvals, run } = scope;
+  const { approve, run } = scope;
+  const approvals = answersIn(scope);
   if (Object.hasOwn(approvals, request.id)) return toAnswer(approvals[request.id], 'run()', 'an approval');
   run?.emit?.({ type: 'approval', status: 'requested', request });
   try {

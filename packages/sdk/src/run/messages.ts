@@ -16,7 +16,7 @@ const NESTED = '--';
 export interface RunTurn {
   /** The agent that spoke last, then those inside it. */
   agents?: readonly string[];
-  readonly tools: Message[];
+  tools: Message[];
 }
 
 const turns = shared('turns', () => new WeakMap<RunState, RunTurn>());

@@ -51,6 +51,10 @@ export const changes = ({ from, to }: Mask): boolean => namedJson(to) !== from;
 
 export const newHolder = ({ holder }: Scope): Holder => ({ outer: holder, masks: undefined });
 
+/** Whether the work that `holder` is part of has met a guard, whatever that made of its input. */
+export const isGuarded = (holder: Holder | undefined): boolean =>
+  holder !== undefined && (holder.masks !== undefined || isGuarded(holder.outer));
+
 /** Withholds `input` from all that is open around `scope`, until the mask is given something to stand for it. */
 export function newMask(scope: Scope, input: unknown): Mask {
   const mask = { from: namedJson(input), to: WITHHELD, isSettled: false };

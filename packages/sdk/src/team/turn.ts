@@ -30,8 +30,7 @@ export interface Speaker {
 }
 
 /** What a conversation reports to: the run, or the conversation that it is an agent of. */
-interface Listener {
-  heard(turns: readonly Message[]): void;
+interface Listener extends Pick<Floor, 'hold' | 'heard'> {
   /** The agent that answered, then those inside it. */
   answered(agents: readonly string[]): void;
 }
@@ -75,6 +74,12 @@ function withoutCalls(turns: readonly Message[], ids: readonly string[]): Messag
 function runListener({ run, toolUse, purpose }: Scope): Listener {
   const turn: RunTurn = toolUse || purpose === 'coordination' ? { tools: [] } : turnOf(run as RunState);
   return {
+    hold(turns) {
+      turn.tools.push(...turns);
+      return () => {
+        turn.tools = turn.tools.filter((one) => !turns.includes(one));
+      };
+    },
     heard: (turns) => turn.tools.push(...turns),
     answered(agents) {
       turn.agents = agents;
@@ -131,6 +136,7 @@ export class Turn {
       tools: [...others.map((other) => transferTool(other, z.object({}))), ...inherited],
       earlier: [...(this.#spoken.has(name) ? this.#withHandoffs : this.#turns)],
       kept: this.kept[0] === name ? this.kept.slice(1) : [],
+      hold: (turns) => this.#listener.hold(turns),
       heard: (turns) => {
         to = this.#hear(turns, receivers, to);
         if (to !== undefined) throw new HandedOver(to);

@@ -125,12 +125,13 @@ function answersIn({ parts }: Fields): { part: string; id: string; approved: boo
  *
  * - With a `secret`, the history is what this server sealed: the turns as their guard left them, the tools' results, and who
  *   has the conversation. A turn with no seal is left out. A seal counts only for the tenant and the `conversationId` that it
- *   was made for, and a run for others throws `INVALID_SEAL`. So does this, for one that was changed, repeated or moved.
+ *   was made for, and a run for others throws `INVALID_SEAL`. So does this, for one that was changed, repeated or out of order.
  * - With none, the history is the text and the files of the answered turns, and each turn begins at `start`. The browser can
  *   then write its own history, which no guard sees.
  * - A system turn, a tool's result and an agent's name are never taken from it.
  * - An answer to an approval resumes the run that waits for it in this tenant's store, which else fails with
- *   `APPROVAL_NOT_REQUESTED`. The first answer stands. A run with a `runId` of your own needs a `secret` for that.
+ *   `APPROVAL_NOT_REQUESTED`. The first answer stands. A run with a `runId` of your own needs a `secret` for that. Its `reason`
+ *   is dropped in a run that has a guard, which has not seen it.
  *
  * What is no such request throws `INVALID_MESSAGES`. Answer both errors with status 400.
  */

@@ -34,8 +34,8 @@ export class UiStream<Output> implements Protocol<Output> {
   readonly #chat: string;
   /** A resumed run does again what the browser has seen, up to the approval that it has answered. */
   #isCatchingUp: boolean;
-  /** How many messages the browser was last given to carry. */
-  #carried = 0;
+  /** Tells whether the turn has changed since the browser was last given it to carry. */
+  #carried: string | undefined;
   readonly #openSteps = new Map<string, string[]>();
   #steps = 0;
 
@@ -69,7 +69,7 @@ export class UiStream<Output> implements Protocol<Output> {
     }
     const stock = isRefusal(error) ? 'The message was refused.' : 'The request failed.';
     const errorText = message ?? `${stock} Trace: ${this.source.traceId}`;
-    const carried = error !== undefined && this.#carried > 0 ? this.#unfinished() : [];
+    const carried = error !== undefined && this.#carried ? this.#unfinished() : [];
     return frames([...this.#text.end(), ...this.#tools.fail(), ...carried, { type: 'error', errorText }]) + END;
   }
 
@@ -116,8 +116,9 @@ export class UiStream<Output> implements Protocol<Output> {
 
   #unfinished(waits = false): Chunk[] {
     const messages = this.source.messages(NO_ANSWER);
-    if (!waits && messages.length === this.#carried) return [];
-    this.#carried = messages.length;
+    const state = JSON.stringify([messages.length, messages.filter(({ role }) => role === 'tool')]);
+    if (!waits && state === this.#carried) return [];
+    this.#carried = state;
     return [{ type: 'message-metadata', messageMetadata: this.#metadata(messages, waits) }];
   }
 
