@@ -1,1 +1,1 @@
-export { escapeJson, oneLine, printable } from '../../traces/src/internal.js';
+export { escapeJson, oneLine, printable } from '../../sdk/src/internal.js';

@@ -29,6 +29,7 @@ export { isFoundBySubstring, stem, termsIn, wordsIn } from './evaluate/terms.js'
 export { type Graded, type Tries, type TriesOptions, tryChange } from './evaluate/tries.js';
 export { LATENESS_MS } from './limits/pace.js';
 export { ASK_EVERY_MS, CLAIM_MS, type RateStore } from './limits/rate-store.js';
+export { withSlots } from './limits/slots.js';
 export { bounded, configuredLimits, limitsOf, underConfiguredLimits } from './model/bounds.js';
 export type { ModelSettings } from './model/settings.js';
 export { said, type Worded, worded } from './model/wording.js';
@@ -133,4 +134,5 @@ export { entryOf, groupBy } from './values/collections.js';
 export { mapStrings } from './values/credentials.js';
 export { encodingOf, jsonText } from './values/file-text.js';
 export { canonical, digest, type Fields, fieldsOf, isFields, listOf, parseJson, stringOf } from './values/json.js';
+export { escapeJson, oneLine, printable } from './values/printable.js';
 export { shorten, toJson, toText } from './values/text.js';

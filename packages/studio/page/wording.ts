@@ -1,8 +1,8 @@
 // The page words things as the terminal does. These modules need nothing of Node's, which their package's entry does.
 import { dollars } from '../../traces/src/format.js';
 
+export { oneLine, printable } from '../../sdk/src/values/printable.js';
 export { count, dateTime, dollars, duration, percent, plural, scoreText } from '../../traces/src/format.js';
-export { oneLine, printable } from '../../traces/src/printable.js';
 export { folded } from '../../traces/src/query/fold.js';
 
 export const price = (usd: number | undefined): string => (usd === undefined ? 'unknown' : dollars(usd));

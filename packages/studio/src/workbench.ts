@@ -1,13 +1,12 @@
 // What the page's server and the MCP server both stand on: the traces, and what can be done with one.
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { betterThan, redactRecording, toEvaluation, toJson } from '../../sdk/src/internal.js';
+import { betterThan, escapeJson, redactRecording, toEvaluation, toJson } from '../../sdk/src/internal.js';
 import {
   addToStore,
   asListed,
   buildRun,
   complaintIn,
-  escapeJson,
   isServer,
   isStore,
   loadUnlessGone,

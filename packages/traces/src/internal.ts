@@ -32,7 +32,6 @@ export { type Exchange, sequenceOf } from './analysis/sequence.js';
 export { flagAt, movesOf, numberAt, type Step, type StepKind, textAt } from './analysis/step.js';
 export { addTotals, noTotals, tokensOf } from './analysis/totals.js';
 export { bytes, count, dateTime, dollars, duration, percent, plural, scoreText, usage } from './format.js';
-export { escapeJson, oneLine, printable } from './printable.js';
 export { asListed, loadUnlessGone } from './query/catalog.js';
 export { type Filter, isByRole, OUTCOMES, parseScore, parseScoreTest } from './query/filter.js';
 export { findIds, findRuns, onlyTrace, type Page, type Query } from './query/find.js';

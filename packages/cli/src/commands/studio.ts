@@ -1,8 +1,9 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { serveMcp, startStudio } from '../../../studio/src/internal.js';
-import { printable, type TraceSpan } from '../../../traces/src/internal.js';
+import type { TraceSpan } from '../../../traces/src/internal.js';
 import { openInBrowser } from '../browser.js';
 import { forksFor } from '../fork-process.js';
+import { printable } from '../printable.js';
 import { version } from '../version.js';
 import { checkEndpoint } from './export.js';
 import { respond } from './output.js';

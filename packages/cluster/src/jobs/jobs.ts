@@ -22,6 +22,7 @@ import {
   throwIfAborted,
   UnsettledEffectError,
   unlessAborted,
+  withSlots,
 } from '../../../sdk/src/internal.js';
 import type { CallState } from './board.js';
 import { carryScope, carryTrace } from './carry-scope.js';
@@ -79,8 +80,10 @@ export class Jobs {
   async #untilAnswered(resuming: boolean): Promise<Saved> {
     const approvals = answersIn(this.#scope);
     const unanswered = new Map<string, unknown>();
+    // Under a run's `concurrency`, a job counts as one model request. Not a network's agent, which may wait for another.
+    const slots = this.courier ? [] : this.#scope.slots;
     for (let again = resuming; ; again = true) {
-      const result = await this.#inTurn(() => this.#send(again, approvals));
+      const result = await withSlots(slots, this.#scope, () => this.#send(again, approvals));
       const { output, error, pending, degraded, hadSideEffect, sentTo, deeds, sayings } = result;
       if (this.courier?.refusal) throw this.courier.refusal.error;
       if (error) {
@@ -112,20 +115,6 @@ export class Jobs {
       answers[request.id] = await askFor({ ...request, runId: journal.runId }, ensureRecorder(journal), this.#scope);
     } catch (error) {
       errors.set(request.id, error);
-    }
-  }
-
-  /** Under a run's `concurrency`, a job counts as one model request. */
-  async #inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const { signal, tenant } = this.#scope;
-    // A network's agent may wait for another, which would wait for its slot.
-    const slots = this.courier ? [] : this.#scope.slots;
-    let held = 0;
-    try {
-      for (; held < slots.length; held++) await slots[held]?.take(signal, { tenant, cost: 1 });
-      return await work();
-    } finally {
-      for (const limit of slots.slice(0, held)) limit.give();
     }
   }
 

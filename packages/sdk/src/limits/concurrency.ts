@@ -7,7 +7,7 @@ import { declareFields } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
 import { noteQueued } from './attempts.js';
 import type { Slots } from './slots.js';
-import { slots } from './slots.js';
+import { slots, withSlots } from './slots.js';
 
 export interface ConcurrencySettings {
   /**
@@ -32,22 +32,9 @@ declareFields('limit', { slots: [] });
 /** The rate link takes these, when a request is about to leave. */
 export const processSlots = shared('slots', () => slots(() => config().concurrency ?? Number.POSITIVE_INFINITY));
 
-async function sendInTurn(call: ModelCall, next: NextModel): Promise<Reply> {
-  const { slots: limits, signal, tenant } = call.scope;
-  let held = 0;
-  async function takeAll(): Promise<void> {
-    // Innermost first, always, so that two calls never wait for each other's slots.
-    for (const limit of limits) {
-      await limit.take(signal, { tenant, cost: 1 });
-      held += 1;
-    }
-  }
-  try {
-    await noteQueued(call, takeAll());
-    return await next(call);
-  } finally {
-    for (const limit of limits.slice(0, held)) limit.give();
-  }
+function sendInTurn(call: ModelCall, next: NextModel): Promise<Reply> {
+  const watch = (wait: Promise<void>): Promise<void> => noteQueued(call, wait);
+  return withSlots(call.scope.slots, call.scope, () => next(call), watch);
 }
 
 /** Holds a slot of each limit of the scope while the request is out, and never during a backoff. */

@@ -1,3 +1,4 @@
+import type { Scope } from '../scope/scope.js';
 import { abortError, onAbort } from '../scope/signals.js';
 
 /** Whose turn it is, and how much of their share it uses. */
@@ -88,4 +89,24 @@ export function slots(limit: () => number): Slots {
       }
     },
   };
+}
+
+/** Does `work` while it holds a slot of each of `limits`. `watch` is given the wait for them. */
+export async function withSlots<T>(
+  limits: readonly Slots[],
+  { signal, tenant }: Pick<Scope, 'signal' | 'tenant'>,
+  work: () => Promise<T>,
+  watch = (wait: Promise<void>): Promise<void> => wait,
+): Promise<T> {
+  let held = 0;
+  async function takeAll(): Promise<void> {
+    // Innermost first, always, so that two calls never wait for each other's slots.
+    for (; held < limits.length; held++) await limits[held]?.take(signal, { tenant, cost: 1 });
+  }
+  try {
+    await watch(takeAll());
+    return await work();
+  } finally {
+    for (const limit of limits.slice(0, held)) limit.give();
+  }
 }

@@ -2,7 +2,7 @@
 
 import { ModelError, mayPass, SpancastError } from '../errors/errors.js';
 import { messageOf } from '../errors/message.js';
-import { linkedController, throwIfAborted, unlessAborted } from '../scope/signals.js';
+import { throwIfAborted, unlessAborted } from '../scope/signals.js';
 import { scrub } from '../telemetry/secrets.js';
 import { fieldsOf } from '../values/json.js';
 import { TOO_LONG } from '../values/overflow.js';
@@ -10,9 +10,7 @@ import type { ModelCall } from './call.js';
 import type { Reply } from './model.js';
 import { completeReply } from './model.js';
 import { whileSending } from './sending.js';
-
-/** As long as the `openai` client waits. */
-const DEFAULT_IDLE_MS = 600_000;
+import { limitSilence } from './silence.js';
 
 function toModelError(cause: unknown, { model, scope }: ModelCall): SpancastError {
   if (cause instanceof SpancastError) return cause;
@@ -32,12 +30,10 @@ async function watched(call: ModelCall): Promise<Reply> {
   const { model, progress, settings, signal } = call;
   // A model that only listens for an abort would miss one that came while the call waited for its budget.
   throwIfAborted(signal);
-  const { idleTimeoutMs = DEFAULT_IDLE_MS } = settings;
-  const { controller, unlink } = linkedController(signal);
-  const silence = setTimeout(() => controller.abort(), idleTimeoutMs);
+  const { controller, limitMs, heard, end } = limitSilence(signal, settings.idleTimeoutMs);
   const onText = (delta: string): void => {
     if (controller.signal.aborted || delta === '') return;
-    silence.refresh();
+    heard();
     progress.received += delta.length;
     progress.delivered = true;
     call.onText?.(delta);
@@ -54,7 +50,7 @@ async function watched(call: ModelCall): Promise<Reply> {
   } catch (cause) {
     throwIfAborted(signal);
     if (controller.signal.aborted) {
-      const message = `The model "${model.name}" was silent for ${idleTimeoutMs} ms. Raise idleTimeoutMs if it needs longer.`;
+      const message = `The model "${model.name}" was silent for ${limitMs} ms. Raise idleTimeoutMs if it needs longer.`;
       throw new ModelError('IDLE_TIMEOUT', message, { retryable: true });
     }
     const error = toModelError(cause, call);
@@ -62,8 +58,7 @@ async function watched(call: ModelCall): Promise<Reply> {
     if (error instanceof ModelError && error.status !== undefined && progress.received === 0) progress.billable = false;
     throw error;
   } finally {
-    clearTimeout(silence);
-    unlink();
+    end();
   }
 }
 

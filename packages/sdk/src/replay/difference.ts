@@ -1,5 +1,6 @@
 // Shows how two requests differ, for a person to read.
 import { canonical } from '../values/json.js';
+import { escapeJson } from '../values/printable.js';
 
 const CONTEXT = 60;
 const MAX_CHANGE = 400;
@@ -26,18 +27,11 @@ export function sharedEnds(a: string, b: string): [number, number] {
   return [start, end];
 }
 
-// JSON has escaped all control characters but these, which a terminal would obey.
-const harmless = (text: string): string =>
-  text.replace(
-    /[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g,
-    (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
-
 function excerpt(text: string | undefined, [start, end]: [number, number]): string {
   if (text === undefined) return '(nothing)';
   const from = Math.max(0, start - CONTEXT);
   const to = Math.min(text.length, text.length - end + CONTEXT, start + MAX_CHANGE);
-  return harmless(`${from > 0 ? '…' : ''}${text.slice(from, to)}${to < text.length ? '…' : ''}`);
+  return escapeJson(`${from > 0 ? '…' : ''}${text.slice(from, to)}${to < text.length ? '…' : ''}`);
 }
 
 export function difference(recorded: unknown, now: unknown, normalize?: (text: string) => string): string {
@@ -47,7 +41,7 @@ export function difference(recorded: unknown, now: unknown, normalize?: (text: s
   const shown = places.slice(0, MAX_PLACES).map((at) => {
     const [a, b] = [before.get(at), after.get(at)];
     const ends = sharedEnds(a ?? '', b ?? '');
-    const label = harmless(JSON.stringify(at).slice(1, -1)).replace(/(\.parts\[0\])?\.content$/, '');
+    const label = escapeJson(JSON.stringify(at).slice(1, -1)).replace(/(\.parts\[0\])?\.content$/, '');
     return `  ${label}\n  - ${excerpt(a, ends)}\n  + ${excerpt(b, ends)}`;
   });
   if (places.length > MAX_PLACES) shown.push(`  and ${places.length - MAX_PLACES} more`);

@@ -1,5 +1,5 @@
 // The views as lines of text, which take a model fewer tokens than JSON.
-import { shorten } from '../../../sdk/src/internal.js';
+import { oneLine, shorten } from '../../../sdk/src/internal.js';
 import {
   count,
   type Diagnosis,
@@ -7,7 +7,6 @@ import {
   dollars,
   duration,
   type Figures,
-  oneLine,
   type Patterns,
   pathOf,
   plural,

@@ -2,7 +2,8 @@
 import { ConfigError, SpancastError } from '../../errors/errors.js';
 import { messageOf } from '../../errors/message.js';
 import type { Reply } from '../../model/model.js';
-import { linkedController, throwIfAborted, unlessAborted } from '../../scope/signals.js';
+import { limitSilence } from '../../model/silence.js';
+import { throwIfAborted, unlessAborted } from '../../scope/signals.js';
 import { type Fields, fieldsOf, parseJson, stringOf } from '../../values/json.js';
 import { MAX_REPLY_LENGTH } from '../../values/loose-json.js';
 import type { Leftover } from '../direct/request.js';
@@ -10,8 +11,6 @@ import { ReplyFault, toModelError } from '../wire/failure.js';
 import type { ReplyReader } from '../wire/reader.js';
 import type { WireCall } from '../wire/wire-call.js';
 import type { LanguageModel } from './language-model.js';
-
-const DEFAULT_IDLE_MS = 600_000;
 
 /** The AI SDK's error in the shape by which those of all clients are classed. */
 function inCommonShape(error: unknown): unknown {
@@ -46,10 +45,8 @@ export async function exchangeParts(
   leftover: PartsLeftover = {},
 ): Promise<Reply> {
   const { request, progress, settings } = call;
-  const { idleTimeoutMs = DEFAULT_IDLE_MS } = settings;
-  const { controller, unlink } = linkedController(request.signal);
+  const { controller, limitMs, heard, end } = limitSilence(request.signal, settings.idleTimeoutMs);
   const { signal } = controller;
-  const silence = setTimeout(() => controller.abort(), idleTimeoutMs);
   progress.billable = true;
   try {
     const asked = { ...options, abortSignal: signal } as never;
@@ -62,15 +59,14 @@ export async function exchangeParts(
     while (parts) {
       const { done, value } = await unlessAborted(parts.read(), signal);
       if (done) break;
-      silence.refresh();
+      heard();
       reader.chunk(value);
       if (progress.received > MAX_REPLY_LENGTH) throw new ReplyFault('REPLY_TOO_LARGE');
     }
     return reader.reply();
   } catch (error) {
     throwIfAborted(request.signal);
-    if (signal.aborted)
-      throw toModelError(new ReplyFault('IDLE_TIMEOUT', `Nothing came for ${idleTimeoutMs} ms.`), call);
+    if (signal.aborted) throw toModelError(new ReplyFault('IDLE_TIMEOUT', `Nothing came for ${limitMs} ms.`), call);
     controller.abort();
     if (error instanceof SpancastError) throw error;
     if (!(error instanceof ReplyFault)) leftover.thrown = error;
@@ -82,7 +78,6 @@ export async function exchangeParts(
       detail: messageOf(error),
     });
   } finally {
-    clearTimeout(silence);
-    unlink();
+    end();
   }
 }

@@ -1,4 +1,4 @@
-// Text from a trace stays text: it cannot move a cursor, set colours or turn the writing direction.
+// Text from a model or a trace stays text: it cannot move a cursor, set colours or turn the writing direction.
 
 const UNSAFE = /[^\P{Cc}\n\t]|[\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 
