@@ -57,5 +57,5 @@ export async function loadTrace(argument: string | undefined, options: SourceOpt
 
 export async function loadRun(argument: string | undefined, options: SourceOptions): Promise<Run> {
   const run = buildRun(await loadTrace(argument, options));
-  return namesSource(argument) ? run : asListed(openSource(options), run);
+  return asListed(openSource(namesSource(argument) ? { ...options, from: argument } : options), run);
 }

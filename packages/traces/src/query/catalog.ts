@@ -97,9 +97,12 @@ export async function catalogOf(source: Catalogued, options: ListOptions): Promi
   return withResumed(await (source[CATALOG]?.() ?? listed(source, options)));
 }
 
-/** A run with the outcome that the store's list gives it. No server is searched for the sake of one run. */
-export async function asListed(source: Catalogued, run: Run): Promise<Run> {
-  if (run.summary.outcome !== 'waiting' || !source[CATALOG]) return run;
-  const { outcome } = (await catalogOf(source, {})).summary(run.summary.traceId) ?? run.summary;
+/** A run with the outcome that a list gives it. A server is searched only for a run that waits, and only for its id. */
+export async function asListed(source: TraceSource, run: Run): Promise<Run> {
+  const { traceId, stops: runId, startMs: since } = run.summary;
+  if (runId === undefined) return run;
+  // A server may give a trace by its id and refuse a search.
+  const catalog = await catalogOf(source, { since, runId }).catch(() => undefined);
+  const { outcome } = catalog?.summary(traceId) ?? run.summary;
   return { ...run, summary: { ...run.summary, outcome } };
 }

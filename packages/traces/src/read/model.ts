@@ -128,6 +128,8 @@ export interface ListOptions {
   all?: boolean;
   /** Epoch milliseconds from which to search. Default: the last two days. */
   since?: number;
+  /** Asks only for the traces that have a run with this id. */
+  runId?: string;
 }
 
 /** The local store, a file or a server. */

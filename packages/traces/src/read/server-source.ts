@@ -1,6 +1,6 @@
 // The query APIs of Jaeger and Tempo.
 
-import { type Fields, listOf, SpancastError, stringOf } from '../../../sdk/src/internal.js';
+import { ATTR, type Fields, listOf, SpancastError, stringOf } from '../../../sdk/src/internal.js';
 import type { ListOptions, Trace, TraceSource, TraceSummary } from './model.js';
 import { Server, type ServerOptions } from './server.js';
 import { summarize } from './summary.js';
@@ -36,12 +36,12 @@ interface JaegerApi {
   readonly services: string;
   /** Undefined where the answer is not this API's. */
   namesIn(answer: Fields): unknown;
-  search(service: string, range: Range, limit: number): string;
+  search(service: string, range: Range, limit: number, tags: string | undefined): string;
 }
 
-const query = (fields: Record<string, string | number>): string =>
+const query = (fields: Record<string, string | number | undefined>): string =>
   Object.entries(fields)
-    .map(([name, value]) => `${name}=${encodeURIComponent(value)}`)
+    .flatMap(([name, value]) => (value === undefined ? [] : `${name}=${encodeURIComponent(value)}`))
     .join('&');
 
 /**
@@ -52,25 +52,27 @@ const JAEGER_APIS: readonly JaegerApi[] = [
   {
     services: '/api/services',
     namesIn: (answer) => answer.data,
-    search: (service, [start, end], limit) =>
-      `/api/traces?${query({ service, start: start * 1000, end: end * 1000, limit })}`,
+    search: (service, [start, end], limit, tags) =>
+      `/api/traces?${query({ service, start: start * 1000, end: end * 1000, limit, tags })}`,
   },
   {
     services: '/api/v3/services',
     // An empty list is left out.
     namesIn: (answer) => (Object.keys(answer).length === 0 ? [] : answer.services),
-    search: (service, [start, end], limit) =>
+    search: (service, [start, end], limit, tags) =>
       `/api/v3/traces?${query({
         'query.serviceName': service,
         'query.startTimeMin': new Date(start).toISOString(),
         'query.startTimeMax': new Date(end).toISOString(),
         'query.searchDepth': limit,
+        'query.attributes': tags,
       })}`,
   },
 ];
 
 /** Gives nothing where the server is no Jaeger. */
-async function fromJaeger(server: Server, range: Range, all: boolean): Promise<Trace[] | undefined> {
+async function fromJaeger(server: Server, range: Range, { all, runId }: ListOptions): Promise<Trace[] | undefined> {
+  const tags = runId && JSON.stringify({ [ATTR.runId]: runId });
   for (const api of JAEGER_APIS) {
     const answer = await server.json(api.services);
     const services = answer && api.namesIn(answer);
@@ -79,7 +81,7 @@ async function fromJaeger(server: Server, range: Range, all: boolean): Promise<T
     for (const service of new Set([services].flat().map(stringOf).filter(Boolean))) {
       // Jaeger traces its own queries, and those would always be the latest.
       if (/^jaeger(-query|-all-in-one)?$/.test(service)) continue;
-      const find = (limit: number): Promise<Trace[]> => server.traces(api.search(service, range, limit));
+      const find = (limit: number): Promise<Trace[]> => server.traces(api.search(service, range, limit, tags));
       traces.push(await search(find, all ? Number.POSITIVE_INFINITY : LIST_LIMIT));
     }
     return traces.flat();
@@ -98,11 +100,12 @@ function* tempoRanges([start, end]: Range): Generator<Range> {
 }
 
 /** Tempo gives the first traces that it finds, not the latest. So each part of the time is searched whole. */
-async function fromTempo(server: Server, range: Range, all: boolean): Promise<Trace[]> {
+async function fromTempo(server: Server, range: Range, { all, runId }: ListOptions): Promise<Trace[]> {
+  const q = runId ? `{ span.${ATTR.runId} = ${JSON.stringify(runId)} }` : '{}';
   const starts = new Map<string | undefined, number>();
   for (const [start, end] of tempoRanges(range)) {
     const find = async (limit: number): Promise<Fields[]> => {
-      const answer = await server.json(`/api/search?${query({ q: '{}', start, end, limit })}`);
+      const answer = await server.json(`/api/search?${query({ q, start, end, limit })}`);
       if (answer && ('traces' in answer || 'metrics' in answer)) return listOf(answer.traces);
       const fix = 'Give the address of the query API: port 16686 for Jaeger, 3200 for Tempo.';
       throw new SpancastError('TRACE_UNREADABLE', `${server.base} answers as neither Jaeger nor Tempo. ${fix}`);
@@ -118,11 +121,12 @@ async function fromTempo(server: Server, range: Range, all: boolean): Promise<Tr
   return traces;
 }
 
-async function findTraces(server: Server, { all = false, since }: ListOptions): Promise<Trace[]> {
-  if (server.traceId) return server.trace(server.traceId);
+async function findTraces(server: Server, options: ListOptions): Promise<Trace[]> {
+  const { since, runId } = options;
+  if (server.traceId && !runId) return server.trace(server.traceId);
   const now = Date.now();
   const range: Range = [Math.floor(Math.max(0, Math.min(since ?? now - RECENT_MS, now))), now + CLOCK_SKEW_MS];
-  return (await fromJaeger(server, range, all)) ?? fromTempo(server, range, all);
+  return (await fromJaeger(server, range, options)) ?? fromTempo(server, range, options);
 }
 
 /** A whole id finds any trace. A prefix and "the latest" see only the recent ones. */
