@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { describe, test } from 'node:test';
-import { ask, type RecordingStore, readRecording, role, run } from 'spancast';
+import { ask, deleteRecording, type RecordingStore, readRecording, role, run } from 'spancast';
 import { scriptedModel } from 'spancast/testing';
 
 /** Registers the tests. Each uses run ids of its own, so `open` may give the same store each time. */
@@ -47,6 +47,23 @@ export function recordingStoreContract(name: string, open: () => RecordingStore 
       assert.deepEqual([await store.read(id), await store.read(`${id}-2`)], [[], ['2']]);
       await store.append(id, '3');
       assert.deepEqual(await store.read(id), ['3']);
+    });
+
+    it("the later of two deletions leaves another tenant's run that began in between", async (recordings, runId) => {
+      const name = role('Say your name.', () => ask('Who are you?'));
+      const begin = (tenant: string) => run(name, { ...scriptedModel([tenant]).settings, recordings, runId, tenant });
+      await begin('a');
+      const late: RecordingStore = {
+        ...recordings,
+        async delete(...args) {
+          await deleteRecording(recordings, runId, { tenant: 'a' });
+          await begin('b');
+          return recordings.delete(...args);
+        },
+      };
+      await deleteRecording(late, runId, { tenant: 'a' });
+      const outputOf = async (tenant: string) => (await readRecording(recordings, runId, { tenant }))?.output;
+      assert.deepEqual([await outputOf('a'), await outputOf('b')], [undefined, 'b']);
     });
 
     it('a run that was recorded in it replays and resumes with no request', async (recordings, runId) => {

@@ -1,7 +1,17 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Redis } from 'ioredis';
-import { ApprovalRequiredError, ask, Budget, configure, role, run, tool } from 'spancast';
+import {
+  ApprovalRequiredError,
+  ask,
+  Budget,
+  configure,
+  deleteRecording,
+  readRecording,
+  role,
+  run,
+  tool,
+} from 'spancast';
 import { redisBudgets, redisRecordings } from 'spancast/redis';
 import { callsTool, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
@@ -30,6 +40,32 @@ test('another pod goes on after an approval, and pays for nothing twice', async 
   const options = { ...model.settings, recordings: redisRecordings(other), resume: runId, approvals: { [id]: true } };
   assert.equal((await run(clerk, options)).output, 'Refunded.');
   assert.deepEqual([paid, model.requests.length], [[20], 2]);
+});
+
+test("a deletion that Redis gets twice leaves another tenant's run that began in between", async (t) => {
+  const { settings } = scriptedModel(() => 'Hello.');
+  const recordings = redisRecordings(redis);
+  const client = new Redis(server.url);
+  t.after(() => client.disconnect());
+  const deletions = {
+    'order-1': (store) => deleteRecording(store, 'order-1', { tenant: 'a' }),
+    'order-2': (store) => store.delete('order-2'),
+  };
+  for (const [runId, remove] of Object.entries(deletions)) {
+    const begin = (tenant: string) => run(hello, { ...settings, recordings, runId, tenant });
+    const hasRun = async (tenant: string) => (await readRecording(recordings, runId, { tenant })) !== undefined;
+    await begin('a');
+    // The answer to the deletion is lost, so ioredis connects anew and sends the command again.
+    const stream = client.status === 'ready' ? client.stream : await client.ping().then(() => client.stream);
+    const [hear] = stream.listeners('data');
+    stream.removeAllListeners('data').on('data', async (answer) => {
+      if (await hasRun('a')) return hear(answer);
+      await begin('b');
+      stream.destroy();
+    });
+    await remove(redisRecordings(client));
+    assert.deepEqual([await hasRun('a'), await hasRun('b')], [false, true]);
+  }
 });
 
 test('a recording ends with its time to live, and a resume then says so', async () => {

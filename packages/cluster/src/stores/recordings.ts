@@ -35,7 +35,9 @@ const append = script(`
 for i = 2, #ARGV do redis.call('RPUSH', KEYS[1], ARGV[i]) end
 redis.call('PEXPIRE', KEYS[1], ARGV[1])`);
 const read = script<string[]>(`return redis.call('LRANGE', KEYS[1], 0, -1)`);
-const remove = script(`redis.call('DEL', KEYS[1])`);
+const firstLine = script<string | null>(`return redis.call('LINDEX', KEYS[1], 0)`);
+// Sent twice, it must leave the run that has taken the id in between.
+const remove = script(`if redis.call('LINDEX', KEYS[1], 0) == ARGV[1] then redis.call('DEL', KEYS[1]) end`);
 
 const MAX_BATCH_LINES = 100;
 
@@ -76,9 +78,12 @@ export function redisRecordings(redis: RedisClient, options: RedisRecordingsOpti
       await batch.done;
     },
     read: (runId) => ask(runId, (keys) => read(redis, keys)),
-    async delete(runId) {
+    async delete(runId, first) {
       batches.delete(runId);
-      await ask(runId, (keys) => remove(redis, keys));
+      await ask(runId, async (keys) => {
+        const line = first ?? (await firstLine(redis, keys));
+        if (line !== null) await remove(redis, keys, [line]);
+      });
     },
   };
 }

@@ -56,6 +56,17 @@ export function folderRecordings(dir?: string): RecordingStore {
     }
   }
 
+  async function read(runId: string): Promise<string[]> {
+    await idle(runId);
+    try {
+      const text = await readFile(fileOf(runId), 'utf8');
+      return text.split(/^\uFEFF|[\r\n]/).filter((line) => line.trim() !== '');
+    } catch (error) {
+      if (isMissing(error)) return [];
+      throw error;
+    }
+  }
+
   return {
     append(runId, line) {
       const waiting = latest.get(runId);
@@ -67,19 +78,10 @@ export function folderRecordings(dir?: string): RecordingStore {
       latest.set(runId, batch);
       return batch.written;
     },
-    async read(runId) {
+    read,
+    async delete(runId, first) {
       await idle(runId);
-      try {
-        const text = await readFile(fileOf(runId), 'utf8');
-        return text.split(/^\uFEFF|[\r\n]/).filter((line) => line.trim() !== '');
-      } catch (error) {
-        if (isMissing(error)) return [];
-        throw error;
-      }
-    },
-    async delete(runId) {
-      await idle(runId);
-      await rm(fileOf(runId), { force: true });
+      if (first === undefined || (await read(runId))[0] === first) await rm(fileOf(runId), { force: true });
     },
   };
 }

@@ -7,6 +7,8 @@ export function memoryRecordings(): RecordingStore {
   return {
     append: async (runId, line) => void entryOf(runs, runId, () => []).push(line),
     read: async (runId) => [...(runs.get(runId) ?? [])],
-    delete: async (runId) => void runs.delete(runId),
+    async delete(runId, first) {
+      if (first === undefined || runs.get(runId)?.[0] === first) runs.delete(runId);
+    },
   };
 }

@@ -12,7 +12,8 @@ export interface RecordingStore {
   append(runId: string, line: string): Promise<void>;
   /** No lines for a run that the store does not have. */
   read(runId: string): Promise<readonly string[]>;
-  delete(runId: string): Promise<void>;
+  /** Given `first`, it leaves a run that begins with another line: the id has been taken anew since it was read. */
+  delete(runId: string, first?: string): Promise<void>;
 }
 
 export function checkRecordingStore(owner: string, store: RecordingStore | undefined): void {

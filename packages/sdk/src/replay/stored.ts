@@ -12,6 +12,8 @@ export interface StoredRun {
   /** Its tenant, as JSON. Undefined while the key is free. */
   readonly owner: string | undefined;
   readonly texts: readonly string[];
+  /** The first line under the key, whoever wrote it. */
+  readonly first: string | undefined;
 }
 
 export function storeFailed(action: string, cause: unknown): RecordingError {
@@ -43,7 +45,7 @@ export async function readRun(store: RecordingStore, key: string): Promise<Store
   try {
     const texts = await store.read(key);
     const owner = ownerOf(texts);
-    return { key, owner, texts: texts.filter((text) => (signatureOf(text) ?? owner) === owner) };
+    return { key, owner, first: texts[0], texts: texts.filter((text) => (signatureOf(text) ?? owner) === owner) };
   } catch (error) {
     throw storeFailed('give a recording', error);
   }
@@ -105,6 +107,6 @@ export async function deleteRecording(
   options: StoredRunOptions = {},
 ): Promise<void> {
   const run = await find('deleteRecording()', store, runId, options);
-  // A key that was free may be another tenant's by now.
-  for (const one of [run.spare, run]) if (one?.texts.length) await store.delete(one.key);
+  // A key that was free, or that another call has freed, may be another tenant's by now.
+  for (const one of [run.spare, run]) if (one?.texts.length) await store.delete(one.key, one.first);
 }
