@@ -388,7 +388,12 @@ test("neither side's API key enters Redis", async (t) => {
     run(() => there('leaky')('x'), { client, goal: `Use ${callers}` }),
     /Used \[api key\]/,
   );
-  const params = { api_key: gateways, extra_headers: { Authorization: gateways } };
+  const params = {
+    api_key: gateways,
+    aws_session_token: gateways,
+    private_key: gateways,
+    extra_headers: { Authorization: gateways },
+  };
   await run(() => there('echo')('x'), { params, fallback: [{ client }] });
   await assert.rejects(
     run(() => there('echo')({ key: callers }), { client }),

@@ -13,17 +13,22 @@ import {
   recorderOf,
   revealed,
   type Scope,
+  withoutCredentials,
   worded,
 } from '../../../sdk/src/internal.js';
 import type { CarriedBudget, CarriedInput, CarriedScope, LinkKind, TraceParent } from './format.js';
 
-/** Some gateways take a provider's key in the request's body. */
+/** Some gateways take a provider's key in the request's body. These are dropped wherever they stand in a name. */
 const CREDENTIAL = /api.?key|access.?(key|token)|authorization|secret|password|credential/i;
+
+/** A dash is no credential by its shape, so only its name can have it masked. */
+const namesCredential = (key: string): boolean =>
+  CREDENTIAL.test(key) || withoutCredentials({ [key]: '-' })[key] !== '-';
 
 function withoutKeyFields<T>(params: T): T {
   // An object under such a name is part of a schema.
   const keep = (key: string, value: unknown): unknown =>
-    typeof value === 'string' && CREDENTIAL.test(key) ? undefined : value;
+    typeof value === 'string' && namesCredential(key) ? undefined : value;
   return params && JSON.parse(JSON.stringify(params, keep));
 }
 
