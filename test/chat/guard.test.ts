@@ -363,3 +363,17 @@ test("every span ends where the program's first guard is declared inside a run",
   await run(() => pipeline([(said: string) => said], { name: 'late', guard: () => ({ passed: true }) })(SAID));
   assert.ok(spans.spans.some(({ name }) => name === 'invoke_workflow late'));
 });
+
+test("a guess at what a guard masks inside `each` can be checked against the recording's paths, unless it has a key", async () => {
+  const pathsOf = async (text: string, key?: (item: { id: number }) => number) => {
+    withScreener();
+    const clerk = guardedRole(mask);
+    const recordings = memoryRecordings();
+    const all = each((item: { id: number; text: string }) => clerk(item.text), { key });
+    const { runId } = await run(() => all([{ id: 1, text }]), { recordings });
+    return (await readRecording(recordings, runId))?.calls.map(({ path }) => path);
+  };
+  const guess = SAID.replace(CANARY, '4111111111111111');
+  assert.notDeepEqual(await pathsOf(SAID), await pathsOf(guess));
+  assert.deepEqual(await pathsOf(SAID, ({ id }) => id), await pathsOf(guess, ({ id }) => id));
+});
