@@ -24,6 +24,7 @@ import { Jobs, type Saved } from './jobs.js';
 import { Courier, repost } from './mail.js';
 import { learnDeeds } from './rounds.js';
 import type { Route, RouteSettings } from './route.js';
+import { leaveUnread } from './unread.js';
 import { withoutWording } from './wording.js';
 
 function learnSent({ inputs }: Scope, given: unknown, sentTo: NonNullable<Result['sentTo']>): void {
@@ -101,7 +102,9 @@ export async function callRemote(
   } catch (error) {
     claim.release();
     jobs?.release(false);
-    if (!jobs) learnDeeds(scope, effects?.recordedDeeds);
+    const { key, deeds } = (!jobs && effects?.recorded) || {};
+    learnDeeds(scope, deeds);
+    if (resuming && key && !deeds) leaveUnread(scope, name, { key, isPosted: true });
     throw error;
   }
 }

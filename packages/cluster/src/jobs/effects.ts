@@ -3,7 +3,7 @@
 // then treats them as any resume does: an equal call gets the recorded result, and another stops the run.
 
 import type { Place, RecordedCall, Recorder, Recording, Scope } from '../../../sdk/src/internal.js';
-import { assemble, FORMAT, keyOf, RECORDING_VERSION, unlessAborted } from '../../../sdk/src/internal.js';
+import { FORMAT, keyOf, RECORDING_VERSION, unlessAborted } from '../../../sdk/src/internal.js';
 import type { CallState } from './board.js';
 import type { JobEffect, Result } from './format.js';
 import type { Route } from './route.js';
@@ -19,19 +19,13 @@ interface RemoteEffect {
   readonly id: string;
   readonly idempotent: true;
   readonly key: string;
-  /** Of a call that failed, which has no result to hold them. */
+  /** Of a call that failed, which has no result to hold them. Left out where they could not be read. */
   readonly deeds?: Result['deeds'];
 }
 
 const effectOf = (call: RecordedCall | undefined): Partial<RemoteEffect> => (call?.effect ?? {}) as RemoteEffect;
 
 const stands = ({ effect, settled }: RecordedCall): boolean => effect !== undefined && !settled;
-
-/** The effects in a job's recording, with the approvals that led to them. */
-export function effectsIn(lines: readonly string[]): JobEffect[] {
-  const calls = assemble(lines, 'The recording of a job')?.calls ?? [];
-  return calls.filter(({ kind, effect }) => effect !== undefined || kind === 'approval');
-}
 
 /** The work ids that calls of this attempt have taken over. */
 const inherited = new WeakMap<Recorder, Set<string>>();
@@ -62,11 +56,11 @@ export class Effects {
     return this.#mayHaveHappened ? { id, idempotent: true, key, deeds: this.#deeds } : undefined;
   }
 
-  /** What the tools had done, where the recording has answered the call with its failure. */
-  get recordedDeeds(): Result['deeds'] {
+  /** The note of the call's effects, where the recording has answered it with its failure. */
+  get recorded(): Partial<RemoteEffect> {
     const { hash, n } = this.asked;
     const entry = this.recorder.player?.at(this.asked).find(({ call }) => call.hash === hash && call.n === n);
-    return effectOf(entry?.call).deeds;
+    return effectOf(entry?.call);
   }
 
   /** What the job's recording is to begin with. */
@@ -154,11 +148,7 @@ export class Effects {
     if (call.kind !== 'remote') return [{ ...call, path: `${this.recorder.journal.basePath}${call.path}` }];
     const { key } = effectOf(call);
     if (call.result || !key) return (call.result as Pick<Result, 'effects'>)?.effects ?? [this.#standIn(call)];
-    // Its job may still be running. Once cancelled, it starts no effect.
-    const { job, result } = await route.look(key);
-    if (job && !result) await route.ask(() => route.cancel(key, job));
-    const lines = await route.lines(key);
-    return job || lines.length > 0 ? effectsIn(lines) : [this.#standIn(call)];
+    return (await route.finalEffects(key)) ?? [this.#standIn(call)];
   }
 
   /** For a job whose recording is gone: an effect that no call on the worker can claim. */

@@ -7,9 +7,9 @@ import type { CarriedError } from './format.js';
  * A remote call did not reach a worker, or its result did not come back. An error of the member keeps its own class.
  *
  * `PAYLOAD_TOO_LARGE`: over `maxBytes`. `NOT_SERVED` and `REDIS_UNAVAILABLE`: `waitMs` or `outageMs` ran out.
- * `JOB_LOST`: Redis lost its data, or something else removed the job, which may have run. `JOB_STALLED`: over
- * `maxStalls`. `JOB_TAKEN_OVER`: another process runs the same run id. `RUN_NOT_FOUND`, `RUN_ID_TAKEN` and
- * `RUN_IN_PROGRESS`: a started run is unknown, has another input, or is given answers while it runs.
+ * `JOB_LOST`: Redis lost its data, or something else removed the job or an earlier round's, which may have run.
+ * `JOB_STALLED`: over `maxStalls`. `JOB_TAKEN_OVER`: another process runs the same run id. `RUN_NOT_FOUND`,
+ * `RUN_ID_TAKEN` and `RUN_IN_PROGRESS`: a started run is unknown, has another input, or is given answers while it runs.
  */
 export class RemoteError extends SpancastError {
   static {

@@ -21,7 +21,7 @@ import type {
   UsageEvent,
   Worded,
 } from '../../../sdk/src/internal.js';
-import { checkVersion } from '../../../sdk/src/internal.js';
+import { assemble, checkVersion } from '../../../sdk/src/internal.js';
 import type { StoreSettings } from '../stores/budgets.js';
 
 /** Of tickets and results. */
@@ -33,6 +33,12 @@ export type LinkKind = 'model' | 'tool';
 
 /** A call in a job's recording. `from` is the key of the caller's earlier call that it was taken over from. */
 export type JobEffect = RecordedCall & { readonly from?: string };
+
+/** The effects in a job's recording, with the approvals that led to them. */
+export function effectsIn(lines: readonly string[]): JobEffect[] {
+  const calls = assemble(lines, 'The recording of a job')?.calls ?? [];
+  return calls.filter(({ kind, effect }) => effect !== undefined || kind === 'approval');
+}
 
 /** The data of a BullMQ job: where the call is. */
 export interface Ticket {

@@ -26,13 +26,14 @@ import {
 } from '../../../sdk/src/internal.js';
 import type { CallState } from './board.js';
 import { carryScope, carryTrace } from './carry-scope.js';
-import { type Effects, effectsIn, type Ids } from './effects.js';
+import type { Effects, Ids } from './effects.js';
 import { rebuildError } from './errors.js';
-import { CALL_VERSION, type Call, type Letter, type News, type Result } from './format.js';
+import { CALL_VERSION, type Call, effectsIn, type Letter, type News, type Result } from './format.js';
 import type { Courier } from './mail.js';
 import { withoutKeys } from './payload.js';
 import { carryDeeds, deedsIn, learnDeeds } from './rounds.js';
 import { type Route, STOP_MS, type Watch } from './route.js';
+import { leaveUnread, readRounds } from './unread.js';
 import { sayingsIn } from './wording.js';
 
 /** What a recording keeps of a call that succeeded. */
@@ -50,6 +51,8 @@ export class Jobs {
   #latest: string | undefined;
   /** What the last job has told of its effects or, if it ended untold, what its recording has. */
   #report: Pick<Result, 'effects' | 'deeds'> | undefined;
+  /** Whether Redis has taken a job that has given no result. */
+  #isPosted = false;
 
   constructor(
     private readonly route: Route,
@@ -67,11 +70,14 @@ export class Jobs {
   }
 
   async perform(resuming: boolean): Promise<Saved> {
+    await unlessAborted(readRounds(this.#scope, this.route), this.#scope.signal);
     try {
       return await this.#untilAnswered(resuming);
     } catch (error) {
-      const deeds = deedsIn(this.#report?.effects ?? [], this.#report?.deeds);
-      learnDeeds(this.#scope, deeds);
+      const { effects, deeds: told } = this.#report ?? {};
+      const deeds = effects && deedsIn(effects, told);
+      if (deeds) learnDeeds(this.#scope, deeds);
+      else leaveUnread(this.#scope, this.route.settings.name, { key: this.ids.key, isPosted: this.#isPosted });
       this.effects?.failedAfter(deeds);
       throw error;
     }
@@ -150,11 +156,13 @@ export class Jobs {
     try {
       await unlessAborted(watch.ready, scope.signal);
       await this.effects?.start(route);
+      this.#report = undefined;
       await route.send({ ...call, earlier: this.effects?.earlier }, scope, {
         key,
         job,
         how: resume ? 'resume' : 'afresh',
       });
+      this.#isPosted = true;
       const state = await watch.ended({ key, job, signal: scope.signal, onNotes }).catch(async (error) => {
         await this.#stop(job, watch);
         throw scope.signal?.aborted ? abortError(scope.signal) : error;
@@ -184,7 +192,7 @@ export class Jobs {
     if (!state) return;
     // Once cancelled, it starts no effect that its recording does not have by now.
     const reading = this.route.board.lines(key).then((lines) => {
-      this.#report = { effects: effectsIn(lines) };
+      if (state.job || lines.length > 0) this.#report = { effects: effectsIn(lines) };
     });
     await this.route.tidy(reading);
   }
@@ -195,6 +203,7 @@ export class Jobs {
     this.effects?.learn(state, this.#latest === undefined);
     this.#latest = result && job;
     this.#report = result;
+    if (result) this.#isPosted = false;
     if (result?.hadSideEffect) markSideEffect(this.#scope);
   }
 

@@ -25,7 +25,7 @@ export function carryDeeds(deeds: readonly Logged[]): Logged[] | undefined {
 }
 
 /** The same from a job's recording, for a worker that has not told them all. */
-export function deedsIn(effects: readonly JobEffect[], told: readonly Logged[] = []): Logged[] | undefined {
+export function deedsIn(effects: readonly JobEffect[], told: readonly Logged[] = []): Logged[] {
   const counts = new Map<string, number>();
   const untold = effects.flatMap(({ kind, path, hash, n, request, result, error, effect, settled, from }): Logged[] => {
     if (kind !== 'tool' || error || settled || from || (result === undefined && effect?.idempotent)) return [];
@@ -37,7 +37,7 @@ export function deedsIn(effects: readonly JobEffect[], told: readonly Logged[] =
     const { value } = (result ?? { value: OUTCOME_UNKNOWN }) as { value: unknown };
     return [{ path: `${call}${number})#${n + 1}`, isNew: true, name: lastNameIn(path), args: request, result: value }];
   });
-  return told.length + untold.length > 0 ? [...told, ...untold] : undefined;
+  return [...told, ...untold];
 }
 
 /** Enters them in the run as if its own tools had done them. */

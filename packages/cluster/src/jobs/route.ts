@@ -8,7 +8,7 @@ import { carryBudgets } from './carry-budgets.js';
 import { checkPortable } from './carry-scope.js';
 import { LOOK } from './channels.js';
 import { carryError, RemoteError } from './errors.js';
-import { type Call, type CarriedBudget, type News, type Ticket, VERSION } from './format.js';
+import { type Call, type CarriedBudget, effectsIn, type JobEffect, type News, type Ticket, VERSION } from './format.js';
 import type { Link } from './link.js';
 import { tooLarge, withoutKeys } from './payload.js';
 
@@ -142,6 +142,14 @@ export class Route {
   cancel(key: string, job: string): Promise<unknown> {
     const unbegun = { version: VERSION, error: carryError(new AbortError()) };
     return Promise.all([this.board.cancel(key, job, unbegun), this.#queue.remove(job)]);
+  }
+
+  /** Cancels a call if it still runs, and so gives all the effects that it has. Nothing, where Redis has no trace of it. */
+  async finalEffects(key: string): Promise<JobEffect[] | undefined> {
+    const { job, result } = await this.look(key);
+    if (job && !result) await this.ask(() => this.cancel(key, job));
+    const lines = await this.lines(key);
+    return job || lines.length > 0 ? effectsIn(lines) : undefined;
   }
 
   /** Waits a little for a command that Redis should get even if it is late. Says whether it is done. */

@@ -13,8 +13,7 @@ import {
   toJson,
 } from '../../../sdk/src/internal.js';
 import type { Attempt, Board, Standing } from './board.js';
-import { effectsIn } from './effects.js';
-import type { JobEffect, News, Note, Result } from './format.js';
+import { effectsIn, type JobEffect, type News, type Note, type Result } from './format.js';
 import { withoutKeys } from './payload.js';
 
 export interface Workplace {
