@@ -88,6 +88,28 @@ test("the app's `normalize` keeps a case free whose prompt has the date", async 
   assert.match((await spancast(['eval', 'dated', '--app', 'dated.mjs'])).stdout, /1 of 1 case passed/);
 });
 
+test("an app with customers is forked and evaluated for a tenant, and at no tenant's cost", async () => {
+  const server = await serveModel(model);
+  after(() => server.close());
+  const id = await record(() => stage('clerk', 'curt')('A17'), { ...model.settings, tenant: 'acme' });
+  await spancast(['fixture', id, '--expect', 'test-shop', '-o', 'shops/one.json']);
+  const tenantless = await record(() => stage('clerk', 'curt')('A17'), model.settings);
+  writeFileSync(
+    join(dir, 'shops.mjs'),
+    `import { ask, Budget, configure, currentTenant, role } from '${new URL('../../dist/esm/sdk/src/index.js', import.meta.url)}';
+    const budget = new Budget({ name: 'plan', tokens: 1, perTenant: true });
+    configure({ budget, onUsage: ({ tenant, trial }) => console.log('bill', tenant, trial.kind, trial.tenant) });
+    export const clerk = role({ name: 'clerk', instructions: 'kind' }, () => ask(String(currentTenant())));`,
+  );
+  const tried = (...args: string[]) =>
+    spancast([...args, '--app', 'shops.mjs', '--budget', '50k', '--scorer', 'contains'], server.env);
+  assert.equal((await tried('fork', id)).stderr, 'bill undefined fork acme\n');
+  assert.equal((await tried('fork', tenantless, '--tenant', 'b')).stderr, 'bill undefined fork b\n');
+  assert.match((await tried('eval', 'shops')).stdout, /NOT RUN.+--tenant/s);
+  const { code, stderr } = await tried('eval', 'shops', '--tenant', 'test-shop');
+  assert.deepEqual([code, stderr], [0, 'bill undefined evaluate test-shop\n']);
+});
+
 test('an app of plain client calls is forked and evaluated, and passes no budget', async () => {
   const server = await serveModel(model);
   after(() => server.close());

@@ -44,6 +44,7 @@ export { claimEffect, idempotencyKey } from './replay/effects.js';
 export { ApprovalRequiredError, damaged, RecordingError, UnsettledEffectError } from './replay/errors.js';
 export { unlessHalted } from './replay/feature.js';
 export { folderRecordings } from './replay/folder-store.js';
+export { checkHasTenant } from './replay/fork-link.js';
 export {
   FORMAT,
   hasEnded,

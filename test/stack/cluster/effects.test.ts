@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import {
   ask,
+  Budget,
   compare,
   configure,
   defineTopology,
@@ -18,6 +19,7 @@ import {
   TimeoutError,
   tool,
   UnsettledEffectError,
+  type UsageEvent,
 } from 'spancast';
 import { callsTool, fails } from 'spancast/testing';
 import { z } from 'zod';
@@ -94,6 +96,24 @@ test('a fork has no effect on a worker, and spends from its budget there', async
     fork(recording, () => there('B8'), { budget: { tokens: 10 } }),
     { code: 'BUDGET_EXCEEDED' },
   );
+});
+
+test("a fork needs its tenant on a worker too, and is not at that tenant's cost", async (t) => {
+  modelCalls([]);
+  const { there } = useClerk(t);
+  const recordings = memoryRecordings();
+  const recording = await readRecording(recordings, (await run(() => there('A7'), { recordings })).runId);
+  const plan = new Budget({ name: 'plan', tokens: 50_000, perTenant: true });
+  const events: UsageEvent[] = [];
+  configure({ budget: plan, onUsage: (event) => events.push(event) });
+  const tried = (tenant?: string) => fork(recording, () => there('B8'), { budget: { tokens: 50_000 }, tenant });
+  await assert.rejects(tried(), { code: 'TENANT_REQUIRED' });
+  await tried('acme');
+  assert.deepEqual(
+    events.map(({ tenant, trial }) => [tenant, trial]),
+    [[undefined, { kind: 'fork', tenant: 'acme' }]],
+  );
+  assert.equal((await plan.status('acme')).spent.tokens, 0);
 });
 
 test('an idempotent tool that was in flight runs again with its key', async (t) => {

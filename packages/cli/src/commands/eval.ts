@@ -16,6 +16,7 @@ import {
 
 interface EvalOptions extends AppOptions, ScorerFlags {
   model?: string;
+  tenant?: string;
   only?: string;
   update?: boolean;
   redact?: RegExp[];
@@ -25,9 +26,10 @@ interface EvalOptions extends AppOptions, ScorerFlags {
 
 const HELP = `
 A case is a file of "spancast fixture", or a row of a CSV or JSON lines file
-with the columns input and expect. One in which nothing has changed is free, and
-needs no key. No tool has its effect. A case that no scorer speaks of passes
-while its output and tool calls are the recorded ones.
+with the columns input, expect and perhaps tenant. One in which nothing has
+changed is free, and needs no key. No tool has its effect, and no tenant is
+charged. A case that no scorer speaks of passes while its output and tool calls
+are the recorded ones.
 
 The app may export "normalize", a function of a text that masks what changes
 from run to run, such as the date in a prompt. fork and why use it too.
@@ -49,6 +51,7 @@ export function evalCommand(): Command {
     .argument('[cases]', 'a folder or a file', 'evals');
   return scorerOptions(appOptions(command, ['app']))
     .option('--model <name>', 'the model for agents that name none (default: SPANCAST_MODEL, else the recorded one)')
+    .option('--tenant <id>', 'whom the cases run for, since a fixture leaves its tenant out')
     .option('--only <text>', 'run only the cases with this in their name')
     .option('--update', "keep the new runs and verdicts as the cases' recordings")
     .option(
@@ -61,10 +64,10 @@ export function evalCommand(): Command {
     .option('--json', 'print JSON')
     .addHelpText('after', HELP)
     .action(async (source: string, options: EvalOptions) => {
-      const { budget, model, only, update, redact, concurrency, member } = options;
+      const { budget, model, tenant, only, update, redact, concurrency, member } = options;
       const { passed, cases, usage, report, junit } = await withApp(options, ({ exports }) =>
         evaluateWith(source, (recording) => findMember(exports, recording, member), {
-          ...{ budget, model, only, update, redact, concurrency },
+          ...{ budget, model, tenant, only, update, redact, concurrency },
           scorers: scorersOf(exports, options),
           normalize: normalizeOf(exports),
           onProgress: showProgress,

@@ -27,6 +27,7 @@ interface ForkFlags extends SourceOptions, AppOptions, ScorerFlags, InputFlag {
   instructions?: string;
   instructionsFile?: string;
   model?: string;
+  tenant?: string;
   output?: unknown;
   times?: number;
   expect?: string;
@@ -83,13 +84,14 @@ export function forkCommand(): Command {
     .option('--model <name>', "its new model or, with no --at, everyone's")
     .option('--output <value>', "its reply, or the tool's result: JSON or text", jsonOrText)
     .addOption(inputOption())
+    .option('--tenant <id>', 'whom it runs for, where the run names no tenant')
     .option('--times <count>', 'try it so often, under the one budget (default: 1)', parseCount)
     .option('--expect <text>', 'what a good answer is, to tell whether the change helps');
   return scorerOptions(command)
     .option('--full', 'show every change, and whole texts')
     .addHelpText('after', HELP)
     .action(async (argument: string, options: ForkFlags) => {
-      const { at, instructions = options.instructionsFile, model, output, times, expect, budget } = options;
+      const { at, instructions = options.instructionsFile, model, output, times, expect, budget, tenant } = options;
       if (at === undefined && (instructions ?? output) !== undefined)
         command.error('error: Say with --at which agent, role or tool is to change. "spancast show" names them.');
       if (output !== undefined && (instructions ?? model) !== undefined)
@@ -101,7 +103,15 @@ export function forkCommand(): Command {
         const member = findMember(app.exports, recording, options.member);
         const scorers = scorersOf(app.exports, options);
         const normalize = normalizeOf(app.exports);
-        const tried = await tryChange(recording, member, { ...change, times, expect, scorers, budget, normalize });
+        const tried = await tryChange(recording, member, {
+          ...change,
+          times,
+          expect,
+          scorers,
+          budget,
+          tenant,
+          normalize,
+        });
         return [tried, await storedRun(app, tried.tries[0]?.traceId as string)] as const;
       });
       respond(

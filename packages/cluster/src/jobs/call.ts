@@ -4,6 +4,7 @@ import {
   admitApart,
   afterAbandoned,
   canonical,
+  checkHasTenant,
   claimEffect,
   digest,
   idempotencyKey,
@@ -76,6 +77,7 @@ export async function callRemote(
   const resuming = player?.mode === 'resume';
   let jobs: Jobs | undefined;
   const perform = async (): Promise<Saved> => {
+    checkHasTenant(scope);
     const given = await admitApart({ scope, name, args: input });
     if (given) return { value: { output: given.result } };
     await effects?.find();

@@ -98,6 +98,8 @@ function inUnits({ tokens, nanoUsd }: BudgetAmount): BudgetStatus['spent'] {
 export class Budget implements SharedBudget {
   readonly name: string;
   readonly shared: boolean = true;
+  /** @internal */
+  readonly perTenant: boolean;
 
   constructor(options: BudgetOptions) {
     checkOptions(options);
@@ -105,6 +107,7 @@ export class Budget implements SharedBudget {
     const alertAt = [...(options.alertAt ?? DEFAULT_ALERTS)];
     const terms: Terms = { name, id: name, shared: true, tokens, usd, period, perTenant, alertAt, onAlert, store };
     this.name = name;
+    this.perTenant = perTenant;
     Object.defineProperty(this, TERMS, { value: terms });
   }
 

@@ -63,6 +63,7 @@ export function charge(call: ModelCall, reply: Reply | undefined, basis: Basis):
     : withAllExtras(call, estimateUsage(call, reply, basis.reserved));
   const { inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens, reasoningTokens } = usage;
   const rates = reply ? ratesOfReply(call, reply, basis.rates) : basis.rates;
+  const [tenant, kind] = [scope.tenant, scope.trial?.kind];
   const event: UsageEvent = {
     inputTokens,
     outputTokens,
@@ -77,7 +78,7 @@ export function charge(call: ModelCall, reply: Reply | undefined, basis: Basis):
     purpose: scope.purpose,
     agent: scope.role?.agent,
     role: scope.role?.name,
-    tenant: scope.tenant,
+    ...(kind ? { tenant: undefined, trial: { kind, tenant } } : { tenant }),
     runId: scope.run?.runId,
     traceId: scope.run?.traceId ?? span.traceId,
   };

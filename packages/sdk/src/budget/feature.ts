@@ -10,7 +10,7 @@ import type { UsageEvent } from '../scope/usage.js';
 import { charge } from './charge.js';
 import { BudgetExceededError, BudgetStoreError } from './errors.js';
 import { tokenCounter } from './estimate.js';
-import { checkBudget, holdBudgets } from './hold.js';
+import { checkBudget, heldIn, holdBudgets } from './hold.js';
 import { underBudgets } from './meter.js';
 import type { BudgetSetting, Price, SharedBudget } from './options.js';
 import { checkPrices } from './options.js';
@@ -22,6 +22,10 @@ export interface BudgetSettings {
    * A hard limit on spending: a literal for each call of what it is set on, a `Budget`, or a list of them. All the
    * budgets around a call apply at once, also to work that outlives its run. A limit that is zero, negative, infinite
    * or missing throws a `ConfigError`: to have no limit, set no budget.
+   *
+   * **A trial** (`fork`, `evaluate`, `compare`) pays from the `budget` that it is given, and from those around it that are
+   * not `perTenant`. Of the budgets in `configure()` and in the code that it tries, only literals hold. A `compare` with no
+   * `budget` stays under every one that is not `perTenant`.
    *
    * **Reserving.** A request reserves its input and `maxTokens` in all its budgets or in none, and dollars at the
    * dearest rate that it can meet. If that does not fit, it waits in line for the calls in flight, until an abort or a
@@ -95,7 +99,7 @@ export interface BudgetConfig {
   countTokens?: (text: string, model: string) => number | undefined;
   /**
    * For billing: it is told of every charged request, whatever the sampling and even if the run fails. It is not waited
-   * for, and what it throws goes to `onFault`.
+   * for, and what it throws goes to `onFault`. A request of `fork`, `evaluate` or `compare` has `trial`, and no `tenant`.
    */
   onUsage?: (event: UsageEvent) => unknown;
 }
@@ -130,7 +134,9 @@ export const budgets: Feature = {
       // Work that outlives its run has that run's configured budget, and gets no fresh one.
       if (areConfigured && outer.hasConfiguredBudget) return outer;
       const hasConfiguredBudget = outer.hasConfiguredBudget || areConfigured;
-      return { ...outer, hasConfiguredBudget, budgets: holdBudgets(outer.budgets, own, owner) };
+      const added = heldIn(outer, own);
+      const budgets = added.length > 0 ? holdBudgets(outer.budgets, added, owner) : outer.budgets;
+      return { ...outer, hasConfiguredBudget, budgets };
     };
   },
   async model(call, next) {

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { ConfigError } from '../errors/errors.js';
 import { expectKnown, invalid } from '../errors/expect.js';
 import type { Notebook } from '../model/feature.js';
+import type { Scope } from '../scope/scope.js';
 import { LiteralStore } from './literal-store.js';
 import type { BudgetLimits, BudgetSetting, SharedBudget } from './options.js';
 import { checkLimits, DEFAULT_ALERTS, holding, TERMS, type Terms, termsOf, UNITS } from './terms.js';
@@ -59,6 +60,15 @@ function fresh(limits: BudgetLimits, owner: string, notebook: Notebook | undefin
     onAlert,
     store,
   });
+}
+
+/**
+ * Those of the application's budgets that hold in a trial, which must not use up what customers draw on. With no budget
+ * of its own it stays under the caps, since nothing else would bound it.
+ */
+export function heldIn({ trial }: Scope, budgets: readonly SharedBudget[]): readonly SharedBudget[] {
+  if (!trial?.kind) return budgets;
+  return budgets.filter((one) => !(trial.hasBudget ? one.shared : one.perTenant));
 }
 
 /** Whether `own` is this process's copy of a budget that another process described. */

@@ -47,6 +47,8 @@ export interface SharedBudget {
   readonly name: string;
   /** Tells a `Budget` from a literal that was given a name by mistake. */
   readonly shared: boolean;
+  /** @internal Whether it is a customer's allowance. */
+  readonly perTenant?: boolean;
 }
 
 export type BudgetSetting = BudgetLimits | SharedBudget | readonly (BudgetLimits | SharedBudget)[];

@@ -51,7 +51,7 @@ export function termsOf(budget: SharedBudget): Terms {
 }
 
 export function holding(terms: Terms): HeldBudget {
-  return { name: terms.name, shared: terms.shared, [TERMS]: terms };
+  return { name: terms.name, shared: terms.shared, perTenant: terms.perTenant, [TERMS]: terms };
 }
 
 /** How a message begins. A literal's name is that of what it is set on. */

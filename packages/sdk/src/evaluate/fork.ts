@@ -60,8 +60,8 @@ export function readForkOptions(options: ForkOptions): [Change, ForkSettings] {
  * What it starts with `detached` has no effect either, and may ask no model.
  *
  * Where neither your code nor `SPANCAST_MODEL` names a model, the recorded one is asked. The fork runs for the recorded
- * tenant, so that its tools find their data, and your own budgets and `onUsage` count its live calls. It is a trace of
- * its own, which links to its origin and has `spancast.fork` on every span.
+ * tenant, so that its tools find their data, but not at that tenant's cost: it spends from no `Budget` of the application's,
+ * and `onUsage` is told of a `trial`. It is a trace of its own, which links to its origin and has `spancast.fork` on every span.
  */
 export async function fork<Output>(
   recording: Recording | string | URL,
@@ -70,7 +70,7 @@ export async function fork<Output>(
 ): Promise<ForkResult<Finished<Output>>> {
   const [change, settings] = readForkOptions(options);
   const origin = openFixture(recording);
-  const forked = await Forking.run(OWNER, settings, (forking) => forking.member(origin, team, change));
+  const forked = await Forking.run('fork', settings, (forking) => forking.member(origin, team, change));
   if (forked.outcome === 'failed') throw forked.error;
   const { traceId, runId, usage, saved, wouldRun } = forked;
   const [output, degraded] = [forked.output as Finished<Output>, forked.outcome === 'degraded'];

@@ -2,18 +2,19 @@
 
 import { context, ROOT_CONTEXT } from '@opentelemetry/api';
 import { ConfigError } from '../errors/errors.js';
-import { expectFunction } from '../errors/expect.js';
+import { expectFunction, expectText } from '../errors/expect.js';
 import type { Settings } from '../model/settings.js';
 import { requestOf } from '../replay/fixture.js';
 import { type Change, FORK, Fork, type WouldRun } from '../replay/fork.js';
 import { FORMAT, type RecordedCall, type Recording, VERSION } from '../replay/format.js';
 import { readRecording } from '../replay/stored.js';
 import { plainCopy } from '../replay/values.js';
+import { config } from '../scope/config.js';
 import { WITHHELD } from '../scope/masks.js';
 import { type AnyMember, functionOf } from '../scope/member.js';
 import { currentScope, inScope } from '../scope/scope.js';
 import { isFatal, throwIfAborted } from '../scope/signals.js';
-import { summarize, type Usage, type UsageEvent } from '../scope/usage.js';
+import { summarize, type TrialKind, type Usage, type UsageEvent } from '../scope/usage.js';
 import { memberInfo } from '../team/members.js';
 import { ATTR } from '../telemetry/names.js';
 import { fieldsOf } from '../values/json.js';
@@ -23,10 +24,15 @@ import { type Attempt, attempt, inTrial } from './trial.js';
 export interface ForkSettings extends Settings {
   /** Masks what changes from run to run, such as dates and ids, so that a request with them counts as unchanged. */
   normalize?: (text: string) => string;
+  /**
+   * Whom a case runs for that names no tenant, as a fixture never does. Default: the caller's. With none, under
+   * `requireTenant` or a `perTenant` budget in `configure()`, a live model call or tool throws `TENANT_REQUIRED`.
+   */
+  tenant?: string;
   signal?: AbortSignal;
 }
 
-export const FORK_KEYS = ['normalize', 'signal'];
+export const FORK_KEYS = ['normalize', 'tenant', 'signal'];
 
 /** The model calls that a recording has answered, and the tokens that they took when they were made. */
 export interface Saved {
@@ -55,6 +61,10 @@ function savedBy(served: readonly RecordedCall[]): Saved {
   return { calls: usages.length, tokens };
 }
 
+/** Whether the application calls no model without a tenant. */
+const hasTenants = (): boolean =>
+  config().requireTenant || [config().budget].flat().some((one) => fieldsOf(one).perTenant);
+
 export class Forking {
   readonly #charges: UsageEvent[] = [];
 
@@ -64,11 +74,13 @@ export class Forking {
     private readonly whole?: Forking,
   ) {}
 
-  static run<T>(owner: string, options: ForkSettings, body: (forking: Forking) => Promise<T>): Promise<T> {
+  static run<T>(kind: TrialKind, options: ForkSettings, body: (forking: Forking) => Promise<T>): Promise<T> {
+    const owner = `${kind}()`;
     const { budget, signal, ...settings } = options;
     expectFunction(owner, 'normalize', settings.normalize);
+    expectText(owner, 'tenant', settings.tenant);
     const names = [budget ?? []].flat().map((one) => ('name' in one ? one.name : owner));
-    return inTrial(owner, { budget, signal }, [], () => body(new Forking(settings, names)));
+    return inTrial(kind, { budget, signal }, [], () => body(new Forking(settings, names)));
   }
 
   /** The same, with books of its own besides these. */
@@ -106,14 +118,17 @@ export class Forking {
 
   /** `model` is asked where neither the code nor the recording names one. */
   async call(
-    name: string,
+    name: 'fork' | 'scoring',
     origin: Recording,
     fn: (...args: never[]) => unknown,
     change: Change,
     model?: string,
   ): Promise<Forked> {
     const fork = new Fork(origin, change, this.budgets, model);
-    const { args, ...request } = requestOf(origin);
+    const tenant = origin.tenant ?? this.settings.tenant ?? currentScope().tenant;
+    const { args, ...request } = requestOf({ ...origin, tenant });
+    // A scorer reads no tenant's data.
+    fork.lacksTenant = name === 'fork' && tenant === undefined && hasTenants();
     const options = {
       ...this.settings,
       ...request,
@@ -123,7 +138,7 @@ export class Forking {
       [FORK]: fork,
     };
     const standIn = (name: string, args: unknown): unknown => fork.wouldRun.push({ name, args, recorded: false });
-    const trial = { live: [], standIn };
+    const trial = { ...currentScope().trial, live: [], standIn };
     // Another tenant than the caller's would leave the budget behind.
     const scope = { ...currentScope(), trial, tenant: undefined, beforeTenant: undefined };
     const { charges, ...ran } = await context.with(ROOT_CONTEXT, () =>

@@ -14,6 +14,7 @@ export interface CaseRow {
   /** Its `name` or `id`, else its line in the file or its place in the list. */
   readonly name: string;
   readonly history?: readonly Message[];
+  readonly tenant?: string;
   readonly [column: string]: unknown;
 }
 
@@ -22,6 +23,7 @@ const HEADINGS = {
   input: ['input', 'question', 'prompt', 'query'],
   expect: ['expect', 'expected', 'expectedoutput', 'expectedanswer', 'expectation', 'answer', 'reference'],
   name: ['name', 'id'],
+  tenant: ['tenant'],
 };
 const DELIMITERS = [',', ';', '\t', '|'];
 
@@ -131,7 +133,8 @@ function rowOf([line, item]: Numbered, file: string): CaseRow {
     throw refusal(`${file}:${line}`, 'has a "history" that is no JSON list of chat messages.');
   }
   const own = { input, expect: fieldIn(fields, 'expect'), history: (messages || undefined) as CaseRow['history'] };
-  return { ...fields, ...own, name: String(name ?? line) };
+  const tenant = fieldIn(fields, 'tenant')?.toString();
+  return { ...fields, ...own, ...('tenant' in fields || tenant ? { tenant } : {}), name: String(name ?? line) };
 }
 
 export const isTable = (file: string): boolean => /\.(csv|tsv|jsonl|ndjson|json)$/i.test(file);

@@ -3,8 +3,8 @@
 import { type Bounds, bounded } from '../model/bounds.js';
 import { optionsIn } from '../model/options.js';
 import { type RunOptions, startRun } from '../run/run.js';
-import { currentScope, inScope, type RunState } from '../scope/scope.js';
-import { summarize, type Usage } from '../scope/usage.js';
+import { currentScope, EMPTY_SCOPE, inScope, type Layer, type RunState } from '../scope/scope.js';
+import { summarize, type TrialKind, type Usage } from '../scope/usage.js';
 
 /** How a run that was tried out has ended. */
 export interface Attempt<Output = unknown> {
@@ -17,17 +17,32 @@ export interface Attempt<Output = unknown> {
   readonly latencyMs: number;
 }
 
-/** Runs `body` under `bounds`, where only the tools in `live` have their effect. */
-export function inTrial<T>(owner: string, bounds: Bounds, live: readonly string[], body: () => Promise<T>): Promise<T> {
-  const forAllTenants = (): Promise<T> => {
-    const scope = currentScope();
-    // Work for another tenant than the caller's would else leave the budget behind.
-    return inScope(
-      { ...scope, beforeTenant: scope.beforeTenant && { ...scope.beforeTenant, budgets: scope.budgets } },
-      body,
-    );
-  };
-  return inScope({ ...currentScope(), trial: { live } }, () => bounded(bounds, owner, forAllTenants));
+/** Runs `body` under `bounds` and at no customer's cost, where only the tools in `live` have their effect. */
+export function inTrial<T>(
+  kind: TrialKind,
+  bounds: Bounds,
+  live: readonly string[],
+  body: () => Promise<T>,
+): Promise<T> {
+  const outer = currentScope();
+  const trial = { kind, live, hasBudget: bounds.budget !== undefined || outer.trial?.hasBudget };
+  const around = outer.trial ? outer.budgets : outer.budgets.filter((one) => !one.perTenant);
+  // Its own budget is taken up outside the trial, where any kind holds.
+  return inScope({ ...outer, trial: undefined, budgets: around }, () =>
+    bounded(bounds, `${kind}()`, () => {
+      const { budgets } = currentScope();
+      const layer: Layer = (scope) => ({
+        ...scope,
+        trial,
+        budgets,
+        // Work for another tenant than the caller's would else leave the budget behind.
+        beforeTenant: { ...(scope.beforeTenant ?? EMPTY_SCOPE), budgets },
+        // And a run that starts after the caller's has ended would leave the trial.
+        layers: scope.step ? [...scope.layers, layer] : scope.layers,
+      });
+      return inScope(layer(currentScope()), body);
+    }),
+  );
 }
 
 /** One run, which is not answered from the cache unless `options` or a role say so. */

@@ -58,7 +58,7 @@ export async function tryChange(recording: Recording, team: Forkable<unknown>, o
     };
   }
 
-  return Forking.run('fork()', settings, async (forking) => {
+  return Forking.run('fork', settings, async (forking) => {
     const tries = [await tryOnce(forking)];
     let before = graded(undefined, hadFailed ? false : undefined);
     let stoppedBy: unknown;

@@ -43,12 +43,14 @@ export function openFixture(fixture: string | URL | Recording): Recording {
   return isFile ? readFixture(fixture as string | URL) : openRecording(fixture, 'The fixture');
 }
 
+/** Stands in for the tenant that a fixture leaves out, where `requireTenant` would refuse its recorded calls. */
+export const NO_TENANT = 'fixture';
+
 /** The arguments of the recorded run's member, and the options of its `run`. */
 export function requestOf(recording: Recording): { args: never[] } & Pick<Recording, 'goal' | 'history' | 'tenant'> {
   // Copies, since the program may change what it is given.
   const { input, spread, goal, history } = JSON.parse(JSON.stringify({ ...recording, calls: [] })) as Recording;
   const args = (spread && Array.isArray(input) ? input : [input]) as never[];
-  // A fixture leaves its tenant out, which `requireTenant` would refuse.
-  const tenant = recording.tenant ?? currentScope().tenant ?? (config().requireTenant ? 'fixture' : undefined);
+  const tenant = recording.tenant ?? currentScope().tenant ?? (config().requireTenant ? NO_TENANT : undefined);
   return { args, goal, history, tenant };
 }

@@ -8,8 +8,10 @@ import type { Feature } from '../model/feature.js';
 import type { Model, Reply } from '../model/model.js';
 import { modelOf } from '../model/options.js';
 import { hostedEffect } from '../model/request-shapes.js';
+import type { Scope } from '../scope/scope.js';
 import { fieldsOf } from '../values/json.js';
 import type { Message } from '../values/message.js';
+import { NO_TENANT } from './fixture.js';
 import type { Aim, Fork } from './fork.js';
 import { pathIn } from './paths.js';
 import { ANY_MODEL } from './player.js';
@@ -86,8 +88,21 @@ async function inFork(call: ModelCall, next: NextModel, recorder: Recorder, fork
   }
 }
 
-/** Refuses a live call with which the provider itself would act or store something. */
-export function checkHarmless({ params }: ModelCall): void {
+/** Refuses live work that lacks its tenant: it would read nobody's data, or everybody's. */
+export function checkHasTenant(scope: Scope): void {
+  const recorder = recorderOf(scope);
+  const fork = recorder?.player?.fork;
+  if (!fork?.lacksTenant || (scope.tenant ?? NO_TENANT) !== NO_TENANT) return;
+  const message =
+    'The case must call a model or run a tool, which this application does only for a tenant, and it names none: a ' +
+    'fixture leaves its tenant out. Give `tenant` (--tenant of eval and fork), such as one with test data. That tenant is not charged.';
+  fork.fault = recorder?.halt(new ConfigError('TENANT_REQUIRED', message));
+  throw fork.fault;
+}
+
+/** Refuses a live call that lacks its tenant, or with which the provider itself would act or store something. */
+export function checkHarmless({ params, scope }: ModelCall): void {
+  checkHasTenant(scope);
   const effect = hostedEffect(params);
   if (!effect) return;
   throw new ConfigError(

@@ -80,6 +80,8 @@ export class Fork {
   hasLeft = false;
   /** What has kept a live call from its answer, and says nothing of the change. */
   fault: unknown;
+  /** Whether the application works only for a tenant, and the case has none. */
+  lacksTenant = false;
   #wasReached = false;
   readonly #span: SpanPlace | undefined;
   /** The call of the agent that the span id has turned out to be. */

@@ -15,6 +15,7 @@ import { requestApproval } from './approval.js';
 import type { Claim } from './effects.js';
 import { claimEffect, idempotencyKey } from './effects.js';
 import { type Fork, hasAgentIn, namesOf } from './fork.js';
+import { checkHasTenant } from './fork-link.js';
 import { Place } from './recorded.js';
 import { journalOf, recorderOf } from './recorder.js';
 import { afterAbandoned, effectsSeen, Rechecked, Repeatable } from './reworks.js';
@@ -116,6 +117,7 @@ async function runClaimed(
   const perform = async (): Promise<unknown> => {
     if (replaced) return replaced.result;
     if (isLeftOut) return STAND_IN;
+    checkHasTenant(scope);
     const given = tool.readOnly ? undefined : await admitApart(call);
     return given ? given.result : next({ ...call, scope: { ...scope, path: claim.path }, idempotencyKey: () => id });
   };

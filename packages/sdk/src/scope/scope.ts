@@ -6,7 +6,7 @@ import type { Message } from '../values/message.js';
 import type { InnerEvent } from './events.js';
 import { type Inputs, inferredGoal } from './inputs.js';
 import { shared } from './shared.js';
-import type { Purpose, Totals, UsageEvent } from './usage.js';
+import type { Purpose, Totals, TrialKind, UsageEvent } from './usage.js';
 
 /**
  * What a member must know besides its input. `ask` puts it into the prompt, with results set off as data.
@@ -167,6 +167,10 @@ export interface Scope {
   readonly trial:
     | {
         readonly live: readonly string[];
+        /** Set where the work is a developer's, and no customer pays for it. */
+        readonly kind?: TrialKind;
+        /** Whether it has a budget of its own to pay from. */
+        readonly hasBudget?: boolean;
         /** Set in a fork, which goes on past the program's own call of such a tool. It is told of each. */
         readonly standIn?: (tool: string, args: unknown) => void;
       }

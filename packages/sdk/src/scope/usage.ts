@@ -13,6 +13,8 @@ export interface TokenCounts {
   readonly reasoningTokens?: number;
 }
 
+export type TrialKind = NonNullable<UsageEvent['trial']>['kind'];
+
 /** One charged request. */
 export interface UsageEvent extends TokenCounts {
   /** Undefined when the model's price is unknown. */
@@ -24,7 +26,10 @@ export interface UsageEvent extends TokenCounts {
   readonly purpose: Purpose;
   readonly agent: string | undefined;
   readonly role: string | undefined;
+  /** Whom to bill. Undefined in a trial. */
   readonly tenant: string | undefined;
+  /** Set for a developer's trial, with the tenant that it ran for. The forks of `why --confirm` are of the kind `fork`. */
+  readonly trial?: { readonly kind: 'fork' | 'evaluate' | 'compare'; readonly tenant: string | undefined };
   readonly runId: string | undefined;
   readonly traceId: string | undefined;
   /** @internal Set for a call that was seen, and of which nothing else is known. */

@@ -1,7 +1,7 @@
 // Runs variants on the user's own cases, to learn whether a team is worth its tokens.
 
 import { ExhaustedError } from '../../errors/errors.js';
-import { expectFunction, expectNumber, invalid } from '../../errors/expect.js';
+import { expectFunction, expectNumber, expectText, invalid } from '../../errors/expect.js';
 import { checkSettings } from '../../model/options.js';
 import type { Settings } from '../../model/settings.js';
 import type { RunOptions } from '../../run/run.js';
@@ -20,7 +20,18 @@ import { reportOf } from './report.js';
 import { type Comparison, summarize, type Trial } from './summary.js';
 
 const OWNER = 'compare()';
-const OWN_KEYS = ['variants', 'cases', 'score', 'scorers', 'repeats', 'concurrency', 'signal', 'onProgress', 'live'];
+const OWN_KEYS = [
+  'variants',
+  'cases',
+  'score',
+  'scorers',
+  'repeats',
+  'concurrency',
+  'signal',
+  'onProgress',
+  'live',
+  'tenant',
+];
 
 export interface CompareProgress<Output = unknown> {
   readonly done: number;
@@ -42,6 +53,8 @@ export interface CompareOptions<Variants, Case, Output> extends Settings {
   repeats?: number;
   /** Runs at once. Default 1, so that they do not slow each other down. */
   concurrency?: number;
+  /** Whom the runs are for, unless a table's row has a `tenant`. That tenant is not charged. Default: the caller's. */
+  tenant?: string;
   /** Cancels the whole comparison. */
   signal?: AbortSignal;
   /**
@@ -142,6 +155,7 @@ export async function compare(given: object): Promise<Comparison> {
   if (!Array.isArray(live) || live.some((name) => typeof name !== 'string')) {
     throw invalid(OWNER, 'live', "a list of tools' names", live);
   }
+  expectText(OWNER, 'tenant', settings.tenant);
   expectFunction(OWNER, 'score', score ?? null);
   expectFunction(OWNER, 'onProgress', onProgress);
   expectNumber(OWNER, 'repeats', repeats, { min: 1, whole: true });
@@ -152,10 +166,11 @@ export async function compare(given: object): Promise<Comparison> {
 
   async function tryOut(slot: Slot, index: number): Promise<void> {
     const testCase = cases[slot.case];
+    const { history, tenant = settings.tenant } = typeof source === 'string' ? (testCase as CaseRow) : ({} as CaseRow);
     const ran = await runOnce(
       slot,
       () => callMember(variants[slot.variant] as Member<unknown, unknown>, inputOf(testCase)),
-      typeof source === 'string' ? { ...settings, history: (testCase as CaseRow).history } : settings,
+      { ...settings, history, tenant },
     );
     const given = ran.outcome === 'failed' ? 0 : await withScope(settings, () => score?.(ran.output, testCase));
     if (typeof given !== 'boolean') expectNumber(OWNER, 'what score returns', given ?? null, { min: 0, max: 1 });
@@ -165,7 +180,7 @@ export async function compare(given: object): Promise<Comparison> {
 
   try {
     const tryAll = (): Promise<unknown> => together(slots, tryOut, { concurrency });
-    await inTrial(OWNER, { signal, budget }, live, tryAll);
+    await inTrial('compare', { signal, budget }, live, tryAll);
   } catch (error) {
     if (!(error instanceof ExhaustedError)) throw error;
     // What was paid for is kept: the cases that every variant had finished.

@@ -46,12 +46,12 @@ async function casesOfTable(file: string, name: string): Promise<Case[]> {
   const stored = new Map(recordingsIn(file + BESIDE).map((one) => [one.runId, one]));
   // A row is known by what it asks, wherever it stands. Equal rows are counted.
   const counts = new Map<string, number>();
-  const ids = rows.map(({ input, history }) => {
-    const asks = digest(canonical([input, history])).slice(0, 16);
+  const ids = rows.map(({ input, history, tenant }) => {
+    const asks = digest(canonical([input, history, ...(tenant ? [tenant] : [])])).slice(0, 16);
     counts.set(asks, (counts.get(asks) ?? 0) + 1);
     return `${asks}-${counts.get(asks)}`;
   });
-  return rows.map(({ input, expect, history, name: row }, index) => {
+  return rows.map(({ input, expect, history, tenant, name: row }, index) => {
     const runId = ids[index] as string;
     const keep = (recording: Recording): void => {
       stored.set(runId, { ...recording, runId });
@@ -60,7 +60,7 @@ async function casesOfTable(file: string, name: string): Promise<Case[]> {
         ids.flatMap((id) => stored.get(id) ?? []),
       );
     };
-    const recording = { ...(stored.get(runId) ?? emptyRecording(runId)), input, expect, history };
+    const recording = { ...(stored.get(runId) ?? emptyRecording(runId)), input, expect, history, tenant };
     return { name: `${name}:${row}`, file, recording, keep, isRow: true };
   });
 }

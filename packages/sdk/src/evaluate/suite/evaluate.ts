@@ -59,7 +59,7 @@ export async function evaluateWith(
   if (chosen.length === 0)
     throw new ConfigError('INVALID_CASES', `${path} has no case with ${JSON.stringify(only)} in its name.`);
 
-  return Forking.run(OWNER, settings, async (forking) => {
+  return Forking.run('evaluate', settings, async (forking) => {
     let done = 0;
     const cases = await together(
       chosen,
@@ -81,8 +81,8 @@ export async function evaluateWith(
  * changed is free, and needs no key and no server. It does not throw for a case: assert `passed`.
  *
  * A case is a fixture, or a row of a `.csv`, `.tsv`, `.jsonl` or `.json` file. A row has an `input` (or `question`,
- * `prompt`, `query`), and may have `expect` (or `expected`, `expected output`, `answer`, `reference`), `name` (or `id`)
- * and `history`. A CSV cell is text. The rows' recordings are kept in `{file}.recordings.json`.
+ * `prompt`, `query`), and may have `expect` (or `expected`, `expected output`, `answer`, `reference`), `name` (or `id`),
+ * `history` and `tenant`. A CSV cell is text. The rows' recordings are kept in `{file}.recordings.json`.
  *
  * A case passes if all scorers do that speak of it. If none does, it passes while its output and its tool calls are
  * the recorded ones. A scorer's own model calls are recorded too, by `update`, and are live until then.
