@@ -5,6 +5,7 @@ import { setImmediate as turn } from 'node:timers/promises';
 import { OpenAI } from 'openai';
 import { ask as askInRole, configure, instrument, role, run, withScope } from 'spancast';
 import { fails, says, scriptedModel } from 'spancast/testing';
+import { seeded } from '../../bench/random.js';
 import { retryAfterOf } from '../../packages/sdk/src/values/retry-after.js';
 import { times, watch } from '../support/limits.js';
 import { recordEachTest } from '../support/setup.js';
@@ -68,6 +69,12 @@ function bucket(perSecond) {
   };
 }
 
+/** Refuses a share of the requests at random, whatever their rate. */
+function strays(share) {
+  const random = seeded(1);
+  return () => random() >= share;
+}
+
 // The first call loads the price list, and a mock clock would run on while it does.
 before(() => ask('x', { model: limited() }));
 
@@ -92,6 +99,49 @@ describe('with no setting', () => {
       assert.ok(Math.max(...queued().filter(Boolean)) > 5000);
     });
   }
+
+  /** Callers that each make one call after another. */
+  const loops = (callers, calls, model) =>
+    Promise.all(
+      times(callers, async () => {
+        for (let i = 0; i < calls; i++) await ask('x', { model });
+      }),
+    );
+
+  for (const [share, retryAfterMs] of [
+    [0.01, undefined],
+    [0.03, 1000],
+  ]) {
+    test(`${share * 100}% of stray 429s${retryAfterMs ? ', with Retry-After,' : ''} hold up no other call`, async (t) => {
+      const model = limited(strays(share), { latencyMs: 100, retryAfterMs });
+      await useClock(t)(loops(100, 30, model));
+      const halfAt = model.taken[1500].at;
+      assert.ok(model.refused > 15 && halfAt < 2200, `${model.refused} refused, and half taken in ${halfAt} ms`);
+      assert.deepEqual(queued().filter(Boolean), []);
+    });
+  }
+
+  test('nor do the many strays of one large burst', async (t) => {
+    const model = limited(strays(0.02), { latencyMs: 3000 });
+    await useClock(t)(batch(1000, model));
+    assert.ok(model.refused > 12);
+    assert.deepEqual(queued().filter(Boolean), []);
+  });
+
+  test('a limit is followed among strays', async (t) => {
+    const [isLucky, admits] = [strays(0.01), window(20, 1000)];
+    const model = limited(() => isLucky() && admits(), { latencyMs: 100 });
+    await useClock(t)(loops(20, 50, model));
+    assert.ok(now() < 50_000 * 1.2 && model.refused < 100, `${now()} ms, ${model.refused} refused`);
+  });
+
+  test('a limit that sets in is noticed soon, however much was answered before', async (t) => {
+    const pass = useClock(t);
+    const model = limited(() => model.taken.length < 1000 || now() > 10_000, { latencyMs: 10, retryAfterMs: 20_000 });
+    await pass(loops(10, 100, model));
+    await pass(Promise.all(times(50, (i) => sleep(i * 20).then(() => ask('x', { model })))));
+    assert.equal(model.refused, 11);
+  });
 
   test('under a budget, a batch is charged for what was answered alone', async (t) => {
     const model = limited(window(5, 1000));

@@ -9,8 +9,6 @@ import { Audit, Tally } from './tally.js';
 export const MODEL_FAULTS = ['429', '500', 'web page', 'reset', 'stall', 'cut', 'prose'] as const;
 const UNBILLED: readonly string[] = MODEL_FAULTS.slice(0, 3);
 const SHARE_OF_EACH_FAULT = 0.01;
-/** Each 429 slows its worker, which would otherwise spend the soak waiting. */
-const SHARE_OF_429S_KEPT = 0.05;
 const MAX_DELAY_MS = 20;
 const CHARACTERS_A_TOKEN = 4;
 
@@ -33,8 +31,7 @@ export class ModelLedger {
     const tenant = canariesIn(body).at(-1) ?? 'nobody';
     this.requests.checkCanaries(tenant, `${headers.authorization ?? headers['x-api-key']} ${body}`);
 
-    const drawn = MODEL_FAULTS[Math.floor(this.#random() / SHARE_OF_EACH_FAULT)] ?? 'ok';
-    const answer = drawn === '429' && this.#random() > SHARE_OF_429S_KEPT ? 'ok' : drawn;
+    const answer = MODEL_FAULTS[Math.floor(this.#random() / SHARE_OF_EACH_FAULT)] ?? 'ok';
     this.answers.add(answer);
     const characters = request.messages.reduce((sum, { content }) => sum + String(content).length, 0);
     const input = Math.ceil(characters / CHARACTERS_A_TOKEN);

@@ -1,12 +1,17 @@
 // What a model's 429s have shown of its limit. A refusal cuts the rate, and time restores it: slowly at first, so that
 // a long batch stays near the limit, then ever faster, so that half a minute later nothing is left of it.
 
+/**
+ * A server whose capacity is shared refuses a few requests at any rate, so slowing down would gain nothing. Up to one
+ * request in `oneIn` may be refused as such a stray. At most `saved` are saved up, so that a limit is noticed soon.
+ */
+const STRAYS = { oneIn: 20, saved: 10 };
 /** A refusal cuts the rate to this part of what the server was taking. */
 const CUT = 0.9;
 /** The rate has grown by a factor of e this long after a cut, and of e⁴ after twice as long. */
 const GROWTH_MS = 7000;
 const RECOVERED_MS = 30_000;
-/** Requests a second. One refusal may be a stray, and says little. */
+/** Requests a second. One refusal says little of the limit. */
 const LEAST = { afterOne: 5, ever: 0.5 };
 const MAX_PAUSE_MS = 5000;
 /** Timers fire late. A request that is no later than this keeps its place in the schedule. */
@@ -46,6 +51,8 @@ export class Pace {
   #sentAt = 0;
   /** Requests a second that were not refused, as of `#sentAt`. */
   #taken = 0;
+  /** Requests that no refusal has been set against. */
+  #credit = 0;
   #crowd = { requests: 0, since: 0, answeredAt: -Infinity };
 
   /** Requests a second. */
@@ -69,6 +76,8 @@ export class Pace {
     if (this.#cut) this.#nextAt = followedAt(this.#nextAt, at, 1000 / this.rate);
     const sent = { at, round: this.#round, isFirstOfRound: this.#sentInRound++ === 0 };
     this.#out.add(sent);
+    // Those that are out count on top, since the strays of a burst all come after it.
+    this.#credit = Math.min(this.#credit + 1, STRAYS.saved * STRAYS.oneIn + this.#out.size);
     return sent;
   }
 
@@ -77,7 +86,10 @@ export class Pace {
     if (isAnswered) this.#crowd.answeredAt = Date.now();
   }
 
-  /** Slows down. Gives whether the server is only busy with other calls, so that a later turn is likely to pass. */
+  /**
+   * Slows down, unless it is a stray. Gives whether the server is only busy with other calls, so that a later turn is
+   * likely to pass.
+   */
   refused(sent: Sent, retryAfterMs: number | undefined, { baseDelayMs, deadlineMs }: Patience): boolean {
     const now = Date.now();
     const isBusy = this.#isBusy(sent, now, deadlineMs);
@@ -88,6 +100,9 @@ export class Pace {
       this.#cut = undefined;
       return false;
     }
+    const isStray = this.#credit >= STRAYS.oneIn;
+    this.#credit = Math.max(0, this.#credit - STRAYS.oneIn);
+    if (isStray) return isBusy;
     const measured = CUT * this.#taken * decay(now - this.#sentAt);
     if (this.#cut && sent.round < this.#round) {
       // It left before the cut, so it tells only that fewer of those were taken.

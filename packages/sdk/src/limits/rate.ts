@@ -26,9 +26,12 @@ export interface RateSettings {
    *
    * With or without it, a 429 pauses all of the process's calls to that model with that key, for its `Retry-After` if it
    * has one. They go on a little below the rate that the server was taking, which then rises until, 30 s after the last
-   * 429, there is no limit. While the model is busy with other calls, a 429 uses none of a call's attempts, unless it has
-   * only one. Once it has answered none for the retry policy's `deadlineMs`, or for 10 s if it never has, each 429 counts
-   * as an attempt of every call that waits. A call with a `fallback` left moves on rather than wait over a second.
+   * such 429, there is no limit. A stray 429 delays only its own call: every 20 requests allow for one, and up to 10 are
+   * saved up, beside those of the requests in flight.
+   *
+   * While the model is busy with other calls, a 429 uses none of a call's attempts, unless it has only one. Once it has
+   * answered none for the retry policy's `deadlineMs`, or for 10 s if it never has, each 429 that is no stray counts as
+   * an attempt of every call that waits. A call with a `fallback` left moves on rather than wait over a second.
    */
   rateLimit?: RateLimit;
 }
