@@ -14,8 +14,8 @@ interface Check {
   judge(evidence: Evidence): Verdict;
 }
 
-/** What code that is compiled late and bounded caches may add to a worker's heap, however long the soak. */
-const HEAP_SLACK_MB = 10;
+/** What code that is compiled late and bounded caches may add to a worker's heap in the second half of a soak of any length. */
+const HEAP_SLACK_MB = 3;
 
 export const n = (count: number): string => count.toLocaleString('en');
 const sum = <Item>(items: readonly Item[], of: (item: Item) => number): number =>
@@ -128,15 +128,17 @@ export const CHECKS = {
     },
   },
   heap: {
-    promise: `At rest, a worker's heap has grown by no more than ${HEAP_SLACK_MB} MB, with no more sockets or timers`,
-    judge({ lives }) {
-      const held = lives.flatMap((life) => life.held ?? []);
-      const found = held.map(({ before, after }) => `${before.heapMb.toFixed(1)} to ${after.heapMb.toFixed(1)} MB`);
-      const isFlat = ({ before, after }: (typeof held)[number]): boolean =>
-        after.heapMb <= before.heapMb + HEAP_SLACK_MB &&
-        after.sockets <= before.sockets &&
-        after.timers <= before.timers;
-      return all(held, isFlat, found.join(', and '));
+    promise: `A worker's heap at rest grows by at most ${HEAP_SLACK_MB} MB in the second half, and no socket or timer is left`,
+    judge({ rests }) {
+      const last = rests.at(-1);
+      const middle = rests.filter(({ dealt }) => dealt <= (last?.dealt ?? 0) / 2).at(-1);
+      const workers = [...(last?.held ?? [])].flatMap(([name, end]) => {
+        const before = middle?.held.get(name);
+        return before && end ? [{ name, ...end, grownMb: end.heapMb - before.heapMb }] : [];
+      });
+      const found = workers.map(({ grownMb }) => `${grownMb.toFixed(1)} MB`).join(' and ');
+      // The one socket is the connection to Redis.
+      return all(workers, (one) => one.grownMb <= HEAP_SLACK_MB && one.sockets <= 1 && one.timers === 0, found);
     },
   },
   typed: {

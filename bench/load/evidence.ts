@@ -1,4 +1,5 @@
 // What is read once the workers are at rest.
+import { join } from 'node:path';
 import { Budget } from 'spancast';
 import { redisBudgets } from 'spancast/redis';
 import type { Ledgers } from './ledgers/ledgers.js';
@@ -24,18 +25,23 @@ export interface Life extends Counts {
   readonly delivered: number;
   /** Undefined for a worker with no store. */
   readonly stored: number | undefined;
-  /** Of a worker that lived through the whole soak. */
-  readonly held: { readonly before: Holdings; readonly after: Holdings } | undefined;
+}
+
+export interface Rest {
+  /** Jobs so far. */
+  readonly dealt: number;
+  /** By the name of each worker that is never killed. */
+  readonly held: ReadonlyMap<string, Holdings | undefined>;
 }
 
 export interface Evidence {
   readonly ledgers: Ledgers;
   readonly accounts: readonly Account[];
   readonly lives: readonly Life[];
+  /** The last is after all jobs. */
+  readonly rests: readonly Rest[];
   readonly seconds: number;
 }
-
-type Held = ReadonlyMap<WorkerProcess, Holdings | undefined>;
 
 const FLUSHES = 10;
 /** A dead worker's reservations last for 30 s, and for as long again after a failover. */
@@ -46,7 +52,7 @@ export const unsent = ({ dropped }: Counts): number =>
   Object.entries(dropped).reduce((sum, [reason, count]) => sum + (reason === 'store_failed' ? 0 : count), 0);
 
 /** What each worker holds once its spans are delivered and its connections closed. */
-export async function atRest({ fleet, ledgers, server }: Scene): Promise<Held> {
+export async function atRest({ fleet, ledgers, server, snapshots }: Scene, dealt: number): Promise<Rest> {
   ledgers.collector.state = 'up';
   const drain = async (worker: WorkerProcess): Promise<void> => {
     // A flush also ends when an export fails, as one may that began in an outage.
@@ -57,7 +63,11 @@ export async function atRest({ fleet, ledgers, server }: Scene): Promise<Held> {
   };
   await Promise.all(fleet.living.map(drain));
   server.closeIdleConnections();
-  return new Map(await Promise.all(fleet.living.map(async (one) => [one, await one.ask('holdings')] as const)));
+  const weigh = async (worker: WorkerProcess): Promise<[string, Holdings | undefined]> => {
+    const { name } = worker.settings;
+    return [name, await worker.ask('holdings', snapshots && join(snapshots, `${name}-${dealt}.heapsnapshot`))];
+  };
+  return { dealt, held: new Map(await Promise.all(fleet.lasting.map(weigh))) };
 }
 
 async function readAccounts({ redis, ledgers }: Scene, jobs: number): Promise<Account[]> {
@@ -75,25 +85,23 @@ async function readAccounts({ redis, ledgers }: Scene, jobs: number): Promise<Ac
   return accounts;
 }
 
-export async function gather(scene: Scene, jobs: number, early: Held): Promise<Omit<Evidence, 'seconds'>> {
+export async function gather(scene: Scene, jobs: number, earlier: readonly Rest[]): Promise<Omit<Evidence, 'seconds'>> {
   const { fleet, ledgers } = scene;
   const accounts = await readAccounts(scene, jobs);
-  const late = await atRest(scene);
+  const rests = [...earlier, await atRest(scene, jobs)];
   await Promise.all(fleet.living.map((worker) => worker.ask('shutdown')));
   // The second reads what the first took away.
   ledgers.stores.sweep();
   ledgers.stores.sweep();
   const lives = fleet.all.map((worker): Life => {
     const { name, store } = worker.settings;
-    const [before, after] = [early.get(worker), late.get(worker)];
     return {
       ...worker.counts,
       name,
       wasKilled: worker.wasKilled,
       delivered: ledgers.collector.delivered.of(name),
       stored: store === undefined ? undefined : ledgers.stores.stored.of(name),
-      held: before && after && { before, after },
     };
   });
-  return { ledgers, accounts, lives };
+  return { ledgers, accounts, lives, rests };
 }

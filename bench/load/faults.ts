@@ -40,12 +40,15 @@ export interface Event {
   readonly isUncounted?: true;
 }
 
+/** The part of a cycle in which the collector or a disk is out of order. */
+export const OUTAGE = { from: 0.5, to: 0.8 };
+
 export const CYCLE: readonly Event[] = [
   { at: 0.15, fault: 'failover', happen: ({ redis, fleet }) => redis.failOver((port) => fleet.moveRedis(port)) },
   { at: 0.3, fault: 'kill', happen: kill },
-  { at: 0.5, fault: 'collector', happen: collector('slow'), isUncounted: true },
+  { at: OUTAGE.from, fault: 'collector', happen: collector('slow'), isUncounted: true },
   { at: 0.55, fault: 'disk', happen: ({ fleet }) => fleet.at('storing').setDisk('full') },
   { at: 0.6, fault: 'collector', happen: collector('down') },
   { at: 0.75, fault: 'disk', happen: ({ fleet }) => fleet.at('storing').setDisk('free'), isUncounted: true },
-  { at: 0.8, fault: 'collector', happen: collector('up'), isUncounted: true },
+  { at: OUTAGE.to, fault: 'collector', happen: collector('up'), isUncounted: true },
 ];

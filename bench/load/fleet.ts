@@ -34,6 +34,11 @@ export class Fleet {
     return this.all.filter(({ wasKilled }) => !wasKilled);
   }
 
+  /** Those that live through the whole soak. */
+  get lasting(): WorkerProcess[] {
+    return this.options.seats.filter((seat) => seat !== 'victim').map((seat) => this.at(seat));
+  }
+
   at(seat: Seat): WorkerProcess {
     const worker = this.#seated.get(seat);
     if (!worker) throw new Error(`This soak has no worker in the seat "${seat}".`);

@@ -1,4 +1,4 @@
-// npm run load -- [--runs 1000000] [--at-once 450] [--seed 1] [--even]
+// npm run load -- [--runs 1000000] [--at-once 450] [--seed 1] [--even] [--snapshots folder]
 // npm run load -- --without all|guard,guard [--control]
 // Soaks Spancast's promises on loopback, and prints the results as Markdown. It exits with 1 if a promise is broken,
 // or if a check does not notice that its guard is gone. It needs Linux, and micromamba for Redis.
@@ -18,6 +18,8 @@ const { values } = parseArgs({
     seed: { type: 'string', default: '1' },
     // As many jobs of each kind as of any other.
     even: { type: 'boolean', default: false },
+    // Where to write heap snapshots, to find what grows.
+    snapshots: { type: 'string' },
     without: { type: 'string' },
     control: { type: 'boolean', default: false },
   },
@@ -45,6 +47,7 @@ const { markdown, failures } =
           faults: FAULTS,
           seats: ALL_SEATS,
           patches: [],
+          snapshots: values.snapshots,
           onProgress: console.error,
         }),
       )

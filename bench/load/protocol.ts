@@ -53,7 +53,7 @@ export interface Surprises {
 }
 
 export interface Holdings {
-  /** Without compiled code, which grows for as long as functions become hot. */
+  /** Without compiled code, which grows for as long as functions become hot. Some of V8's notes on it remain. */
   readonly heapMb: number;
   readonly sockets: number;
   readonly timers: number;
@@ -65,7 +65,7 @@ export interface Commands {
   /** As a change of DNS: new connections go there, and open ones stay. */
   moveRedis(port: number): void;
   flush(): Promise<void>;
-  holdings(): Promise<Holdings>;
+  holdings(snapshotFile?: string): Promise<Holdings>;
   shutdown(): Promise<void>;
 }
 

@@ -16,6 +16,14 @@ const listed = (tally: Tally): string =>
 /** A check that had nothing to judge has not passed. */
 const wordFor = ({ checked, broken }: Verdict): string => (broken > 0 ? 'BROKEN' : checked > 0 ? 'held' : 'NOT TRIED');
 
+function heaps({ rests }: Evidence): string {
+  const names = [...(rests[0]?.held.keys() ?? [])];
+  return table(
+    ['MB at rest, after jobs', ...rests.map(({ dealt }) => n(dealt))],
+    names.map((name) => [name, ...rests.map(({ held }) => held.get(name)?.heapMb.toFixed(1) ?? '')]),
+  );
+}
+
 export function report(evidence: Evidence): { markdown: string; failures: string[] } {
   const { ledgers, seconds } = evidence;
   const verdicts = Object.values(CHECKS).map(({ promise, judge }) => ({ promise, ...judge(evidence) }));
@@ -30,6 +38,7 @@ export function report(evidence: Evidence): { markdown: string; failures: string
       `- The model server answered: ${listed(ledgers.model.answers)}.`,
       `- Faults: ${listed(ledgers.faults)}.`,
     ].join('\n'),
+    heaps(evidence),
     table(
       ['promise', 'result', 'found'],
       verdicts.map((verdict) => [verdict.promise, wordFor(verdict), verdict.found]),

@@ -17,9 +17,11 @@ export interface SceneOptions {
   readonly seed: number;
   readonly seats: readonly Seat[];
   readonly patches: readonly Patch[];
+  /** A folder for a heap snapshot of each worker at each rest. */
+  readonly snapshots?: string;
 }
 
-export interface Scene {
+export interface Scene extends Pick<SceneOptions, 'snapshots'> {
   readonly fleet: Fleet;
   readonly ledgers: Ledgers;
   readonly server: Server;
@@ -37,7 +39,8 @@ const MAX_CYCLE_JOBS = 50_000;
 const SWEEP_MS = 2000;
 
 export async function withScene<T>(options: SceneOptions, play: (scene: Scene) => Promise<T>): Promise<T> {
-  const { jobs, atOnce, seed, seats, patches } = options;
+  const { jobs, atOnce, seed, seats, patches, snapshots } = options;
+  if (snapshots) mkdirSync(snapshots, { recursive: true });
   const folder = mkdtempSync(join(tmpdir(), 'spancast-load-'));
   const removeFolder = (): void => rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
   process.once('exit', removeFolder);
@@ -61,7 +64,7 @@ export async function withScene<T>(options: SceneOptions, play: (scene: Scene) =
   };
   try {
     await Promise.all(seats.map((seat) => fleet.start(seat)));
-    return await play({ fleet, ledgers, server, redis, customers, cycleJobs, pending: [], extraJob });
+    return await play({ fleet, ledgers, server, redis, customers, cycleJobs, snapshots, pending: [], extraJob });
   } finally {
     clearInterval(sweeper);
     for (const worker of fleet.living) worker.end();

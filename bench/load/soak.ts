@@ -1,6 +1,6 @@
 // One soak: deals the jobs, brings the faults, and gathers the evidence.
-import { atRest, type Evidence, gather } from './evidence.js';
-import { CYCLE, type Fault } from './faults.js';
+import { atRest, type Evidence, gather, type Rest } from './evidence.js';
+import { CYCLE, type Fault, OUTAGE } from './faults.js';
 import { dealer, KINDS, type Shares } from './plan.js';
 import { type Scene, type SceneOptions, withScene } from './scene.js';
 
@@ -42,6 +42,16 @@ function conductor(scene: Scene, { atOnce, seed, shares, faults }: SoakOptions):
   };
 }
 
+/** After how many jobs the workers rest on the way: at each tenth of a long soak, and at the middle of a short one. */
+function restsOf(jobs: number, cycleJobs: number): number[] {
+  const parts = 2 * Math.min(5, Math.ceil(jobs / 1000));
+  // A rest would cut an outage short.
+  const isInOutage = (part: number): boolean => part > OUTAGE.from && part <= OUTAGE.to;
+  return Array.from({ length: parts - 1 }, (_, index) => Math.floor((jobs * (index + 1)) / parts)).filter(
+    (dealt) => !isInOutage((dealt % cycleJobs) / cycleJobs),
+  );
+}
+
 export function soak(options: SoakOptions): Promise<Evidence> {
   const { jobs, shares, onProgress } = options;
   return withScene(options, async (scene) => {
@@ -60,10 +70,13 @@ export function soak(options: SoakOptions): Promise<Evidence> {
     // What is loaded at its first use is no growth.
     const kinds = KINDS.filter((kind) => shares[kind]);
     await Promise.all(fleet.living.flatMap((one) => kinds.map((kind) => customers.serve(scene.extraJob(kind), one))));
-    await dealUpTo(Math.min(jobs, scene.cycleJobs) / 10);
-    const before = await atRest(scene);
+    const rests: Rest[] = [];
+    for (const dealt of restsOf(jobs, scene.cycleJobs)) {
+      await dealUpTo(dealt);
+      rests.push(await atRest(scene, dealt));
+    }
     await dealUpTo(jobs);
-    const evidence = await gather(scene, jobs, before);
+    const evidence = await gather(scene, jobs, rests);
     clearInterval(progress);
     return { ...evidence, seconds: seconds() };
   });

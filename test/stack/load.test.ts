@@ -23,6 +23,14 @@ test('each check has a guard to take out, and each patch fits the source', () =>
   assert.throws(() => patched([stale]), /A patch no longer applies/);
 });
 
+test('the heap may grow while a worker warms up, and not in the second half', () => {
+  const brokenBy = (...heaps) => {
+    const rest = (heapMb, index) => ({ dealt: index + 1, held: new Map([['w', { heapMb, sockets: 1, timers: 0 }]]) });
+    return CHECKS.heap.judge({ rests: heaps.map(rest) } as never).broken;
+  };
+  assert.deepEqual([brokenBy(40, 55, 55, 56), brokenBy(47, 49, 51, 53)], [0, 1]);
+});
+
 // Together, since each waits half a minute for the lease of a killed worker.
 describe('the soak', { concurrency: true }, () => {
   test('finds every promise held', async () => {

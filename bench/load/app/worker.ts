@@ -1,6 +1,6 @@
 // One process of the application under test. It uses only what the package exports.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { getHeapCodeStatistics } from 'node:v8';
+import { getHeapCodeStatistics, writeHeapSnapshot } from 'node:v8';
 import { Redis } from 'ioredis';
 import { Budget, configure, run } from 'spancast';
 import { startTelemetry } from 'spancast/otel';
@@ -50,13 +50,14 @@ const commands: Commands = {
     redis.options.port = port;
   },
   flush: () => telemetry.flush({ timeoutMs: 120_000 }),
-  async holdings() {
+  async holdings(snapshotFile) {
     // All but the connection to Redis are closing.
     await until(() => count('TCPSocketWrap') + count('Timeout') <= 1, 15_000);
     // What waits for a finalizer goes only in a later collection.
     for (let round = 0; round < 3; round++) await sleep(100).then(() => globalThis.gc?.());
     const code = getHeapCodeStatistics();
     const bytes = process.memoryUsage().heapUsed - code.code_and_metadata_size - code.bytecode_and_metadata_size;
+    if (snapshotFile) writeHeapSnapshot(snapshotFile);
     return { heapMb: bytes / 1e6, sockets: count('TCPSocketWrap'), timers: count('Timeout') };
   },
   shutdown: () => telemetry.shutdown(),
