@@ -5,6 +5,7 @@ import {
   ask,
   attachment,
   configure,
+  each,
   memoryRecordings,
   pipeline,
   planned,
@@ -118,6 +119,22 @@ test('a supervisor sees the attachments, and a worker those that its code passes
     [[photo, pdf, audio], [photo, pdf, audio], []],
   );
   assertNotSpelt(model);
+});
+
+test("the items of a worker that deals out a list get their own files, and not each other's", async () => {
+  const tasks = [{ worker: 'all', task: 'Read them.' }];
+  const model = useModel((request) =>
+    textOf(request).includes('You supervise')
+      ? says(model.requests.length > 1 ? { action: 'finish' } : { action: 'delegate', tasks })
+      : 'A hinge.',
+  );
+  const judge = role('You are judge.', (text) => ask(text).then(() => ({ passed: true })));
+  const one = pipeline([reviewed({ worker: agent('reader'), reviewer: judge }), agent('writer')]);
+  await supervisor({ workers: { all: each(one, { concurrency: 1 }) } })([{ photo }, { pdf }, { note: 'None.' }]);
+  const sentTo = (name) => model.requests.filter((one) => textOf(one).includes(`You are ${name}`)).map(attachedIn);
+  assert.deepEqual(sentTo('reader'), [[photo], [pdf], []]);
+  assert.deepEqual(sentTo('judge'), [[photo], [pdf], []]);
+  assert.deepEqual(sentTo('writer'), [[], [], []]);
 });
 
 test("a plan's workers see the attachments, unless they are on another server or withheld", async () => {

@@ -126,13 +126,13 @@ for (const [kind, trying] of Object.entries(TRIALS)) {
       );
     });
 
-    it("comes from its own budget, and from none of the application's", async () => {
+    it("counts in its own budget and the application's caps, and in no customer's", async () => {
       const app = await shop();
       const all = [planOf(), capOf(), planOf(), capOf(), planOf()] as const;
       const [plan, cap, planOfRole, capOfRole, own] = all;
       configure({ budget: [plan, cap] });
       await trying(app, app.clerk('B', [planOfRole, capOfRole]), own);
-      assert.deepEqual(await Promise.all(all.map(spent)), [0, 0, 0, 0, 220]);
+      assert.deepEqual(await Promise.all(all.map(spent)), [0, 220, 0, 220, 220]);
     });
 
     it("counts in a budget around it, unless that is a customer's", async () => {

@@ -364,6 +364,26 @@ describe('a rework', () => {
     assert.equal(await supervisor({ workers: { clerk: clerk() } })('go'), 'Refunded.');
     assert.deepEqual(refunds, ['A7']);
   });
+
+  test('is also a failed task that a supervisor gives in other words, and it is told what was done', async () => {
+    const { clerk, refunds } = shop();
+    const giving = (...tasks) => says({ action: 'delegate', tasks: tasks.map((task) => ({ worker: 'clerk', task })) });
+    const moves = [
+      giving('Refund order-1.', 'Refund order-2.'),
+      giving('Now refund order-3 too.', 'Try order-2 once more.', 'Please pay back order-1.'),
+      giving('Please pay back order-1.'),
+      says({ action: 'finish' }),
+    ];
+    const model = useModel((request) => {
+      if (textOf(request).includes('You supervise')) return moves.shift();
+      if (request.messages.at(-1).role === 'tool') return moves.length === 3 ? fails(400) : 'Refunded.';
+      return callsTool('refund', { id: /<task>[^<]*(order-\d)/.exec(textOf(request))[1] });
+    });
+    await supervisor({ workers: { clerk: clerk() } })('go');
+    assert.deepEqual(refunds.toSorted(), ['order-1', 'order-2', 'order-3']);
+    const told = model.requests.filter((request) => textOf(request).includes('You supervise'))[1];
+    assert.match(textOf(told), /Failed.*refund\(\{"id":"order-1"\}\).*Failed.*refund\(\{"id":"order-2"\}\)/s);
+  });
 });
 
 describe('a trial', () => {

@@ -23,9 +23,9 @@ export interface BudgetSettings {
    * budgets around a call apply at once, also to work that outlives its run. A limit that is zero, negative, infinite
    * or missing throws a `ConfigError`: to have no limit, set no budget.
    *
-   * **A trial** (`fork`, `evaluate`, `compare`) pays from the `budget` that it is given, and from those around it that are
-   * not `perTenant`. Of the budgets in `configure()` and in the code that it tries, only literals hold. A `compare` with no
-   * `budget` stays under every one that is not `perTenant`.
+   * A `perTenant` budget that is named beside a `tenant` goes on to another tenant that is named inside, as by a queue's
+   * job, unless that has such a budget beside it. A trial (`fork`, `evaluate`, `compare`) counts in no `perTenant` budget
+   * but one that it is given.
    *
    * **Reserving.** A request reserves its input and `maxTokens` in all its budgets or in none, and dollars at the
    * dearest rate that it can meet. If that does not fit, it waits in line for the calls in flight, until an abort or a
@@ -117,26 +117,31 @@ declare module '../scope/scope.js' {
     readonly budgets: readonly SharedBudget[];
     /** Whether `budgets` has the one that `configure()` gives each run. */
     readonly hasConfiguredBudget: boolean;
+    /** The per-tenant budgets that the tenant was named with. They hold nothing of its own, and cap the next one too. */
+    readonly allowances: readonly SharedBudget[];
   }
 }
 
 declareFields('budget', { budgets: [], hasConfiguredBudget: false });
+declareFields('guard', { allowances: [] });
 
 export const budgets: Feature = {
   options: {
     limit: { budget: checkBudget },
     config: { prices: checkPrices, countTokens: aFunction, onUsage: aFunction },
   },
-  layer({ budget }, owner, areConfigured) {
-    if (budget === undefined) return undefined;
-    const own = holdBudgets([], budget, owner, () => memory()?.notebook(currentScope(), owner));
+  layer({ budget, tenant }, owner, areConfigured) {
+    if (budget === undefined && tenant === undefined) return undefined;
+    const own = budget ? holdBudgets([], budget, owner, () => memory()?.notebook(currentScope(), owner)) : [];
+    const named = tenant === undefined ? [] : own.filter((one) => one.perTenant);
     return (outer) => {
       // Work that outlives its run has that run's configured budget, and gets no fresh one.
       if (areConfigured && outer.hasConfiguredBudget) return outer;
       const hasConfiguredBudget = outer.hasConfiguredBudget || areConfigured;
-      const added = heldIn(outer, own);
+      const allowances = named.length > 0 ? named : outer.allowances;
+      const added = heldIn(outer, tenant === undefined ? own : [...own, ...allowances]);
       const budgets = added.length > 0 ? holdBudgets(outer.budgets, added, owner) : outer.budgets;
-      return { ...outer, hasConfiguredBudget, budgets };
+      return { ...outer, hasConfiguredBudget, budgets, allowances };
     };
   },
   async model(call, next) {

@@ -62,14 +62,9 @@ function fresh(limits: BudgetLimits, owner: string, notebook: Notebook | undefin
   });
 }
 
-/**
- * Those of the application's budgets that hold in a trial, which must not use up what customers draw on. With no budget
- * of its own it stays under the caps, since nothing else would bound it.
- */
-export function heldIn({ trial }: Scope, budgets: readonly SharedBudget[]): readonly SharedBudget[] {
-  if (!trial?.kind) return budgets;
-  return budgets.filter((one) => !(trial.hasBudget ? one.shared : one.perTenant));
-}
+/** Those of `budgets` that hold in `scope`. A trial spends no customer's allowance. */
+export const heldIn = ({ trial }: Scope, budgets: readonly SharedBudget[]): readonly SharedBudget[] =>
+  trial?.kind ? budgets.filter((one) => !one.perTenant) : budgets;
 
 /** Whether `own` is this process's copy of a budget that another process described. */
 function standsFor(own: Terms, carried: Terms): boolean {

@@ -25,10 +25,10 @@ export function inTrial<T>(
   body: () => Promise<T>,
 ): Promise<T> {
   const outer = currentScope();
-  const trial = { kind, live, hasBudget: bounds.budget !== undefined || outer.trial?.hasBudget };
+  const trial = { kind, live };
   const around = outer.trial ? outer.budgets : outer.budgets.filter((one) => !one.perTenant);
   // Its own budget is taken up outside the trial, where any kind holds.
-  return inScope({ ...outer, trial: undefined, budgets: around }, () =>
+  return inScope({ ...outer, trial: undefined, budgets: around, allowances: [] }, () =>
     bounded(bounds, `${kind}()`, () => {
       const { budgets } = currentScope();
       const layer: Layer = (scope) => ({

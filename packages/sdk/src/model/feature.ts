@@ -1,6 +1,7 @@
 // What a feature can do. run/chain.ts lists the features, and no other code names them.
 
 import type { Outcome } from '../scope/events.js';
+import type { Party } from '../scope/inheritance.js';
 import type { Layer, RetryOptions, RunState, Scope } from '../scope/scope.js';
 import type { OpenSpan } from '../telemetry/span.js';
 import type { Part } from '../values/message.js';
@@ -50,6 +51,8 @@ export interface Memory {
   itemKeys(scope: Scope, items: readonly unknown[]): readonly string[];
   /** What the role in `scope` has done in the earlier rounds of its task. */
   deeds(scope: Scope): readonly Deed[];
+  /** What the work under the path of `scope` has done. */
+  deedsWithin(scope: Scope): readonly Deed[];
   notebook(scope: Scope, owner: string): Notebook | undefined;
   /** `name`, unless that stands for the model of a recording. */
   modelName(scope: Scope, name: string): string;
@@ -61,7 +64,7 @@ export interface Memory {
 export interface Feature extends Link {
   readonly options?: { readonly [Kind in OptionKind]?: Readonly<Record<string, Check>> };
   /** Narrows the scope of a call that has `limits`. `areConfigured` says that they are those of `configure()`. */
-  layer?(limits: ScopeLimits, owner: string, areConfigured: boolean): Layer | undefined;
+  layer?(limits: ScopeLimits & Party, owner: string, areConfigured: boolean): Layer | undefined;
   /** The `Model` that a name, or another library's model, stands for. */
   modelFor?(given: unknown, settings: ModelSettings): Model | undefined;
   /** What is known of a model by its name, whoever serves it. */

@@ -1,8 +1,11 @@
 // What a supervisor's model is told.
 
 import { messageOf } from '../errors/message.js';
+import type { Deed } from '../model/feature.js';
 import { instructing, own, said, words } from '../model/wording.js';
-import { toText } from '../values/text.js';
+import { shorten, toJson, toText } from '../values/text.js';
+
+const SHOWN_ARGUMENTS_LENGTH = 300;
 
 export interface Assignment {
   readonly worker: string;
@@ -68,4 +71,9 @@ export const NO_TASKS = 'To delegate, list at least one task.';
 export const NO_QUESTION = 'To ask the user, give the question.';
 
 /** Stands for the result of a worker that has thrown. */
-export const workerFailed = (error: unknown): string => said(own(`Failed: ${messageOf(error)}`, '(failed)'));
+export function workerFailed(error: unknown, done: readonly Deed[]): string {
+  const calls = done.map(({ name, args }) => `\n- ${name}(${shorten(toJson(args), SHOWN_ARGUMENTS_LENGTH)})`).join('');
+  const effects =
+    calls && `\nIt had made these calls by then. Their effects stand, so have nobody repeat them:${calls}`;
+  return said(own(`Failed: ${messageOf(error)}${effects}`, '(failed)'));
+}

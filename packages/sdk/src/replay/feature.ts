@@ -19,7 +19,7 @@ import { recordedModel } from './models.js';
 import { pathIn } from './paths.js';
 import { ANY_MODEL } from './player.js';
 import { type Journal, journalOf, newJournal, recorderOf } from './recorder.js';
-import { effectsBefore } from './reworks.js';
+import { effectLog, effectsBefore } from './reworks.js';
 import { checkRecordingOptions, runIdFor, storeFor } from './run-options.js';
 import { notebookFor } from './spending.js';
 import { stepEnded, stepStarted } from './steps.js';
@@ -157,6 +157,7 @@ export const recordings: Feature = {
     itemKeys,
     verdict: recordedVerdict,
     deeds: effectsBefore,
+    deedsWithin: (scope) => effectLog(scope).filter(({ path }) => path.startsWith(`${scope.path}/`)),
     notebook: notebookFor,
     modelName(scope, name) {
       const recording = name === ANY_MODEL ? recorderOf(scope)?.player?.recording : undefined;

@@ -39,6 +39,8 @@ export function branch(inputs: Inputs): Inputs {
   return inputs.map((input) => ({ ...input }));
 }
 
+export const withoutFiles = (inputs: Inputs): Inputs => inputs.map((input) => ({ ...input, value: undefined }));
+
 /** A `branch` for a member that is handed `value`. */
 export function branchFor(inputs: Inputs, value: unknown): Inputs {
   const holds = ({ isGoal, text }: WatchedInput): boolean =>

@@ -169,8 +169,6 @@ export interface Scope {
         readonly live: readonly string[];
         /** Set where the work is a developer's, and no customer pays for it. */
         readonly kind?: TrialKind;
-        /** Whether it has a budget of its own to pay from. */
-        readonly hasBudget?: boolean;
         /** Set in a fork, which goes on past the program's own call of such a tool. It is told of each. */
         readonly standIn?: (tool: string, args: unknown) => void;
       }

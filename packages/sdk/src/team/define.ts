@@ -115,7 +115,7 @@ export function defineTopology<Input, Output>(
     let team: TeamCall | undefined;
     const begin = async (): Promise<Output> => {
       if (guard) input = await screen(guard, given, name, guardName(guard));
-      const begun = new TeamCall(name, kind, withRewritten(scope));
+      const begun = new TeamCall(name, kind, withRewritten(scope), input);
       team = begun;
       return inScope(withRewritten(currentScope()), () => body(input, begun));
     };

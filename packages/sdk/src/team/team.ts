@@ -4,10 +4,10 @@ import { randomUUID } from 'node:crypto';
 import { wrappedOf } from '../agents/metadata.js';
 import { FLOOR, floorOf } from '../ask/floor.js';
 import { bounded } from '../model/bounds.js';
-import { memory } from '../model/feature.js';
+import { type Deed, memory } from '../model/feature.js';
 import { maskContent } from '../run/step.js';
 import type { Outcome } from '../scope/events.js';
-import { branch, branchFor, type Inputs, inferredGoal, join } from '../scope/inputs.js';
+import { branch, branchFor, type Inputs, inferredGoal, join, withoutFiles } from '../scope/inputs.js';
 import { newHolder } from '../scope/masks.js';
 import { type AnyMember, callMember, isMember, type Member } from '../scope/member.js';
 import { markDegraded } from '../scope/run-state.js';
@@ -76,6 +76,8 @@ export interface Team {
   readonly firstVersion: 'replay' | 'resume' | undefined;
   /** @internal Begins a turn of a conversation. */
   turn(): Turn;
+  /** @internal The effects that the work of one message has had. */
+  effectsOf(to: string, options: SendOptions): readonly Deed[];
   /** Gives `input` to `member`, with a briefing that is for it alone. */
   send<Input, Output>(to: string, member: Member<Input, Output>, input: Input, options?: SendOptions): Promise<Output>;
   /** Has the output of `subject` judged by a reviewer that sees the goal, the task and nothing else. */
@@ -119,6 +121,12 @@ export function reviewerBrief(task: string | undefined, input: unknown): HeldBri
 
 const marked = (mark: string, part: string | number | undefined): string => (part === undefined ? '' : mark + part);
 
+function pathOf({ path }: Scope, to: string, { key, taskId, turn, id, purpose }: SendOptions): string {
+  // A message that is sent again under its id is a further round of it, so that its tools keep their keys.
+  const again = id !== undefined && purpose === 'retry' ? '#2' : '';
+  return `${path}/${to}${marked(':', key ?? taskId)}${marked('#', turn)}${marked('@', id)}${again}`;
+}
+
 // `send` takes any member at run time, so the mistakes that a build-time check finds are looked for here too.
 function checkReceiver(member: AnyMember, owner: string): void {
   if (!isMember(member) || wrappedOf(member)?.isMethod) memberInfo(member, owner);
@@ -140,6 +148,7 @@ export class TeamCall implements Team {
     readonly name: string,
     private readonly kind: string,
     private readonly scope: Scope,
+    private readonly input: unknown,
   ) {
     const { [FLOOR]: _floor, ...brief } = scope.brief ?? {};
     this.brief = brief;
@@ -147,6 +156,11 @@ export class TeamCall implements Team {
 
   turn(): Turn {
     return new Turn(this.scope);
+  }
+
+  effectsOf(to: string, options: SendOptions): readonly Deed[] {
+    const scope = currentScope();
+    return memory()?.deedsWithin({ ...scope, path: pathOf(scope, to, options) }) ?? [];
   }
 
   async send<Input, Output>(
@@ -165,8 +179,6 @@ export class TeamCall implements Team {
       if (this.#hasAnswered) this.withdrawAnswer();
       this.#hasAnswered = true;
     }
-    // A message that is sent again under its id is a further round of it, so that its tools keep their keys.
-    const again = id !== undefined && options.purpose === 'retry' ? '#2' : '';
     const check = options.reviewed ? randomUUID() : undefined;
     if (check) this.#awaited.set(`${to}${marked(':', taskId)}`, check);
     const earlier = (options.after?.inputs as Inputs | undefined)?.slice(0, outer.inputs.length) ?? outer.inputs;
@@ -174,17 +186,19 @@ export class TeamCall implements Team {
     // In a conversation, whoever gives the answer can hand over.
     const floor = (options as HeldBrief)[FLOOR] ?? (options.final ? floorOf(this.scope) : undefined);
     const holder = newHolder(outer);
+    // The team's files go with a task. An item of a list or a later stage has its own input, and would pay for all others'.
+    const hasFiles = options.task !== undefined || input === this.input;
     const scope: Scope = {
       ...outer,
       holder,
-      inputs: branchFor(earlier, input),
+      inputs: branchFor(hasFiles ? earlier : withoutFiles(earlier), input),
       awaits: check ? [...outer.awaits, check] : outer.awaits,
       voice: options.independent ? `${outer.voice}/${to}${marked(':', taskId)}${marked('#', turn)}` : outer.voice,
       role: undefined,
       brief: floor ? { ...brief, [FLOOR]: floor } : brief,
       purpose: outer.purpose === 'coordination' ? outer.purpose : (options.purpose ?? outer.purpose),
       final: this.scope.final && options.final === true,
-      path: `${outer.path}/${to}${marked(':', options.key ?? taskId)}${marked('#', turn)}${marked('@', id)}${again}`,
+      path: pathOf(outer, to, options),
     };
     const attributes = {
       [ATTR.messageId]: id ?? randomUUID(),

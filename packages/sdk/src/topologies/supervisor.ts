@@ -11,6 +11,7 @@ import { together } from '../team/together.js';
 import { counted } from '../values/amounts.js';
 import { toText } from '../values/text.js';
 import { NO_REPEATS, supervisorRole } from './supervisor-model.js';
+import { type Given, reworkKeys, sameTask } from './supervisor-reworks.js';
 
 /** What enters later briefings in place of a whole output. */
 export interface Handoff {
@@ -49,11 +50,9 @@ type Inputs<Workers> = InputOf<Workers[keyof Workers]>;
 type Results<Workers> = OutputOf<Workers[keyof Workers]>;
 
 /** A task that was handed out, and how it ended. */
-interface Step extends NamedOutput {
-  readonly task: string;
-  readonly taskId: string;
+interface Step extends Given {
+  readonly output: unknown;
   readonly turn: number;
-  readonly failure?: { readonly error: unknown };
   /** What stands for the output in briefings. */
   readonly told: NamedOutput;
 }
@@ -66,10 +65,8 @@ interface Place {
   readonly results: readonly NamedOutput[];
 }
 
-const sameTask = (a: NamedOutput, b: NamedOutput): boolean => a.name === b.name && a.task?.trim() === b.task?.trim();
-
 function finished(steps: readonly Step[]): NamedOutput[] {
-  return steps.filter((step) => !step.failure).map(({ name, task, output }) => ({ name, task, output }));
+  return steps.filter((step) => !step.failure).map(({ worker, task, output }) => ({ name: worker, task, output }));
 }
 
 function noProgress(worker: string, results: readonly NamedOutput[]): ExhaustedError {
@@ -87,7 +84,7 @@ function repeatedIn(earlier: readonly Step[], latest: readonly Step[]): Assignme
   for (const step of latest) {
     const before = earlier.filter((other) => sameTask(step, other));
     if (step.failure && before.some((other) => other.failure)) {
-      throw new ExhaustedError(`"${step.name}" failed twice at one task. Fix its error, which is this one's cause.`, {
+      throw new ExhaustedError(`"${step.worker}" failed twice at one task. Fix its error, which is this one's cause.`, {
         reason: 'repeated_failure',
         results,
         cause: step.failure.error,
@@ -95,22 +92,24 @@ function repeatedIn(earlier: readonly Step[], latest: readonly Step[]): Assignme
       });
     }
     if (!step.failure && before.some((other) => !other.failure && toText(other.output) === toText(step.output))) {
-      repeated.push({ worker: step.name, task: step.task });
+      repeated.push({ worker: step.worker, task: step.task });
     }
   }
   return repeated;
 }
 
-const isRepeat = ({ worker, task }: Assignment, repeats: Repeats): boolean =>
-  repeats.tasks.some((other) => other.worker === worker && other.task.trim() === task.trim());
+const isRepeat = (task: Assignment, repeats: Repeats): boolean => repeats.tasks.some((other) => sameTask(other, task));
 
 /**
  * A rule or a model hands out tasks. A worker gets the input, with its `task` and the `results` so far in its briefing.
  *
  * A worker's error goes back to the model, and a second failure of one task stops the supervisor (`repeated_failure`).
  * When a task gives the same answer twice, the model is told, and the task is not run again. If the model still hands
- * it out, that worker is no longer offered. A model that picks it even then is stopped with `no_progress`. A task that
- * is given again is a rework, so it repeats no effect.
+ * it out, that worker is no longer offered. A model that picks it even then is stopped with `no_progress`.
+ *
+ * A task that is given again is a rework, so it repeats no effect. After a worker has failed, its next task is a rework
+ * of that one in whatever words: of several, the one that shares the most words and numbers. The model is told which
+ * effects a failed task has had.
  */
 export function supervisor<Workers extends Members, Output = Results<Workers>>(
   options: SupervisorOptions<Workers, Inputs<Workers>, Results<Workers>, Output> & { route?: undefined },
@@ -145,25 +144,20 @@ export function supervisor(
 
   async function perform(team: Team, input: never, { worker: name, task }: Assignment, at: Place): Promise<Step> {
     const { taskId, key, turn, results } = at;
+    const message = { task, results, taskId, key, turn };
+    const given = { worker: name, task, key: key ?? taskId, turn };
     let output: unknown;
     try {
-      output = await team.send(name, workerNamed(name), input, { task, results, taskId, key, turn });
+      output = await team.send(name, workerNamed(name), input, message);
     } catch (error) {
       if (isFatal(error)) throw error;
-      return {
-        name,
-        task,
-        taskId,
-        turn,
-        output,
-        failure: { error },
-        told: { name, task, output: workerFailed(error) },
-      };
+      const told = { name, task, output: workerFailed(error, team.effectsOf(name, message)) };
+      return { ...given, output, failure: { error }, told };
     }
     // A handoff's error is not the worker's. Told that the work had failed, the model would have it done again.
     const brief = { from: name, type: 'result', purpose: 'coordination', inherit: false, task, taskId, turn } as const;
     const told = handoff ? await team.send('handoff', handoff, output as never, brief) : output;
-    return { name, task, taskId, turn, output, told: { name, task, output: told } };
+    return { ...given, output, told: { name, task, output: told } };
   }
 
   async function supervise(input: never, team: Team): Promise<unknown> {
@@ -209,11 +203,10 @@ export function supervisor(
         );
       }
       const results = done.map(({ told }) => told);
-      const latest = await together(tasks, (task, index) => {
-        const first = steps.find((step) => sameTask(step, { ...task, name: task.worker, output: undefined }));
-        const key = team.firstVersion ? undefined : first?.taskId;
-        return perform(team, input, task, { taskId: `t${steps.length + index + 1}`, key, turn, results });
-      });
+      const keys = team.firstVersion ? [] : reworkKeys(tasks, steps);
+      const latest = await together(tasks, (task, index) =>
+        perform(team, input, task, { taskId: `t${steps.length + index + 1}`, key: keys[index], turn, results }),
+      );
       const repeated = repeatedIn(steps, latest);
       // Such a recording ends here.
       if (repeated[0] && team.firstVersion === 'replay')
