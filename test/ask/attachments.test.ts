@@ -289,3 +289,44 @@ test('a recording keeps each file once, across a resume too, and gives it back w
   });
   assert.equal(replayed.output, 'Seen.');
 });
+
+test("a goal stands for the input's words in messages, and its files stay, as a guard has left them", async () => {
+  useModel(() => 'Seen.');
+  const [goal, recordings] = ['Check the invoice', memoryRecordings()];
+  const text = { type: 'text', text: goal };
+  const { messages, runId } = await run(() => agent('a')(question), { goal, recordings });
+  assert.deepEqual(messages[0].content, [text, photo, pdf, audio]);
+  assert.deepEqual((await run(() => agent('a')(question), { recordings, resume: runId })).messages, messages);
+
+  const guard = ({ order, papers }) => ({ passed: true, input: { order, papers } });
+  const guarded = await run(() => agent('a', { guard })({ order: 'A7', papers: pdf, photo }), { goal });
+  assert.deepEqual(guarded.messages[0].content, [text, pdf]);
+  assert.equal((await run(() => agent('a')('Look.'), { goal })).messages[0].content, goal);
+});
+
+test("a file in a run's output is named in messages, since no server takes one in an answer", async () => {
+  const { messages } = await run(() => role('You print.', () => ({ pdf }))('Print it.'));
+  assert.match(messages[1].content, /^\{"pdf":"\[application\/pdf .*invoice\.pdf.*3000 bytes/);
+});
+
+test('a text that is JSON gives its files as the data would, and keeps its long numbers', async () => {
+  const data = { pdf, audio, url: photo.image_url.url };
+  const model = useModel((request) => (request.messages.length > 2 ? 'Seen.' : callsTool('fetch')));
+  const told = async (result) => {
+    await agent('a', { tools: [giving(result)] })('Look.');
+    return model.requests
+      .at(-1)
+      .messages.slice(3)
+      .map(({ content }) => content);
+  };
+  assert.deepEqual(await told(JSON.stringify(data, null, 2)), await told(data));
+  assert.deepEqual((await told({ body: JSON.stringify({ audio }) }))[1].slice(1), [audio]);
+  assert.match((await told(`{"id":9007199254740993,"pdf":${JSON.stringify(pdf)}}`))[0], /9007199254740993/);
+  assertNotSpelt(model);
+
+  // A text cannot make a server fetch a URL or open a stored file.
+  const elsewhere = [attachment('https://shop.test/a.png', 'image/png'), { type: 'file', file: { file_id: 'f1' } }];
+  assert.deepEqual((await told(JSON.stringify([...elsewhere, pdf])))[1].slice(1), [pdf]);
+  const page = JSON.stringify({ html: '<img src="data:image/gif;base64,R0lGODlhAQABAAAAACw=">' }, null, 1);
+  assert.deepEqual(await told(page), [page]);
+});

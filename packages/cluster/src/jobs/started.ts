@@ -237,6 +237,6 @@ export async function collect(route: Route, runId: string, options: CollectOptio
   if (error) throw rebuildError(error, route.settings.classes, traceId);
   if (pending) throw Object.assign(await stoppedFor(route, key, pending), { traceId });
   const usage = summarize(state.notes.flatMap(({ charge }) => charge ?? []));
-  const said = turn ?? { messages: newMessages(newRun(undefined, runId), scope.goal || input, output) };
+  const said = turn ?? { messages: newMessages(newRun(undefined, runId), { goal: scope.goal, input }, output) };
   return { output, traceId, runId, degraded, usage, ...said };
 }

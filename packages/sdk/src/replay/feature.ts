@@ -127,7 +127,7 @@ async function around<T>(body: () => Promise<T>, options: RunSettings): Promise<
   const recording = replay !== undefined || resume ? await loadPlayer(journal, options) : undefined;
   if (recording?.origin === 1) run.spansTenants = true;
   const inner = withRecordedRequest(withJournalAround(scope), recording);
-  if (inner.goal) run.request = inner.goal;
+  if (inner.goal) run.goal = inner.goal;
   return unlessHalted(journal, () => inScope(inner, body), options);
 }
 

@@ -2,12 +2,12 @@
 
 import { summaryOf } from '../ask/context/summary.js';
 import { isUnread } from '../scope/follow.js';
-import { masked, rewritten } from '../scope/masks.js';
+import { keptGoal, masked, WITHHELD } from '../scope/masks.js';
 import type { RunState, Scope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
 import { entryOf } from '../values/collections.js';
-import type { Message } from '../values/message.js';
-import { toParts, toText } from '../values/text.js';
+import type { Message, Part } from '../values/message.js';
+import { attachmentsIn, toParts, toText } from '../values/text.js';
 
 /** Parts the agents of nested conversations in a turn's `name`, where providers allow little else. */
 const NESTED = '--';
@@ -32,15 +32,31 @@ export function agentsIn(history: readonly Message[]): string[] {
 }
 
 /** The `messages` of a run that began in `scope`, were `output` to end it now. */
-export function messagesOf(run: RunState, { goal, history }: Scope, output: unknown): Message[] {
-  const request = goal ? rewritten(goal, { run }) : masked(run.request, run.holder?.masks);
-  return [...summaryOf(run, history), ...newMessages(run, request, output)];
+export function messagesOf(run: RunState, scope: Scope, output: unknown): Message[] {
+  const { holder } = run;
+  const given = scope.goal || run.goal;
+  const goal = given && (keptGoal(given, { ...scope, run, holder }) ?? WITHHELD);
+  const request = { goal, input: masked(run.request, holder?.masks) };
+  return [...summaryOf(run, scope.history), ...newMessages(run, request, output)];
+}
+
+interface Request {
+  readonly goal: Scope['goal'];
+  readonly input: unknown;
+}
+
+/** A goal stands for the input's words. It cannot stand for its files. */
+function contentOf({ goal, input }: Request): string | Part[] | undefined {
+  if (!goal) return input === undefined ? undefined : toParts(input);
+  const files = [...attachmentsIn(input).values()];
+  return toParts(files.length > 0 ? [{ type: 'text', text: goal }, ...files] : goal);
 }
 
 /** The user's request, a conversation's tool turns, then the answer. Data stands as JSON. */
-export function newMessages(run: RunState, request: unknown, output: unknown): Message[] {
+export function newMessages(run: RunState, request: Request, output: unknown): Message[] {
   const { agents, tools = [] } = turns.get(run) ?? {};
-  const messages: Message[] = request === undefined ? [] : [{ role: 'user', content: toParts(request) }];
+  const content = contentOf(request);
+  const messages: Message[] = content === undefined ? [] : [{ role: 'user', content }];
   messages.push(...tools);
   if (output === undefined || isUnread(output)) return messages;
   return [...messages, { role: 'assistant', content: toText(output), ...(agents && { name: agents.join(NESTED) }) }];

@@ -43,9 +43,10 @@ export interface RunResult<Output> extends RunInfo {
   readonly agent?: string;
   /**
    * What to add to the conversation's stored `history`: the user's request, then the answer. The request is the run's
-   * `goal`, else the input of its first role or topology. What is no string is stored as JSON. A `conversation` puts
-   * its tool calls and results between the two, and its agent in the answer's `name`. Other tool calls, drafts and reviews
-   * are only in the trace. A summary that `context` has made comes first.
+   * `goal`, else the input of its first role or topology. Either way it has that input's attachments, while the answer
+   * only names its own. What is no string is stored as JSON. A `conversation` puts its tool calls and results between
+   * the two, and its agent in the answer's `name`. Other tool calls, drafts and reviews are only in the trace. A
+   * summary that `context` has made comes first.
    */
   readonly messages: Message[];
 }

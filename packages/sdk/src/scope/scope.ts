@@ -112,6 +112,8 @@ export interface RunState {
   open: boolean;
   /** The input of the run's first role or topology that had one. */
   request?: unknown;
+  /** The goal that it goes on with, which its recording may have given it. */
+  goal?: string;
   /** Set once the run must fail at its next step or its end. It gives the error, for the run's output if it has one. */
   doom?: (output?: unknown) => Error;
   /** What the run's result waits for once its span has ended, such as a last write. */

@@ -37,7 +37,7 @@ export function aliasesOf(attributes: Attributes): Attributes {
 
 /** The request of the run that `scope` is in, as it may be recorded. */
 export function requestText({ goal, run }: Scope): string | undefined {
-  const request = goal || run?.request;
+  const request = goal || run?.goal || run?.request;
   return request === undefined ? undefined : toContent(request, run?.secrets).text;
 }
 

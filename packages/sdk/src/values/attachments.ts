@@ -1,7 +1,7 @@
 // Images, audio and files. They reach a model as content parts. Wherever a value is written as text, they are named.
 import { types } from 'node:util';
 import { invalid } from '../errors/expect.js';
-import { digest, fieldsOf, isFields } from './json.js';
+import { digest, fieldsOf, isFields, parseJson } from './json.js';
 import type { Part, TextPart } from './message.js';
 
 /** An image, a recording or a file, as a content part. */
@@ -13,6 +13,8 @@ const ONLY_DATA_URL = new RegExp(`^${DATA_URL.source}$`);
 const BARE_FILE = /^(?:iVBORw0KGgo|\/9j\/|R0lGOD|JVBERi0|UklGR|SUQz|UEsDB)[A-Za-z0-9+/]{60}[A-Za-z0-9+/]*=*$/;
 /** Inside a longer text a shorter data URL stays, since a model may have to write it back, as in a style sheet. */
 const MAX_EMBEDDED_LENGTH = 10_000;
+/** In JSON: a string, or a number. */
+const JSON_SCALAR = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 /** A smaller array of wider numbers, such as a Float32Array, is taken for figures. */
 const MAX_FIGURES_BYTES = 1024;
 const AUDIO_FORMATS: Readonly<Record<string, 'wav' | 'mp3'>> = {
@@ -100,6 +102,28 @@ function nameOfPart(part: Attachment): string {
   return named(type + name, source.slice(head.length));
 }
 
+/**
+ * Where `text` is JSON that spells out attachments: that JSON with their names, and the attachments by those. A part that
+ * is only a URL or a provider's id stays text, since a text may come from anyone.
+ */
+export function filesInJson(text: string): { text: string; files: Map<string, Attachment> } | undefined {
+  if (!/^\s*[[{]/.test(text) || !/;base64,|input_audio/.test(text) || !parseJson(text)) return undefined;
+  // A long id would lose digits as a number.
+  const data = parseJson(text.replace(JSON_SCALAR, (token) => (/^-?\d{16,}$/.test(token) ? `"${token}"` : token)));
+  const files = new Map<string, Attachment>();
+  const withNames = JSON.stringify(data, (_key, item: unknown) => {
+    const inner = typeof item === 'string' ? filesInJson(item) : undefined;
+    for (const [name, file] of inner?.files ?? []) files.set(name, file);
+    const part = asAttachment(item);
+    if (!part) return inner?.text ?? nameOf(item) ?? item;
+    if (part.type !== 'input_audio' && !(sourceOf(part) as string).startsWith('data:')) return item;
+    const name = nameOf(item) as string;
+    files.set(name, part);
+    return name;
+  });
+  return files.size > 0 ? { text: withNames, files } : undefined;
+}
+
 /** Whether `text` may hold the name of an attachment. It saves looking through values for one. */
 export const mayName = (text: string): boolean => / bytes, #|\[(?:image|file) /.test(text);
 
@@ -114,7 +138,8 @@ export const isBufferJson = (value: unknown): value is { data: number[] } =>
 export function nameOf(value: unknown): string | undefined {
   if (typeof value === 'string') {
     if (BARE_FILE.test(value)) return named('binary data', value);
-    if (!value.includes(';base64,')) return undefined;
+    const json = filesInJson(value);
+    if (json || !value.includes(';base64,')) return json?.text;
     return value.replace(DATA_URL, (url, type, base64) =>
       url.length === value.length || url.length > MAX_EMBEDDED_LENGTH ? named(type, base64) : url,
     );

@@ -1,5 +1,5 @@
 // Takes the files out of stored JSON, so that a store can keep each once. What is written here is a stored format.
-import { isBufferJson, isEncodedFile } from './attachments.js';
+import { isBufferJson, nameOf } from './attachments.js';
 import { mapValues } from './collections.js';
 import { digest, type Fields, isFields } from './json.js';
 
@@ -31,7 +31,7 @@ function isBlob(holder: Fields, key: string, value: unknown): boolean {
     areBytes ||
     key === 'file_data' ||
     (key === 'data' && 'format' in holder && !/\s/.test(value)) ||
-    isEncodedFile(value)
+    (nameOf(value) ?? value) !== value
   );
 }
 

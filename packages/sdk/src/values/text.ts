@@ -1,5 +1,5 @@
 import { ConfigError } from '../errors/errors.js';
-import { type Attachment, asAttachment, isAttachment, isParts, nameOf } from './attachments.js';
+import { type Attachment, asAttachment, filesInJson, isAttachment, isParts, nameOf } from './attachments.js';
 import { asJson, type Replacer } from './json.js';
 import type { Part } from './message.js';
 
@@ -64,6 +64,8 @@ function written(value: unknown, visit?: Visit): { text: string; attachments: Ma
     const name = nameOf(item);
     const part = name && asAttachment(item);
     if (part) attachments.set(name, part);
+    else if (name && typeof item === 'string')
+      for (const file of filesInJson(item)?.files ?? []) attachments.set(...file);
     return name;
   };
   const write = (item: unknown): string =>
