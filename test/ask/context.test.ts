@@ -292,3 +292,58 @@ test('a model whose tokenizer is known gets all of the limit, and a replay that 
   assert.ok(tokensOf(model.requests[1]) <= 1000);
   assert.equal((await run(() => agent()('Hi'), { ...options, replay: runId })).output, 'Soon.');
 });
+
+/** A turn whose summarizer writes `padding(n)` words before the facts, in its nth call. */
+async function withWordy(padding, options = {}) {
+  let calls = 0;
+  const model = useModel((request) => {
+    const facts = [...new Set(textOf(request).match(/FACT\d+/g))].join(' ');
+    return isSummarizing(request) ? `${'verbose '.repeat(padding(calls++))}${facts}.` : 'Soon.';
+  });
+  const history = Array.from({ length: 12 }, (_, n) => [
+    { role: 'user', content: `FACT${n} ${'blah '.repeat(200)}` },
+    { role: 'assistant', content: 'Noted.' },
+  ]).flat();
+  const context = { maxTokens: 2000, summarize: true };
+  const result = await run(() => agent()('And now?'), { model: 'gpt-4o', history, context, ...options });
+  assert.ok(model.requests.every((request) => tokensOf(request) <= 2000));
+  const prompt = textOf(model.requests.at(-1));
+  return { ...result, calls, prompt, facts: new Set(prompt.match(/FACT\d+/g)).size };
+}
+
+test('a long summary stays whole where there is room, and is asked for again where there is none', async () => {
+  const brief = await withWordy(() => 0);
+  const long = await withWordy(() => 500);
+  const tooLong = await withWordy((n) => (n === brief.calls - 1 ? 2500 : 0));
+  for (const { facts, degraded, messages } of [long, tooLong]) {
+    assert.deepEqual([facts, degraded], [12, false]);
+    assert.match(messages[0].content, /FACT0 FACT1 /);
+  }
+  assert.equal(long.calls, brief.calls);
+  assert.ok(tooLong.calls > brief.calls);
+});
+
+test('a summary that must be cut says so to the model, on the span and in `degraded`', async () => {
+  const stored = { role: 'system', content: `<summary keeps="0">\n${'verbose '.repeat(3000)}FACT0\n</summary>` };
+  for (const options of [{}, { history: [stored], context: { maxTokens: 2000 } }]) {
+    const { degraded, prompt } = await withWordy(() => 2100, options);
+    assert.equal(degraded, true);
+    assert.match(prompt, /\[Cut to fit/);
+    assert.equal(recorder.ofKind('agent').at(-1).attributes['spancast.context.summary_cut'], true);
+  }
+  const generate = (request) => ({ text: 'Parcels', finishReason: isSummarizing(request) ? 'length' : 'stop' });
+  const options = { model: { name: 'mine', generate }, context: { maxTokens: 1000, summarize: true } };
+  assert.equal((await run(() => agent()('Hi'), { ...options, history: turnsOf(30) })).degraded, true);
+});
+
+test('a stored summary that a long turn leaves no room for is shortened for that request, and replays', async () => {
+  const history = [{ role: 'system', content: `<summary keeps="0">\n${'verbose '.repeat(700)}FACT0\n</summary>` }];
+  const model = useModel((request) => (isSummarizing(request) ? 'FACT0' : 'Soon.'));
+  const context = { maxTokens: 2000, summarize: true };
+  const options = { model: 'gpt-4o', history, context, recordings: memoryRecordings() };
+  const turn = () => agent()('word '.repeat(1300));
+  const { degraded, runId } = await run(turn, options);
+  assert.equal(degraded, false);
+  assert.match(textOf(model.requests.at(-1)), /<summary>\n(FACT0\n)+<\/summary>/);
+  assert.equal((await run(turn, { ...options, replay: runId })).output, 'Soon.');
+});

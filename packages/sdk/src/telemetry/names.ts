@@ -45,6 +45,7 @@ export const ATTR = {
   goalWithheld: 'spancast.goal.withheld',
   /** On a role: how many of the conversation's turns `context` has left out of its latest request, or summarized for it. */
   droppedTurns: 'spancast.context.dropped_turns',
+  summaryCut: 'spancast.context.summary_cut',
   totalInputTokens: 'spancast.usage.input_tokens',
   totalOutputTokens: 'spancast.usage.output_tokens',
   totalCalls: 'spancast.usage.calls',

@@ -47,7 +47,7 @@ const NUMBERS = [
 const NUMBER_BY_UNIT = /^(?:spancast|gen_ai)\..*[._](?:tokens|ms|usd)$/;
 const BOOLEANS = [
   ...[ATTR.redacted, ATTR.contentCut, ATTR.runRoot, ATTR.stream, ATTR.usageEstimated, ATTR.toolReadOnly],
-  ...[ATTR.reviewPassed, ATTR.unresolved, ATTR.fork],
+  ...[ATTR.reviewPassed, ATTR.unresolved, ATTR.fork, ATTR.summaryCut],
 ];
 const LISTS = [ATTR.finishReasons, ATTR.supporters, ATTR.dissenters, 'gen_ai.request.stop_sequences'];
 

@@ -5,7 +5,7 @@ import type { ModelRequest } from '../../model/model.js';
 import { ATTR } from '../../telemetry/names.js';
 import type { Message } from '../../values/message.js';
 import { Scale, sum } from './scale.js';
-import { type Asker, SUMMARY_SHARE, summaryFor } from './summary.js';
+import { type Asker, SUMMARY_SHARE, summaryFor, summaryWithin } from './summary.js';
 import { conversationOf, messagesOf, storedSummary, type Turn } from './turns.js';
 
 /** The share of the limit that earlier turns keep after a cut: the first that leaves room to grow. */
@@ -82,10 +82,10 @@ export async function fitFor(request: ModelRequest, given: Omit<Asker, 'scale'>)
     start = cutBefore(turns.length - 1, 0, weights, fixed + ALLOWANCE.summary + SUMMARY_SHARE * limit, limit);
   }
   if (start > 0) given.scope.step?.span?.set({ [ATTR.droppedTurns]: start });
-  const written =
-    summarize && start > 0 ? await summaryFor(stored, whole.slice(0, start), { ...given, scale }) : stored;
+  const asker = { ...given, context: { ...given.context, summarize }, scale };
+  const written = summarize && start > 0 ? await summaryFor(stored, whole.slice(0, start), asker) : stored;
   const room = limit - fixed - ALLOWANCE.summary - sum(whole.slice(start).map((turn) => scale.words(turn)));
-  const summary = written && scale.clip(written, room);
+  const summary = written && (await summaryWithin(written, room, asker));
   return (messages) => messagesOf({ head, summary, turns: conversationOf(messages).turns.slice(start).map(trimmed) });
 }
 

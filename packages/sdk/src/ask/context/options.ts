@@ -21,8 +21,9 @@ export interface ContextOptions {
    */
   maxTokens: number;
   /**
-   * Puts a summary, of at most a fifth of the limit, in the place of the dropped turns. `true` has the asking role's model
-   * write it. A member gets the turns as text, after any earlier summary, and gives the new one.
+   * Puts a summary in the place of the dropped turns. `true` has the asking role's model write it, in a fifth of the limit.
+   * A member gets the turns as text, after any earlier summary, and gives the new one. One that is over two fifths, or has
+   * no room in a request, is asked for again, shorter. If it must still be cut, the run is `degraded`.
    *
    * It is a decision span, and spends from the budgets in force. The run's `messages` then begin with a `system` message
    * that holds it. Store that with the rest, and later turns use it with no model call.

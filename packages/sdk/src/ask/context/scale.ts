@@ -1,6 +1,6 @@
 // Weighs messages in tokens, and cuts texts to a weight.
 import { HOOKS } from '../../model/feature.js';
-import { joined, withWording } from '../../model/wording.js';
+import { joined, type Worded, withWording } from '../../model/wording.js';
 import { cutNote } from '../../prompts/context.js';
 import type { Message, Part } from '../../values/message.js';
 import { shorten, toText } from '../../values/text.js';
@@ -15,7 +15,7 @@ const AUDIO_CHARACTERS_PER_TOKEN = { wav: 640, mp3: 160 };
 /** A text with more characters than this for each token of the limit is over it, and need not be counted. */
 const MAX_CHARACTERS_PER_TOKEN = 10;
 /** The note under a result that was cut, and so the least that one can weigh. */
-const NOTE_TOKENS = 64;
+export const NOTE_TOKENS = 64;
 
 export const sum = (numbers: readonly number[]): number => numbers.reduce((total, one) => total + one, 0);
 
@@ -73,6 +73,12 @@ export class Scale {
     return start;
   }
 
+  /** The start of `text` and a note that says so, which weigh about `tokens` together. */
+  cut(text: string, tokens: number): Worded {
+    const start = this.clip(text, tokens - NOTE_TOKENS);
+    return joined([start, cutNote(start.length, text.length)], '\n');
+  }
+
   /** `turn` with its longest tool results cut, so that its words weigh at most `tokens` where that can be. */
   withResultsCut(turn: Turn, tokens: number): Turn {
     const isResult = ({ role }: Message): boolean => role === 'tool';
@@ -85,9 +91,7 @@ export class Scale {
     const share = Math.max(2 * NOTE_TOKENS, Math.floor(room / weights.length));
     return turn.map((message) => {
       if (!isResult(message) || this.words([message]) <= share) return message;
-      const text = toText(message.content);
-      const start = this.clip(text, share - NOTE_TOKENS);
-      const told = joined([start, cutNote(start.length, text.length)], '\n');
+      const told = this.cut(toText(message.content), share);
       return withWording({ ...message, content: told.text }, [told]);
     });
   }
