@@ -112,6 +112,9 @@ const PLACES: Record<
       ),
   ],
   'a list': (clerk) => [() => each(clerk, { concurrency: 1 })(['Hello there', SAID])],
+  'a text that is split into items': (clerk) => [
+    () => pipeline([(text: string) => text.split('|'), each(clerk, { concurrency: 1 })])(`Hello there|${SAID}`),
+  ],
   'a field of the input': (clerk) => [
     () => pipeline([({ text }: { text: string }) => clerk(text.toUpperCase().replaceAll(' ', '  '))])({ text: SAID }),
   ],
@@ -376,4 +379,82 @@ test("a guess at what a guard masks inside `each` can be checked against the rec
   const guess = SAID.replace(CANARY, '4111111111111111');
   assert.notDeepEqual(await pathsOf(SAID), await pathsOf(guess));
   assert.deepEqual(await pathsOf(SAID, ({ id }) => id), await pathsOf(guess, ({ id }) => id));
+});
+
+const down = () => fails(401);
+const refuse = (said: string): string => (said.includes(CANARY) ? assert.fail('It cannot be read.') : said);
+const LIST = ['Hello there', SAID];
+const STOPS: Record<string, (clerk: ReturnType<typeof guardedRole>) => [() => unknown, RunOptions?]> = {
+  'an earlier item fails': (clerk) => [() => each(clerk, { concurrency: 1 })(LIST)],
+  'an earlier item fails, under a goal': (clerk) => [() => each(clerk, { concurrency: 1 })(LIST), { goal: 'Sort.' }],
+  'a loop in a role fails': (clerk) => [
+    () =>
+      role('You loop.', async (_: string, list: string[]) => {
+        for (const said of list) await clerk(said);
+      })('Hello there', LIST),
+  ],
+  'the failure is caught': (clerk) => [
+    () => role('You catch.', (list: string[]) => each(clerk, { concurrency: 1 })(list).catch(() => 'Sorry.'))(LIST),
+  ],
+  'a budget runs out, with a stock answer': (clerk) => [
+    () => each(clerk, { concurrency: 1, budget: { tokens: 1 }, onExhausted: () => [] })(LIST),
+  ],
+  'a text was split into items': (clerk) => [
+    () => pipeline([(text: string) => text.split('\n'), each(clerk, { concurrency: 1 })])(LIST.join('\n')),
+  ],
+  'a stage before it fails': (clerk) => [
+    () => pipeline([(said: string) => said.toUpperCase(), refuse, clerk])(SAID),
+    { goal: SAID },
+  ],
+  'a failure before it is caught, under a goal': (clerk) => [
+    () => pipeline([refuse, clerk])(SAID).catch(() => 'Sorry.'),
+    { goal: SAID },
+  ],
+  'a stage before it runs out of time': (clerk) => [
+    () => pipeline([role('You wait.', (_: string) => sleep(40, 'Done.')), clerk], { timeoutMs: 10 })(SAID),
+  ],
+  'one item fails before it, and the others go on': (clerk) => [
+    () => each(pipeline([refuse, clerk]), { concurrency: 1, minSuccess: 0 })([...LIST, 'Hello again']),
+  ],
+};
+
+for (const [how, build] of Object.entries(STOPS)) {
+  test(`an input that never reaches its guard is kept nowhere, where ${how}`, async () => {
+    await withoutLeak(useModel(down), ...build(guardedRole(mask)));
+    await sleep(50);
+    assert.ok(!JSON.stringify(spans.spans).includes(CANARY));
+  });
+}
+
+test('a list that stopped before its last guard is withheld, and has its masked items once it is resumed', async () => {
+  const { recordings, lines } = watchedStore();
+  const all = each(guardedRole(mask), { concurrency: 1 });
+  const attempt = () => run(() => all(LIST), { recordings, runId: 'list', resume: true });
+  useModel(down);
+  await assert.rejects(attempt(), { code: 'AUTHENTICATION' });
+  assert.equal((await readRecording(recordings, 'list'))?.input, '[withheld]');
+  withScreener();
+  assert.deepEqual((await attempt()).output, ['Fine.', 'Fine.']);
+  assert.deepEqual((await readRecording(recordings, 'list'))?.input, ['Hello there', MASKED]);
+  assert.ok(!JSON.stringify([lines, spans.spans]).includes(CANARY));
+});
+
+test('work that stops early keeps an input that its guards have judged, or that met a model and no guard', async () => {
+  const inputOf = async (fn: () => unknown) => {
+    const recordings = memoryRecordings();
+    await assert.rejects(run(fn, { recordings, runId: 'r' }));
+    return (await readRecording(recordings, 'r'))?.input;
+  };
+  withScreener(supportModel);
+  assert.equal(await inputOf(() => support({ guard: mask as never }).chat(SAID)), MASKED);
+  useModel(down);
+  const two = role({ instructions: 'You join.', guard: mask }, (said: string, id: string) => ask(said + id));
+  assert.deepEqual(await inputOf(() => two(SAID, 'A17')), [MASKED, 'A17']);
+  assert.deepEqual(await inputOf(() => each(guardedRole(mask))(LIST)), ['Hello there', MASKED]);
+  assert.deepEqual(await inputOf(() => each(agent('open'), { concurrency: 1 })(['One', 'Two'])), ['One', 'Two']);
+
+  withScreener();
+  const check = (): never => assert.fail();
+  assert.equal(await inputOf(() => pipeline([guardedRole(mask), check])(SAID)), MASKED);
+  assert.equal(spans.spans.find(({ name }) => name === 'send check')?.attributes['spancast.content.input'], 'Fine.');
 });

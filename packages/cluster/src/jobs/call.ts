@@ -11,6 +11,7 @@ import {
   journalOf,
   markDegraded,
   markSideEffect,
+  modelAsked,
   Place,
   pathIn,
   recorderOf,
@@ -60,6 +61,8 @@ export async function callRemote(
   span: OpenSpan,
 ): Promise<unknown> {
   const { scope } = span.spec;
+  // The input leaves this process, as it does for a model.
+  modelAsked(scope.holder);
   const journal = journalOf(scope);
   const recorder = recorderOf(scope);
   const player = recorder?.player;

@@ -25,7 +25,8 @@ export interface GuardVerdict<Input> extends Verdict {
  *
  * An `input` that it gives stands for the old one in prompts, the goal, `messages`, spans and the recording, also in those
  * of the steps and the run around it. A refused input stands there as `[withheld]`. So it does in earlier steps and
- * verdicts, back to the last call of a model. The caller of a remote worker keeps what it had.
+ * verdicts, back to the last call of a model. So does the input of work that stops before guards have judged all of it.
+ * The caller of a remote worker keeps what it had.
  *
  * It makes a review span. The spans inside that keep their usage and no content, and its comment is kept without the words
  * that it took out. A recording has its verdict, and its calls only if it passed the input unchanged. A replay or a resume,

@@ -20,6 +20,7 @@ import { EMPTY_SCOPE, type RunState, type Scope } from '../scope/scope.js';
 import { linkedController, runFailure } from '../scope/signals.js';
 import { ATTR, CONTENT } from '../telemetry/names.js';
 import { type OpenSpan, observe } from '../telemetry/span.js';
+import { withholdUnjudged } from '../telemetry/waiting.js';
 
 /** Workflows and agents inside one another. Deeper than this is taken for endless recursion. */
 const MAX_DEPTH = 100;
@@ -107,11 +108,12 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
   const books = newStep(outer.step, spec.around ?? callerScope(), isRoot);
   const own = isRoot ? controllerOfRun(outer, spec.signal) : undefined;
   if (outer.handover) outer.handover.taken = true;
+  const holder = newHolder(outer, spec.input);
   const scope: Scope = {
     ...outer,
     run,
     step: books,
-    holder: newHolder(outer),
+    holder,
     depth: outer.depth + 1,
     inputs: kind === 'agent' ? branchFor(outer.inputs, spec.input) : branch(outer.inputs),
     layers: [],
@@ -122,7 +124,7 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
       ? (outer.run ? EMPTY_SCOPE : outer).lastingSignals.concat(own.controller.signal)
       : outer.lastingSignals,
   };
-  if (isRoot) run.holder = scope.holder;
+  if (isRoot) run.holder = holder;
   const operation = kind === 'agent' ? 'invoke_agent' : 'invoke_workflow';
   attributes[ATTR.operation] = operation;
   attributes[ATTR.agent] = name;
@@ -146,8 +148,13 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
       [ATTR.totalUsd]: usd,
     });
     if (ending === 'ok') span.content(CONTENT.output, value);
+    withholdUnjudged(
+      holder,
+      spec.run ? (run.request ?? goal) : spec.input,
+      ending !== 'ok' || ATTR.exhausted in span.attributes,
+    );
     // The span of `run` would else be given its request as it came.
-    if (scope.holder?.masks) maskContent(span, { input: spec.run ? goal || run.request : spec.input, goal });
+    if (holder.masks) maskContent(span, { input: spec.run ? goal || run.goal || run.request : spec.input, goal });
     for (const ended of HOOKS.stepEnded) ended(span, status, value);
     run.emit?.({ type: 'step', kind, name, role, status });
   };

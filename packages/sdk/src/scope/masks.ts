@@ -21,11 +21,14 @@ export interface Mask {
   to: unknown;
   /** Whether the guard has given its verdict. */
   isSettled: boolean;
+  /** All that the guarded step was given: for a role, its other arguments too. */
+  readonly of?: unknown;
 }
 
 /** A step or a message whose input may hold that of a guard inside it. */
 export interface Holder {
   readonly outer: Holder | undefined;
+  readonly input: unknown;
   masks: Mask[] | undefined;
 }
 
@@ -49,15 +52,17 @@ export const namedJson = (value: unknown): string => toJson(value, undefined, na
 
 export const changes = ({ from, to }: Mask): boolean => namedJson(to) !== from;
 
-export const newHolder = ({ holder }: Scope): Holder => ({ outer: holder, masks: undefined });
+export const newHolder = ({ holder }: Scope, input: unknown): Holder => ({ outer: holder, input, masks: undefined });
 
 /** Whether the work that `holder` is part of has met a guard, whatever that made of its input. */
 export const isGuarded = (holder: Holder | undefined): boolean =>
   holder !== undefined && (holder.masks !== undefined || isGuarded(holder.outer));
 
+export const withholding = (input: unknown): Mask => ({ from: namedJson(input), to: WITHHELD, isSettled: false });
+
 /** Withholds `input` from all that is open around `scope`, until the mask is given something to stand for it. */
 export function newMask(scope: Scope, input: unknown): Mask {
-  const mask = { from: namedJson(input), to: WITHHELD, isSettled: false };
+  const mask = { ...withholding(input), of: scope.holder?.input };
   for (let holder = scope.holder; holder; holder = holder.outer) {
     holder.masks ??= [];
     holder.masks.push(mask);
@@ -151,6 +156,14 @@ export function masked(value: unknown, masks: readonly Mask[] | undefined): unkn
     if (quoted.found) unseen.delete(mask.from);
   }
   return withoutWords(json, [...unseen.values()]);
+}
+
+/** Whether guards have judged all of `input`: it is a guarded step's, or has no word left that they did not pass. */
+export function isJudged(input: unknown, masks: readonly Mask[] = []): boolean {
+  if (masks.some(({ of }) => of === input)) return true;
+  const wordsOf = (value: unknown): string[] => wordsIn(parseJson(namedJson(value)));
+  const passed = new Set(wordsOf([MASKED, masks.map(({ to }) => to)]));
+  return wordsOf(masked(input, masks)).every((word) => passed.has(word));
 }
 
 /** `input` as the guards that were given just that have left it, one after another. */

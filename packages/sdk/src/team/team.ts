@@ -18,6 +18,7 @@ import { type Decision, decide } from '../telemetry/decision.js';
 import { ATTR, CONTENT, type MessageType } from '../telemetry/names.js';
 import { review, type Verdict } from '../telemetry/review.js';
 import { type OpenSpan, observe } from '../telemetry/span.js';
+import { withholdUnjudged } from '../telemetry/waiting.js';
 import { toText } from '../values/text.js';
 import { memberInfo } from './members.js';
 import { Turn } from './turn.js';
@@ -185,7 +186,7 @@ export class TeamCall implements Team {
     const brief = mergeBriefs(options.inherit === false ? {} : this.brief, options);
     // In a conversation, whoever gives the answer can hand over.
     const floor = (options as HeldBrief)[FLOOR] ?? (options.final ? floorOf(this.scope) : undefined);
-    const holder = newHolder(outer);
+    const holder = newHolder(outer, input);
     // The team's files go with a task. An item of a list or a later stage has its own input, and would pay for all others'.
     const hasFiles = options.task !== undefined || input === this.input;
     const scope: Scope = {
@@ -211,6 +212,7 @@ export class TeamCall implements Team {
     const emit = scope.run?.emit;
     const onEnd = (span: OpenSpan, status: Outcome, output: unknown): void => {
       if (status === 'ok') span.content(CONTENT.output, output);
+      withholdUnjudged(holder, input, status !== 'ok');
       if (holder.masks) maskContent(span, { input, task: options.task });
       emit?.({ type: 'step', kind: 'message', name: to, status });
     };

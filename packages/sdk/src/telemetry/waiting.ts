@@ -1,5 +1,5 @@
 // A step that has asked no model may only have prepared the input of a guard that is yet to run. Its span waits for that.
-import { changes, type Holder, type Mask } from '../scope/masks.js';
+import { changes, type Holder, isJudged, type Mask, withholding } from '../scope/masks.js';
 import { shared } from '../scope/shared.js';
 
 /** Ends a span, without what `masks` took out of its content. */
@@ -11,7 +11,13 @@ declare module '../scope/masks.js' {
     owner?: object;
     /** Whether a model has been asked inside it. */
     hasAsked?: boolean;
+    /** Whether guards had judged only a part of its input by then, as of a list. What waits here then waits for its end. */
+    awaitsGuards?: boolean;
     hasEnded?: boolean;
+    /** Whether work inside it has stopped with an input that no guard had judged. */
+    isCutShort?: boolean;
+    /** The mask over its whole input, where that is withheld. */
+    withheld?: Mask;
     waiting?: Release[];
   }
 }
@@ -22,8 +28,15 @@ const MAX_WAITING = 256;
 /** No span waits in a program that has no guard. */
 export const guards = shared('guards', () => ({ exist: false }));
 
-function releaseAll({ waiting, masks }: Holder): void {
-  for (const release of waiting?.splice(0) ?? []) release(masks);
+/** For work that ends after the steps around it have stopped. */
+const withheldAround = ({ outer }: Holder): Mask[] =>
+  outer ? (outer.withheld ? [outer.withheld] : withheldAround(outer)) : [];
+
+function releaseAll(holder: Holder): void {
+  const { waiting, masks = [] } = holder;
+  if (!waiting?.length) return;
+  const all = [...masks, ...withheldAround(holder)];
+  for (const release of waiting.splice(0)) release(all.length > 0 ? all : undefined);
 }
 
 function waitIn(holder: Holder, releases: readonly Release[]): void {
@@ -32,11 +45,41 @@ function waitIn(holder: Holder, releases: readonly Release[]): void {
   for (const release of holder.waiting.splice(0, excess)) release(holder.masks);
 }
 
+function isPartlyJudged({ input, masks }: Holder): boolean {
+  try {
+    // A run is given no input, so nothing tells when its guards are through.
+    return masks !== undefined && (input === undefined || !isJudged(input, masks));
+  } catch {
+    return true;
+  }
+}
+
 /** A guard that stands before this model has run by now. */
 export function modelAsked(innermost: Holder | undefined): void {
   for (let holder = innermost; holder; holder = holder.outer) {
+    holder.awaitsGuards ??= isPartlyJudged(holder);
     holder.hasAsked = true;
-    releaseAll(holder);
+    if (!holder.awaitsGuards) releaseAll(holder);
+  }
+}
+
+/**
+ * Call it as the step or message of `holder` ends. Work that stops early may not have reached a guard, and nothing tells
+ * which. So its input is withheld, unless guards have judged all of it, or it has met a model and no guard.
+ */
+export function withholdUnjudged(holder: Holder, input: unknown, hasStopped: boolean): void {
+  const { outer, masks, hasAsked, isCutShort } = holder;
+  if (!guards.exist || input === undefined || !(hasStopped || isCutShort) || (hasAsked && !masks)) return;
+  try {
+    if (isJudged(input, masks)) return;
+    for (let around = outer; around; around = around.outer) around.isCutShort = true;
+    // The step around knows whether this input is a model's work. The items of a list cannot wait for it to end.
+    const isOutermost = outer?.input === undefined;
+    if (!masks && !isOutermost && !(Array.isArray(outer.input) && outer.input.includes(input))) return;
+    holder.withheld = withholding(input);
+    holder.masks = [...(masks ?? []), holder.withheld];
+  } catch {
+    // An input that cannot be written as JSON is kept nowhere, and its step must still end.
   }
 }
 
@@ -49,6 +92,7 @@ export function afterGuards(span: object, holder: Holder, isRun: boolean, releas
     waitIn(outer, [...(holder.waiting?.splice(0) ?? []), release]);
   } else {
     if (owner === span) releaseAll(holder);
-    release(undefined);
+    const late = hasAsked ? [] : withheldAround(holder);
+    release(late.length > 0 ? late : undefined);
   }
 }
