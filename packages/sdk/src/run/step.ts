@@ -148,11 +148,8 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
       [ATTR.totalUsd]: usd,
     });
     if (ending === 'ok') span.content(CONTENT.output, value);
-    withholdUnjudged(
-      holder,
-      spec.run ? (run.request ?? goal) : spec.input,
-      ending !== 'ok' || ATTR.exhausted in span.attributes,
-    );
+    const stop = ending !== 'ok' || ATTR.exhausted in span.attributes ? { error: value } : undefined;
+    withholdUnjudged(holder, spec.run ? (run.request ?? goal) : spec.input, stop);
     // The span of `run` would else be given its request as it came.
     if (holder.masks) maskContent(span, { input: spec.run ? goal || run.goal || run.request : spec.input, goal });
     for (const ended of HOOKS.stepEnded) ended(span, status, value);

@@ -212,7 +212,7 @@ export class TeamCall implements Team {
     const emit = scope.run?.emit;
     const onEnd = (span: OpenSpan, status: Outcome, output: unknown): void => {
       if (status === 'ok') span.content(CONTENT.output, output);
-      withholdUnjudged(holder, input, status !== 'ok');
+      withholdUnjudged(holder, input, status === 'ok' ? undefined : { error: output });
       if (holder.masks) maskContent(span, { input, task: options.task });
       emit?.({ type: 'step', kind: 'message', name: to, status });
     };

@@ -1,4 +1,5 @@
 // A step that has asked no model may only have prepared the input of a guard that is yet to run. Its span waits for that.
+import { isPause } from '../errors/errors.js';
 import { changes, type Holder, isJudged, type Mask, withholding } from '../scope/masks.js';
 import { shared } from '../scope/shared.js';
 
@@ -65,9 +66,11 @@ export function modelAsked(innermost: Holder | undefined): void {
 
 /**
  * Call it as the step or message of `holder` ends. Work that stops early may not have reached a guard, and nothing tells
- * which. So its input is withheld, unless guards have judged all of it, or it has met a model and no guard.
+ * which. So its input is withheld, unless guards have judged all of it, or it has met a model and no guard. Work
+ * that waits for a person is resumed with its input, so it keeps that, unless it is a list with items yet to be judged.
  */
-export function withholdUnjudged(holder: Holder, input: unknown, hasStopped: boolean): void {
+export function withholdUnjudged(holder: Holder, input: unknown, stop: { readonly error: unknown } | undefined): void {
+  const hasStopped = stop && (!isPause(stop.error) || Array.isArray(input));
   const { outer, masks, hasAsked, isCutShort } = holder;
   if (!guards.exist || input === undefined || !(hasStopped || isCutShort) || (hasAsked && !masks)) return;
   try {
