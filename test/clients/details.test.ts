@@ -1,5 +1,7 @@
 // What is particular to one client, one format or one way of instrumenting.
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { test } from 'node:test';
 import { createOpenAI } from '@ai-sdk/openai';
 import Anthropic from '@anthropic-ai/sdk';
@@ -229,4 +231,41 @@ test('what is no client is refused, with the fix and without a key', () => {
       ({ message }) => /instrument\(openai\('gpt-5-mini'\)\)/.test(message) && !message.includes(apiKey),
     );
   }
+});
+
+test('a client that was made before instrument() throws what a later one does', async (t) => {
+  const { origin, baseURL } = await serveWires(t, () => ({ text: 'Hello there', breaks: 'ends' }));
+  const closed = createServer();
+  await once(closed.listen(0, '127.0.0.1'), 'listening');
+  const nowhere = `http://127.0.0.1:${closed.address().port}/v1`;
+  await once(closed.close(), 'close');
+  const body = { model: 'm', messages };
+  const spent = (call) => () => withScope({ budget: { tokens: 5 } }, call);
+  function calls() {
+    const [{ messages: anthropic }, { chat }] = [
+      new Anthropic({ baseURL: origin, apiKey }),
+      new OpenAI({ baseURL, apiKey }),
+    ];
+    const unreachable = new OpenAI({ baseURL: nowhere, apiKey, maxRetries: 0 });
+    return [
+      spent(() => anthropic.create(claude)),
+      spent(() => anthropic.stream(claude).finalMessage()),
+      spent(() => chat.completions.create(body)),
+      spent(() => chat.completions.stream(body).finalContent()),
+      spent(() => chat.completions.runTools({ ...body, tools: [] }).finalContent()),
+      () => chat.completions.stream(body).finalContent(),
+      () => unreachable.chat.completions.create(body),
+    ];
+  }
+  const chainOf = (error) => (error ? [error.code ?? error.constructor.name, ...chainOf(error.cause)] : []);
+  const thrownBy = (all) =>
+    Promise.all(all.map((call) => call().then(assert.fail, (error) => chainOf(error).join(' '))));
+  const early = calls();
+  t.after(instrument());
+  const expected = [
+    ...['BUDGET_EXCEEDED', 'AnthropicError BUDGET_EXCEEDED'],
+    ...['BUDGET_EXCEEDED', 'OpenAIError BUDGET_EXCEEDED', 'OpenAIError BUDGET_EXCEEDED'],
+    ...['OpenAIError REPLY_CUT', 'APIConnectionError TypeError ECONNREFUSED'],
+  ];
+  assert.deepEqual([await thrownBy(early), await thrownBy(calls())], [expected, expected]);
 });

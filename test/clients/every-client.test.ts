@@ -94,6 +94,8 @@ const CLIENTS = {
 };
 
 const causes = (error) => (error ? [error, ...causes(error.cause)] : []);
+/** As the manual promises: the error itself, or the cause of the client's. */
+const near = (error) => causes(error).slice(0, 2);
 const attribute = (name) => recorder.ofKind('llm').map(({ attributes }) => attributes[name]);
 
 for (const [name, make] of Object.entries(CLIENTS)) {
@@ -137,7 +139,7 @@ for (const [name, make] of Object.entries(CLIENTS)) {
         recorder.clear();
         await assert.rejects(
           withScope({ budget: { tokens: 10 } }, () => call('Hi')),
-          (error) => causes(error).some((cause) => cause instanceof BudgetExceededError),
+          (error) => near(error).some((cause) => cause instanceof BudgetExceededError),
         );
         assert.deepEqual([seen.length, recorder.ofKind('llm').length], [1, 1]);
       }

@@ -7,9 +7,14 @@ import { mayBeCall, mayBeJson } from './routes.js';
 
 const GLOBAL_DISPATCHER = Symbol.for('undici.globalDispatcher.1');
 
+/** What `fetch` keeps of a request. Its `controller` is that of the response's body. */
+interface Fetching {
+  readonly controller?: Partial<ReadableStreamDefaultController>;
+}
+
 /** How `fetch` listens to a request. */
 interface Handler {
-  onConnect(abort: (reason?: unknown) => void): void;
+  onConnect(abort: (this: Fetching | undefined, reason?: unknown) => void): void;
   onHeaders(status: number, headers: Buffer[], resume: () => void, statusText: string): unknown;
   onData(chunk: Uint8Array): unknown;
   onComplete(trailers: Buffer[]): void;
@@ -18,6 +23,14 @@ interface Handler {
 
 interface Dispatcher {
   dispatch(options: Fields, handler: Handler): boolean;
+}
+
+/**
+ * `fetch` wraps a body's error in a TypeError, which clients take for a lost connection. This listener is called
+ * sooner, and fails the body with the error as it is. It is no public part of Node: without it, the wrapper is back.
+ */
+function failBody(this: Fetching | undefined, error: unknown): void {
+  this?.controller?.error?.(error);
 }
 
 async function handOver(response: Response, handler: Handler): Promise<void> {
@@ -50,6 +63,8 @@ export function meterDispatcher(plainFetch: Fetch): () => void {
       plainFetch(url, { method: 'POST', ...changed, dispatcher: direct as never }),
     );
     if (!response) return direct.dispatch({ ...options, body: bytes }, handler);
+    // In this order, since `onError` takes off the latest listener.
+    handler.onConnect(failBody);
     handler.onConnect((reason) => controller.abort(reason));
     return handOver(await response, handler);
   }
@@ -62,7 +77,9 @@ export function meterDispatcher(plainFetch: Fetch): () => void {
         ? new Headers(options.headers as never)
         : undefined;
     if (!headers || !mayBeJson(headers)) return direct.dispatch(options, handler);
-    answer(url, headers, options, handler).catch((error) => handler.onError(error));
+    // A network's error has been wrapped by the inner `fetch`, and will be again.
+    const fail = (error: unknown): void => handler.onError((error instanceof TypeError && error.cause) || error);
+    answer(url, headers, options, handler).catch(fail);
     return true;
   };
   return () => {
