@@ -179,6 +179,23 @@ it('masking leaves the images, files, reasoning and calls of a Responses request
   assert.deepEqual(seen.at(-1).input, [...masked, note]);
 });
 
+it("a Responses request's call and its result keep their other fields when a link changes them", async (t) => {
+  const { client, seen } = await served(t);
+  const input = [
+    { type: 'reasoning', id: 'rs_1', summary: [], encrypted_content: 'sealed' },
+    { type: 'function_call', id: 'fc_1', status: 'completed', call_id: 'c1', name: 'find', arguments: `"${EMAIL}"` },
+    { type: 'function_call_output', id: 'fco_1', call_id: 'c1', output: 'Found.' },
+  ];
+  for (const change of [hide, (json) => json.replaceAll('"c1"', '"c2"')]) {
+    const changed = (value) => JSON.parse(change(JSON.stringify(value)));
+    await through(
+      (call, next) => next({ ...call, messages: changed(call.messages) }),
+      () => CALLS.responses(client, input),
+    );
+    assert.deepEqual(seen.at(-1).input, changed(input));
+  }
+});
+
 it('a link changes the params of embeddings, leaves lists of tokens, and cannot answer for them', async (t) => {
   const { client, seen } = await served(t);
   const link = (call, next) => MASKS.copies({ ...call, params: { ...call.params, dimensions: 8 } }, next);

@@ -100,10 +100,16 @@ function itemsFor(turn: Fields, inPlace: Fields | undefined): readonly Fields[] 
   if (!item) return itemsOf(turn);
   const before = chatTurn(item);
   if (canonical(before) === canonical(turn)) return [item];
-  if (turn.role === 'tool') return [{ ...item, output: contentOf(turn.content, before.content) }];
+  if (turn.role === 'tool')
+    return [{ ...item, call_id: turn.tool_call_id, output: contentOf(turn.content, before.content) }];
   if (item.role) return [{ ...item, role: turn.role, content: contentOf(turn.content, before.content) }];
-  const own = item.type === 'function_call' ? undefined : parseJson(textOf(turn.content));
-  return isFields(own) ? [own] : itemsOf(turn);
+  const made = itemsOf(turn);
+  if (item.type === 'function_call') {
+    const call = made.find(({ call_id }) => call_id === item.call_id) ?? made.find(({ type }) => type === item.type);
+    return made.map((one) => (one === call ? { ...item, ...one } : one));
+  }
+  const own = parseJson(textOf(turn.content));
+  return isFields(own) ? [own] : made;
 }
 
 function responsesPrompt(messages: readonly Message[], body: Fields): Fields {
