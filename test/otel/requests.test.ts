@@ -6,12 +6,17 @@ import { createRequire } from 'node:module';
 import { text } from 'node:stream/consumers';
 import { describe, it } from 'node:test';
 import { setImmediate as tick } from 'node:timers/promises';
+import Anthropic from '@anthropic-ai/sdk';
+import { trace } from '@opentelemetry/api';
 import { HttpInstrumentation } from '@opentelemetry/instrumentation-http';
 import { InMemorySpanExporter, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-base';
 import { ask, detached, instrument, role, run, withScope } from 'spancast';
 import { flush, openTraces, startTelemetry } from 'spancast/otel';
-import { scriptedModel } from 'spancast/testing';
+import { fails, scriptedModel } from 'spancast/testing';
+import { diagnose } from '../../packages/traces/src/analysis/diagnosis.js';
+import { buildRun } from '../../packages/traces/src/analysis/run.js';
 import { summarize } from '../../packages/traces/src/read/summary.js';
+import { API_KEY, serveWires } from '../support/wire-server.js';
 import { tempDir, until } from './support.js';
 
 const { client, settings } = scriptedModel(() => 'Hello.');
@@ -35,7 +40,7 @@ async function serve(t, handler) {
     response.on('close', () => setImmediate(() => open--));
     // As an account is looked up.
     await tick();
-    const next = () => void handler(request).then((body) => response.end(body));
+    const next = () => void handler(request, response).then((body) => response.end(body));
     withScope({ tenant: request.url.slice(1) }, next);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -45,6 +50,7 @@ async function serve(t, handler) {
   });
   return {
     memory,
+    list: () => openTraces(store).list(),
     post: async (tenant) =>
       (await fetch(`http://127.0.0.1:${server.address().port}/${tenant}`, { method: 'POST', body: 'Ada' })).text(),
     async traces() {
@@ -73,7 +79,81 @@ async function assertOneTraceEach(t, rootName) {
   return found;
 }
 
+const say = (to) => to.chat.completions.create({ model: 'scripted', messages: [{ role: 'user', content: 'Hi' }] });
+const broken = () => say(instrument(scriptedModel([fails(400)]).client));
+
+/** By tenant: the work, the status that it is answered with, and the outcome. */
+const ENDINGS = {
+  broken: [broken, 500, 'failed'],
+  spent: [() => withScope({ budget: { tokens: 1 } }, () => say(openai)), 429, 'failed'],
+  streamed: [() => greeter('Ada').then(broken), 200, 'failed'],
+  afterRun: [() => greeter('Ada'), 500, 'failed'],
+  healed: [() => broken().catch(() => say(openai)), 200, 'ok'],
+  healedByRun: [() => broken().catch(() => greeter('Ada')), 200, 'ok'],
+} as const;
+
+async function assertOutcomes(t) {
+  const { post, traces, list } = await serve(t, async (request, response) => {
+    const [work, status] = ENDINGS[request.url.slice(1)];
+    await work().catch(() => {});
+    response.statusCode = status;
+  });
+  for (const tenant of Object.keys(ENDINGS)) await post(tenant);
+  const found = await traces();
+  assert.deepEqual(
+    Object.fromEntries((await list()).map(({ tenant, outcome }) => [tenant, outcome])),
+    Object.fromEntries(Object.entries(ENDINGS).map(([tenant, ending]) => [tenant, ending[2]])),
+  );
+  return (tenant) => found.find((one) => tenantsOf(one)[0] === tenant);
+}
+
 describe('with no HTTP instrumentation', () => {
+  it('a request fails with an error status or with its last call, and the call is the suspect', async (t) => {
+    const traceOf = await assertOutcomes(t);
+    const [{ status, attributes }] = rootsOf(traceOf('spent'));
+    assert.deepEqual([status.code, attributes['spancast.error.code']], ['error', '429']);
+    const evidence = (tenant) => diagnose(buildRun(traceOf(tenant))).suspects[0].evidence;
+    assert.match(evidence('broken'), /Scripted failure 400.*This failed the run/);
+    assert.match(evidence('spent'), /The budget ran out.*This failed the run/);
+    assert.match(evidence('afterRun'), /answered with HTTP 500/);
+  });
+
+  it("other libraries' spans are in the request's trace, first or last", async (t) => {
+    const { origin } = await serveWires(t);
+    t.after(instrument());
+    const anthropic = new Anthropic({ baseURL: origin, apiKey: API_KEY });
+    const claude = () =>
+      anthropic.messages.create({
+        model: 'claude-haiku-4-5',
+        max_tokens: 9,
+        messages: [{ role: 'user', content: 'Hi' }],
+      });
+    const { post, traces } = await serve(t, async () => {
+      await claude();
+      await say(openai);
+      await claude();
+      trace.getTracer('database').startSpan('select').end();
+    });
+    await post('a');
+    const [found, ...others] = await traces();
+    const [root] = rootsOf(found);
+    assert.deepEqual(
+      [others, found.spans.filter(({ parentId }) => parentId === root.spanId).map(({ name }) => name)],
+      [[], ['anthropic.messages.create', 'chat scripted', 'anthropic.messages.create', 'select']],
+    );
+  });
+
+  it('work that starts after the response is a trace of its own', async (t) => {
+    let later;
+    const { post, traces } = await serve(t, async (_request, response) => {
+      await greeter('Ada');
+      later = once(response, 'close').then(() => greeter('Bo'));
+    });
+    await post('a');
+    await later;
+    assert.deepEqual((await traces()).map((one) => rootsOf(one)[0].name).sort(), ['invoke_agent greeter', 'request']);
+  });
+
   it('a request is one trace, whose root spans all of it', async (t) => {
     const [found] = await assertOneTraceEach(t, 'request');
     const [{ startMs, endMs, attributes }] = rootsOf(found);
@@ -141,5 +221,8 @@ it("with the application's HTTP instrumentation, a request is that span's trace"
   t.after(() => instrumentation.disable());
   // It patches the module when that is required.
   createRequire(import.meta.url)('node:http');
-  await assertOneTraceEach(t, 'POST');
+  await t.test('one for each', (t) => assertOneTraceEach(t, 'POST'));
+  // Each test has a provider of its own.
+  instrumentation.setTracerProvider(trace.getTracerProvider());
+  await t.test('with the same outcomes', assertOutcomes);
 });

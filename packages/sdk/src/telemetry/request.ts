@@ -2,14 +2,20 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { subscribe } from 'node:diagnostics_channel';
 import type { ServerResponse } from 'node:http';
-import { type Context, context, ROOT_CONTEXT, type Span, trace } from '@opentelemetry/api';
+import { type Context, context, INVALID_SPAN_CONTEXT, ROOT_CONTEXT, type Span, trace } from '@opentelemetry/api';
 import type { Scope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
 import { ATTR } from './names.js';
-import { activeTracer, LAZY_PARENT, type LazyParent, OpenSpan } from './span.js';
+import { activeTracer, type LazySpan, OPEN, OpenSpan } from './span.js';
 
-/** Its span opens only when something runs in it, so a request that uses no model leaves no trace. */
-class Request implements LazyParent {
+class ErrorResponse extends Error {
+  constructor(readonly code: number) {
+    super(`The request was answered with HTTP ${code}.`);
+  }
+}
+
+/** Its span opens only when another needs it as a parent, so a request that traces nothing leaves no trace. */
+class Request {
   readonly #startedAt = performance.now();
   #response: ServerResponse | undefined;
   #scope: Scope | undefined;
@@ -39,8 +45,10 @@ class Request implements LazyParent {
   }
 
   end(): void {
-    if (this.#response?.headersSent) this.#span?.set({ [ATTR.httpStatus]: this.#response.statusCode });
-    this.#span?.end(false, undefined);
+    const status = this.#response?.headersSent ? this.#response.statusCode : undefined;
+    this.#span?.set({ [ATTR.httpStatus]: status });
+    if (status && status >= 400) this.#span?.end(true, new ErrorResponse(status));
+    else this.#span?.end(false, undefined);
     // A timer or a connection that the request made keeps this object.
     this.#response = this.#scope = this.#span = undefined;
   }
@@ -54,10 +62,18 @@ const requests = shared('requests', () => {
   return storage;
 });
 
+/** Any library's tracer asks the active span for its ids, and so opens the request's. */
+function lazySpan(request: Request): LazySpan {
+  return Object.assign(trace.wrapSpanContext(INVALID_SPAN_CONTEXT), {
+    [OPEN]: () => request.open(),
+    spanContext: () => request.open()?.spanContext() ?? INVALID_SPAN_CONTEXT,
+  });
+}
+
 /** The caller's context. In a request that has no span yet, all that starts in it will share one. */
 export function requestContext(scope: Scope): Context {
   const [active, request] = [context.active(), requests.getStore()];
-  return !trace.getSpan(active) && request?.claim(scope) ? active.setValue(LAZY_PARENT, request) : active;
+  return !trace.getSpan(active) && request?.claim(scope) ? trace.setSpan(active, lazySpan(request)) : active;
 }
 
 /** Ends the span of the caller's request now, if it has one, so that a flush can deliver it. */

@@ -3,7 +3,6 @@ import {
   type Attributes,
   type Context,
   context,
-  createContextKey,
   type Link,
   type ProxyTracerProvider,
   type Span,
@@ -47,12 +46,12 @@ declare module '../scope/scope.js' {
   }
 }
 
-/** A context with no span may hold one of these, which opens a parent for the first span that needs one. */
-export interface LazyParent {
-  open(): Span | undefined;
-}
+export const OPEN = Symbol.for('spancast.open');
 
-export const LAZY_PARENT = createContextKey('spancast lazy parent');
+/** Stands in a context for a span that is opened when the first child needs it. */
+export interface LazySpan extends Span {
+  [OPEN]?(): Span | undefined;
+}
 
 export interface SpanSpec {
   readonly kind: Kind;
@@ -93,11 +92,8 @@ export class OpenSpan implements Follower {
     if (scope.conversationId !== undefined) attributes[ATTR.conversationId] = scope.conversationId;
     this.attributes = attributes;
     this.startedAt = spec.startedAt ?? performance.now();
-    const active = context.active();
-    this.#request = trace.getSpan(active)
-      ? undefined
-      : (active.getValue(LAZY_PARENT) as LazyParent | undefined)?.open();
-    const parent = this.#request ? trace.setSpan(active, this.#request) : active;
+    const parent = context.active();
+    this.#request = (trace.getSpan(parent) as LazySpan | undefined)?.[OPEN]?.();
     const startTime = toHrTime(this.#origin + this.startedAt);
     try {
       this.#span = activeTracer()?.startSpan(name, { kind: spanKind, attributes, links, startTime }, parent);

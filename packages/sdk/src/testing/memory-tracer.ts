@@ -34,7 +34,8 @@ const defined = (attributes: Attributes = {}): Attributes =>
   Object.fromEntries(Object.entries(attributes).filter(([, value]) => value !== undefined));
 
 function startSpan(name: string, options: SpanOptions, parent: Context, started: RecordedSpan[]): Span {
-  const above = options.root ? undefined : trace.getSpanContext(parent);
+  const given = options.root ? undefined : trace.getSpanContext(parent);
+  const above = given && trace.isSpanContextValid(given) ? given : undefined;
   const ids = { traceId: above?.traceId ?? randomBytes(16).toString('hex'), spanId: randomBytes(8).toString('hex') };
   const startedAt = performance.now();
   const record: RecordedSpan = {

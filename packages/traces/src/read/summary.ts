@@ -16,11 +16,18 @@ function outranks(span: TraceSpan, head: TraceSpan): boolean {
   return (rankOf(span) - rankOf(head) || head.startMs - span.startMs || span.endMs - head.endMs) >= 0;
 }
 
+/** Spancast's span of an HTTP request to the application, or that of its own instrumentation. */
+const isRequest = ({ attributes, spanKind }: TraceSpan): boolean =>
+  ATTR.httpMethod in attributes && (spanKind === 'server' || ATTR.kind in attributes);
+
 /** Sums up a trace span by span, in any order, so that the store can do it as it writes. */
 export class Summarizer {
   #head: TraceSpan;
   /** The run that ended last. A request may have several, and its outcome is that one's. */
   #lastRun: TraceSpan | undefined;
+  /** The run, or the model call outside any, that ended last. */
+  #lastWork: TraceSpan | undefined;
+  #request: TraceSpan | undefined;
   #startMs = Number.POSITIVE_INFINITY;
   #endMs = 0;
   #tenant: string | undefined;
@@ -51,6 +58,9 @@ export class Summarizer {
     this.#conversationId ??= attributes[ATTR.conversationId]?.toString();
     if (this.#spans === 0 || outranks(span, this.#head)) this.#head = span;
     if (attributes[ATTR.runRoot] && span.endMs >= (this.#lastRun?.endMs ?? 0)) this.#lastRun = span;
+    const isWork = attributes[ATTR.runRoot] || (attributes[ATTR.kind] === 'llm' && runId === undefined);
+    if (isWork && span.endMs >= (this.#lastWork?.endMs ?? 0)) this.#lastWork = span;
+    if (isRequest(span) && (!this.#request || outranks(span, this.#request))) this.#request = span;
     this.#startMs = Math.min(this.#startMs, span.startMs);
     this.#endMs = Math.max(this.#endMs, span.endMs);
     this.#spans++;
@@ -63,11 +73,18 @@ export class Summarizer {
     this.#calls.add(span);
   }
 
+  /** A stream has its status before its work is done, so that alone does not tell. */
+  #requestFailed(): boolean {
+    if (!this.#request) return false;
+    return Number(this.#request.attributes[ATTR.httpStatus]) >= 400 || this.#lastWork?.status.code === 'error';
+  }
+
   #outcome(): TraceSummary['outcome'] {
     const head = this.#lastRun ?? this.#head;
     if (rankOf(head) === 0 || [...this.#finished.values()].includes(false)) return 'unfinished';
     const stated = OUTCOMES.find((outcome) => outcome === head.attributes[ATTR.outcome]);
     if (stated === 'cancelled' && this.#asking.has(head.attributes[ATTR.runId])) return 'waiting';
+    if (this.#requestFailed()) return 'failed';
     return stated ?? (head.status.code === 'error' ? 'failed' : 'ok');
   }
 
