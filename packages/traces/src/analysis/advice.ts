@@ -1,14 +1,14 @@
 // How a team is built, as against what went wrong in one run. A healthy run may get advice.
 import { ATTR } from '../../../sdk/src/internal.js';
 import { count, percent } from '../format.js';
-import { suspectOf, who } from './blame/finding.js';
+import { who } from './blame/finding.js';
 import { workUnderReview } from './blame/reviews.js';
 import { instructionsOf } from './content.js';
 import { isOwnCheck } from './describe.js';
 import { groupBy, sum } from './lists.js';
 import { type Run, subtree } from './run.js';
 import { overlap, trigrams } from './similarity.js';
-import { closest, modelOf, numberAt, type Step, textAt } from './step.js';
+import { closest, doerOf, modelOf, numberAt, type Step, textAt } from './step.js';
 import { type Stringified, stringifiedIn } from './stringified.js';
 import { tokensOf } from './totals.js';
 
@@ -38,7 +38,7 @@ const MAX_ROLES_COMPARED = 200;
 
 const advice = (kind: Advice['kind'], step: Step, message: string): Advice => ({
   kind,
-  agent: suspectOf(step).agent,
+  agent: doerOf(step).agent,
   spanId: step.id,
   message,
 });

@@ -1,11 +1,12 @@
 // All that `why` and the studio say of a run.
+
 import { isLow } from '../read/scores.js';
 import { type Advice, advise } from './advice.js';
-import { suspectOf } from './blame/finding.js';
 import { type BlameOptions, blame, type Suspect } from './blame/index.js';
 import { hasContent } from './content.js';
 import { writingsOf } from './retention.js';
 import type { Run } from './run.js';
+import { doerOf } from './step.js';
 
 export interface StepRetention {
   readonly agent: string;
@@ -40,7 +41,7 @@ export function diagnose(run: Run, { wrong: said, more }: BlameOptions = {}): Di
     suspects: blame(run, { wrong, more }),
     advice: advise(run),
     retention: writingsOf(run).map(({ step, retention: { score, lostTerms, lostNumbers } }) => {
-      const { agent, label } = suspectOf(step);
+      const { agent, label } = doerOf(step);
       return { agent, label, spanId: step.id, score, lostTerms, lostNumbers };
     }),
     hasContent: hasContent(run),

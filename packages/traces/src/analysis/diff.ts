@@ -4,7 +4,7 @@ import { errorOf, hasContent, inputOf, instructionsOf, outputOf } from './conten
 import { titleOf } from './describe.js';
 import { groupBy, sum } from './lists.js';
 import type { Run } from './run.js';
-import { flagAt, modelOf, ownTotals, type Step, textAt, verdictOf } from './step.js';
+import { doerOf, flagAt, modelOf, ownTotals, type Step, textAt, verdictOf } from './step.js';
 import { addTotals, noTotals, type Totals } from './totals.js';
 
 export interface Change {
@@ -144,7 +144,7 @@ export function diffRuns(runA: Run, runB: Run, rootId?: string): Difference {
 export function workByAgent({ steps }: Run): Map<string, Totals & { busyMs: number }> {
   const work = steps.filter(({ kind }) => kind === 'llm' || kind === 'tool');
   return new Map(
-    [...groupBy(work, (step) => step.actor?.label ?? step.span.service)].map(([agent, own]) => [
+    [...groupBy(work, (step) => doerOf(step).label)].map(([agent, own]) => [
       agent,
       { ...own.map(ownTotals).reduce(addTotals, noTotals()), busyMs: sum(own, (step) => step.durationMs) },
     ]),

@@ -2,7 +2,7 @@
 import { ATTR } from '../../../sdk/src/internal.js';
 import { ownsError } from './describe.js';
 import type { Run } from './run.js';
-import { type Step, textAt } from './step.js';
+import { doerOf, type Step, textAt } from './step.js';
 
 export interface LogEntry {
   readonly step: Step;
@@ -14,7 +14,7 @@ export interface LogEntry {
 
 function entriesOf(step: Step): LogEntry[] {
   const { startMs, endMs } = step.span;
-  const who = step.actor?.label ?? step.span.service;
+  const who = doerOf(step).label;
   const failure = step.status === 'failed' && ownsError(step) ? ['error'] : [];
   switch (step.kind) {
     case 'llm':

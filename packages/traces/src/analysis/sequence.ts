@@ -4,7 +4,7 @@ import { errorOf, inputOf, outputOf } from './content.js';
 import { isOwnCheck, notesOf, type Tone, titleOf } from './describe.js';
 import { resultOf } from './retention.js';
 import type { Run } from './run.js';
-import { flagAt, type Step, textAt, verdictOf } from './step.js';
+import { doerOf, flagAt, type Step, textAt, verdictOf } from './step.js';
 
 const CALLER = 'caller';
 
@@ -28,7 +28,7 @@ function laneOf(step: Step, above: string): string {
   if (step.kind === 'message') return textAt(step, ATTR.messageTo) ?? above;
   if (step.kind === 'review') return isOwnCheck(step) ? above : (textAt(step, ATTR.reviewer) ?? above);
   if (step.kind === 'agent' || step.kind === 'workflow') return standsIn(step) ? above : titleOf(step);
-  return above === CALLER ? (step.actor?.label ?? step.span.service) : above;
+  return above === CALLER ? doerOf(step).label : above;
 }
 
 function answer(step: Step, from: string, to: string): Exchange {

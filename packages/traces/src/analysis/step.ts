@@ -113,6 +113,13 @@ export function actor(agent: string, role?: string): Actor {
   return { agent, role, label: telling ? `${agent}.${role}` : agent };
 }
 
+/** OpenTelemetry calls a service with no name `unknown_service`, or that with the program's name after it. */
+export const namedService = (service: string): string | undefined =>
+  service.startsWith('unknown_service') ? undefined : service;
+
+/** Who did a step. Outside any agent, that is the service. */
+export const doerOf = (step: Step): Actor => step.actor ?? actor(namedService(step.span.service) ?? 'application');
+
 /** The name of a workflow or an agent. */
 export const nameOf = (step: Step): string =>
   textAt(step, ATTR.agent) ?? textAt(step, 'gen_ai.workflow.name') ?? step.span.name.replace(/^invoke_\w+ /, '');

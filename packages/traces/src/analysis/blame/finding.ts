@@ -1,6 +1,6 @@
 import { ATTR, shorten } from '../../../../sdk/src/internal.js';
 import { outputOf } from '../content.js';
-import { type Actor, closest, type Step, textAt } from '../step.js';
+import { closest, doerOf, type Step, textAt } from '../step.js';
 
 /** How much a kind of finding weighs where it did not end the run. */
 export const WEIGHTS = {
@@ -41,10 +41,7 @@ export interface Finding {
   readonly bonus?: number;
 }
 
-export const suspectOf = ({ actor, span }: Step): Actor =>
-  actor ?? { agent: span.service, role: undefined, label: span.service };
-
-export const who = (step: Step): string => suspectOf(step).label;
+export const who = (step: Step): string => doerOf(step).label;
 
 export const quote = (text: string): string => `“${shorten(text.slice(0, 1000).replace(/\s+/g, ' ').trim(), 160)}”`;
 

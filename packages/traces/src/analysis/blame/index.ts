@@ -1,11 +1,13 @@
 // Ranks the suspects of a run, from its spans alone.
+
 import { plural } from '../../format.js';
 import { groupBy } from '../lists.js';
 import type { Run } from '../run.js';
+import { doerOf } from '../step.js';
 import { originsOf } from './causes.js';
 import { driftFindings } from './drift.js';
 import { withFailures } from './failures.js';
-import { type Finding, type SuspectKind, suspectOf, who } from './finding.js';
+import { type Finding, type SuspectKind, who } from './finding.js';
 import { loopFindings } from './loops.js';
 import { bySum, byWeight } from './rank.js';
 import { isHandledRefusal } from './refusals.js';
@@ -48,6 +50,6 @@ export function blame(run: Run, { wrong, more = [] }: BlameOptions = {}): Suspec
     const others = alike.length > 1 ? ` (${plural(alike.length - 1, 'more case')} of this kind.)` : '';
     // A quoted sentence brings its own full stop.
     const told = evidence.replace(/(?<=[.!?。]”)\./g, '');
-    return { ...suspectOf(step), spanId: step.id, kind, evidence: told + others, fix };
+    return { ...doerOf(step), spanId: step.id, kind, evidence: told + others, fix };
   });
 }
