@@ -7,7 +7,8 @@ import { ZipkinExporter } from '@opentelemetry/exporter-zipkin';
 import { SimpleSpanProcessor } from '@opentelemetry/sdk-trace-base';
 import { pipeline, score } from 'spancast';
 import { fails } from 'spancast/testing';
-import { agent, desk, HOSTILE, idOf, workspace } from '../cli/support.js';
+import { ATTR } from '../../packages/sdk/src/internal.js';
+import { agent, desk, HOSTILE, idOf, span, workspace } from '../cli/support.js';
 import { open, paneOf, press, shows, widthOf } from '../studio/browser.js';
 import { studioIn } from '../studio/support.js';
 import { startJaeger } from '../support/servers/jaeger.js';
@@ -223,4 +224,33 @@ test('it reads Jaeger: the list, a search, a run and the trends', async (t) => {
   await shows(page.getByRole('alert'), /--endpoint/);
   await page.goto(`${own.url}#trends?by=tenant`);
   await shows(page.locator('.legend tbody tr'), /^globex 1 \S+ 100%/m);
+});
+
+test('a request with no run shows its answer and its whole cost, and says what a fork and a case need', async (t) => {
+  const said = (role: string, content: string) => JSON.stringify([{ role, parts: [{ type: 'text', content }] }]);
+  const attributes = {
+    ...{ 'spancast.kind': 'llm', 'gen_ai.operation.name': 'chat', 'gen_ai.request.model': 'm' },
+    ...{ 'gen_ai.usage.input_tokens': 9, 'spancast.usage.estimated': true, [ATTR.usd]: 0.000_048 },
+    ...{
+      'gen_ai.input.messages': said('user', 'Is it late?'),
+      'gen_ai.output.messages': said('assistant', 'By a day.'),
+    },
+  };
+  const nameless = { service: 'unknown_service', resource: {} };
+  const spans = [span(1, undefined, 'request', nameless), span(2, 1, 'chat m', { ...nameless, attributes })];
+  const own = await studioIn(dir, ['--from', save('request.json', spans)]);
+  t.after(own.stop);
+  const page = await open(t, own.url, { viewport: { width: 1400, height: 900 } });
+  const cost = page.getByRole('cell', { name: '~$0.000048' });
+  assert.equal(await cost.evaluate((cell) => cell.scrollWidth - cell.clientWidth), 0);
+  await page.getByRole('link', { name: /request/ }).click();
+  await shows(paneOf(page), /asked Is it late\? answer By a day\./i);
+  await shows(page.locator('.remark'), /in run\(\) or a role/);
+  for (const name of ['Keep as case', 'Fork']) assert.ok(await page.getByRole('button', { name }).isDisabled());
+  await page.getByRole('treeitem', { name: /chat/ }).click();
+  await shows(paneOf(page), /^(?!.*Fork here).*chat m/);
+  await press(page, 'f');
+  await shows(page.getByRole('region', { name: 'Fork' }), /in run\(\) or a role/);
+  await page.getByRole('button', { name: 'Sequence' }).click();
+  await shows(page.getByRole('option'), /^application/);
 });

@@ -132,6 +132,8 @@ export interface CostBar extends Used {
 export interface RunView {
   readonly run: RunItem;
   readonly service: string | undefined;
+  /** Why it can be neither forked nor kept as a case, and what to add. */
+  readonly unrecorded: string | undefined;
   /** The run that this one forks, resumes or replays. */
   readonly origin: { readonly id: string; readonly mode: string } | undefined;
   readonly remarks: readonly string[];

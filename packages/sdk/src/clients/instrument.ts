@@ -16,7 +16,7 @@ export interface AnthropicClient {
 }
 
 /**
- * Traces, prices, budgets and records the model calls that the application makes itself.
+ * Traces, prices and budgets the model calls that the application makes itself, and records those inside a run.
  *
  * | given | covers | gives back |
  * |---|---|---|

@@ -1,7 +1,7 @@
 // Scoring a run and keeping it take one click. Words about it may follow.
 import type { VNode } from 'preact';
 import { useContext } from 'preact/hooks';
-import type { RunItem } from '../../src/shapes.js';
+import type { RunView } from '../../src/shapes.js';
 import { call, Studio } from '../api.js';
 import { Icon } from '../parts/icon.js';
 import { href, hrefWith } from '../place.js';
@@ -30,7 +30,9 @@ async function keep(id: string, expect?: string): Promise<Told> {
   };
 }
 
-export function Actions({ run: { id, scores }, reload, tell }: { run: RunItem; reload(): void; tell: Tell }): VNode {
+export function Actions({ view, reload, tell }: { view: RunView; reload(): void; tell: Tell }): VNode {
+  const { id, scores } = view.run;
+  const needs = { disabled: view.unrecorded !== undefined, title: view.unrecorded };
   const canScore = useContext(Studio)?.setup.canScore;
   const given = scores.find(({ name }) => name === SCORE)?.value;
   async function score(value: number, comment?: string): Promise<Told> {
@@ -59,15 +61,21 @@ export function Actions({ run: { id, scores }, reload, tell }: { run: RunItem; r
         {thumb(1, 'Helpful')}
         {thumb(0, 'Not helpful')}
       </fieldset>
-      <button type="button" class="button" onClick={() => report(keep(id), tell)}>
+      <button type="button" class="button" {...needs} onClick={() => report(keep(id), tell)}>
         <Icon name="keep" /> Keep as case
       </button>
       <a class="button" href={href('runs', { pick: id })}>
         <Icon name="compare" /> Compare
       </a>
-      <a class="button" href={hrefWith({ fork: 'run' })} title="Run it again with today's code">
-        <Icon name="fork" /> Fork
-      </a>
+      {needs.disabled ? (
+        <button type="button" class="button" {...needs}>
+          <Icon name="fork" /> Fork
+        </button>
+      ) : (
+        <a class="button" href={hrefWith({ fork: 'run' })} title="Run it again with today's code">
+          <Icon name="fork" /> Fork
+        </a>
+      )}
     </div>
   );
 }

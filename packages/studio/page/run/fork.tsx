@@ -53,7 +53,8 @@ function Frame({ title, children }: { title: string; children: ComponentChildren
 }
 
 /** With no step, it runs today's code with no change. */
-export function ForkForm({ view: { run, texts }, step }: { view: RunView; step: StepView | undefined }): VNode {
+export function ForkForm({ view, step }: { view: RunView; step: StepView | undefined }): VNode {
+  const { run, texts, unrecorded } = view;
   const studio = useContext(Studio);
   const forks = studio?.setup.forks;
   const left = forks?.left;
@@ -75,6 +76,15 @@ export function ForkForm({ view: { run, texts }, step }: { view: RunView; step: 
   useLayoutEffect(() => () => running?.abort(), [running]);
 
   const title = step && editable ? `Fork at ${step.title}` : "Fork with today's code";
+  if (unrecorded) {
+    return (
+      <Frame title={title}>
+        <Empty icon="fork" title="A fork needs a recording">
+          <p>{unrecorded}</p>
+        </Empty>
+      </Frame>
+    );
+  }
   if (!forks) {
     return (
       <Frame title={title}>

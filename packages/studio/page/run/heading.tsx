@@ -10,7 +10,8 @@ import { Actions, Notice, type Told } from './actions.js';
 
 /** With no `reload` it is in an exported file, which has nothing to link to or act on. */
 export function Heading({ view, reload }: { view: RunView; reload: (() => void) | undefined }): VNode {
-  const { run, service, origin, scores, remarks } = view;
+  const { run, service, origin, scores, unrecorded } = view;
+  const remarks = reload && unrecorded ? [...view.remarks, unrecorded] : view.remarks;
   const [notice, tell] = useState<Told>();
   const link = (text: string, to: string): VNode =>
     reload ? <a href={to}>{oneLine(text)}</a> : <span>{oneLine(text)}</span>;
@@ -41,7 +42,7 @@ export function Heading({ view, reload }: { view: RunView; reload: (() => void) 
           )}
         </div>
         <RunFigures run={run} />
-        {reload && <Actions run={run} reload={reload} tell={tell} />}
+        {reload && <Actions view={view} reload={reload} tell={tell} />}
       </header>
       {notice && <Notice key={notice.text} notice={notice} tell={tell} />}
       {remarks.length > 0 && <p class="remark">{oneLine(remarks.join(' '))}</p>}

@@ -81,7 +81,7 @@ interface ReadingProps {
   readonly isWide: boolean;
 }
 
-export function Reading({ view: { steps, texts }, step, words, isWide }: ReadingProps): VNode {
+export function Reading({ view: { steps, texts, unrecorded }, step, words, isWide }: ReadingProps): VNode {
   const { id, kind, title, status, notes, sections, attributes } = step;
   const [isLive, scroller] = [useContext(Studio) !== undefined, useRef<HTMLDivElement>(null)];
   const path = ancestorsOf(steps, id).slice(-MAX_PATH);
@@ -122,7 +122,7 @@ export function Reading({ view: { steps, texts }, step, words, isWide }: Reading
             ))}
           </p>
         </div>
-        {isLive && step.editable && (
+        {isLive && step.editable && !unrecorded && (
           <a class="button" href={hrefWith({ step: id, fork: 'step' })}>
             <Icon name="fork" /> Fork here
           </a>

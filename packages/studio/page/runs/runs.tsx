@@ -81,7 +81,7 @@ function Row({ run, params, isTurn }: { run: RunItem; params: Params; isTurn: bo
       <td class="number tokens">
         <Tokens of={run} />
       </td>
-      <td class="number">
+      <td class="number cost">
         <Cost of={run} />
       </td>
       <td class="number started" title={dateTime(startMs)}>
@@ -104,7 +104,7 @@ function Table({ runs, params }: { runs: readonly RunItem[]; params: Params }): 
           <th class="tenant">Tenant</th>
           <th class="number">Time</th>
           <th class="number tokens">Tokens</th>
-          <th class="number">Cost</th>
+          <th class="number cost">Cost</th>
           <th class="number started">Started</th>
         </tr>
       </thead>

@@ -40,9 +40,9 @@ const callsOf = (step: Step): Step[] =>
 
 /**
  * What came of the step stands first, since a prompt may be long. An agent's input is not what its model was sent.
- * `question` is what the run was asked, for a root that has no input of its own.
+ * `question` and `answer` are the whole run's, for a root that has none of its own.
  */
-export function sectionsOf({ step, message }: Row, question?: string): Section<string>[] {
+export function sectionsOf({ step, message }: Row, question?: string, answer?: string): Section<string>[] {
   const own = exchangeOf(step);
   if (step.kind === 'llm') {
     const answers = own.filter(({ label }) => ANSWERS.includes(label));
@@ -51,10 +51,16 @@ export function sectionsOf({ step, message }: Row, question?: string): Section<s
   const briefing = message ? exchangeOf(message).filter(({ label }) => !own.some((one) => one.label === label)) : [];
   const asked =
     step.kind === 'decision' ? inputOf(step) : own.some(({ text }) => text === question) ? undefined : question;
+  const isAnswered = answer === undefined || own.some(({ text }) => text === answer);
   const calls = callsOf(step);
   const last = calls.at(-1);
   return [
-    ...section('', [...(asked === undefined ? [] : [{ label: 'asked', text: asked }]), ...briefing, ...own]),
+    ...section('', [
+      ...(asked === undefined ? [] : [{ label: 'asked', text: asked }]),
+      ...briefing,
+      ...own,
+      ...(isAnswered ? [] : [{ label: 'answer', text: answer }]),
+    ]),
     ...(last ? requestOf(last, calls.length > 1 ? `Last of ${calls.length} prompts, as sent` : 'Prompt, as sent') : []),
   ];
 }

@@ -5,6 +5,7 @@ import {
   diagnose,
   groupBy,
   Ledger,
+  namedService,
   type Run,
   sequenceOf,
   stripContent,
@@ -13,7 +14,7 @@ import {
   UNSEEN,
 } from '../../../traces/src/internal.js';
 import type { Arrow, CostBar, RunView, StepView, TextAt } from '../shapes.js';
-import { gistOf, itemOf, questionOf } from './item.js';
+import { answerOf, gistOf, itemOf, questionOf } from './item.js';
 import { editableOf, sectionsOf } from './reading.js';
 import { itemLabel, rowId, rowsOf } from './rows.js';
 
@@ -60,13 +61,15 @@ function stepsOf(run: Run): Pick<RunView, 'steps' | 'texts'> {
     if (!places.has(text)) places.set(text, places.size);
     return places.get(text) as TextAt;
   }
+  // An error stands at the step that had it.
+  const answer = run.summary.outcome === 'failed' ? undefined : answerOf(run);
   const steps = rowsOf(run).map(([row, shown]): StepView => {
     const { step, message } = row;
     const editable = editableOf(step);
     const attributes = stripContent({ ...message?.span.attributes, ...step.span.attributes });
     return {
       ...shown,
-      sections: sectionsOf(row, step === run.steps[0] ? questionOf(run) : undefined).map((section) => ({
+      sections: sectionsOf(row, ...(step === run.steps[0] ? [questionOf(run), answer] : [])).map((section) => ({
         ...section,
         passages: section.passages.map(([label, text]) => [label, place(text)]),
       })),
@@ -81,6 +84,14 @@ function stepsOf(run: Run): Pick<RunView, 'steps' | 'texts'> {
   return { steps, texts: [...places.keys()] };
 }
 
+function whyUnrecorded({ steps, summary }: Run): string | undefined {
+  const has = (key: string): boolean => steps.some(({ span }) => key in span.attributes);
+  if (has(ATTR.recordingId) || summary.outcome === 'unfinished') return undefined;
+  return has(ATTR.runId)
+    ? "Fork and Keep as case need a run's content. Read it from the local store, or export it with content: 'all'."
+    : 'Fork and Keep as case need a run, and this trace has none. Put the model calls in run() or a role.';
+}
+
 export function runView(run: Run): RunView {
   const { summary } = run;
   const item = itemOf(summary, run);
@@ -93,7 +104,8 @@ export function runView(run: Run): RunView {
   const { [ATTR.recordingTraceId]: originId, [ATTR.recordingMode]: mode } = summary.attributes;
   return {
     run: item,
-    service: summary.service.startsWith('unknown_service') ? undefined : summary.service,
+    service: namedService(summary.service),
+    unrecorded: whyUnrecorded(run),
     origin: originId === undefined ? undefined : { id: String(originId), mode: String(mode) },
     remarks: [...(hasContent ? [] : [UNSEEN]), ...run.warnings],
     scores: run.scores.flatMap(({ name, value, comment, verdict }) => (verdict ? [] : { name, value, comment })),
