@@ -450,7 +450,11 @@ test('work that stops early keeps an input that its guards have judged, or that 
   const { chat } = support({ guard: mask as never });
   const ticket = pipeline([({ text }: { id: string; text: string }) => chat(text)]);
   assert.deepEqual(await inputOf(() => ticket({ id: 'T7', text: SAID })), { id: 'T7', text: MASKED });
-  assert.equal(await inputOf(() => each(chat, { concurrency: 1 })(['A refund', SAID])), '[withheld]');
+  assert.deepEqual(await inputOf(() => each(chat, { concurrency: 1 })(['A refund', SAID])), ['A refund', MASKED]);
+  const loop = role('You loop.', async (list: string[]) => {
+    for (const said of list) await chat(said);
+  });
+  assert.equal(await inputOf(() => loop(['A refund', SAID])), '[withheld]');
   useModel(down);
   const two = role({ instructions: 'You join.', guard: mask }, (said: string, id: string) => ask(said + id));
   assert.deepEqual(await inputOf(() => two(SAID, 'A17')), [MASKED, 'A17']);

@@ -15,7 +15,7 @@ export interface ScopeOptions extends ModelSettings, ScopeLimits {
   /** The user's request. It reaches every prompt word for word. `false` means that there is none. */
   goal?: string | false;
   /**
-   * Whom the work is for, in at most 256 characters. It is `spancast.tenant` on every span, and divides per-tenant
+   * Whom the work is for, in at most 256 characters. It is `spancast.tenant` on Spancast's spans, and divides per-tenant
    * budgets and the cache.
    *
    * Work that names another tenant than the one in force has its own run, recording and trace, and only the settings
@@ -23,10 +23,10 @@ export interface ScopeOptions extends ModelSettings, ScopeLimits {
    * history, event stream or `approve`.
    */
   tenant?: string;
-  /** Put on every span, whatever their length. An inner scope's are added to an outer one's. */
+  /** Put on Spancast's spans, whatever their length. An inner scope's are added to an outer one's. */
   attributes?: Attributes;
   /**
-   * `gen_ai.conversation.id` on every span, in at most 256 characters. Work that names another than the one in force
+   * `gen_ai.conversation.id` on Spancast's spans, in at most 256 characters. Work that names another than the one in force
    * inherits no goal, history, event stream or `approve`.
    */
   conversationId?: string;
