@@ -3,8 +3,8 @@ import assert from 'node:assert/strict';
 import { mkdirSync, readdirSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { ask, ConfigError, ModelError, pipeline, reviewed, role } from 'spancast';
-import { callsTool, fails, says } from 'spancast/testing';
+import { ask, ConfigError, currentRun, ModelError, pipeline, reviewed, role } from 'spancast';
+import { callsTool, fails, says, scriptedModel } from 'spancast/testing';
 import { blame } from '../../packages/traces/src/analysis/blame/index.js';
 import { agent, critic, desk, span, workspace } from './support.js';
 
@@ -43,6 +43,28 @@ test("a rejected worker's evidence names a tool that failed before it, unless th
   assert.match(await evidenceAfter(['broken'], ['Same'], 'Why?'), link);
   assert.match(await evidenceAfter(['broken'], ['A', 'B', 'C'], 'Shorter.', 'Warmer tone.', 'Give a date.'), link);
   assert.doesNotMatch(await evidenceAfter(['broken', 'oak'], ['Same'], 'Why?'), /had failed/);
+});
+
+test('a call that its server turned down counts as in usage, and still shows as a failure', async () => {
+  const down = scriptedModel(() => fails(503));
+  const spare = scriptedModel(['Hello']);
+  const fallback = [{ ...spare.settings, model: 'spare' }];
+  const helper = role({ name: 'helper', instructions: '-', ...down.settings, model: 'down', fallback }, () =>
+    ask('Hi'),
+  );
+  let counted: number | undefined;
+  const id = await record(
+    async () => {
+      await helper();
+      counted = currentRun()?.usage.calls;
+    },
+    { retry: { baseDelayMs: 1 } },
+  );
+  const { groups, total } = await json('cost', id, '--by', 'model');
+  const listed = (await json('list')).find(({ traceId }) => traceId === id);
+  assert.deepEqual([counted, total.calls, listed.calls, groups.map(({ model }) => model)], [1, 1, 1, ['spare']]);
+  assert.match((await spancast(['show', id])).stdout, / 1 model call .*down.*503/s);
+  assert.match((await spancast(['stats', '--by', 'model'])).stdout, /^down +1 +1 +100%/m);
 });
 
 test('the figures of a spent budget agree, and a refused call is no model call', async () => {

@@ -56,9 +56,9 @@ async function* tracesOf(argument: string | undefined, options: CostOptions): As
 const HELP = `
 --agent, --role and --prompt-version count its calls alone. A day is that of the
 call, in local time: set TZ=UTC and --forks to match an invoice. A purpose is
-work, coordination or retry. Replayed, cached and refused calls count for
-nothing. Jaeger and Tempo search only their recent traces unless --since is
-given.
+work, coordination or retry. Replayed and cached calls count for nothing, nor do
+those that failed at no charge, which show and stats report. Jaeger and Tempo
+search only their recent traces unless --since is given.
 
 An unknown price is never zero. The table shows ?. In CSV and JSON, usd is empty
 or null, pricedUsd is the part that is known, and unpricedCalls counts the rest.

@@ -1,7 +1,7 @@
 // Where the tokens and the money went. Only live model calls count, so nothing is counted twice.
 import { ATTR, entryOf } from '../../../sdk/src/internal.js';
 import { dateTime } from '../format.js';
-import { flagAt, isLiveCall, modelOf, ownTotals, type Step, textAt } from './step.js';
+import { flagAt, modelOf, ownTotals, type Step, textAt } from './step.js';
 import { addTotals, noTotals, type Totals, tokensOf } from './totals.js';
 
 const DIMENSIONS = {
@@ -48,7 +48,7 @@ export class Ledger {
   constructor(readonly by: readonly Dimension[]) {}
 
   add(steps: readonly Step[]): this {
-    for (const call of steps.filter(isLiveCall)) {
+    for (const call of steps.filter((step) => ownTotals(step).calls > 0)) {
       const key = this.by.map((dimension) => DIMENSIONS[dimension](call));
       const group = entryOf(this.#groups, JSON.stringify(key), () => ({ key, ...noSpending() }));
       charge(group, call);

@@ -71,10 +71,6 @@ export function verdictOf({ span }: Step): boolean | undefined {
 /** Whether the step is a model call that a budget kept from being sent. */
 export const isRefused = (step: Step): boolean => step.kind === 'llm' && wasNotSent(step.span.attributes);
 
-/** Whether the step is a model call that reached a model. */
-export const isLiveCall = (step: Step): boolean =>
-  step.kind === 'llm' && textAt(step, ATTR.source) === undefined && !isRefused(step);
-
 /** What the step itself used, without the steps under it. */
 export const ownTotals = (step: Step): Totals => (step.kind === 'llm' ? usageOf(step.span) : noTotals());
 

@@ -1,5 +1,5 @@
 export interface Totals {
-  /** Model calls, without those that a replay or the cache answered. */
+  /** Model calls, without those that a replay or the cache answered, or that failed at no charge. */
   calls: number;
   inputTokens: number;
   outputTokens: number;

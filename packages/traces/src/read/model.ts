@@ -62,7 +62,7 @@ export interface ScoreMean {
   readonly verdict: boolean;
 }
 
-/** The steps of one role in a run, or its calls of one model or tool. Replayed, cached and refused calls are none. */
+/** The steps of one role in a run, or its calls of one model or tool. Replayed, cached and unsent calls are none. */
 export interface Work {
   readonly kind: 'agent' | 'llm' | 'tool';
   readonly agent: string | undefined;
@@ -103,7 +103,7 @@ export interface TraceSummary {
   resumes?: string;
   /** Without those of scores. */
   spans: number;
-  /** Model calls, without those answered by a replay or the cache. */
+  /** Model calls, without those that a replay or the cache answered, or that failed at no charge. */
   calls: number;
   inputTokens: number;
   outputTokens: number;

@@ -1,5 +1,5 @@
 // Which spans are model calls, and what each used. Every span here has been translated.
-import { ATTR, wasNotSent } from '../../../../sdk/src/internal.js';
+import { ATTR } from '../../../../sdk/src/internal.js';
 import { addTotals, noTotals, type Totals } from '../../analysis/totals.js';
 import type { TraceSpan } from '../model.js';
 import { isOwn } from './index.js';
@@ -9,15 +9,20 @@ const MODEL_OPERATIONS: ReadonlySet<unknown> = new Set(['chat', 'text_completion
 export const isModelCall = (span: TraceSpan): boolean =>
   isOwn(span) ? span.attributes[ATTR.kind] === 'llm' : MODEL_OPERATIONS.has(span.attributes[ATTR.operation]);
 
-/** Nothing for a call that reached no model. Another SDK's call that succeeded and states no price has an unknown one. */
+/**
+ * Nothing for a call that was answered without a model, or that ended with no reply and no charge, as in a run's `usage`.
+ * Another SDK's call that succeeded and states no price has an unknown one.
+ */
 export function usageOf(span: TraceSpan): Totals {
   const { attributes, status } = span;
-  if (attributes[ATTR.source] !== undefined || wasNotSent(attributes)) return noTotals();
+  if (attributes[ATTR.source] !== undefined) return noTotals();
   const [inputTokens = 0, outputTokens = 0, usd] = [ATTR.inputTokens, ATTR.outputTokens, ATTR.usd].map((key) =>
     Number.isFinite(attributes[key]) ? (attributes[key] as number) : undefined,
   );
-  const isFree = inputTokens + outputTokens === 0 && (isOwn(span) || status.code === 'error');
-  return { calls: 1, inputTokens, outputTokens, usd: usd ?? (isFree ? 0 : undefined) };
+  const usedNone = inputTokens + outputTokens === 0;
+  const isUnanswered = status.code === 'error' || attributes[ATTR.outcome] === 'cancelled';
+  if (usedNone && !usd && isUnanswered) return noTotals();
+  return { calls: 1, inputTokens, outputTokens, usd: usd ?? (usedNone && isOwn(span) ? 0 : undefined) };
 }
 
 /**
