@@ -17,6 +17,7 @@ import {
   role,
   run,
   supervisor,
+  TimeoutError,
   tool,
   UnsettledEffectError,
   withScope,
@@ -181,6 +182,66 @@ describe('an effect that was in flight at a crash', () => {
       { code: 'EFFECT_UNKNOWN' },
     );
     assert.equal(refunds.length, 1);
+  });
+});
+
+describe('an effect that outlives a timeout', () => {
+  /** Times out in a refund, which goes on until `finish`. */
+  async function timedOut(wrap, limits = {}) {
+    const options = { recordings: memoryRecordings(), runId: 'job', resume: true };
+    let finish;
+    const { clerk, refunds } = shop({}, () => new Promise((resolve) => (finish = resolve)));
+    useModel(refunding);
+    await run(() => wrap(clerk())('order-1'), { ...options, ...limits }).catch(({ code }) =>
+      assert.equal(code, 'TIMEOUT'),
+    );
+    assert.equal(refunds.length, 1);
+    return { refunds, finish, options, resume: () => run(() => wrap(clerk())('order-1'), options) };
+  }
+  const timeoutMs = 500;
+
+  for (const [whose, wrap, limits] of [
+    ["the run's", (clerk) => clerk, { timeoutMs }],
+    ["a member's", (clerk) => pipeline([clerk], { timeoutMs })],
+  ]) {
+    test(`is waited for by a resume, though not by ${whose} timeout`, async () => {
+      const { refunds, finish, options, resume } = await timedOut(wrap, limits);
+      assert.equal((await readRecording(options.recordings, 'job')).outcome, 'failed');
+      const resumed = resume();
+      setTimeout(finish, 100);
+      assert.deepEqual([(await resumed).output, refunds], ['receipt 1', ['order-1']]);
+    });
+  }
+
+  test('is unknown after 30 s', async (t) => {
+    const recordings = memoryRecordings();
+    const { clerk, refunds } = shop({}, () => {
+      t.mock.timers.enable({ apis: ['setTimeout'] });
+      stop.abort(new TimeoutError('The run', 1));
+      return new Promise((resolve) => (finish = resolve));
+    });
+    let finish;
+    const stop = new AbortController();
+    useModel(refunding);
+    const attempt = (signal) =>
+      errorOf(run(() => clerk()('order-1'), { recordings, runId: 'job', resume: true, signal }));
+    const first = attempt(stop.signal);
+    while (!stop.signal.aborted) await tick();
+    t.mock.timers.tick(50);
+    await first;
+    const isReleased = async () => (await recordings.read('job')).at(-1).includes('"release"');
+    t.mock.timers.tick(29_000);
+    await tick();
+    assert.equal(await isReleased(), false);
+    t.mock.timers.tick(1000);
+    await tick();
+    assert.equal(await isReleased(), true);
+    t.mock.timers.reset();
+    const { code, message } = await attempt();
+    assert.deepEqual([code, refunds], ['EFFECT_UNKNOWN', ['order-1']]);
+    assert.match(message, /Outcome unknown: refund\({"id":"order-1"}\)\.$/);
+    finish();
+    await tick();
   });
 });
 

@@ -15,7 +15,7 @@ import type { ScopeLimits } from './settings.js';
 /** How long aborted work has to unwind by itself, so that inner spans end first and their usage is booked. */
 const GRACE_MS = 50;
 /** How long a cancelled or failed run waits for a tool with a side effect. */
-const MAX_WAIT_MS = 30_000;
+export const MAX_WAIT_MS = 30_000;
 const POLL_MS = 5;
 
 export interface Bounds extends ScopeLimits {

@@ -55,8 +55,11 @@ export class UnsettledEffectError extends RecordingError {
     effects: readonly DoubtfulEffect[],
     unclaimed: readonly DoubtfulEffect[],
   ) {
-    const earlier = unclaimed.length > 0 ? ` Recorded: ${listed(unclaimed)}.` : '';
-    super(code, message, { detail: `Not run: ${listed(effects)}.${earlier}` });
+    const detail =
+      unclaimed.length > 0
+        ? `Held back: ${listed(effects)}. Done earlier: ${listed(unclaimed)}.`
+        : `Outcome unknown: ${listed(effects)}.`;
+    super(code, message, { detail });
     this.effects = effects;
     this.unclaimed = unclaimed;
   }
@@ -64,8 +67,8 @@ export class UnsettledEffectError extends RecordingError {
   static unknown(effects: readonly [DoubtfulEffect, ...DoubtfulEffect[]]): UnsettledEffectError {
     const [first] = effects;
     const message =
-      `"${first.name}" may have run in an earlier attempt, which left no result. Find out whether it took effect, then ` +
-      `${toSettle(first)} A tool that honours its idempotency key can say \`idempotent: true\`, and is then run again.`;
+      `"${first.name}" may have run in an earlier attempt, which left no result, so the resume has stopped before it. ` +
+      `Find out whether it took effect, then ${toSettle(first)} A tool that honours its idempotency key can say \`idempotent: true\`, and is then run again.`;
     return new UnsettledEffectError('EFFECT_UNKNOWN', message, effects, []);
   }
 

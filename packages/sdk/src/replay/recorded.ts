@@ -160,7 +160,12 @@ export class Place {
     return perform;
   }
 
-  async #perform<T>(performer: Performer<T>): Promise<T> {
+  #perform<T>(performer: Performer<T>): Promise<T> {
+    const made = this.#make(performer);
+    return this.question.effect ? this.recorder.acting(made) : made;
+  }
+
+  async #make<T>(performer: Performer<T>): Promise<T> {
     const { recorder, asked } = this;
     const { save, streamed } = performer;
     const { signal } = this.question.scope;

@@ -82,6 +82,8 @@ export class Recorder {
   readonly verdicts = new HeldVerdicts();
   /** What the run's literal budgets have spent, in this attempt and those before it. */
   budgets: Record<string, Spending> | undefined;
+  /** The effects that have begun and are yet to be recorded. */
+  readonly #acting = new Set<Promise<unknown>>();
   readonly #paths = new Map<ApprovalRequest, string>();
   readonly #counts = new Map<string, number>();
   #start: RunStart | undefined;
@@ -164,6 +166,12 @@ export class Recorder {
     await this.log?.confirm();
     await this.#store({ ...call, request: this.masked(call.request) });
     await this.log?.confirm();
+  }
+
+  /** Keeps the lease for an effect until it is recorded, even if the run ends first. */
+  acting<T>(effect: Promise<T>): Promise<T> {
+    this.#acting.add(effect);
+    return effect.finally(() => this.#acting.delete(effect));
   }
 
   /** Puts a finished call on its span and, unless it is `stored` already, in the store. */
@@ -265,7 +273,7 @@ export class Recorder {
   async #close(end: RunEnd): Promise<void> {
     const { log } = this;
     await Promise.allSettled([this.loading, this.#opened]);
-    if (log?.hasBegun) await Promise.all([this.#store(), log.end({ end })]);
+    if (log?.hasBegun) await Promise.all([this.#store(), log.end({ end }, [...this.#acting])]);
     else if (log?.isHeld) await log.end({});
   }
 }

@@ -1,6 +1,8 @@
 // One attempt's lines in a store, and the lease that keeps other attempts away meanwhile.
 
 import { randomUUID } from 'node:crypto';
+import { MAX_WAIT_MS } from '../model/bounds.js';
+import { reportFault } from '../scope/faults.js';
 import { sleep } from '../scope/signals.js';
 import { type Blobs, withoutBlobs } from '../values/blobs.js';
 import { RecordingError } from './errors.js';
@@ -30,6 +32,16 @@ const inProgress = (what: string): RecordingError =>
   new RecordingError('RUN_IN_PROGRESS', `${what} Resume the run once that has ended, which gives its outcome.`);
 
 const holderOf = (run: StoredRun): LeaseEntry | undefined => leaseIn(linesWith(run, 'lease').map(({ lease }) => lease));
+
+/** Resolves once `effects` are over or have had their time. It keeps no process alive. */
+function graceFor(effects: readonly Promise<unknown>[]): Promise<unknown> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, MAX_WAIT_MS).unref();
+    Promise.allSettled(effects)
+      .then(resolve)
+      .then(() => clearTimeout(timer));
+  });
+}
 
 export class RunLog {
   /** Whether this attempt's first line has been written. */
@@ -119,9 +131,18 @@ export class RunLog {
     if (this.#state === 'lost') throw this.#lose();
   }
 
-  /** Writes the last line, and gives up the lease. */
-  async end(line: Line): Promise<void> {
+  /**
+   * Writes the last line, and gives up the lease once `effects` are recorded or have had their time. So a resume waits
+   * for them, while the run's caller, whose timeout must be kept, does not.
+   */
+  async end(line: Line, effects: readonly Promise<unknown>[] = []): Promise<void> {
     await this.confirm().catch(() => {});
+    if (this.isHeld && effects.length > 0) {
+      graceFor(effects)
+        .then(() => this.end({}))
+        .catch((error) => reportFault(error, 'recordings store'));
+      return this.write(line);
+    }
     clearInterval(this.#heartbeat);
     if (this.#state === 'lost') return;
     const lease = this.isHeld ? this.#entry('release') : undefined;

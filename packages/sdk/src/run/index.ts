@@ -11,7 +11,8 @@ import { streamRun } from './stream.js';
  * `output` as it is: `usage` grows as you read it, and `messages` leave it out.
  *
  * When a run fails, what it started is aborted, and has 50 ms to stop. A tool that is not `readOnly` and has begun gets
- * 30 s to finish, so that a resume finds it recorded.
+ * 30 s to finish, so that a resume finds it recorded. The run waits for it, except at a timeout: then the run rejects
+ * on time, and it is a resume that waits.
  *
  * Inside another run it inherits the tenant, settings, budgets, deadline and signal, and a place in that run's trace,
  * usage and recording. Once that run has ended, it inherits only the settings and limits that stood around it. A
