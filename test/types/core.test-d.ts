@@ -126,6 +126,8 @@ expectTypeOf(routed('x')).toEqualTypeOf<Promise<Triage | string>>();
 const counted = supervisor({ workers: { triage }, synthesize: (steps) => steps.map((step) => step.output.refund) });
 expectTypeOf(counted('x')).toEqualTypeOf<Promise<number[]>>();
 expectTypeOf(pipeline([supervisor({ workers: { triage } }), write])('x')).toEqualTypeOf<Promise<string>>();
+supervisor({ workers: { triage, nested }, route: () => 'triage' });
+supervisor({ workers: { triage, nested }, route: (_ticket: string) => 'triage' });
 // @ts-expect-error: there is no such worker
 supervisor({ workers: { triage }, route: () => 'other' });
 

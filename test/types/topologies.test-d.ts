@@ -3,6 +3,7 @@ import { expectTypeOf } from 'expect-type';
 import {
   arbitrate,
   compare,
+  conversation,
   debate,
   deviationReviewer,
   type Envelope,
@@ -19,6 +20,7 @@ import {
   retentionReviewer,
   reviewed,
   summarizer,
+  supervisor,
   vote,
   weighted,
 } from 'spancast';
@@ -119,3 +121,34 @@ expectTypeOf(compared.trials[0]?.output).toEqualTypeOf<string | undefined>();
 compare({ variants: { count }, cases: ['x'], score: (output, text) => output === text.length });
 // @ts-expect-error: the variant takes a string
 compare({ variants: { count }, cases: [{ input: 1 }], score: () => 1 });
+
+// A callback keeps its literals, whether or not it names its parameters.
+declare const decide: (question: string) => Promise<'yes' | 'no'>;
+declare const rule: (question: string) => Promise<{ answer: 'yes' | 'no' }>;
+const workers = { a: decide, b: decide };
+const reviewer = () => ({ passed: true });
+expectTypeOf(await supervisor({ workers, askUser: () => 'no', onExhausted: () => 'no' })('x')).toEqualTypeOf<
+  'yes' | 'no'
+>();
+expectTypeOf(
+  await supervisor({ workers, synthesize: (steps) => steps.length, onExhausted: () => 0 })('x'),
+).toEqualTypeOf<number>();
+expectTypeOf(
+  await supervisor({ workers, route: () => 'a', synthesize: (steps) => steps.length, onExhausted: () => 0 })('x'),
+).toEqualTypeOf<number | 'yes' | 'no'>();
+expectTypeOf(
+  await planned({ workers, synthesize: (steps) => steps.length, onExhausted: () => 0 })('x'),
+).toEqualTypeOf<number>();
+expectTypeOf(await each(decide, { onExhausted: () => ['no'] })(['x'])).toEqualTypeOf<('yes' | 'no')[]>();
+reviewed({ worker: decide, reviewer, onExhausted: () => 'no' });
+reviewed({ worker: rule, reviewer, onExhausted: async () => ({ answer: 'no' }) });
+debate({ debaters: workers, onExhausted: (_error) => 'no' });
+graph({ decide }, { onExhausted: () => ({ decide: 'no' }) });
+parallel({ members: workers, onExhausted: (_error) => ({ a: 'no', b: 'no' }) });
+parallel({ members: workers, merge: ({ a }) => a, onExhausted: () => 'no' });
+conversation({ agents: workers, onExhausted: () => 'no' });
+network({ agents: { a: () => decide('x') }, start: 'a', onExhausted: () => 'no' });
+// @ts-expect-error: that is no answer of the workers'
+supervisor({ workers, onExhausted: () => 'maybe' });
+// @ts-expect-error: nor is the literal that only guides the compiler
+reviewed({ worker: decide, reviewer, onExhausted: () => '' });

@@ -32,6 +32,14 @@ export type OutputOf<M> = M extends (input: never) => infer Output
 /** `T`, as inferred elsewhere. Unlike `NoInfer`, it leaves no trace in the types that users see. */
 export type Inferred<T> = [T][T extends unknown ? 0 : never];
 
+type Literal = '' | 0 | boolean | readonly Literal[] | { readonly [key: string]: Literal };
+
+/**
+ * `T`, as what a callback returns. The compiler types `() => 'a'` before it has inferred `T`, and would widen it to
+ * `string`. Until then the conditional makes it keep literals, and afterwards it is `never`.
+ */
+export type Returned<T> = T | (T & (T extends never ? Literal : never));
+
 export function isMember(value: unknown): value is AnyMember {
   return typeof value === 'function' || typeof (value as { run?: unknown } | null | undefined)?.run === 'function';
 }

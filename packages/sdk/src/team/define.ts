@@ -9,6 +9,7 @@ import { step } from '../run/step.js';
 import { callerScope } from '../scope/inheritance.js';
 import { whyNoGoal } from '../scope/inputs.js';
 import { withRewritten } from '../scope/masks.js';
+import type { Returned } from '../scope/member.js';
 import { briefForCallee, currentScope, inScope, type Scope, withGoal } from '../scope/scope.js';
 import { mayBeOrphaned } from '../scope/signals.js';
 import { ATTR } from '../telemetry/names.js';
@@ -27,7 +28,7 @@ import { watch } from './watch.js';
  * In any topology the error's `reason` can be `budget`, `timeout` or `checks`. Each topology names its others.
  */
 export type OnExhausted<Input, Output> =
-  'best' | ((error: ExhaustedError, input: Input) => Output | PromiseLike<Output>);
+  'best' | ((error: ExhaustedError, input: Input) => Returned<Output> | PromiseLike<Returned<Output>>);
 
 /** What every topology takes. A wrong member, option or name is refused when the topology is built. */
 export interface TopologyOptions<Input, Output> extends Settings {

@@ -1,11 +1,11 @@
 import type { NamedOutput } from '../errors/errors.js';
 import { expectFunction, expectNumber, invalid } from '../errors/expect.js';
-import type { Inferred, Member } from '../scope/member.js';
-import { defineTopology, type OnExhausted, type Topology, type TopologyOptions } from '../team/define.js';
+import type { Inferred, Member, Returned } from '../scope/member.js';
+import { defineTopology, type Topology, type TopologyOptions } from '../team/define.js';
 import { memberInfo } from '../team/members.js';
 import { runIndependent } from './parts.js';
 
-export interface EachOptions<Input, Output> extends TopologyOptions<readonly Input[], Output[]> {
+export interface EachOptions<Input, Output> extends TopologyOptions<readonly Input[], Returned<Output>[]> {
   /** Items at work at once. Default: all. Each holds about 5 KB while it works, so set this for a long list. */
   concurrency?: number;
   /**
@@ -28,7 +28,7 @@ export function each<Input, Output>(
   member: Member<Input, Output>,
   options?: EachOptions<NoInfer<Input>, NoInfer<Output>> & {
     minSuccess?: undefined;
-    onExhausted?: Exclude<OnExhausted<readonly NoInfer<Input>[], unknown>, 'best'>;
+    onExhausted?: object;
   },
 ): Topology<readonly Input[], Inferred<Output>[]>;
 export function each<Input, Output>(

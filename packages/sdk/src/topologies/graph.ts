@@ -1,7 +1,7 @@
 import { ConfigError } from '../errors/errors.js';
 import { expectKnown, expectNumber, invalid } from '../errors/expect.js';
 import type { AnyMember, InputOf, Member, Members, OutputOf } from '../scope/member.js';
-import { defineTopology, type OnExhausted, type Topology, type TopologyOptions } from '../team/define.js';
+import { defineTopology, type Topology, type TopologyOptions } from '../team/define.js';
 import { memberList } from '../team/members.js';
 import { resolveNeeds } from './needs.js';
 import { byName, present, runSteps } from './parts.js';
@@ -53,7 +53,7 @@ function readNode(name: string, node: GraphNode): { readonly member: AnyMember; 
 export function graph<All extends Nodes<All>>(
   nodes: All & Checked<All>,
   options?: GraphOptions<Inputs<All>, NoInfer<Outputs<All>>> & {
-    onExhausted?: Exclude<OnExhausted<Inputs<All>, unknown>, 'best'>;
+    onExhausted?: object;
   },
 ): Topology<Inputs<All>, Outputs<All>>;
 export function graph<All extends Nodes<All>>(

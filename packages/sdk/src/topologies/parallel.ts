@@ -41,7 +41,7 @@ export function parallel<Group extends Members, Output>(
   options: Merged<Group, Some<Group>, Output>,
 ): Topology<Inputs<Group>, Inferred<Output>>;
 export function parallel<Group extends Members>(
-  options: Unmerged<Group, All<Group>> & { minSuccess?: undefined; onExhausted?: Handler<Inputs<Group>, unknown> },
+  options: Unmerged<Group, All<Group>> & { minSuccess?: undefined; onExhausted?: object },
 ): Topology<Inputs<Group>, All<Group>>;
 export function parallel<Group extends Members>(
   options: Unmerged<Group, Some<Group>>,

@@ -62,6 +62,9 @@ const taskIdOf = (team: Team, id: string, index: number): string => (team.firstV
  *
  * Inside `reviewed`, the outer reviewer's comment makes it plan again.
  */
+export function planned<Group extends Workers, Input = string, Output = unknown>(
+  options: PlannedOptions<Group, Input, Results<Group>, Output> & { synthesize: unknown },
+): Topology<Input, Inferred<Output>>;
 export function planned<Group extends Workers, Input = string, Output = PlannedStep<Results<Group>>[]>(
   options: PlannedOptions<Group, Input, Results<Group>, Output>,
 ): Topology<Input, Inferred<Output>>;

@@ -2,7 +2,7 @@ import { ConfigError, ExhaustedError, type NamedOutput } from '../errors/errors.
 import { expectFunction, expectNumber, expectText } from '../errors/expect.js';
 import { messageOf } from '../errors/message.js';
 import { type Assignment, type Repeats, workerFailed } from '../prompts/supervisor.js';
-import type { Inferred, InputOf, Member, Members, OutputOf } from '../scope/member.js';
+import type { Inferred, InputOf, Member, Members, OutputOf, Returned } from '../scope/member.js';
 import { isFatal } from '../scope/signals.js';
 import { defineTopology, type OnExhausted, type Topology, type TopologyOptions } from '../team/define.js';
 import { memberInfo, memberList } from '../team/members.js';
@@ -33,7 +33,7 @@ export interface SupervisorOptions<Workers, Input, Result, Output>
   /** Makes what later briefings hold in place of an output. `synthesize` still gets the whole outputs. */
   handoff?: Member<Result, Handoff>;
   /** Lets the model end with a question for the user, and makes the output of it. The reply starts the next run. */
-  askUser?: (question: string) => NoInfer<Output>;
+  askUser?: (question: string) => Returned<NoInfer<Output>>;
   /** Added to the model's instructions. */
   instructions?: string;
   /**
@@ -42,12 +42,15 @@ export interface SupervisorOptions<Workers, Input, Result, Output>
    */
   maxRounds?: number;
   /** `'best'` is the latest worker's output, so it is offered only where that is of the final type. */
-  onExhausted?: Exclude<OnExhausted<Input, Inferred<Output>>, [Result] extends [Inferred<Output>] ? never : 'best'>;
+  onExhausted?:
+    | Exclude<OnExhausted<Input, Inferred<Output>>, 'best'>
+    | ([Result] extends [Inferred<Output>] ? 'best' : never);
 }
 
 type RouteChoice<Workers> = (keyof Workers & string) | undefined;
 type Inputs<Workers> = InputOf<Workers[keyof Workers]>;
 type Results<Workers> = OutputOf<Workers[keyof Workers]>;
+type Options<Workers, Output> = SupervisorOptions<Workers, Inputs<Workers>, Results<Workers>, Output>;
 
 /** A task that was handed out, and how it ended. */
 interface Step extends Given {
@@ -111,11 +114,17 @@ const isRepeat = (task: Assignment, repeats: Repeats): boolean => repeats.tasks.
  * of that one in whatever words: of several, the one that shares the most words and numbers. The model is told which
  * effects a failed task has had.
  */
-export function supervisor<Workers extends Members, Output = Results<Workers>>(
-  options: SupervisorOptions<Workers, Inputs<Workers>, Results<Workers>, Output> & { route?: undefined },
+export function supervisor<Workers extends Members>(
+  options: Options<Workers, Results<Workers>> & { synthesize?: undefined },
+): Topology<Inputs<Workers>, Results<Workers>>;
+export function supervisor<Workers extends Members, Output>(
+  options: Options<Workers, Output> & { synthesize: unknown; route?: undefined },
 ): Topology<Inputs<Workers>, Inferred<Output>>;
+export function supervisor<Workers extends Members, Output>(
+  options: Options<Workers, Output> & { synthesize: unknown },
+): Topology<Inputs<Workers>, Inferred<Output> | Results<Workers>>;
 export function supervisor<Workers extends Members, Output = Results<Workers>>(
-  options: SupervisorOptions<Workers, Inputs<Workers>, Results<Workers>, Output>,
+  options: Options<Workers, Output>,
 ): Topology<Inputs<Workers>, Inferred<Output> | Results<Workers>>;
 export function supervisor(
   options: Omit<SupervisorOptions<Members, never, never, unknown>, 'guard'>,
