@@ -5,6 +5,7 @@ export const LIBRARIES = [
   'gpt-tokenizer/encoding/cl100k_base',
   'gpt-tokenizer/encoding/o200k_base',
   'csv-parse/sync',
+  'image-dimensions',
   'lru-cache',
 ];
 

@@ -9,10 +9,12 @@ import type { TokenCounts } from '../scope/usage.js';
 import { stringOf } from '../values/json.js';
 import type { Message } from '../values/message.js';
 import { contentsOf } from './file-size.js';
+import { type ImageSize, sizeOfImage } from './image-size.js';
 import { tokenizerFor } from './tokenizer.js';
 
 /** What a chat template and Spancast's own wording add, in tokens. */
-const ALLOWANCE = { request: 64, message: 8, tools: 320, tool: 32, output: 128 };
+const ALLOWANCE = { request: 64, message: 8, tools: 320, tool: 32, output: 128, image: 16 };
+/** For a model whose traits do not say. */
 const IMAGE_TOKENS = { low: 3000, any: 16_500, 'gpt-4o-mini': 48_200 };
 /** For the image that a server makes of a PDF's page. */
 const PAGE_TOKENS = 3000;
@@ -28,6 +30,13 @@ const TOKENS_IN_TRANSIT = 64;
 
 type Count = (text: string) => number;
 type Part = Exclude<Message['content'], string | null | undefined>[number];
+type Image = Extract<Part, { type: 'image_url' }>;
+
+/** How one model's input is counted. */
+interface Measure {
+  readonly text: Count;
+  readonly image: (part: Image) => number;
+}
 
 function bytesOf(text: string): number {
   const bytes = Buffer.byteLength(text);
@@ -62,14 +71,33 @@ function fileBound(file: Extract<Part, { type: 'file' }>['file'], count: Count):
   return ALLOWANCE.request + count(String(file.filename ?? '')) + pages * PAGE_TOKENS + count(text) + glyphs;
 }
 
-function partBound(part: Part, model: string, count: Count): number {
+function imageBound({ image_url }: Image, model: string, traits: Traits, size?: ImageSize): number {
+  const { imageTokens, lowImageTokens = IMAGE_TOKENS.low, imagePatch } = traits;
+  const any = imageTokens ?? (model.includes('gpt-4o-mini') ? IMAGE_TOKENS['gpt-4o-mini'] : IMAGE_TOKENS.any);
+  const most = image_url?.detail === 'low' && model.includes('gpt-') ? Math.min(lowImageTokens, any) : any;
+  if (!size || !imagePatch) return most;
+  const patches = Math.ceil(size.width / imagePatch.pixels) * Math.ceil(size.height / imagePatch.pixels);
+  return Math.min(most, Math.ceil(patches * imagePatch.tokens) + ALLOWANCE.image);
+}
+
+function measureFor(call: ModelCall, text: Count, sizes?: ReadonlyMap<Image, ImageSize | undefined>): Measure {
+  // With OpenRouter's own fallbacks, another model may get the images.
+  const traits = (): Traits => (call.params?.models ? {} : traitsOf(call));
+  return { text, image: (part) => imageBound(part, call.model.name, traits(), sizes?.get(part)) };
+}
+
+const imagesIn = ({ messages }: ModelCall): Image[] =>
+  messages
+    .flatMap(({ content }) => (Array.isArray(content) ? (content as Part[]) : []))
+    .filter((part) => part?.type === 'image_url');
+
+function partBound(part: Part, { text: count, image }: Measure): number {
   // An instrumented client's request may be of any shape. It is for the server to refuse it.
   switch (part?.type) {
     case 'text':
       return typeof part.text === 'string' ? count(part.text) + 1 : jsonBound(part, count);
     case 'image_url':
-      if (part.image_url?.detail === 'low' && model.includes('gpt-')) return IMAGE_TOKENS.low;
-      return model.includes('gpt-4o-mini') ? IMAGE_TOKENS['gpt-4o-mini'] : IMAGE_TOKENS.any;
+      return image(part);
     case 'input_audio':
       return Math.ceil(stringOf(part.input_audio?.data).length / AUDIO_CHARACTERS_PER_TOKEN) + ALLOWANCE.message;
     case 'file':
@@ -79,22 +107,24 @@ function partBound(part: Part, model: string, count: Count): number {
   }
 }
 
-function messageBound(message: Message, model: string, count: Count): number {
+function messageBound(message: Message, measure: Measure): number {
+  const count = measure.text;
   let tokens = ALLOWANCE.message;
   for (const [key, value] of Object.entries(message)) {
     if (key === 'role') continue;
     if (typeof value === 'string') tokens += count(value);
     else if (key !== 'content' || !Array.isArray(value)) tokens += jsonBound(value, count);
-    else for (const part of value) tokens += partBound(part, model, count);
+    else for (const part of value) tokens += partBound(part, measure);
   }
   return tokens;
 }
 
 /** The most input tokens that a server can count for what is in the request. */
-export function inputBound(call: ModelCall, count = counterFor(call.model.name, bytesOf)): number {
+export function inputBound(call: ModelCall, measure = measureFor(call, counterFor(call.model.name, bytesOf))): number {
+  const count = measure.text;
   // `params` can hold input too, such as tools or a prediction.
   let tokens = ALLOWANCE.request + jsonBound(call.params, count);
-  for (const message of call.messages) tokens += messageBound(message, call.model.name, count);
+  for (const message of call.messages) tokens += messageBound(message, measure);
   if (call.output) tokens += ALLOWANCE.output + schemaBound(call.output, count);
   if (call.tools?.length) tokens += ALLOWANCE.tools;
   for (const { name, description, input } of call.tools ?? []) {
@@ -103,20 +133,29 @@ export function inputBound(call: ModelCall, count = counterFor(call.model.name, 
   return tokens;
 }
 
-/** The same by a tokenizer. For English that is a quarter of the bytes, but it takes time. */
-export async function countedBound(call: ModelCall): Promise<number> {
-  const count = (await tokenizerFor(traitsOf(call))) ?? bytesOf;
-  return inputBound(
-    call,
-    counterFor(call.model.name, (text) => Math.min(count(text), bytesOf(text))),
-  );
+export interface Bound {
+  readonly tokens: number;
+  /** Those of them that stand for images. */
+  readonly imageTokens?: number;
+}
+
+/** The same by a tokenizer and by the images' sizes. For English that is a quarter of the bytes, but it takes time. */
+export async function countedBound(call: ModelCall): Promise<Bound> {
+  const traits = traitsOf(call);
+  const count = (await tokenizerFor(traits)) ?? bytesOf;
+  const images = imagesIn(call);
+  const sizes = new Map<Image, ImageSize | undefined>();
+  if (traits.imagePatch) for (const part of images) sizes.set(part, await sizeOfImage(part.image_url?.url));
+  const counter = counterFor(call.model.name, (text) => Math.min(count(text), bytesOf(text)));
+  const measure = measureFor(call, counter, sizes);
+  return { tokens: inputBound(call, measure), imageTokens: images.reduce((sum, part) => sum + measure.image(part), 0) };
 }
 
 /** For `context`. */
 export async function tokenCounter(model: string, traits: Traits): Promise<(part: Part) => number> {
   const count = (await tokenizerFor(traits)) ?? bytesOf;
   const counter = counterFor(model, (text) => Math.min(count(text), bytesOf(text)));
-  return (part) => partBound(part, model, counter);
+  return (part) => partBound(part, { text: counter, image: (image) => imageBound(image, model, traits) });
 }
 
 /**
@@ -125,11 +164,12 @@ export async function tokenCounter(model: string, traits: Traits): Promise<(part
  */
 export function estimateUsage(call: ModelCall, reply: Reply | undefined, reserved?: TokenCounts): TokenCounts {
   // It must not throw, so a user's `countTokens` is not asked here.
-  const inputTokens = reserved?.inputTokens ?? inputBound(call, bytesOf);
+  const measure = measureFor(call, bytesOf);
+  const inputTokens = reserved?.inputTokens ?? inputBound(call, measure);
   if (call.operation === 'embeddings') return { inputTokens, outputTokens: 0 };
-  const { maxTokens, model, params } = call;
+  const { maxTokens, params } = call;
   const seen = reply
-    ? messageBound(reply.message, model.name, bytesOf)
+    ? messageBound(reply.message, measure)
     : call.progress.received * MAX_BYTES_PER_CHARACTER + TOKENS_IN_TRANSIT;
   const most = reserved?.outputTokens ?? maxTokens ?? seen;
   // A server may finish a request that was not streamed, though nobody waits for it.

@@ -43,7 +43,10 @@ export interface BudgetSettings {
    * - Text, tool data and `params`: one for each UTF-8 byte, or near the limit a count (see `countTokens`).
    * - The chat template: 64 a request and 8 a message. An output schema: 128, and 1.25 times its text.
    * - Tools: 320, and for each tool 32, its name, its description and 1.25 times its schema.
-   * - An image: 16,500; on `gpt-4o-mini` 48,200; with `detail: 'low'` on a GPT model 3,000.
+   * - An image: the most that its model bills for one, such as 1,500 on `gpt-4o`, 48,200 on `gpt-4o-mini`, 36,100 from
+   *   GPT-5.6 on, 4,800 on Claude (1,700 before 4.7) and 2,300 on Gemini 3, and less with `detail: 'low'` on a GPT model.
+   *   Where that is unknown, 16,500. Near the limit, an inline PNG, JPEG, GIF or WebP counts by its size on the Claude
+   *   and GPT models that bill by patches.
    * - Audio: one for 16 characters of base64.
    * - A PDF or a text file: its text, and 3,000 a page. A file by id or URL, encrypted or of another kind: 100,000.
    * - A `previous_response_id` among this process's last 1,000 responses: all the tokens of that response.

@@ -12,7 +12,7 @@ import { ATTR, EVENT } from '../telemetry/names.js';
 import { formatAmount } from '../values/amounts.js';
 import { fieldsOf, listOf } from '../values/json.js';
 import { charge } from './charge.js';
-import { countedBound, inputBound } from './estimate.js';
+import { type Bound, countedBound, inputBound } from './estimate.js';
 import { type CallNeed, limitedTo, limitOf, needOf } from './need.js';
 import { refuseTruncated } from './refusal.js';
 import { type Grant, LEAST_SHARE, reserve } from './reserve.js';
@@ -131,11 +131,12 @@ function startOver(call: ModelCall, limit: number): void {
 
 export async function underBudgets(call: ModelCall, next: NextModel): Promise<Reply> {
   const roughBound = inputBound(call);
-  let counting: Promise<number> | undefined;
+  let counting: Promise<Bound> | undefined;
   let cutAt: number | undefined;
   const needNow = async (counted: boolean): Promise<CallNeed> => {
     if (counted && !surplusOf(call).miscounted) counting ??= countedBound(call);
-    return needOf(call, Math.min(roughBound, (await counting) ?? roughBound), cutAt);
+    const { tokens = roughBound, imageTokens } = (await counting) ?? {};
+    return needOf(call, { tokens: Math.min(roughBound, tokens), imageTokens }, cutAt);
   };
   // The second round takes all the room that is left, so it is the last.
   for (;;) {

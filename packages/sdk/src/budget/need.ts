@@ -7,6 +7,7 @@ import { LIMIT_PARAMS } from '../model/model.js';
 import { hostedEffect } from '../model/request-shapes.js';
 import type { TokenCounts } from '../scope/usage.js';
 import { formatAmount } from '../values/amounts.js';
+import type { Bound } from './estimate.js';
 import { extrasOf } from './extras.js';
 import { mostCostOf } from './prices.js';
 import type { Grant, Need, Size } from './reserve.js';
@@ -39,15 +40,16 @@ function ownLimit({ operation, maxTokens, params }: ModelCall): number | undefin
   return limits.length > 0 ? Math.min(...limits) : undefined;
 }
 
-function explain(cost: string, { output }: Unseen, cutAt: number | undefined): string {
+function explain(cost: string, { output }: Unseen, cutAt: number | undefined, imageTokens = 0): string {
   if (cutAt !== undefined) return `the reply was cut off at ${formatAmount(cutAt, 'tokens')}, with no room for more`;
-  if (output === 0) return `the next call's input alone may take up to ${cost}`;
+  const images = imageTokens > 0 ? `, with ${formatAmount(imageTokens, 'tokens')} reserved for its images` : '';
+  if (output === 0) return `the next call's input alone may take up to ${cost}${images}`;
   const reasoning = `${formatAmount(output, 'tokens')} of reasoning that no output limit bounds on this model`;
   return `the next call may take up to ${cost}, with ${reasoning}`;
 }
 
 /** `cutAt` is the limit at which the call's share of the room has cut off an earlier reply. */
-export function needOf(call: ModelCall, bound: number, cutAt?: number): CallNeed {
+export function needOf(call: ModelCall, { tokens: bound, imageTokens }: Bound, cutAt?: number): CallNeed {
   const { rates, provisional } = reckoningFor(call);
   const { model, params } = call;
   const traits = traitsOf(call);
@@ -74,7 +76,7 @@ export function needOf(call: ModelCall, bound: number, cutAt?: number): CallNeed
     shares: own === undefined && cutAt === undefined,
     once: hostedEffect(call.params) !== undefined || (Boolean(call.onText ?? call.outlet) && !call.takeBack),
     at: (size) => mostFor(tokensAt(size)),
-    explain: (cost, unit) => explain(cost, unseen, cutAt) + (provisional && unit === 'usd' ? UNTOLD : ''),
+    explain: (cost, unit) => explain(cost, unseen, cutAt, imageTokens) + (provisional && unit === 'usd' ? UNTOLD : ''),
     traits,
     provisional,
     bound,

@@ -94,6 +94,12 @@ export interface Traits {
   readonly encoding?: 'o200k' | 'cl100k';
   /** True where its vocabulary is known to cover scripts other than Latin. */
   readonly multilingual?: true;
+  /** The most tokens that an image can take, whatever its size. */
+  readonly imageTokens?: number;
+  /** The same with `detail: 'low'`, where that is less. */
+  readonly lowImageTokens?: number;
+  /** Set where an image is never enlarged, and takes at most `tokens` for each square of `pixels` a side. */
+  readonly imagePatch?: { readonly pixels: number; readonly tokens: number };
   /** Set where the token limit leaves reasoning out: the most of it to reckon with. */
   readonly reasoningBeyondLimit?: number;
   /**

@@ -88,6 +88,19 @@ const MODELS: ModelRows = [
   [/^deepseek-(flash|v4)/, { maxOutput: 393_216 }],
   [/^gpt-|deepseek|qwen|gemini|gemma|grok|glm|kimi|llama-?[34]/i, { multilingual: true }],
   [/deepseek-r1|qwq|qwen3.*thinking/i, { opensThink: true }],
+  // Images, as their makers bill them. These take a base and up to eight tiles.
+  [/^((chat)?gpt-4(o|\.1|-turbo)|gpt-5(\.1)?(-chat|-\d{4}|$)|o[13](-|$))/, { imageTokens: 1500 }],
+  [/^gpt-4o-mini/, { imageTokens: 48_200 }],
+  [/^gpt-(5\.[2-9]|6)/, { imagePatch: { pixels: 32, tokens: 1.2 }, imageTokens: 12_100, lowImageTokens: 5000 }],
+  // These scale nothing down, and refuse more than 30,000 patches.
+  [/^gpt-(5\.[6-9]|6)/, { imageTokens: 36_100, lowImageTokens: 3000 }],
+  [
+    /^(gpt-(4\.1|5(\.[1-4])?)|o4)-(mini|nano)/,
+    { imagePatch: { pixels: 32, tokens: 2.46 }, imageTokens: 16_500, lowImageTokens: 10_100 },
+  ],
+  [/(^|\.)claude-(3|\w+-[45])/, { imagePatch: { pixels: 28, tokens: 1.05 }, imageTokens: 4800 }],
+  [/(^|\.)claude-(3|\w+-4([-.][0-6])?(-\d{8}|@|$))/, { imageTokens: 1700 }],
+  [/^gemini-[34]/, { imageTokens: 2300 }],
   [/^grok-/, GROK],
   [/^grok-(2|3(?!-mini)|.*non-reasoning)/, { reasons: false }],
 ];
