@@ -14,10 +14,11 @@ const source = (name: string) =>
   openTraces(fileURLToPath(new URL(`../formats/other-sdks/${name}.json`, import.meta.url)));
 const spansOf = async (name: string) => (await source(name).load()).spans;
 
-// The calls and input tokens of each agent. A stream that was not asked for its usage has none.
+// The calls and input tokens of each agent. A stream that was not asked for its usage has none, and the checker's
+// one call was turned down.
 const SAMPLES = {
-  'ai-4': { clerk: [2, 200], writer: [1, 0], checker: [1, 0] },
-  'ai-6': { clerk: [3, 300], writer: [1, 100], checker: [1, 0] },
+  'ai-4': { clerk: [2, 200], writer: [1, 0] },
+  'ai-6': { clerk: [3, 300], writer: [1, 100] },
   'openinference-openai': { clerk: [3, 300], writer: [1, 0] },
   'openinference-langgraph': { clerk: [3, 300], writer: [1, 100] },
   'openinference-agents': { clerk: [3, 300] },

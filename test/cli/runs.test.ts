@@ -51,9 +51,9 @@ test('cost sums by any dimension, and an unknown price is not zero', async () =>
   const { total } = await json('cost', ...from);
   assert.deepEqual(
     [total.calls, total.inputTokens, total.usd, total.pricedUsd, total.unpricedCalls],
-    [12, 1030, null, 0.002, 1],
+    [11, 1030, null, 0.002, 1],
   );
-  assert.match((await spancast(['cost', ...from])).stdout, /total +12 +1,030 +103 +\$0\.0020\+\?/);
+  assert.match((await spancast(['cost', ...from])).stdout, /total +11 +1,030 +103 +\$0\.0020\+\?/);
 });
 
 test('a day is that of the call, in local time, and a replayed call costs nothing', async () => {

@@ -14,7 +14,8 @@ const DAY_MS = 86_400_000;
 const attributes = { 'gen_ai.operation.name': 'chat', 'gen_ai.usage.input_tokens': 10 };
 const callAt = (n, startMs) =>
   span(1, undefined, 'chat', { traceId: String(n).padStart(32, 'a'), startMs, endMs: startMs + 1, attributes });
-const calls = [...times(130, (n) => callAt(n, Date.now() - 3_600_000 - n)), callAt(130, Date.now() - 20 * DAY_MS)];
+const now = Date.now();
+const calls = [...times(130, (n) => callAt(n, now - 3_600_000 - n)), callAt(130, now - 20 * DAY_MS)];
 
 const between = (held, start, end) => held.filter(({ startMs }) => start <= startMs && startMs <= end);
 const withId = (held, path, prefix) => held.filter(({ traceId }) => path === prefix + traceId);
