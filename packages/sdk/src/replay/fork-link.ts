@@ -101,9 +101,9 @@ export function checkHasTenant(scope: Scope): void {
 }
 
 /** Refuses a live call that lacks its tenant, or with which the provider itself would act or store something. */
-export function checkHarmless({ params, scope }: ModelCall): void {
-  checkHasTenant(scope);
-  const effect = hostedEffect(params);
+export function checkHarmless(call: ModelCall): void {
+  checkHasTenant(call.scope);
+  const effect = hostedEffect(call.params);
   if (!effect) return;
   throw new ConfigError(
     'EFFECT_IN_TRIAL',

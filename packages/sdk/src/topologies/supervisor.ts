@@ -117,6 +117,7 @@ const isRepeat = (task: Assignment, repeats: Repeats): boolean => repeats.tasks.
 export function supervisor<Workers extends Members>(
   options: Options<Workers, Results<Workers>> & { synthesize?: undefined },
 ): Topology<Inputs<Workers>, Results<Workers>>;
+// With `synthesize`, `Output` has no default: a callback with no parameters would be held against it too early.
 export function supervisor<Workers extends Members, Output>(
   options: Options<Workers, Output> & { synthesize: unknown; route?: undefined },
 ): Topology<Inputs<Workers>, Inferred<Output>>;
