@@ -71,7 +71,7 @@ export type {
   ToolEvent,
   WorkEvent,
 } from './scope/events.js';
-export type { AnyMember, Finished, Inferred, InputOf, Member, Members, OutputOf } from './scope/member.js';
+export type { AnyMember, Finished, Inferred, InputOf, Member, Members, OutputOf, Returned } from './scope/member.js';
 export type { Brief, Briefing, RetryOptions, Withholding } from './scope/scope.js';
 export { isFatal } from './scope/signals.js';
 export type { Purpose, TokenCounts, Totals, Usage, UsageEvent } from './scope/usage.js';
