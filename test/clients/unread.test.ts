@@ -1,6 +1,7 @@
 // A role that gives back what its client gave, before the client has sent anything.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import Anthropic from '@anthropic-ai/sdk';
 import { streamText } from 'ai';
 import { OpenAI } from 'openai';
@@ -9,7 +10,7 @@ import { serveModel } from '../support/http-model.js';
 import { recordEachTest } from '../support/setup.js';
 import { API_KEY as apiKey, serveWires } from '../support/wire-server.js';
 
-recordEachTest();
+const recorder = recordEachTest();
 const body = { model: 'claude-sonnet-4-6', max_tokens: 100, messages: [{ role: 'user' as const, content: 'Hi' }] };
 const causes = (error) => (error ? [error, ...causes(error.cause)] : []);
 
@@ -45,6 +46,8 @@ test("a role's timeout holds for a client's promise or stream that it returns", 
       (error) => causes(error).some((cause) => cause instanceof TimeoutError),
     );
   }
+  // A timeout does not wait for the call that it aborts.
+  for (let waits = 0; recorder.open.length > 0 && waits < 500; waits++) await sleep(10);
 });
 
 test('a model that hides its address, as a wrapped one does, is priced by its provider', async () => {
