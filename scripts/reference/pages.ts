@@ -68,7 +68,11 @@ function homesOf(exports: readonly Export[]): Map<string, Export> {
 }
 
 const code = (text: string): string => (text.includes('`') ? `\`\` ${text} \`\`` : `\`${text}\``);
-const firstSentence = (doc: string): string => doc.replace(/\s+/g, ' ').replace(/(?<=\.) [A-Z`].*/, '');
+const firstSentence = (doc: string): string =>
+  doc
+    .replace(/\n\n.*/s, '')
+    .replace(/\s+/g, ' ')
+    .replace(/(?<=\.) [A-Z`].*/, '');
 const bullet = ({ signatures, doc }: Member): string =>
   `- ${signatures.map(code).join(', ')}${doc && `  \n${doc}`}`.replace(/\n(?=.)/g, '\n  ');
 

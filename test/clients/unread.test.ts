@@ -28,6 +28,8 @@ test("a stream that is returned unread is in its run's usage, and replays", asyn
     assert.equal(await read?.((await run(work, { recordings, replay: result.runId })).output), 'Hello there');
   }
   assert.equal(seen.length, 3);
+  // Such a run ends on a timer, which a replayed stream can outrun.
+  for (let waits = 0; recorder.open.length > 0 && waits < 500; waits++) await sleep(10);
 });
 
 test("a role's timeout holds for a client's promise or stream that it returns", async (t) => {
@@ -46,8 +48,6 @@ test("a role's timeout holds for a client's promise or stream that it returns", 
       (error) => causes(error).some((cause) => cause instanceof TimeoutError),
     );
   }
-  // A timeout does not wait for the call that it aborts.
-  for (let waits = 0; recorder.open.length > 0 && waits < 500; waits++) await sleep(10);
 });
 
 test('a model that hides its address, as a wrapped one does, is priced by its provider', async () => {
