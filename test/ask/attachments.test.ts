@@ -254,6 +254,15 @@ test('bytes are named with their size wherever they stand', async () => {
   }
 });
 
+test('a text of JSON strings inside one another is sent as it is, however deep', async () => {
+  const model = useModel(() => 'Fine.');
+  const escaped = (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  let text = 'input_audio';
+  for (let level = 0; level < 60; level++) text = `["${text.replace(/["\\]/g, escaped)}"]`;
+  await agent('reader')(text);
+  assert.equal(model.requests[0].messages.at(-1).content, text);
+});
+
 test('figures and a short data URL inside a text stay as they are', async () => {
   const css = 'a { background: url(data:image/gif;base64,R0lGODlhAQABAAAAACw=) }';
   const model = useModel([callsTool('fetch'), 'Done.']);

@@ -466,3 +466,14 @@ test('work that stops early keeps an input that its guards have judged, or that 
   assert.equal(await inputOf(() => pipeline([guardedRole(mask), check])(SAID)), MASKED);
   assert.equal(spans.spans.find(({ name }) => name === 'send check')?.attributes['spancast.content.input'], 'Fine.');
 });
+
+test('a run that catches the error of a step beside its guard keeps its request', async () => {
+  withScreener();
+  const [clerk, lookup] = [guardedRole(mask), role('You look up.', async (_id: string) => assert.fail('Not found.'))];
+  const front = role('You receive.', async ({ text, order }: { text: string; order: string }) => {
+    await lookup(order).catch(() => {});
+    return clerk(text);
+  });
+  const { messages } = await run(() => front({ text: SAID, order: 'A17' }));
+  assert.deepEqual(JSON.parse(String(messages[0]?.content)), { text: MASKED, order: 'A17' });
+});

@@ -174,3 +174,19 @@ describe('a comparison with no budget', () => {
     assert.deepEqual([await spent(plan), await spent(cap)], [0, 220]);
   });
 });
+
+describe("a trial for another tenant than the caller's", () => {
+  it('hears its signal', async () => {
+    const stop = new AbortController();
+    const model = useModel(() => stop.abort() ?? 'Once.');
+    let looping: Promise<unknown> | undefined;
+    const loop = role('You loop.', async (text: string) => {
+      for (let round = 0; round < 5; round++) await ask(text + round);
+    });
+    const variants = { team: (text: string) => (looping = loop(text)) };
+    const options = { variants, cases: ['x'], score: () => 1, tenant: 'acme', signal: stop.signal };
+    await assert.rejects(withScope({ tenant: 'globex' }, () => compare(options)));
+    await assert.rejects(looping as Promise<unknown>, { code: 'ABORTED' });
+    assert.equal(model.requests.length, 1);
+  });
+});

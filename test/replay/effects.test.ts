@@ -432,7 +432,7 @@ describe('a rework', () => {
     const moves = [
       giving('Refund order-1.', 'Refund order-2.'),
       giving('Now refund order-3 too.', 'Try order-2 once more.', 'Please pay back order-1.'),
-      giving('Please pay back order-1.'),
+      giving('Please pay back order-1.', 'Refund order-1.'),
       says({ action: 'finish' }),
     ];
     const model = useModel((request) => {
@@ -445,6 +445,24 @@ describe('a rework', () => {
     const told = model.requests.filter((request) => textOf(request).includes('You supervise'))[1];
     assert.match(textOf(told), /Failed.*refund\(\{"id":"order-1"\}\).*Failed.*refund\(\{"id":"order-2"\}\)/s);
   });
+});
+
+test("a worker's other tasks are not taken for the one that it has failed at", async () => {
+  const refundsFor = async (tasks, idIn) => {
+    const { clerk, refunds } = shop();
+    const moves = tasks.map((task) => says({ action: 'delegate', tasks: [{ worker: 'clerk', task }] }));
+    useModel((request) => {
+      if (textOf(request).includes('You supervise')) return moves.shift() ?? says({ action: 'finish' });
+      if (request.messages.at(-1).role === 'tool') return moves.length === tasks.length - 1 ? fails(400) : 'Refunded.';
+      return callsTool('refund', { id: idIn(/<task>\n(.*)/.exec(textOf(request))[1]) });
+    });
+    await supervisor({ workers: { clerk: clerk() } })('go');
+    return refunds;
+  };
+  const lastWord = (task) => task.split(' ').at(-1);
+  assert.deepEqual(await refundsFor(['Refund order 1', 'Refund order 2', 'Refund order 1'], lastWord), ['1', '2']);
+  assert.deepEqual(await refundsFor(['Refund Ann', 'Refund Bob', 'Now refund Ann'], lastWord), ['Ann', 'Bob']);
+  assert.deepEqual(await refundsFor(['Refund a mug to Ann', 'Refund a mug to Bob'], () => 'mug'), ['mug', 'mug']);
 });
 
 describe('a trial', () => {

@@ -332,17 +332,17 @@ for (const [name, enter] of Object.entries({ withScope, run: (options, fn) => ru
     const planOf = (plan) => new Budget({ name: `${plan} ${name}`, tokens: 1e6, perTenant: true });
     const [plan, other, ownOfA] = [planOf('plan'), planOf('other'), new Budget({ name: `a ${name}`, tokens: 1e6 })];
     const add = queue();
-    const request = (tenant, budget, again = {}) =>
-      withScope({ tenant, budget }, () => add(async () => enter({ tenant, ...again }, () => agent('Hi'))));
-    await Promise.all([request('a', [plan, ownOfA]), request('b', plan), request('c', other, { budget: other })]);
+    const request = (tenant, budget) =>
+      withScope({ tenant, budget }, () => add(async () => enter({ tenant }, () => agent('Hi'))));
+    await Promise.all([request('a', [plan, ownOfA]), request('b', plan), request('c', other), request('a', plan)]);
     const spent = (budget) => Promise.all([...'abc'].map(async (tenant) => (await budget.status(tenant)).spent.tokens));
     assert.deepEqual(
       [await spent(plan), await spent(other)],
       [
-        [200, 200, 0],
+        [400, 200, 0],
         [0, 0, 200],
       ],
     );
-    assert.equal((await ownOfA.status()).spent.tokens, 200);
+    assert.equal((await ownOfA.status()).spent.tokens, 400);
   });
 }

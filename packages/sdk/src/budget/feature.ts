@@ -14,6 +14,7 @@ import { checkBudget, heldIn, holdBudgets } from './hold.js';
 import { underBudgets } from './meter.js';
 import type { BudgetSetting, Price, SharedBudget } from './options.js';
 import { checkPrices } from './options.js';
+import { notePlan, planOf } from './plans.js';
 import { loadPrices } from './prices.js';
 import { ratesAsked } from './served.js';
 
@@ -23,8 +24,9 @@ export interface BudgetSettings {
    * budgets around a call apply at once, also to work that outlives its run. A limit that is zero, negative, infinite
    * or missing throws a `ConfigError`: to have no limit, set no budget.
    *
-   * A `perTenant` budget that is named beside a `tenant` goes on to another tenant that is named inside, as by a queue's
-   * job, unless that has such a budget beside it. A trial (`fork`, `evaluate`, `compare`) counts in no `perTenant` budget
+   * A `perTenant` budget that is named beside a `tenant` is that tenant's plan. Work that names only its tenant under
+   * another's plan, as a queue's job does, gets the one that its own was last named with. The process remembers those of
+   * 10,000 tenants. A trial (`fork`, `evaluate`, `compare`) counts in no `perTenant` budget
    * but one that it is given.
    *
    * **Reserving.** A request reserves its input and `maxTokens` in all its budgets or in none, and dollars at the
@@ -120,13 +122,10 @@ declare module '../scope/scope.js' {
     readonly budgets: readonly SharedBudget[];
     /** Whether `budgets` has the one that `configure()` gives each run. */
     readonly hasConfiguredBudget: boolean;
-    /** The per-tenant budgets that the tenant was named with. They hold nothing of its own, and cap the next one too. */
-    readonly allowances: readonly SharedBudget[];
   }
 }
 
 declareFields('budget', { budgets: [], hasConfiguredBudget: false });
-declareFields('guard', { allowances: [] });
 
 export const budgets: Feature = {
   options: {
@@ -136,15 +135,16 @@ export const budgets: Feature = {
   layer({ budget, tenant }, owner, areConfigured) {
     if (budget === undefined && tenant === undefined) return undefined;
     const own = budget ? holdBudgets([], budget, owner, () => memory()?.notebook(currentScope(), owner)) : [];
-    const named = tenant === undefined ? [] : own.filter((one) => one.perTenant);
+    const hasPlan = tenant !== undefined && !currentScope().trial && notePlan(tenant, own);
     return (outer) => {
       // Work that outlives its run has that run's configured budget, and gets no fresh one.
       if (areConfigured && outer.hasConfiguredBudget) return outer;
       const hasConfiguredBudget = outer.hasConfiguredBudget || areConfigured;
-      const allowances = named.length > 0 ? named : outer.allowances;
-      const added = heldIn(outer, tenant === undefined ? own : [...own, ...allowances]);
+      const plan = tenant === undefined || hasPlan ? [] : planOf(tenant, outer);
+      const planFor = hasPlan || plan.length > 0 ? tenant : outer.planFor;
+      const added = heldIn(outer, [...own, ...plan]);
       const budgets = added.length > 0 ? holdBudgets(outer.budgets, added, owner) : outer.budgets;
-      return { ...outer, hasConfiguredBudget, budgets, allowances };
+      return { ...outer, hasConfiguredBudget, budgets, planFor };
     };
   },
   async model(call, next) {

@@ -27,16 +27,18 @@ export function inTrial<T>(
   const outer = currentScope();
   const trial = { kind, live };
   const around = outer.trial ? outer.budgets : outer.budgets.filter((one) => !one.perTenant);
+  // Beside a tenant, its budget would be taken for that one's plan.
+  const limits = { ...bounds, tenant: undefined };
   // Its own budget is taken up outside the trial, where any kind holds.
-  return inScope({ ...outer, trial: undefined, budgets: around, allowances: [] }, () =>
-    bounded(bounds, `${kind}()`, () => {
-      const { budgets } = currentScope();
+  return inScope({ ...outer, trial: undefined, budgets: around }, () =>
+    bounded(limits, `${kind}()`, () => {
+      const { budgets, signal, lastingSignals, deadline } = currentScope();
       const layer: Layer = (scope) => ({
         ...scope,
         trial,
         budgets,
-        // Work for another tenant than the caller's would else leave the budget behind.
-        beforeTenant: { ...(scope.beforeTenant ?? EMPTY_SCOPE), budgets },
+        // Work for another tenant than the caller's would else leave the trial's limits behind.
+        beforeTenant: { ...(scope.beforeTenant ?? EMPTY_SCOPE), budgets, signal, lastingSignals, deadline },
         // And a run that starts after the caller's has ended would leave the trial.
         layers: scope.step ? [...scope.layers, layer] : scope.layers,
       });

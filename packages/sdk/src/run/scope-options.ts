@@ -19,7 +19,7 @@ export interface ScopeOptions extends ModelSettings, ScopeLimits {
    * budgets and the cache.
    *
    * Work that names another tenant than the one in force has its own run, recording and trace, and only the settings
-   * and limits that stood before that one was named, with a `perTenant` budget that was named beside it. A first tenant, as in a batch over customers, inherits no goal,
+   * and limits that stood before that one was named, and its own plan (see `budget`). A first tenant, as in a batch over customers, inherits no goal,
    * history, event stream or `approve`.
    */
   tenant?: string;

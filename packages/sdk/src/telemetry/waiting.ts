@@ -75,10 +75,10 @@ export function withholdUnjudged(holder: Holder, input: unknown, stop: { readonl
   if (!guards.exist || input === undefined || !(hasStopped || isCutShort) || (hasAsked && !masks)) return;
   try {
     if (isJudged(input, masks)) return;
-    for (let around = outer; around; around = around.outer) around.isCutShort = true;
     // The step around knows whether this input is a model's work. The items of a list cannot wait for it to end.
     const isOutermost = outer?.input === undefined;
     if (!masks && !isOutermost && !(Array.isArray(outer.input) && outer.input.includes(input))) return;
+    for (let around = outer; around; around = around.outer) around.isCutShort = true;
     holder.withheld = withholding(input);
     holder.masks = [...(masks ?? []), holder.withheld];
   } catch {

@@ -7,31 +7,47 @@ export interface Given extends Assignment {
   readonly failure?: { readonly error: unknown };
 }
 
-/** A number is most often the id of what the task is about. */
-const NUMBER_WEIGHT = 10;
-
 export const sameTask = (a: Assignment, b: Assignment): boolean =>
   a.worker === b.worker && a.task.trim() === b.task.trim();
 
+/** `tasks`, with each piece of work once, in whichever of its earlier wordings. */
+export function distinct(tasks: readonly Assignment[], earlier: readonly Given[]): Assignment[] {
+  const firstOf = (task: Assignment): Assignment => {
+    const key = earlier.find((one) => sameTask(one, task))?.key;
+    return earlier.find((one) => one.key === key) ?? task;
+  };
+  return tasks.filter((task, index) => index === tasks.findIndex((one) => sameTask(firstOf(one), firstOf(task))));
+}
+
+const isNumber = (word: string): boolean => /\p{N}/u.test(word);
+
 const wordsOf = ({ task }: Assignment): Set<string> => new Set(task.toLowerCase().match(/\p{N}+|[\p{L}\p{M}]+/gu));
 
+/**
+ * Above 0 where one task may be the other in new words: it only adds or drops some, or it has the same numbers, which are
+ * most often the ids of what it is about, and half of the words.
+ */
 function likeness(a: Assignment, b: Assignment): number {
   if (sameTask(a, b)) return Number.MAX_SAFE_INTEGER;
-  const others = wordsOf(b);
-  const shared = [...wordsOf(a)].filter((word) => others.has(word));
-  return shared.reduce((sum, word) => sum + (/\p{N}/u.test(word) ? NUMBER_WEIGHT : 1), 0);
+  const [ours, theirs] = [wordsOf(a), wordsOf(b)];
+  const shared = [...ours].filter((word) => theirs.has(word));
+  const differing = [...ours, ...theirs].filter((word) => !shared.includes(word));
+  const part = shared.length / Math.min(ours.size, theirs.size);
+  const hasSameNumbers = shared.some(isNumber) && !differing.some(isNumber);
+  return part === 1 || (hasSameNumbers && part >= 0.5) ? shared.length : 0;
 }
 
 /**
- * The key of the earlier work that each task goes on with, if any: one in the same words, or one that its worker has
- * left undone. A model seldom asks twice in the same words, so the likest task takes that over.
+ * The key of the earlier work that each task goes on with, if any: one in the same words, or the likest of those that its
+ * worker has left undone. A model seldom asks twice in the same words.
  */
 export function reworkKeys(tasks: readonly Assignment[], earlier: readonly Given[]): (string | undefined)[] {
   const isUndone = ({ key }: Given): boolean => earlier.findLast((one) => one.key === key)?.failure !== undefined;
   const pairs = tasks.flatMap((task, index) =>
     earlier
       .filter((one) => sameTask(one, task) || (one.worker === task.worker && isUndone(one)))
-      .map((one) => ({ index, key: one.key, likeness: likeness(task, one) })),
+      .map((one) => ({ index, key: one.key, likeness: likeness(task, one) }))
+      .filter((pair) => pair.likeness > 0),
   );
   const keys = tasks.map((): string | undefined => undefined);
   for (const { index, key } of pairs.sort((a, b) => b.likeness - a.likeness)) {

@@ -11,7 +11,7 @@ import { together } from '../team/together.js';
 import { counted } from '../values/amounts.js';
 import { toText } from '../values/text.js';
 import { NO_REPEATS, supervisorRole } from './supervisor-model.js';
-import { type Given, reworkKeys, sameTask } from './supervisor-reworks.js';
+import { distinct, type Given, reworkKeys, sameTask } from './supervisor-reworks.js';
 
 /** What enters later briefings in place of a whole output. */
 export interface Handoff {
@@ -110,9 +110,9 @@ const isRepeat = (task: Assignment, repeats: Repeats): boolean => repeats.tasks.
  * When a task gives the same answer twice, the model is told, and the task is not run again. If the model still hands
  * it out, that worker is no longer offered. A model that picks it even then is stopped with `no_progress`.
  *
- * A task that is given again is a rework, so it repeats no effect. After a worker has failed, its next task is a rework
- * of that one in whatever words: of several, the one that shares the most words and numbers. The model is told which
- * effects a failed task has had.
+ * A task that is given again is a rework, so it repeats no effect. A failed one is known again in other words too: where
+ * some are only added or dropped, or where it has the same numbers and half of the words. The model is told which effects
+ * a failed task has had.
  */
 export function supervisor<Workers extends Members>(
   options: Options<Workers, Results<Workers>> & { synthesize?: undefined },
@@ -200,9 +200,10 @@ export function supervisor(
       if (stuck) throw noProgress(stuck.worker, finished(steps));
       const refused = move.tasks.filter((task) => isRepeat(task, repeats));
       repeats = { ...repeats, withdrawn: [...new Set([...repeats.withdrawn, ...refused.map(({ worker }) => worker)])] };
-      const tasks = move.tasks
-        .filter((task) => !refused.includes(task))
-        .filter((a, index, all) => index === all.findIndex((b) => a.worker === b.worker && a.task === b.task));
+      const tasks = distinct(
+        move.tasks.filter((task) => !refused.includes(task)),
+        steps,
+      );
       // This is no round of work. It has withdrawn a worker, so it happens at most once for each.
       if (tasks.length === 0) continue;
       if (turn > maxRounds) {

@@ -15,6 +15,8 @@ const BARE_FILE = /^(?:iVBORw0KGgo|\/9j\/|R0lGOD|JVBERi0|UklGR|SUQz|UEsDB)[A-Za-
 const MAX_EMBEDDED_LENGTH = 10_000;
 /** In JSON: a string, or a number. */
 const JSON_SCALAR = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+/** Strings of JSON inside one another. Each is read whole, so deeper ones are left as text. */
+const MAX_JSON_LEVELS = 3;
 /** A smaller array of wider numbers, such as a Float32Array, is taken for figures. */
 const MAX_FIGURES_BYTES = 1024;
 const AUDIO_FORMATS: Readonly<Record<string, 'wav' | 'mp3'>> = {
@@ -102,20 +104,33 @@ function nameOfPart(part: Attachment): string {
   return named(type + name, source.slice(head.length));
 }
 
+/** Undefined for a text that has no base64 file. */
+function withNamedUrls(text: string): string | undefined {
+  if (BARE_FILE.test(text)) return named('binary data', text);
+  if (!text.includes(';base64,')) return undefined;
+  return text.replace(DATA_URL, (url, type, base64) =>
+    url.length === text.length || url.length > MAX_EMBEDDED_LENGTH ? named(type, base64) : url,
+  );
+}
+
 /**
  * Where `text` is JSON that spells out attachments: that JSON with their names, and the attachments by those. A part that
  * is only a URL or a provider's id stays text, since a text may come from anyone.
  */
-export function filesInJson(text: string): { text: string; files: Map<string, Attachment> } | undefined {
-  if (!/^\s*[[{]/.test(text) || !/;base64,|input_audio/.test(text) || !parseJson(text)) return undefined;
+export function filesInJson(
+  text: string,
+  levels: number = MAX_JSON_LEVELS,
+): { text: string; files: Map<string, Attachment> } | undefined {
+  if (levels === 0 || !/^\s*[[{]/.test(text) || !/;base64,|input_audio/.test(text) || !parseJson(text))
+    return undefined;
   // A long id would lose digits as a number.
   const data = parseJson(text.replace(JSON_SCALAR, (token) => (/^-?\d{16,}$/.test(token) ? `"${token}"` : token)));
   const files = new Map<string, Attachment>();
   const withNames = JSON.stringify(data, (_key, item: unknown) => {
-    const inner = typeof item === 'string' ? filesInJson(item) : undefined;
+    const inner = typeof item === 'string' ? filesInJson(item, levels - 1) : undefined;
     for (const [name, file] of inner?.files ?? []) files.set(name, file);
     const part = asAttachment(item);
-    if (!part) return inner?.text ?? nameOf(item) ?? item;
+    if (!part) return inner?.text ?? (typeof item === 'string' ? withNamedUrls(item) : nameOf(item)) ?? item;
     if (part.type !== 'input_audio' && !(sourceOf(part) as string).startsWith('data:')) return item;
     const name = nameOf(item) as string;
     files.set(name, part);
@@ -136,14 +151,7 @@ export const isBufferJson = (value: unknown): value is { data: number[] } =>
 
 /** What is written in the place of an attachment, of bytes, or of a text that spells them out. Else undefined. */
 export function nameOf(value: unknown): string | undefined {
-  if (typeof value === 'string') {
-    if (BARE_FILE.test(value)) return named('binary data', value);
-    const json = filesInJson(value);
-    if (json || !value.includes(';base64,')) return json?.text;
-    return value.replace(DATA_URL, (url, type, base64) =>
-      url.length === value.length || url.length > MAX_EMBEDDED_LENGTH ? named(type, base64) : url,
-    );
-  }
+  if (typeof value === 'string') return filesInJson(value)?.text ?? withNamedUrls(value);
   if (typeof value !== 'object') return undefined;
   if (isAttachment(value)) return nameOfPart(value);
   if (value instanceof Blob) return `[${value.type || 'binary data'}, ${value.size} bytes]`;

@@ -3,9 +3,14 @@ const MAX_REMEMBERED = 1000;
 const MAX_KEY_LENGTH = 4096;
 
 /** Sets an entry, and past the bound forgets the one that was set longest ago. */
-export function setBounded<Value>(map: Map<string, Value>, key: string, value: Value): Map<string, Value> {
+export function setBounded<Value>(
+  map: Map<string, Value>,
+  key: string,
+  value: Value,
+  most: number = MAX_REMEMBERED,
+): Map<string, Value> {
   map.delete(key);
-  if (map.size >= MAX_REMEMBERED) map.delete(map.keys().next().value as string);
+  if (map.size >= most) map.delete(map.keys().next().value as string);
   return map.set(key, value);
 }
 
