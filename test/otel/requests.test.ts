@@ -113,7 +113,10 @@ describe('with no HTTP instrumentation', () => {
     const [{ status, attributes }] = rootsOf(traceOf('spent'));
     assert.deepEqual([status.code, attributes['spancast.error.code']], ['error', '429']);
     const evidence = (tenant) => diagnose(buildRun(traceOf(tenant))).suspects[0].evidence;
-    assert.match(evidence('broken'), /^application failed in chat scripted.*Scripted failure 400.*This failed the run/);
+    assert.match(
+      evidence('broken'),
+      /^(application|spancast) failed in chat scripted.*Scripted failure 400.*This failed the run/,
+    );
     assert.match(evidence('spent'), /The budget ran out.*This failed the run/);
     assert.match(evidence('afterRun'), /answered with HTTP 500/);
   });

@@ -54,7 +54,9 @@ export function renderLog(run: Run, screen: Screen, full: boolean): string[] {
     const notes = notesOf(step).filter(({ text, tone }) => tone !== 'quiet' && !text.startsWith('✗ failed'));
     const source = step.span.attributes[ATTR.source];
     const tokens =
-      step.kind === 'llm' ? ` · ${source ? `from ${source}` : plural(tokensOf(step.totals), 'token')}` : '';
+      step.kind === 'llm'
+        ? ` · ${source ? `from ${oneLine(String(source))}` : plural(tokensOf(step.totals), 'token')}`
+        : '';
     const parts = [
       paint('accent', clip(oneLine(who), 80)),
       step.kind === 'message' || step.kind === 'agent' || step.kind === 'workflow' ? '' : oneLine(titleOf(step)),
