@@ -64,7 +64,8 @@ before(async () => {
   await app.install(await tarball(), 'openai@6', 'zod', '@opentelemetry/api', 'jest@30', 'vitest@4', 'tsx');
   app.write('agent.cjs', AGENT);
   app.write('recording.cjs', RECORDING);
-  app.child('evals').write('cases.csv', 'input;expect\nWhere is B2?;It says where the order is.\nWhere is C3?;\n');
+  // Its name sorts after the fixture's, which is the start of a random trace id.
+  app.child('evals').write('table.csv', 'input;expect\nWhere is B2?;It says where the order is.\nWhere is C3?;\n');
   const { stdout: id } = await app.run(['node', '--import', 'spancast/register', 'recording.cjs']);
   await app.run(['npx', '--no', '--', 'spancast', 'fixture', id.trim(), '--expect', 'Shipped.']);
 });
