@@ -305,12 +305,14 @@ describe('a direct stream', () => {
 
   test('throws when its run is cancelled', async (t) => {
     const { client, closed } = await stalling(t);
-    const cancel = new AbortController();
-    const read = async () => {
-      for await (const _ of await client.chat.completions.create(streamed)) cancel.abort();
-    };
-    await assert.rejects(run(read, { signal: cancel.signal }), AbortError);
-    await closed();
+    for (const part of [(stream) => stream, (stream) => stream.tee()[0]]) {
+      const cancel = new AbortController();
+      const read = async () => {
+        for await (const _ of part(await client.chat.completions.create(streamed))) cancel.abort();
+      };
+      await assert.rejects(run(read, { signal: cancel.signal }), AbortError);
+      await closed();
+    }
   });
 
   test('is served again from the cache, apart from other bodies and from ask', async () => {

@@ -99,11 +99,14 @@ export function post(client: OpenAI, format: Format, path: string, given: Fields
     adopt(value) {
       if (!streamed || !isFields(value)) return value;
       // The client ends a stream in silence on any abort. A cancelled run must not pass for a short answer.
-      const events = (value.iterator as () => AsyncGenerator<unknown>).bind(value);
-      value.iterator = async function* iterator(): AsyncGenerator<unknown> {
-        yield* events();
-        if (cancellation) throw cancellation;
-      };
+      // Its `tee` and its helpers read by one of these ways or the other, as its version has it.
+      for (const way of ['iterator', Symbol.asyncIterator]) {
+        const events = (Reflect.get(value, way) as () => AsyncGenerator<unknown>).bind(value);
+        Reflect.set(value, way, async function* iterator(): AsyncGenerator<unknown> {
+          yield* events();
+          if (cancellation) throw cancellation;
+        });
+      }
       return settlesWith(value, settled);
     },
   };
