@@ -1,6 +1,7 @@
 // Counts tokens with gpt-tokenizer. A vocabulary takes a quarter of a second to load, so none is loaded until needed.
 import type { Traits } from '../model/model.js';
 import { reportFault } from '../scope/faults.js';
+import { entryOf } from '../values/collections.js';
 
 /** For a model whose own tokenizer is not at hand. */
 const MARGIN = 1.5;
@@ -27,11 +28,12 @@ export async function tokenizerFor({
     encoding === 'o200k' ? import('gpt-tokenizer/encoding/o200k_base') : import('gpt-tokenizer/encoding/cl100k_base');
   const library = await loading.catch((error) => reportFault(error, 'loading the tokenizer'));
   if (!library) return undefined;
+  // Its cache would keep prompts in memory, and emptying it doubles the vocabulary's table in time.
+  library.setMergeCacheSize(0);
   const count = (text: string): number => {
-    const tokens = (text.match(PIECES) ?? []).reduce((sum, piece) => sum + library.countTokens(piece, AS_TEXT), 0);
-    // Its cache would keep prompts in memory.
-    library.clearMergeCache();
-    return tokens;
+    const known = new Map<string, number>();
+    const tokensIn = (piece: string): number => entryOf(known, piece, () => library.countTokens(piece, AS_TEXT));
+    return (text.match(PIECES) ?? []).reduce((sum, piece) => sum + tokensIn(piece), 0);
   };
   if (encoding) return count;
   return (text) => {
