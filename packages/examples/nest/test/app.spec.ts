@@ -134,9 +134,11 @@ test("a tenant's direct calls spend its month, with one alert, and the other ten
 
 test('a browser that leaves cancels the run', async () => {
   const leaving = new AbortController();
-  await call('acme-user', '/chats/c', 'Answer slowly', leaving.signal);
+  // Node closes the connection of a response that nobody holds, which would be leaving too early.
+  const response = await call('acme-user', '/chats/c', 'Answer slowly', leaving.signal);
   while (model.requests.length === 0) await new Promise(setImmediate);
   leaving.abort();
+  await expect(response.text()).rejects.toMatchObject({ name: 'AbortError' });
   while (recorder.open.length > 0) await new Promise(setImmediate);
   const outcomes = [...recorder.ofKind('workflow'), ...recorder.ofKind('llm')];
   expect(outcomes.map(({ attributes }) => attributes['spancast.outcome'])).toEqual(Array(3).fill('cancelled'));
