@@ -2,7 +2,7 @@
 import { asAttachment, nameOf } from '../values/attachments.js';
 import { entryOf, mapValues } from '../values/collections.js';
 import { isFields, parseJson } from '../values/json.js';
-import { toJson, toText } from '../values/text.js';
+import { toJson, toText, WORD } from '../values/text.js';
 import { currentScope, declareFields, type Scope } from './scope.js';
 import { shared } from './shared.js';
 
@@ -12,7 +12,6 @@ const MASKED = '[masked]';
 /** A shorter text stands inside other texts by chance. */
 const MIN_QUOTE_LENGTH = 8;
 const MIN_WORD_LENGTH = 3;
-const WORD = /\p{N}+|[\p{L}\p{M}]+/gu;
 
 export interface Mask {
   /** The input as JSON, as it was before the guard could change it. */

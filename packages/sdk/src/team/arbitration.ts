@@ -7,7 +7,7 @@ import { decide } from '../telemetry/decision.js';
 import { entryOf } from '../values/collections.js';
 import { canonical } from '../values/json.js';
 import { shorten, toJson, toText } from '../values/text.js';
-import { reviewerBrief } from './team.js';
+import { reviewerBrief } from './team-call.js';
 
 const MAX_POINT_LENGTH = 300;
 

@@ -14,7 +14,8 @@ import { briefForCallee, currentScope, inScope, type Scope, withGoal } from '../
 import { mayBeOrphaned } from '../scope/signals.js';
 import { ATTR } from '../telemetry/names.js';
 import type { OpenSpan } from '../telemetry/span.js';
-import { type Team, TeamCall } from './team.js';
+import type { Team } from './team.js';
+import { TeamCall } from './team-call.js';
 import { watch } from './watch.js';
 
 /**

@@ -1,5 +1,6 @@
 // Which of a supervisor's new tasks are earlier ones again. Those are reworks, and repeat no effect.
 import type { Assignment } from '../prompts/supervisor.js';
+import { WORD } from '../values/text.js';
 
 /** A task that was handed out. All the rounds of one piece of work have one `key`. */
 export interface Given extends Assignment {
@@ -21,7 +22,7 @@ export function distinct(tasks: readonly Assignment[], earlier: readonly Given[]
 
 const isNumber = (word: string): boolean => /\p{N}/u.test(word);
 
-const wordsOf = ({ task }: Assignment): Set<string> => new Set(task.toLowerCase().match(/\p{N}+|[\p{L}\p{M}]+/gu));
+const wordsOf = ({ task }: Assignment): Set<string> => new Set(task.toLowerCase().match(WORD));
 
 /**
  * Above 0 where one task may be the other in new words: it only adds or drops some, or it has the same numbers, which are

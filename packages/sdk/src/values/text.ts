@@ -8,6 +8,9 @@ const MAX_VALUE_DEPTH = 200;
 /** Characters in a tenant's or a conversation's id, and in a server's ids as spans hold them. */
 export const MAX_ID_LENGTH = 256;
 
+/** A number, or a run of letters. */
+export const WORD = /\p{N}+|[\p{L}\p{M}]+/gu;
+
 export const tooDeep = (levels: number): ConfigError =>
   new ConfigError('TOO_DEEP', `A value is nested more than ${levels} levels deep. Flatten it.`);
 
