@@ -47,7 +47,7 @@ test('describing an agent or building a topology fetches no instructions', () =>
   assert.deepEqual([describe(new Desk()).roles[0].instructions, fetched], [undefined, 0]);
 });
 
-test('a generator role ends at its timeout and its signal, and is cleaned up', async () => {
+test('a generator role ends at its timeout and its signal, and is cleaned up', async (t) => {
   const stuck = role({ instructions: 'i', timeoutMs: 5 }, async function* () {
     yield await new Promise(() => {});
   });
@@ -61,7 +61,12 @@ test('a generator role ends at its timeout and its signal, and is cleaned up', a
       cleaned++;
     }
   }
-  assert.throws(() => [...role({ instructions: 'i', timeoutMs: 5 }, count)()], { code: 'TIMEOUT' });
+  // On the real clock the time can be over before the first step, and then there is nothing to clean up.
+  t.mock.timers.enable({ apis: ['Date'] });
+  const counting = role({ instructions: 'i', timeoutMs: 5 }, count)();
+  counting.next();
+  t.mock.timers.tick(5);
+  assert.throws(() => counting.next(), { code: 'TIMEOUT' });
 
   const controller = new AbortController();
   const endless = role('i', async function* () {

@@ -3,6 +3,8 @@ import { ask, Budget, BudgetExceededError, folderBudgets, role, run } from 'span
 
 const { NAME = '', TOKENS } = process.env;
 const say = role('You chat.', (text: string) => ask(text));
+// Of one length in every process, or a later one could fit in the room that the others had to leave.
+const prompt = `From ${String(process.pid).padStart(9, '0')}.`;
 
 async function lane(): Promise<void> {
   for (;;) {
@@ -15,7 +17,7 @@ async function lane(): Promise<void> {
       store: folderBudgets(),
     });
     try {
-      await run(() => say(`From ${process.pid}.`), { budget, maxTokens: 100 });
+      await run(() => say(prompt), { budget, maxTokens: 100 });
     } catch (error) {
       if (error instanceof BudgetExceededError) return;
       throw error;

@@ -55,7 +55,8 @@ async function spend(store, count, of = account) {
 
 budgetStoreContract('folderBudgets', () => folderBudgets(newDir()));
 
-test('a month of spending outlives the store that wrote it, and a tenant is never a path', async () => {
+test('a month of spending outlives the store that wrote it, and a tenant is never a path', async (t) => {
+  t.mock.timers.enable({ apis: ['Date'], now: Date.parse('2026-12-15T12:00Z') });
   const dir = newDir();
   configure(costing(50, 100).settings);
   const plan = (store) => new Budget({ name: '../plan', tokens: 1e5, period: 'month', perTenant: true, store });

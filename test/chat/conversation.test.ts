@@ -20,6 +20,7 @@ import {
 import { callsTool } from 'spancast/testing';
 import { z } from 'zod';
 import { errorOf, record } from '../replay/support.js';
+import { until } from '../support/limits.js';
 import { recordEachTest, textOf, useModel } from '../support/setup.js';
 import { agent } from '../teams/support.js';
 import { rolesOf, speakerOf, support, supportModel, toolsOf } from './support.js';
@@ -226,7 +227,8 @@ test('it replays, and resumes after an approval with its history', async () => {
   assert.equal(rolesOf(resumed.messages), 'user assistant tool assistant');
 });
 
-test("an effect is in the turn's messages even where its agent fails beside it", async () => {
+test("an effect is in the turn's messages even where its agent fails beside it", async (t) => {
+  t.mock.timers.enable({ apis: ['setTimeout'] });
   useModel([callsTool('pay', {}, callsTool('notify', {}), callsTool('hang', {}))]);
   const named = (name: string, work: () => unknown) => tool({ name, description: name, input: z.object({}) }, work);
   const tools = [
@@ -238,7 +240,10 @@ test("an effect is in the turn's messages even where its agent fails beside it",
   ];
   const desk = role({ instructions: 'You pay.', tools }, (said: string) => ask(said));
   const chat = conversation({ agents: { desk }, timeoutMs: 300, onExhausted: () => 'Sorry.' });
-  const { messages } = await run(() => chat('Pay'));
+  const turn = run(() => chat('Pay'));
+  await until(() => spans.ofKind('tool').length === 2);
+  t.mock.timers.tick(300);
+  const { messages } = await turn;
   assert.match(
     messages.flatMap(({ content }) => content ?? []).join('|'),
     /^Pay\|RECEIPT\|Error: No mail\|The turn ended before[^|]*\|Sorry\.$/,

@@ -1,7 +1,7 @@
 // What is particular to one client, one format or one way of instrumenting.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import { connect } from 'node:net';
 import { test } from 'node:test';
 import { createOpenAI } from '@ai-sdk/openai';
 import Anthropic from '@anthropic-ai/sdk';
@@ -235,10 +235,11 @@ test('what is no client is refused, with the fix and without a key', () => {
 
 test('a client that was made before instrument() throws what a later one does', async (t) => {
   const { origin, baseURL } = await serveWires(t, () => ({ text: 'Hello there', breaks: 'ends' }));
-  const closed = createServer();
-  await once(closed.listen(0, '127.0.0.1'), 'listening');
-  const nowhere = `http://127.0.0.1:${closed.address().port}/v1`;
-  await once(closed.close(), 'close');
+  // A client's port refuses connections and, unlike a freed one, cannot go to another test's server.
+  const holder = connect({ host: '127.0.0.1', port: Number(new URL(origin).port), localAddress: '127.0.0.1' });
+  t.after(() => holder.destroy());
+  await once(holder, 'connect');
+  const nowhere = `http://127.0.0.1:${holder.localPort}/v1`;
   const body = { model: 'm', messages };
   const spent = (call) => () => withScope({ budget: { tokens: 5 } }, call);
   function calls() {

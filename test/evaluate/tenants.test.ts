@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { beforeEach, describe, it } from 'node:test';
+import { beforeEach, describe, it, mock } from 'node:test';
 import {
   ask,
   Budget,
@@ -32,6 +32,8 @@ const budget = { tokens: 100_000 };
 const usage = { inputTokens: 100, outputTokens: 10 };
 const scorers = { any: () => 1 };
 
+// A month must not end between a call and the reading of its plan.
+mock.timers.enable({ apis: ['Date'], now: Date.parse('2026-12-15T12:00Z') });
 const planOf = (tokens = 1e6) =>
   new Budget({ name: 'plan', tokens, period: 'month', perTenant: true, store: memoryBudgets() });
 const capOf = () => new Budget({ name: 'cap', tokens: 1e6, store: memoryBudgets() });

@@ -210,9 +210,9 @@ test('all timeouts apply at once, and the error names the one that ran out', asy
 
 test('a timeout ends a body that ignores it, and @Retry gives an inner timeout another attempt', async () => {
   await assert.rejects(role({ instructions: 'i', timeoutMs: 10 }, () => new Promise(() => {}))(), TimeoutError);
-  useModel([says('late', { delayMs: 60_000 }), 'in time']);
   let attempt = 0;
-  assert.equal(await retry(role('i', () => ask('x', { timeoutMs: ++attempt === 1 ? 500 : 60_000 })))(), 'in time');
+  useModel(() => (attempt === 1 ? says('late', { delayMs: 60_000 }) : 'in time'));
+  assert.equal(await retry(role('i', () => ask('x', { timeoutMs: ++attempt === 1 ? 10 : 60_000 })))(), 'in time');
 });
 
 test('a cancelled run lets a started tool finish, and makes no further request', async () => {

@@ -22,7 +22,9 @@ import {
 } from 'spancast';
 import { callsTool, says, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
+import { until } from '../support/limits.js';
 import { recordEachTest, textOf, useModel } from '../support/setup.js';
+import { gate } from '../teams/support.js';
 
 const recorder = recordEachTest();
 const agent = role({ name: 'agent', instructions: 'Help.' }, (input: string) => ask(input));
@@ -144,13 +146,15 @@ test('what withScope hands to a run reaches it, wherever the two start', async (
 test('a run after the end of another gets what stood around that one, and a role keeps its tenant', async () => {
   const model = useModel(() => 'ok');
   const look = async () => [currentTenant(), await agent('Hi')][0];
+  const ended = gate();
+  const leave = () => {
+    const later = ended.opened.then(() => run(look));
+    return { run: later, role: later.then(() => role('i', look)()) };
+  };
   const { output } = await withScope({ temperature: 0.5, ...OF_A }, () =>
-    run(() => ({ run: sleep(5).then(() => run(look)), role: sleep(15).then(role('i', look)) }), {
-      ...OF_A,
-      tenant: 'a',
-      temperature: 1,
-    }),
+    run(leave, { ...OF_A, tenant: 'a', temperature: 1 }),
   );
+  ended.open();
   assert.deepEqual([(await output.run).output, await output.role], [undefined, 'a']);
   assert.deepEqual(
     model.requests.map((request) => [request.temperature, textOf(request)]),
@@ -279,14 +283,14 @@ test('an effect that has begun when its run fails finishes, and a resume finds i
 });
 
 test("a middleware's signal stops work that starts after it has returned, under an outer signal too", async () => {
-  useModel(() => says('late', { delayMs: 60_000 }));
+  const model = useModel(() => says('late', { delayMs: 60_000 }));
   const inner = new AbortController();
   const work = new Promise((resolve) =>
     withScope({ signal: new AbortController().signal }, () =>
       withScope({ signal: inner.signal }, () => void setImmediate(() => resolve(agent('Hi')))),
     ),
   );
-  await sleep(5);
+  await until(() => model.requests.length === 1);
   inner.abort();
   await assert.rejects(work, { code: 'ABORTED' });
 });

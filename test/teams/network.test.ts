@@ -4,6 +4,7 @@ import { setImmediate as tick } from 'node:timers/promises';
 import { ask, DeadlockError, network, Role, role, roles, run, tool } from 'spancast';
 import { callsTool, says } from 'spancast/testing';
 import { z } from 'zod';
+import { never, until } from '../support/limits.js';
 import { recordEachTest, useModel } from '../support/setup.js';
 import { agent, failing, gate, Paused } from './support.js';
 
@@ -197,13 +198,17 @@ test("a stream drops the start agent's earlier text when it answers again", asyn
   assert.equal(shown, 'second');
 });
 
-test('a request that is sent again does not repeat its effects', async () => {
+test('a request that is sent again does not repeat its effects', async (t) => {
+  t.mock.timers.enable({ apis: ['setTimeout'] });
   let [charges, answers] = [0, 0];
   const charge = tool({ name: 'charge', description: 'Charges.', input: z.object({}) }, () => ++charges);
   useModel(({ messages }) =>
-    messages.at(-1).role === 'tool' ? says('Paid.', { delayMs: ++answers === 1 ? 60_000 : 0 }) : callsTool('charge'),
+    messages.at(-1).role === 'tool' ? (++answers === 1 ? never() : 'Paid.') : callsTool('charge'),
   );
   const pay = role({ name: 'pay', instructions: 'You pay.', tools: [charge] }, () => ask('Pay.'));
-  assert.equal(await start({ a: asks('pay'), pay }, { requestTimeoutMs: 3000 }), 'Paid.');
+  const output = start({ a: asks('pay'), pay }, { requestTimeoutMs: 3000 });
+  await until(() => answers === 1);
+  t.mock.timers.tick(3000);
+  assert.equal(await output, 'Paid.');
   assert.deepEqual([charges, answers], [1, 2]);
 });

@@ -158,7 +158,7 @@ test('the ids that a planner makes up reach the output, and no span without cont
       steps.map(({ id }) => id),
       tasks.map(({ id }) => id),
     );
-    assert.doesNotMatch(JSON.stringify(recorder.spans), /jane|4111111/);
+    assert.doesNotMatch(JSON.stringify(recorder.spans), /jane|t4111|1{15}/);
     assert.equal(recorder.ofKind('decision').at(-1).attributes['spancast.decision.choice'], 't1 w, t2 w');
   }
 });
