@@ -24,8 +24,9 @@ import {
 } from 'spancast';
 import { callsTool, fails, says } from 'spancast/testing';
 import { z } from 'zod';
+import { until } from '../support/limits.js';
 import { recordEachTest, textOf, useModel } from '../support/setup.js';
-import { crashing, errorOf, tempDir } from './support.js';
+import { crashing, errorOf, tempDir, timingOut } from './support.js';
 
 const spans = recordEachTest();
 
@@ -187,14 +188,13 @@ describe('an effect that was in flight at a crash', () => {
 
 describe('an effect that outlives a timeout', () => {
   /** Times out in a refund, which goes on until `finish`. */
-  async function timedOut(wrap, limits = {}) {
+  async function timedOut(t, wrap, limits = {}) {
     const options = { recordings: memoryRecordings(), runId: 'job', resume: true };
     let finish;
     const { clerk, refunds } = shop({}, () => new Promise((resolve) => (finish = resolve)));
     useModel(refunding);
-    await run(() => wrap(clerk())('order-1'), { ...options, ...limits }).catch(({ code }) =>
-      assert.equal(code, 'TIMEOUT'),
-    );
+    const attempt = () => run(() => wrap(clerk())('order-1'), { ...options, ...limits });
+    await timingOut(t, () => finish, attempt).catch(({ code }) => assert.equal(code, 'TIMEOUT'));
     assert.equal(refunds.length, 1);
     return { refunds, finish, options, resume: () => run(() => wrap(clerk())('order-1'), options) };
   }
@@ -204,8 +204,8 @@ describe('an effect that outlives a timeout', () => {
     ["the run's", (clerk) => clerk, { timeoutMs }],
     ["a member's", (clerk) => pipeline([clerk], { timeoutMs })],
   ]) {
-    test(`is waited for by a resume, though not by ${whose} timeout`, async () => {
-      const { refunds, finish, options, resume } = await timedOut(wrap, limits);
+    test(`is waited for by a resume, though not by ${whose} timeout`, async (t) => {
+      const { refunds, finish, options, resume } = await timedOut(t, wrap, limits);
       assert.equal((await readRecording(options.recordings, 'job')).outcome, 'failed');
       const resumed = resume();
       setTimeout(finish, 100);
@@ -306,7 +306,11 @@ describe('a resume whose prompt has drifted', () => {
     const { clerk, refunds } = shop();
     const team = (day) => () =>
       parallel({ members: { a: () => clerk(day)('order-a'), b: () => clerk(day)('order-b') }, minSuccess: 2 })('go');
-    useModel((request) => (textOf(request).includes('order-b') ? fails(400, { delayMs: 50 }) : refunding(request)));
+    useModel(async (request) => {
+      if (!textOf(request).includes('order-b')) return refunding(request);
+      await until(() => refunds.length > 0);
+      return fails(400);
+    });
     await errorOf(run(team('Monday'), options));
     useModel(async (request) => {
       if (textOf(request).includes('order-a')) await new Promise((resolve) => setTimeout(resolve, 150));
@@ -551,8 +555,9 @@ describe('two tenants', () => {
 });
 
 describe('a literal budget', () => {
+  let asked = 0;
   const spender = role({ name: 'spender', instructions: 'Go.', maxTokens: 500 }, async () => {
-    for (;;) await ask(`${Math.random()}`);
+    for (;;) await ask(`Question ${asked++}`);
   });
   const usage = { inputTokens: 10, outputTokens: 490 };
 

@@ -6,6 +6,7 @@ import { ask, each, pipeline, reviewed, role, run, supervisor, tool } from 'span
 import { callsTool, says } from 'spancast/testing';
 import * as v from 'valibot';
 import { z } from 'zod';
+import { until } from '../support/limits.js';
 import { recordEachTest, useModel } from '../support/setup.js';
 import { record } from './support.js';
 
@@ -96,9 +97,10 @@ test('items whose content is masked keep their own tool results', async () => {
   let looked = 0;
   const look = tool({ name: 'look', description: 'Look', input: z.object({}), readOnly: true }, () => ++looked);
   const clerk = role({ name: 'clerk', instructions: 'Look.', tools: [look] }, (item) => ask(item));
-  useModel(({ messages }) => {
+  useModel(async ({ messages }) => {
     if (messages.length > 2) return `${messages.at(-1).content}`;
-    return { ...callsTool('look'), delayMs: messages[1].content.startsWith('a') ? 30 : 0 };
+    if (messages[1].content.startsWith('a')) await until(() => looked > 0);
+    return callsTool('look');
   });
   const team = (day) => () => each(clerk)([`a on day ${day}`, `b on day ${day}`]);
   const { recording: replay, output } = await record(team(1));

@@ -25,7 +25,7 @@ import { callsTool, fails, reset, says, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
 import { chunk, serveModel } from '../support/http-model.js';
 import { recordEachTest, textOf, useModel } from '../support/setup.js';
-import { errorOf, record } from './support.js';
+import { errorOf, record, timingOut } from './support.js';
 
 for (const name of ['OPENAI_API_KEY', 'OPENAI_BASE_URL', 'SPANCAST_MODEL']) delete process.env[name];
 const spans = recordEachTest();
@@ -296,13 +296,14 @@ test('a sibling that was aborted between two calls is aborted again, though it n
   assert.equal((await errorOf(run(() => team((text) => text)('go'), { replay: recording }))).message, error.message);
 });
 
-test('a timeout comes again without the wait, in a model call or in a tool that ignores its signal', async () => {
+test('a timeout comes again without the wait, in a model call or in a tool that ignores its signal', async (t) => {
   const never = () => new Promise(() => {});
   for (const step of [never, callsTool('slow', { id: 1 })]) {
-    useModel([step]);
+    const { requests } = useModel([step]);
     let finish;
     const clerk = using([toolOf('slow', () => new Promise((resolve) => (finish = resolve)))]);
-    const { error, recording } = await record(() => clerk('go'), { timeoutMs: 400 });
+    const isStuck = () => (step === never ? requests.length > 0 : finish);
+    const { error, recording } = await timingOut(t, isStuck, () => record(() => clerk('go'), { timeoutMs: 400 }));
     assert.ok(error instanceof TimeoutError);
     finish?.();
     await assert.rejects(

@@ -21,7 +21,7 @@ import {
 import { callsTool, fails } from 'spancast/testing';
 import { z } from 'zod';
 import { recordEachTest, textOf, useModel } from '../support/setup.js';
-import { aged, errorOf, record, tempDir } from './support.js';
+import { aged, errorOf, record, tempDir, timingOut } from './support.js';
 
 const spans = recordEachTest();
 const named = (name, instructions = `You are ${name}.`) => role({ name, instructions }, (input) => ask(input));
@@ -61,16 +61,22 @@ test('a failure that a killed run had got over comes again, so that what followe
   assert.deepEqual([degraded, model.requests.length], [true, 3]);
 });
 
-test('a timeout that ended the run is tried again, and one that it got over comes again', async () => {
-  const never = () => new Promise(() => {});
+test('a timeout that ended the run is tried again, and one that it got over comes again', async (t) => {
+  const never = t.mock.fn(() => new Promise(() => {}));
+  const stuckAt = (call, work, options = {}) =>
+    timingOut(
+      t,
+      () => never.mock.callCount() === call,
+      () => record(work, options),
+    );
   useModel([never, 'A']);
-  const failed = await record(() => named('a')('go'), { timeoutMs: 400 });
+  const failed = await stuckAt(1, () => named('a')('go'), { timeoutMs: 400 });
   assert.equal((await run(() => named('a')('go'), { resume: failed.recording })).output, 'A');
 
   const model = useModel((request) => (textOf(request).includes('slow') ? never() : 'B'));
   const team = (timeoutMs) =>
     pipeline([pipeline([named('slow')], { timeoutMs, onExhausted: () => 'stock' }), named('b')]);
-  const { recording } = await record(() => team(400)('go'));
+  const { recording } = await stuckAt(2, () => team(400)('go'));
   const before = model.requests.length;
   const { degraded } = await run(() => team(3_600_000)('go'), { resume: { ...recording, outcome: undefined } });
   assert.deepEqual([degraded, model.requests.length], [true, before]);

@@ -2,7 +2,9 @@ import assert from 'node:assert/strict';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { TestContext } from 'node:test';
 import { memoryRecordings, type Recording, type RecordingStore, type RunOptions, readRecording, run } from 'spancast';
+import { until, watch } from '../support/limits.js';
 
 const root = mkdtempSync(join(tmpdir(), 'spancast-replay-'));
 process.once('exit', () => rmSync(root, { recursive: true, force: true }));
@@ -33,6 +35,17 @@ export const errorOf = <E = Error & { code?: string }>(work: Promise<unknown>): 
     () => assert.fail('it did not fail'),
     (error) => error,
   );
+
+/** Runs `work` on a clock that stands until `isStuck`, so that its timeout falls there however slow the machine is. */
+export async function timingOut<T>(t: TestContext, isStuck: () => unknown, work: () => Promise<T>): Promise<T> {
+  t.mock.timers.enable({ apis: ['setTimeout', 'Date'], now: Date.now() });
+  const result = work();
+  const state = watch(result);
+  await until(isStuck);
+  await until(() => state.settled || t.mock.timers.tick(10));
+  t.mock.timers.reset();
+  return result;
+}
 
 /** A line of a store as it would be a minute later, when the lease in it has ended. */
 export const aged = (line: string): string =>

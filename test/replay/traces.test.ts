@@ -141,7 +141,9 @@ test('spancast fixture writes a redacted recording that replays, and that fails 
   const { stdout } = await spancast(cwd, 'fixture', result.traceId.slice(0, 6));
   const file = join(cwd, 'fixtures', `${result.traceId.slice(0, 8)}.json`);
   assert.match(stdout, /^Wrote 8 calls to fixtures.*email address \(2\)/);
-  assert.doesNotMatch(readFileSync(file, 'utf8'), /ada@|customer\.test|4111|7946|Grace/);
+  // A random id or a hash may hold any four digits.
+  const saved = readFileSync(file, 'utf8').replace(/"(traceId|spanId|hash)": "[0-9a-f]+"/g, '');
+  assert.doesNotMatch(saved, /ada@|customer\.test|4111|7946|Grace/);
   const { team, ran } = sampleRun();
   const { output, recording } = await replayFixture(file, team);
   assert.deepEqual([output, ran], [recording.output, []]);
