@@ -9,7 +9,7 @@ import { openTraces, startTelemetry } from 'spancast/otel';
 import { callsTool, reset, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
 import { running } from '../../packages/otel/src/flush.js';
-import { collector, program, tempDir } from './support.js';
+import { collector, PATIENT_EXIT, program, tempDir } from './support.js';
 
 afterEach(async () => {
   await running.telemetry?.shutdown();
@@ -214,7 +214,7 @@ describe('a receiver that answers 415', () => {
 
   it('to JSON gets the spans of a process that exits before its first export', async (t) => {
     const server = await collector(t, protobufOnly);
-    const source = "startTelemetry({ endpoint }); span('last'); process.exit(0);";
+    const source = `${PATIENT_EXIT} startTelemetry({ endpoint }); span('last'); process.exit(0);`;
     const { stderr } = await program(t, source, { endpoint: server.url }).ended;
     assert.deepEqual([statuses(server, 'traces'), stderr], [[415, 200], '']);
   });

@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { describe, it } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { openTraces } from 'spancast/otel';
-import { collector, program, tempDir, until } from './support.js';
+import { collector, PATIENT_EXIT, program, tempDir, until } from './support.js';
 
-const START = 'const telemetry = startTelemetry({ endpoint });';
+const START = `${PATIENT_EXIT} const telemetry = startTelemetry({ endpoint });`;
 /** On a loaded machine a healthy export can outlast the default timeout. */
 const PATIENT = { OTEL_EXPORTER_OTLP_TIMEOUT: '60000' };
 const IMPATIENT = { OTEL_EXPORTER_OTLP_TIMEOUT: '300' };
@@ -22,7 +22,7 @@ describe('delivery', { concurrency: 3 }, () => {
   ] as const) {
     it(`reaches a slow collector after ${ending}`, async (t) => {
       const server = await collector(t, slowly);
-      const env = { OTEL_EXPORTER_OTLP_HEADERS: 'authorization=Bearer%20a=b,x-share=100%,x-team=one' };
+      const env = { ...PATIENT, OTEL_EXPORTER_OTLP_HEADERS: 'authorization=Bearer%20a=b,x-share=100%,x-team=one' };
       const { code, dir } = await program(t, `${START} span('one'); ${source}`, { endpoint: server.url, env }).ended;
       await until(() => server.count() === 1);
       const sent = server.requests.filter(({ path }) => path === '/v1/traces');
@@ -95,7 +95,7 @@ describe('delivery', { concurrency: 3 }, () => {
 describe('a failing collector', { concurrency: 3 }, () => {
   it('that is dead leaves the exit code alone, and the loss is told', async (t) => {
     const server = await collector(t);
-    server.close();
+    await server.goDown();
     const source = `${START} span('a'); span('b'); process.exitCode = 7;`;
     const { code, stderr } = await program(t, source, { endpoint: server.url }).ended;
     assert.equal(code, 7);
@@ -112,7 +112,7 @@ describe('a failing collector', { concurrency: 3 }, () => {
 
   it('that comes back gets the spans of the outage', async (t) => {
     const server = await collector(t);
-    server.close();
+    await server.goDown();
     const source = `${START} span('before'); await telemetry.flush(); span('during'); console.log('down');
       process.stdin.resume().on('end', () => console.log(telemetry.dropped));`;
     const { child, printed, ended } = program(t, source, { endpoint: server.url, env: IMPATIENT });

@@ -140,9 +140,11 @@ describe('with no HTTP instrumentation', () => {
     await post('a');
     const [found, ...others] = await traces();
     const [root] = rootsOf(found);
+    // Other libraries' spans start on whole milliseconds, which leaves their order among Spancast's to chance.
+    const names = found.spans.filter(({ parentId }) => parentId === root.spanId).map(({ name }) => name);
     assert.deepEqual(
-      [others, found.spans.filter(({ parentId }) => parentId === root.spanId).map(({ name }) => name)],
-      [[], ['anthropic.messages.create', 'chat scripted', 'anthropic.messages.create', 'select']],
+      [others, names.sort()],
+      [[], ['anthropic.messages.create', 'anthropic.messages.create', 'chat scripted', 'select']],
     );
   });
 

@@ -39,7 +39,12 @@ describe('stored bytes', () => {
     t.after(() => telemetry.shutdown());
     const sizes = [];
     let steps = 0;
-    const result = await work(() => ++steps % 10 === 0 && sizes.push(sizeOf(dir)));
+    const result = await work(async () => {
+      if (++steps % 10 > 0) return;
+      // The index is written on a timer, which would put its lines in any of the measures.
+      await telemetry.flush();
+      sizes.push(sizeOf(dir));
+    });
     const [early, late] = [sizes[2] - sizes[0], sizes[5] - sizes[3]];
     assert.ok(late < early * 1.3, `${early} bytes, then ${late}`);
     return loadRecording(result.traceId, { from: dir });
@@ -52,7 +57,7 @@ describe('stored bytes', () => {
     const recording = await growsInLine(t, async (step) => {
       for (let turn = 1; ; turn++) {
         const result = await run(() => helper(prose(20)), { history, ...settings });
-        step();
+        await step();
         if (turn === 60) return result;
         history = [...history, ...result.messages];
       }
@@ -65,7 +70,10 @@ describe('stored bytes', () => {
     const { settings } = scriptedModel(() => (++calls <= 60 ? callsTool('read', { page: calls }) : 'Done'));
     const recording = await growsInLine(t, (step) => {
       const input = z.object({ page: z.number() });
-      const read = tool({ name: 'read', description: 'Reads', input, readOnly: true }, () => [step(), prose(300)]);
+      const read = tool({ name: 'read', description: 'Reads', input, readOnly: true }, async () => [
+        await step(),
+        prose(300),
+      ]);
       return run(
         () =>
           role({ name: 'reader', instructions: 'You read.', tools: [read] }, () =>

@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import { type AddressInfo, connect, Server } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { TestContext } from 'node:test';
@@ -61,6 +61,14 @@ export async function collector(t: TestContext, answer: Answer = () => 200) {
     /** How many different spans it has taken. */
     count: () => new Set(spans().map(({ spanId }) => spanId)).size,
     close,
+    /** Refuses connections from now on. One stays open, so that the port is given to no other test's server. */
+    async goDown() {
+      const holder = connect(port, '127.0.0.1').on('error', () => {});
+      t.after(() => holder.destroy());
+      await once(server, 'connection');
+      // An HTTP server's own `close` would end it.
+      Server.prototype.close.call(server);
+    },
     reopen: () => server.listen(port, '127.0.0.1'),
   };
 }
@@ -75,6 +83,9 @@ const span = (name, attributes) => tracer.startSpan(name, { attributes }).end();
 const endpoint = process.env.TEST_ENDPOINT;
 process.chdir(process.env.TEST_DIR);
 `;
+
+/** For the start of a program: on a loaded machine the last send can outlast the 2 s that an exit waits for it. */
+export const PATIENT_EXIT = 'Atomics.wait = ((wait) => (...args) => wait(...args.with(3, 60000)))(Atomics.wait);';
 
 export interface ProgramOptions {
   endpoint?: string;
