@@ -3,7 +3,7 @@ import { describe, it } from 'node:test';
 import { AzureOpenAI, OpenAI } from 'openai';
 import { instrument } from 'spancast';
 import { serveModel } from '../support/http-model.js';
-import { asked, completion, KEY } from './support.js';
+import { afterHeaders, asked, completion, KEY } from './support.js';
 
 class Signed extends OpenAI {
   #signature: string;
@@ -62,7 +62,7 @@ async function serve(t) {
 }
 
 for (const [name, [make, mark]] of Object.entries(CLIENTS)) {
-  describe(name, { concurrency: true }, () => {
+  describe(name, () => {
     it('sends the request in its own way, and is left as it was', async (t) => {
       const { baseURL, requests } = await serve(t);
       const client = make(baseURL);
@@ -75,7 +75,8 @@ for (const [name, [make, mark]] of Object.entries(CLIENTS)) {
     it('has its errors read in any shape, and within bounds', async (t) => {
       const settings = { client: make((await serve(t)).baseURL), model: 'm' };
       await assert.rejects(asked(settings, 'Odd'), { code: 'CONTEXT_TOO_LONG' });
-      await assert.rejects(asked({ ...settings, idleTimeoutMs: 1500 }, 'Endless'), { code: 'AUTHENTICATION' });
+      const endless = () => asked({ ...settings, idleTimeoutMs: 1500 }, 'Endless');
+      await assert.rejects(afterHeaders(t, 1499, endless), { code: 'AUTHENTICATION' });
     });
   });
 }

@@ -5,6 +5,7 @@ import { OpenAI } from 'openai';
 import { instrument } from 'spancast';
 import { asker } from '../budgets/support.js';
 import { serveModel } from '../support/http-model.js';
+import { afterHeaders } from './support.js';
 
 async function serve(t, write) {
   const closed = [];
@@ -23,9 +24,10 @@ test("an error's body that never ends gives the error with what came, and is clo
   const direct = instrument(settings.client.withOptions({})).chat.completions.create({ model: 'm', messages: [] });
   await Promise.all([
     assert.rejects(asker('Hi', settings), { code: 'AUTHENTICATION', message: /Wrong key/ }),
-    assert.rejects(asker('Hi', { ...settings, idleTimeoutMs: 1500 }), { code: 'AUTHENTICATION' }),
     assert.rejects(direct, { status: 401 }),
   ]);
+  const impatient = () => asker('Hi', { ...settings, idleTimeoutMs: 1500 });
+  await assert.rejects(afterHeaders(t, 1499, impatient), { code: 'AUTHENTICATION' });
   await Promise.all(closed);
 });
 

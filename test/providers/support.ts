@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { setTimeout } from 'node:timers/promises';
 import { OpenAI } from 'openai';
 import { ask, role } from 'spancast';
+import { until, watch } from '../support/limits.js';
 
 export const KEY = 'sk-test-0123456789abcdef';
 let servers = 0;
@@ -64,6 +66,21 @@ export const sse = (events) => inPieces([sseText([...events, '[DONE]'])]);
 
 export const refusal = (status, error, headers?) =>
   Response.json({ error: typeof error === 'string' ? { message: error } : error }, { status, headers });
+
+/** Makes a request over HTTP on a clock that stands until the response's headers have come, and then moves by `ms`. */
+export async function afterHeaders(t, ms, request) {
+  const heard = t.mock.fn();
+  subscribe('undici:request:headers', heard);
+  t.after(() => unsubscribe('undici:request:headers', heard));
+  t.mock.timers.enable({ apis: ['setTimeout'] });
+  const result = request();
+  const call = watch(result);
+  await until(() => heard.mock.callCount() > 0);
+  t.mock.timers.tick(ms);
+  await until(() => call.settled);
+  t.mock.timers.reset();
+  return result;
+}
 
 export async function eventually(holds) {
   for (let tries = 0; !(await holds()); tries++) {
