@@ -1,7 +1,7 @@
 // Every reply and tool result is random, so a replay can equal its run only by using the right recorded call.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { setTimeout as sleep } from 'node:timers/promises';
+
 import fc from 'fast-check';
 import {
   ask,
@@ -23,6 +23,7 @@ import {
 import { loadRecording, startTelemetry } from 'spancast/otel';
 import { callsTool, fails, says, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
+import { idle, until, watch } from '../support/limits.js';
 import { tempDir } from './support.js';
 
 const LEAVES = ['plain', 'tools', 'stream', 'checked'];
@@ -94,6 +95,20 @@ function build({ kind, lenient, a: left, b: right }, tools) {
   return teams[kind]();
 }
 
+const sleep = (ms, value = undefined) => new Promise((resolve) => setTimeout(() => resolve(value), ms));
+
+/** Runs `work` at a millisecond for each turn of the event loop, so that the seed alone decides every race. */
+async function onOwnClock(t, work) {
+  t.mock.timers.enable({ apis: ['setTimeout'] });
+  const state = watch(work());
+  await until(() => state.settled || t.mock.timers.tick(1));
+  // What the run has abandoned ends too.
+  t.mock.timers.tick(10);
+  await idle();
+  t.mock.timers.reset();
+  return state.outcome;
+}
+
 function world(seed) {
   let state = seed;
   const below = (n) => {
@@ -122,7 +137,7 @@ function world(seed) {
     if (!offered || messages.length > 5 || below(4) === 0) return says(`reply ${below(1e6)}`);
     return callsTool('pay', { n: below(2) }, callsTool(below(2) ? 'pay' : 'look', { n: below(2) }));
   }
-  return { tools, counts, model: scriptedModel((request) => ({ ...answer(request), delayMs: below(6) })) };
+  return { tools, counts, model: scriptedModel((request) => sleep(below(6), answer(request))) };
 }
 
 const endingOf = (result) =>
@@ -141,7 +156,9 @@ test('a replay of random nested topologies, with random latencies and failures, 
     const team = build(shape, tools);
     const recordings = memoryRecordings();
     const options = { ...model.settings, retry: { attempts: 2, baseDelayMs: 1 } };
-    const original = await endingOf(run(() => team('go'), { ...options, recordings, runId: 'one' }));
+    const original = await onOwnClock(t, () =>
+      endingOf(run(() => team('go'), { ...options, recordings, runId: 'one' })),
+    );
     await telemetry.flush();
     const stored = await readRecording(recordings, 'one');
     const done = [model.requests.length, counts.tools];
