@@ -41,7 +41,8 @@ function answerOf(child: ChildProcess, job: Job): Promise<Answer> {
       errors = (errors + text).slice(-5000);
     };
     const died = (): void => settle({ cpuMs: 0, fault: `It ${child.killed ? 'hung' : 'crashed'}.\n${errors}` });
-    const timer = setTimeout(() => child.kill('SIGKILL'), DEADLINE_MS);
+    // The clean job loads the target and reads every sample.
+    const timer = setTimeout(() => child.kill('SIGKILL'), job.clean ? 4 * DEADLINE_MS : DEADLINE_MS);
     function settle(answer: Answer): void {
       clearTimeout(timer);
       child.off('close', died).off('message', settle).stderr?.off('data', hear);

@@ -159,7 +159,7 @@ describe('pruning by size', () => {
       if (isScored(n)) addToStore(dir, scoreSpan(traceId, undefined, thumb(0)));
       age(file(traceId), 1000 - n);
     }
-    await pruneStore({ dir, maxBytes: 50_000 });
+    await pruneStore({ dir, maxBytes: 48_500 });
     return (await openTraces(dir).list()).map(({ traceId }) => ids.indexOf(traceId)).sort((a, b) => a - b);
   }
 
