@@ -26,8 +26,8 @@ export interface BudgetSettings {
    *
    * A `perTenant` budget that is named beside a `tenant` is that tenant's plan. Work that names only its tenant under
    * another's plan, as a queue's job does, gets the one that its own was last named with. The process remembers those of
-   * 10,000 tenants. A trial (`fork`, `evaluate`, `compare`) counts in no `perTenant` budget
-   * but one that it is given.
+   * 10,000 tenants. Past that, a tenant that it does not know has an allowance of its own in the other's plan. A trial
+   * (`fork`, `evaluate`, `compare`) counts in no `perTenant` budget but one that it is given.
    *
    * **Reserving.** A request reserves its input and `maxTokens` in all its budgets or in none, and dollars at the
    * dearest rate that it can meet. If that does not fit, it waits in line for the calls in flight, until an abort or a
@@ -135,16 +135,15 @@ export const budgets: Feature = {
   layer({ budget, tenant }, owner, areConfigured) {
     if (budget === undefined && tenant === undefined) return undefined;
     const own = budget ? holdBudgets([], budget, owner, () => memory()?.notebook(currentScope(), owner)) : [];
-    const hasPlan = tenant !== undefined && !currentScope().trial && notePlan(tenant, own);
+    const named = tenant === undefined || currentScope().trial ? undefined : notePlan(tenant, own);
     return (outer) => {
       // Work that outlives its run has that run's configured budget, and gets no fresh one.
       if (areConfigured && outer.hasConfiguredBudget) return outer;
       const hasConfiguredBudget = outer.hasConfiguredBudget || areConfigured;
-      const plan = tenant === undefined || hasPlan ? [] : planOf(tenant, outer);
-      const planFor = hasPlan || plan.length > 0 ? tenant : outer.planFor;
-      const added = heldIn(outer, [...own, ...plan]);
+      const known = tenant === undefined || named ? undefined : planOf(tenant, outer);
+      const added = heldIn(outer, [...own, ...(known?.budgets ?? [])]);
       const budgets = added.length > 0 ? holdBudgets(outer.budgets, added, owner) : outer.budgets;
-      return { ...outer, hasConfiguredBudget, budgets, planFor };
+      return { ...outer, hasConfiguredBudget, budgets, plan: named ?? known ?? outer.plan };
     };
   },
   async model(call, next) {

@@ -5,26 +5,34 @@ import { shared } from '../scope/shared.js';
 import { setBounded } from '../values/bounded-map.js';
 import type { SharedBudget } from './options.js';
 
+interface Plan {
+  readonly tenant: string;
+  readonly budgets: readonly SharedBudget[];
+}
+
 declare module '../scope/scope.js' {
   interface Scope {
-    /** The last tenant around that was named with a plan. */
-    readonly planFor: string | undefined;
+    /** That of the last tenant around that had one. */
+    readonly plan: Plan | undefined;
   }
 }
 
-declareFields('guard', { planFor: undefined });
+declareFields('guard', { plan: undefined });
 
 const MAX_TENANTS = 10_000;
 
-const plans = shared('plans', () => new Map<string, readonly SharedBudget[]>());
+const plans = shared('plans', () => new Map<string, Plan>());
 
-/** Notes the plan among the budgets that `tenant` is named with. Gives whether there is one. */
-export function notePlan(tenant: string, budgets: readonly SharedBudget[]): boolean {
-  const plan = budgets.filter((one) => one.perTenant);
-  if (plan.length > 0) setBounded(plans, tenant, plan, MAX_TENANTS);
-  return plan.length > 0;
+/** Notes the plan among the budgets that `tenant` is named with, if there is one. */
+export function notePlan(tenant: string, named: readonly SharedBudget[]): Plan | undefined {
+  const plan = { tenant, budgets: named.filter((one) => one.perTenant) };
+  if (plan.budgets.length === 0) return undefined;
+  setBounded(plans, tenant, plan, MAX_TENANTS);
+  return plan;
 }
 
-/** For a `tenant` that is named with no plan, in `outer`. */
-export const planOf = (tenant: string, { planFor }: Scope): readonly SharedBudget[] =>
-  planFor === undefined || planFor === tenant ? [] : (plans.get(tenant) ?? []);
+/** For a `tenant` that is named with no plan. Where its own may have been forgotten, the one around caps it. */
+export function planOf(tenant: string, { plan: around }: Scope): Plan | undefined {
+  if (!around || around.tenant === tenant) return undefined;
+  return plans.get(tenant) ?? (plans.size < MAX_TENANTS ? undefined : { ...around, tenant });
+}
