@@ -1,5 +1,6 @@
 // Moves a call to the next provider, and remembers which ones are down.
 
+import { isDeepStrictEqual } from 'node:util';
 import { ModelError } from '../errors/errors.js';
 import { invalid } from '../errors/expect.js';
 import type { ModelCall, NextModel } from '../model/call.js';
@@ -12,6 +13,7 @@ import type { ClientSettings, ModelSettings } from '../model/settings.js';
 import { noteSent } from '../scope/inputs.js';
 import { shared } from '../scope/shared.js';
 import { fieldsOf } from '../values/json.js';
+import type { Message } from '../values/message.js';
 
 /** Where a call goes when the provider before it fails. What is left out stays as it was. */
 export interface Fallback extends Pick<ModelSettings, 'model' | 'params'>, ClientSettings {}
@@ -66,35 +68,35 @@ function noteFailure(model: Model): void {
   breakers.set(model, { failures: (breakers.get(model)?.failures ?? 0) + 1, openUntil: Date.now() + COOL_DOWN_MS });
 }
 
-/** The call to each provider, in the order to try them: those that are down come last, since a long shot beats none. */
-function* inOrder(first: ModelCall): Generator<ModelCall> {
-  const others = (first.settings.fallback ?? []).map((entry) => {
-    const settings = { ...first.settings, ...optionsIn(entry, 'setting') };
-    return { ...first, settings, model: modelOf(settings), params: settings.params };
-  });
+function messagesOf({ model, settings, messages, messagesFor }: ModelCall): readonly Message[] {
+  return messagesFor?.(serverOf(model, settings)) ?? messages;
+}
+
+/** The calls in the order to try them: those to providers that are down come last, since a long shot beats none. */
+function* inOrder(first: ModelCall, others: readonly ModelCall[]): Generator<ModelCall> {
   const down: ModelCall[] = [];
-  for (const call of [first, ...others]) {
-    if (admits(call.model)) yield call;
-    else down.push(call);
+  for (const [index, call] of [first, ...others].entries()) {
+    if (!admits(call.model)) {
+      down.push(call);
+      continue;
+    }
+    // A call is recorded under the prompt that it is first sent with, which must not depend on who is down.
+    const leads = index > 0 && down.length === index;
+    if (leads && !isDeepStrictEqual(messagesOf(call), first.messages)) yield* down.splice(0, 1);
+    yield call;
   }
   yield* down;
 }
 
-function moved(call: ModelCall, first: ModelCall, from: string): ModelCall {
-  const server = serverOf(call.model, call.settings);
-  const messages = call.messagesFor?.(server) ?? call.messages;
-  noteSent(call.scope.inputs, server, messages);
-  return { ...call, messages, moved: { from, first } };
-}
-
-async function tryEach(first: ModelCall, next: NextModel): Promise<Reply> {
+async function tryEach(first: ModelCall, others: readonly ModelCall[], next: NextModel): Promise<Reply> {
   const { progress } = first;
   let failure: unknown;
   let from = first.model.name;
-  let left = first.settings.fallback?.length ?? 0;
-  for (const call of inOrder(first)) {
+  let left = others.length;
+  for (const call of inOrder(first, others)) {
     try {
-      const sent = call === first ? call : moved(call, first, from);
+      const sent = call === first ? call : { ...call, messages: messagesOf(call), moved: { from, first } };
+      if (call !== first) progress.fallbacks = [...(progress.fallbacks ?? []), others.indexOf(call)];
       // With nowhere left to go, the last one waits its turn as any call does.
       const reply = await next(left-- > 0 ? sent : { ...sent, settings: { ...sent.settings, fallback: undefined } });
       // A cached or replayed reply says nothing of the provider.
@@ -113,7 +115,21 @@ async function tryEach(first: ModelCall, next: NextModel): Promise<Reply> {
   throw failure;
 }
 
+async function withFallbacks(first: ModelCall, next: NextModel): Promise<Reply> {
+  const others = (first.settings.fallback ?? []).map((entry) => {
+    const settings = { ...first.settings, ...optionsIn(entry, 'setting') };
+    return { ...first, settings, model: modelOf(settings), params: settings.params };
+  });
+  try {
+    return await tryEach(first, others, next);
+  } finally {
+    for (const call of others.filter((_, index) => first.progress.fallbacks?.includes(index))) {
+      noteSent(call.scope.inputs, serverOf(call.model, call.settings), messagesOf(call));
+    }
+  }
+}
+
 export const fallbacks: Feature = {
   options: { setting: { fallback: checkFallbacks } },
-  model: (call, next) => (call.settings.fallback?.length ? tryEach(call, next) : next(call)),
+  model: (call, next) => (call.settings.fallback?.length ? withFallbacks(call, next) : next(call)),
 };

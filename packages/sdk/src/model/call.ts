@@ -26,6 +26,8 @@ export interface Progress {
   /** Characters of text, reasoning and tool calls received. */
   received: number;
   usage?: TokenCounts;
+  /** @internal The entries of `fallback` that it went to. A recording gives those of its run, so that later prompts are as they were. */
+  fallbacks?: readonly number[] | undefined;
 }
 
 /** Forgets a request that is over, before the next. What the caller has been given stays given. */

@@ -1,7 +1,7 @@
 // The link that answers a call from a recording, and records the calls that are made.
 
 import { CheckError, ConfigError, ModelError } from '../errors/errors.js';
-import type { ModelCall, NextModel } from '../model/call.js';
+import type { ModelCall, NextModel, Progress } from '../model/call.js';
 import { inputMessages, instructionParts } from '../model/message-content.js';
 import { completeReply, type Reply } from '../model/model.js';
 import { hasWording, intentOf } from '../model/wording.js';
@@ -66,14 +66,15 @@ function intentOfCall(request: ModelCall): object {
 
 const plainTurn = (text: string): Message => ({ role: 'assistant', content: text });
 
-function save(reply: Reply): object {
+function save(reply: Reply, { fallbacks }: Progress): object {
   const { role, content, ...more } = reply.message;
   const isPlain = role === 'assistant' && content === reply.text && JSON.stringify(more) === '{}';
-  return isPlain ? { ...reply, message: undefined } : reply;
+  return { ...reply, message: isPlain ? undefined : reply.message, fallbacks };
 }
 
-function restore(result: unknown): Reply {
-  const reply: Reply = JSON.parse(JSON.stringify(result));
+function restore(result: unknown, progress: Progress): Reply {
+  const { fallbacks, ...reply }: Reply & Pick<Progress, 'fallbacks'> = JSON.parse(JSON.stringify(result));
+  progress.fallbacks = fallbacks;
   return { ...reply, message: reply.message ?? plainTurn(reply.text) };
 }
 
@@ -162,8 +163,8 @@ async function throughRecorder(call: ModelCall, next: NextModel, recorder: Recor
       if (fork) checkHarmless(call);
       return next(onText ? { ...call, onText: listen, takeBack: takeBack && forget } : call);
     },
-    save,
-    restore,
+    save: (reply) => save(reply, progress),
+    restore: (result) => restore(result, progress),
     streamed(reply) {
       if (!reply && call.outlet?.sent.length) return { lengths: [], events: [...call.outlet.sent] };
       if (chunks.length === 0) return undefined;
