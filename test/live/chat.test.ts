@@ -6,9 +6,10 @@ import { after, test } from 'node:test';
 import { OpenAI } from 'openai';
 import { chatServer } from '../../packages/examples/src/chat/server.js';
 import { Browser } from '../chat/ui-client.js';
+import { startLeashedModel } from '../support/servers/leash.js';
 import { modelOrSkip } from '../support/servers/model.js';
 
-const { live, skip } = await modelOrSkip();
+const { live, skip } = await modelOrSkip(startLeashedModel);
 after(() => live.stop());
 
 test('a conversation with hand-offs, a masked card and a refund', { skip }, async (t) => {

@@ -7,9 +7,15 @@ import { after, test } from 'node:test';
 import { promisify } from 'node:util';
 import { tempDir } from '../replay/support.js';
 import { blocksOf } from '../support/doc-samples.js';
+import { startLeashedModel } from '../support/servers/leash.js';
 import { modelOrSkip } from '../support/servers/model.js';
 
-const { live, skip } = await modelOrSkip();
+// The walk needs "90 days" in a reply if, and only if, the instructions ask for it. The rest is the model's to word.
+const { live, skip } = await modelOrSkip(() =>
+  startLeashedModel(({ messages }) =>
+    String(messages[0]?.content).includes('90 days') ? 'root ::= .{0,300} "90 days" .*' : 'root ::= [^9]+',
+  ),
+);
 after(() => live.stop());
 
 const blocks = blocksOf('docs/improving.md');
@@ -38,7 +44,7 @@ test('the guide leads from a thumbs-down to a green suite with no server', { ski
   const [list, fork = '', fixture, update, ci] = commands;
 
   assert.ok((await spancast(list)).includes(id));
-  assert.match(await spancast(fork), /Paid for 5 model calls.+answered 10 calls.+\nThe change helped in [1-5] of 5/);
+  assert.match(await spancast(fork), /Paid for 5 model calls.+answered 10 calls.+\nThe change helped in 5 of 5/);
   await spancast(fixture);
   await assert.rejects(spancast(ci, offline), { code: 1, stdout: /FAILED +same/ });
 

@@ -2,9 +2,10 @@ import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 import { pipeline } from 'spancast';
 import { agent, workspace } from '../cli/support.js';
+import { startLeashedModel } from '../support/servers/leash.js';
 import { modelOrSkip } from '../support/servers/model.js';
 
-const { live, skip } = await modelOrSkip();
+const { live, skip } = await modelOrSkip(startLeashedModel);
 const { record, spancast, spansOf } = workspace();
 after(() => live.stop());
 

@@ -17,10 +17,11 @@ import {
   Tool,
 } from 'spancast';
 import { z } from 'zod';
+import { startLeashedModel } from '../support/servers/leash.js';
 import { modelOrSkip } from '../support/servers/model.js';
 import { recordEachTest } from '../support/setup.js';
 
-const { live, skip } = await modelOrSkip();
+const { live, skip } = await modelOrSkip(startLeashedModel);
 after(() => live.stop());
 const recorder = recordEachTest();
 const client = new OpenAI({ baseURL: live.baseURL, apiKey: live.apiKey });

@@ -3,12 +3,25 @@
 import assert from 'node:assert/strict';
 import { after, afterEach, test } from 'node:test';
 import { OpenAI } from 'openai';
-import { arbitrate, ask, configure, deviationReviewer, each, graph, judge, role, run, summarizer } from 'spancast';
+import {
+  arbitrate,
+  ask,
+  CheckError,
+  configure,
+  deviationReviewer,
+  each,
+  graph,
+  judge,
+  role,
+  run,
+  summarizer,
+} from 'spancast';
 import { EXAMPLES } from '../../packages/examples/src/teams/examples.js';
+import { startLeashedModel } from '../support/servers/leash.js';
 import { modelOrSkip } from '../support/servers/model.js';
 import { recordEachTest } from '../support/setup.js';
 
-const { live, skip } = await modelOrSkip();
+const { live, skip } = await modelOrSkip(startLeashedModel);
 after(() => live.stop());
 const recorder = recordEachTest();
 const client = new OpenAI({ baseURL: live.baseURL, apiKey: live.apiKey });
@@ -33,6 +46,11 @@ afterEach(() => {
 });
 
 const sentTo = () => recorder.ofKind('message').map(({ attributes }) => attributes['spancast.message.to']);
+const toolResults = () =>
+  recorder
+    .ofKind('tool')
+    .map(({ attributes }) => attributes['gen_ai.tool.call.result'])
+    .join();
 const EXPECTED = {
   // Whether so small a model's plan passes depends on the processor's rounding. If none does, one agent writes alone.
   article(_output, degraded) {
@@ -42,7 +60,11 @@ const EXPECTED = {
   },
   software: () => assert.ok(recorder.tree().includes('review developer')),
   perspectives: () => assert.deepEqual(sentTo(), ['tech', 'market', 'risk', 'merger']),
-  research: ({ findings }) => assert.match(findings[0].quote, /tram|riders|traffic/),
+  // A model that does not search, or misquotes each time, must be stopped by the example's own checks.
+  research(report) {
+    if (report instanceof CheckError) assert.match(report.problems[0], /No source was found|is no source|does not say/);
+    else for (const { quote } of report.findings) assert.ok(toolResults().includes(quote), quote);
+  },
   'high-stakes': ({ verdict }) => assert.ok(['go', 'wait'].includes(verdict)),
   deadlock: () => assert.deepEqual(sentTo(), ['designer', 'buyer']),
   cascade: () => assert.equal(sentTo()[0], 'quick'),
@@ -50,7 +72,8 @@ const EXPECTED = {
 
 for (const [name, { team, input }] of EXAMPLES) {
   test(`the example ${name}`, { skip }, async () => {
-    const { output, degraded } = await onModel(() => team(input));
+    const stopped = (error) => (name === 'research' && error instanceof CheckError ? error : Promise.reject(error));
+    const { output, degraded } = await onModel(() => team(input).catch(stopped));
     assert.ok(output);
     EXPECTED[name](output, degraded);
   });
