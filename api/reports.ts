@@ -4,7 +4,7 @@ import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { cached, run } from '../test/support/servers/install.js';
+import { cached, RELEASED_BEFORE, run } from '../test/support/servers/install.js';
 
 const VERSION = '7.61.0';
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
@@ -15,7 +15,7 @@ export const REPORTS = join(ROOT, 'api');
 /** It brings its own TypeScript, whose `tsc` would compete with the project's, so it is installed apart. */
 async function loadExtractor() {
   const folder = await cached(`api-extractor-${VERSION}`, (target) => {
-    const flags = ['--prefix', target, '--ignore-scripts', '--no-audit', '--no-fund'];
+    const flags = ['--prefix', target, '--ignore-scripts', '--no-audit', '--no-fund', `--before=${RELEASED_BEFORE}`];
     return run('npm', ['install', ...flags, `@microsoft/api-extractor@${VERSION}`], { cwd: target });
   });
   return createRequire(join(folder, 'package.json'))('@microsoft/api-extractor');

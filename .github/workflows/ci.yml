@@ -4,6 +4,9 @@ on:
   push:
     branches: [main]
   pull_request:
+  # Against the newest releases on npm and PyPI.
+  schedule:
+    - cron: "17 4 * * 1"
 
 permissions:
   contents: read
@@ -31,3 +34,4 @@ jobs:
       - run: .ci/run
         env:
           CHROMIUM: /usr/bin/google-chrome
+          SPANCAST_TEST_NEWEST: ${{ github.event_name == 'schedule' && '1' || '' }}

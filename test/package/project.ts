@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import { downloading, RELEASED_BEFORE } from '../support/servers/install.js';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const CONSUMERS = join(ROOT, 'test/package/consumers');
@@ -56,10 +57,11 @@ export class Project {
     });
   }
 
-  /** Takes what npm's cache has, unless a package is wanted at `@latest`. */
+  /** Takes what npm's cache has, unless the newest is wanted. */
   install(...packages: string[]): Promise<Output> {
-    const cached = packages.some((name) => name.endsWith('@latest')) ? [] : ['--prefer-offline'];
-    return this.run(['npm', 'install', '--no-audit', '--no-fund', ...cached, ...packages]);
+    const isFresh = process.env.SPANCAST_TEST_NEWEST || packages.some((name) => name.endsWith('@latest'));
+    const flags = ['--no-audit', '--no-fund', `--before=${RELEASED_BEFORE}`, ...(isFresh ? [] : ['--prefer-offline'])];
+    return downloading(() => this.run(['npm', 'install', ...flags, ...packages]));
   }
 }
 

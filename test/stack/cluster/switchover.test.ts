@@ -7,9 +7,8 @@ import { describe, test } from 'node:test';
 import { Redis } from 'ioredis';
 import { ask, Budget, configure, role, run } from 'spancast';
 import { redisBudgets, redisRateLimits, redisRecordings } from 'spancast/redis';
-import { conda } from '../../support/servers/install.js';
 import { HOST, startServer } from '../../support/servers/process.js';
-import { startRedis } from '../../support/servers/redis.js';
+import { redisBin, startRedis } from '../../support/servers/redis.js';
 import { until, useFleet } from './support.js';
 
 function clientOf(t, ...options) {
@@ -122,9 +121,14 @@ describe('the stores and the workers come back by themselves', { concurrency: tr
 
   test('when a Sentinel replaces a primary that has crashed', async (t) => {
     const pair = await usePair(t);
-    const settings = [`monitor main ${HOST} ${pair.primary.port} 1`, 'down-after-milliseconds main 2000'];
+    // A first try that finds no fit replica is repeated after twice the timeout, which by default is six minutes.
+    const settings = [
+      `monitor main ${HOST} ${pair.primary.port} 1`,
+      'down-after-milliseconds main 5000',
+      'failover-timeout main 15000',
+    ];
     const sentinel = await startServer({
-      program: join(await conda('redis-server=8'), 'redis-server'),
+      program: join(await redisBin(), 'redis-server'),
       files: { 'sentinel.conf': settings.map((line) => `sentinel ${line}\n`).join('') },
       args: ({ main }) => ['sentinel.conf', '--sentinel', '--bind', HOST, '--port', `${main}`],
       ready: async () => true,

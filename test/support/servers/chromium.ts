@@ -1,5 +1,5 @@
 import { type Browser, chromium } from 'playwright-core';
-import { onPath, run, tool, withLock } from './install.js';
+import { downloading, onPath, run, tool, withLock } from './install.js';
 
 const QUIET_FLAGS = [
   '--disable-gpu',
@@ -25,9 +25,11 @@ export async function chromiumPath(): Promise<string> {
   const path = await withLock('chromium', async () => {
     if (!find() && process.getuid?.() === 0) {
       const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' };
-      await run(tool('apt-get'), ['update']);
       const flags = ['--yes', '--no-install-recommends', '-o', 'DPkg::Lock::Timeout=300'];
-      await run(tool('apt-get'), ['install', ...flags, 'chromium'], { env });
+      await downloading(async () => {
+        await run(tool('apt-get'), ['update']);
+        await run(tool('apt-get'), ['install', ...flags, 'chromium'], { env });
+      });
     }
     return find();
   });

@@ -4,7 +4,17 @@ import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, readdir, rm, symlink } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, delimiter, join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
+
+/**
+ * npm and pip take nothing that was released later, at any depth, so that a new release cannot change the result of a
+ * commit.
+ */
+export const RELEASED_BEFORE = process.env.SPANCAST_TEST_NEWEST ? new Date().toISOString() : '2026-12-31T00:00:00Z';
+/** The pip of an older Python cannot go by a date. */
+const PIP = 'pip==26.0.1';
+const DOWNLOAD_PAUSES_MS = [5000, 30_000];
 
 const HOW_TO_GET = {
   micromamba:
@@ -43,6 +53,19 @@ export async function run(
   return (await running).stdout;
 }
 
+/** Runs `work` again if it fails, since a registry may be away for a moment. */
+export async function downloading<T>(work: () => Promise<T>): Promise<T> {
+  for (const pauseMs of DOWNLOAD_PAUSES_MS) {
+    try {
+      return await work();
+    } catch (error) {
+      console.error(`An install failed, and is tried again in ${pauseMs / 1000} s. ${error}`);
+      await sleep(pauseMs);
+    }
+  }
+  return work();
+}
+
 const cacheFolder = (): string => resolve(process.env.SPANCAST_TEST_CACHE || join(homedir(), '.cache', 'spancast'));
 
 /** Runs `work` while no other process that uses this cache holds the lock of this name. */
@@ -70,7 +93,7 @@ export async function cached(name: string, build: (folder: string) => Promise<un
   const cache = cacheFolder();
   const link = join(cache, name);
   if (existsSync(link)) return link;
-  await withLock(name, async () => {
+  async function attempt(): Promise<void> {
     if (existsSync(link)) return;
     const leftovers = (await readdir(cache)).filter((entry) => entry === name || entry.startsWith(`${name}.build-`));
     // An interrupted installer may still be writing to its folder, which must not fail this attempt.
@@ -79,13 +102,14 @@ export async function cached(name: string, build: (folder: string) => Promise<un
     const folder = await mkdtemp(`${link}.build-`);
     await build(folder);
     await symlink(basename(folder), link);
-  });
+  }
+  await withLock(name, () => downloading(attempt));
   return link;
 }
 
 const nameOf = (packages: string[]): string => packages.join('+').replace(/[^\w.+-]+/g, '-');
 
-/** Installs conda-forge packages and gives their bin folder. */
+/** Installs conda-forge packages and gives their bin folder. Give exact versions: micromamba takes no date. */
 export async function conda(...packages: string[]): Promise<string> {
   const folder = await cached(`conda-${nameOf(packages)}`, (target) => {
     const channel = ['--override-channels', '--channel', 'conda-forge'];
@@ -96,9 +120,12 @@ export async function conda(...packages: string[]): Promise<string> {
 
 /** Installs PyPI packages into a virtual environment and gives its python. */
 export async function pypi(...packages: string[]): Promise<string> {
-  const folder = await cached(`pypi-${nameOf(packages)}`, async (target) => {
+  const folder = await cached(`pypi-${nameOf(packages)}-${RELEASED_BEFORE.slice(0, 10)}`, async (target) => {
     await run(tool('python3'), ['-m', 'venv', target]);
-    await run(join(target, 'bin', 'python'), ['-m', 'pip', 'install', '--no-compile', '--no-cache-dir', ...packages]);
+    const install = (...args: string[]): Promise<string> =>
+      run(join(target, 'bin', 'python'), ['-m', 'pip', 'install', '--no-compile', '--no-cache-dir', ...args]);
+    await install(PIP);
+    await install('--uploaded-prior-to', RELEASED_BEFORE, ...packages);
   });
   return join(folder, 'bin', 'python');
 }

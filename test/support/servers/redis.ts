@@ -7,9 +7,11 @@ export interface RedisServer extends Server, Restartable {
   port: number;
 }
 
+export const redisBin = (): Promise<string> => conda('redis-server=8.8.0');
+
 /** With `appendOnly`, every acknowledged write survives `kill()` and `restart()`. Without it, none does. */
 export async function startRedis({ appendOnly = false }: { appendOnly?: boolean } = {}): Promise<RedisServer> {
-  const bin = await conda('redis-server=8');
+  const bin = await redisBin();
   const { ports, ...server } = await startServer({
     program: join(bin, 'redis-server'),
     args: ({ main }) => [
