@@ -58,6 +58,8 @@ export class Support {
 `;
 
 const env = { OPENAI_API_KEY: '', OPENAI_BASE_URL: '', SPANCAST_MODEL: '', NO_COLOR: '1' };
+/** Jest and Vitest give a test 5 s, in which it may have to load much. */
+const PATIENT = '--testTimeout=120000';
 const app = new Project();
 before(async () => {
   app.write('package.json', { private: true });
@@ -76,8 +78,11 @@ test("evaluate() works in node's runner, Jest and Vitest", async () => {
   app.write('jest.test.js', REQUIRES + CASES);
   for (const [command, passed] of [
     [['node', '--test', '--test-reporter=tap', 'node.test.mjs'], /# pass 2/],
-    [['node', 'node_modules/jest/bin/jest.js', '--cacheDirectory', 'cache', 'jest.test.js'], /Tests: +2 passed/],
-    [['node', 'node_modules/vitest/vitest.mjs', 'run', 'vitest.test.mjs'], /Tests +2 passed/],
+    [
+      ['node', 'node_modules/jest/bin/jest.js', '--cacheDirectory', 'cache', PATIENT, 'jest.test.js'],
+      /Tests: +2 passed/,
+    ],
+    [['node', 'node_modules/vitest/vitest.mjs', 'run', PATIENT, 'vitest.test.mjs'], /Tests +2 passed/],
   ]) {
     const { stdout, stderr } = await app.run(command, env);
     assert.match(stdout + stderr, passed);

@@ -7,6 +7,7 @@ import { before, describe, it } from 'node:test';
 import { openTraces } from 'spancast/otel';
 import { collector, until } from '../otel/support.js';
 import { serveModel } from '../support/http-model.js';
+import { clearOfMidnight } from '../support/midnight.js';
 import { readSse } from '../support/sse.js';
 import { standInModel } from '../support/stand-in.js';
 import { Project, ROOT, tarball } from './project.js';
@@ -21,12 +22,14 @@ describe('The NestJS example', { concurrency: 2 }, () => {
   });
 
   it('passes its own tests under Jest', async () => {
+    await clearOfMidnight(300_000);
     const { stderr } = await app.run(['npm', 'test', '--', '--runInBand']);
     assert.match(stderr, /Test Suites: 2 passed, 2 total/);
   });
 
   it('nests its agents under its HTTP spans, counts tokens once, and exports no content', async (t) => {
     await app.run(['npm', 'run', 'build']);
+    await clearOfMidnight();
     const [model, receiver] = [await serveModel(standInModel()), await collector(t)];
     t.after(() => model.close());
     const env = { ...app.env, ...model.env, PORT: '0', OTEL_EXPORTER_OTLP_ENDPOINT: receiver.url };

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { before, describe, it } from 'node:test';
 import { samplesOf } from '../support/doc-samples.js';
 import { serveModel } from '../support/http-model.js';
+import { clearOfMidnight } from '../support/midnight.js';
 import { bun, deno } from '../support/servers/runtimes.js';
 import { standInModel } from '../support/stand-in.js';
 import { CONSUMERS, Project, tarball } from './project.js';
@@ -55,6 +56,7 @@ for (const [name, command] of Object.entries(RUNTIMES)) {
     it('holds a budget, streams, and meters instrumented clients', async (t) => {
       const { app, run } = await appOf(t, 'features');
       app.copy(join(CONSUMERS, 'runtime.ts'), 'app.ts');
+      await clearOfMidnight();
       assert.deepEqual(JSON.parse(await run('app.ts')), {
         isCharged: true,
         counted: 'passed',

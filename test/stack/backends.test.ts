@@ -99,7 +99,7 @@ describe('Jaeger', () => {
     const spanProcessors = [new BatchSpanProcessor(new ZipkinExporter({ url: jaeger.zipkinUrl }))];
     const telemetry = startTelemetry({ store: false, spanProcessors });
     assert.throws(traced('parse', () => assert.fail('no price')));
-    await telemetry.shutdown();
+    await telemetry.shutdown({ timeoutMs: 60_000 });
     await until(async () => (await openTraces(jaeger.queryUrl).list()).length > 0);
     const read = await openTraces(jaeger.queryUrl).load();
     assert.deepEqual(

@@ -8,6 +8,7 @@ import { join } from 'node:path';
 import { it } from 'node:test';
 import { compile } from '../../scripts/compile.mjs';
 import { until } from '../otel/support.js';
+import { clearOfMidnight } from '../support/midnight.js';
 import { launchChromium } from '../support/servers/chromium.js';
 
 const CARD = '4929 1736 5018 4471';
@@ -68,6 +69,7 @@ it('a customer is handed over, guarded, refunded after an approval, and held to 
   );
   assert.match(await say('And my order now?'), /is refunded/);
 
+  await clearOfMidnight();
   await page.getByLabel('Shop').selectOption('trial');
   const answers = [await say('Where is order A17?')];
   while (answers.length < 20 && !/allowance/.test(answers.at(-1) ?? '')) answers.push(await say('And my order now?'));

@@ -12,22 +12,25 @@ it("Phoenix shows a run's prompts, replies, tokens and tool calls, with only the
   const phoenix = await startPhoenix();
   t.after(() => phoenix.stop());
   process.env.OTEL_EXPORTER_OTLP_ENDPOINT = phoenix.url;
+  process.env.OTEL_EXPORTER_OTLP_TIMEOUT = '60000';
   const telemetry = startTelemetry({ content: 'all' });
   const { traceId, usage } = await runTeam();
   const get = async (path) => (await (await fetch(phoenix.url + path)).json()).data;
   let spans = [];
+  const ofKind = (kind) => spans.filter(({ span_kind }) => span_kind === kind).map(({ attributes }) => attributes);
   await until(async () => {
     spans = await get('/v1/projects/default/spans');
     const ids = new Set(spans.map(({ context }) => context.span_id));
     return (
       spans.some(({ name }) => name === 'invoke_workflow run') &&
+      ofKind('LLM').length >= usage.calls &&
+      ofKind('TOOL').length > 0 &&
       spans.every(({ parent_id }) => !parent_id || ids.has(parent_id))
     );
   });
   await telemetry.shutdown({ timeoutMs: 60_000 });
   assert.equal(telemetry.dropped, 0);
 
-  const ofKind = (kind) => spans.filter(({ span_kind }) => span_kind === kind).map(({ attributes }) => attributes);
   const sum = (key) => ofKind('LLM').reduce((total, call) => total + call[`llm.token_count.${key}`], 0);
   assert.deepEqual(
     [ofKind('LLM').length, sum('prompt'), sum('completion')],

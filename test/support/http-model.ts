@@ -26,7 +26,8 @@ function handlerFor(model: Pick<ScriptedModel, 'fetch'>): Handler {
 /** Serves a scripted model, or a handler that writes its own bytes, on a loopback port. */
 export async function serveModel(source: Pick<ScriptedModel, 'fetch'> | Handler): Promise<HttpModel> {
   const handle = typeof source === 'function' ? source : handlerFor(source);
-  const server = createServer((request, response) => {
+  // A server that closes an idle connection races the client's next request on it.
+  const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
     text(request)
       .then((body) => handle(body, response, request))
       .catch(() => response.destroy());

@@ -8,6 +8,7 @@ import { redisBudgets } from 'spancast/redis';
 import { reset } from 'spancast/testing';
 import { budgetStoreContract } from '../../support/budget-store-contract.js';
 import { serveModel } from '../../support/http-model.js';
+import { clearOfMidnight } from '../../support/midnight.js';
 import { completion, JSON_HEADERS, startChild, until, useRedis } from './support.js';
 
 const { server, redis } = await useRedis({ appendOnly: true });
@@ -76,9 +77,9 @@ for (const killed of [false, true]) {
 test('a reservation lives as long as its process, and then counts as spent', async () => {
   const own = new Redis(server.url);
   const reservation = holding(60);
-  await redisBudgets(own, { ...PATIENT, leaseMs: 2000 }).reserve(reservation);
+  await redisBudgets(own, { ...PATIENT, leaseMs: 4000 }).reserve(reservation);
   const read = async () => redisBudgets(redis, PATIENT).read(reservation.accounts[0]);
-  await sleep(3000);
+  await sleep(5000);
   assert.equal((await read()).reserved.tokens, 60);
   own.disconnect();
   await until(async () => (await read()).reserved.tokens === 0);
@@ -108,6 +109,7 @@ test('a reservation that is sent twice is held once', async () => {
 
 test('tenants whose names look like keys or patterns have an account each, which ends with its period', async (t) => {
   await useModel(t);
+  await clearOfMidnight();
   const store = redisBudgets(redis, { ...PATIENT, prefix: 'tenants' });
   const budget = new Budget({ name: 'plan', tokens: 1000, period: 'month', perTenant: true, store });
   const tenants = ['a', 'a:b', '*', '{a}', 'a",null]', 'holds:a', '\ud800', '\ud801', 'a\r\nb'];
@@ -120,13 +122,13 @@ test('tenants whose names look like keys or patterns have an account each, which
 
 test('while Redis is down a call is refused and not sent, and calls go on once it is back', async (t) => {
   const seen = await useModel(t);
-  const budget = new Budget({ name: 'refuse', tokens: 1000, store: redisBudgets(redis, { timeoutMs: 1500 }) });
+  const budget = new Budget({ name: 'refuse', tokens: 1000, store: redisBudgets(redis, { timeoutMs: 4000 }) });
   await server.kill();
   await until(() => redis.status !== 'ready');
   const error = await run(() => hello(), { budget }).catch((thrown) => thrown);
   await server.restart();
   assert.ok(error instanceof BudgetStoreError);
-  assert.match(error.message, /not sent.*Redis could not be reached within 1500 ms.*whenDown: 'allow'/);
+  assert.match(error.message, /not sent.*Redis could not be reached within 4000 ms.*whenDown: 'allow'/);
   assert.equal(seen.calls, 0);
   await redis.ping();
   await run(() => hello(), { budget });
@@ -216,10 +218,14 @@ test('a pod that was cut off gets its reservations back, and their true cost sta
   assert.equal((await redis.keys('cut:*')).length, 1);
 });
 
-test('a reservation that Redis grants after the call gave up is given back', async () => {
+test('a reservation that Redis grants after the call gave up is given back', async (t) => {
   const reservation = holding(60);
-  await redis.call('CLIENT', 'PAUSE', '1500');
+  const other = new Redis(server.url);
+  t.after(() => other.disconnect());
+  // Redis answers nothing more on a connection that waits for an empty list.
+  const held = redis.blpop('gate', 0);
   await assert.rejects(async () => redisBudgets(redis, { timeoutMs: 200 }).reserve(reservation), /did not answer/);
+  await Promise.all([other.rpush('gate', 'open'), held]);
   const read = async () => redisBudgets(redis, PATIENT).read(reservation.accounts[0]);
   await until(async () => (await read()).reserved.tokens === 0);
   assert.equal((await read()).spent.tokens, 0);

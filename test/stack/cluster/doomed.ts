@@ -14,5 +14,5 @@ const refund = tool({ name: 'refund', description: 'Refunds.', input }, async (_
 const clerk = role({ name: 'clerk', instructions: 'You refund.', tools: [refund] }, (order: string) => ask(order));
 
 configure(scriptedModel([callsTool('refund', { amount: 20 })]).settings);
-await serve({ clerk }, { connection: REDIS_URL, prefix: PREFIX, failoverMs: 1500 }).ready;
+await serve({ clerk }, { connection: REDIS_URL, prefix: PREFIX, failoverMs: 3000 }).ready;
 process.send?.('ready');

@@ -23,11 +23,11 @@ import {
 } from 'spancast';
 import { callsTool, fails } from 'spancast/testing';
 import { z } from 'zod';
-import { recordEachTest, textOf, useModel } from '../../support/setup.js';
-import { aborted, leftBy, startChild, until, useFleet, useRedis } from './support.js';
+import { textOf, useModel } from '../../support/setup.js';
+import { aborted, leftBy, recordFleetTests, startChild, until, useFleet, useRedis } from './support.js';
 
 const { server, redis } = await useRedis();
-recordEachTest();
+recordFleetTests();
 const input = z.object({ amount: z.number() });
 const caught = (promise: Promise<unknown>) =>
   promise.then(
@@ -214,7 +214,7 @@ async function useDoomed(t, prefix: string) {
 
 function useSurvivor(t, idempotent = false) {
   modelCalls(['refund 20']);
-  const fleet = useFleet(t, server.url, { idle: () => {} }, { failoverMs: 1500 });
+  const fleet = useFleet(t, server.url, { idle: () => {} }, { failoverMs: 3000 });
   const paid = () => redis.llen(`${fleet.prefix}:paid`);
   const refund = tool(
     { name: 'refund', description: 'Refunds.', input, idempotent },

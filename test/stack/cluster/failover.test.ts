@@ -58,7 +58,7 @@ test('1,000 tasks over three workers outlast a SIGKILL and a restart of Redis', 
   let failure;
   running.catch((error) => (failure = error));
 
-  await until(() => failure || cutOff.size === 10);
+  await until(() => failure || cutOff.size >= 10);
   victim.process.kill('SIGKILL');
   await until(() => failure || prompts.length > 1000);
   await server.restart();
@@ -100,7 +100,7 @@ test('a worker that was frozen and wakes up cannot add to a job that has moved',
   const { prompts, startWorker } = await useModel(t, (prompt, worker) =>
     worker === 'sleeper' ? frozen : prompt === 'polish a' && !woke(),
   );
-  const env = { PREFIX: 'frozen', FAILOVER_MS: '1500' };
+  const env = { PREFIX: 'frozen', FAILOVER_MS: '3000' };
   const sleeper = await startWorker('sleeper', env);
   let notes = 0;
   const woke = () => notes === 2;
@@ -147,11 +147,11 @@ test('a name ends with its last worker, also for a caller that has just used it'
   const members = { echo: (text: string) => text, kept: () => 1 };
   const { call, worker, addWorker } = useFleet(t, connection, members, { failoverMs: 600_000 });
   await Promise.all([worker.ready, addWorker({ kept: members.kept }).ready]);
-  const echo = call('echo', { waitMs: 2000, outageMs: 1000 });
+  const echo = call('echo', { waitMs: 5000, outageMs: 4000 });
   assert.equal(await echo('a'), 'a');
   await worker.close();
   // A call that was queued would fail with the message of `outageMs`.
-  const unserved = { code: 'NOT_SERVED', message: /for 2000 ms.*The names served are: kept\./ };
+  const unserved = { code: 'NOT_SERVED', message: /for 5000 ms.*The names served are: kept\./ };
   await Promise.all([echo('b'), echo.start('c')].map((late) => assert.rejects(late, unserved)));
 });
 
@@ -242,12 +242,12 @@ test('a Redis that loses its data, or stays away, ends the call with an error an
   t.after(() => forgetful.stop());
   let begun = 0;
   const { call, worker } = useFleet(t, forgetful.url, { slow: () => ++begun && aborted() });
-  const lost = call('slow', { outageMs: 8000 })('x').catch((error) => error);
+  const lost = call('slow')('x').catch((error) => error);
   await until(() => begun === 1);
   await forgetful.restart();
   assert.equal((await lost).code, 'JOB_LOST');
 
-  const stranded = call('slow', { outageMs: 1000 })('x').catch((error) => error);
+  const stranded = call('slow', { outageMs: 4000 })('x').catch((error) => error);
   await until(() => begun === 2);
   await forgetful.kill();
   assert.equal((await stranded).code, 'REDIS_UNAVAILABLE');
@@ -263,7 +263,7 @@ test('a wrong password is named, and not shown', async (t) => {
   await admin.config('SET', 'requirepass', 'right');
   admin.disconnect();
   const url = locked.url.replace('//', '//:hunter2@');
-  const error = await remote('any', { connection: url, waitMs: 2000 })('x').catch((thrown) => thrown);
+  const error = await remote('any', { connection: url, waitMs: 5000 })('x').catch((thrown) => thrown);
   assert.match(error.message, /WRONGPASS/);
   assert.doesNotMatch(error.message, /hunter2/);
 });

@@ -74,7 +74,7 @@ test('a worker that closes leaves the name to a stored one', async (t) => {
   const { worker, call } = fleet(t);
   await worker.ready;
   await worker.close();
-  await call('greeter', { waitMs: 2000 }).start('Hi');
+  await call('greeter').start('Hi');
   await assert.rejects(call('clerk', { waitMs: 2000 }).start('A7'), { code: 'NOT_SERVED' });
 });
 

@@ -9,6 +9,7 @@ import { startRedis } from '../../support/servers/redis.js';
 import { completion, JSON_HEADERS, startChild, useRedis } from './support.js';
 
 const { server, redis } = await useRedis();
+const patient = redisRateLimits(redis, { timeoutMs: 60_000 });
 
 test('three processes keep to one limit together', async (t) => {
   const arrivals: number[] = [];
@@ -29,7 +30,7 @@ test('three processes keep to one limit together', async (t) => {
   );
 });
 
-for (const [name, store] of Object.entries({ memory: memoryRates, Redis: redisRateLimits(redis) })) {
+for (const [name, store] of Object.entries({ memory: memoryRates, Redis: patient })) {
   const take = async (key, id, tokens, intervalMs = 0) =>
     store.take({ key, id, intervalMs, tokens, tokensPerMinute: tokens && 1000 });
 
@@ -57,9 +58,7 @@ for (const [name, store] of Object.entries({ memory: memoryRates, Redis: redisRa
 test('tokens that are over a minute old are forgotten, and so is a model that is not used', async () => {
   const key = 'spancast:rates:1:old';
   await redis.hset(key, Math.floor(Date.now() / 1000) - 62, 1000);
-  assert.ok(
-    await redisRateLimits(redis).take({ key: 'old', id: '1', intervalMs: 0, tokens: 1000, tokensPerMinute: 1000 }),
-  );
+  assert.ok(await patient.take({ key: 'old', id: '1', intervalMs: 0, tokens: 1000, tokensPerMinute: 1000 }));
   assert.ok((await redis.pttl(key)) > 60_000);
 });
 

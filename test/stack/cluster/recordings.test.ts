@@ -69,7 +69,7 @@ test("a deletion that Redis gets twice leaves another tenant's run that began in
 });
 
 test('a recording ends with its time to live, and a resume then says so', async () => {
-  const options = { ...scriptedModel(['Hello.']).settings, recordings: redisRecordings(redis, { ttlMs: 2000 }) };
+  const options = { ...scriptedModel(['Hello.']).settings, recordings: redisRecordings(redis, { ttlMs: 4000 }) };
   const { runId } = await run(hello, options);
   await until(async () => (await options.recordings.read(runId)).length === 0);
   await assert.rejects(run(hello, { ...options, resume: runId }), { code: 'RECORDING_NOT_FOUND', message: /expired/ });

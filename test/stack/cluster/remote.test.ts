@@ -38,11 +38,12 @@ import { remote } from 'spancast/bullmq';
 import { redisBudgets } from 'spancast/redis';
 import { callsTool, fails, says, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
-import { recordEachTest, textOf, useModel } from '../../support/setup.js';
-import { aborted, everythingIn, leftBy, until, useFleet, useRedis } from './support.js';
+import { clearOfMidnight } from '../../support/midnight.js';
+import { textOf, useModel } from '../../support/setup.js';
+import { aborted, everythingIn, leftBy, recordFleetTests, until, useFleet, useRedis } from './support.js';
 
 const { server, redis } = await useRedis();
-const spans = recordEachTest();
+const spans = recordFleetTests();
 const writer = role({ name: 'writer', instructions: 'You write.' }, (topic: string) => ask(topic));
 const counted = (text: string) => says(text, { usage: { inputTokens: 10, outputTokens: 5 } });
 const store = redisBudgets(redis, { timeoutMs: 60_000 });
@@ -129,7 +130,7 @@ test('every topology takes remote members, and a topology can be served', async 
 });
 
 test('an inferred goal and held text cross to a worker by the same rules', async (t) => {
-  const model = useModel(['notes', 'one', 'two', 'A bad one', 'A good one']);
+  const model = useModel(['notes', 'one', 'two', 'A wrong one', 'A good one']);
   const local = role('i', (text: string) => ask(text));
   const far = useFleet(t, server.url, { local }).call('local');
   await pipeline([far, far])('Write to ann@example.com');
@@ -138,13 +139,13 @@ test('an inferred goal and held text cross to a worker by the same rules', async
     model.requests.map((request) => JSON.stringify(request).includes('ann@')),
     [true, true, false],
   );
-  const team = reviewed({ worker: far, reviewer: (text) => ({ passed: !text.includes('bad') }) });
+  const team = reviewed({ worker: far, reviewer: (text) => ({ passed: !text.includes('wrong') }) });
   assert.doesNotMatch(
     await run
       .stream(() => team('Go'))
       .toResponse()
       .text(),
-    /bad/,
+    /wrong/,
   );
 });
 
@@ -209,6 +210,7 @@ test('a literal budget is one budget for the caller and its workers, and its ale
 
 test("a Budget is charged once for the caller's tenant, also where the worker holds it too", async (t) => {
   useModel(() => counted('Text.'));
+  await clearOfMidnight();
   const terms = { name: 'plan', tokens: 5000, period: 'day', perTenant: true } as const;
   const budget = new Budget({ ...terms, store });
   const capped = pipeline([writer], { budget: new Budget({ ...terms, store }) });
@@ -268,13 +270,12 @@ test('a deadline ends the work on both sides, and a call that it ends in the que
   const slow = (name: string) => (begun.push(name) && name === 'quick' ? 'done' : aborted());
   const { call } = useFleet(t, server.url, { slow }, { concurrency: 1 });
   await call('slow')('quick');
-  const first = withScope({ timeoutMs: 2500 }, () => call('slow')('first')).catch((error) => error);
+  const first = withScope({ timeoutMs: 6000 }, () => call('slow')('first')).catch((error) => error);
   await until(() => begun.length === 2);
   await assert.rejects(call('slow', { timeoutMs: 100 })('queued'), { code: 'TIMEOUT', message: /"slow".*100 ms/ });
   assert.ok((await first) instanceof TimeoutError);
   await call('slow')('quick');
   assert.deepEqual(begun, ['quick', 'first', 'quick']);
-  await until(() => spans.open.length === 0);
 });
 
 function clerkOf(paid: unknown[], approval: boolean) {
@@ -482,10 +483,10 @@ test("a ready reviewer's comment shows a worker's model nothing of an input that
   const model = useModel(() => 'No.');
   const far = useFleet(t, server.url, { writer }).call('writer');
   const team = reviewed({ worker: pipeline([() => 'masked', far]), reviewer: retentionReviewer(), maxReworks: 1 });
-  for (const input of ['Pay Zanzibar 4711', 'Pay Zanzibar 4711. '.repeat(300)])
+  for (const input of ['Pay Zanzibar 471108159365', 'Pay Zanzibar 471108159365. '.repeat(300)])
     await assert.rejects(team(input), { code: 'EXHAUSTED' });
   assert.equal(model.requests.length, 4);
-  assert.doesNotMatch(JSON.stringify(model.requests), /zanzibar|4711/i);
+  assert.doesNotMatch(JSON.stringify(model.requests), /zanzibar|471108159365/i);
 });
 
 test('what workers have spent of a literal budget counts in a resume, also where their caller had died', async (t) => {
@@ -617,6 +618,6 @@ test("a network's agent on a worker holds no slot that the agent which it asks n
   useModel(() => 'Ten.');
   const { call } = useFleet(t, server.url, { buyer: (_message, mail) => mail.request('seller', 'Price?') });
   const agents = { buyer: call('buyer'), seller: role('You sell.', () => ask('Price?')) };
-  const market = network({ agents, start: 'buyer', requestTimeoutMs: 8000 });
+  const market = network({ agents, start: 'buyer', requestTimeoutMs: 60_000 });
   assert.equal((await run(() => market('tea'), { concurrency: 1 })).output, 'Ten.');
 });

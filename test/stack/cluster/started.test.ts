@@ -3,11 +3,11 @@ import { test } from 'node:test';
 import { ApprovalRequiredError, ask, currentRun, role, run, tool, withScope } from 'spancast';
 import { callsTool, says } from 'spancast/testing';
 import { z } from 'zod';
-import { recordEachTest, useModel } from '../../support/setup.js';
-import { aborted, startChild, until, useFleet, useRedis } from './support.js';
+import { useModel } from '../../support/setup.js';
+import { aborted, recordFleetTests, startChild, until, useFleet, useRedis } from './support.js';
 
 const { server, redis } = await useRedis();
-const spans = recordEachTest();
+const spans = recordFleetTests();
 const writer = role({ name: 'writer', instructions: 'You write.' }, (topic: string) => ask(topic));
 const counted = (text: string) => says(text, { usage: { inputTokens: 10, outputTokens: 5 } });
 

@@ -2,15 +2,17 @@ import assert from 'node:assert/strict';
 import { type ChildProcess, fork } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { after, type TestContext } from 'node:test';
+import { after, afterEach, type TestContext } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { Redis } from 'ioredis';
 import { type Members, memoryRecordings, type RecordingStore } from 'spancast';
 import { type RemoteOptions, remote, type ServeOptions, type Serving, serve } from 'spancast/bullmq';
+import type { SpanRecorder } from 'spancast/testing';
 import { currentScope } from '../../../packages/sdk/src/scope/scope.js';
 import { abortError } from '../../../packages/sdk/src/scope/signals.js';
 import { type RedisServer, startRedis } from '../../support/servers/redis.js';
+import { recordEachTest } from '../../support/setup.js';
 
 /** A Redis and a client of it, which both end with the test file. */
 export async function useRedis(options?: { appendOnly: boolean }): Promise<{ server: RedisServer; redis: Redis }> {
@@ -30,6 +32,13 @@ export async function until(condition: () => unknown, what = String(condition)):
     assert.ok(Date.now() < deadline, `It never came true: ${what}`);
     await sleep(10);
   }
+}
+
+/** As `recordEachTest`, with time for a worker to hear that its job is over, which its caller may know first. */
+export function recordFleetTests(): SpanRecorder {
+  afterEach(() => until(() => recorder.open.length === 0, 'all spans have ended'));
+  const recorder = recordEachTest();
+  return recorder;
 }
 
 const children = new Set<ChildProcess>();
