@@ -36,6 +36,7 @@ export { said, type Worded, worded } from './model/wording.js';
 export { revealed } from './prompts/revealed.js';
 export { betterThan } from './prompts/scorers.js';
 export { OUTCOME_UNKNOWN } from './prompts/tools.js';
+export { keepAnswers } from './replay/answers.js';
 export { admitApart } from './replay/apart.js';
 export { answersIn, askFor, toAnswer } from './replay/approval.js';
 export { checkVersion } from './replay/check.js';

@@ -14,6 +14,7 @@ import {
   encode,
   ensureRecorder,
   journalOf,
+  keepAnswers,
   markSideEffect,
   markSpent,
   nextReplyId,
@@ -117,8 +118,12 @@ export class Jobs {
 
   async #ask(request: ApprovalRequest, answers: Record<string, Approval>, errors: Map<string, unknown>): Promise<void> {
     const journal = journalOf(this.#scope);
+    const recorder = ensureRecorder(journal);
     try {
-      answers[request.id] = await askFor({ ...request, runId: journal.runId }, ensureRecorder(journal), this.#scope);
+      const answer = await askFor({ ...request, runId: journal.runId }, recorder, this.#scope);
+      // No worker may be there to record it.
+      await keepAnswers(recorder, { [request.id]: answer });
+      answers[request.id] = answer;
     } catch (error) {
       errors.set(request.id, error);
     }

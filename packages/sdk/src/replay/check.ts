@@ -66,6 +66,8 @@ const IS_RESULT: Record<CallKind, (result: Fields) => boolean> = {
     typeof approved === 'boolean' && [by, reason].every((text) => isAbsentOr(text, isText)),
 };
 
+const isAnswer: Test = (value) => typeof value === 'boolean' || (isFields(value) && IS_RESULT.approval(value));
+
 function faultOf(call: unknown): string | undefined {
   if (!isFields(call)) return 'is not an object';
   const { kind, path, hash, n, result, error, aborted, stream, effect, also = [] } = call;
@@ -79,8 +81,9 @@ function faultOf(call: unknown): string | undefined {
 }
 
 /** Whether a store's line can be put into a recording, which is then checked as a whole. */
-export function isSoundLine({ start, call, mark, budgets, end, lease, blob }: Fields): boolean {
+export function isSoundLine({ start, call, mark, budgets, end, lease, blob, answers }: Fields): boolean {
   return (
+    isAbsentOr(answers, (all) => isFields(all) && Object.values(all).every(isAnswer)) &&
     [start, budgets, end].every((part) => isAbsentOr(part, isFields)) &&
     isAbsentOr(call, (one) => isFields(one) && areTexts([one.kind, one.hash, one.path]) && isNumber(one.n)) &&
     isAbsentOr(mark, (one) => isFields(one) && isText(one.as) && areTexts(one.keys)) &&

@@ -118,13 +118,14 @@ async function around<T>(body: () => Promise<T>, options: RunSettings): Promise<
   const run = outer.run as RunState;
   const journal = journalOf(outer);
   const { replay, resume, approve = outer.approve, approvals } = options;
+  const isShared = journal === run.parent?.journal;
+  const recording = !isShared && (replay !== undefined || resume) ? await loadPlayer(journal, options) : undefined;
   const scope = {
     ...(replay === undefined ? outer : inReplay(outer, options)),
     approve,
-    approvals: { ...outer.approvals, ...approvals },
+    approvals: { ...outer.approvals, ...approvals, ...journal.recorder?.answers },
   };
-  if (journal === run.parent?.journal) return inScope(scope, body);
-  const recording = replay !== undefined || resume ? await loadPlayer(journal, options) : undefined;
+  if (isShared) return inScope(scope, body);
   if (recording?.origin === 1) run.spansTenants = true;
   const inner = withRecordedRequest(withJournalAround(scope), recording);
   if (inner.goal) run.goal = inner.goal;

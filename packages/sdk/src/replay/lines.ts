@@ -17,6 +17,7 @@ import {
 } from './format.js';
 import type { LeaseEntry } from './lease.js';
 import { openRecording } from './migrate.js';
+import type { Approval } from './store.js';
 
 /** `dropped` takes a call out of the recording. */
 export type Mark = keyof Marks | 'dropped';
@@ -34,6 +35,8 @@ export interface Line {
   readonly budgets?: RunEnd['budgets'];
   readonly apart?: string;
   readonly lease?: LeaseEntry;
+  /** To approvals, by their ids. Like the lease, they are the store's and no part of the recording. */
+  readonly answers?: Readonly<Record<string, Approval>>;
   readonly end?: RunEnd;
   /** An attachment or bytes, which later lines refer to. */
   readonly blob?: { readonly id: string; readonly json: string };
@@ -78,7 +81,7 @@ class Attempts {
   read(line: Line): void {
     const { start, call, mark, budgets, apart, end } = line;
     if (line.format === FORMAT) checkVersion(line.version, this.what);
-    else if (!(call ?? mark ?? budgets ?? apart ?? end ?? line.lease)) checkRecording(line, this.what);
+    else if (!(call ?? mark ?? budgets ?? apart ?? end ?? line.lease ?? line.answers)) checkRecording(line, this.what);
     if (start) this.#begin(start, line);
     if (!(call ?? mark ?? budgets ?? apart ?? end)) return;
     if (!this.#head) {

@@ -4,6 +4,7 @@ import { trace } from '@opentelemetry/api';
 import type { RunSettings } from '../model/settings.js';
 import { currentScope, type Scope } from '../scope/scope.js';
 import { ATTR } from '../telemetry/names.js';
+import { answersKept, keepAnswers } from './answers.js';
 import { EffectGuard } from './effect-guard.js';
 import { RecordingError } from './errors.js';
 import { FORK } from './fork.js';
@@ -64,7 +65,9 @@ async function toResume(recorder: Recorder, { resume }: RunSettings): Promise<Re
   const given = typeof resume === 'object' ? openRecording(resume, 'The value of `resume`') : undefined;
   if (given) checkResumable(given, scope);
   if (store && typeof resume === 'string') await checkStored(store, runId, scope);
-  const kept = recorder.log && recordingIn(await recorder.log.acquire(currentScope().signal), runId);
+  const stored = await recorder.log?.acquire(currentScope().signal);
+  const kept = stored && recordingIn(stored, runId);
+  if (kept) recorder.answers = answersKept(stored);
   if (!given) return kept;
   const known = new Set(kept?.calls.map(keyOf));
   recorder.unstored = given.calls.filter((call) => !known.has(keyOf(call)) && (!kept || hasEnded(call)));
@@ -72,7 +75,7 @@ async function toResume(recorder: Recorder, { resume }: RunSettings): Promise<Re
 }
 
 async function load(recorder: Recorder, options: RunSettings): Promise<Recording | undefined> {
-  const { replay, effects = {} } = options;
+  const { replay, effects = {}, approvals = {} } = options;
   const recording = await (replay === undefined ? toResume(recorder, options) : toReplay(options, replay));
   if (!recording) return undefined;
   if (recorder.root.spec.scope.browser) checkAsked(recording, options);
@@ -81,6 +84,8 @@ async function load(recorder: Recorder, options: RunSettings): Promise<Recording
   if (mode === 'resume') {
     recorder.guard = new EffectGuard(recorder.player, effects, recorder);
     recorder.budgets = recording.budgets && { ...recording.budgets };
+    const fresh = Object.entries(approvals).filter(([id]) => !Object.hasOwn(recorder.answers, id));
+    await keepAnswers(recorder, Object.fromEntries(fresh));
   }
   const { traceId, spanId } = recording;
   recorder.root.set({ [ATTR.recordingMode]: options[FORK] ? 'fork' : mode, [ATTR.recordingTraceId]: traceId });

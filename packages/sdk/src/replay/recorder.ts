@@ -17,7 +17,7 @@ import type { Mark } from './lines.js';
 import { noteCall, noteRun, type OnSpan } from './on-spans.js';
 import type { Player } from './player.js';
 import { RunLog } from './run-log.js';
-import type { RecordingStore } from './store.js';
+import type { Approval, RecordingStore } from './store.js';
 import { recordingIn } from './stored.js';
 import { plainCopy } from './values.js';
 import { HeldVerdicts } from './verdicts.js';
@@ -68,6 +68,8 @@ export class Recorder {
   halted: Error | undefined;
   /** The approvals that nobody has answered. */
   readonly pending: ApprovalRequest[] = [];
+  /** On a resume: the answers that earlier attempts were given. */
+  answers: Readonly<Record<string, Approval>> = {};
   /** How many calls are in flight, and how many of those are model or remote calls. */
   active = 0;
   asking = 0;

@@ -67,8 +67,8 @@ export interface RecordingOptions extends PlayOptions {
   approve?: Approve;
   /**
    * Answers to some or all of the requests in an `ApprovalRequiredError`'s `pending`, by their ids. An id is bound to
-   * the run, the place and the exact arguments. The first answer to it stands. Whoever can pass this, or can change the
-   * store, decides what runs.
+   * the run, the place and the exact arguments. The first answer to it stands, even if its attempt fails before it has
+   * come that far. Whoever can pass this, or can change the store, decides what runs.
    */
   approvals?: Readonly<Record<string, Approval>>;
   /** Settles the `effects` of an `UnsettledEffectError`, by their ids: with the result that each had, or `'run'`. */
