@@ -18,9 +18,10 @@ end`;
 
 // ARGV: job, call, tenant, keepMs, how, the workers' channel, key.
 const post = script<[job: string, call?: string, tenant?: string]>(`${KEEP}
-local old = redis.call('HMGET', KEYS[1], 'job', 'result', 'tenant')
+local old = redis.call('HMGET', KEYS[1], 'job', 'result', 'tenant', 'cancel')
 if old[1] == ARGV[1] then return {old[1]} end
-if old[1] and (ARGV[5] == 'once' or (ARGV[5] == 'again' and not old[2])) then
+local stays = {once = true, again = not old[2], answer = not old[2] or old[4]}
+if old[1] and stays[ARGV[5]] then
   return {old[1], redis.call('HGET', KEYS[1], 'call'), old[3]}
 end
 if ARGV[5] == 'afresh' or ARGV[5] == 'once' then redis.call('DEL', KEYS[1], KEYS[2]) end
@@ -44,8 +45,9 @@ local served = tonumber(redis.call('ZSCORE', KEYS[2], ARGV[1]) or 0) > now
 return {served and 1 or 0, state[1] and redis.call('EXISTS', ARGV[2] .. state[1]) or 0, fields}`);
 
 // ARGV: job, the result of a job that has not begun, the workers' channel, key.
-const cancel = script<null>(`
-if redis.call('HGET', KEYS[1], 'job') ~= ARGV[1] then return end
+const cancel = script<string | null>(`
+local job = redis.call('HGET', KEYS[1], 'job')
+if job ~= ARGV[1] then return job end
 redis.call('HSET', KEYS[1], 'cancel', 1)
 if redis.call('HEXISTS', KEYS[1], 'attempt') == 0 then redis.call('HSETNX', KEYS[1], 'result', ARGV[2]) end
 redis.call('PUBLISH', ARGV[3], ARGV[4])
@@ -139,9 +141,9 @@ export interface Posting {
   readonly keepMs: number;
   /**
    * What becomes of an earlier call with this key. `afresh` forgets it, and `resume` takes over its recording.
-   * `once` leaves it be, and `again` does so unless it has ended.
+   * `once` leaves it be, `again` does so unless it has ended, and `answer` unless it has ended with no cancellation.
    */
-  readonly how: 'afresh' | 'resume' | 'once' | 'again';
+  readonly how: 'afresh' | 'resume' | 'once' | 'again' | 'answer';
 }
 
 export interface Posted {
@@ -157,6 +159,8 @@ export interface CallState {
   /** Of a started run: whether another tenant has one with the same id. */
   readonly isShared: boolean;
   readonly begun: boolean;
+  /** Whether its job has been told to stop, before or after it had its result. */
+  readonly isCancelled: boolean;
   /** Whether BullMQ has its job, and whether a worker serves its name. */
   readonly queued: boolean;
   readonly served: boolean;
@@ -196,12 +200,13 @@ export class Board {
     const args = [name, `${this.queuePrefix}:${name}:`, Number(withNotes)];
     const [isServed, queued, flat] = await look(this.client, [this.channelOf(key), `${this.#base}:served`], args);
     const pairs = pairsOf(flat);
-    const { job, tenant, shared, attempt, result } = Object.fromEntries(pairs);
+    const { job, tenant, shared, attempt, cancel: cancelled, result } = Object.fromEntries(pairs);
     return {
       job,
       tenant: tenantOf(tenant),
       isShared: shared !== undefined,
       begun: attempt !== undefined,
+      isCancelled: cancelled !== undefined,
       queued: queued === 1,
       served: isServed === 1,
       result: result === undefined ? undefined : parse<Result>(result, `The result of "${name}"`),
@@ -211,7 +216,8 @@ export class Board {
     };
   }
 
-  cancel(key: string, job: string, unbegun: Result): Promise<unknown> {
+  /** Gives the job that has taken this one's place, if one has. */
+  cancel(key: string, job: string, unbegun: Result): Promise<string | null> {
     return cancel(this.client, this.#keys(key), [job, JSON.stringify(unbegun), this.workersChannel, key]);
   }
 

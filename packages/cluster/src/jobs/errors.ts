@@ -10,6 +10,7 @@ import type { CarriedError } from './format.js';
  * `JOB_LOST`: Redis lost its data, or something else removed the job or an earlier round's, which may have run.
  * `JOB_STALLED`: over `maxStalls`. `JOB_TAKEN_OVER`: another process runs the same run id. `RUN_NOT_FOUND`,
  * `RUN_ID_TAKEN` and `RUN_IN_PROGRESS`: a started run is unknown, has another input, or is given answers while it runs.
+ * `RUN_CANCELLED`: it is given approvals after `cancel`.
  */
 export class RemoteError extends SpancastError {
   static {

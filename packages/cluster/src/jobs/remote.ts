@@ -80,11 +80,12 @@ export type Remote<Input, Output> = Topology<Input, Output> & {
    */
   collect(runId: string, options?: CollectOptions): Promise<RunResult<Output>>;
   status(runId: string): Promise<RunStatus>;
-  /** Aborts a started run. One that is still queued never begins. */
+  /** Aborts a started run, also one that waits for an approval. One that is still queued never begins. */
   cancel(runId: string): Promise<void>;
   /**
    * Goes on from the recording of a started run that waits for an approval, has failed or was cancelled. It has its
-   * whole timeout again, and what is left of its budgets.
+   * whole timeout again, and what is left of its budgets. A cancelled run refuses `approvals` with `RUN_CANCELLED`,
+   * until it has been resumed without them.
    */
   resume(runId: string, options?: ResumeOptions): Promise<void>;
 };

@@ -110,7 +110,8 @@ export class Route {
     } catch (error) {
       // Redis may yet take the commands, and the caller has been told that nothing runs.
       const { key, job, how } = where;
-      void this.tidy(how === 'again' ? this.cancel(key, job) : this.board.remove(key, job, false));
+      const isStarted = how === 'again' || how === 'answer';
+      void this.tidy(isStarted ? this.cancel(key, job, error) : this.board.remove(key, job, false));
       throw error;
     }
   }
@@ -138,10 +139,11 @@ export class Route {
     return { ready, stop, ended: (wait) => this.#ended(wait, changed) };
   }
 
-  /** It waits through an outage, so give it to `ask` or `tidy`. */
-  cancel(key: string, job: string): Promise<unknown> {
-    const unbegun = { version: VERSION, error: carryError(new AbortError()) };
-    return Promise.all([this.board.cancel(key, job, unbegun), this.#queue.remove(job)]);
+  /** Gives the job that has taken this one's place. It waits through an outage, so give it to `ask` or `tidy`. */
+  async cancel(key: string, job: string, why: unknown = new AbortError()): Promise<string | null> {
+    const unbegun = { version: VERSION, error: carryError(why) };
+    const [successor] = await Promise.all([this.board.cancel(key, job, unbegun), this.#queue.remove(job)]);
+    return successor;
   }
 
   /** Cancels a call if it still runs, and so gives all the effects that it has. Nothing, where Redis has no trace of it. */

@@ -42,7 +42,7 @@ import {
 } from '../../../sdk/src/internal.js';
 import type { CallState, Posted } from './board.js';
 import { carryScope, carryTrace } from './carry-scope.js';
-import { RemoteError, rebuildError } from './errors.js';
+import { carryError, RemoteError, rebuildError } from './errors.js';
 import { CALL_VERSION, type Call, parseCall, type Result } from './format.js';
 import type { Route } from './route.js';
 import { messagingSpan } from './spans.js';
@@ -112,8 +112,14 @@ async function callOf(route: Route, runId: string, key: string): Promise<Call> {
   return parseCall(json, `The run of "${route.settings.name}"`);
 }
 
-function statusOf({ result, begun }: CallState): RunStatus {
-  if (!result) return begun ? 'running' : 'queued';
+/** A run that waits has no worker to end it, so its cancellation stands beside its result. */
+function resultOf({ result, isCancelled }: CallState): Result | undefined {
+  return result?.pending && isCancelled ? { version: result.version, error: carryError(new AbortError()) } : result;
+}
+
+function statusOf(state: CallState): RunStatus {
+  const result = resultOf(state);
+  if (!result) return state.begun ? 'running' : 'queued';
   if (result.error) return result.error.type === AbortError.prototype.name ? 'cancelled' : 'failed';
   if (result.pending) return 'waiting';
   return result.degraded ? 'degraded' : 'ok';
@@ -180,7 +186,19 @@ export async function status(route: Route, runId: string): Promise<RunStatus> {
 
 export async function cancel(route: Route, runId: string): Promise<void> {
   const { key, job } = await find(route, runId);
-  await route.ask(() => route.cancel(key, job));
+  const stop = async (one: string): Promise<void> => {
+    // A resume may have come in between.
+    const successor = await route.ask(() => route.cancel(key, one));
+    if (successor) await stop(successor);
+  };
+  await stop(job);
+}
+
+/** An approval that comes late must not bring a cancelled run back. */
+function checkNotCancelled(state: CallState): void {
+  if (!state.isCancelled || statusOf(state) === 'failed') return;
+  const message = 'The run was cancelled, so it takes no approvals. To go on with it, first resume it without them.';
+  throw new RemoteError('RUN_CANCELLED', message);
 }
 
 export async function resume(route: Route, runId: string, options: ResumeOptions): Promise<void> {
@@ -192,14 +210,18 @@ export async function resume(route: Route, runId: string, options: ResumeOptions
   for (const answer of Object.values(approvals)) toAnswer(answer, owner, 'each of the approvals');
   const { key, state } = await find(route, runId);
   if (['ok', 'degraded'].includes(statusOf(state))) return;
+  const isAnswer = Object.keys(approvals).length > 0;
+  if (isAnswer) checkNotCancelled(state);
   const old = await callOf(route, runId, key);
   const { deadline } = old.scope;
   const scope = { ...old.scope, deadline: deadline && { ...deadline, at: Date.now() + deadline.timeoutMs } };
   // The first answer to an approval stands. Those about effects are for this attempt alone.
   const answers = { approvals: { ...approvals, ...old.approvals }, effects: encode(effects).value };
   const call = { ...old, version: CALL_VERSION, scope, ...answers };
-  const { earlier } = await route.send(call, currentScope(), { key, job: randomUUID(), how: 'again' });
+  const how = isAnswer && !state.isCancelled ? 'answer' : 'again';
+  const { earlier } = await route.send(call, currentScope(), { key, job: randomUUID(), how });
   if (!earlier) return;
+  if (isAnswer) checkNotCancelled(await route.look(key));
   const going = parseCall(earlier.call, `The run of "${route.settings.name}"`);
   const given = { ...going.approvals, ...(going.effects as object) };
   if (Object.keys({ ...approvals, ...effects }).some((id) => !Object.hasOwn(given, id))) {
@@ -233,7 +255,7 @@ export async function collect(route: Route, runId: string, options: CollectOptio
   const { key, state } = await bounded(options, `The wait for "${route.settings.name}"`, () => ended(route, runId));
   const { parent, scope, input } = await callOf(route, runId, key);
   const { traceId } = parent;
-  const { output, error, pending, turn, degraded = false } = state.result as Result;
+  const { output, error, pending, turn, degraded = false } = resultOf(state) as Result;
   if (error) throw rebuildError(error, route.settings.classes, traceId);
   if (pending) throw Object.assign(await stoppedFor(route, key, pending), { traceId });
   const usage = summarize(state.notes.flatMap(({ charge }) => charge ?? []));
