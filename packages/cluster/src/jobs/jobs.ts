@@ -116,11 +116,14 @@ export class Jobs {
     if (job) void this.route.tidy(this.route.board.remove(this.ids.key, job, succeeded));
   }
 
+  #asOwn(request: ApprovalRequest): ApprovalRequest {
+    return { ...request, runId: journalOf(this.#scope).runId };
+  }
+
   async #ask(request: ApprovalRequest, answers: Record<string, Approval>, errors: Map<string, unknown>): Promise<void> {
-    const journal = journalOf(this.#scope);
-    const recorder = ensureRecorder(journal);
+    const recorder = ensureRecorder(journalOf(this.#scope));
     try {
-      const answer = await askFor({ ...request, runId: journal.runId }, recorder, this.#scope);
+      const answer = await askFor(this.#asOwn(request), recorder, this.#scope);
       // No worker may be there to record it.
       await keepAnswers(recorder, { [request.id]: answer });
       answers[request.id] = answer;
@@ -217,7 +220,7 @@ export class Jobs {
   }
 
   #hear({ id, charge, alert, letter, event }: News, job: string): void {
-    if (event) this.#run.emit?.(this.#withOwnReplyId(event, id));
+    if (event) this.#run.emit?.(this.#withOwnIds(event, id));
     if (event || this.#heard.has(id)) return;
     this.#heard.add(id);
     // The worker has told `onUsage` and the spans, so this only enters the books.
@@ -235,8 +238,9 @@ export class Jobs {
     }
   }
 
-  // Each process counts its replies from one.
-  #withOwnReplyId(event: InnerEvent, attempt: string): InnerEvent {
+  // A job's recording has an id of its own, and each process counts its replies from one.
+  #withOwnIds(event: InnerEvent, attempt: string): InnerEvent {
+    if (event.type === 'approval') return { ...event, request: this.#asOwn(event.request) };
     if (!('replyId' in event) || event.replyId === undefined) return event;
     const theirs = `${attempt} ${event.replyId}`;
     const replyId = this.#replyIds.get(theirs) ?? nextReplyId();
