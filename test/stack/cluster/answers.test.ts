@@ -1,6 +1,7 @@
 // What becomes of a person's answer, or a cancellation, when the work that waits for it is on a worker.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { Queue } from 'bullmq';
 import { ask, memoryRecordings, role, run, tool } from 'spancast';
 import { callsTool } from 'spancast/testing';
 import { z } from 'zod';
@@ -125,4 +126,16 @@ test('a cancellation holds whichever way it crosses an approval', async (t) => {
     await (isFirst ? assert.rejects(approve(), { code: 'RUN_CANCELLED' }) : there.cancel(runId));
     assert.deepEqual([late.mock.callCount(), await there.status(runId)], [1, 'cancelled']);
   }
+});
+
+test('a resume that could not be queued is no cancellation, and its answer stands', async (t) => {
+  const { there, paid } = useClerk(t);
+  const { runId } = await there.start('A7');
+  const [{ id }] = (await caught(there.collect(runId))).pending;
+  const add = t.mock.method(Queue.prototype, 'add', () => Promise.reject(new Error('OOM')));
+  await assert.rejects(there.resume(runId, { approvals: { [id]: false } }), { code: 'REDIS_UNAVAILABLE' });
+  add.mock.restore();
+  await assert.rejects(there.collect(runId), { code: 'REDIS_UNAVAILABLE' });
+  await there.resume(runId, { approvals: { [id]: true } });
+  assert.deepEqual([(await there.collect(runId)).output, paid], ['Done.', []]);
 });

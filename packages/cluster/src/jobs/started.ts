@@ -196,7 +196,8 @@ export async function cancel(route: Route, runId: string): Promise<void> {
 
 /** An approval that comes late must not bring a cancelled run back. */
 function checkNotCancelled(state: CallState): void {
-  if (!state.isCancelled || statusOf(state) === 'failed') return;
+  // A resume that could not be queued has stopped its own job, and may be tried again.
+  if (!state.isCancelled || (!state.begun && statusOf(state) === 'failed')) return;
   const message = 'The run was cancelled, so it takes no approvals. To go on with it, first resume it without them.';
   throw new RemoteError('RUN_CANCELLED', message);
 }

@@ -67,7 +67,7 @@ async function toResume(recorder: Recorder, { resume }: RunSettings): Promise<Re
   if (store && typeof resume === 'string') await checkStored(store, runId, scope);
   const stored = await recorder.log?.acquire(currentScope().signal);
   const kept = stored && recordingIn(stored, runId);
-  if (kept) recorder.answers = answersKept(stored);
+  if (stored && (kept || given)) recorder.answers = answersKept(stored);
   if (!given) return kept;
   const known = new Set(kept?.calls.map(keyOf));
   recorder.unstored = given.calls.filter((call) => !known.has(keyOf(call)) && (!kept || hasEnded(call)));
