@@ -29,6 +29,9 @@ export const VERSION = 1;
 /** A worker of version 1 would run a trial's effects and repeat earlier ones, so it must refuse today's calls. */
 export const CALL_VERSION = 2;
 
+/** The default of `outageMs`, which also holds for a call that names none. */
+export const OUTAGE_MS = 120_000;
+
 export type LinkKind = 'model' | 'tool';
 
 /** A call in a job's recording. `from` is the key of the caller's earlier call that it was taken over from. */
@@ -109,6 +112,7 @@ export interface Call {
   /** The texts in the input and the briefing that Spancast has worded. */
   readonly sayings?: readonly Worded[];
   readonly maxBytes: number;
+  readonly outageMs?: number;
   /** Whether it is a run of its own, for which nobody waits. */
   readonly detached?: boolean;
   /** Whether the caller listens to events. */

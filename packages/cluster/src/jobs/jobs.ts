@@ -150,6 +150,7 @@ export class Jobs {
       deeds: carryDeeds(earlierRounds(scope)),
       sayings: sayingsIn([input, carried.brief]),
       maxBytes: route.settings.maxBytes,
+      outageMs: route.settings.outageMs,
       streaming: this.#run.emit !== undefined,
       mail: this.courier !== undefined,
     };

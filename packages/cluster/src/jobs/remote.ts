@@ -20,6 +20,7 @@ import { WEEK_MS } from '../stores/recordings.js';
 import { callRemote } from './call.js';
 import { type Connection, checkConnection, checkName } from './connect.js';
 import { type ErrorClass, errorClasses } from './errors.js';
+import { OUTAGE_MS } from './format.js';
 import { linkTo } from './link.js';
 import { isMail } from './mail.js';
 import { checkJson, checkNoKey } from './payload.js';
@@ -49,8 +50,8 @@ export interface RemoteOptions {
   waitMs?: number;
   /**
    * How long a queued call goes on waiting with no Redis or no worker, from the look that finds it so. It looks every 5
-   * s, or twice in this time. A call is then cancelled, for which Redis has 5 s, and a started run stays. Default
-   * 120,000 ms.
+   * s, or twice in this time. A call is then cancelled, for which Redis has 5 s, and a started run stays. On the
+   * worker, a model call waits this long for its budgets' Redis. Default 120,000 ms.
    */
   outageMs?: number;
   /**
@@ -98,7 +99,7 @@ function settingsOf(name: string, options: RemoteOptions): RouteSettings {
   const owner = 'remote()';
   checkName(name, owner);
   expectKnown(owner, options, ['connection', 'prefix', 'description', 'errors', ...DELAYS, 'keepMs', 'maxBytes']);
-  const { prefix = DEFAULT_PREFIX, errors = [], waitMs = 10_000, outageMs = 120_000 } = options;
+  const { prefix = DEFAULT_PREFIX, errors = [], waitMs = 10_000, outageMs = OUTAGE_MS } = options;
   const { keepMs = WEEK_MS, maxBytes = 2 ** 20 } = options;
   checkConnection(options.connection, owner);
   checkPrefix(prefix, owner);

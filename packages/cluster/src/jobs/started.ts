@@ -150,7 +150,7 @@ async function postOnce(route: Route, call: Call, scope: Scope, job: string): Pr
 }
 
 export async function start(route: Route, input: unknown, options: StartOptions): Promise<StartedRun> {
-  const { name, maxBytes } = route.settings;
+  const { name, maxBytes, outageMs } = route.settings;
   const scope = scopeFor(options, 'start()');
   const { runId = randomUUID() } = options;
   expectText('start()', 'runId', runId);
@@ -166,6 +166,7 @@ export async function start(route: Route, input: unknown, options: StartOptions)
       parent,
       scope: carried,
       maxBytes,
+      outageMs,
       detached: true,
     };
     route.checkSize(call);

@@ -37,7 +37,7 @@ import {
 import { holdCarried } from './carry-budgets.js';
 import { checkLinks, restoreScope, restoreTrace } from './carry-scope.js';
 import { carryError, RemoteError } from './errors.js';
-import { type Call, parseCall, type Result, VERSION } from './format.js';
+import { type Call, OUTAGE_MS, parseCall, type Result, VERSION } from './format.js';
 import { Outbox } from './mail.js';
 import { checkJson, tooLarge } from './payload.js';
 import { carryDeeds, learnDeeds } from './rounds.js';
@@ -125,6 +125,7 @@ export class Work {
       run,
       step: newStep(undefined),
       budgets,
+      outageMs: call.outageMs ?? OUTAGE_MS,
       signal: this.#tenure.signal,
     };
   }

@@ -8,6 +8,7 @@ import {
   type BudgetReservation,
   type BudgetStore,
   BudgetStoreError,
+  currentScope,
   entryOf,
   expectKnown,
   expectNumber,
@@ -17,6 +18,8 @@ import {
   NOTHING,
   type ReserveResult,
   reportFault,
+  sleep,
+  throwIfAborted,
 } from '../../../sdk/src/internal.js';
 import { checkClient, checkPrefix, DEFAULT_PREFIX, healthOf, type RedisClient, within } from '../client.js';
 import { Books } from './budget-scripts.js';
@@ -29,7 +32,10 @@ export interface RedisBudgetsOptions {
    * sends it, warns, and charges it once Redis is back, so the limit can be passed.
    */
   whenDown?: 'refuse' | 'allow';
-  /** How long a call waits for Redis. Raise it to ride out a restart. Default 5,000 ms. */
+  /**
+   * How long a call waits for Redis. Raise it to ride out a restart. On a worker, a call that would then be refused
+   * goes on waiting for the remote member's `outageMs`. Default 5,000 ms.
+   */
   timeoutMs?: number;
   /**
    * How long a reservation outlives its process. It then counts as spent in full, since the provider may have billed
@@ -41,7 +47,7 @@ export interface RedisBudgetsOptions {
 
 export type StoreSettings = Required<RedisBudgetsOptions>;
 
-/** How often settlements that Redis has missed are tried again. */
+/** How often reservations and settlements that Redis has missed are tried again. */
 const CATCH_UP_MS = 250;
 
 /** A settlement that Redis has not confirmed. */
@@ -51,6 +57,9 @@ interface Debt {
   /** False while Redis holds no reservation for it. Going through one makes a repeated charge count once. */
   held: boolean;
 }
+
+const hasExpired = ({ accounts }: BudgetReservation): boolean =>
+  accounts.some(({ expiresAt = Infinity }) => expiresAt <= Date.now());
 
 export class RedisBudgets implements BudgetStore {
   /** Read across the two builds, where `instanceof` would fail. */
@@ -75,7 +84,7 @@ export class RedisBudgets implements BudgetStore {
 
   async reserve(reservation: BudgetReservation): Promise<ReserveResult> {
     // Redis would drop such books after each call, and so limit nothing. A period is never reserved in this late.
-    if (reservation.accounts.some(({ expiresAt = Infinity }) => expiresAt <= Date.now())) {
+    if (hasExpired(reservation)) {
       throw new BudgetStoreError(
         'The call was not sent: what its literal budget has spent is no longer known, since Redis keeps one for seven ' +
           'days. Start a new run, and give work that lasts longer a new Budget({ name, store: redisBudgets(redis) }).',
@@ -88,7 +97,7 @@ export class RedisBudgets implements BudgetStore {
       return sent;
     };
     try {
-      const result = await this.#ask(send, allow && this.#down);
+      const result = await (allow ? this.#ask(send, this.#down) : this.#outlast(reservation, send));
       if (result.granted) this.#open.set(reservation.id, reservation);
       this.#schedule();
       return result;
@@ -97,6 +106,7 @@ export class RedisBudgets implements BudgetStore {
       const giveBack = (): void => this.#owe({ reservation, cost: NOTHING, held: true });
       sent?.then(giveBack, giveBack);
       if (!allow) {
+        throwIfAborted(currentScope().signal);
         throw new BudgetStoreError(
           `The call was not sent, since its budget could not be checked. ${messageOf(cause)} ` +
             "To let calls through while Redis is away, use redisBudgets(redis, { whenDown: 'allow' }).",
@@ -134,10 +144,31 @@ export class RedisBudgets implements BudgetStore {
     return this.#ask(() => this.#books.mark(account, label));
   }
 
-  async #ask<T>(command: () => Promise<T>, onlyIfConnected = false): Promise<T> {
+  /** On a worker, asks again while the job outlasts an outage. A reservation that is sent twice is held once. */
+  async #outlast(reservation: BudgetReservation, send: () => Promise<ReserveResult>): Promise<ReserveResult> {
+    const { outageMs, signal } = currentScope();
+    if (outageMs === undefined) return this.#ask(send);
+    const giveUpAt = performance.now() + outageMs;
+    for (let { timeoutMs } = this.settings; ; ) {
+      try {
+        return await this.#ask(send, false, timeoutMs);
+      } catch (cause) {
+        // Redis has answered, or the client is closed for good.
+        if ((cause as Error).name === 'ReplyError' || this.client.status === 'end') throw cause;
+        await sleep(CATCH_UP_MS, signal);
+        const leftMs = Math.ceil(giveUpAt - performance.now());
+        if (leftMs <= 0 || hasExpired(reservation)) {
+          throw new Error(`${messageOf(cause)} The job waits up to ${outageMs} ms for it (outageMs).`, { cause });
+        }
+        timeoutMs = Math.min(timeoutMs, leftMs);
+      }
+    }
+  }
+
+  async #ask<T>(command: () => Promise<T>, onlyIfConnected = false, timeoutMs = this.settings.timeoutMs): Promise<T> {
     if (onlyIfConnected && this.client.status !== 'ready') throw new Error('Redis is not connected.');
     try {
-      const answer = await within(this.client, this.settings.timeoutMs, command);
+      const answer = await within(this.client, timeoutMs, command);
       this.#down = false;
       return answer;
     } catch (error) {

@@ -175,6 +175,8 @@ export interface Scope {
         readonly standIn?: (tool: string, args: unknown) => void;
       }
     | undefined;
+  /** In a worker's job: how long a call waits for a budget's store that is away. */
+  readonly outageMs: number | undefined;
   readonly purpose: Purpose;
   /** The names of the members, roles and rounds that lead here. It does not depend on timing. */
   readonly path: string;
@@ -192,7 +194,7 @@ export interface Scope {
  * What becomes of a field where one request starts inside another's scope, or outlives its call. See inheritance.ts.
  * - `setting`: how work is done, and for whom. It stays with work that outlives its call.
  * - `budget`: a limit that stays with such work too.
- * - `guard`: keeps work from touching the world. It holds as a budget does, and for another tenant too.
+ * - `guard`: keeps work from touching the world, or says where it runs. It holds as a budget does, and for another tenant too.
  * - `limit`: a limit that ends with the call that it is set on.
  * - `request`: given to one request, and to no other.
  * - `place`: where in a run the work stands.
@@ -215,7 +217,7 @@ declareFields('setting', {
   conversationId: undefined,
   attributes: undefined,
 });
-declareFields('guard', { trial: undefined });
+declareFields('guard', { trial: undefined, outageMs: undefined });
 declareFields('limit', { retry: undefined, signal: undefined, lastingSignals: [], deadline: undefined });
 declareFields('request', {
   goal: undefined,
