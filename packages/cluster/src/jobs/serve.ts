@@ -47,7 +47,10 @@ export interface ServeOptions {
    * How often a job may lose its worker before it fails with `JOB_STALLED`, since it may be what kills them. Default 3.
    */
   maxStalls?: number;
-  /** Gets the alerts of budgets that came with a started run, whose starter may be gone. Default: a warning. */
+  /**
+   * Gets the alerts of budgets that came with a started run, whose starter may be gone. A `Budget` that this worker
+   * holds too tells its own `onAlert` instead. Default: a warning.
+   */
   onAlert?: (alert: BudgetAlert) => unknown;
 }
 
@@ -90,7 +93,10 @@ function troubleReporter(client: Redis): (error: Error) => void {
 }
 
 function warn({ budget, threshold }: BudgetAlert): never {
-  throw new Error(`The budget "${budget}" has reached ${threshold * 100}% in a started run. Give serve() an onAlert.`);
+  throw new Error(
+    `The budget "${budget}" has reached ${threshold * 100}% in a started run, whose starter cannot be told. ` +
+      'Give the worker that Budget in its own configure(), or give serve() an onAlert.',
+  );
 }
 
 /** Whether `work` has ended within `ms`. */
