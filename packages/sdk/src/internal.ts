@@ -46,6 +46,7 @@ export { ApprovalRequiredError, damaged, RecordingError, UnsettledEffectError } 
 export { unlessHalted } from './replay/feature.js';
 export { folderRecordings } from './replay/folder-store.js';
 export { checkHasTenant } from './replay/fork-link.js';
+export { byName } from './replay/fork-model.js';
 export {
   FORMAT,
   hasEnded,

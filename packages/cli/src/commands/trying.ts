@@ -3,7 +3,7 @@ import { Console } from 'node:console';
 import { statSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { containsScorer, equalScorer, type ForkSettings, judgeScorer, type Scorer } from '../../../sdk/src/index.js';
-import { type Fields, fieldsOf } from '../../../sdk/src/internal.js';
+import { byName, type Fields, fieldsOf } from '../../../sdk/src/internal.js';
 import { type App, loadApp } from '../app.js';
 
 export type BudgetOption = { usd: number } | { tokens: number };
@@ -59,7 +59,10 @@ export function scorerOptions(command: Command): Command {
       "judge, equal, contains, or one of the app's `scorers` (repeatable; default: the app's, else judge)",
       add,
     )
-    .option('--judge-model <name>', "the judge's model (default: as for any agent, else the recorded one)");
+    .option(
+      '--judge-model <name>',
+      "the judge's model, at the app's provider (default: as for any agent, else the run's)",
+    );
 }
 
 /** What the app exports under `name`, also where it is CommonJS. */
@@ -72,7 +75,7 @@ export const normalizeOf = (exports: Fields): ForkSettings['normalize'] =>
 /** Undefined where neither the command nor the app says anything of them. */
 export function scorersOf(exports: Fields, { scorer, judgeModel }: ScorerFlags): Record<string, Scorer> | undefined {
   const own = exported(exports, 'scorers') as Record<string, Scorer> | undefined;
-  const judge = judgeScorer({ model: judgeModel });
+  const judge = judgeScorer({ model: judgeModel && byName(judgeModel) });
   if (!scorer) return own ?? (judgeModel === undefined ? undefined : { judge });
   const all = new Map(Object.entries({ judge, equal: equalScorer(), contains: containsScorer(), ...own }));
   const unknown = scorer.find((name) => !all.has(name));

@@ -59,7 +59,8 @@ export function readForkOptions(options: ForkOptions): [Change, ForkSettings] {
  * where an agent worked inside it. Any other tool, and a remote member, is answered as a whole. Your own code runs for real.
  * What it starts with `detached` has no effect either, and may ask no model.
  *
- * Where neither your code nor `SPANCAST_MODEL` names a model, the recorded one is asked. The fork runs for the recorded
+ * Where neither your code nor `SPANCAST_MODEL` names a model, the recorded one is asked, unless that would go to
+ * another provider than it did, which throws `MISSING_MODEL`. The fork runs for the recorded
  * tenant, so that its tools find their data, but not at that tenant's cost: it spends from no `Budget` of the application's,
  * and `onUsage` is told of a `trial`. It is a trace of its own, which links to its origin and has `spancast.fork` on every span.
  */

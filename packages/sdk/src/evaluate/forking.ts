@@ -6,7 +6,9 @@ import { expectFunction, expectText } from '../errors/expect.js';
 import type { Settings } from '../model/settings.js';
 import { requestOf } from '../replay/fixture.js';
 import { type Change, FORK, Fork, type WouldRun } from '../replay/fork.js';
+import { inPlaceOfDefault } from '../replay/fork-model.js';
 import { FORMAT, type RecordedCall, type Recording, VERSION } from '../replay/format.js';
+import type { Home } from '../replay/models.js';
 import { readRecording } from '../replay/stored.js';
 import { plainCopy } from '../replay/values.js';
 import { config } from '../scope/config.js';
@@ -67,6 +69,8 @@ const hasTenants = (): boolean =>
 
 export class Forking {
   readonly #charges: UsageEvent[] = [];
+  /** Where the first chat call of its forks went. A scorer that names no model asks there too. */
+  #home: Home | undefined;
 
   private constructor(
     private readonly settings: ForkSettings,
@@ -79,6 +83,7 @@ export class Forking {
     const { budget, signal, ...settings } = options;
     expectFunction(owner, 'normalize', settings.normalize);
     expectText(owner, 'tenant', settings.tenant);
+    if (settings.model !== undefined) settings.model = inPlaceOfDefault(settings);
     const names = [budget ?? []].flat().map((one) => ('name' in one ? one.name : owner));
     return inTrial(kind, { budget, signal }, [], () => body(new Forking(settings, names)));
   }
@@ -116,15 +121,13 @@ export class Forking {
     return this.call('fork', origin, fn, change);
   }
 
-  /** `model` is asked where neither the code nor the recording names one. */
   async call(
     name: 'fork' | 'scoring',
     origin: Recording,
     fn: (...args: never[]) => unknown,
     change: Change,
-    model?: string,
   ): Promise<Forked> {
-    const fork = new Fork(origin, change, this.budgets, model);
+    const fork = new Fork(origin, change, this.budgets, name === 'scoring' ? this.#home : undefined);
     const tenant = origin.tenant ?? this.settings.tenant ?? currentScope().tenant;
     const { args, ...request } = requestOf({ ...origin, tenant });
     // A scorer reads no tenant's data.
@@ -145,6 +148,7 @@ export class Forking {
       inScope(scope, () => attempt(() => fn(...args), options)),
     );
     for (const charge of charges) this.#book(charge);
+    if (name === 'fork') this.#home ??= fork.home;
     throwIfAborted(scope.signal);
     const { runId, outcome, output, error } = ran;
     // A run that makes no call stores nothing.

@@ -2,7 +2,6 @@
 
 import type { RecordedCall, Recording } from '../replay/format.js';
 import { isInsideTool, lastNameIn } from '../replay/paths.js';
-import { fieldsOf, stringOf } from '../values/json.js';
 import { emptyRecording, type Forked, type Forking } from './forking.js';
 import type { Sample, Scored } from './scorers.js';
 
@@ -29,8 +28,7 @@ export async function judged(
   const { input, expect, scoring = [], redacted, tenant } = origin;
   const sample = { input, output, recorded, expect, toolCalls: toolCallsOf(ran) };
   const verdicts: Recording = { ...emptyRecording('scoring'), outcome: 'ok', redacted, tenant, calls: scoring };
-  const asked = ran.calls.map(({ request }) => fieldsOf(request)).find(({ operation }) => operation === 'chat');
-  const run = await forking.call('scoring', verdicts, () => judge(sample), {}, stringOf(asked?.model) || undefined);
+  const run = await forking.call('scoring', verdicts, () => judge(sample), {});
   return { scores: (run.output as Scored[] | undefined) ?? [], run };
 }
 

@@ -136,6 +136,8 @@ export interface Wire {
   account(): readonly string[];
   traits(request: ModelRequest): Traits;
   learnMaxOutput(request: ModelRequest, maxOutput: number): void;
+  /** Another model of the same client, where that can be had. */
+  named?(name: string): Model | undefined;
   /** Holds its client's error classes by name, for a replay. */
   readonly errorClasses?: object;
 }

@@ -1,20 +1,17 @@
 // The link that makes a fork's change to a model call. It stands first, so that all below see the call as it now is.
 
 import { ConfigError, ModelError } from '../errors/errors.js';
-import { invalid } from '../errors/expect.js';
 import type { ModelCall, NextModel } from '../model/call.js';
-import { serverOf } from '../model/chain.js';
 import type { Feature } from '../model/feature.js';
-import type { Model, Reply } from '../model/model.js';
-import { modelOf } from '../model/options.js';
+import type { Reply } from '../model/model.js';
 import { hostedEffect } from '../model/request-shapes.js';
 import type { Scope } from '../scope/scope.js';
 import { fieldsOf } from '../values/json.js';
 import type { Message } from '../values/message.js';
 import { NO_TENANT } from './fixture.js';
 import type { Aim, Fork } from './fork.js';
+import { checkRouted, homeOf, routed, withoutOtherModels } from './fork-model.js';
 import { pathIn } from './paths.js';
-import { ANY_MODEL } from './player.js';
 import { type Recorder, recorderOf } from './recorder.js';
 
 declare module '../model/call.js' {
@@ -26,18 +23,6 @@ declare module '../model/call.js' {
 
 /** Refusals of what was asked, which the program would meet in production too. */
 const REQUEST_FAULTS = ['BAD_REQUEST', 'CONTEXT_TOO_LONG', 'REPLY_TOO_LARGE', 'FILTERED'];
-
-function withModel(call: ModelCall, given: string | Model): ModelCall {
-  const { params } = call;
-  if (params?.direct) {
-    // An instrumented client sends its own request, in which only the name can change.
-    if (typeof given !== 'string') throw invalid('fork()', 'model', "a name, for an instrumented client's call", given);
-    return { ...call, model: { ...call.model, name: given }, params: { ...params, model: given } };
-  }
-  const settings = { ...call.settings, model: given };
-  const model = modelOf(settings);
-  return { ...call, settings, model, messages: call.messagesFor?.(serverOf(model, settings)) ?? call.messages };
-}
 
 /** A prompt's own system turn follows the role's instructions in one message, and stays. */
 function instructed(messages: readonly Message[], old: string, instructions: string): Message[] {
@@ -64,8 +49,9 @@ function changed(asked: ModelCall, fork: Fork, path: string): ModelCall {
   const nth = fork.count(path);
   const aim = asked.operation === 'chat' ? fork.aimAtModel(asked, path, nth) : undefined;
   const { instructions, model } = aim ? fork.change : {};
-  const named = model ?? (asked.model.name === ANY_MODEL ? fork.modelAt(path, nth) : undefined);
-  const call = named === undefined ? asked : withModel(asked, named);
+  const sent = routed(asked, model, () => fork.recordedAt(path, nth));
+  const call = model === undefined ? sent : withoutOtherModels(sent);
+  if (call.operation === 'chat') fork.home ??= call.refusal ? fork.recordedAt(path, nth).home : homeOf(call);
   return { ...(instructions === undefined ? call : withInstructions(call, instructions)), aim };
 }
 
@@ -100,9 +86,10 @@ export function checkHasTenant(scope: Scope): void {
   throw fork.fault;
 }
 
-/** Refuses a live call that lacks its tenant, or with which the provider itself would act or store something. */
+/** Refuses a live call that lacks its tenant or its provider, or with which the provider itself would act or store something. */
 export function checkHarmless(call: ModelCall): void {
   checkHasTenant(call.scope);
+  checkRouted(call);
   const effect = hostedEffect(call.params);
   if (!effect) return;
   throw new ConfigError(

@@ -7,7 +7,7 @@ import type { Scope } from '../scope/scope.js';
 import { fieldsOf } from '../values/json.js';
 import { type CallKey, keyOf, parseKey, type RecordedCall, type Recording, type SpanPlace } from './format.js';
 import { memoryRecordings } from './memory-store.js';
-import { recordedModel } from './models.js';
+import { type Home, recordedModel } from './models.js';
 import { lastNameIn } from './paths.js';
 import type { RecordingStore } from './store.js';
 
@@ -21,7 +21,10 @@ export interface Change {
   at?: string;
   /** In place of the instructions at `at`. */
   instructions?: string;
-  /** In place of the model at `at` or, with no `at`, everywhere. */
+  /**
+   * In place of the model at `at` or, with no `at`, everywhere, and with no `fallback`. A name goes to the provider that
+   * the step uses. Where that cannot take one, as a `Model` of your own cannot, it throws `MISSING_MODEL` and sends nothing.
+   */
   model?: string | Model;
   /**
    * In place of the tool's result, or of the reply with which the agent answers: text, or data for an `ask` that has a
@@ -82,7 +85,10 @@ export class Fork {
   fault: unknown;
   /** Whether the application works only for a tenant, and the case has none. */
   lacksTenant = false;
+  /** Where its first chat call has gone, or would have. */
+  home: Home | undefined;
   #wasReached = false;
+  #destinations: readonly Home[] | undefined;
   readonly #span: SpanPlace | undefined;
   /** The call of the agent that the span id has turned out to be. */
   #step: Scope['step'];
@@ -93,8 +99,8 @@ export class Fork {
     readonly change: Change,
     /** The names of the budgets that it pays from. With none, it makes no live call. */
     readonly budgets: readonly string[],
-    /** The model's name where neither the code nor the recording has one. */
-    private readonly defaultModel?: string,
+    /** For scorers: where the run that they judge went, and the model to ask where their recording has none. */
+    private readonly judged?: Home,
   ) {
     this.#span = spanAt(change.at, recording);
   }
@@ -143,9 +149,11 @@ export class Fork {
     throw new ConfigError('UNKNOWN_STEP', `The fork changed nothing at ${JSON.stringify(at)}. ${why}`);
   }
 
-  /** The model that the recorded run asked there or, for a new call, nearest to it. */
-  modelAt(path: string, nth: number): string | undefined {
-    return recordedModel(this.recording, path, nth) ?? this.defaultModel;
+  /** The model that the recorded run asked there or, for a new call, nearest to it. Only a trace says at which provider. */
+  recordedAt(path: string, nth: number): { name: string | undefined; home: Home | undefined } {
+    const name = recordedModel(this.recording, path, nth) ?? this.judged?.name;
+    this.#destinations ??= Object.values(this.recording.spans ?? {}).flatMap(({ sentTo }) => sentTo ?? []);
+    return { name, home: this.judged ?? this.#destinations.find((one) => one.name === name) };
   }
 }
 

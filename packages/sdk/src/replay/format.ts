@@ -64,12 +64,21 @@ export interface RecordedCall extends Ending, Marks {
   readonly effect?: { readonly id?: string; readonly idempotent?: boolean };
 }
 
+/** Where a model call went. Its span says so, and a recording does not. */
+export interface Destination {
+  readonly name: string;
+  readonly provider: string;
+  readonly address?: string;
+  readonly port?: number;
+}
+
 /** The call that a span is, or an agent's first model call. */
 export interface SpanPlace {
   readonly key: string;
   /** How many calls of its kind and path began before it. */
   readonly nth: number;
   readonly isAgent?: boolean;
+  readonly sentTo?: Destination;
 }
 
 /** What is known of a run when it makes its first call. */

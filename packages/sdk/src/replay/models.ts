@@ -1,8 +1,14 @@
 // Which model a recorded run asked where, for a replay whose code names none.
+import type { Model } from '../model/model.js';
 import { entryOf } from '../values/collections.js';
 import { fieldsOf } from '../values/json.js';
-import type { Recording } from './format.js';
+import type { Destination, Recording } from './format.js';
 import { ITEM, lastNameIn } from './paths.js';
+
+/** Where a step went, with its model if Spancast can call that. */
+export interface Home extends Destination {
+  readonly model?: Model | undefined;
+}
 
 const placesAround = (path: string): string[] => [`at ${path.replace(ITEM, '')}`, `by ${lastNameIn(path)}`, 'anywhere'];
 

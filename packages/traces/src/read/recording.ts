@@ -99,6 +99,13 @@ function callOf(span: TraceSpan): Omit<SpanPart, 'call'> & { call: RecordedCall 
   return { ...part, call: found };
 }
 
+const destinationOf = ({ attributes }: TraceSpan) => ({
+  name: String(attributes[ATTR.requestModel]),
+  provider: String(attributes[ATTR.provider]),
+  address: attributes[ATTR.serverAddress] as string | undefined,
+  port: attributes[ATTR.serverPort] as number | undefined,
+});
+
 /** `spans` are those of a run's calls, in the order in which they began. */
 function placesOf(spans: readonly TraceSpan[], trace: Trace): Recording['spans'] {
   const agents = new Set(
@@ -115,7 +122,8 @@ function placesOf(spans: readonly TraceSpan[], trace: Trace): Recording['spans']
     const place = { key, nth: there.get(key) ?? there.size };
     begun.set(where, there.set(key, place.nth));
     const { spanId } = span;
-    if (call.kind === 'model' || call.kind === 'tool') places[spanId] = place;
+    if (call.kind === 'tool') places[spanId] = place;
+    if (call.kind === 'model') places[spanId] = { ...place, sentTo: destinationOf(span) };
     let agent = call.kind === 'model' ? parents.get(spanId) : undefined;
     for (let left = parents.size; agent && !agents.has(agent) && left > 0; left--) agent = parents.get(agent);
     if (agent) places[agent] ??= { ...place, isAgent: true };

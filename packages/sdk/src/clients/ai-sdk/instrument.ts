@@ -9,7 +9,7 @@ import type { ReplyReader } from '../wire/reader.js';
 import { base64Of } from './blocks.js';
 import { exchangeParts, type PartsLeftover } from './exchange.js';
 import { formatOf } from './format.js';
-import { type LanguageModel, providerOf, serverOf } from './language-model.js';
+import { type LanguageModel, providerOf, renamed, serverOf } from './language-model.js';
 
 /** A part as JSON can hold it. The AI SDK takes a file's data as base64 too. */
 function storable(part: unknown): unknown {
@@ -51,6 +51,17 @@ function errorFor({ error, byCaller, thrown }: Failure, signal: AbortSignal | un
   return ownError(thrown ?? (error instanceof ConfigError ? error.cause : undefined)) ?? error;
 }
 
+/** A fork or a link may have changed the name, which is no option of a call. */
+function askedAs(model: LanguageModel, name: string): LanguageModel {
+  const other = renamed(model, name);
+  if (other) return other;
+  throw new ConfigError(
+    'MISSING_MODEL',
+    `Nothing was sent to "${name}". The model "${model.modelId}" is a wrapped one, which cannot be asked under another ` +
+      'name. Change the model in your code, or put its middleware around instrument(model).',
+  );
+}
+
 function start(model: LanguageModel, given: Fields, stream: boolean): DirectCall<unknown> & { live(): Fields } {
   const { abortSignal, headers, ...options } = given;
   const signal = abortSignal as AbortSignal | undefined;
@@ -64,9 +75,9 @@ function start(model: LanguageModel, given: Fields, stream: boolean): DirectCall
     signal,
     retry: 'by the client',
     framing: { event: revived },
-    send(wire, { model: _model, ...body }, reader, leftover) {
+    send(wire, { model: name, ...body }, reader, leftover) {
       latest = leftover;
-      return exchangeParts(model, wire, { ...body, headers }, keeping(reader), leftover);
+      return exchangeParts(askedAs(model, String(name)), wire, { ...body, headers }, keeping(reader), leftover);
     },
     errorFor: (failure) => errorFor(failure, signal),
   });

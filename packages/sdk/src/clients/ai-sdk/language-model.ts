@@ -28,6 +28,20 @@ export function isLanguageModel(value: unknown): value is LanguageModel {
   );
 }
 
+/**
+ * The same provider's model of another name. The providers' classes are made of a name and a `config`, which holds the
+ * address and the key. A wrapped model hides its class, and a copy of it would still ask for the old name.
+ */
+export function renamed(model: LanguageModel, name: string): LanguageModel | undefined {
+  if (name === model.modelId) return model;
+  const { config } = fieldsOf(model);
+  const Class = model.constructor as new (name: string, config: unknown) => LanguageModel;
+  const isWrapped = Object.hasOwn(model, 'doGenerate') || Object.hasOwn(model, 'doStream');
+  if (isWrapped || !config || Class?.length !== 2) return undefined;
+  const other = new Class(name, config);
+  return other.modelId === name && fieldsOf(other).config === config ? other : undefined;
+}
+
 /** The conventions' names for those whose own differ. */
 const PROVIDERS: readonly (readonly [own: RegExp, name: string])[] = [
   [/vertex/i, 'gcp.vertex_ai'],

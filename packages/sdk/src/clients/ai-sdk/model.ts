@@ -2,6 +2,7 @@
 import type { Feature } from '../../model/feature.js';
 import { LIMIT_PARAMS, type Model, type ModelSchema, type Reply } from '../../model/model.js';
 import { shared } from '../../scope/shared.js';
+import { remembered } from '../../values/bounded-map.js';
 import { entryOf } from '../../values/collections.js';
 import { type Fields, fieldsOf, listOf } from '../../values/json.js';
 import { chatBody } from '../openai/request.js';
@@ -12,7 +13,7 @@ import { withInstruction } from '../wire/schema.js';
 import type { WireCall } from '../wire/wire-call.js';
 import { exchangeParts } from './exchange.js';
 import { formatOf, withLimit } from './format.js';
-import { isLanguageModel, type LanguageModel, providerOf, serverOf } from './language-model.js';
+import { isLanguageModel, type LanguageModel, providerOf, renamed, serverOf } from './language-model.js';
 
 /** Those whose response format lets the model call tools. They also show it the schema. */
 const FORMAT_WITH_TOOLS = /^(openai\.responses|azure|anthropic)\b/;
@@ -91,7 +92,11 @@ function newModel(model: LanguageModel): Model {
     if (mayCutPrompts(dialect, reader)) await refuseCutPrompt(call, chatBody(call, dialect), reply);
     return reply;
   }
-  return wireModel({ server: serverOf(model), name: model.modelId, provider: providerOf(model), send });
+  const named = remembered((name) => {
+    const other = renamed(model, name);
+    return other && newModel(other);
+  });
+  return wireModel({ server: serverOf(model), name: model.modelId, provider: providerOf(model), send, named });
 }
 
 // Circuit breakers are kept by model, so one must give one.

@@ -59,8 +59,9 @@ export function meterDispatcher(plainFetch: Fetch): () => void {
   async function answer(url: string, headers: Headers, options: Fields, handler: Handler): Promise<unknown> {
     const bytes = await buffer(options.body as AsyncIterable<Uint8Array>);
     const controller = new AbortController();
-    const response = fetchCall({ url, headers, body: bytes.toString(), signal: controller.signal }, (changed) =>
-      plainFetch(url, { method: 'POST', ...changed, dispatcher: direct as never }),
+    const response = fetchCall(
+      { url, headers, body: bytes.toString(), signal: controller.signal },
+      ({ url: to, ...changed }) => plainFetch(to, { method: 'POST', ...changed, dispatcher: direct as never }),
     );
     if (!response) return direct.dispatch({ ...options, body: bytes }, handler);
     // In this order, since `onError` takes off the latest listener.

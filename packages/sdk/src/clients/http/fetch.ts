@@ -24,7 +24,9 @@ async function throughChain(send: Fetch, url: string, input: Input, init: Reques
   const headers = new Headers(init?.headers ?? whole?.headers);
   const body = mayBeJson(headers) ? await bodyOf(whole, init?.body) : '';
   const request = { url, headers, body, signal: init?.signal ?? whole?.signal };
-  return fetchCall(request, (changed) => send(input, { ...init, ...changed })) ?? send(input, init);
+  const inputFor = (to: string): Input => (to === url ? input : whole ? new Request(to, whole.clone()) : to);
+  const sendChanged: Send = ({ url: to, ...changed }) => send(inputFor(to), { ...init, ...changed });
+  return fetchCall(request, sendChanged) ?? send(input, init);
 }
 
 export function meteredFetch(send: Fetch): Fetch {

@@ -8,10 +8,12 @@ import { ERROR_BODY_MS, signalOf, startOf } from '../wire/connection.js';
 import { exchange } from '../wire/exchange.js';
 import { serverAt } from '../wire/server.js';
 import { eventsOf, responseLike, responseOf } from './response.js';
-import type { HttpRequest, Route } from './routes.js';
+import { addressedTo, type HttpRequest, type Route } from './routes.js';
 
 /** Sends the request with these in the place of its own. */
-export type Send = (changed: Pick<HttpRequest, 'headers' | 'body'> & { signal: AbortSignal }) => Promise<Response>;
+export type Send = (
+  changed: Pick<HttpRequest, 'url' | 'headers' | 'body'> & { signal: AbortSignal },
+) => Promise<Response>;
 
 /** A response that is not ok, in the shape of the clients' errors. A recording keeps `status` and `error`. */
 class HttpError extends Error {
@@ -33,7 +35,8 @@ const isSameBody = (one: Fields, other: Fields): boolean =>
     (key) => one[key] === other[key] || canonical({ field: one[key] }) === canonical({ field: other[key] }),
   );
 
-function transportOf({ implied = {}, given }: Route, request: HttpRequest, send: Send): Transport {
+function transportOf(route: Route, request: HttpRequest, send: Send): Transport {
+  const { implied = {}, given } = route;
   const headers = request.headers.has('content-length') ? new Headers(request.headers) : request.headers;
   headers.delete('content-length');
   return (call, plain, reader, leftover) =>
@@ -41,7 +44,8 @@ function transportOf({ implied = {}, given }: Route, request: HttpRequest, send:
       const own = { ...plain, ...Object.fromEntries(Object.keys(implied).map((field) => [field, given[field]])) };
       // JSON has no word for some of what a caller may have written, such as a very large number.
       const body = isSameBody(own, given) ? request.body : JSON.stringify(own);
-      const response = await send({ headers, body, signal: signalOf(connection) }).catch((error) => {
+      const target = addressedTo(plain.model, route, { url: request.url, headers });
+      const response = await send({ ...target, body, signal: signalOf(connection) }).catch((error) => {
         leftover.thrown = error;
         throw Object.assign(new Error('Connection error.', { cause: error }), { status: undefined });
       });

@@ -69,6 +69,20 @@ const ROUTES: readonly (readonly [end: RegExp, read: Reader])[] = [
 
 const addressOf = (url: string): string => url.replace(/[?#].*/, '');
 
+type Target = Pick<HttpRequest, 'url' | 'headers'>;
+
+/** A fork or a link may have changed the model of a request that names it in its path or a header. */
+export function addressedTo(model: unknown, { implied, path }: Route, { url, headers }: Target): Target {
+  if (implied?.model === undefined || model === implied.model) return { url, headers };
+  if (path.includes(':')) {
+    const name = encodeURIComponent(String(model).replace(/^models\//, '')).replaceAll('%40', '@');
+    return { url: url.replace(path, path.replace(`/${implied.model}:`, `/${name}:`)), headers };
+  }
+  const renamed = new Headers(headers);
+  renamed.set('ai-language-model-id', String(model));
+  return { url, headers: renamed };
+}
+
 /** Whether a request may be a model call, and is not one of Spancast's own. */
 export function mayBeCall(url: string, method: string | undefined): boolean {
   if (method?.toUpperCase() !== 'POST' || isSending()) return false;

@@ -135,8 +135,9 @@ function sendRequest(client: OpenAI, call: WireCall): Promise<Reply> {
 }
 
 export function openaiModel(client: OpenAI | undefined, name: string, api?: Api): Model {
+  const named = (other: string): Model | undefined => modelFor(other, { client, api });
   if (client) {
-    const model = wireModel({ server: serverOf(client), name, api, send: (call) => sendRequest(client, call) });
+    const model = wireModel({ server: serverOf(client), name, api, named, send: (call) => sendRequest(client, call) });
     // The model is kept, and its client's address may be changed.
     return Object.defineProperties(model, {
       provider: { get: () => rowOf(client).name },
@@ -144,7 +145,13 @@ export function openaiModel(client: OpenAI | undefined, name: string, api?: Api)
     });
   }
   const server = environment();
-  return wireModel({ server, name, api, send: (call) => server.client().then((made) => sendRequest(made, call)) });
+  return wireModel({
+    server,
+    name,
+    api,
+    named,
+    send: (call) => server.client().then((made) => sendRequest(made, call)),
+  });
 }
 
 // Circuit breakers and what budgets learn are kept by model, so one client and name must give one.

@@ -14,9 +14,10 @@ export interface WireSpec {
   /** Default: the one that the table has for the server. */
   readonly provider?: string | undefined;
   send(call: WireCall): Promise<Reply>;
+  named?(name: string): Model | undefined;
 }
 
-export function wireModel({ server, name, api, provider, send }: WireSpec): Model {
+export function wireModel({ server, name, api, provider, send, named }: WireSpec): Model {
   function asked(request: ModelRequest): Asked {
     const { temperature, maxTokens, params, settings } = request as Partial<ModelCall>;
     const idleTimeoutMs = settings?.idleTimeoutMs;
@@ -33,6 +34,7 @@ export function wireModel({ server, name, api, provider, send }: WireSpec): Mode
     generate,
     wire: {
       generate,
+      named,
       source: server,
       keys: server.keys,
       account: server.account,
