@@ -4,17 +4,22 @@ import { type Fields, fieldsOf, listOf, parseJson, stringOf } from '../../values
 import { anthropicUsage } from '../anthropic/reader.js';
 import { BlockReader, countOf } from '../blocks/reader.js';
 import { BLOCKS } from '../blocks/turns.js';
+import { finishOf, hasBrokenOff } from '../gemini/finish.js';
+import { geminiUsage } from '../gemini/reader.js';
 import { ReplyFault } from '../wire/failure.js';
 import { billIn } from '../wire/reader.js';
 
 const FINISH_REASONS: Readonly<Record<string, FinishReason>> = { length: 'length', 'content-filter': 'content_filter' };
 
-/** The totals are inclusive. Only the provider's own usage has what else a price rests on. */
+/** The totals are inclusive, but for the input that Gemini's own tools add. Only the provider's own usage has what else a price rests on. */
 function usageOf({ inputTokens, outputTokens, raw }: Fields): Billed {
+  const own = fieldsOf(raw);
+  if (own.promptTokenCount) return geminiUsage(own);
   const [input, output] = [fieldsOf(inputTokens), fieldsOf(outputTokens)];
   return {
-    ...anthropicUsage(fieldsOf(raw)),
-    inputTokens: countOf(input.total),
+    ...anthropicUsage(own),
+    // The second is that of Gemini's Interactions API.
+    inputTokens: Math.max(countOf(input.total), countOf(own.total_input_tokens) + countOf(own.total_tool_use_tokens)),
     outputTokens: countOf(output.total),
     cacheReadTokens: countOf(input.cacheRead) || undefined,
     cacheWriteTokens: countOf(input.cacheWrite) || undefined,
@@ -87,7 +92,11 @@ export class PartReader extends BlockReader {
     if (!isWhole && unified === 'other' && raw === undefined) return;
     const counts = usageOf(fieldsOf(usage));
     if (counts.inputTokens + counts.outputTokens > 0) this.context.progress.usage = counts;
-    if (unified === 'error') this.#fault ??= ReplyFault.reported({ message: `Finish reason: ${raw ?? unified}` });
+    // Google's provider calls most of Gemini's reasons `other`, as others do a reason that they do not know.
+    const isGemini = Object.keys(fieldsOf(providerMetadata)).some((key) => /^(google|vertex)/.test(key));
+    const geminiReason = isGemini && unified === 'other' ? stringOf(raw) : '';
+    if (unified === 'error' || hasBrokenOff(geminiReason, this.context.request, true))
+      this.#fault ??= ReplyFault.reported({ message: `Finish reason: ${raw ?? unified}` });
     const own = fieldsOf(fieldsOf(usage).raw);
     Object.assign(this.about, billIn({ service_tier: own.service_tier, usage: own }));
     for (const told of Object.values(fieldsOf(providerMetadata)).map(fieldsOf)) {
@@ -95,6 +104,6 @@ export class PartReader extends BlockReader {
       const cost = told.cost === undefined ? undefined : { cost: Number(told.cost) };
       Object.assign(this.about, billIn({ service_tier: told.serviceTier, usage: cost ?? told.usage }));
     }
-    this.finish = raw === 'refusal' ? raw : (FINISH_REASONS[stringOf(unified)] ?? 'stop');
+    this.finish = raw === 'refusal' ? raw : (FINISH_REASONS[stringOf(unified)] ?? finishOf(geminiReason));
   }
 }

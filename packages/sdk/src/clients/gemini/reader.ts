@@ -3,14 +3,13 @@ import type { Billed } from '../../scope/usage.js';
 import { type Fields, fieldsOf, listOf, stringOf } from '../../values/json.js';
 import { BlockReader, countOf } from '../blocks/reader.js';
 import { ReplyFault } from '../wire/failure.js';
-
-const FILTERED = /SAFETY|RECITATION|PROHIBITED|BLOCKLIST|SPII/;
+import { finishOf } from './finish.js';
 
 const audioIn = (details: unknown): number | undefined =>
   countOf(listOf(details).find(({ modality }) => modality === 'AUDIO')?.tokenCount) || undefined;
 
 /** Gemini counts thinking, and what its own tools add to the prompt, apart. */
-function geminiUsage(usage: Fields): Billed {
+export function geminiUsage(usage: Fields): Billed {
   const thoughts = countOf(usage.thoughtsTokenCount);
   return {
     inputTokens: countOf(usage.promptTokenCount) + countOf(usage.toolUsePromptTokenCount),
@@ -20,11 +19,6 @@ function geminiUsage(usage: Fields): Billed {
     audioInputTokens: audioIn(usage.promptTokensDetails),
     audioOutputTokens: audioIn(usage.candidatesTokensDetails),
   };
-}
-
-function finishOf(reason: string): FinishReason {
-  if (reason === 'MAX_TOKENS') return 'length';
-  return FILTERED.test(reason) ? 'content_filter' : 'stop';
 }
 
 /** Reads `generateContent`. A stream's chunks have the shape of a whole reply. */

@@ -1,13 +1,14 @@
 import type { FinishReason, Reply } from '../../model/model.js';
 import { type Fields, fieldsOf, isFields, listOf, stringOf } from '../../values/json.js';
 import type { Message } from '../../values/message.js';
+import { hasBrokenOff } from '../gemini/finish.js';
 import { ReplyFault } from '../wire/failure.js';
 import { type Bill, billIn, type ReaderContext, type ReplyReader, textOf, usageOf } from '../wire/reader.js';
 import { wordsOf } from '../wire/report.js';
 import { Answer } from './answer.js';
 import { ToolCalls } from './tool-calls.js';
 
-const CUT_SHORT = /length|max_(output_)?tokens|context_window/;
+const CUT_SHORT = /length|max_(output_)?tokens|context_window|^continuation$/;
 const FILTERED = /content_filter|guardrail|safety|recitation|prohibited|blocklist|sensitive|spii/;
 const BROKEN_OFF = /error|abort|cancel|insufficient_system_resource|malformed/;
 
@@ -142,7 +143,10 @@ export class ChatReader implements ReplyReader {
 
   #finishWith(given: unknown): void {
     const reason = wordsOf(given).toLowerCase();
-    if (BROKEN_OFF.test(reason)) throw ReplyFault.reported({ code: reason, message: `Finish reason: ${reason}` });
+    // Some servers say `other` of a reply that is whole.
+    const isGeminiFault = /gemini/i.test(this.#model) && hasBrokenOff(reason, this.context.request, false);
+    if (BROKEN_OFF.test(reason) || isGeminiFault)
+      throw ReplyFault.reported({ code: reason, message: `Finish reason: ${reason}` });
     // A closing chunk that says `stop` does not make a cut reply whole.
     if (!CUT_SHORT.test(this.#finish) && !FILTERED.test(this.#finish)) this.#finish = reason;
   }
