@@ -5,13 +5,13 @@ import { ConfigError } from '../errors/errors.js';
 import { invalid } from '../errors/expect.js';
 import type { Feature } from '../model/feature.js';
 import { settingsIn } from '../model/options.js';
-import { asksForMessage, asksForResponse } from '../model/request-shapes.js';
 import { isSending } from '../model/sending.js';
 import { reportFault } from '../scope/faults.js';
 import { book } from '../scope/run-state.js';
 import { currentScope, type Scope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
 import { fieldsOf, parseAtAnyDepth } from '../values/json.js';
+import { kindOf, type Seen } from './model-requests.js';
 
 export interface UnmeteredSettings {
   /**
@@ -19,9 +19,13 @@ export interface UnmeteredSettings {
    * By default it fails with an `UnmeteredCallError`, at its next step or its end. With `allow` it goes on. Either way
    * the call is in `usage.unmeteredCalls`, and `usage.usd` is undefined.
    *
-   * Such a call is a POST, by `fetch` or `node:http` and outside a `Model`, to a path that ends as a request for chat
-   * completions, Gemini's `generateContent`, Vercel's gateway or a model on Bedrock or Vertex AI does. One to `/messages`
-   * or `/responses` counts if its body is that of Anthropic's or OpenAI's API, or it has Anthropic's version header.
+   * Some calls Spancast cannot meter with any client: images, audio, video, batches, legacy completions, Assistants' runs,
+   * Google's `predict` and interactions, and the gateway's models other than language models. They count likewise, but
+   * by default the error goes to `onFault` and the run goes on. With `fail` they fail the run too.
+   *
+   * A call is a POST, by `fetch` or `node:http` and outside a `Model`. Its path alone tells for chat completions, Gemini,
+   * and a model on Bedrock or Vertex AI. One that other services have too, such as `/messages`, `/embeddings` or
+   * `/completions`, counts only with the body of a model's request, or from a provider's own library or to OpenAI's host.
    */
   unmetered?: 'fail' | 'allow';
 }
@@ -39,22 +43,20 @@ export class UnmeteredCallError extends ConfigError {
   /** What the run gave, where it came to its end. It has been paid for. */
   readonly output: unknown;
 
-  constructor(address: string, output?: unknown) {
+  constructor(address: string, output?: unknown, canMeter = true) {
     super(
       'UNMETERED_CALL',
-      `A model was called at ${address} with a client that Spancast does not see, so no budget could cap it. Add this ` +
-        "line where the program starts: instrument(). For a client that has a fetch of its own, use instrument(client) or instrument(thatFetch). To let such calls be, set unmetered: 'allow'.",
+      canMeter
+        ? `A model was called at ${address} with a client that Spancast does not see, so no budget could cap it. Add this ` +
+            "line where the program starts: instrument(). For a client that has a fetch of its own, use instrument(client) or instrument(thatFetch). To let such calls be, set unmetered: 'allow'."
+        : `A model was called at ${address}, which Spancast cannot meter with any client, so no budget could cap it. Limit ` +
+            "such calls in your own code or at the provider, and then put them in withScope({ unmetered: 'allow' }, …).",
     );
     this.output = output;
   }
 }
 
-const MODEL_PATH =
-  /\/(chat\/completions|language-model)$|(?<!count-tokens):(stream)?(generateContent|rawPredict)$|\/model\/[^/]+\/(converse|invoke)[\w-]*$/i;
-/** Mail, chat and form services have these too. */
-const COMMON_PATH = /\/(messages|responses)$/;
-
-function notice(scope: Scope, address: string): void {
+function notice(scope: Scope, address: string, canMeter: boolean): void {
   const { run, role, purpose, tenant } = scope;
   const who = { purpose, agent: role?.agent, role: role?.name, tenant, runId: run?.runId, traceId: run?.traceId };
   book(scope, {
@@ -67,9 +69,12 @@ function notice(scope: Scope, address: string): void {
     provider: '',
     unmetered: true,
   });
-  if (scope.budgets.length === 0 || settingsIn(scope).unmetered === 'allow') return;
-  if (run?.open) run.doom ??= (output) => new UnmeteredCallError(address, output);
-  else reportFault(new UnmeteredCallError(address), 'budget');
+  const { unmetered } = settingsIn(scope);
+  if (scope.budgets.length === 0 || unmetered === 'allow') return;
+  const errorWith = (output?: unknown): Error => new UnmeteredCallError(address, output, canMeter);
+  // Where nothing can bring the call under its budget, to fail by default would only forbid it.
+  if (run?.open && (canMeter || unmetered === 'fail')) run.doom ??= errorWith;
+  else reportFault(errorWith(), 'budget');
 }
 
 /** `body` as it is, with a look at it when it has been sent. */
@@ -85,21 +90,16 @@ async function* watched(body: AsyncIterable<Uint8Array>, look: (text: string) =>
 }
 
 /** Notices a request by its path. Gives the way to do so by its body, where the path leaves it open. */
-function inspect(
-  method: string,
-  host: string,
-  target: string,
-  isAnthropic: boolean,
-): ((body: string) => void) | undefined {
+function inspect(method: string, see: () => Seen): ((body: string) => void) | undefined {
   const scope = currentScope();
   if (method !== 'POST' || (!scope.run && scope.budgets.length === 0) || isSending()) return undefined;
-  const path = target.replace(/\?.*/, '');
-  const isCommon = COMMON_PATH.test(path);
-  if (MODEL_PATH.test(path) || (isCommon && isAnthropic)) notice(scope, host + path);
-  else if (isCommon) {
-    const fits = path.endsWith('/messages') ? asksForMessage : asksForResponse;
-    return (body) => fits(fieldsOf(parseAtAnyDepth(body))) && notice(scope, host + path);
-  }
+  const seen = see();
+  const path = seen.path.replace(/\?.*/, '');
+  const kind = kindOf({ ...seen, path });
+  if (!kind) return undefined;
+  const { fits, canMeter } = kind;
+  if (fits) return (body) => fits(fieldsOf(parseAtAnyDepth(body))) && notice(scope, seen.host + path, canMeter);
+  notice(scope, seen.host + path, canMeter);
   return undefined;
 }
 
@@ -107,13 +107,18 @@ interface UndiciRequest {
   readonly method: string;
   readonly origin: string;
   readonly path: string;
+  readonly headers: unknown;
   body: unknown;
 }
 
 function onFetch(message: unknown): void {
   const { request } = message as { request: UndiciRequest };
-  const { method, origin, path, body } = request;
-  const look = inspect(method, String(origin).replace(/^\w+:\/\//, ''), path, false);
+  const { method, origin, path, headers, body } = request;
+  const look = inspect(method, () => ({
+    host: String(origin).replace(/^\w+:\/\//, ''),
+    path,
+    headers: String(headers),
+  }));
   if (look && Buffer.isBuffer(body)) look(body.toString());
   else if (look && Object(body)[Symbol.toStringTag] === 'AsyncGenerator')
     request.body = watched(body as AsyncIterable<Uint8Array>, look);
@@ -121,7 +126,8 @@ function onFetch(message: unknown): void {
 
 function onHttp(message: unknown): void {
   const { request } = message as { request: ClientRequest };
-  inspect(request.method, request.host, request.path, request.hasHeader('anthropic-version'));
+  const { method, host, path } = request;
+  inspect(method, () => ({ host, path, headers: JSON.stringify(request.getHeaders()) }));
 }
 
 const listening = shared('listening for unmetered calls', () => ({ hasBegun: false }));

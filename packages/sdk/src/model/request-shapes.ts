@@ -13,6 +13,10 @@ export const asksForResponse = ({ model, prompt, input, conversation, previous_r
   typeof fieldsOf(prompt).id === 'string' ||
   (typeof model === 'string' && (input ?? conversation ?? previous_response_id) !== undefined);
 
+/** The path of Vertex AI's text embeddings, which share `predict` with its other models. */
+export const PREDICTS_EMBEDDINGS =
+  /(?<=\/publishers\/google\/models)\/(?<model>(text|gemini)[^/:]*embedding[^/:]*):predict$/;
+
 /** What a request has the provider itself act on or store, if anything. Sending it twice would do that twice. */
 export function hostedEffect(params: Readonly<Fields> | undefined): string | undefined {
   if (params?.mcp_servers || listOf(params?.tools).some(({ type }) => type === 'mcp')) return 'a hosted MCP server';

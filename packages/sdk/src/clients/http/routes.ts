@@ -1,10 +1,11 @@
 // Which requests are calls of a model, by their path, their headers and their body.
-import { asksForMessage, asksForResponse, hasMessages } from '../../model/request-shapes.js';
+import { asksForMessage, asksForResponse, hasMessages, PREDICTS_EMBEDDINGS } from '../../model/request-shapes.js';
 import { isSending } from '../../model/sending.js';
 import { type Fields, isFields, parseAtAnyDepth } from '../../values/json.js';
 import { formatOf } from '../ai-sdk/format.js';
 import { anthropicFormat } from '../anthropic/format.js';
 import type { Format } from '../direct/format.js';
+import { geminiEmbeddings } from '../gemini/embeddings.js';
 import { geminiFormat } from '../gemini/format.js';
 import { OPENAI_FORMATS } from '../openai/instrument/formats.js';
 
@@ -46,6 +47,9 @@ const readGateway: Reader = ({ prompt }, _named, headers) => {
   };
 };
 
+const readEmbeddings: Reader = ({ content, requests, instances }, { model }) =>
+  Boolean(content ?? requests ?? instances) && { format: geminiEmbeddings, implied: { model } };
+
 const ROUTES: readonly (readonly [end: RegExp, read: Reader])[] = [
   [/\/chat\/completions$/, (body) => hasMessages(body) && { format: OPENAI_FORMATS['/chat/completions'] }],
   [/\/responses$/, (body) => asksForResponse(body) && { format: OPENAI_FORMATS['/responses'] }],
@@ -64,6 +68,8 @@ const ROUTES: readonly (readonly [end: RegExp, read: Reader])[] = [
     (body, { model, stream }) =>
       'contents' in body && { format: geminiFormat, implied: { model, ...(stream && { stream: true }) } },
   ],
+  [/\/(?<model>[^/:]+):(embedContent|batchEmbedContents)$/, readEmbeddings],
+  [PREDICTS_EMBEDDINGS, readEmbeddings],
   [/\/language-model$/, readGateway],
 ];
 

@@ -1,47 +1,14 @@
 // The formats of the OpenAI endpoints that `instrument` covers.
-import type { Reply } from '../../../model/model.js';
 import { canonical, type Fields, fieldsOf, isFields, listOf, parseJson, stringOf } from '../../../values/json.js';
 import type { Message } from '../../../values/message.js';
 import type { Format } from '../../direct/format.js';
 import { wantsUsage } from '../../direct/request.js';
-import { ReplyFault } from '../../wire/failure.js';
-import { type ReaderContext, type ReplyReader, textOf, usageOf } from '../../wire/reader.js';
+import { textOf } from '../../wire/reader.js';
+import { ReceiptReader } from '../../wire/receipt.js';
 import { ChatReader } from '../chat-reply.js';
 import { completionOf, responseOf } from '../completion.js';
 import { inputPart, itemsOf } from '../request.js';
 import { ResponsesReader } from '../responses-reply.js';
-
-/** Reads a body that holds no text: embeddings, or the receipt for a response that is made in the background. */
-class ReceiptReader implements ReplyReader {
-  finished = false;
-  #body: Fields = {};
-
-  constructor(private readonly context: ReaderContext) {}
-
-  whole(response: unknown): void {
-    this.#body = fieldsOf(response);
-    this.context.progress.usage = usageOf(this.#body.usage);
-    if (this.#body.error) throw ReplyFault.reported(response);
-    this.finished = true;
-  }
-
-  chunk(chunk: unknown): void {
-    throw ReplyFault.unreadable(chunk);
-  }
-
-  reply(): Reply {
-    if (!this.finished) throw ReplyFault.cut();
-    return {
-      text: '',
-      toolCalls: [],
-      finishReason: 'stop',
-      message: { role: 'assistant', content: '' },
-      usage: this.context.progress.usage,
-      id: stringOf(this.#body.id) || undefined,
-      model: stringOf(this.#body.model) || undefined,
-    };
-  }
-}
 
 // A symbol, so that it follows a link's copy of a turn or a part, and is never sent or recorded.
 const SOURCE = Symbol('source');
