@@ -53,3 +53,23 @@ test('a fixture of a role that streams gives the whole answer', async () => {
   const { output, recording } = await replayFixture(await fixtureOf(() => tell('Hi')), tell);
   assert.deepEqual([output, recording.output], ['Done.', 'Done.']);
 });
+
+test('personal data is found in the digits and the width of any script, and the rest of the text stays', async () => {
+  const said = [
+    'カード４１１１１１１１１１１１１１１１で、３個',
+    '٤١١١١١١١١١١١١١١١ ٧',
+    '४१११\u00a0११११\u00a0११११\u00a0११११',
+    '＋８１　９０　１２３４　５６７８（夜）',
+    'ａｄａ＠ｓｈｏｐ．ｔｅｓｔ',
+  ];
+  const fixture = await fixtureOf(() => desk()(said));
+  const card = '4000000000000010';
+  assert.deepEqual(fixture.input, [
+    `カード${card}で、３個`,
+    `${card} ٧`,
+    card,
+    '+15550000001（夜）',
+    'person1@example.com',
+  ]);
+  assert.equal((await replayFixture(fixture, desk())).output, 'Done.');
+});

@@ -46,15 +46,41 @@ export const PERSONAL_DATA: readonly DataKind[] = [
   },
 ];
 
+const isDigit = (code: number): boolean => /\p{Nd}/u.test(String.fromCharCode(code));
+
+/** Unicode has each script's digits in a row, from zero. */
+function asciiOf(character: string): string {
+  const code = character.charCodeAt(0);
+  if (!isDigit(code)) return character.normalize('NFKC');
+  let zero = code;
+  while (isDigit(zero - 1)) zero--;
+  return String((code - zero) % 10);
+}
+
+/** `text` with the digits of any script, wide characters and wide spaces as ASCII, each in its place. */
+const inAscii = (text: string): string =>
+  text.replace(/(?![0-9\u{10000}-\u{10ffff}])[\p{Nd}\uff0b-\uff5a\u00a0\u202f\u3000\uff08\uff09]/gu, asciiOf);
+
+/** `replacement` gets a match of Spancast's own kinds in ASCII. */
+function replaceKind(text: string, kind: DataKind, replacement: (match: string) => string): string {
+  const read = PERSONAL_DATA.includes(kind) ? inAscii(text) : text;
+  let result = '';
+  let end = 0;
+  for (const { 0: match, index } of read.matchAll(kind.pattern)) {
+    if (match === '' || kind.accepts?.(match) === false) continue;
+    result += text.slice(end, index) + replacement(match);
+    end = index + match.length;
+  }
+  return result + text.slice(end);
+}
+
 export function replaceData(
   text: string,
   kinds: readonly DataKind[],
   replacement: (kind: DataKind, match: string) => string,
 ): string {
   const replace = (part: string, kind: DataKind): string =>
-    part.replace(kind.pattern, (match) =>
-      match === '' || kind.accepts?.(match) === false ? match : replacement(kind, match),
-    );
+    replaceKind(part, kind, (match) => replacement(kind, match));
   // A text may hold JSON, in which the `n` of an escaped line break is no part of the address after it.
   const parts = text.split(/((?<!\\)\\+[nrt])/);
   return parts.map((part, index) => (index % 2 === 0 ? kinds.reduce(replace, part) : part)).join('');
