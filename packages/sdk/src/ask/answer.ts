@@ -1,6 +1,6 @@
 // One `ask` from prompt to checked output, streamed or not.
 
-import { CheckError, ConfigError } from '../errors/errors.js';
+import { CheckError, ConfigError, ModelError } from '../errors/errors.js';
 import { expectFunction, invalid } from '../errors/expect.js';
 import { bounded } from '../model/bounds.js';
 import { checkGoal, checkHistoryFlag, checkSettings, modelOf, settingsIn } from '../model/options.js';
@@ -9,7 +9,7 @@ import { contractOf } from '../output/contract.js';
 import { revealedToModel } from '../prompts/revealed.js';
 import { branch, join, mentions, type Withheld, wasSent } from '../scope/inputs.js';
 import { isMember } from '../scope/member.js';
-import { attemptsIn } from '../scope/retry.js';
+import { attemptsIn, markTaken } from '../scope/retry.js';
 import { currentScope, type RoleState, type Scope, type Withholding, withGoal } from '../scope/scope.js';
 import { mayBeOrphaned, unlessAborted } from '../scope/signals.js';
 import { ATTR } from '../telemetry/names.js';
@@ -115,7 +115,8 @@ async function attemptUntilChecked<Output>(
   const task = (): unknown => scope.brief?.task ?? prompt;
   const reject = (error?: unknown): void => {
     exchange.relay?.withdraw();
-    for (const forget of exchange.onRejected.splice(0)) forget(error);
+    const isLast = error instanceof CheckError || error instanceof ModelError;
+    for (const forget of exchange.onRejected.splice(0)) forget(isLast ? error : undefined);
   };
 
   let problems: string[] = [];
@@ -132,6 +133,7 @@ async function attemptUntilChecked<Output>(
       if (!checked.problems) {
         exchange.relay?.pass(text);
         join(outer.inputs, inputs);
+        markTaken(scope, exchange.onRejected);
         return checked.output;
       }
       best = checked.output ?? best;

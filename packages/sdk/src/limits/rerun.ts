@@ -38,6 +38,7 @@ type Steps = Record<'next' | 'return' | 'throw', (value?: unknown) => unknown>;
 export function rerunning<T>(options: RetryOptions, span: OpenSpan | undefined, body: () => T): T {
   const outer = currentScope();
   const scope = withRetry(outer, options);
+  scope.retry.onRejected = [];
   const again: Scope = { ...scope, purpose: scope.purpose === 'work' ? 'retry' : scope.purpose };
   const attempts = new Attempts(scope, span);
   let current: Scope = scope;
@@ -45,7 +46,10 @@ export function rerunning<T>(options: RetryOptions, span: OpenSpan | undefined, 
   const call = (): T => keepingScope(current, body);
 
   function delayAfter(error: unknown): number {
-    const delayMs = mayRerun(scope, scope.retry, error) ? attempts.failed(error, true) : undefined;
+    const isOfBody = mayRerun(scope, scope.retry, error);
+    const delayMs = isOfBody ? attempts.failed(error, true) : undefined;
+    const taken = isOfBody ? scope.retry.onRejected?.splice(0) : undefined;
+    for (const forget of taken ?? []) forget(delayMs === undefined ? error : undefined);
     if (delayMs === undefined) {
       markSpent(outer, error);
       throw error;

@@ -1,6 +1,6 @@
 // What travels down the two chains, and the links that it passes.
 
-import type { Scope } from '../scope/scope.js';
+import type { Rejection, Scope } from '../scope/scope.js';
 import type { TokenCounts } from '../scope/usage.js';
 import type { OpenSpan } from '../telemetry/span.js';
 import type { Message } from '../values/message.js';
@@ -61,7 +61,7 @@ export interface ModelCall extends ModelRequest, Caller {
   /** @internal Set where a call has one attempt only because its client retries it. */
   readonly retriedByCaller?: boolean;
   /** @internal Links add what must happen if the caller rejects the reply. It gets the error, if the caller gives up. */
-  readonly onRejected: ((error?: unknown) => void)[];
+  readonly onRejected: Rejection[];
   /** @internal The tools that a link has kept from the model. They do not run, even if it names one. */
   readonly hiddenTools: string[];
   /** @internal Set on a call that has moved to a fallback: the model before it, and the call as it began. */

@@ -54,6 +54,8 @@ export interface Memory {
   /** What the work under the path of `scope` has done. */
   deedsWithin(scope: Scope): readonly Deed[];
   notebook(scope: Scope, owner: string): Notebook | undefined;
+  /** Hears of a failure that nothing has come of, since the run stops for an approval. */
+  unhandled(scope: Scope, error: unknown): void;
   /** `name`, unless that stands for the model of a recording. */
   modelName(scope: Scope, name: string): string;
   /** Set in a run that began in the first version of recordings, and must make its calls as that did. */

@@ -160,6 +160,7 @@ export const recordings: Feature = {
     deeds: effectsBefore,
     deedsWithin: (scope) => effectLog(scope).filter(({ path }) => path.startsWith(`${scope.path}/`)),
     notebook: notebookFor,
+    unhandled: (scope, error) => recorderOf(scope)?.unhandled(error),
     modelName(scope, name) {
       const recording = name === ANY_MODEL ? recorderOf(scope)?.player?.recording : undefined;
       return (recording && recordedModel(recording, pathIn(journalOf(scope), scope.path))) ?? name;

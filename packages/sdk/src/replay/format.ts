@@ -39,8 +39,10 @@ export interface Ending {
 
 /** What the run learnt of a call after it had ended. */
 export interface Marks {
-  /** An `ask` gave up on this reply. */
+  /** An `ask` or `@Retry` gave up on this reply. */
   readonly rejected?: boolean;
+  /** It failed, and the run stopped for an approval before anything had come of that. */
+  readonly unhandled?: boolean;
   /** The latest attempt got to its end without this call. */
   readonly stale?: boolean;
   /** A person has let the run go on without making this effect again. */

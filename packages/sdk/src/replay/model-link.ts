@@ -1,6 +1,6 @@
 // The link that answers a call from a recording, and records the calls that are made.
 
-import { CheckError, ConfigError, ModelError } from '../errors/errors.js';
+import { ConfigError } from '../errors/errors.js';
 import type { ModelCall, NextModel, Progress } from '../model/call.js';
 import { inputMessages, instructionParts } from '../model/message-content.js';
 import { completeReply, type Reply } from '../model/model.js';
@@ -176,9 +176,11 @@ async function throughRecorder(call: ModelCall, next: NextModel, recorder: Recor
   });
   progress.place = undefined;
   if (reply.toolCalls.length > 0) return reply;
-  // The reply on which an `ask` gives up is a failure to a resume, which would else fail in the same way for ever.
+  // A reply that was given up on is a failure to a resume, which would else fail in the same way for ever.
   call.onRejected.push((error) => {
-    if (error instanceof CheckError || error instanceof ModelError) recorder.mark('rejected', [place.asked]);
+    if (error === undefined) return;
+    recorder.mark('rejected', [place.asked]);
+    recorder.failedWith(error, place.asked);
   });
   return reply;
 }

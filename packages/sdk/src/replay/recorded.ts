@@ -116,6 +116,9 @@ export class Place {
       const entry = this.#wasFilled && player.mode === 'resume' ? null : this.#find(player);
       if (!this.#wasFilled) await (entry ? player.turns.wait(entry.order, true) : this.#missed(player));
       return await (entry ? this.#serve(entry, player, performer) : this.#perform(performer));
+    } catch (error) {
+      recorder.failedWith(error, this.asked);
+      throw error;
     } finally {
       this.#wasFilled = true;
       recorder.active -= 1;

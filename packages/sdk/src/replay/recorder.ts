@@ -3,6 +3,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { trace } from '@opentelemetry/api';
 import { ConfigError } from '../errors/errors.js';
+import { hasCause } from '../errors/message.js';
 import type { Spending } from '../model/feature.js';
 import type { ApprovalRequest, Outcome } from '../scope/events.js';
 import { reportFault } from '../scope/faults.js';
@@ -10,6 +11,7 @@ import { keptGoal, masked } from '../scope/masks.js';
 import type { RunState, Scope } from '../scope/scope.js';
 import { scrub, withoutCredentials, withoutMet } from '../telemetry/secrets.js';
 import type { OpenSpan } from '../telemetry/span.js';
+import { entryOf } from '../values/collections.js';
 import type { EffectGuard } from './effect-guard.js';
 import { ApprovalRequiredError } from './errors.js';
 import { type CallKey, keyOf, type RecordedCall, type Recording, type RunEnd, type RunStart } from './format.js';
@@ -89,6 +91,7 @@ export class Recorder {
   readonly #paths = new Map<ApprovalRequest, string>();
   readonly #counts = new Map<string, number>();
   #start: RunStart | undefined;
+  #failures: WeakMap<object, CallKey[]> | undefined;
   #opened: Promise<void> | undefined;
   #reading: Promise<Recording | undefined> | undefined;
 
@@ -200,6 +203,20 @@ export class Recorder {
   /** It is not waited for: a store that fails stops the run at its next call. */
   mark(as: Mark, calls: readonly CallKey[]): void {
     if (calls.length > 0 && this.#opened) this.log?.write({ mark: { as, keys: calls.map(keyOf) } }).catch(() => {});
+  }
+
+  failedWith(error: unknown, call: CallKey): void {
+    if (!this.log || !(error instanceof Object)) return;
+    this.#failures ??= new WeakMap();
+    entryOf(this.#failures, error, () => []).push(call);
+  }
+
+  /** Has a resume try again the calls behind `error`. */
+  unhandled(error: unknown): void {
+    hasCause(error, (cause) => {
+      this.mark('unhandled', this.#failures?.get(cause as object) ?? []);
+      return false;
+    });
   }
 
   async noteApart(id: string): Promise<void> {

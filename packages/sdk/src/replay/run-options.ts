@@ -45,9 +45,10 @@ export interface RecordingOptions extends PlayOptions {
    * was in flight at a crash counts at its whole reservation.
    *
    * A model call or a `readOnly` tool that was in flight is made again. So is a model call whose request has changed,
-   * and one that had failed, if the run or its item of `each` had stopped there. One that the run had got over fails
-   * again, so that what followed still fits. Your own code runs again from the top, and so does a tool in which an
-   * agent had stopped for an approval.
+   * and one that had failed, if the run or its item of `each` had stopped there, or a member beside it waited for an
+   * approval. So are the last calls of a body that `@Retry` gave up on. One that the run had got over fails again, so
+   * that what followed still fits. Your own code runs again from the top, and so does a tool in which an agent had
+   * stopped for an approval.
    *
    * One attempt is at work at a time, by a lease in the store. A second waits, and then gets the outcome from the
    * recording. After 32 s it gives up with `RUN_IN_PROGRESS`. A lease ends 30 s after its last heartbeat, so keep the

@@ -28,7 +28,7 @@ function gotOver({ calls, outcome }: Recording): (call: RecordedCall, order: num
 export function standingCalls(recording: Recording): (RecordedCall | undefined)[] {
   const stands = gotOver(recording);
   return recording.calls.map((call, order) => {
-    if (stands(call, order)) return call;
+    if (stands(call, order) && !call.unhandled) return call;
     return hasAnswer(call) && !call.rejected ? { ...call, aborted: undefined } : undefined;
   });
 }

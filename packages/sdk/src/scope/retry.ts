@@ -1,9 +1,11 @@
 // The retry policy in force. Requests, checks and method bodies share it, so that attempts never multiply.
 import { expectFunction, expectKnown, expectNumber, invalid, MAX_DELAY_MS } from '../errors/expect.js';
 import { config } from './config.js';
-import type { RetryOptions, RetryState, Scope } from './scope.js';
+import type { Rejection, RetryOptions, RetryState, Scope } from './scope.js';
 
 const DEFAULT_ATTEMPTS = 3;
+/** A body may ask for days. */
+const REPLIES_KEPT = 64;
 
 export function nearest<Key extends keyof RetryOptions>(scope: Scope, key: Key): RetryOptions[Key] {
   for (let state = scope.retry; state; state = state.parent) {
@@ -31,6 +33,13 @@ export function markSpent(scope: Scope, error: unknown): void {
 /** Tells every policy around that running its body again would repeat a side effect. */
 export function markSideEffect(scope: Scope): void {
   for (let state = scope.retry; state; state = state.parent) state.hadSideEffect = true;
+}
+
+/** Tells every policy around of replies that its body has taken, and may yet fail on. */
+export function markTaken(scope: Scope, replies: readonly Rejection[]): void {
+  for (let state = scope.retry; state; state = state.parent) {
+    state.onRejected &&= [...state.onRejected, ...replies].slice(-REPLIES_KEPT);
+  }
 }
 
 export function checkRetry(retry: RetryOptions, owner: string): void {

@@ -75,12 +75,17 @@ export interface RetryOptions {
 }
 
 /** One call under a retry policy, and what has happened in it that forbids running it again. */
+/** Hears that a reply was of no use, with the error if no further attempt follows. */
+export type Rejection = (error?: unknown) => void;
+
 export interface RetryState {
   readonly options: RetryOptions;
   readonly parent: RetryState | undefined;
   /** Errors that have used up their attempts further in. */
   spent?: Set<unknown>;
   hadSideEffect?: boolean;
+  /** Where a body may run again: for the latest replies that this attempt has taken. */
+  onRejected?: Rejection[];
 }
 
 export interface Deadline {

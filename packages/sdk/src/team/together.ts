@@ -4,6 +4,7 @@ import { setImmediate } from 'node:timers';
 import { ConfigError, isPause } from '../errors/errors.js';
 import { expectKnown, expectNumber } from '../errors/expect.js';
 import { bounded } from '../model/bounds.js';
+import { memory } from '../model/feature.js';
 import { branch, type Inputs, join } from '../scope/inputs.js';
 import { currentScope, inScope } from '../scope/scope.js';
 import { isFatal, throwIfAborted } from '../scope/signals.js';
@@ -102,7 +103,7 @@ export async function together<Item, Result>(
   const results = Array.from<Result | undefined>({ length: items.length });
   let failure: { readonly error: unknown } | undefined;
   let pause: { readonly error: unknown; readonly index: number } | undefined;
-  let allSucceeded = true;
+  const errors: unknown[] = [];
   const { inputs: around } = currentScope();
   const before = branch(around);
   const finished: Inputs[] = [];
@@ -122,7 +123,7 @@ export async function together<Item, Result>(
       finished[index] = inputs;
       return true;
     } catch (error) {
-      allSucceeded = false;
+      errors.push(error);
       try {
         hear(error, index);
       } catch (stopping) {
@@ -141,10 +142,13 @@ export async function together<Item, Result>(
     return 0;
   });
   if (failure) throw failure.error;
-  if (pause) throw pause.error;
+  if (pause) {
+    for (const error of errors) if (!isPause(error)) memory()?.unhandled(currentScope(), error);
+    throw pause.error;
+  }
   if (started < items.length) {
     throwIfAborted(currentScope().signal);
-    if (allSucceeded) {
+    if (errors.length === 0) {
       throw new ConfigError('CYCLE', 'together(): some items could never start. Look for a cycle in `needs`.');
     }
   }
