@@ -62,7 +62,7 @@ export { assemble } from './replay/lines.js';
 export { loadPlayer } from './replay/load.js';
 export { openRecording } from './replay/migrate.js';
 export { REQUEST_ON_SPAN, type SpanPart } from './replay/on-spans.js';
-export { lastNameIn, pathIn, withoutRounds } from './replay/paths.js';
+export { lastNameIn, pathIn, storedPath, withoutRounds } from './replay/paths.js';
 export { Place } from './replay/recorded.js';
 export {
   ensureRecorder,

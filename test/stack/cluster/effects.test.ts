@@ -11,6 +11,7 @@ import {
   fork,
   memoryRecordings,
   pipeline,
+  planned,
   readRecording,
   retry,
   reviewed,
@@ -138,6 +139,19 @@ test('a reworked task has the effects, and is sent the prompts, that it would in
   assert.deepEqual(outcomes[1], outcomes[0]);
   assert.deepEqual(outcomes[1].done, ['refund 20', 'email 1', 'email 2', 'refund 20']);
   assert.match(outcomes[1].prompts[2], /effects stand.*receipt 1/s);
+});
+
+test('a new plan finds the effect of a task that has moved, and gives it to one task', async (t) => {
+  const { there, done } = useClerk(t);
+  modelCalls(['refund 20']);
+  const plans = [['clerk'], ['look', 'clerk'], ['clerk', 'clerk']];
+  let round = 0;
+  const planner = () => plans[round].map((worker, n) => ({ id: `t${n}`, worker, instruction: 'A7' }));
+  const worker = planned({ workers: { clerk: there, look: () => 'seen' }, planner, concurrency: 1 });
+  const counts: number[] = [];
+  const reviewer = () => ({ passed: (round = counts.push(done.length)) === plans.length });
+  await reviewed({ worker, reviewer })('go');
+  assert.deepEqual(counts, [1, 1, 2]);
 });
 
 test('a rework after a resume knows the effects of the rounds before it, each item its own', async (t) => {

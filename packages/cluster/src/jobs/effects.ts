@@ -3,7 +3,7 @@
 // then treats them as any resume does: an equal call gets the recorded result, and another stops the run.
 
 import type { Place, RecordedCall, Recorder, Recording, Scope } from '../../../sdk/src/internal.js';
-import { FORMAT, keyOf, RECORDING_VERSION, unlessAborted } from '../../../sdk/src/internal.js';
+import { FORMAT, keyOf, RECORDING_VERSION, storedPath, unlessAborted } from '../../../sdk/src/internal.js';
 import type { CallState } from './board.js';
 import type { JobEffect, Result } from './format.js';
 import type { Route } from './route.js';
@@ -145,7 +145,7 @@ export class Effects {
   }
 
   async #effectsOf(call: RecordedCall, route: Route): Promise<readonly JobEffect[]> {
-    if (call.kind !== 'remote') return [{ ...call, path: `${this.recorder.journal.basePath}${call.path}` }];
+    if (call.kind !== 'remote') return [{ ...call, path: storedPath(`${this.recorder.journal.basePath}${call.path}`) }];
     const { key } = effectOf(call);
     if (call.result || !key) return (call.result as Pick<Result, 'effects'>)?.effects ?? [this.#standIn(call)];
     return (await route.finalEffects(key)) ?? [this.#standIn(call)];
@@ -153,7 +153,7 @@ export class Effects {
 
   /** For a job whose recording is gone: an effect that no call on the worker can claim. */
   #standIn({ path, hash, n, request }: RecordedCall): JobEffect {
-    const where = `${this.recorder.journal.basePath}${path}/${this.name}`;
+    const where = storedPath(`${this.recorder.journal.basePath}${path}/${this.name}`);
     return { kind: 'tool', path: where, hash, n, request, effect: {}, result: { value: null } };
   }
 }

@@ -76,7 +76,7 @@ export class Jobs {
       return await this.#untilAnswered(resuming);
     } catch (error) {
       const { effects, deeds: told } = this.#report ?? {};
-      const deeds = effects && deedsIn(effects, told);
+      const deeds = effects && deedsIn(this.#scope.path, effects, told);
       if (deeds) learnDeeds(this.#scope, deeds);
       else leaveUnread(this.#scope, this.route.settings.name, { key: this.ids.key, isPosted: this.#isPosted });
       this.effects?.failedAfter(deeds);

@@ -4,10 +4,10 @@ import type { Logged, Scope } from '../../../sdk/src/internal.js';
 import {
   decode,
   encode,
-  journalOf,
   lastNameIn,
   OUTCOME_UNKNOWN,
   Repeatable,
+  storedPath,
   withoutCredentials,
 } from '../../../sdk/src/internal.js';
 import type { JobEffect } from './format.js';
@@ -24,8 +24,8 @@ export function carryDeeds(deeds: readonly Logged[]): Logged[] | undefined {
   }));
 }
 
-/** The same from a job's recording, for a worker that has not told them all. */
-export function deedsIn(effects: readonly JobEffect[], told: readonly Logged[] = []): Logged[] {
+/** The same from the recording of a job that was called `at` a path, for a worker that has not told them all. */
+export function deedsIn(at: string, effects: readonly JobEffect[], told: readonly Logged[] = []): Logged[] {
   const counts = new Map<string, number>();
   const untold = effects.flatMap(({ kind, path, hash, n, request, result, error, effect, settled, from }): Logged[] => {
     if (kind !== 'tool' || error || settled || from || (result === undefined && effect?.idempotent)) return [];
@@ -33,9 +33,10 @@ export function deedsIn(effects: readonly JobEffect[], told: readonly Logged[] =
     // As its claim counted it: a call that failed gave its number back.
     const number = counts.get(call) ?? 0;
     counts.set(call, number + 1);
-    if (told.some((deed) => deed.path.startsWith(`${call}${number})`))) return [];
+    if (told.some((deed) => storedPath(deed.path).startsWith(`${call}${number})`))) return [];
     const { value } = (result ?? { value: OUTCOME_UNKNOWN }) as { value: unknown };
-    return [{ path: `${call}${number})#${n + 1}`, isNew: true, name: lastNameIn(path), args: request, result: value }];
+    const claimed = `${call}${number})#${n + 1}`.replace(`${storedPath(at)}/`, () => `${at}/`);
+    return [{ path: claimed, isNew: true, name: lastNameIn(path), args: request, result: value }];
   });
   return [...told, ...untold];
 }
@@ -43,6 +44,6 @@ export function deedsIn(effects: readonly JobEffect[], told: readonly Logged[] =
 /** Enters them in the run as if its own tools had done them. */
 export function learnDeeds(scope: Scope, deeds: readonly Logged[] = []): void {
   for (const { path, isNew, name, args, result } of deeds) {
-    new Repeatable(journalOf(scope), path).ran({ name, args: decode(args), result: decode(result) }, isNew);
+    new Repeatable(scope, path).ran({ name, args: decode(args), result: decode(result) }, isNew);
   }
 }

@@ -37,6 +37,6 @@ export async function readRounds(scope: Scope, route: Route): Promise<void> {
           'Find out what it has done, and resume the run to settle that.',
       );
     }
-    if (rounds?.delete(round)) learnDeeds(scope, deedsIn(effects ?? []));
+    if (rounds?.delete(round)) learnDeeds(scope, deedsIn(path, effects ?? []));
   }
 }

@@ -17,6 +17,7 @@ import { shorten } from '../values/text.js';
 import { idIn } from './effects.js';
 import { ApprovalRequiredError } from './errors.js';
 import { keyOf } from './format.js';
+import { storedPath } from './paths.js';
 import { Place } from './recorded.js';
 import { ensureRecorder, journalOf, type Recorder } from './recorder.js';
 import type { Approval, Approve } from './store.js';
@@ -72,7 +73,7 @@ export async function askFor(request: ApprovalRequest, recorder: Recorder, scope
     recorder.halted ??= new ConfigError('APPROVAL_FAILED', message, { cause, detail: `Cause: ${messageOf(cause)}` });
     throw recorder.halted;
   }
-  throw await recorder.stopFor([request], scope.path);
+  throw await recorder.stopFor([request], storedPath(scope.path));
 }
 
 function notePending(span: OpenSpan, _outcome: Outcome, value: unknown): void {

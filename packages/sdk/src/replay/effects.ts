@@ -3,7 +3,7 @@
 import type { Scope } from '../scope/scope.js';
 import { entryOf } from '../values/collections.js';
 import { digest } from '../values/json.js';
-import { pathIn, withoutRounds } from './paths.js';
+import { pathIn, storedPath, withoutRounds } from './paths.js';
 import type { Journal } from './recorder.js';
 import { journalOf, recorderOf } from './recorder.js';
 
@@ -17,7 +17,7 @@ export interface Claim {
 /** Numbers a call among those with the same path and arguments that have succeeded or are running. */
 export function claimEffect(journal: Journal, path: string, hash: string): Claim {
   journal.effects ??= new Map();
-  const effect = entryOf(journal.effects, `${hash}${path}`, () => ({ taken: new Set<number>(), calls: 0 }));
+  const effect = entryOf(journal.effects, hash + storedPath(path), () => ({ taken: new Set<number>(), calls: 0 }));
   let number = 0;
   while (effect.taken.has(number)) number++;
   effect.taken.add(number);
@@ -31,9 +31,12 @@ export function idIn(scope: Scope, runId: string, what: string): string {
   return digest(JSON.stringify([runId, what, ...(hasTenant ? [scope.tenant] : [])]));
 }
 
-/** The same in every attempt and round, and in a replay that runs the tool live. */
-export function idempotencyKey(scope: Scope, { path }: Claim): string {
+/**
+ * The same in every attempt and round, and in a replay that runs the tool live. `moved` counts the effects that had this
+ * place before, and have taken their keys to another.
+ */
+export function idempotencyKey(scope: Scope, { path }: Claim, moved = 0): string {
   const journal = journalOf(scope);
   const runId = recorderOf(scope)?.player?.recording.runId ?? journal.runId;
-  return idIn(scope, runId, withoutRounds(pathIn(journal, path)));
+  return idIn(scope, runId, withoutRounds(pathIn(journal, path)) + '+'.repeat(moved));
 }

@@ -2,6 +2,7 @@
 import type { Scope } from '../scope/scope.js';
 import { digest, isFields } from '../values/json.js';
 import { recorderOf } from './recorder.js';
+import { noteListed } from './reworks.js';
 import { isPlain } from './values.js';
 
 /** JSON that is equal for equal data. An instance stands once, so that one with a whole application behind it ends. */
@@ -36,5 +37,6 @@ export function itemKeys(scope: Scope, items: readonly unknown[]): string[] {
     return itemKey(content, count);
   });
   for (const key of keys) player?.listed.add(key);
+  noteListed(scope, keys);
   return keys;
 }

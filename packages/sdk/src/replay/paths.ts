@@ -3,17 +3,29 @@
 /** The round of a task (`writer:t1#2`) and the attempt of a tool call (`pay(…)#2`): both do the same work again. */
 const REPEAT = /(:[^/:]*|\([0-9a-f]{32}-\d+\))#\d+(?=\/|$)/g;
 const TOOL_CALL = /\([0-9a-f]{32}-\d+\)(?=#\d+(?:\/|$))/;
+/** The delivery of a network's request that the work follows from. It is a round, which no recording or key holds. */
+const DELIVERY = /\/\^:m[0-9a-z]+#\d(?=\/)/g;
+/** What places a message in its team: task, item, turn and id. */
+const PLACE = /[:#@][^/]*/g;
 export const ITEM = /~[0-9a-f]{16}-\d+/g;
 const UNIT = new RegExp(`${ITEM.source}|${TOOL_CALL.source}`, 'g');
 
 export const isInsideTool = (path: string): boolean => TOOL_CALL.test(path);
 
+export const storedPath = (path: string): string => path.replace(DELIVERY, '');
+
 /** `path` from the start of the journal's run, so that it does not depend on what that run is inside. */
 export const pathIn = (journal: { readonly basePath: string }, path: string): string =>
-  path.slice(journal.basePath.length);
+  storedPath(path.slice(journal.basePath.length));
 
 /** The same for every round and attempt of one piece of work. */
-export const withoutRounds = (path: string): string => path.replace(REPEAT, '$1');
+export const withoutRounds = (path: string): string => storedPath(path).replace(REPEAT, '$1');
+
+/** Who does the work and, in a tool call, with which arguments. The same wherever the task stands in its team. */
+export const whoOf = (path: string): string =>
+  storedPath(path)
+    .replace(PLACE, '')
+    .replace(/(?<=\([0-9a-f]{32})-\d+(?=\))/g, '');
 
 export const parentOf = (path: string): string => path.slice(0, path.lastIndexOf('/'));
 

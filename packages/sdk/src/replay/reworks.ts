@@ -5,14 +5,8 @@ import type { Scope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
 import { unlessAborted } from '../scope/signals.js';
 import { entryOf } from '../values/collections.js';
-import { parentOf, withoutRounds } from './paths.js';
+import { ITEM, parentOf, whoOf, withoutRounds } from './paths.js';
 import type { Journal } from './recorder.js';
-
-interface Entry extends Deed {
-  /** That of the latest call that got this answer, and the number of effects that had run by then. */
-  readonly path: string;
-  readonly after: number;
-}
 
 /** A call that has run, or has been given the result of an earlier round. */
 export interface Logged extends Deed {
@@ -20,18 +14,48 @@ export interface Logged extends Deed {
   readonly isNew: boolean;
 }
 
-interface Ledger {
+/** The latest call that got an effect's result. It holds that result, so no other call of its round gets it. */
+interface Entry extends Logged {
+  readonly tenant: string | undefined;
+  /** The number of effects that had run by then. */
+  readonly after: number;
+}
+
+class Ledger {
   /** All that the rest is made from, so that it can be made again on another machine. */
-  readonly log: Logged[];
+  readonly log: Entry[] = [];
   /** The paths of the effects that have run, in order. */
-  readonly ran: string[];
-  /** By the role's path and then the call's, both without rounds. */
-  readonly byRole: Map<string, Map<string, Entry>>;
+  readonly ran: string[] = [];
+  /** By path without rounds. */
+  readonly byPlace = new Map<string, Entry>();
+  /** By `whoOf` the call, and by `workerOf` its role. */
+  readonly byCall = new Map<string, Set<Entry>>();
+  readonly byRole = new Map<string, Set<Entry>>();
+  /** By path without rounds: how many results have gone from there to another place. */
+  readonly moved = new Map<string, number>();
+  /** The keys of the items that the lists of reworks have, by the list's path. */
+  readonly listed = new Map<string, Set<string>>();
+
+  setsOf({ path }: Entry): Set<Entry>[] {
+    const empty = (): Set<Entry> => new Set();
+    return [entryOf(this.byCall, whoOf(path), empty), entryOf(this.byRole, workerOf(parentOf(path)), empty)];
+  }
 }
 
 const ledgers = shared('effect ledgers', () => new WeakMap<Journal, Ledger>());
 
 const ledgerOf = ({ run }: Scope): Ledger | undefined => run?.journal && ledgers.get(run.journal);
+
+const itemsIn = (path: string): string[] => path.match(ITEM) ?? [];
+
+/** Of some effects a remote member is told only that they have run. */
+const isKnown = ({ args }: Entry): boolean => args !== undefined;
+
+/** Who works, and on which items. */
+const workerOf = (path: string): string => whoOf(path) + itemsIn(path).join('');
+
+/** False for most first rounds, which so need no search. */
+const mayBeRework = (path: string): boolean => /#(?!1\/)\d+\//.test(`${path}/`);
 
 /** The task that a part of a path names, whoever does or reviews it, and its round. */
 function roundOf(part = ''): { task: string; round: number } {
@@ -51,17 +75,42 @@ function laterThan(earlier: string, now: string): (path: string) => boolean {
   };
 }
 
+const isReworkOf = (earlier: string, now: string): boolean => laterThan(earlier, now)(now);
+
+export function noteListed(scope: Scope, keys: readonly string[]): void {
+  const ledger = mayBeRework(scope.path) ? ledgerOf(scope) : undefined;
+  const listed = ledger && entryOf(ledger.listed, scope.path, () => new Set());
+  for (const key of keys) listed?.add(key);
+}
+
+/**
+ * Whether the same worker may get `entry` at another place, `now`: a new plan or another order of messages moves a task.
+ * It may in a later round of any work around both, unless the effect is that of an item which is still listed.
+ */
+function mayMove({ listed }: Ledger, entry: Entry, now: string, tenant: string | undefined): boolean {
+  if (!isKnown(entry) || entry.tenant !== tenant || !isReworkOf(entry.path, now)) return false;
+  const items = itemsIn(entry.path);
+  return [...now.matchAll(ITEM)].every(({ 0: own, index }, depth) => {
+    const item = items[depth] ?? own;
+    return item === own || !listed.get(parentOf(now.slice(0, index)))?.has(item);
+  });
+}
+
 /** One call of a tool with an effect, by the path of its claim. */
 export class Repeatable {
   readonly #ledger: Ledger;
-  readonly #calls: Map<string, Entry>;
+  readonly #place: string;
 
   constructor(
-    journal: Journal,
+    private readonly scope: Scope,
     private readonly path: string,
   ) {
-    this.#ledger = entryOf(ledgers, journal, () => ({ log: [], ran: [], byRole: new Map() }));
-    this.#calls = entryOf(this.#ledger.byRole, withoutRounds(parentOf(path)), () => new Map());
+    this.#ledger = entryOf(ledgers, scope.run?.journal as Journal, () => new Ledger());
+    this.#place = withoutRounds(path);
+  }
+
+  get moved(): number {
+    return this.#ledger.moved.get(this.#place) ?? 0;
   }
 
   /**
@@ -70,46 +119,83 @@ export class Repeatable {
    */
   takeEarlier(seen: number): Deed | undefined {
     const { ran } = this.#ledger;
-    const earlier = this.#calls.get(withoutRounds(this.path));
-    if (!earlier || ran.slice(earlier.after, seen).some(laterThan(earlier.path, this.path))) return undefined;
-    this.ran(earlier, false);
+    const earlier = this.#find(({ after, path }) => !ran.slice(after, seen).some(laterThan(path, this.path)));
+    if (earlier) this.#enter(earlier, earlier, false);
     return earlier;
   }
 
   ran(done: Deed, isNew = true): void {
-    if (isNew) this.#ledger.ran.push(this.path);
-    this.#ledger.log.push({ ...done, path: this.path, isNew });
-    this.#calls.set(withoutRounds(this.path), { ...done, path: this.path, after: this.#ledger.ran.length });
+    this.#enter(done, isNew ? undefined : this.#find(() => true), isNew);
+  }
+
+  /** The equal call in this very place, or else one that has moved. */
+  #find(stands: (entry: Entry) => boolean): Entry | undefined {
+    const own = this.#ledger.byPlace.get(this.#place);
+    if (own && isKnown(own) && stands(own)) return own;
+    if (!mayBeRework(parentOf(this.path))) return undefined;
+    for (const entry of this.#ledger.byCall.get(whoOf(this.path)) ?? []) {
+      if (mayMove(this.#ledger, entry, this.path, this.scope.tenant) && stands(entry)) return entry;
+    }
+    return undefined;
+  }
+
+  #enter({ name, args, result }: Deed, taken: Entry | undefined, isNew: boolean): void {
+    const ledger = this.#ledger;
+    const { path, scope } = this;
+    for (const replaced of [taken, ledger.byPlace.get(this.#place)]) {
+      if (!replaced) continue;
+      const place = withoutRounds(replaced.path);
+      for (const set of ledger.setsOf(replaced)) set.delete(replaced);
+      ledger.byPlace.delete(place);
+      if (place !== this.#place) ledger.moved.set(place, (ledger.moved.get(place) ?? 0) + 1);
+    }
+    if (isNew) ledger.ran.push(path);
+    const entry = { name, args, result, path, isNew, tenant: scope.tenant, after: ledger.ran.length };
+    ledger.log.push(entry);
+    ledger.byPlace.set(this.#place, entry);
+    for (const set of ledger.setsOf(entry)) set.add(entry);
   }
 }
 
-/** By path without rounds: the work in flight that may have an effect, with its scope. */
+/** By `workerOf` its path: the work in flight that may have an effect, with its scope. */
 const inFlight = shared('effects in flight', () => new WeakMap<Journal, Map<string, Map<Promise<unknown>, Scope>>>());
+
+/** Whether `earlier` is the same task in another round, or any task of a round before that of `now`. */
+const isOtherRound = (earlier: string, now: string): boolean =>
+  earlier !== now && (withoutRounds(earlier) === withoutRounds(now) || isReworkOf(earlier, now));
 
 /** Runs `work`, which may have an effect, once it is known what the rounds that were given up on have done. */
 export function afterAbandoned<T>(scope: Scope, work: () => Promise<T>): Promise<T> {
-  const [journal, task] = [scope.run?.journal as Journal, withoutRounds(scope.path)];
-  const tasks = entryOf(inFlight, journal, () => new Map());
-  const open = entryOf(tasks, task, () => new Map());
+  const [journal, worker] = [scope.run?.journal as Journal, workerOf(scope.path)];
+  const workers = entryOf(inFlight, journal, () => new Map());
+  const open = entryOf(workers, worker, () => new Map());
   const abandoned = [...open].flatMap(([done, { path, signal }]) =>
-    signal?.aborted && path !== scope.path ? done : [],
+    signal?.aborted && isOtherRound(path, scope.path) ? done : [],
   );
   const done = abandoned.length > 0 ? unlessAborted(Promise.allSettled(abandoned), scope.signal).then(work) : work();
   open.set(done, scope);
-  return done.finally(() => open.delete(done) && open.size === 0 && tasks.delete(task));
+  return done.finally(() => open.delete(done) && open.size === 0 && workers.delete(worker));
 }
 
 export const effectLog = (scope: Scope): readonly Logged[] => ledgerOf(scope)?.log ?? [];
 
 /** The part of the log that bears on work in `scope`. Of others' effects, only that they have run. */
 export function earlierRounds(scope: Scope): Logged[] {
-  const [now, always] = [`${scope.path}/`, withoutRounds(`${scope.path}/`)];
-  const isOwn = ({ path }: Logged): boolean => !path.startsWith(now) && withoutRounds(path).startsWith(always);
-  const isLater = effectLog(scope)
-    .filter(isOwn)
-    .map(({ path }) => laterThan(path, now));
-  return effectLog(scope).flatMap((call) => {
-    if (isOwn(call)) return call;
+  const ledger = ledgerOf(scope);
+  if (!ledger) return [];
+  const now = `${scope.path}/`;
+  const [place, who, isRework] = [withoutRounds(now), whoOf(now), mayBeRework(scope.path)];
+  const isOwn = (entry: Entry): boolean => {
+    if (entry.path.startsWith(now)) return false;
+    const from = withoutRounds(entry.path);
+    if (from.startsWith(place)) return ledger.byPlace.has(from);
+    const isFree = isRework && ledger.byPlace.get(from) === entry;
+    return isFree && whoOf(entry.path).startsWith(who) && mayMove(ledger, entry, now, scope.tenant);
+  };
+  const own = new Set(ledger.log.filter(isOwn));
+  const isLater = [...own].map(({ path }) => laterThan(path, now));
+  return ledger.log.flatMap((call) => {
+    if (own.has(call)) return call;
     const counts = call.isNew && !call.path.startsWith(now) && isLater.some((test) => test(call.path));
     return counts ? { ...call, args: undefined, result: undefined } : [];
   });
@@ -118,10 +204,16 @@ export function earlierRounds(scope: Scope): Logged[] {
 /** How many effects the run has had. */
 export const effectsSeen = (scope: Scope): number => ledgerOf(scope)?.ran.length ?? 0;
 
-/** What the role in `scope` has done in the earlier rounds of its task. */
+/** What the role in `scope` has done in earlier rounds. */
 export function effectsBefore(scope: Scope): Deed[] {
-  const calls = ledgerOf(scope)?.byRole.get(withoutRounds(scope.path));
-  return [...(calls?.values() ?? [])].filter(({ path }) => parentOf(path) !== scope.path);
+  const ledger = ledgerOf(scope);
+  if (!ledger) return [];
+  const [place, isRework] = [withoutRounds(scope.path), mayBeRework(scope.path)];
+  return [...(ledger.byRole.get(workerOf(scope.path)) ?? [])].filter((entry) => {
+    const role = parentOf(entry.path);
+    if (withoutRounds(role) === place) return role !== scope.path && isKnown(entry);
+    return isRework && mayMove(ledger, entry, scope.path, scope.tenant);
+  });
 }
 
 interface Attempted {

@@ -90,19 +90,21 @@ async function runClaimed(
   const recorder = recorderOf(scope);
   const fork = recorder?.player?.fork;
   const isLeftOut = !tool.readOnly && !mayHaveEffect(scope, tool.name);
-  const id = idempotencyKey(scope, claim);
+  const repeatable = tool.readOnly ? undefined : new Repeatable(scope, claim.path);
+  const id = idempotencyKey(scope, claim, repeatable?.moved);
   const effect = tool.readOnly || isLeftOut ? undefined : { id, idempotent: tool.idempotent };
   // A live agent may look up what the recorded one did not.
   const mayRun = tool.readOnly ? namesOf(call) : fork ? true : [];
   // Taken before the approval, whose timing varies.
   const place = recorder && new Place(recorder, { kind: 'tool', scope, ...asked, names: [tool.name], mayRun, effect });
-  const repeatable = tool.readOnly ? undefined : new Repeatable(journalOf(scope), claim.path);
   const rechecked = tool.readOnly ? undefined : new Rechecked(turn, `${tool.name} ${asked.hash}`);
-  const earlier = place?.recorded
-    ? undefined
-    : (rechecked?.earlier ?? repeatable?.takeEarlier(seenByTurn.get(turn) as number));
+  const checked = rechecked?.earlier;
+  const earlier = place?.recorded ? undefined : (checked ?? repeatable?.takeEarlier(seenByTurn.get(turn) as number));
   if (earlier) {
     span.set({ [ATTR.source]: 'rework' });
+    // To a retry and to a failed check it is an effect of this round, or they would have it again.
+    markSideEffect(scope);
+    if (!checked) rechecked?.ran(earlier.result);
     return earlier.result;
   }
 
@@ -147,12 +149,15 @@ export async function recordedToolCall(call: ToolCall, next: NextTool): Promise<
   }
 
   const hash = digest(canonical(request));
-  const claim = claimEffect(journalOf(scope), scope.path, hash);
-  try {
-    const work = (): Promise<unknown> => runClaimed(call, next, claim, { hash, request });
-    return await (tool.readOnly ? work() : afterAbandoned(scope, work));
-  } catch (error) {
-    claim.release();
-    throw error;
-  }
+  // Claimed after the wait, so that it gets the key of an abandoned call that fails.
+  const work = async (): Promise<unknown> => {
+    const claim = claimEffect(journalOf(scope), scope.path, hash);
+    try {
+      return await runClaimed(call, next, claim, { hash, request });
+    } catch (error) {
+      claim.release();
+      throw error;
+    }
+  };
+  return tool.readOnly ? work() : afterAbandoned(scope, work);
 }

@@ -45,10 +45,10 @@ export function reviewerBrief(task: string | undefined, input: unknown): HeldBri
 
 const marked = (mark: string, part: string | number | undefined): string => (part === undefined ? '' : mark + part);
 
-function pathOf({ path }: Scope, to: string, { key, taskId, turn, id, purpose }: SendOptions): string {
+function pathOf({ path }: Scope, to: string, { key, taskId, turn, id, purpose, within = '' }: SendOptions): string {
   // A message that is sent again under its id is a further round of it, so that its tools keep their keys.
   const again = id !== undefined && purpose === 'retry' ? '#2' : '';
-  return `${path}/${to}${marked(':', key ?? taskId)}${marked('#', turn)}${marked('@', id)}${again}`;
+  return `${path}${within}/${to}${marked(':', key ?? taskId)}${marked('#', turn)}${marked('@', id)}${again}`;
 }
 
 // `send` takes any member at run time, so the mistakes that a build-time check finds are looked for here too.

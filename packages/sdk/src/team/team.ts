@@ -38,6 +38,8 @@ export interface SendOptions extends Brief {
   readonly independent?: boolean;
   /** The point in a sender's work that this message follows, where it is delivered from elsewhere. */
   readonly after?: Checkpoint;
+  /** @internal The deliveries that this message follows from, as a part of its path that no recording holds. */
+  readonly within?: string;
   /** Aborts this message's work alone. Messages sent inside `together` share its signal, and need none. */
   readonly signal?: AbortSignal;
 }

@@ -22,6 +22,8 @@ interface Letter {
   readonly message: Envelope;
   /** How far its sender had come. */
   readonly after: Checkpoint;
+  /** The deliveries of the requests that it is or follows from, as a path. A second one is a rework of all that follows. */
+  readonly within: string;
   /** Set when its sender waits for the answer. */
   readonly request?: {
     readonly isResent: boolean;
@@ -75,7 +77,7 @@ export class Post {
     const open = (): Promise<void> => {
       // A receiver must not inherit its sender's span, budget or timeout.
       this.#inNetwork = AsyncResource.bind((work: () => unknown) => work());
-      this.#post({ message: first, after: this.team.checkpoint() });
+      this.#post({ message: first, within: '', after: this.team.checkpoint() });
       return idle;
     };
     try {
@@ -155,12 +157,12 @@ export class Post {
   }
 
   async #deliver(letter: Letter, mailbox: Mailbox): Promise<void> {
-    const { message, request, after } = letter;
+    const { message, request, after, within } = letter;
     const { id, type, from, to, taskId, turn } = message;
     const handler = this.rules.handlers.get(to);
     const final = to === this.rules.start && !request;
     const purpose = request?.isResent ? 'retry' : undefined;
-    const options = { id, type, from, taskId, turn, final, purpose, after, signal: request?.signal } as const;
+    const options = { id, type, from, taskId, turn, final, purpose, after, within, signal: request?.signal } as const;
     try {
       const output = await this.team.send(
         to,
@@ -177,7 +179,7 @@ export class Post {
   }
 
   #mailFor(letter: Letter, mailbox: Mailbox): Mail {
-    const held = letter.message;
+    const { message: held, within } = letter;
     let count = 0;
     const write = (to: string, body: unknown, options: MailOptions, usual: Envelope['type']): Envelope => {
       if (letter.request?.signal.aborted || this.#isClosed) throw new AbortError();
@@ -192,14 +194,14 @@ export class Post {
     };
     const request = async (to: string, body: unknown, options: MailOptions): Promise<unknown> => {
       const message = write(to, body, options, 'question');
-      const first = await this.#request(message, mailbox, false);
-      const last = first ?? (await this.#request(message, mailbox, true));
+      const first = await this.#request(message, within, mailbox, false);
+      const last = first ?? (await this.#request(message, within, mailbox, true));
       if (last) return last.answer;
       throw unanswered(message, this.rules.requestTimeoutMs);
     };
     return {
       send: (to, body, options = {}) =>
-        this.#post({ message: write(to, body, options, 'task'), after: this.team.checkpoint() }),
+        this.#post({ message: write(to, body, options, 'task'), within, after: this.team.checkpoint() }),
       request: <Answer>(to: string, body: unknown, options: MailOptions = {}) => {
         const answer = request(to, body, options);
         // A request may fail while its sender awaits another, or be dropped. Neither must end the process.
@@ -210,7 +212,12 @@ export class Post {
   }
 
   /** Gives nothing when the request times out. */
-  async #request(message: Envelope, sender: Mailbox, isResent: boolean): Promise<{ answer: unknown } | undefined> {
+  async #request(
+    message: Envelope,
+    within: string,
+    sender: Mailbox,
+    isResent: boolean,
+  ): Promise<{ answer: unknown } | undefined> {
     const { from, to } = message;
     const { requestTimeoutMs } = this.rules;
     const cycle = cycleThrough(from, to, (agent) => this.#mailboxes.get(agent)?.waits.values() ?? []);
@@ -223,6 +230,7 @@ export class Post {
       return await new Promise((resolve, reject) => {
         const letter = {
           message,
+          within: `${within}/^:${message.id}#${isResent ? 2 : 1}`,
           after: this.team.checkpoint(),
           request: { isResent, signal, reject, resolve: (answer: unknown) => resolve({ answer }) },
         };

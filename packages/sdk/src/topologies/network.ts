@@ -25,8 +25,9 @@ export interface NetworkOptions<Agents, Start, Input, Output> extends TopologyOp
   /** Messages that may wait for one agent. One more throws to its sender. Default 100. */
   maxMailbox?: number;
   /**
-   * How long a request waits. Then its handler is aborted and it is sent once more, with the same `id`, so that a tool
-   * that is called again has the same `idempotencyKey`. A second timeout throws `TimeoutError`. Default 120,000.
+   * How long a request waits. Then its handler is aborted and it is sent once more, with the same `id`. That is a
+   * rework, also for the agents that the handler writes to, so it repeats no effect. A second timeout throws
+   * `TimeoutError`. Default 120,000.
    */
   requestTimeoutMs?: number;
 }
