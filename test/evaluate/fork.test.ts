@@ -256,7 +256,7 @@ describe('fork', () => {
       [{ at: 'a', output: 'y', model: 'm', budget }, /Leave out/],
       [{ at: 'writer', instructions: 'A', budget }, /changed nothing at "writer"\. The recorded run has: a, b\.$/],
       [{ at: '0123456789abcdef', budget }, /from its trace/],
-      [{ live: ['a'], budget }, /no option "live"/],
+      [{ live: 'a', budget }, /live.*a list of tools/],
     ] as const) {
       await assert.rejects(fork(recording, team, options as never), message);
     }

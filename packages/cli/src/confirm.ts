@@ -29,6 +29,7 @@ export interface ConfirmOptions {
   readonly expect?: string | undefined;
   readonly scorers?: Record<string, Scorer> | undefined;
   readonly normalize?: ((text: string) => string) | undefined;
+  readonly live?: readonly string[] | undefined;
 }
 
 export interface Confirmation {
@@ -90,7 +91,7 @@ function criterionOf({ wrong, suspects }: Diagnosis, { recording, expect, scorer
 }
 
 export async function confirm(run: Run, diagnosis: Diagnosis, options: ConfirmOptions): Promise<Confirmation> {
-  const { recording, member, normalize } = options;
+  const { recording, member, normalize, live } = options;
   const budget = new Budget({ name: 'why --confirm', ...options.budget, store: memoryBudgets(), alertAt: [] });
   const criterion = criterionOf(diagnosis, options);
   const known = new Set(answersIn(recording));
@@ -99,7 +100,7 @@ export async function confirm(run: Run, diagnosis: Diagnosis, options: ConfirmOp
 
   /** A change in today's code would be laid at every suspect. */
   async function control(): Promise<Outcome | undefined> {
-    const [fork] = (await tryChange(recording, member, { budget, normalize })).tries;
+    const [fork] = (await tryChange(recording, member, { budget, normalize, live })).tries;
     const isAlike =
       fork?.outcome === recording.outcome &&
       canonical(fork?.recording.output ?? null) === canonical(recording.output ?? null);
@@ -117,7 +118,7 @@ export async function confirm(run: Run, diagnosis: Diagnosis, options: ConfirmOp
   async function test(turn: Step, suspects: readonly Suspect[]): Promise<Outcome> {
     let outcome = untested('It made no model call, and a fork cannot change code.');
     for (const { change, done } of experimentsOn(turn, suspects)) {
-      const tried = await tryChange(recording, member, { ...change, ...criterion, budget, normalize });
+      const tried = await tryChange(recording, member, { ...change, ...criterion, budget, normalize, live });
       const { passed, traceId, outcome: ending, output, error } = tried.tries[0] as Tries['tries'][number];
       const result = `“${shorten(ending === 'failed' ? messageOf(error) : toText(output), 160)}”`;
       if (tried.stoppedBy !== undefined) throw tried.stoppedBy;

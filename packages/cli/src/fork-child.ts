@@ -22,6 +22,7 @@ async function forked(job: ForkJob, budget: Budget): Promise<ForkReport['result'
       ...change,
       output: output === undefined ? undefined : jsonOrText(output),
       normalize: normalizeOf(exports),
+      live: job.live,
       budget,
     }),
   );

@@ -33,11 +33,12 @@ function runJob(job: ForkJob, signal: AbortSignal): Promise<ForkReport> {
 export function forksFor({
   app,
   member,
+  live,
   budget,
   from,
   header,
 }: SourceOptions & Partial<AppOptions>): ForkOptions | undefined {
   if (app === undefined) return undefined;
   if (!existsSync(app)) throw new Error(`There is no ${app}. --app names the module that exports your agents.`);
-  return { app, budget, run: (request, signal) => runJob({ app, member, from, header, request }, signal) };
+  return { app, budget, run: (request, signal) => runJob({ app, member, live, from, header, request }, signal) };
 }

@@ -27,9 +27,11 @@ interface EvalOptions extends AppOptions, ScorerFlags {
 const HELP = `
 A case is a file of "spancast fixture", or a row of a CSV or JSON lines file
 with the columns input, expect and perhaps tenant. One in which nothing has
-changed is free, and needs no key. No tool has its effect, and no tenant is
-charged. A case that no scorer speaks of passes while its output and tool calls
-are the recorded ones.
+changed is free, and needs no key. No tenant is charged. A case that no scorer
+speaks of passes while its output and tool calls are the recorded ones.
+
+No Spancast tool has its effect. A case stops before a tool of the app's own
+loop, unless --live names that. The rest of your code runs for real.
 
 The app may export "normalize", a function of a text that masks what changes
 from run to run, such as the date in a prompt. fork and why use it too.
@@ -64,10 +66,10 @@ export function evalCommand(): Command {
     .option('--json', 'print JSON')
     .addHelpText('after', HELP)
     .action(async (source: string, options: EvalOptions) => {
-      const { budget, model, tenant, only, update, redact, concurrency, member } = options;
+      const { budget, model, tenant, only, update, redact, concurrency, member, live } = options;
       const { passed, cases, usage, report, junit } = await withApp(options, ({ exports }) =>
         evaluateWith(source, (recording) => findMember(exports, recording, member), {
-          ...{ budget, model, tenant, only, update, redact, concurrency },
+          ...{ budget, model, tenant, only, update, redact, concurrency, live },
           scorers: scorersOf(exports, options),
           normalize: normalizeOf(exports),
           onProgress: showProgress,

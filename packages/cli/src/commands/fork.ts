@@ -36,8 +36,11 @@ interface ForkFlags extends SourceOptions, AppOptions, ScorerFlags, InputFlag {
 
 const HELP = `
 It runs today's code on the run's input. A call whose request is unchanged is
-answered from the trace, and the others are live. No tool has its effect. With
---at alone, that agent is asked again. The fork is a trace of its own.`;
+answered from the trace, and the others are live. With --at alone, that agent is
+asked again. The fork is a trace of its own.
+
+No Spancast tool has its effect. It stops before a tool of the app's own loop,
+unless --live names that. The rest of your code runs for real.`;
 
 const SIDES = 'a is the recorded run, and b its fork.';
 
@@ -111,6 +114,7 @@ export function forkCommand(): Command {
           budget,
           tenant,
           normalize,
+          live: options.live,
         });
         return [tried, await storedRun(app, tried.tries[0]?.traceId as string)] as const;
       });

@@ -12,6 +12,7 @@ export interface AppOptions {
   app: string;
   member?: string;
   budget?: BudgetOption;
+  live?: string[];
   from?: string;
   json?: boolean;
 }
@@ -32,7 +33,9 @@ export function parseBudget(text: string): BudgetOption {
   throw new InvalidArgumentError('Give dollars such as 0.50usd, or tokens such as 20000 or 20k.');
 }
 
-/** Adds `--app`, `--member` and `--budget`. Those in `required` must be given. */
+const add = (name: string, names: string[] = []): string[] => [...names, name];
+
+/** Adds `--app`, `--member`, `--live` and `--budget`. Those in `required` must be given. */
 export function appOptions(command: Command, required: readonly ('app' | 'budget')[] = []): Command {
   const app = new Option('--app <module>', 'the module that exports your agents; TypeScript needs tsx');
   const budget = new Option('--budget <amount>', 'the most that live calls may spend: 0.50usd, or 20k tokens');
@@ -48,11 +51,11 @@ export function appOptions(command: Command, required: readonly ('app' | 'budget
       '--member <export>',
       'the export to call (default: the one with the recorded name, else the default export)',
     )
+    .option('--live <tool>', "a tool of the app's own loop that is safe to run (repeatable)", add)
     .addOption(budget.argParser(parseBudget));
 }
 
 export function scorerOptions(command: Command): Command {
-  const add = (name: string, names: string[] = []): string[] => [...names, name];
   return command
     .option(
       '--scorer <name>',

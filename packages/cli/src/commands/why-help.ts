@@ -45,7 +45,8 @@ dialogue are not. Nor is polling, or a tool's refusal that was put right or told
 The top three suspects get the room first. Give it a capable model.
 
 --confirm forks the run at its first 5 suspected steps, with today's code from
---app, under one --budget (default: 50k tokens). No tool has its effect. A step
+--app, under one --budget (default: 50k tokens). No Spancast tool has its
+effect, and a tool of the app's own loop runs only if --live names it. A step
 is asked again, and then again with the evidence; a readOnly tool is run again.
 The app's scorers judge the result, or else a model does, by --expect or by what
 you said is wrong. A failed run is mended once it ends well.

@@ -76,7 +76,16 @@ async function confirmByForks(
     const runOf = (traceId: string): Promise<Run | undefined> => storedRun(loaded, traceId);
     const member = findMember(exports, recording, options.member);
     const [scorers, normalize] = [scorersOf(exports, options), normalizeOf(exports)];
-    return confirm(run, diagnosis, { recording, member, budget, expect, runOf, scorers, normalize });
+    return confirm(run, diagnosis, {
+      recording,
+      member,
+      budget,
+      expect,
+      runOf,
+      scorers,
+      normalize,
+      live: options.live,
+    });
   });
 }
 

@@ -42,10 +42,10 @@ export function retry<F extends CallableFunction>(first: RetryOptions | F, fn?: 
   return declare('retry', fn, { retry: retryOptions(first, 'retry') });
 }
 
-/** `@Tool` for a plain function, to put in a role's `tools`. */
+/** `@Tool` for a plain function, to put in a role's `tools`. Your own call of it may leave the context out. */
 export function tool<Args, Result>(
   options: ToolOptions<Args>,
   fn: (args: Args, context: ToolContext) => Result,
-): (args: Args, context: ToolContext) => Result {
-  return declare('tool', fn, { tool: toolOptions(options as ToolOptions, 'tool') });
+): (args: Args, context?: ToolContext) => Result {
+  return declare('tool', fn as (args: Args) => Result, { tool: toolOptions(options as ToolOptions, 'tool') });
 }

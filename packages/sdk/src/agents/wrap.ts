@@ -1,7 +1,9 @@
 // The one wrapper behind every decorator and plain-function form.
 
+import { isGeneratorFunction } from 'node:util/types';
 import { withReruns } from '../model/feature.js';
 import { keepingScope } from '../scope/follow.js';
+import { callerScope } from '../scope/inheritance.js';
 import { markSideEffect } from '../scope/retry.js';
 import { currentScope } from '../scope/scope.js';
 import { checkMayHaveEffect } from '../scope/trial.js';
@@ -10,6 +12,7 @@ import { callRole } from './call-role.js';
 import { factsOf, withoutHash } from './identity.js';
 import { type Fn, takeOver, type Wrapped, wrappedOf } from './metadata.js';
 import { checkToolName, type Declaration } from './options.js';
+import { callOwnTool, isStep, withContext } from './own-call.js';
 
 export interface Site {
   readonly key: string;
@@ -34,13 +37,21 @@ export function wrap(fn: Fn, addition: Declaration, { key, isMethod }: Site): Fn
   const original = inner?.original ?? fn;
   const declaration = { ...inner?.declaration, ...addition };
   const { role, traced, retry, tool } = declaration;
-  if (addition.tool) checkToolName(tool?.name ?? withoutHash(key));
+  const name = tool?.name ?? withoutHash(key);
+  if (addition.tool) checkToolName(name);
   const isAsync = original.constructor?.name === 'AsyncFunction';
 
   function wrapper(this: unknown, ...args: unknown[]): unknown {
     try {
+      if (tool && !role && !isGeneratorFunction(original)) {
+        const scope = callerScope();
+        if (isStep(scope, name)) {
+          const result = callOwnTool(wrapped, { ...tool, name, isAsync }, scope, this, args);
+          return isAsync ? Promise.resolve(result) : result;
+        }
+      }
       if (tool && !tool.readOnly) {
-        const [scope, name] = [currentScope(), tool.name ?? withoutHash(key)];
+        const scope = currentScope();
         // What a role gives is the next member's input, so nothing can stand in for it.
         const standIn = role ? undefined : scope.trial?.standIn;
         if (!standIn) checkMayHaveEffect(scope, name);
@@ -51,7 +62,8 @@ export function wrap(fn: Fn, addition: Declaration, { key, isMethod }: Site): Fn
         }
       }
       if (role) return callRole(wrapped, role, this, args);
-      return traced || retry ? callTraced(wrapped, this, args) : original.apply(this, args);
+      const given = tool ? withContext(args, currentScope()) : args;
+      return traced || retry ? callTraced(wrapped, this, given) : original.apply(this, given);
     } catch (error) {
       if (isAsync) return Promise.reject(error);
       throw error;

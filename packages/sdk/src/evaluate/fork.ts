@@ -53,8 +53,10 @@ export function readForkOptions(options: ForkOptions): [Change, ForkSettings] {
  * change. A call whose request is unchanged is answered from the recording. The others are live, under `budget`. It
  * throws what the run throws, and also for a spent budget or a server that is down, even if the program catches that.
  *
- * **No tool has its effect.** One that is not `readOnly` gets its recorded result, or else the model is told `Done.`;
- * your own call of it gives `undefined`. Nobody is asked for an approval: a recorded answer stands. A guard runs again,
+ * **No Spancast tool has its effect.** One that is not `readOnly` gets its recorded result. With none, a call that a model
+ * asked for gives `Done.`, and any other `undefined`. Where an instrumented client's reply asks for a tool of your own loop,
+ * it throws `EFFECT_IN_TRIAL`, unless the role lists a Spancast tool of that name, the recording has one, or `live` names
+ * it. A request that forces its only tool by name counts as structured output, and gets its reply. Nobody is asked for an approval: a recorded answer stands. A guard runs again,
  * unless it replaced or refused the input, which the recording then lacks. A `readOnly` tool runs where its call is new, and
  * where an agent worked inside it. Any other tool, and a remote member, is answered as a whole. Your own code runs for real.
  * What it starts with `detached` has no effect either, and may ask no model.

@@ -20,7 +20,7 @@ import { summarize, type TrialKind, type Usage, type UsageEvent } from '../scope
 import { memberInfo } from '../team/members.js';
 import { ATTR } from '../telemetry/names.js';
 import { fieldsOf } from '../values/json.js';
-import { type Attempt, attempt, inTrial } from './trial.js';
+import { type Attempt, attempt, checkLive, inTrial } from './trial.js';
 
 /** The settings are those of each run, except `budget`, which is for all of them together. */
 export interface ForkSettings extends Settings {
@@ -31,10 +31,15 @@ export interface ForkSettings extends Settings {
    * `requireTenant` or a `perTenant` budget in `configure()`, a live model call or tool throws `TENANT_REQUIRED`.
    */
   tenant?: string;
+  /**
+   * The tools of your own loop, as in LangChain or the AI SDK, that are safe to run. A reply that asks for any other
+   * throws `EFFECT_IN_TRIAL`, unless a Spancast tool stands for it. It lets no Spancast tool have its effect.
+   */
+  live?: readonly string[];
   signal?: AbortSignal;
 }
 
-export const FORK_KEYS = ['normalize', 'tenant', 'signal'];
+export const FORK_KEYS = ['normalize', 'tenant', 'live', 'signal'];
 
 /** The model calls that a recording has answered, and the tokens that they took when they were made. */
 export interface Saved {
@@ -75,22 +80,24 @@ export class Forking {
   private constructor(
     private readonly settings: ForkSettings,
     private readonly budgets: readonly string[],
+    private readonly live: readonly string[],
     private readonly whole?: Forking,
   ) {}
 
   static run<T>(kind: TrialKind, options: ForkSettings, body: (forking: Forking) => Promise<T>): Promise<T> {
     const owner = `${kind}()`;
-    const { budget, signal, ...settings } = options;
+    const { budget, signal, live = [], ...settings } = options;
+    checkLive(owner, live);
     expectFunction(owner, 'normalize', settings.normalize);
     expectText(owner, 'tenant', settings.tenant);
     if (settings.model !== undefined) settings.model = inPlaceOfDefault(settings);
     const names = [budget ?? []].flat().map((one) => ('name' in one ? one.name : owner));
-    return inTrial(kind, { budget, signal }, [], () => body(new Forking(settings, names)));
+    return inTrial(kind, { budget, signal }, [], () => body(new Forking(settings, names, live)));
   }
 
   /** The same, with books of its own besides these. */
   part(): Forking {
-    return new Forking(this.settings, this.budgets, this);
+    return new Forking(this.settings, this.budgets, this.live, this);
   }
 
   #book(charge: UsageEvent): void {
@@ -141,7 +148,7 @@ export class Forking {
       [FORK]: fork,
     };
     const standIn = (name: string, args: unknown): unknown => fork.wouldRun.push({ name, args, recorded: false });
-    const trial = { ...currentScope().trial, live: [], standIn };
+    const trial = { ...currentScope().trial, live: [], harmless: this.live, standIn };
     // Another tenant than the caller's would leave the budget behind.
     const scope = { ...currentScope(), trial, tenant: undefined, beforeTenant: undefined };
     const { charges, ...ran } = await context.with(ROOT_CONTEXT, () =>

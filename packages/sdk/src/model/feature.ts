@@ -8,6 +8,7 @@ import type { Part } from '../values/message.js';
 import type { Link } from './call.js';
 import type { Model, Traits } from './model.js';
 import type { ModelSettings, RunSettings, ScopeLimits } from './settings.js';
+import type { OwnCall, OwnEnding } from './tool.js';
 
 /** Throws for a wrong value. It is not asked about `undefined`. */
 export type Check = (value: never, owner: string, option: string) => void;
@@ -75,6 +76,8 @@ export interface Feature extends Link {
   tokenCounter?(model: string, traits: Traits): Promise<(part: Part) => number>;
   /** Runs the body of a method that has `@Retry`. */
   rerun?<T>(options: RetryOptions, span: OpenSpan | undefined, body: () => T): T;
+  /** Makes the program's own call of a tool, which passes no link. */
+  ownTool?(call: OwnCall): OwnEnding;
   /** Called for each new run, be it `run` or a bare role or topology. It may refuse the options. */
   begin?(run: RunState, options: RunSettings): void;
   /** Stands around the body of `run`. */
@@ -97,6 +100,7 @@ export const HOOKS: { readonly [Name in keyof Required<Feature>]: NonNullable<Fe
   traitsNamed: [],
   tokenCounter: [],
   rerun: [],
+  ownTool: [],
   begin: [],
   run: [],
   stepStarted: [],

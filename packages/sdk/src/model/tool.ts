@@ -1,5 +1,6 @@
 import { SpancastError } from '../errors/errors.js';
 import { invalid } from '../errors/expect.js';
+import type { Scope } from '../scope/scope.js';
 import type { OpenSpan } from '../telemetry/span.js';
 import type { Schema } from '../values/schema.js';
 
@@ -52,6 +53,25 @@ export interface Tool extends Readonly<ToolOptions> {
   readonly name: string;
   /** Gets arguments that have passed `input`. */
   readonly execute: (args: unknown, context: ToolContext, span?: OpenSpan) => unknown;
+}
+
+/** The program's own call of a tool, inside a run. */
+export interface OwnCall {
+  readonly tool: Pick<Tool, 'name' | 'readOnly' | 'idempotent'> & { readonly isAsync: boolean };
+  readonly args: unknown;
+  readonly scope: Scope;
+  readonly span: OpenSpan;
+  /** What a model is told of an effect that a trial leaves out. */
+  readonly standIn: string;
+  /** Runs the tool's body, whose own calls are filed under `path`. */
+  run(path: string, idempotencyKey: string): unknown;
+}
+
+export interface OwnEnding {
+  /** The result, or a promise of it. The span ends with it. */
+  readonly ended: unknown;
+  /** Set where the caller is not to wait for that promise. It gives the result, or throws the tool's error. */
+  readonly now?: () => unknown;
 }
 
 /** Thrown in the tool chain for a call that a person has refused. The model is told so, and the run goes on. */

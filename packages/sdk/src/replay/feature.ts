@@ -16,6 +16,7 @@ import { loadPlayer } from './load.js';
 import { checkAllUsed } from './mismatch.js';
 import { recordedModelCall } from './model-link.js';
 import { recordedModel } from './models.js';
+import { recordedOwnCall } from './own-call.js';
 import { pathIn } from './paths.js';
 import { ANY_MODEL } from './player.js';
 import { type Journal, journalOf, newJournal, recorderOf } from './recorder.js';
@@ -150,6 +151,7 @@ export const recordings: Feature = {
   options: { config: { recordings: checkStore }, run: Object.fromEntries(RUN_OPTIONS.map((name) => [name, () => {}])) },
   model: recordedModelCall,
   tool: recordedToolCall,
+  ownTool: recordedOwnCall,
   begin,
   run: around,
   stepStarted,

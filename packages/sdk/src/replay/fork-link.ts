@@ -9,6 +9,7 @@ import type { Scope } from '../scope/scope.js';
 import { fieldsOf } from '../values/json.js';
 import type { Message } from '../values/message.js';
 import { NO_TENANT } from './fixture.js';
+import { withoutForeignTools } from './foreign-tools.js';
 import type { Aim, Fork } from './fork.js';
 import { checkRouted, homeOf, routed, withoutOtherModels } from './fork-model.js';
 import { pathIn } from './paths.js';
@@ -103,6 +104,7 @@ export const forks: Feature = {
   model(call, next) {
     const recorder = recorderOf(call.scope);
     const fork = recorder?.player?.fork;
-    return fork ? inFork(call, next, recorder, fork) : next(call);
+    const below: NextModel = call.scope.trial && call.params?.direct ? (sent) => withoutForeignTools(sent, next) : next;
+    return fork ? inFork(call, below, recorder, fork) : below(call);
   },
 };

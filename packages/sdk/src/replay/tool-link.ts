@@ -2,7 +2,7 @@
 
 import { messageOf } from '../errors/message.js';
 import type { NextTool, ToolCall } from '../model/call.js';
-import { ToolRefusedError } from '../model/tool.js';
+import { type OwnCall, ToolRefusedError } from '../model/tool.js';
 import { reportFault } from '../scope/faults.js';
 import { markSideEffect } from '../scope/retry.js';
 import { throwIfAborted } from '../scope/signals.js';
@@ -61,17 +61,22 @@ function restore({ value, lost, text }: SavedResult, { name, notes }: ToolCall):
 }
 
 /** Takes the call off the recording where a fork must make it. Gives the result that the change has for it, if any. */
-function resultOfFork({ tool, span }: ToolCall, place: Place, fork: Fork): { result: unknown } | undefined {
+export function changeOfFork(
+  { tool, span }: ToolCall | OwnCall,
+  place: Place,
+  fork: Fork,
+): { isPassedOver: boolean; replaced?: { result: unknown } } {
   const isAimedAt = fork.aimAtTool(place.asked, tool) !== undefined;
   const { recorded } = place;
   // Answered as a whole, it would hide a change to the agent inside.
   const hidesAgent = recorded && hasAgentIn(recorded, fork.recording);
-  if (isAimedAt || (hidesAgent && tool.readOnly)) place.passOver();
+  const isPassedOver = isAimedAt || Boolean(hidesAgent && tool.readOnly);
+  if (isPassedOver) place.passOver();
   else if (hidesAgent) fork.unseen.add(tool.name);
   fork.hasLeft ||= isAimedAt;
-  if (!isAimedAt || fork.change.output === undefined) return undefined;
+  if (!isAimedAt || fork.change.output === undefined) return { isPassedOver };
   span.set({ [ATTR.source]: 'fork' });
-  return { result: fork.change.output };
+  return { isPassedOver, replaced: { result: fork.change.output } };
 }
 
 async function checkApproved({ tool: { name, approval, readOnly }, args, scope }: ToolCall): Promise<void> {
@@ -111,7 +116,7 @@ async function runClaimed(
   if (isLeftOut) span.set({ [ATTR.source]: 'trial' });
   // A fork keeps to a recorded refusal.
   if (!isLeftOut || fork) await checkApproved(call);
-  const replaced = fork && place && resultOfFork(call, place, fork);
+  const replaced = fork && place && changeOfFork(call, place, fork).replaced;
   if (isLeftOut) fork?.wouldRun.push({ name: tool.name, args, recorded: place?.recorded !== undefined });
   throwIfAborted(scope.signal);
   // Also where the result is recorded, so that a resumed body is not run again either.

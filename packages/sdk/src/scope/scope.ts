@@ -174,6 +174,8 @@ export interface Scope {
   readonly trial:
     | {
         readonly live: readonly string[];
+        /** The application's own tools that may run. A Spancast tool of such a name still has no effect. */
+        readonly harmless?: readonly string[];
         /** Set where the work is a developer's, and no customer pays for it. */
         readonly kind?: TrialKind;
         /** Set in a fork, which goes on past the program's own call of such a tool. It is told of each. */

@@ -194,8 +194,9 @@ export function ForkForm({ view, step }: { view: RunView; step: StepView | undef
           )}
         </div>
         <p class="quiet">
-          The original used {original}. Calls that are unchanged are answered from its trace, for nothing. No tool has
-          its effect.{left && ` Of --budget, ${amountText(amountOf(left), unit)} is left.`}
+          The original used {original}. Calls that are unchanged are answered from its trace, for nothing. No Spancast
+          tool has its effect, and the rest of your code runs for real.
+          {left && ` Of --budget, ${amountText(amountOf(left), unit)} is left.`}
         </p>
         {error !== undefined && <Problem text={error} />}
         <div class="actions">

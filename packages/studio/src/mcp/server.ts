@@ -92,7 +92,8 @@ function defineReading(server: McpServer, bench: Workbench): void {
 function defineFork(server: McpServer, bench: Workbench, forks: Forks, budget: Cap): void {
   const unit = unitOf(budget);
   const description = `Runs today's code on a run's input, with one change or none, and compares the two. Unchanged \
-calls are answered from the trace. The others cost money, of ${capText(budget)} for all forks. No tool has its effect.`;
+calls are answered from the trace. The others cost money, of ${capText(budget)} for all forks. No Spancast tool has its \
+effect, and it stops before a tool of the app's own loop that --live does not name. The app's other code runs for real.`;
   const text = (about: string): z.ZodOptional<z.ZodString> => z.string().optional().describe(about);
   define(
     server,

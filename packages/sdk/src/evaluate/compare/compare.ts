@@ -14,7 +14,7 @@ import { together } from '../../team/together.js';
 import { fieldsOf } from '../../values/json.js';
 import { type CaseRow, readRows } from '../rows.js';
 import { type ScorerOptions, scoring } from '../scorers.js';
-import { attempt, inTrial } from '../trial.js';
+import { attempt, checkLive, inTrial } from '../trial.js';
 import { mean } from './interval.js';
 import { reportOf } from './report.js';
 import { type Comparison, summarize, type Trial } from './summary.js';
@@ -59,7 +59,8 @@ export interface CompareOptions<Variants, Case, Output> extends Settings {
   signal?: AbortSignal;
   /**
    * The tools that have their effect for real. Any other that is not `readOnly` does not run: a model that calls it is
-   * told `Done.`, and your own call of it throws `EFFECT_IN_TRIAL`.
+   * told `Done.`, and your own call of it throws `EFFECT_IN_TRIAL`. So does an instrumented client's reply that asks
+   * for a tool which is not named here and which the role does not list, since your own loop would run it.
    */
   live?: readonly string[];
   /** Told of each finished run. Default: a counter on stderr, if that is a terminal. */
@@ -152,9 +153,7 @@ export async function compare(given: object): Promise<Comparison> {
   if (scorers && options.score) throw invalid(OWNER, 'score', 'left out beside `scorers`', options.score);
   const names = memberList(variants, `${OWNER}: variants`).map(({ name }) => name);
   if (!Array.isArray(cases) || cases.length === 0) throw invalid(OWNER, 'cases', 'a list that is not empty', cases);
-  if (!Array.isArray(live) || live.some((name) => typeof name !== 'string')) {
-    throw invalid(OWNER, 'live', "a list of tools' names", live);
-  }
+  checkLive(OWNER, live);
   expectText(OWNER, 'tenant', settings.tenant);
   expectFunction(OWNER, 'score', score ?? null);
   expectFunction(OWNER, 'onProgress', onProgress);

@@ -1,0 +1,60 @@
+// A tool that the program calls itself inside a run, as another library's tool loop does. It is a step like a model's call.
+import { randomUUID } from 'node:crypto';
+import { HOOKS, memory } from '../model/feature.js';
+import type { OwnCall, ToolContext } from '../model/tool.js';
+import { toldOf } from '../prompts/tools.js';
+import { keepingScope } from '../scope/follow.js';
+import type { Scope } from '../scope/scope.js';
+import { ATTR, CONTENT } from '../telemetry/names.js';
+import { type OpenSpan, observe } from '../telemetry/span.js';
+import type { Wrapped } from './metadata.js';
+
+/** Not for a tool's call of itself, as through `super`, nor in a run that began before such calls were recorded. */
+export function isStep(scope: Scope, name: string): boolean {
+  const place = scope.path.slice(scope.path.lastIndexOf('/') + 1);
+  const isInside = place.startsWith(`${name}(`) || (place === name && scope.toolUse !== undefined);
+  return scope.run?.open === true && !isInside && !memory()?.firstVersion(scope);
+}
+
+/** `args`, with a context where the caller has given none. */
+export function withContext(args: unknown[], { signal }: Scope, key?: string): unknown[] {
+  if (args[1] !== undefined) return args;
+  const context: ToolContext = { signal: signal ?? new AbortController().signal, idempotencyKey: key ?? randomUUID() };
+  return [args[0], context, ...args.slice(2)];
+}
+
+export function callOwnTool(
+  { callIn, declaration }: Wrapped,
+  tool: OwnCall['tool'],
+  outer: Scope,
+  self: unknown,
+  args: unknown[],
+): unknown {
+  const { name, readOnly } = tool;
+  const scope = { ...outer, path: `${outer.path}/${name}` };
+  const attributes = {
+    ...declaration.traced?.attributes,
+    [ATTR.operation]: 'execute_tool',
+    [ATTR.toolName]: name,
+    [ATTR.toolType]: 'function',
+    [ATTR.toolReadOnly]: readOnly === true,
+    [ATTR.agent]: scope.role?.agent,
+    [ATTR.role]: scope.role?.name,
+  };
+  const onEnd = (span: OpenSpan, status: string, value: unknown): void => {
+    if (status === 'ok') span.content(CONTENT.toolResult, value);
+  };
+  let now: (() => unknown) | undefined;
+  const ended = observe({ kind: 'tool', name: `execute_tool ${name}`, attributes, scope, onEnd }, (span) => {
+    span.content(CONTENT.toolArguments, args[0]);
+    const run: OwnCall['run'] = (path, key) =>
+      keepingScope({ ...scope, path }, () => callIn(span, self, withContext(args, scope, key)));
+    const made = HOOKS.ownTool[0]?.({ tool, args: args[0], scope, span, run, standIn: toldOf(undefined).text });
+    now = made?.now;
+    return made?.ended;
+  });
+  if (!now) return ended;
+  // The caller has the tool's error from `now`, and the run has that of its store.
+  (ended as Promise<unknown>).catch(() => {});
+  return now();
+}

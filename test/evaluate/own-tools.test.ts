@@ -1,0 +1,168 @@
+// An application's own tool loop in a trial, and its own calls of Spancast's tools.
+import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, test } from 'node:test';
+import { tool as langchainTool } from '@langchain/core/tools';
+import { ChatOpenAI } from '@langchain/openai';
+import { tool as aiTool, stepCountIs, streamText } from 'ai';
+import { compare, evaluate, fork, instrument, memoryRecordings, role, run, tool } from 'spancast';
+import { z } from 'zod';
+import { crashing, errorOf, record, tempDir } from '../replay/support.js';
+import { recordEachTest } from '../support/setup.js';
+import { API_KEY as apiKey, serveWires } from '../support/wire-server.js';
+
+recordEachTest();
+const budget = { tokens: 1_000_000 };
+const schema = z.object({ id: z.string() });
+const about = { name: 'refund', description: 'Refunds' };
+
+/** A model that asks for a refund of the order in the prompt, and then says what the tool gave. */
+async function refundingServer(t) {
+  t.after(instrument());
+  const server = await serveWires(t, ({ messages }) => {
+    const { role, content } = messages.at(-1);
+    return role === 'tool' ? { text: `Told: ${content}` } : { call: { name: 'refund', input: { id: content } } };
+  });
+  const llm = new ChatOpenAI({ model: 'gpt-4o-mini', apiKey, configuration: { baseURL: server.baseURL } });
+  return { ...server, llm };
+}
+
+const LOOPS = {
+  LangChain:
+    ({ llm }, refund) =>
+    async (id: string) => {
+      const own = langchainTool((args) => refund(args), { ...about, schema });
+      const [model, messages] = [llm.bindTools([own]), [{ role: 'user', content: id }] as unknown[]];
+      const reply = await model.invoke(messages);
+      return (await model.invoke([...messages, reply, await own.invoke(reply.tool_calls[0])])).content;
+    },
+  "the AI SDK's stream":
+    ({ models }, refund) =>
+    async (prompt: string) => {
+      const tools = { refund: aiTool({ inputSchema: schema, execute: async (args) => refund(args) }) };
+      return streamText({ model: models.openai, prompt, tools, stopWhen: stepCountIs(2), onError() {} }).text;
+    },
+};
+
+function payments() {
+  const paid: string[] = [];
+  const pay = ({ id }: { id: string }) => {
+    paid.push(id);
+    return `refunded ${id}`;
+  };
+  return { paid, pay };
+}
+
+for (const [name, loop] of Object.entries(LOOPS)) {
+  test(`a tool of ${name} runs in no trial, unless it is named`, async (t) => {
+    const { paid, pay } = payments();
+    const support = role('Help.', loop(await refundingServer(t), pay));
+    const catching = (id: string) => support(id).catch(() => 'Sorry.');
+    const { recording } = await record(() => support('A'));
+    const refusal = { code: 'EFFECT_IN_TRIAL', message: /"refund".*tool\(\).*--live refund/ };
+    await assert.rejects(fork(recording, catching, { budget }), refusal);
+    await assert.rejects(fork({ ...recording, input: 'B' }, catching, { budget }), refusal);
+    await assert.rejects(compare({ variants: { catching }, cases: ['C'], score: () => 1 }), refusal);
+    const file = join(tempDir(), 'case.json');
+    writeFileSync(file, JSON.stringify(recording));
+    assert.equal((await evaluate(file, catching)).cases[0]?.status, 'not_run');
+    assert.deepEqual(paid, ['A']);
+
+    assert.equal((await fork(recording, support, { budget, live: ['refund'] })).output, 'Told: refunded A');
+    await compare({ variants: { support }, cases: ['C'], score: () => 1, live: ['refund'] });
+    assert.deepEqual(paid, ['A', 'A', 'C']);
+  });
+
+  test(`a tool() inside one of ${name} gives its recorded result, or a stand-in`, async (t) => {
+    const { paid, pay } = payments();
+    const refund = tool({ ...about, input: schema }, pay);
+    const support = role({ instructions: 'Help.', tools: [refund] }, loop(await refundingServer(t), refund));
+    const { recording } = await record(() => support('A'));
+    const same = await fork(recording, support, { budget, live: ['refund'] });
+    assert.deepEqual(
+      [same.output, same.usage.calls, same.wouldRun],
+      ['Told: refunded A', 0, [{ name: 'refund', args: { id: 'A' }, recorded: true }]],
+    );
+    assert.equal((await fork(recording, support, { budget, at: 'refund', output: 'denied' })).output, 'Told: denied');
+    assert.equal((await fork({ ...recording, input: 'B' }, support, { budget })).output, 'Told: Done.');
+    const { trials } = await compare({ variants: { support }, cases: ['C'], score: () => 1 });
+    assert.deepEqual([trials[0]?.output, paid], ['Told: Done.', ['A']]);
+  });
+}
+
+test('a tool call that is only structured output reaches the application', async (t) => {
+  const { llm } = await refundingServer(t);
+  const extract = (text: string) =>
+    llm.withStructuredOutput(schema, { name: 'refund', method: 'functionCalling' }).invoke(text);
+  const { recording } = await record(() => extract('A'));
+  assert.deepEqual((await fork(recording, () => extract('B'), { budget })).output, { id: 'B' });
+});
+
+const FORMS = {
+  'a synchronous tool': (fn) => fn,
+  'an async tool': (fn) => async (args, context) => fn(args, context),
+  'a tool that returns a promise': (fn) => (args, context) => Promise.resolve().then(() => fn(args, context)),
+};
+
+for (const [name, form] of Object.entries(FORMS)) {
+  describe(`the program's own call of ${name}`, () => {
+    const refundOf = (fn, more = {}) => tool({ ...about, input: schema, ...more }, form(fn));
+
+    test('runs once over a run, a replay and a resume, and keeps its kind of result', async () => {
+      const { paid, pay } = payments();
+      const refund = refundOf(pay);
+      const team = async () => {
+        const result = refund({ id: 'A' });
+        return [result instanceof Promise, await result, await refund({ id: 'A' })];
+      };
+      const { recording, output } = await record(team);
+      assert.deepEqual(output, [name !== 'a synchronous tool', 'refunded A', 'refunded A']);
+      assert.deepEqual((await run(team, { replay: recording })).output, output);
+      assert.deepEqual((await run(team, { resume: recording })).output, output);
+      const other = async () => refund({ id: 'B' });
+      await assert.rejects(run(other, { replay: recording }), { code: 'REPLAY_MISMATCH' });
+      await assert.rejects(run(other, { resume: recording }), { code: 'RESUME_DIVERGED' });
+      assert.deepEqual(paid, ['A', 'A']);
+    });
+
+    test('fails again in a replay, and is tried again with its key by the resume of the run that it stopped', async () => {
+      const keys: string[] = [];
+      const refund = refundOf((_args, { idempotencyKey }) => {
+        if (keys.push(idempotencyKey) === 1) throw new Error('The bank is down.');
+        return 'paid';
+      });
+      const team = async () => refund({ id: 'A' });
+      const { recording } = await record(team);
+      assert.equal((await errorOf(run(team, { replay: recording }))).message, 'The bank is down.');
+      assert.equal((await run(team, { resume: recording, recordings: memoryRecordings() })).output, 'paid');
+      assert.deepEqual(keys, [keys[0], keys[0]]);
+    });
+
+    test('runs again where it only reads, and its result is more than data', async () => {
+      class Order {
+        total = () => 40;
+      }
+      const find = refundOf(() => new Order(), { readOnly: true });
+      const team = async () => (await find({ id: 'A' })).total();
+      assert.equal((await run(team, { replay: (await record(team)).recording })).output, 40);
+    });
+
+    test('runs as before in a recording of version 1, which lacks it', async () => {
+      const { paid, pay } = payments();
+      const replay = { format: 'spancast.recording', version: 1, runId: 'old', outcome: 'ok', calls: [] } as const;
+      await run(() => refundOf(pay)({ id: 'A' }), { replay });
+      assert.deepEqual(paid, ['A']);
+    });
+  });
+}
+
+test("a resume does not repeat the program's own call that was in flight at a crash", async () => {
+  const { recordings, left, crash } = crashing();
+  const refund = tool({ ...about, input: schema }, async () => crash());
+  await run(() => refund({ id: 'A' }), { recordings, runId: 'one' });
+  await assert.rejects(
+    run(() => refund({ id: 'A' }), { recordings: left, resume: 'one' }),
+    { code: 'EFFECT_UNKNOWN' },
+  );
+});
