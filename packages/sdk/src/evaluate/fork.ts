@@ -8,8 +8,8 @@ import { openFixture } from '../replay/fixture.js';
 import type { Change, WouldRun } from '../replay/fork.js';
 import type { Recording } from '../replay/format.js';
 import type { RunInfo } from '../run/run.js';
-import type { Finished } from '../scope/member.js';
 import { FORK_KEYS, Forking, type ForkSettings, type Saved } from './forking.js';
+import type { ReadOutput } from './read-output.js';
 
 /** One change, and the settings of the run. */
 export interface ForkOptions extends Change, Omit<ForkSettings, 'model' | 'budget'> {
@@ -52,6 +52,7 @@ export function readForkOptions(options: ForkOptions): [Change, ForkSettings] {
  * Runs `team` on the input, goal and history of a recording or a fixture's file, with today's code and at most one
  * change. A call whose request is unchanged is answered from the recording. The others are live, under `budget`. It
  * throws what the run throws, and also for a spent budget or a server that is down, even if the program catches that.
+ * A stream, a generator or a `Response` that `team` gives is read to its end: `output` is its text, or else its values.
  *
  * **No Spancast tool has its effect.** One that is not `readOnly` gets its recorded result. With none, a call that a model
  * asked for gives `Done.`, and any other `undefined`. Where an instrumented client's reply asks for a tool of your own loop,
@@ -70,12 +71,12 @@ export async function fork<Output>(
   recording: Recording | string | URL,
   team: Forkable<Output>,
   options: ForkOptions,
-): Promise<ForkResult<Finished<Output>>> {
+): Promise<ForkResult<ReadOutput<Output>>> {
   const [change, settings] = readForkOptions(options);
   const origin = openFixture(recording);
   const forked = await Forking.run('fork', settings, (forking) => forking.member(origin, team, change));
   if (forked.outcome === 'failed') throw forked.error;
   const { traceId, runId, usage, saved, wouldRun } = forked;
-  const [output, degraded] = [forked.output as Finished<Output>, forked.outcome === 'degraded'];
+  const [output, degraded] = [forked.output as ReadOutput<Output>, forked.outcome === 'degraded'];
   return { output, traceId, runId, usage, degraded, saved, wouldRun, recording: forked.recording };
 }

@@ -20,6 +20,7 @@ import { summarize, type TrialKind, type Usage, type UsageEvent } from '../scope
 import { memberInfo } from '../team/members.js';
 import { ATTR } from '../telemetry/names.js';
 import { fieldsOf } from '../values/json.js';
+import { readToEnd } from './read-output.js';
 import { type Attempt, attempt, checkLive, inTrial } from './trial.js';
 
 /** The settings are those of each run, except `budget`, which is for all of them together. */
@@ -152,7 +153,7 @@ export class Forking {
     // Another tenant than the caller's would leave the budget behind.
     const scope = { ...currentScope(), trial, tenant: undefined, beforeTenant: undefined };
     const { charges, ...ran } = await context.with(ROOT_CONTEXT, () =>
-      inScope(scope, () => attempt(() => fn(...args), options)),
+      inScope(scope, () => attempt(() => readToEnd(fn(...args)), options)),
     );
     for (const charge of charges) this.#book(charge);
     if (name === 'fork') this.#home ??= fork.home;

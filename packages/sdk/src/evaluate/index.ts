@@ -4,6 +4,7 @@ export type { Interval } from './compare/interval.js';
 export type { Comparison, Difference, Trial, VariantSummary } from './compare/summary.js';
 export { type Forkable, type ForkOptions, type ForkResult, fork } from './fork.js';
 export type { ForkSettings, Saved } from './forking.js';
+export type { ReadOutput } from './read-output.js';
 export { type Retention, retention } from './retention.js';
 export {
   type DeviationReviewerOptions,

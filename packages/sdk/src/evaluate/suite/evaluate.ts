@@ -6,11 +6,12 @@ import { expectFlag, expectFunction, expectNumber, expectText, invalid } from '.
 import { checkSettings } from '../../model/options.js';
 import type { Recording } from '../../replay/format.js';
 import { notify } from '../../scope/faults.js';
-import type { AnyMember, Finished } from '../../scope/member.js';
+import type { AnyMember } from '../../scope/member.js';
 import { memberInfo } from '../../team/members.js';
 import { together } from '../../team/together.js';
 import type { Forkable } from '../fork.js';
 import { FORK_KEYS, Forking, type ForkSettings } from '../forking.js';
+import type { ReadOutput } from '../read-output.js';
 import { type ScorerOptions, scoring } from '../scorers.js';
 import { readCases } from './cases.js';
 import { junitOf, reportOf } from './report.js';
@@ -21,7 +22,8 @@ import { runCase } from './run-case.js';
 export interface EvaluateOptions<Input = unknown, Output = unknown> extends ForkSettings, ScorerOptions<Input, Output> {
   /**
    * Stores each run that ended well, and its scorers' verdicts, as the case's recording, so that the next evaluation is
-   * free. A case that its scorers fail still fails. New data is redacted as `spancast fixture` does it.
+   * free. A case that its scorers fail still fails, and so does a run that gave nothing, which is not stored.
+   * New data is redacted as `spancast fixture` does it.
    */
   update?: boolean;
   /** What `update` replaces besides. */
@@ -90,8 +92,8 @@ export async function evaluateWith(
 export async function evaluate<Input, Output>(
   source: string | URL,
   team: ((input: Input, ...more: never[]) => Output) | { run: (input: Input) => Output },
-  options?: EvaluateOptions<NoInfer<Input>, Finished<NoInfer<Output>>>,
-): Promise<Evaluation<Finished<Output>>>;
+  options?: EvaluateOptions<NoInfer<Input>, ReadOutput<NoInfer<Output>>>,
+): Promise<Evaluation<ReadOutput<Output>>>;
 export async function evaluate(
   source: string | URL,
   team: Forkable<unknown>,

@@ -38,6 +38,8 @@ function looksSame(origin: Recording, { recording: now, hasLeft }: Forked, norma
   const [before = '', after = ''] = [origin, now].map((one) => canonical(seenOf(one), normalize));
   // An output that is no JSON is not recorded, and can be told only by the calls that led to it.
   if (before === after) return now.output !== undefined || !hasLeft;
+  // Nor is a stream that was read outside its run.
+  if (origin.output === undefined && origin.calls.length > 0 && !hasLeft) return true;
   if (hasLeft || !origin.redacted) return false;
   // A fixture has a stand-in where the program writes an address of its own, and that is no difference.
   const [known, standIns] = [new Set(dataIn(JSON.stringify(origin))), dataIn(before)];
@@ -72,6 +74,17 @@ const NO_VERDICT =
   'A scorer asks a model, whose verdict on this output is not recorded. Give a budget to ask it, and `update` ' +
   '(--update) to keep the verdict.';
 
+const NOTHING =
+  'The run gave nothing, so `update` (--update) has left the case as it was. Check what the member returns.';
+
+const isEmpty = (output: unknown): boolean => (output ?? '') === '' || (Array.isArray(output) && output.length === 0);
+
+/** A member that only acts may give no output. One that had an answer, or that makes no call either, is broken. */
+function gaveNothing(origin: Recording, { output, recording }: Forked): boolean {
+  if (recording.calls.length > 0) return (output ?? '') === '' && !isEmpty(origin.output);
+  return isEmpty(recording.output) && (isEmpty(output) || origin.calls.length > 0);
+}
+
 async function score(
   forking: Forking,
   suite: Suite,
@@ -82,6 +95,8 @@ async function score(
   const { judge, update } = suite;
   const { output, recording: ran } = now;
   const isSame = hasSucceeded(origin) && looksSame(origin, now, forking.normalize);
+  if (update && !isSame && gaveNothing(origin, now))
+    return { status: 'failed', change: hasSucceeded(origin) ? 'worse' : changeOf(origin, [], []), problem: NOTHING };
   const recorded = isSame || update ? ran.output : origin.output;
   const { scores, run } = await judged(forking, judge, origin, { ran, output, recorded });
   if (run.outcome === 'failed') return notRun(run.error, NO_VERDICT);
