@@ -5,6 +5,7 @@ import { agentName, factsOf, roleName } from '../agents/identity.js';
 import { methodsOf, wrappedOf } from '../agents/metadata.js';
 import { ConfigError } from '../errors/errors.js';
 import type { Recording } from '../replay/format.js';
+import { isInsideTool } from '../replay/paths.js';
 import { isPlain } from '../replay/values.js';
 import { type AnyMember, isMember } from '../scope/member.js';
 import { isFields } from '../values/json.js';
@@ -64,9 +65,16 @@ function candidatesIn(exports: object, prefix = '', depth = 0): Candidate[] {
 }
 
 /** The names of the members that the recorded run called itself. */
-const membersOf = ({ calls }: Recording): string[] => [
-  ...new Set(calls.filter(({ stale }) => !stale).map(({ path }) => path.split('/')[1] ?? '')),
-];
+function membersOf({ calls, history }: Recording): string[] {
+  const firstIn = (path: string): string => path.split('/')[1] ?? '';
+  const tools = new Set(calls.flatMap(({ kind, path }) => (kind === 'tool' ? path : [])));
+  const names = [...new Set(calls.filter(({ stale }) => !stale).map(({ path }) => firstIn(path)))];
+  // A tool that the run called itself is no member. Nor is the summary of `context`, which hangs from the run.
+  const members = names.filter(
+    (name) => !tools.has(`/${name}`) && !isInsideTool(name) && !(history?.length && name === 'summary'),
+  );
+  return members.length > 0 ? members : names;
+}
 
 /** Each member once. A class beside its instance is no second one. */
 function distinct(candidates: readonly Candidate[]): Candidate[] {

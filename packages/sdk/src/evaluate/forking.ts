@@ -143,6 +143,7 @@ export class Forking {
     const options = {
       ...this.settings,
       ...request,
+      context: this.settings.context ?? request.context,
       name,
       attributes: { [ATTR.fork]: true },
       replay: origin,

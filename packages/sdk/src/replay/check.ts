@@ -42,6 +42,7 @@ const OPTIONAL: Readonly<Record<string, Test>> = {
   traceId: isText,
   spanId: isText,
   history: Array.isArray,
+  context: (value) => isFields(value) && isNumber(value.maxTokens),
   asked: areTexts,
   apart: areTexts,
   runIds: areTexts,

@@ -95,6 +95,8 @@ export interface RunStart {
   readonly spread?: boolean;
   readonly goal?: string | false;
   readonly history?: readonly Message[];
+  /** The `context` that was set around the run's members, unless a member writes its summaries. */
+  readonly context?: { readonly maxTokens: number; readonly summarize?: boolean };
   /** The ids of the approvals that it has stopped for. */
   readonly asked?: readonly string[];
   /** The version in which the run began, if that is an earlier one. It keeps that version's paths and ids. */

@@ -59,6 +59,13 @@ export function newJournal(runId: string, store: RecordingStore | undefined): Jo
   return { runId, store, span: undefined, basePath: '', isNamed: false, recorder: undefined, effects: undefined };
 }
 
+/** A member that writes the summaries is code, which a recording cannot hold. */
+function contextOf({ context }: Scope['settings']): RunStart['context'] {
+  if (!context) return undefined;
+  const { maxTokens, summarize = false } = context;
+  return typeof summarize === 'boolean' ? { maxTokens, summarize } : undefined;
+}
+
 export class Recorder {
   readonly log: RunLog | undefined;
   player: Player | undefined;
@@ -145,6 +152,7 @@ export class Recorder {
       // Whole, since a resume goes on with it.
       history:
         withoutCredentials(plainCopy(history, Number.POSITIVE_INFINITY) as RunStart['history']) ?? earlier?.history,
+      context: contextOf(scope.settings),
       origin: earlier?.origin,
     };
     return this.#start;
