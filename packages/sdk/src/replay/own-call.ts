@@ -3,10 +3,12 @@
 import { callerIn } from '../model/call.js';
 import type { OwnCall, OwnEnding } from '../model/tool.js';
 import { reportFault } from '../scope/faults.js';
+import { isNativePromise, isUnread } from '../scope/follow.js';
+import { isGuarded } from '../scope/masks.js';
 import { markSideEffect } from '../scope/retry.js';
 import { trackBusy } from '../scope/run-state.js';
 import { checkMayHaveEffect, mayHaveEffect } from '../scope/trial.js';
-import { ATTR } from '../telemetry/names.js';
+import { ATTR, CONTENT } from '../telemetry/names.js';
 import { canonical, digest, fieldsOf } from '../values/json.js';
 import type { Effect } from './effect-guard.js';
 import { claimEffect, idempotencyKey } from './effects.js';
@@ -16,13 +18,14 @@ import { namesOf } from './fork.js';
 import { checkHasTenant } from './fork-link.js';
 import { type Ending, keyOf, type RecordedCall } from './format.js';
 import { mismatch } from './mismatch.js';
+import { dataOf, resultOf, withoutGuarded } from './own-values.js';
 import { lastNameIn, parentOf } from './paths.js';
 import type { Asked, Player } from './player.js';
-import { Place } from './recorded.js';
+import { Place, type Question } from './recorded.js';
 import { journalOf, type Recorder, recorderOf } from './recorder.js';
 import { recordError, reviveError } from './thrown.js';
 import { changeOfFork } from './tool-link.js';
-import { decode, type Encoded, encode } from './values.js';
+import { decode, type Encoded } from './values.js';
 
 interface Step extends OwnCall {
   readonly recorder: Recorder;
@@ -31,6 +34,10 @@ interface Step extends OwnCall {
 }
 
 const isThenable = (value: unknown): boolean => typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
+
+/** What a look-up gives may be a query that its caller goes on building. Only by waiting is an effect known to be over. */
+const isAwaited = (value: unknown, { readOnly }: OwnCall['tool']): boolean =>
+  readOnly ? isNativePromise(value) : isThenable(value);
 
 /** Whether the recorded call gave its result, or threw, with no promise. */
 const wasSync = ({ result, error }: Ending): boolean => fieldsOf(result ?? error).sync === true;
@@ -42,10 +49,14 @@ function restore(saved: unknown, name: string): unknown {
   return decode(value);
 }
 
-/** Whether a recorded call is made again: a look-up whose result is more than data, or what a resumed run had stopped at. */
-function isMadeAgain(recorded: RecordedCall, { mode, recording }: Player, readOnly: boolean | undefined): boolean {
-  if (!recorded.error) return readOnly === true && fieldsOf(recorded.result).lost !== undefined;
-  if (mode !== 'resume' || recording.outcome === 'ok') return false;
+/** Whether a recorded call is made again: a harmless one whose ending is more than data, or what a resumed run had stopped at. */
+function isMadeAgain(recorded: RecordedCall, { mode, recording }: Player, tool: OwnCall['tool']): boolean {
+  const { result, error } = recorded;
+  const isHarmless = tool.readOnly || (mode === 'resume' && tool.idempotent);
+  if (!error) return isHarmless === true && fieldsOf(result).lost !== undefined;
+  if (mode !== 'resume') return false;
+  if (tool.readOnly && reviveError(error).constructor.name !== error.type) return true;
+  if (recording.outcome === 'ok') return false;
   const later = recording.calls.slice(recording.calls.findIndex((call) => keyOf(call) === keyOf(recorded)) + 1);
   return !later.some(({ path, result }) => result !== undefined && path.startsWith(parentOf(recorded.path)));
 }
@@ -53,7 +64,12 @@ function isMadeAgain(recorded: RecordedCall, { mode, recording }: Player, readOn
 /** The caller goes on with `now`, while the span waits for the store. */
 function atOnce({ recorder, span }: Step, call: RecordedCall, now: () => unknown, isStored = false): OwnEnding {
   const keep = (): Promise<void> => recorder.keep(call, { span }, isStored);
-  return { now, ended: (recorder.open()?.then(keep) ?? keep()).then(now) };
+  const ending = (): unknown => {
+    const value = now();
+    // What is lazy is the caller's to start and to read.
+    return isThenable(value) || isUnread(value) ? undefined : value;
+  };
+  return { now, ended: (recorder.open(true)?.then(keep) ?? keep()).then(ending) };
 }
 
 function serveAtOnce(step: Step, recorded: RecordedCall, player: Player): OwnEnding {
@@ -100,7 +116,7 @@ function admitAtOnce({ recorder, asked, effect, tool }: Step, player: Player, ma
 
 /** Only its call shows whether a function gives a promise, so its start is stored just after it. */
 function makeAtOnce(step: Step, perform: () => unknown): OwnEnding {
-  const { recorder, asked, effect, span } = step;
+  const { recorder, asked, effect, span, tool } = step;
   const isEnding = (error: unknown): boolean => error !== recorder.halted && !(error instanceof ApprovalRequiredError);
   let value: unknown;
   try {
@@ -112,16 +128,16 @@ function makeAtOnce(step: Step, perform: () => unknown): OwnEnding {
     };
     return atOnce(step, { ...asked, effect, error: Object.assign(recordError(error), { sync: true }) }, now);
   }
-  if (!isThenable(value))
-    return atOnce(step, { ...asked, effect, result: { ...encode(value), sync: true } }, () => value);
+  if (!isAwaited(value, tool))
+    return atOnce(step, { ...asked, effect, result: { ...resultOf(value, tool.readOnly), sync: true } }, () => value);
 
   const settled = Promise.allSettled([value]);
   const finish = async (): Promise<unknown> => {
-    await recorder.open();
+    await recorder.open(true);
     if (effect) await recorder.started({ ...asked, effect });
     const [ending] = await settled;
     if (ending.status === 'fulfilled') {
-      await recorder.keep({ ...asked, effect, result: encode(ending.value) }, { span }, false);
+      await recorder.keep({ ...asked, effect, result: resultOf(ending.value, tool.readOnly) }, { span }, false);
       return ending.value;
     }
     if (isEnding(ending.reason))
@@ -135,7 +151,7 @@ function makeAtOnce(step: Step, perform: () => unknown): OwnEnding {
 function throughRecorder(
   call: OwnCall,
   recorder: Recorder,
-  question: Pick<Step, 'effect'> & Pick<Asked, 'hash' | 'request'>,
+  question: Pick<Step, 'effect'> & Pick<Question, 'hash' | 'request' | 'unmasked'>,
   make: () => unknown,
 ): OwnEnding {
   if (recorder.halted) throw recorder.halted;
@@ -144,12 +160,12 @@ function throughRecorder(
   const { player } = recorder;
   const fork = player?.fork;
   const mayRun = readOnly ? namesOf(callerIn(scope)) : fork ? true : [];
-  const place = new Place(recorder, { kind: 'tool', scope, ...question, names: [name], mayRun });
+  const place = new Place(recorder, { kind: 'tool', scope, ...question, names: [name], mayRun, isOwn: true });
   const step = { ...call, recorder, asked: place.asked, effect: question.effect };
   const { recorded } = place;
   const change = fork && changeOfFork(call, place, fork);
   if (!readOnly) fork?.wouldRun.push({ name, args, recorded: recorded !== undefined });
-  const isAgain = recorded && player && isMadeAgain(recorded, player, readOnly);
+  const isAgain = recorded && player && isMadeAgain(recorded, player, tool);
   if (isAgain) place.passOver();
   const isPassedOver = isAgain || change?.isPassedOver || player?.isLive([name]);
   const answer = isPassedOver ? undefined : recorded;
@@ -160,8 +176,18 @@ function throughRecorder(
     one.kind === 'tool' && lastNameIn(one.path) === name && !wasSync(one);
   // What a program calls after an abort is its cleaning up, and must run.
   if (answer || (!scope.signal?.aborted && (tool.isAsync || player?.recording.calls.some(gavePromise)))) {
-    const performer = { span, perform: async () => perform(), save: encode, settle: (given: unknown) => given };
-    return { ended: place.fill({ ...performer, restore: (saved) => restore(saved, name) }) };
+    const start = async (): Promise<unknown> => perform();
+    // Its caller may change the arguments next, so it waits only where a recording or a store has a say.
+    const started = player || (step.effect && recorder.log) ? undefined : start();
+    started?.catch(() => {});
+    const ended = place.fill({
+      span,
+      perform: () => started ?? start(),
+      save: (result) => resultOf(result, readOnly),
+      settle: (given) => given,
+      restore: (saved) => restore(saved, name),
+    });
+    return { ended: step.effect ? recorder.acting(ended) : ended };
   }
   const given = player && !isPassedOver ? admitAtOnce(step, player, mayRun) : undefined;
   return makeAtOnce(step, given ? () => given.result : perform);
@@ -178,8 +204,12 @@ export function recordedOwnCall(call: OwnCall): OwnEnding {
   if (isLeftOut) span.set({ [ATTR.source]: 'trial' });
   if (!tool.readOnly) markSideEffect(scope);
 
-  const request = encode(args).value;
-  const hash = digest(canonical(request));
+  const given = dataOf(args).value;
+  const hash = digest(canonical(given));
+  const request = recorder ? withoutGuarded(given, scope) : given;
+  // A span learns only of the guards that come after it.
+  if (recorder && isGuarded(scope.holder) && canonical(request) !== canonical(given))
+    span.content(CONTENT.toolArguments, request);
   const claim = claimEffect(journalOf(scope), scope.path, hash);
   const id = idempotencyKey(scope, claim);
   const effect = tool.readOnly || isLeftOut ? undefined : { id, idempotent: tool.idempotent };
@@ -200,10 +230,11 @@ export function recordedOwnCall(call: OwnCall): OwnEnding {
     }
   };
   const { ended, now } = releasing(
-    (): OwnEnding => (recorder ? throughRecorder(call, recorder, { hash, request, effect }, make) : { ended: make() }),
+    (): OwnEnding =>
+      recorder ? throughRecorder(call, recorder, { hash, request, unmasked: given, effect }, make) : { ended: make() },
   );
   if (now) return { ended, now: () => releasing(now) };
-  if (!isThenable(ended)) return { ended };
+  if (!isAwaited(ended, tool)) return { ended };
   const done = Promise.resolve(ended).catch(released);
   if (effect) trackBusy(scope.run, done);
   return { ended: done };

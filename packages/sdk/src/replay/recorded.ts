@@ -24,12 +24,16 @@ export interface Question {
   readonly scope: Scope;
   readonly hash: string;
   readonly request: unknown;
+  /** What a resume compares, where masks would let two effects pass for one. */
+  readonly unmasked?: unknown;
   /** The names under which `live` lets the call run. */
   readonly names: readonly string[];
   /** Under these, or always with `true`, a replay runs the call only if it has no answer. */
   readonly mayRun?: readonly string[] | true;
   /** Set for a call that must not happen twice. */
   readonly effect?: Effect;
+  /** Set where the program has called a tool itself. */
+  readonly isOwn?: boolean;
 }
 
 export interface Performer<T> {
@@ -110,7 +114,7 @@ export class Place {
     try {
       if (recorder.halted) throw recorder.halted;
       const { player } = recorder;
-      const opening = recorder.open();
+      const opening = recorder.open(question.isOwn);
       if (opening) await opening;
       if (!player || this.#isPassedOver || player.isLive(question.names)) return await this.#perform(performer);
       const entry = this.#wasFilled && player.mode === 'resume' ? null : this.#find(player);
@@ -128,7 +132,9 @@ export class Place {
 
   #find(player: Player): Entry | null {
     try {
-      if (this.#entry === undefined) this.#entry = player.take(this.asked) ?? null;
+      const { unmasked: request } = this.question;
+      const asked = player.mode === 'resume' && request !== undefined ? { ...this.asked, request } : this.asked;
+      if (this.#entry === undefined) this.#entry = player.take(asked) ?? null;
       return this.#entry;
     } catch (error) {
       // An error of `normalize` must not go back to a model as a tool's.
@@ -177,7 +183,8 @@ export class Place {
       return signal.reason instanceof TimeoutError ? 'timeout' : 'signal';
     };
     const checkWanted = (): void => {
-      throwIfAborted(signal);
+      // The program made its own call before the abort, and only the recorder has held it up.
+      if (!this.question.isOwn || recorder.player?.mode === 'replay') throwIfAborted(signal);
       if (recorder.halted) throw recorder.halted;
     };
     const { effect } = this.question;

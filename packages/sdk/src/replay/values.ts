@@ -3,6 +3,7 @@ import { types } from 'node:util';
 import { withoutBlobs } from '../values/blobs.js';
 import { mapValues } from '../values/collections.js';
 import { isFields } from '../values/json.js';
+import { MAX_CYCLES, tooTangled } from '../values/text.js';
 import { damaged } from './errors.js';
 
 const TAG = '$';
@@ -20,9 +21,10 @@ export interface Encoded {
   readonly lost?: readonly string[];
 }
 
-export function encode(root: unknown): Encoded {
+export function encode(root: unknown, isLeftOut?: (value: object) => boolean): Encoded {
   const lost = new Set<string>();
   const ancestors = new Set<unknown>();
+  let cycles = 0;
 
   function fields(value: object): unknown {
     const entries = Object.entries(value).map(([key, item]) => [key, any(item)]);
@@ -39,8 +41,10 @@ export function encode(root: unknown): Encoded {
       return tagged(Buffer.isBuffer(value) ? 'Buffer' : 'Uint8Array', Buffer.from(value).toString('base64'));
     }
     if (value instanceof URL) return tagged('URL', value.href);
-    if (isPlain(value)) return fields(value);
+    const isOut = isLeftOut?.(value);
+    if (isPlain(value) && !isOut) return fields(value);
     lost.add(value.constructor?.name || 'object');
+    if (isOut) return tagged('undefined');
     if (types.isNativeError(value)) return fields({ ...value, name: value.name, message: value.message });
     const json: unknown = (value as { toJSON?: () => unknown }).toJSON?.() ?? value;
     return json === value ? fields(value) : any(json);
@@ -54,6 +58,7 @@ export function encode(root: unknown): Encoded {
       return Number.isFinite(value) ? value : tagged('number', String(value));
     }
     if (typeof value !== 'object' || ancestors.has(value)) {
+      if (typeof value === 'object' && ++cycles > MAX_CYCLES) throw tooTangled();
       if (value !== undefined) lost.add(typeof value === 'object' ? 'cycle' : typeof value);
       return tagged('undefined');
     }

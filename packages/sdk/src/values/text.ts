@@ -5,6 +5,8 @@ import type { Part } from './message.js';
 
 /** Levels in a value that is written as JSON. Far more would overflow the stack. */
 const MAX_VALUE_DEPTH = 200;
+/** References back to a parent in one value. Objects that all refer to each other have more paths than can be walked. */
+export const MAX_CYCLES = 100_000;
 /** Characters in a tenant's or a conversation's id, and in a server's ids as spans hold them. */
 export const MAX_ID_LENGTH = 256;
 
@@ -14,6 +16,9 @@ export const WORD = /\p{N}+|[\p{L}\p{M}]+/gu;
 export const tooDeep = (levels: number): ConfigError =>
   new ConfigError('TOO_DEEP', `A value is nested more than ${levels} levels deep. Flatten it.`);
 
+export const tooTangled = (): ConfigError =>
+  new ConfigError('TOO_DEEP', 'The objects of a value refer to each other in too many ways. Flatten it.');
+
 const REQUEST_FIELDS = ['method', 'url', 'headers', 'body'];
 
 type Rewrite = (text: string) => string;
@@ -22,6 +27,7 @@ type StandIn = (item: unknown) => string | undefined;
 
 function replacer(rewrite?: Rewrite, standIn?: StandIn): Replacer {
   const ancestors: unknown[] = [];
+  let cycles = 0;
   return function replace(_key, given) {
     const item = standIn?.(given) ?? given;
     if (typeof item === 'string') return rewrite ? rewrite(item) : item;
@@ -29,7 +35,10 @@ function replacer(rewrite?: Rewrite, standIn?: StandIn): Replacer {
     if (typeof item !== 'object' || item === null) return item;
     // Each entry is pushed as the original and as what is written for it, which is `this` for its children.
     while (ancestors.length > 0 && ancestors.at(-1) !== this) ancestors.length -= 2;
-    if (ancestors.includes(item)) return '[circular]';
+    if (ancestors.includes(item)) {
+      if (++cycles > MAX_CYCLES) throw tooTangled();
+      return '[circular]';
+    }
     if (ancestors.length >= 2 * MAX_VALUE_DEPTH) throw tooDeep(MAX_VALUE_DEPTH);
     // A client holds its key in several places.
     if ('baseURL' in item && typeof Reflect.get(item, 'post') === 'function') return '[client]';
