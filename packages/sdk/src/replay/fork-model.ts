@@ -113,7 +113,8 @@ export function routed(
 export function withoutOtherModels(call: ModelCall): ModelCall {
   const { params, settings, model } = call;
   const named = params?.model === undefined ? params : { ...params, model: model.name };
-  return { ...call, params: named, settings: { ...settings, fallback: undefined } };
+  const alone = { ...settings, fallback: undefined };
+  return { ...call, params: named, settings: alone };
 }
 
 const OTHER_MAKERS = /^(gemini|gemma|claude|grok|deepseek|qwen|llama|mistral|kimi|glm)|\//i;
