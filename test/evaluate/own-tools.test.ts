@@ -8,7 +8,7 @@ import { ChatOpenAI } from '@langchain/openai';
 import { tool as aiTool, stepCountIs, streamText } from 'ai';
 import { compare, evaluate, fork, instrument, memoryRecordings, role, run, tool } from 'spancast';
 import { z } from 'zod';
-import { crashing, errorOf, record, tempDir } from '../replay/support.js';
+import { crashing, errorOf, offering, record, tempDir } from '../replay/support.js';
 import { recordEachTest } from '../support/setup.js';
 import { API_KEY as apiKey, serveWires } from '../support/wire-server.js';
 
@@ -99,6 +99,8 @@ test('a tool call that is only structured output reaches the application', async
   assert.deepEqual((await fork(recording, () => extract('B'), { budget })).output, { id: 'B' });
 });
 
+const inLoop = (team) => offering(['refund'], team);
+
 const FORMS = {
   'a synchronous tool': (fn) => fn,
   'an async tool': (fn) => async (args, context) => fn(args, context),
@@ -116,13 +118,13 @@ for (const [name, form] of Object.entries(FORMS)) {
         const result = refund({ id: 'A' });
         return [result instanceof Promise, await result, await refund({ id: 'A' })];
       };
-      const { recording, output } = await record(team);
+      const { recording, output } = await record(inLoop(team));
       assert.deepEqual(output, [name !== 'a synchronous tool', 'refunded A', 'refunded A']);
-      assert.deepEqual((await run(team, { replay: recording })).output, output);
-      assert.deepEqual((await run(team, { resume: recording })).output, output);
+      assert.deepEqual((await run(inLoop(team), { replay: recording })).output, output);
+      assert.deepEqual((await run(inLoop(team), { resume: recording })).output, output);
       const other = async () => refund({ id: 'B' });
-      await assert.rejects(run(other, { replay: recording }), { code: 'REPLAY_MISMATCH' });
-      await assert.rejects(run(other, { resume: recording }), { code: 'RESUME_DIVERGED' });
+      await assert.rejects(run(inLoop(other), { replay: recording }), { code: 'REPLAY_MISMATCH' });
+      await assert.rejects(run(inLoop(other), { resume: recording }), { code: 'RESUME_DIVERGED' });
       assert.deepEqual(paid, ['A', 'A']);
     });
 
@@ -133,9 +135,9 @@ for (const [name, form] of Object.entries(FORMS)) {
         return 'paid';
       });
       const team = async () => refund({ id: 'A' });
-      const { recording } = await record(team);
-      assert.equal((await errorOf(run(team, { replay: recording }))).message, 'The bank is down.');
-      assert.equal((await run(team, { resume: recording, recordings: memoryRecordings() })).output, 'paid');
+      const { recording } = await record(inLoop(team));
+      assert.equal((await errorOf(run(inLoop(team), { replay: recording }))).message, 'The bank is down.');
+      assert.equal((await run(inLoop(team), { resume: recording, recordings: memoryRecordings() })).output, 'paid');
       assert.deepEqual(keys, [keys[0], keys[0]]);
     });
 
@@ -145,7 +147,7 @@ for (const [name, form] of Object.entries(FORMS)) {
       }
       const find = refundOf(() => new Order(), { readOnly: true });
       const team = async () => (await find({ id: 'A' })).total();
-      assert.equal((await run(team, { replay: (await record(team)).recording })).output, 40);
+      assert.equal((await run(inLoop(team), { replay: (await record(inLoop(team))).recording })).output, 40);
     });
 
     test('runs as before in a recording of version 1, which lacks it', async () => {
@@ -160,9 +162,15 @@ for (const [name, form] of Object.entries(FORMS)) {
 test("a resume does not repeat the program's own call that was in flight at a crash", async () => {
   const { recordings, left, crash } = crashing();
   const refund = tool({ ...about, input: schema }, async () => crash());
-  await run(() => refund({ id: 'A' }), { recordings, runId: 'one' });
+  await run(
+    inLoop(() => refund({ id: 'A' })),
+    { recordings, runId: 'one' },
+  );
   await assert.rejects(
-    run(() => refund({ id: 'A' }), { recordings: left, resume: 'one' }),
+    run(
+      inLoop(() => refund({ id: 'A' })),
+      { recordings: left, resume: 'one' },
+    ),
     { code: 'EFFECT_UNKNOWN' },
   );
 });

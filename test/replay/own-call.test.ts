@@ -1,28 +1,20 @@
-// The program's own calls of its tools, with what programs give and get that no model could.
+// The calls of tools by the program's own loop, with what programs give and get that no model could.
 import assert from 'node:assert/strict';
 import { AsyncResource } from 'node:async_hooks';
 import { Readable } from 'node:stream';
 import { describe, test } from 'node:test';
-import {
-  ask,
-  configure,
-  memoryRecordings,
-  type Recording,
-  Retry,
-  readRecording,
-  role,
-  run,
-  Tool,
-  tool,
-} from 'spancast';
+import { ask, configure, memoryRecordings, Retry, role, run as runPlain, Tool, tool } from 'spancast';
 import { z } from 'zod';
 import { until } from '../support/limits.js';
 import { recordEachTest, useModel } from '../support/setup.js';
-import { crashing, record } from './support.js';
+import { offering, record as recordPlain } from './support.js';
 
 const spans = recordEachTest();
 const toolOf = (fn, more = {}) =>
   tool({ name: 'work', description: 'Works', input: z.any(), ...more }, fn) as typeof fn;
+const OFFERED = ['work', 'pay', 'order'];
+const run = (team, options = {}) => runPlain(offering(OFFERED, team), options);
+const record = (team) => recordPlain(offering(OFFERED, team));
 const onSpans = (): string => JSON.stringify(spans.spans.map(({ attributes }) => attributes));
 
 class Entity {
@@ -98,16 +90,6 @@ describe('a resume', () => {
     assert.doesNotMatch(JSON.stringify(recording), /canary-secret/);
   });
 
-  test('tells apart two effects whose arguments are withheld for a guard', async () => {
-    role({ instructions: 'Help.', guard: () => ({ passed: true }) }, () => {});
-    const pay = toolOf(async ({ id }) => id);
-    const team = (at: number) => () =>
-      role({ name: 'desk', instructions: 'Pay.' }, (ids: string[]) => pay({ id: ids[at] }))(['A', 'B']);
-    const { recording } = await record(team(0));
-    assert.deepEqual(recording.calls[0]?.request, { id: '[withheld]' });
-    await assert.rejects(run(team(1), { resume: recording }), { code: 'RESUME_DIVERGED' });
-  });
-
   test("gives a look-up's error its class", async () => {
     class NotFound extends Error {}
     const find = toolOf(async () => Promise.reject(new NotFound()), { readOnly: true });
@@ -162,38 +144,35 @@ test('an async tool starts at once where no store must know of it first', async 
   assert.deepEqual(seen, [1, 2]);
 });
 
-test("a call before the run's first member leaves the recording its input, also after a crash", async () => {
-  useModel(() => 'Fine.');
-  const { recordings, left, crash } = crashing();
-  const find = toolOf(async () => 1, { readOnly: true });
-  const clerk = role('Help.', async (said: string, _tone: string) => [await ask(said), crash()]);
-  await run(async () => [await find({}), await clerk('Hello.', 'kind')], { recordings, runId: 'one' });
-  for (const store of [recordings, left]) {
-    const { input, spread, calls } = (await readRecording(store, 'one')) as Recording;
-    assert.deepEqual([input, spread, calls.length], [['Hello.', 'kind'], true, 2]);
-  }
+test('a tool that no model was offered is plain code, which is neither recorded nor answered', async () => {
+  class Order {}
+  const placed: Order[] = [];
+  const place = toolOf(async () => placed[placed.push(new Order()) - 1], { name: 'place' });
+  const { recording } = await record(() => place({ card: 'canarycard' }));
+  assert.doesNotMatch(JSON.stringify(recording) + onSpans(), /canarycard/);
+  assert.equal((await run(() => place({ card: 'another' }), { resume: recording })).output, placed[1]);
+  assert.equal(placed.length, 2);
 });
 
-for (const when of ['before', 'after']) {
-  test(`what a guard masks is not kept with a call ${when} it`, async () => {
-    configure({ content: true });
-    useModel(() => 'Fine.');
-    const guard = (said: string) => ({ passed: true, input: said.replace('canarycard', '[card]') });
-    const clerk = role({ name: 'clerk', instructions: 'Help.', guard }, (said: string) => ask(said));
-    let calls = 0;
-    const audit = toolOf(async () => ++calls);
-    const desk = role({ name: 'desk', instructions: 'Route.' }, async (said: string) => {
-      if (when === 'before') await audit({ said });
-      await clerk(said);
-      if (when === 'after') await audit({ said });
-    });
-    const team = () => desk('My card is canarycard, thanks');
-    const { recording } = await record(team);
-    assert.deepEqual(`${JSON.stringify(recording)}${onSpans()}`.match(/.{60}canarycard/g), null);
-    await run(team, { resume: recording });
-    assert.equal(calls, 1);
+test('what a guard has masked is not kept with a call', async () => {
+  configure({ content: true });
+  useModel(() => 'Fine.');
+  const guard = (said: string) => ({ passed: true, input: said.replace('canarycard', '[card]') });
+  const clerk = role({ name: 'clerk', instructions: 'Help.', guard }, (said: string) =>
+    offering(OFFERED, () => ask(said))(),
+  );
+  let calls = 0;
+  const audit = toolOf(async () => ++calls);
+  const desk = role({ name: 'desk', instructions: 'Route.' }, async (said: string) => {
+    await clerk(said);
+    await audit({ said });
   });
-}
+  const team = () => desk('My card is canarycard, thanks');
+  const { recording } = await recordPlain(team);
+  assert.deepEqual(`${JSON.stringify(recording)}${onSpans()}`.match(/.{60}canarycard/g), null);
+  await runPlain(team, { resume: recording });
+  assert.equal(calls, 1);
+});
 
 test("a method keeps its `this` through another tool's call of it, a retry, a resume and the run's end", async () => {
   class Shop {

@@ -3,7 +3,16 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { TestContext } from 'node:test';
-import { memoryRecordings, type Recording, type RecordingStore, type RunOptions, readRecording, run } from 'spancast';
+import {
+  instrument,
+  memoryRecordings,
+  type Recording,
+  type RecordingStore,
+  type RunOptions,
+  readRecording,
+  run,
+} from 'spancast';
+import { scriptedModel } from 'spancast/testing';
 import { until, watch } from '../support/limits.js';
 
 const root = mkdtempSync(join(tmpdir(), 'spancast-replay-'));
@@ -27,6 +36,16 @@ export async function record<T>(fn: () => T, options: RunOptions = {}): Promise<
   const recording = await readRecording(recordings, 'recorded');
   assert.ok(recording, `nothing was recorded: ${'error' in ending ? ending.error.stack : ''}`);
   return { ...ending, recording };
+}
+
+/** `team`, after an instrumented client has offered a model these tools, as an application's own loop does. */
+export function offering<T>(names: readonly string[], team: () => T): () => Promise<Awaited<T>> {
+  const client = instrument(scriptedModel(() => 'Fine.').settings.client);
+  const tools = names.map((name) => ({ type: 'function', function: { name } }));
+  return async () => {
+    await client.chat.completions.create({ model: 'scripted', messages: [{ role: 'user', content: 'Hi' }], tools });
+    return team();
+  };
 }
 
 /** The error that `work` rejects with. */

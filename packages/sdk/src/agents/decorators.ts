@@ -102,10 +102,11 @@ export function Retry(options: RetryOptions = {}): OnClassOrMethod {
  * error go back to the model. An abort, a spent budget and a `ConfigError` stop the run instead. A tool starts without
  * its caller's instructions, tools and briefing.
  *
- * Your own call of it inside a run is a tool step too, unless it is a role or a generator. It is recorded, and a replay, a
- * resume or a fork gives its result without running it, unless that is more than data and the tool is `readOnly` or, in
- * a resume, `idempotent`. `input`, `approval` and links apply only to `ask`'s calls. Only an `async` function waits
- * until the store knows that it starts, so declare a tool with an effect `async`.
+ * Your own call of it is plain code, until an instrumented client has offered a model a tool of its name in that run. From
+ * then on it is a tool step, unless it is a role or a generator. It is recorded, and a replay, a resume or a fork gives its
+ * result without running it, unless that is more than data and the tool is `readOnly` or, in a resume, `idempotent`.
+ * `input`, `approval` and links apply only to `ask`'s calls. Only an `async` function waits until the store knows that it
+ * starts, so declare a tool with an effect `async`.
  */
 export function Tool<Args>(options: ToolOptions<Args>): OnMethod<(args: Args, context: ToolContext) => unknown> {
   return decorator({ name: '@Tool', onMethod: { tool: toolOptions(options as ToolOptions, '@Tool') } });

@@ -1,4 +1,4 @@
-// A tool that the program calls itself inside a run, as another library's tool loop does. It is a step like a model's call.
+// A tool that the program's own loop has offered a model, and calls for it. It is a step, as a call in `ask` is.
 import { randomUUID } from 'node:crypto';
 import { HOOKS, memory } from '../model/feature.js';
 import type { OwnCall, ToolContext } from '../model/tool.js';
@@ -11,6 +11,7 @@ import type { Wrapped } from './metadata.js';
 
 /** Not for a tool's call of itself, as through `super`, nor in a run that began before such calls were recorded. */
 export function isStep(scope: Scope, name: string): boolean {
+  if (!memory()?.wasOffered(scope, name)) return false;
   const place = scope.path.slice(scope.path.lastIndexOf('/') + 1);
   const isInside = place.startsWith(`${name}(`) || (place === name && scope.toolUse !== undefined);
   return scope.run?.open === true && !isInside && !memory()?.firstVersion(scope);

@@ -57,6 +57,8 @@ export interface Memory {
   notebook(scope: Scope, owner: string): Notebook | undefined;
   /** Hears of a failure that nothing has come of, since the run stops for an approval. */
   unhandled(scope: Scope, error: unknown): void;
+  /** Whether the application's own loop has offered a model a tool of this name. */
+  wasOffered(scope: Scope, name: string): boolean;
   /** `name`, unless that stands for the model of a recording. */
   modelName(scope: Scope, name: string): string;
   /** Set in a run that began in the first version of recordings, and must make its calls as that did. */

@@ -8,6 +8,7 @@ import { isUnread } from '../scope/follow.js';
 import { currentScope, declareFields, inScope, type RunState, type Scope } from '../scope/scope.js';
 import { withJournalAround } from './apart.js';
 import { ApprovalRequiredError } from './errors.js';
+import { wasOffered } from './foreign-tools.js';
 import { FORK } from './fork.js';
 import type { Recording } from './format.js';
 import { recordedVerdict } from './guard.js';
@@ -162,6 +163,7 @@ export const recordings: Feature = {
     deeds: effectsBefore,
     deedsWithin: (scope) => effectLog(scope).filter(({ path }) => path.startsWith(`${scope.path}/`)),
     notebook: notebookFor,
+    wasOffered,
     unhandled: (scope, error) => recorderOf(scope)?.unhandled(error),
     modelName(scope, name) {
       const recording = name === ANY_MODEL ? recorderOf(scope)?.player?.recording : undefined;

@@ -1,4 +1,5 @@
-// In a trial, keeps a reply from an application that would run a tool of its own for it, which nothing else could stop.
+// The tools of an application's own loop. In a trial, a reply that asks for one is kept from the application, since
+// nothing else could stop that tool.
 
 import { ConfigError } from '../errors/errors.js';
 import type { ModelCall, NextModel } from '../model/call.js';
@@ -10,11 +11,23 @@ import { type Fields, fieldsOf, listOf } from '../values/json.js';
 import { lastNameIn } from './paths.js';
 import { ensureRecorder, type Journal, recorderOf } from './recorder.js';
 
-const askedFor = shared('tools asked for', () => new WeakMap<Journal, Set<string>>());
+const offered = shared('tools offered', () => new WeakMap<Journal, Set<string>>());
 
-/** Whether a reply that the application has been handed in this trial asks for the tool. */
-export const wasAskedFor = ({ run }: Scope, name: string): boolean =>
-  run?.journal !== undefined && askedFor.get(run.journal)?.has(name) === true;
+const toolsIn = ({ params = {} }: ModelCall): Fields[] =>
+  listOf(params.tools ?? params.functions).flatMap((tool) => listOf(tool.functionDeclarations ?? [tool]));
+
+/** As the request goes out, since a client may run a tool before the reply is whole. */
+export function noteOffered(call: ModelCall): void {
+  const journal = call.scope.run?.journal;
+  if (!journal) return;
+  for (const tool of toolsIn(call)) {
+    entryOf(offered, journal, () => new Set()).add(String(fieldsOf(tool.function ?? tool).name));
+  }
+}
+
+/** Whether an instrumented client has offered a model a tool of this name in this run. */
+export const wasOffered = ({ run }: Scope, name: string): boolean =>
+  run?.journal !== undefined && offered.get(run.journal)?.has(name) === true;
 
 /** Items of the Responses API that the application acts on, and that are no function calls. */
 const OTHER_CALLS = /^(custom_tool|computer|local_shell|shell|apply_patch)_call$/;
@@ -36,12 +49,12 @@ function namesIn({ toolCalls, raw }: Reply): string[] {
  * Whether the request asks for structured output in the way of LangChain and others: it has one tool, and forces that by
  * name. The AI SDK does so only below its own `toolChoice`, with the tool `json`.
  */
-function isForOutput({ params = {} }: ModelCall, name: string): boolean {
-  const offered = listOf(params.tools ?? params.functions).flatMap((tool) => tool.functionDeclarations ?? tool);
+function isForOutput(call: ModelCall, name: string): boolean {
+  const { params = {} } = call;
   const choice = fieldsOf(params.tool_choice ?? params.function_call);
   const { mode, allowedFunctionNames } = fieldsOf(fieldsOf(params.toolConfig).functionCallingConfig);
   const forced = fieldsOf(choice.function).name ?? choice.name ?? (mode === 'ANY' && String(allowedFunctionNames));
-  return offered.length === 1 && (forced === name || (choice.type === 'any' && name === 'json'));
+  return toolsIn(call).length === 1 && (forced === name || (choice.type === 'any' && name === 'json'));
 }
 
 async function isSafe(call: ModelCall, name: string, { toolCalls }: Reply): Promise<boolean> {
@@ -83,7 +96,6 @@ export async function withoutForeignTools(call: ModelCall, next: NextModel): Pro
   const reply = await next(hasTools ? { ...call, onText: undefined, outlet: undefined } : call);
   for (const name of namesIn(reply)) {
     if (!(await isSafe(call, name, reply))) throw refuse(scope, name);
-    if (scope.run?.journal) entryOf(askedFor, scope.run.journal, () => new Set()).add(name);
   }
   return reply;
 }

@@ -1,4 +1,4 @@
-// Records the program's own call of a tool, or answers it. A tool that gives its result at once must still do so.
+// Records the call of a tool by the program's own loop, or answers it. A tool that gives its result at once must still do so.
 
 import { callerIn } from '../model/call.js';
 import type { OwnCall, OwnEnding } from '../model/tool.js';
@@ -7,13 +7,12 @@ import { isNativePromise, isUnread } from '../scope/follow.js';
 import { isGuarded } from '../scope/masks.js';
 import { markSideEffect } from '../scope/retry.js';
 import { trackBusy } from '../scope/run-state.js';
-import { checkMayHaveEffect, mayHaveEffect } from '../scope/trial.js';
+import { mayHaveEffect } from '../scope/trial.js';
 import { ATTR, CONTENT } from '../telemetry/names.js';
 import { canonical, digest, fieldsOf } from '../values/json.js';
 import type { Effect } from './effect-guard.js';
 import { claimEffect, idempotencyKey } from './effects.js';
 import { ApprovalRequiredError, UnsettledEffectError } from './errors.js';
-import { wasAskedFor } from './foreign-tools.js';
 import { namesOf } from './fork.js';
 import { checkHasTenant } from './fork-link.js';
 import { type Ending, keyOf, type RecordedCall } from './format.js';
@@ -69,7 +68,7 @@ function atOnce({ recorder, span }: Step, call: RecordedCall, now: () => unknown
     // What is lazy is the caller's to start and to read.
     return isThenable(value) || isUnread(value) ? undefined : value;
   };
-  return { now, ended: (recorder.open(true)?.then(keep) ?? keep()).then(ending) };
+  return { now, ended: (recorder.open()?.then(keep) ?? keep()).then(ending) };
 }
 
 function serveAtOnce(step: Step, recorded: RecordedCall, player: Player): OwnEnding {
@@ -133,7 +132,7 @@ function makeAtOnce(step: Step, perform: () => unknown): OwnEnding {
 
   const settled = Promise.allSettled([value]);
   const finish = async (): Promise<unknown> => {
-    await recorder.open(true);
+    await recorder.open();
     if (effect) await recorder.started({ ...asked, effect });
     const [ending] = await settled;
     if (ending.status === 'fulfilled') {
@@ -197,9 +196,6 @@ export function recordedOwnCall(call: OwnCall): OwnEnding {
   const { tool, args, scope, span } = call;
   const recorder = recorderOf(scope);
   const isLeftOut = !tool.readOnly && !mayHaveEffect(scope, tool.name);
-  // A result that goes back to a model can have a stand-in in any trial.
-  const standIn = isLeftOut && wasAskedFor(scope, tool.name) ? call.standIn : undefined;
-  if (isLeftOut && standIn === undefined && !scope.trial?.standIn) checkMayHaveEffect(scope, tool.name);
   if (isLeftOut && !recorder?.player?.fork) scope.trial?.standIn?.(tool.name, args);
   if (isLeftOut) span.set({ [ATTR.source]: 'trial' });
   if (!tool.readOnly) markSideEffect(scope);
@@ -214,7 +210,7 @@ export function recordedOwnCall(call: OwnCall): OwnEnding {
   const id = idempotencyKey(scope, claim);
   const effect = tool.readOnly || isLeftOut ? undefined : { id, idempotent: tool.idempotent };
   const make = (): unknown => {
-    if (isLeftOut) return standIn;
+    if (isLeftOut) return call.standIn;
     checkHasTenant(scope);
     return call.run(claim.path, id);
   };

@@ -2,11 +2,9 @@
 
 import { EventEmitter } from 'node:events';
 import { isUnread } from '../scope/follow.js';
-import { type Holder, masked, overlaps, WITHHELD, withholding } from '../scope/masks.js';
+import { type Holder, masked } from '../scope/masks.js';
 import type { Scope } from '../scope/scope.js';
 import { withoutCredentials } from '../telemetry/secrets.js';
-import { guards } from '../telemetry/waiting.js';
-import { mapStrings } from '../values/credentials.js';
 import { isTooDeep, MAX_JSON_DEPTH } from '../values/json.js';
 import { type Encoded, encode } from './values.js';
 
@@ -38,11 +36,5 @@ export function resultOf(result: unknown, readOnly: boolean | undefined): Encode
 const guarded = (holder: Holder | undefined): Holder | undefined =>
   holder && !holder.masks ? guarded(holder.outer) : holder;
 
-/** `request` without what a guard has masked, and without quotes of an input that may be on its way to one. */
-export function withoutGuarded(request: unknown, { holder, inGuard }: Scope): unknown {
-  if (!guards.exist || !holder || inGuard) return request;
-  const masks = guarded(holder)?.masks;
-  if (masks || holder.hasAsked) return masked(request, masks);
-  const input = withholding(dataOf(holder.input).value);
-  return mapStrings(request, (text) => (overlaps(text, input) ? WITHHELD : text));
-}
+/** `request` without what a guard has masked. */
+export const withoutGuarded = (request: unknown, { holder }: Scope): unknown => masked(request, guarded(holder)?.masks);

@@ -114,7 +114,7 @@ export class Place {
     try {
       if (recorder.halted) throw recorder.halted;
       const { player } = recorder;
-      const opening = recorder.open(question.isOwn);
+      const opening = recorder.open();
       if (opening) await opening;
       if (!player || this.#isPassedOver || player.isLive(question.names)) return await this.#perform(performer);
       const entry = this.#wasFilled && player.mode === 'resume' ? null : this.#find(player);

@@ -1,7 +1,6 @@
 // One run's recording while the run goes on: where its calls are written, and what answers them.
 
 import { setTimeout } from 'node:timers/promises';
-import { isDeepStrictEqual } from 'node:util';
 import { trace } from '@opentelemetry/api';
 import { ConfigError } from '../errors/errors.js';
 import { hasCause } from '../errors/message.js';
@@ -12,12 +11,11 @@ import { keptGoal, masked } from '../scope/masks.js';
 import type { RunState, Scope } from '../scope/scope.js';
 import { scrub, withoutCredentials, withoutMet } from '../telemetry/secrets.js';
 import type { OpenSpan } from '../telemetry/span.js';
-import { guards } from '../telemetry/waiting.js';
 import { entryOf } from '../values/collections.js';
 import type { EffectGuard } from './effect-guard.js';
 import { ApprovalRequiredError } from './errors.js';
 import { type CallKey, keyOf, type RecordedCall, type Recording, type RunEnd, type RunStart } from './format.js';
-import { HEADER, type Mark } from './lines.js';
+import type { Mark } from './lines.js';
 import { noteCall, noteRun, type OnSpan } from './on-spans.js';
 import type { Player } from './player.js';
 import { RunLog } from './run-log.js';
@@ -100,9 +98,6 @@ export class Recorder {
   readonly #paths = new Map<ApprovalRequest, string>();
   readonly #counts = new Map<string, number>();
   #start: RunStart | undefined;
-  /** Set while the program has only called tools itself, as it may before its first member and any guard. */
-  #isEarly: boolean | undefined;
-  #storedStart: RunStart | undefined;
   #failures: WeakMap<object, CallKey[]> | undefined;
   #opened: Promise<void> | undefined;
   #reading: Promise<Recording | undefined> | undefined;
@@ -144,16 +139,15 @@ export class Recorder {
     const { scope } = this.root.spec;
     const { run, tenant, goal, history, holder } = scope;
     const earlier = this.player?.recording;
-    const mayBeGuarded = this.#isEarly && guards.exist;
     this.#start = {
       runId: this.journal.runId,
       traceId: run?.traceId,
       spanId: this.root.traceId && this.root.enter(() => trace.getActiveSpan()?.spanContext().spanId),
       tenant,
       // A line cannot be taken back, and the input may hold more that a guard has yet to see.
-      input: holder?.masks || mayBeGuarded ? undefined : this.first?.input,
+      input: holder?.masks ? undefined : this.first?.input,
       spread: this.first?.spread,
-      goal: (mayBeGuarded ? undefined : withoutCredentials(keptGoal(goal, scope))) ?? earlier?.goal,
+      goal: withoutCredentials(keptGoal(goal, scope)) ?? earlier?.goal,
       asked: earlier?.asked,
       // Whole, since a resume goes on with it.
       history:
@@ -165,21 +159,9 @@ export class Recorder {
   }
 
   /** Before the first call, so that a store that is down refuses the run before anything is paid for. */
-  open(isOwnCall = false): Promise<void> | undefined {
-    if (this.#isEarly && !isOwnCall) this.#startAnew();
-    this.#isEarly ??= isOwnCall;
+  open(): Promise<void> | undefined {
     if (this.log) this.#opened ??= this.#begin(this.log);
     return this.#opened;
-  }
-
-  /** Completes a start that was noted early. The calls before it stand. */
-  #startAnew(): void {
-    this.#isEarly = false;
-    this.#start = undefined;
-    const { start, log } = this;
-    this.#opened &&= this.#opened.then(async () => {
-      if (!isDeepStrictEqual(start, this.#storedStart)) await log?.write({ ...HEADER, start, resumed: true });
-    });
   }
 
   async #begin(log: RunLog): Promise<void> {
@@ -188,7 +170,6 @@ export class Recorder {
         throw this.halt(error);
       });
     }
-    this.#storedStart = this.start;
     const first = { start: this.start, resumed: this.player?.mode === 'resume', budgets: this.budgets };
     await Promise.all([log.begin(first), ...this.unstored.map((call) => log.write({ call }))]);
   }
@@ -288,7 +269,6 @@ export class Recorder {
   }
 
   end(status: Outcome, value: unknown): void {
-    if (this.#isEarly) this.#startAnew();
     const succeeded = status === 'ok' || status === 'degraded';
     const end: RunEnd = {
       outcome: value instanceof ApprovalRequiredError ? 'waiting' : status,
