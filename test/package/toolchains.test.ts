@@ -16,7 +16,13 @@ const TOOLS = [
   'zod',
 ];
 
-const TEST_SUPPORT = ['support/http-model.ts', 'support/setup.ts', 'providers/support.ts', 'replay/support.ts'];
+const TEST_SUPPORT = [
+  'support/http-model.ts',
+  'support/setup.ts',
+  'providers/support.ts',
+  'replay/support.ts',
+  'support/limits.ts',
+];
 
 const LEGS = [
   {
