@@ -50,7 +50,10 @@ export const GUARDS: Readonly<Record<string, Guard>> = {
   'first-answer': {
     what: 'The first answer to an approval stands',
     breaks: ['refusals'],
-    patches: swap('sdk/src/replay/approval.ts', 'const answer = await', 'place.passOver(); const answer = await'),
+    patches: [
+      ...swap('sdk/src/replay/approval.ts', 'const answer = await', 'place.passOver(); const answer = await'),
+      ...cut('sdk/src/replay/feature.ts', ', ...journal.recorder?.answers'),
+    ],
     kinds: ['refund'],
     jobs: 50,
   },
