@@ -86,6 +86,8 @@ test('eight stores that race through many folds grant exactly the room, and leav
   await Promise.all(times(8, () => another(dir)).flatMap((store) => times(10, () => lane(store))));
   assert.deepEqual([granted, await standing(idle, shared)], [3000, { spent: 3000, reserved: 0 }]);
   assert.equal(filesOf(dir).length, 1);
+  // A file starts with the reservations that were open at its fold, so its size is taken after a fold with no race.
+  for (let n = 0; n < 200; n++) await spend(idle, 1, { key: 'q'.repeat(1000), limit: {} });
   assert.ok(Number.parseInt(filesOf(dir)[0], 10) > 10 && statSync(logOf(dir)).size < 300_000);
 });
 
