@@ -1,8 +1,8 @@
 import { isAsyncFunction } from 'node:util/types';
+import { isThenable } from '../scope/follow.js';
 import { agentName, factsOf, roleName, withoutHash } from './identity.js';
 import { methodsOf } from './metadata.js';
 import type { RoleOptions } from './options.js';
-import { isThenable } from './role-state.js';
 
 export interface RoleDescription {
   readonly name: string;

@@ -1,8 +1,10 @@
 // What a role's options come to for one call. Those that are functions of the instance may be asynchronous.
+
 import { ConfigError } from '../errors/errors.js';
 import { invalid } from '../errors/expect.js';
 import { mergeSettings } from '../model/options.js';
 import type { ModelSettings } from '../model/settings.js';
+import { isThenable } from '../scope/follow.js';
 import type { RoleState } from '../scope/scope.js';
 import type { AgentOptions, OfInstance, RoleOptions } from './options.js';
 import { resolveTools } from './tools.js';
@@ -10,9 +12,6 @@ import { resolveTools } from './tools.js';
 function valueFor<Value>(value: OfInstance<never, Value>, self: unknown): Value | PromiseLike<Value> {
   return typeof value === 'function' ? (value as (self: unknown) => Value)(self) : value;
 }
-
-export const isThenable = (value: unknown): value is PromiseLike<unknown> =>
-  typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
 
 /** The role's state, but for `instructions` and a `client` that are functions. */
 export function declaredState(

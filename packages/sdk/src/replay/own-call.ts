@@ -3,7 +3,7 @@
 import { callerIn } from '../model/call.js';
 import type { OwnCall, OwnEnding } from '../model/tool.js';
 import { reportFault } from '../scope/faults.js';
-import { isNativePromise, isUnread } from '../scope/follow.js';
+import { isNativePromise, isThenable, isUnread } from '../scope/follow.js';
 import { isGuarded } from '../scope/masks.js';
 import { markSideEffect } from '../scope/retry.js';
 import { trackBusy } from '../scope/run-state.js';
@@ -31,8 +31,6 @@ interface Step extends OwnCall {
   readonly asked: Asked;
   readonly effect: Effect | undefined;
 }
-
-const isThenable = (value: unknown): boolean => typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
 
 /** What a look-up gives may be a query that its caller goes on building. Only by waiting is an effect known to be over. */
 const isAwaited = (value: unknown, { readOnly }: OwnCall['tool']): boolean =>

@@ -2,7 +2,7 @@
 
 import { EventEmitter } from 'node:events';
 import { isUnread } from '../scope/follow.js';
-import { type Holder, masked } from '../scope/masks.js';
+import { masked, masksAround } from '../scope/masks.js';
 import type { Scope } from '../scope/scope.js';
 import { withoutCredentials } from '../telemetry/secrets.js';
 import { isTooDeep, MAX_JSON_DEPTH } from '../values/json.js';
@@ -33,8 +33,5 @@ export function resultOf(result: unknown, readOnly: boolean | undefined): Encode
   return { value: JSON.parse(JSON.stringify(value, clean)), lost };
 }
 
-const guarded = (holder: Holder | undefined): Holder | undefined =>
-  holder && !holder.masks ? guarded(holder.outer) : holder;
-
 /** `request` without what a guard has masked. */
-export const withoutGuarded = (request: unknown, { holder }: Scope): unknown => masked(request, guarded(holder)?.masks);
+export const withoutGuarded = (request: unknown, { holder }: Scope): unknown => masked(request, masksAround(holder));

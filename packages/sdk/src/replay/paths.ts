@@ -31,8 +31,10 @@ export const parentOf = (path: string): string => path.slice(0, path.lastIndexOf
 
 export const lastNameIn = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
 
+export const itemsIn = (path: string): string[] => path.match(ITEM) ?? [];
+
 /** The innermost item of a list that the path leads through. */
-export const itemOf = (path: string): string | undefined => path.match(ITEM)?.at(-1);
+export const itemOf = (path: string): string | undefined => itemsIn(path).at(-1);
 
 /** What is judged alone in a resume: the innermost item or tool call around `path`, or else the run. */
 export const unitOf = (path: string): string => path.match(UNIT)?.at(-1) ?? '';

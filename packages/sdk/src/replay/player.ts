@@ -4,7 +4,7 @@ import { entryOf } from '../values/collections.js';
 import { canonical, isFields } from '../values/json.js';
 import type { Fork } from './fork.js';
 import { type CallKey, hasEnded, keyOf, type RecordedCall, type Recording } from './format.js';
-import { ITEM, isInsideTool, lastNameIn } from './paths.js';
+import { ITEM, isInsideTool, itemsIn, lastNameIn } from './paths.js';
 import { dataIn, maskPersonalData } from './personal-data.js';
 import { standingCalls } from './standing.js';
 import { Turns } from './turns.js';
@@ -46,8 +46,6 @@ export const takesAnyModel = ({ kind, request }: Asked): boolean =>
   kind === 'model' && isFields(request) && request.model === ANY_MODEL;
 
 const placeOf = ({ kind, path }: CallKey): string => `${kind} ${path.replace(ITEM, '~')}`;
-
-const itemsIn = (path: string): string[] => path.match(ITEM) ?? [];
 
 function checkText(text: unknown): string {
   if (typeof text === 'string') return text;

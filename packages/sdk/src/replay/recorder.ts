@@ -1,7 +1,6 @@
 // One run's recording while the run goes on: where its calls are written, and what answers them.
 
 import { setTimeout } from 'node:timers/promises';
-import { trace } from '@opentelemetry/api';
 import { ConfigError } from '../errors/errors.js';
 import { hasCause } from '../errors/message.js';
 import type { Spending } from '../model/feature.js';
@@ -19,14 +18,13 @@ import type { Mark } from './lines.js';
 import { noteCall, noteRun, type OnSpan } from './on-spans.js';
 import type { Player } from './player.js';
 import { RunLog } from './run-log.js';
+import { type Given, startOf } from './run-start.js';
 import type { Approval, RecordingStore } from './store.js';
 import { recordingIn } from './stored.js';
 import { plainCopy } from './values.js';
 import { HeldVerdicts } from './verdicts.js';
 
 const QUIET_MS = 20;
-
-export type Given = Pick<RunStart, 'input' | 'spread'>;
 
 /** What a run keeps so that it can be done again. A run inside another shares it, unless it asks for its own. */
 export interface Journal {
@@ -57,13 +55,6 @@ declare module '../scope/scope.js' {
 
 export function newJournal(runId: string, store: RecordingStore | undefined): Journal {
   return { runId, store, span: undefined, basePath: '', isNamed: false, recorder: undefined, effects: undefined };
-}
-
-/** A member that writes the summaries is code, which a recording cannot hold. */
-function contextOf({ context }: Scope['settings']): RunStart['context'] {
-  if (!context) return undefined;
-  const { maxTokens, summarize = false } = context;
-  return typeof summarize === 'boolean' ? { maxTokens, summarize } : undefined;
 }
 
 export class Recorder {
@@ -135,26 +126,7 @@ export class Recorder {
   }
 
   get start(): RunStart {
-    if (this.#start) return this.#start;
-    const { scope } = this.root.spec;
-    const { run, tenant, goal, history, holder } = scope;
-    const earlier = this.player?.recording;
-    this.#start = {
-      runId: this.journal.runId,
-      traceId: run?.traceId,
-      spanId: this.root.traceId && this.root.enter(() => trace.getActiveSpan()?.spanContext().spanId),
-      tenant,
-      // A line cannot be taken back, and the input may hold more that a guard has yet to see.
-      input: holder?.masks ? undefined : this.first?.input,
-      spread: this.first?.spread,
-      goal: withoutCredentials(keptGoal(goal, scope)) ?? earlier?.goal,
-      asked: earlier?.asked,
-      // Whole, since a resume goes on with it.
-      history:
-        withoutCredentials(plainCopy(history, Number.POSITIVE_INFINITY) as RunStart['history']) ?? earlier?.history,
-      context: contextOf(scope.settings),
-      origin: earlier?.origin,
-    };
+    this.#start ??= startOf(this.journal.runId, this.root, this.first, this.player?.recording);
     return this.#start;
   }
 

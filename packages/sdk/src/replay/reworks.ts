@@ -5,7 +5,7 @@ import type { Scope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
 import { unlessAborted } from '../scope/signals.js';
 import { entryOf } from '../values/collections.js';
-import { ITEM, parentOf, whoOf, withoutRounds } from './paths.js';
+import { ITEM, itemsIn, parentOf, whoOf, withoutRounds } from './paths.js';
 import type { Journal } from './recorder.js';
 
 /** A call that has run, or has been given the result of an earlier round. */
@@ -45,8 +45,6 @@ class Ledger {
 const ledgers = shared('effect ledgers', () => new WeakMap<Journal, Ledger>());
 
 const ledgerOf = ({ run }: Scope): Ledger | undefined => run?.journal && ledgers.get(run.journal);
-
-const itemsIn = (path: string): string[] => path.match(ITEM) ?? [];
 
 /** Of some effects a remote member is told only that they have run. */
 const isKnown = ({ args }: Entry): boolean => args !== undefined;

@@ -4,7 +4,8 @@ import { TimeoutError } from '../errors/errors.js';
 import type { Outcome } from '../scope/events.js';
 import { ATTR } from '../telemetry/names.js';
 import type { OpenSpan } from '../telemetry/span.js';
-import { ensureRecorder, type Given, journalOf, recorderOf } from './recorder.js';
+import { ensureRecorder, journalOf, recorderOf } from './recorder.js';
+import type { Given } from './run-start.js';
 import { plainCopy } from './values.js';
 
 function copyOf({ input, spread }: Given): Given {

@@ -195,3 +195,6 @@ export function isUnread(output: unknown): boolean {
 /** Calls `body` in `scope`, which a generator or an Observable that it gives keeps, whoever reads that. */
 export const keepingScope = <T>(scope: Scope, body: () => T, end: () => void = () => {}): T =>
   follow(body, { enter: (fn) => inScope(scope, fn), end });
+
+export const isThenable = (value: unknown): value is PromiseLike<unknown> =>
+  typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';

@@ -53,9 +53,12 @@ export const changes = ({ from, to }: Mask): boolean => namedJson(to) !== from;
 
 export const newHolder = ({ holder }: Scope, input: unknown): Holder => ({ outer: holder, input, masks: undefined });
 
+/** The masks of the innermost work around `holder` that has met a guard. */
+export const masksAround = (holder: Holder | undefined): readonly Mask[] | undefined =>
+  holder && (holder.masks ?? masksAround(holder.outer));
+
 /** Whether the work that `holder` is part of has met a guard, whatever that made of its input. */
-export const isGuarded = (holder: Holder | undefined): boolean =>
-  holder !== undefined && (holder.masks !== undefined || isGuarded(holder.outer));
+export const isGuarded = (holder: Holder | undefined): boolean => masksAround(holder) !== undefined;
 
 export const withholding = (input: unknown): Mask => ({ from: namedJson(input), to: WITHHELD, isSettled: false });
 
