@@ -73,10 +73,39 @@ const firstSentence = (doc: string): string =>
     .replace(/\n\n.*/s, '')
     .replace(/\s+/g, ' ')
     .replace(/(?<=\.) [A-Z`].*/, '');
-const bullet = ({ signatures, doc }: Member): string =>
-  `- ${signatures.map(code).join(', ')}${doc && `  \n${doc}`}`.replace(/\n(?=.)/g, '\n  ');
 
-function section(item: Export, homes: Map<string, Export>, link: (item: Export) => string): string[] {
+/** The exports that a word can only mean. `retry` and `conversation` are also an option and a plain word. */
+function namesOf(exports: readonly Export[]): Map<string, Export> {
+  const members = new Set(exports.flatMap((item) => item.members.map(({ name }) => name)));
+  const names = exports.filter(({ name }) => /[A-Z]/.test(name) && !members.has(name));
+  return new Map(names.map((item) => [item.name, item]));
+}
+
+interface Index {
+  readonly homes: Map<string, Export>;
+  readonly names: Map<string, Export>;
+  readonly link: (item: Export) => string;
+}
+
+function section(item: Export, { homes, names, link }: Index): string[] {
+  const linkTo = (name: string): string | undefined => {
+    const target = names.get(name);
+    return target && target !== item ? link(target) : undefined;
+  };
+  const linked = (doc: string): string =>
+    doc.replace(/^```[\s\S]*?^```|`([^`]+)`/gm, (whole, name = '') => linkTo(name) ?? whole);
+  const typesIn = (signatures: readonly string[]): string => {
+    const words = signatures
+      .join()
+      .replace(/\/\*[\s\S]*?\*\//g, '')
+      .match(/\w+/g);
+    return [...new Set(words)].flatMap((word) => linkTo(word) ?? []).join(', ');
+  };
+  const bullet = ({ signatures, doc }: Member): string => {
+    const types = typesIn(signatures);
+    const head = `- ${signatures.map(code).join(', ')}${types && ` (${types})`}`;
+    return `${head}${doc && `  \n${linked(doc)}`}`.replace(/\n(?=.)/g, '\n  ');
+  };
   const byHome = new Map<Export, Member[]>();
   for (const member of item.members) {
     const home = homes.get(member.id) ?? item;
@@ -86,7 +115,9 @@ function section(item: Export, homes: Map<string, Export>, link: (item: Export) 
     .filter(([home]) => home !== item)
     .map(([home, members]) => `- As in ${link(home)}: ${members.map(({ name }) => code(name)).join(', ')}`);
   const members = [...(byHome.get(item) ?? []).map(bullet), ...shared].join('\n');
-  return [`## ${item.name}`, `\`\`\`ts\n${item.signatures.join('\n')}\n\`\`\``, item.doc, members];
+  const types = typesIn(item.signatures);
+  const head = [`## ${item.name}`, `\`\`\`ts\n${item.signatures.join('\n')}\n\`\`\``, types && `See ${types}.`];
+  return [...head, linked(item.doc), members];
 }
 
 const text = (blocks: readonly string[]): string => `${[NOTE, ...blocks].filter(Boolean).join('\n\n')}\n`;
@@ -99,6 +130,7 @@ export function makeReference(): { pages: Map<string, string>; undocumented: str
   const places = new Map(pages.flatMap((page) => anchored(page).map(([item, to]) => [item, `${page.file}#${to}`])));
   const all = [...places.keys()];
   const homes = homesOf(all);
+  const names = namesOf(all);
   const link = (item: Export, folder = ''): string => `[${code(item.name)}](${folder}${places.get(item)})`;
   const contents = (page: Page): string[] => {
     const items = anchored(page).map(([item]) => item);
@@ -119,7 +151,7 @@ export function makeReference(): { pages: Map<string, string>; undocumented: str
     ...pages.flatMap(contents),
   ]);
   const body = (page: Page): string =>
-    text([`# ${page.title}`, ...anchored(page).flatMap(([item]) => section(item, homes, link))]);
+    text([`# ${page.title}`, ...anchored(page).flatMap(([item]) => section(item, { homes, names, link }))]);
   return {
     pages: new Map([['docs/api.md', index], ...pages.map((page) => [`docs/api/${page.file}`, body(page)] as const)]),
     undocumented: all.filter(({ isValue, doc }) => isValue && !doc).map(({ name }) => name),

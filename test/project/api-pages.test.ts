@@ -22,3 +22,9 @@ test('options list what they inherit and what features add, and nothing internal
   assert.doesNotMatch(section('topologies', 'Team'), /firstVersion/);
   assert.match(section('runs', 'run.stream'), /RunStream/);
 });
+
+test('a signature and a comment link to the names in them, and a program stays as it is', () => {
+  assert.ok(section('quality', 'fork').includes('[`ForkOptions`](quality.md#forkoptions)'));
+  assert.ok(section('agents', 'ask').includes('[`CheckError`](errors.md#checkerror)'));
+  assert.match(section('topologies', 'defineTopology'), /^ {2}throw new ExhaustedError\(/m);
+});

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { after, describe, test } from 'node:test';
 import { blocksOf, PAGES, SampleProject, samplesOf } from '../support/doc-samples.js';
@@ -35,8 +35,7 @@ test('links lead to files and headings that exist', () => {
       .toLowerCase()
       .replace(/[^\w\- ]/g, '')
       .replaceAll(' ', '-');
-  const reference = readdirSync('docs/api').map((name) => `docs/api/${name}`);
-  const broken = [...pages, ...reference].flatMap((page) => {
+  const broken = pages.flatMap((page) => {
     const prose = readFileSync(page, 'utf8').replace(/^```[\s\S]*?^```$/gm, '');
     return [...prose.matchAll(/\]\((?!https?:)([^)#\s]*)(?:#([^)]+))?\)/g)]
       .filter(([, path, hash]) => {

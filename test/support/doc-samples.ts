@@ -33,13 +33,12 @@ export interface Sample {
   output?: string;
 }
 
-export const PAGES = [
-  'README.md',
-  'CONTRIBUTING.md',
-  ...readdirSync('docs')
-    .filter((f) => f.endsWith('.md'))
-    .map((f) => `docs/${f}`),
-];
+const pagesIn = (folder: string) =>
+  readdirSync(folder)
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `${folder}/${name}`);
+
+export const PAGES = ['README.md', 'CONTRIBUTING.md', 'CHANGELOG.md', ...pagesIn('docs'), ...pagesIn('docs/api')];
 
 export function blocksOf(page: string): Block[] {
   const source = readFileSync(page, 'utf8');
@@ -60,6 +59,8 @@ export function samplesOf(page: string): Sample[] {
     const last = samples.at(-1);
     if (note === 'output' && last) last.output = (last.output ?? '') + text;
     else if (!/^(ts|typescript)\b/.test(info) || note?.startsWith('from:')) continue;
+    // The reference's other blocks are signatures.
+    else if (page.startsWith('docs/api/') && !text.startsWith('import ')) continue;
     else if (info.includes('continued') && last) last.code += text;
     else samples.push({ name: `${page.replace(/\W+/g, '-')}-${line}`, needsStack: info.includes('stack'), code: text });
   }

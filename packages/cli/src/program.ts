@@ -36,6 +36,10 @@ const COMMANDS = [
 ];
 
 const HELP = `
+The exit code is 0 whatever the run's own outcome, 1 where the command fails,
+and 2 for a wrong option. With --exit-code, it is 3 where why has a suspect or
+diff a difference.
+
 Results go to standard output, and warnings and errors to standard error. In
 JSON, what is unknown is null. Colour needs a terminal or FORCE_COLOR, and
 NO_COLOR turns it off. In a pipe, lines are fitted to a width only if COLUMNS is

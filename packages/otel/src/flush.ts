@@ -60,8 +60,9 @@ export async function settle(tasks: (() => unknown)[], source: string, options?:
 }
 
 /**
- * Delivers the spans and metrics that are waiting, with `startTelemetry` or the application's own providers.
- * Await it before a serverless handler returns. It never rejects.
+ * Delivers the spans and metrics that are waiting, with `startTelemetry` or the application's own providers. Await it
+ * before a serverless handler returns. It never rejects. For a streamed response, give the runtime's `waitUntil` the
+ * promise `stream.result.then(() => flush(), () => flush())`.
  */
 export function flush(options?: FlushOptions): Promise<void> {
   if (running.telemetry) return running.telemetry.flush(options);

@@ -168,7 +168,8 @@ function start(options: TelemetryOptions): Telemetry {
  * **Delivery.** The queue holds up to 128 million characters of attributes, with 500 more for each span. A batch is
  * full at 2 million, and four are in flight at once.
  * - While the collector is down, slow, or answers 429, 502, 503 or 504, spans are kept and sent again, with a backoff
- *   of up to 10 seconds. After a 413 the batch is halved, and after a 415 it is sent in OTLP's other encoding.
+ *   of up to 10 seconds. After a 413 the batch is halved, and after a 415 it is sent in OTLP's other encoding, which is
+ *   then kept to. Spans go as JSON at first.
  * - When a script ends, spans and metrics are sent first. A dead collector delays that by about the export timeout, and
  *   leaves the exit code alone.
  * - On `process.exit()` or an uncaught error, up to 40 waiting batches are sent, for 2 seconds at most. A batch that

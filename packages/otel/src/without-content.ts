@@ -45,6 +45,20 @@ export function expectProcessor(owner: string, option: string, value: SpanProces
  * failed request, a check or a limit stays, without the words of the server or the model. Other libraries' spans lose
  * their status messages, their exceptions' messages and stacks, and the content attributes of the GenAI conventions,
  * the AI SDK, OpenInference, OpenLLMetry, Langfuse and MLflow.
+ *
+ * With a provider of your own, of SDK 2 or 3, this keeps content in the local store alone:
+ *
+ * ```ts
+ * import { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-http';
+ * import { NodeSDK } from '@opentelemetry/sdk-node';
+ * import { BatchSpanProcessor } from '@opentelemetry/sdk-trace-base';
+ * import { configure } from 'spancast';
+ * import { storeProcessor, withoutContent } from 'spancast/otel';
+ *
+ * const exporting = new BatchSpanProcessor(new OTLPTraceExporter()); // SDK 3: ({ exporter })
+ * new NodeSDK({ spanProcessors: [storeProcessor(), withoutContent(exporting)], metricReaders: [] }).start();
+ * configure({ content: true });
+ * ```
  */
 export function withoutContent(processor: SpanProcessor): SpanProcessor {
   expectProcessor('withoutContent()', 'its argument', processor);

@@ -17,6 +17,16 @@ interface FixtureOptions extends SourceOptions, InputFlag {
   expect?: string;
 }
 
+const HELP = `
+Email addresses, phone numbers (international or North American), card numbers,
+IBANs and common forms of API key get stand-ins, such as person1@example.com.
+One value has one stand-in throughout, and an address that your code puts in a
+prompt still matches it. The tenant and the approvers' names are left out.
+
+Names, postal addresses and binary data are not found: add --redact, and read a
+fixture before you commit it. If your code adds text that --redact replaced,
+give the replay a "normalize" that replaces it too.`;
+
 export function addPattern(text: string, patterns: RegExp[] = []): RegExp[] {
   try {
     return [...patterns, new RegExp(text, 'g')];
@@ -75,6 +85,7 @@ export function fixtureCommand(): Command {
     .option('--run <id>', "one of the trace's runs or, with no trace, a run that folderRecordings() has kept")
     .option('--redact <pattern>', 'also replace what this regular expression matches (repeatable)', addPattern)
     .option('--force', 'replace the file if it exists')
+    .addHelpText('after', HELP)
     .action(async (argument: string | undefined, options: FixtureOptions) => {
       const { expect } = options;
       const { fixture, replaced } = redactRecording(

@@ -37,7 +37,12 @@ interface ForkFlags extends SourceOptions, AppOptions, ScorerFlags, InputFlag {
 const HELP = `
 It runs today's code on the run's input. A call whose request is unchanged is
 answered from the trace, and the others are live. With --at alone, that agent is
-asked again. The fork is a trace of its own.
+asked again. The fork is a trace of its own, which list, stats and cost leave
+out unless they are given --forks.
+
+--app is a module that exports your members and starts no run. A member that
+streams is read to its end, and its text is the output. The argument of a plain
+function is not recorded, so give it with --input, or make the function a role.
 
 No Spancast tool has its effect. It stops before a tool of the app's own loop,
 unless --live names that. The rest of your code runs for real.`;

@@ -21,8 +21,10 @@ run's score counts for all that took part, and a verdict for the role that was
 judged.
 
 A * marks a difference from the role's version before that is beyond chance.
-The test is exact and counts runs, and the chance of any false mark in a table
-is at most 5%. It does not say why they differ: the requests may have changed.`;
+It may be in failures, time, cost or a score. The test is Fisher's exact one, on
+how many runs of each version lie above the median of both. With Holm's
+correction, the chance of any false mark in a table is at most 5%. It does not
+say why they differ: the requests or another role may have changed too.`;
 
 export function statsCommand(): Command {
   return withFilters(readingCommand('stats', 'failures, retries, times, cost and scores, over many runs'))

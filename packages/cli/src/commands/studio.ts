@@ -25,9 +25,32 @@ function parsePort(text: string): number {
 }
 
 const STUDIO_HELP = `
-It listens on 127.0.0.1, and needs the token in the URL that it prints. With
---app it can fork, each time with the code as it then is. Each fork has a cap
-that you set on the page, and --budget bounds all of them together.`;
+Its pages:
+  Runs     a live list, to search and to filter by outcome, agent, tenant, time
+           or score (helpful<1). A conversation's turns open as a chat.
+  A run    the waterfall, the sequence diagram, the cost and the suspects,
+           beside each step's prompt, tools and reply. A step appears once it
+           has ended, and ~ marks estimated usage.
+  Trends   cost, failures, latency and scores, by agent, role, version, model
+           or tenant. A point leads to its runs.
+  Compare  any two runs that you tick, with the words that differ.
+The URL holds all that is shown, so a step can be linked. ? lists the keys.
+
+The thumbs give the score "helpful". Where --from is no store, scores go to
+--endpoint, without their comments. "Keep as case" writes a masked recording for
+"spancast eval". Until you say what a good answer is, the case expects the same
+answer or, if the run was scored low, another.
+
+With --app it can fork: choose a step, then "Fork here", and edit its
+instructions, its reply or the tool's result. Each fork has a cap that you set
+on the page, and --budget bounds all of them together. One that you stop counts
+with its whole cap. Each loads your code anew in a process of its own, with the
+studio's environment, so start the studio where your API key is set.
+
+It listens on 127.0.0.1 alone, and refuses a foreign Host or Origin. Every
+request needs the token in the printed URL, which is new at each start. From
+another machine, use an SSH tunnel. Text from users and models is never read as
+HTML or Markdown, and the page loads nothing remote.`;
 
 export function studioCommand(): Command {
   const command = readingCommand('studio', 'watch, search, score, compare and fork runs in a browser')
@@ -60,8 +83,19 @@ export function studioCommand(): Command {
 }
 
 const MCP_HELP = `
-Its tools are find_runs, show, why, why_many, diff and stats. With --app and
---budget it has fork too, and that budget is for all forks together.`;
+Its tools:
+  find_runs  ten runs a page, by the filters of "spancast list"
+  show       a run's tree or, with step, one step's prompt, tools and reply
+  why        a run's suspects
+  why_many   what the bad runs share
+  diff       where two runs part
+  stats      failures, times, cost and scores, as in "spancast stats"
+  fork       a fork, and its diff. It is offered only with --app and --budget,
+             which is for all forks together.
+
+An answer has at most about 8,000 characters, and says how to get the rest. If
+the agent does not start the command in your project's folder, give --from the
+whole path of .spancast.`;
 
 export function mcpCommand(): Command {
   const command = readingCommand('mcp', 'answer a coding agent, as an MCP server on standard input and output');

@@ -41,6 +41,19 @@ when it changes a number, drops one while passing the rest on, or leaves the
 subject. A conversion, a summary, a translation, a question back and a turn of a
 dialogue are not. Nor is polling, or a tool's refusal that was put right or told.
 
+What these rules cannot see:
+  meaning    A wrong inference, a swapped "not", or the wrong one of two values
+             that a tool gave leaves no sign. The same digits anywhere earlier
+             count as support.
+  the world  A tool's wrong data shows only as the source of a value. A fact
+             that a model knew, or read in an image, looks unsupported.
+  intent     A time that is moved to another zone looks changed, unless the
+             request or the instructions say "time zone".
+  languages  They know the words of claims and conditions in English, and a few
+             in Chinese and Japanese.
+In a trace without content they see only errors and limits. Traces of
+OpenInference and the AI SDK are read too.
+
 --judge has a model read the run, with its tools' arguments, results and errors.
 The top three suspects get the room first. Give it a capable model.
 
@@ -53,13 +66,17 @@ you said is wrong. A failed run is mended once it ends well.
   confirmed  its fork mended the result
   cleared    its sign went and the result stayed wrong, or another's fork
              mended the result without it
-  untested   its sign stayed, it is plain code, or the budget ran out
+  untested   its sign stayed, it is plain code, the budget ran out, or today's
+             code no longer gives that result
+Each change is tried once. "spancast fork --times" shows how often it helps.
 
---all holds the bad runs against the good. A run is bad if it failed, is degraded
-or has a score under 0.5, unless --outcome or --score says which are. The other
-filters narrow both sides. It gives up to 5 patterns, each by Fisher's test among
-the runs that those before it leave unexplained. Its --json is { bad, good,
-patterns: [{ kind, text, bad, good, isSure, alike, traceId }] }.
+--all holds the bad runs against the good, for a version, a model, a tool's
+error or a route that they share and the good ones lack. A run is bad if it
+failed, is degraded or has a score under 0.5, unless --outcome or --score says
+which are. The other filters narrow both sides. It gives up to 5 patterns, each
+by Fisher's test among the runs that those before it leave unexplained. Its
+--json is { bad, good, patterns: [{ kind, text, bad, good, isSure, alike,
+traceId }] }.
 
 Kinds of advice, which a healthy run may get too:
   stringified        [object Promise] or [object Object] in a prompt

@@ -238,6 +238,15 @@ function settingsOf(options: ServeOptions): Settings {
  *
  * A worker waits for a Redis that is away, and tells `onFault` once for each outage. Other trouble with Redis goes
  * there too.
+ *
+ * A job has exactly one result. Each reply and tool result is in Redis before the member sees it, so a job that moves
+ * runs your code again, but no finished call. Reworks, trials and resumes treat its effects as local ones.
+ *
+ * | when | then |
+ * |---|---|
+ * | Redis restarts | Jobs and those who wait for them go on, if it is back within `outageMs`. No model call is sent unreserved meanwhile. A new remote call waits `waitMs`, and a caller's own model call its budget store's `timeoutMs`. A power cut can lose the last second, whose calls then run again, unless Redis has `appendfsync always`. |
+ * | A replica takes over, through Sentinel or one address | Stores and workers connect anew: at once if the old primary refuses writes or has crashed, and after 10 to 35 s if it is silent. What the replica had not received is lost, as in a power cut. |
+ * | A round of a task is given up on while Redis is away | The next round first cancels that job and reads what it has done. It fails with `REDIS_UNAVAILABLE` while it cannot, and with `JOB_LOST` if Redis has lost the job. |
  */
 export function serve(members: Readonly<Record<string, AnyMember | NetworkAgent>>, options: ServeOptions): Serving {
   const list = memberList(members as Members, 'serve()');

@@ -63,8 +63,20 @@ if redis.call('HEXISTS', KEYS[1], ARGV[1]) == 1 then redis.call('HINCRBY', KEYS[
 
 /**
  * A store for `configure({ rateLimit })`, with which all processes with the same Redis and prefix keep to the limits
- * together. It adds one round trip before a request. While Redis is away, each process keeps to them by itself, and
- * asks again every 5 s. It treats the client as `redisBudgets` does.
+ * together. Each shares its part between its own tenants. It adds one round trip before a request. While Redis is away,
+ * each process keeps to them by itself, and asks again every 5 s. It treats the client as `redisBudgets` does.
+ *
+ * ```ts stack
+ * import { Redis } from 'ioredis';
+ * import { ask, configure, role } from 'spancast';
+ * import { redisRateLimits } from 'spancast/redis';
+ *
+ * const redis = new Redis(process.env.REDIS_URL!);
+ * configure({ rateLimit: { requestsPerMinute: 500, store: redisRateLimits(redis) } });
+ *
+ * await role('You label support tickets.', () => ask('Late parcel'))();
+ * await redis.quit();
+ * ```
  */
 export function redisRateLimits(redis: RedisClient, options: RedisRateLimitsOptions = {}): RateStore {
   const owner = 'redisRateLimits()';

@@ -38,14 +38,23 @@ export interface RoleOptions<Self = never, Input = never> extends AgentOptions<S
   instructions: OfInstance<Self, string>;
   /**
    * The prompt's version, on the role's spans and in `spancast stats`. Default: a short hash of the instructions, so
-   * give one where they differ from call to call, as with a customer's name or the date in them.
+   * give one where they differ from call to call, as with a customer's name or the date in them. An instrumented
+   * client's call outside any role has a hash of its system messages.
    */
   version?: string;
-  /** Default: the method's name. */
+  /**
+   * Default: the method's name. Give a `role()` one: traces and statistics else know it by its function's name, or as
+   * `agent`.
+   */
   name?: string;
   /** Tells a supervisor or a planner what to give this role. */
   description?: string;
-  /** What the model may call, MCP tools included. Each needs its own name, of 1 to 64 letters, digits, `_` or `-`. */
+  /**
+   * What the model may call, MCP tools included. Each needs its own name, of 1 to 64 letters, digits, `_` or `-`.
+   *
+   * A `tool_choice` in `params` that forces a call holds until a tool has been called. A call that the server leaves in
+   * the reply's text is never the answer: it is run if it is plain and marked as one, and else asked for again.
+   */
   tools?: OfInstance<Self, readonly ToolSource[]>;
   /**
    * Refuses or rewrites the first argument before the method is called, once for all its retries. The call then gives a

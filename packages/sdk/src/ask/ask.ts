@@ -52,6 +52,19 @@ interface Taking<Input> {
  * As `ask`, with the text as it comes and, with `output`, the `partials`. Text that was read cannot be taken back, so a
  * request is retried only before its first chunk, and a failed check throws. Where a member or a tool returns the stream,
  * its output is the whole answer.
+ *
+ * ```ts
+ * import { ask, role } from 'spancast';
+ * import { z } from 'zod';
+ *
+ * const Ticket = z.object({ topic: z.enum(['billing', 'shipping']), summary: z.string().describe('One sentence') });
+ * const triage = role('You triage support tickets.', (text: string) => ask.stream(text, { output: Ticket }));
+ *
+ * for await (const ticket of triage('I was charged twice.').partials) {
+ *   if (ticket.checked) console.log('Routed to', ticket.value.topic);
+ *   else console.log('So far:', ticket.value.summary ?? '');
+ * }
+ * ```
  */
 function stream<Output, Input = Output>(
   prompt: Prompt,

@@ -104,7 +104,8 @@ export interface BudgetConfig {
   countTokens?: (text: string, model: string) => number | undefined;
   /**
    * For billing: it is told of every charged request, whatever the sampling and even if the run fails. It is not waited
-   * for, and what it throws goes to `onFault`. A request of `fork`, `evaluate` or `compare` has `trial`, and no `tenant`.
+   * for, and what it throws goes to `onFault`. A request of `fork`, `evaluate`, `compare` or `why --confirm` has
+   * `trial`, and no `tenant`.
    */
   onUsage?: (event: UsageEvent) => unknown;
 }

@@ -49,6 +49,13 @@ export interface AnthropicClient {
  * - **A link** of `use` gets the prompt as chat messages, whatever the client, and the rest of the request in
  *   `call.params`. One that changes a streamed reply passes on `onText: undefined`, which holds the stream back until
  *   the reply is whole. None can answer for embeddings.
+ *
+ * Embeddings are metered and recorded like any call. A reply that has no count of tokens is charged an estimate that
+ * errs high.
+ *
+ * Bun and Deno do not tell of the requests that their `fetch` makes. There a client that was made before
+ * `instrument()`, and not given to it, is neither traced nor capped. Nor are its calls noticed, where on Node they fail
+ * a run under a budget with `UNMETERED_CALL`.
  */
 export function instrument(): () => void;
 export function instrument<Client extends OpenAI | AnthropicClient | LanguageModel>(client: Client): Client;

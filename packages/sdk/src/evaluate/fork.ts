@@ -66,6 +66,10 @@ export function readForkOptions(options: ForkOptions): [Change, ForkSettings] {
  * another provider than it did, which throws `MISSING_MODEL`. The fork runs for the recorded
  * tenant, so that its tools find their data, but not at that tenant's cost: it spends from no `Budget` of the application's,
  * and `onUsage` is told of a `trial`. It is a trace of its own, which links to its origin and has `spancast.fork` on every span.
+ *
+ * With instrumented clients, call `instrument()` first, as the commands do before they load `--app`. A client that
+ * cannot be made without a key takes any placeholder for calls that are unchanged. A stream with tools on offer reaches
+ * your code only once its reply is whole.
  */
 export async function fork<Output>(
   recording: Recording | string | URL,

@@ -29,7 +29,8 @@ export interface ForkSettings extends Settings {
   normalize?: (text: string) => string;
   /**
    * Whom a case runs for that names no tenant, as a fixture never does. Default: the caller's. With none, under
-   * `requireTenant` or a `perTenant` budget in `configure()`, a live model call or tool throws `TENANT_REQUIRED`.
+   * `requireTenant` or a `perTenant` budget in `configure()`, a live model call or tool throws `TENANT_REQUIRED`, and
+   * its case is not run. `update` keeps what the tools read, so choose a tenant with test data.
    */
   tenant?: string;
   /**

@@ -49,8 +49,10 @@ function record(evaluation: Evaluation, scope: Scope): void {
  * the run's duration nor its outcome. A run's score is the mean of those of one name, but one that is given from
  * outside the run replaces those before it, as when a user changes their mind.
  *
- * @example
- * await score('helpful', 0, { traceId, comment: 'It named the wrong order.' });
+ * From outside: `await score('helpful', 0, { traceId, comment: 'It named the wrong order.' })`.
+ *
+ * The span has the event `gen_ai.evaluation.result`, and the value is also in the histogram `spancast.scores`. A
+ * backend that measures a trace from its first span to its last shows a longer trace after a late score.
  */
 export async function score(name: string, value: number | boolean, options: ScoreOptions = {}): Promise<void> {
   expectKnown('score()', options, ['traceId', 'comment']);

@@ -11,8 +11,8 @@ import { slots, withSlots } from './slots.js';
 
 export interface ConcurrencySettings {
   /**
-   * Model requests in flight at once: in a run or a scope or, in `configure()`, in the whole process. Tenants that wait
-   * get equal shares.
+   * Model requests in flight at once: in a run or a scope or, in `configure()`, in the whole process. Default: no
+   * limit. Tenants that wait get equal shares.
    */
   concurrency?: number;
 }

@@ -25,7 +25,8 @@ export interface FallbackSettings {
    *
    * A request does not move once its caller has been given text, or for a filter, a refusal, a truncated reply, an
    * abort or a spent budget. After two failed calls in a row, a client and model go to the end of the list, and every
-   * 30 s one call tries them again.
+   * 30 s one call tries them again. That is remembered for each client object, so make clients once. A request that
+   * moves passes your links again.
    */
   fallback?: readonly Fallback[];
 }

@@ -21,17 +21,21 @@ import { type Slots, slots } from './slots.js';
 
 export interface RateSettings {
   /**
-   * Paces the requests to each model. Tenants that wait get equal shares, and the wait is the span's
-   * `spancast.queued_ms`. Only an abort or a timeout ends it.
+   * Paces the requests to each model of each provider, those of your own `Model`s and of instrumented clients too.
+   * Tenants that wait get equal shares, and the wait is the span's `spancast.queued_ms`. Only an abort or a timeout
+   * ends it, and then nothing is sent or charged.
    *
-   * With or without it, a 429 pauses all of the process's calls to that model with that key, for its `Retry-After` if it
-   * has one. They go on a little below the rate that the server was taking, which then rises until, 30 s after the last
-   * such 429, there is no limit. A stray 429 delays only its own call: every 20 requests allow for one, and up to 10 are
-   * saved up, beside those of the requests in flight.
+   * With or without it, a 429 pauses all of the process's calls to that model with that key, for its `Retry-After` or
+   * until the reset that the rate-limit headers name. They go on a little below the rate that the server was taking,
+   * which then rises until, 30 s after the last such 429, there is no limit. A provider whose capacity is shared also
+   * refuses a few requests at any rate. Such a stray 429 delays only its own call: every 20 requests allow for one, and
+   * up to 10 are saved up, beside those of the requests in flight. Any 429 beyond that is taken for a limit, as is one
+   * among a process's first 19 requests to the model.
    *
    * While the model is busy with other calls, a 429 uses none of a call's attempts, unless it has only one. Once it has
    * answered none for the retry policy's `deadlineMs`, or for 10 s if it never has, each 429 that is no stray counts as
-   * an attempt of every call that waits. A call with a `fallback` left moves on rather than wait over a second.
+   * an attempt of every call that waits, so all end with `RATE_LIMITED`. A call with a `fallback` left moves on rather
+   * than wait over a second.
    */
   rateLimit?: RateLimit;
 }

@@ -106,7 +106,10 @@ export interface ToolCall extends Caller {
   readonly notes: ToolNotes;
 }
 
-/** Gives the reply: that of `next`, changed or not, or one of its own. What it throws fails the call. */
+/**
+ * Gives the reply: that of `next`, changed or not, or one of its own. What it throws fails the call. Each `next` is one
+ * call with its retries.
+ */
 export type ModelLink = (call: ModelCall, next: NextModel) => ModelReply | PromiseLike<ModelReply>;
 export type NextModel = (call: ModelCall) => Promise<Reply>;
 

@@ -25,7 +25,19 @@ export interface ToolOptions<Args = unknown> {
   input: Schema<Args>;
   /** 1 to 64 letters, digits, `_` or `-`. Default: the method's or the function's name. */
   name?: string;
-  /** Declares that running the tool twice does no harm. Any other tool has an effect, and no retry runs it again. */
+  /**
+   * Declares that running the tool twice does no harm. Any other tool has an effect, and no retry runs it again.
+   *
+   * - That an effect has started is stored before it runs. Where a resume cannot tell whether one would be a repeat, it
+   *   stops with an `UnsettledEffectError`.
+   * - A timeout does not wait for an effect that has begun. The run keeps its lease for up to 30 s, so a resume waits
+   *   and gets the result.
+   * - When a reviewer or a check sends work back, an equal call gets the earlier result. It runs again only after a new
+   *   effect, as when a fix is written and the tests are run again.
+   * - That holds wherever the worker's task now stands: in a new plan, after other messages, or in an item that has
+   *   replaced another. Each earlier result goes to one call of the round, so a second equal call runs. Another
+   *   worker's call runs too.
+   */
   readOnly?: boolean;
   /** Declares that the tool honours its `idempotencyKey`, so that a resume may run a call whose outcome is unknown. */
   idempotent?: boolean;

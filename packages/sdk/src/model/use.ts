@@ -14,8 +14,9 @@ import { keepingMarks } from './wording.js';
 export interface LinkSettings {
   /**
    * Links for every model call and every tool call. Lists add up, the outermost first. A model link stands before
-   * replay and the budget, so the request that it passes on is the one that is reserved, recorded and shown. A tool link stands before the
-   * approval.
+   * replay and the budget, so the request that it passes on is the one that is reserved, recorded and shown. A tool
+   * link stands before the approval. Links apply to streams and to an instrumented client's calls too. The run's input
+   * and the tools' data are recorded as they came.
    */
   use?: readonly Link[];
 }

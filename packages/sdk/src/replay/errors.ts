@@ -38,7 +38,14 @@ const listed = (effects: readonly DoubtfulEffect[]): string =>
 const toSettle = ({ id }: DoubtfulEffect): string =>
   `resume with effects: { '${id}': { result } } to go on without running it, or with { '${id}': 'run' }.`;
 
-/** A resume has stopped before an effect that may have happened already. A person settles it with `effects`. */
+/**
+ * A resume has stopped before an effect that may have happened already. A person settles it with `effects`.
+ *
+ * - `EFFECT_UNKNOWN`: the tool had started and left no result, or it ran in another tenant's work inside this run. Such
+ *   work is a run of its own, so give it its own `runId` and `resume: true`. An `idempotent` tool that left no result
+ *   is run again instead.
+ * - `RESUME_DIVERGED`: a prompt has changed, and the run asks for a new effect while a recorded one is unclaimed.
+ */
 export class UnsettledEffectError extends RecordingError {
   static {
     UnsettledEffectError.prototype.name = 'UnsettledEffectError';

@@ -19,11 +19,21 @@ export interface Change {
    * asked again, or the `readOnly` tool is run again.
    */
   at?: string;
-  /** In place of the instructions at `at`. */
+  /**
+   * In place of the instructions at `at`. An instrumented client in that role still sends your own messages, with these
+   * as their system prompt.
+   */
   instructions?: string;
   /**
-   * In place of the model at `at` or, with no `at`, everywhere, and with no `fallback`. A name goes to the provider that
-   * the step uses. Where that cannot take one, as a `Model` of your own cannot, it throws `MISSING_MODEL` and sends nothing.
+   * In place of the model at `at` or, with no `at`, everywhere, and with no `fallback`. A name goes to the provider
+   * that the step uses. So does that of `eval --model` and of a judge. Nothing is sent, and the error is
+   * `MISSING_MODEL`, in these cases:
+   *
+   * | the step | what to do |
+   * |---|---|
+   * | has a `Model` of your own, a model inside `wrapLanguageModel`, or a client for one Azure deployment | Change the model in your code, and give no name. |
+   * | got its model from a `run` that `--app` does not load, and the name alone would reach another provider | Name the model in that module, as with `configure({ model })`. |
+   * | calls another provider than that of `OPENAI_BASE_URL` with its own client, and a judge is needed | Give the judge a model: `configure({ model })`, or `SPANCAST_MODEL`. |
    */
   model?: string | Model;
   /**

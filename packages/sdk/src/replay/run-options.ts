@@ -23,7 +23,8 @@ export interface RecordingOptions extends PlayOptions {
    * request is what you meant: the model's name, `temperature`, `maxTokens`, `params`, your instructions and prompt,
    * the briefing's data, and the names, types, choices and descriptions in the schemas, all after your links and with
    * credentials masked. Only a model that your code names is compared: `SPANCAST_MODEL` is ignored, unless there is
-   * `live`.
+   * `live`. Spancast's own wording and zod's way of writing a schema are no part of it, so an upgrade breaks no
+   * recording.
    *
    * Calls are answered in the order in which they finished, so a race ends as it did. The replay waits up to a second
    * for your code to reach the call that is due, and then no longer keeps the order. A stream comes in its recorded
@@ -40,9 +41,9 @@ export interface RecordingOptions extends PlayOptions {
    * A recording, or a run's id in the store. What is recorded is answered, and the rest is run. `true` resumes `runId`
    * if the store has it, and else starts it.
    *
-   * The run keeps its id, its goal and its history, and must be given the same `tenant`. It gets a new trace, whose run
-   * span links to the old one. `usage` counts what this attempt paid for. Budgets count all attempts, and a call that
-   * was in flight at a crash counts at its whole reservation.
+   * The run keeps its id, its goal and its history, and must be given the same `tenant`, `conversationId` and input. It
+   * gets a new trace, whose run span links to the old one. `usage` counts what this attempt paid for. Budgets count all
+   * attempts, and a call that was in flight at a crash counts at its whole reservation.
    *
    * A model call or a `readOnly` tool that was in flight is made again. So is a model call whose request has changed,
    * and one that had failed, if the run or its item of `each` had stopped there, or a member beside it waited for an

@@ -91,7 +91,9 @@ function find(owner: string, store: RecordingStore, runId: string, options: Stor
   return tenant === undefined ? readRun(store, runId) : locate(store, runId, tenant);
 }
 
-/** The recording of a run, or undefined if `store` has none. */
+/**
+ * The recording of a run, or undefined if `store` has none. It has the run's input as any guard left it.
+ */
 export async function readRecording(
   store: RecordingStore,
   runId: string,

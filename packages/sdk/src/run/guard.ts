@@ -23,14 +23,19 @@ export interface GuardVerdict<Input> extends Verdict {
  * A member that gets an input before any model or tool does, under the limits of what it guards. It sees the history,
  * unless it is a role with `history: false`. A refusal throws `GuardError`, and so does a guard that fails.
  *
- * An `input` that it gives stands for the old one in prompts, the goal, `messages`, spans and the recording, also in those
- * of the steps and the run around it. A refused input stands there as `[withheld]`. So it does in earlier steps and
- * verdicts, back to the last call of a model. So does the input of work that stops before guards have judged all of it.
- * The caller of a remote worker keeps what it had.
+ * An `input` that it gives stands for the old one in prompts, the goal, `messages`, spans and the recording, also in
+ * those of the steps and the run around it. A refused input stands there as `[withheld]`. So it does in earlier steps
+ * and verdicts, back to the last call of a model. The caller of a remote worker keeps what it had. `each` records a
+ * digest of every item as it came: where a guess at one must not be checkable, give it a `key`.
  *
- * It makes a review span. The spans inside that keep their usage and no content, and its comment is kept without the words
- * that it took out. A recording has its verdict, and its calls only if it passed the input unchanged. A replay or a resume,
- * given the old input or the new, takes that verdict, unless `live` names the guard.
+ * It makes a review span. A guard that asks a model shows it the input as it came, so the spans inside keep their usage
+ * and no content, and its comment is kept without the words that it took out. A recording has its verdict, and its
+ * calls only if it passed the input unchanged. A replay or a resume, given the old input or the new, takes that
+ * verdict, unless `live` names the guard.
+ *
+ * Work that fails may not have reached its guard. So in a program with guards its input stands as `[withheld]`, unless
+ * they have judged all of it, or it has met a model and no guard. So does a list that waits for an approval before all
+ * its items are judged. Give such input again to resume or fork.
  */
 export type Guard<Input> = Member<Input, GuardVerdict<[Input] extends [never] ? unknown : Input>>;
 

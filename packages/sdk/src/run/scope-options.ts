@@ -31,8 +31,12 @@ export interface ScopeOptions extends ModelSettings, ScopeLimits {
    */
   conversationId?: string;
   /**
-   * The conversation before this request. It is sent whole with each model call, so pass a window of a long one. Name
-   * the tenant and the conversation with it, or outside it.
+   * The conversation before this request. It is sent whole with each model call, unless `context` limits it. Name the
+   * tenant and the conversation with it, or outside it.
+   *
+   * It is mended first for any model, so it may be cut anywhere: system turns join the instructions, a tool result with
+   * no call is left out, and half of a surrogate pair is replaced. Call ids and the order of turns change only for a
+   * server that refuses them.
    */
   history?: readonly Message[];
   /** Cancels the work. Model calls stop at once. A tool that is not `readOnly` and has begun gets 30 s to finish. */

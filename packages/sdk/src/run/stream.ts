@@ -13,8 +13,9 @@ import type { SseOptions } from './serve/protocol.js';
 import { type NodeResponse, sendSse, sseResponse } from './serve/sse.js';
 
 /**
- * A run's events as they happen. They are buffered, so a slow reader never holds up the run, and they can be read once.
- * Leaving the loop early cancels the run. A failure is thrown by the loop and by `result`.
+ * A run's events as they happen. They are buffered with no limit but `maxTokens` or a budget, so a slow reader never
+ * holds up the run, and they can be read once. Leaving the loop early cancels the run. A failure is thrown by the loop
+ * and by `result`.
  *
  * When the output is a string, the final text since the last final `reset` equals it. An `ask` with an `output` schema
  * sends no text, and neither does a direct call of an instrumented client.

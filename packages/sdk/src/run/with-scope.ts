@@ -37,7 +37,8 @@ function layerOf(options: ScopeOptions, owner: string): Layer {
  * `fn` has returned, as with a middleware's `next`.
  *
  * In a request to Node's HTTP server, all that `fn` starts before the response has ended is one trace: that of your
- * HTTP instrumentation's span, or else of a span named `request`. Elsewhere it opens no span.
+ * HTTP instrumentation's span, or else of a span named `request`. Elsewhere it opens no span, so on other servers wrap
+ * the handler in `traced`.
  *
  * The scope follows promises, timers and callbacks. A generator or an RxJS Observable that `fn` or a decorated method
  * returns keeps it, whoever reads or subscribes. A job in a queue, an `EventEmitter`'s listener and the operators below

@@ -15,11 +15,29 @@ export interface TokenCounts {
 
 export type TrialKind = NonNullable<UsageEvent['trial']>['kind'];
 
-/** One charged request. */
+/**
+ * One charged request.
+ *
+ * ```ts
+ * import { ask, configure, role, run } from 'spancast';
+ *
+ * configure({
+ *   model: 'house-model',
+ *   prices: { 'house-model': { input: 0.2, output: 0.8 } },
+ *   onUsage: ({ tenant, usd }) => tenant && console.log(`bill ${tenant} $${usd}`),
+ * });
+ *
+ * const answer = role('You answer briefly.', (question: string) => ask(question));
+ * await run(() => answer('What is a span?'), { tenant: 'acme', budget: { usd: 0.05 } });
+ * ```
+ */
 export interface UsageEvent extends TokenCounts {
   /** Undefined when the model's price is unknown. */
   readonly usd: number | undefined;
-  /** True when the server reported no usage, and the counts are estimates. */
+  /**
+   * True when the server reported no usage, and the counts are estimates. After an abort that may be the request's
+   * whole reservation, so do not pass it on to a customer as it is.
+   */
   readonly estimated: boolean;
   readonly model: string;
   readonly provider: string;

@@ -98,6 +98,23 @@ function checkTopology<Input, Output>(
  * - Set `final` on the message whose output is the topology's own, `reviewed` on one whose output you will review, and
  *   `independent` on one whose answer is a vote.
  * - Where you catch a member's error, throw it again if `isFatal(error)`.
+ *
+ * ```ts
+ * import { ask, defineTopology, deviationReviewer, ExhaustedError, role, together } from 'spancast';
+ *
+ * const write = role('You write short articles.', (topic: string) => ask(topic));
+ * const review = deviationReviewer();
+ *
+ * const firstGood = defineTopology('firstGood', async (request: string, team) => {
+ *   const ids = ['t1', 't2', 't3'];
+ *   const send = (taskId: string) => team.send('write', write, request, { taskId, reviewed: true, independent: true });
+ *   for (const [index, draft] of (await together(ids, send)).entries()) {
+ *     if ((await team.review('write', review, draft, { taskId: ids[index] })).passed) return draft;
+ *   }
+ *   throw new ExhaustedError('No draft passed.', { reason: 'no_draft' });
+ * });
+ * await firstGood('Tides, for children');
+ * ```
  */
 export function defineTopology<Input, Output>(
   kind: string,

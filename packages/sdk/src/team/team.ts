@@ -22,7 +22,10 @@ export interface SendOptions extends Brief {
   /** With `turn`, tells apart messages to one receiver. Neither may depend on timing: replay finds calls by them. */
   readonly taskId?: string;
   readonly turn?: number;
-  /** Stands for `taskId` in recordings and idempotency keys, where that depends on the work's place in a list. */
+  /**
+   * Stands for `taskId` in recordings and idempotency keys, where that depends on the work's place in a list. Give one
+   * of `team.keysOf(items)`.
+   */
   readonly key?: string;
   /** For a topology in which `taskId` and `turn` do not tell messages apart. Default: a random one. */
   readonly id?: string;
@@ -36,7 +39,10 @@ export interface SendOptions extends Brief {
   readonly reviewed?: boolean;
   /** Says that the answer must be the receiver's own, as in a vote: `cache` never gives it another's. */
   readonly independent?: boolean;
-  /** The point in a sender's work that this message follows, where it is delivered from elsewhere. */
+  /**
+   * The point in a sender's work that this message follows, where it is delivered from elsewhere. It is the sender's
+   * `team.checkpoint()`.
+   */
   readonly after?: Checkpoint;
   /** @internal The deliveries that this message follows from, as a part of its path that no recording holds. */
   readonly within?: string;

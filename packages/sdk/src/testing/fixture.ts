@@ -10,7 +10,39 @@ export interface FixtureResult<Output> extends RunResult<Output> {
   readonly recording: Recording;
 }
 
-/** Replays a recording on its own input, goal and history. It needs no key, no server and no particular test runner. */
+/**
+ * Replays a recording on its own input, goal and history. It needs no key, no server and no particular test runner.
+ *
+ * ```ts
+ * import { ask, role, run } from 'spancast';
+ * import { loadRecording, startTelemetry } from 'spancast/otel';
+ * import { replayFixture } from 'spancast/testing';
+ *
+ * let instructions = 'You handle refunds.';
+ * const support = role({ name: 'support', instructions: () => instructions }, (ticket: string) => ask(ticket));
+ *
+ * const telemetry = startTelemetry();
+ * const { traceId, output } = await run(() => support('Please refund order A17.'));
+ * await telemetry.shutdown();
+ *
+ * const fixture = await loadRecording(traceId); // in a test: 'fixtures/wrong-amount.json'
+ * const again = await replayFixture(fixture, support);
+ * console.log(again.output === output, again.usage.calls);
+ *
+ * instructions = 'You handle refunds. Name the discount.';
+ * await replayFixture(fixture, support).catch((error) => console.log(`${error.code}\n${error.difference}`));
+ * await replayFixture(fixture, support, { live: ['support'] }); // tries the new prompt on the real model
+ * ```
+ *
+ * <!-- output -->
+ * ```text
+ * true 0
+ * REPLAY_MISMATCH
+ *   instructions[0]
+ *   - "You handle refunds."
+ *   + "You handle refunds. Name the discount."
+ * ```
+ */
 export async function replayFixture<Output>(
   fixture: string | URL | Recording,
   member: (...args: never[]) => Output,

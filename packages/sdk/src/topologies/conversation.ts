@@ -28,9 +28,10 @@ export interface ConversationOptions<Agents extends Members>
 }
 
 /**
- * Gives each message to the agent that answered the last one. Each agent's model has a tool `transfer_to_{name}` for each
- * other agent. When it calls one, its `ask` ends with an error that your code should let pass, and the receiver gets the
- * same input in the same turn, as that agent's guard has left it, with what the tools have given so far.
+ * Gives each message to the agent that answered the last one. Each agent's model has a tool `transfer_to_{name}` for
+ * each other agent. When it calls one, its `ask` ends with an error that your code should let pass, and the receiver
+ * gets the same input in the same turn, in a `send` span from the agent that handed over, as that agent's guard has
+ * left it, with what the tools have given so far.
  *
  * It keeps no state. Who answered, and the turn's tool calls and results, are in the `messages` of `run`: store those, and
  * pass them as the next turn's `history`. All agents see all of that, unless they say `history: false`.

@@ -27,6 +27,21 @@ export interface DebateOptions<Debaters, Input, Output> extends TopologyOptions<
  *
  * Each gets the input, and the `opinions` of the round before in its briefing. With `cache` on, none is given another's
  * answer. If the arbiter finds no winner, the reason is `unresolved`.
+ *
+ * ```ts
+ * import { ask, debate, role, weighted } from 'spancast';
+ * import { z } from 'zod';
+ *
+ * const output = z.object({ reason: z.string(), verdict: z.enum(['go', 'wait']) });
+ * const adviser = (name: string) =>
+ *   role({ name, instructions: `You advise on ${name}.` }, (question: string) => ask(question, { output }));
+ *
+ * await debate({
+ *   debaters: { safety: adviser('safety'), cost: adviser('cost'), sales: adviser('sales') },
+ *   key: (opinion) => opinion.verdict,
+ *   arbiter: weighted({ safety: 3 }), // or vote, priority or judge
+ * })('Do we migrate tonight?');
+ * ```
  */
 export function debate<Debaters extends Members>(
   options: DebateOptions<Debaters, InputOf<Debaters[keyof Debaters]>, OutputOf<Debaters[keyof Debaters]>>,

@@ -14,7 +14,10 @@ export interface EachOptions<Input, Output> extends TopologyOptions<readonly Inp
    * must succeed in full.
    */
   minSuccess?: number;
-  /** What a resume knows an item by, such as its id. Default: all of its content, never its place in the list. */
+  /**
+   * What a resume knows an item by, such as its id. Default: all of its content, never its place in the list. Give one
+   * if items change between attempts.
+   */
   key?: (item: Input) => unknown;
 }
 
@@ -23,6 +26,13 @@ const outputsOf = (parts: readonly (NamedOutput | undefined)[]): unknown[] => pa
 /**
  * Gives each item of a list to `member`, all at once. The outputs stand in the items' order. The first failure aborts
  * the others and passes through, unless `minSuccess` allows it.
+ *
+ * ```ts
+ * import { ask, each, role } from 'spancast';
+ *
+ * const research = role('You find facts.', (topic: string) => ask(topic));
+ * await each(research, { concurrency: 4, minSuccess: 2 })(['Tides', 'Waves', 'Currents']);
+ * ```
  */
 export function each<Input, Output>(
   member: Member<Input, Output>,

@@ -49,6 +49,18 @@ function readNode(name: string, node: GraphNode): { readonly member: AnyMember; 
  * A node with needs annotates its input, and the compiler holds that against their outputs. A cycle or a missing need
  * is named when the graph is built. After a failure its dependants are skipped and the others finish. Then an
  * `IncompleteError` with the reason `step_failed` carries `results`, `failures` and `skipped`.
+ *
+ * ```ts
+ * import { ask, graph, role } from 'spancast';
+ *
+ * const agent = (instructions: string) => role(instructions, (input: string | object) => ask(input));
+ * const write = agent('You write short articles.');
+ * await graph({
+ *   facts: { run: agent('You find facts.') },
+ *   outline: { run: agent('You outline articles.') },
+ *   article: { needs: ['facts', 'outline'], run: (given: { facts: string; outline: string }) => write(given) },
+ * })('Tides');
+ * ```
  */
 export function graph<All extends Nodes<All>>(
   nodes: All & Checked<All>,

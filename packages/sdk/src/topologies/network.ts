@@ -41,6 +41,20 @@ type AnswerOf<Agent> = HandlerOf<Agent> extends (...args: never) => infer Answer
  *
  * Its reasons are `max_messages`, `mailbox_full` and `deadlock`. The order in which two senders reach one mailbox
  * depends on timing, so an agent that keeps state between messages may not replay.
+ *
+ * ```ts
+ * import { ask, network, role } from 'spancast';
+ *
+ * const research = role('You find facts.', (topic: string) => ask(topic));
+ * const write = role('You write short articles.', (notes: object) => ask(notes));
+ * await network({
+ *   agents: {
+ *     writer: async ({ body }, mail) => write({ topic: body, facts: await mail.request('researcher', body) }),
+ *     researcher: ({ body }) => research(String(body)),
+ *   },
+ *   start: 'writer',
+ * })('Tides');
+ * ```
  */
 export function network<Agents extends Readonly<Record<string, NetworkAgent>>, Start extends keyof Agents & string>(
   options: NetworkOptions<Agents, Start, BodyOf<Agents[Start]>, NoInfer<AnswerOf<Agents[Start]>>>,

@@ -33,6 +33,16 @@ interface Unmerged<Group, Results> extends ParallelOptions<Group, Inputs<Group>,
 /**
  * Gives the input to all members at once. The output is their results by name, or what `merge`, which is a member too,
  * makes of those. The first failure aborts the others and passes through, unless `minSuccess` allows it.
+ *
+ * ```ts
+ * import { ask, parallel, role } from 'spancast';
+ *
+ * const agent = (instructions: string) => role(instructions, (input: string | object) => ask(input));
+ * await parallel({
+ *   members: { pro: agent('Argue for it.'), con: agent('Argue against it.') },
+ *   merge: agent('Weigh the arguments.'),
+ * })('Tidal power');
+ * ```
  */
 export function parallel<Group extends Members, Output>(
   options: Merged<Group, All<Group>, Output> & { minSuccess?: undefined },

@@ -61,6 +61,14 @@ const taskIdOf = (team: Team, id: string, index: number): string => (team.firstV
  * 4. The output is the steps in the plan's order, or what `synthesize` makes of them.
  *
  * Inside `reviewed`, the outer reviewer's comment makes it plan again.
+ *
+ * ```ts
+ * import { ask, deviationReviewer, planned, role } from 'spancast';
+ *
+ * const research = role({ instructions: 'You find facts.', description: 'finds facts' }, (task: string) => ask(task));
+ * const write = role({ instructions: 'You write.', description: 'writes text' }, (task: string | object) => ask(task));
+ * await planned({ workers: { research, write }, reviewer: deviationReviewer(), synthesize: write })('Write on tides');
+ * ```
  */
 export function planned<Group extends Workers, Input = string, Output = unknown>(
   options: PlannedOptions<Group, Input, Results<Group>, Output> & { synthesize: unknown },

@@ -36,6 +36,44 @@ const isBytes = (value: unknown): value is ArrayBufferLike | ArrayBufferView =>
 /**
  * A content part for an image, a PDF, audio or another file. `data` is its bytes, their base64, a `data:` URL, or the
  * `https:` URL of an image. Put the part anywhere in a prompt, a member's input or output, or a tool's result.
+ *
+ * ```ts
+ * import { ask, attachment, role, tool } from 'spancast';
+ * import { z } from 'zod';
+ *
+ * const invoice = tool(
+ *   { name: 'invoice', description: "Get an order's invoice", input: z.object({ id: z.string() }), readOnly: true },
+ *   ({ id }) => ({ id, paid: true, scan: attachment(Buffer.from('%PDF-1.4'), 'application/pdf', `${id}.pdf`) }),
+ * );
+ * const assess = role({ instructions: 'You assess damage claims.', tools: [invoice] }, (claim: object) => ask(claim));
+ *
+ * const photo = attachment('https://shop.example/uploads/a7.jpg', 'image/jpeg');
+ * console.log(await assess([{ type: 'text', text: 'Order A7 came like this.' }, photo]));
+ * ```
+ *
+ * The part is an `image_url`, `file` or `input_audio` as Chat Completions has them, so parts that you build yourself
+ * work too. A list of parts is sent as it is. Inside other data a part, or a `data:` URL, is named in the JSON and sent
+ * beside it. A name looks like `[image/png, 48213 bytes, #f5a3e8f7]`. Bytes that are no attachment, such as a `Buffer`,
+ * are only named.
+ *
+ * A string of JSON counts as its data, for the files whose bytes it holds. In any other text a `data:` URL stays as it
+ * is up to 10,000 characters, since a model may have to write it back, as in a style sheet. A longer one is only named.
+ *
+ * | an attachment in | reaches |
+ * |---|---|
+ * | a prompt | that model and its `verify` |
+ * | the input of a run's first role or topology | later turns, through the run's `messages`, with or without a `goal` |
+ * | a topology's input | the members that get the input. A plan's workers and reviewers get it too, once their server has been sent it. Other prompts have only its name, in the goal |
+ * | a member's output | the members that get that output, or have it in their briefing |
+ * | a run's output | your code. `messages` has only its name, since servers take no file in an answer. To show it again, put it in the next input |
+ * | a tool's result | the model, in a `user` turn after the results, since most servers take files nowhere else |
+ *
+ * A model that refuses the attachments of a tool or a briefing is asked again with their names alone, so a supervisor
+ * need not see to hand out a photo. If it refuses those of your own prompt or history, `ask` throws.
+ *
+ * Spans hold only names. The local trace store keeps each file once for all its traces, and a recording once for its
+ * run. A trace in another backend has no files, so it cannot be replayed if its history or a tool's result had one.
+ * `redact` and fixtures do not look inside a file.
  */
 export function attachment(
   data: Uint8Array | ArrayBuffer | string | URL,

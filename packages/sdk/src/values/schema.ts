@@ -10,13 +10,16 @@ export type SchemaResult<Output> =
 
 /**
  * A zod 4 or `zod/mini` schema, or one of another library that offers Standard JSON Schema: wrap a valibot schema in
- * `toStandardJsonSchema()`. It describes an `output` or a tool's `input`.
+ * `toStandardJsonSchema()`. It describes an `output` or a tool's `input`. Optional fields, unions, recursion, dates,
+ * transforms and refinements all work. Define a schema once, outside the method, since each schema object is converted
+ * once.
  *
  * How it is sent:
  * - An optional field, or one with a default, may be `null`, which is read as left out unless the field is nullable.
  * - A list, a scalar or a union at the root is `{ "value": … }`. A bare value is read too.
  * - A date is an ISO 8601 string. With no zone it is UTC.
- * - Transforms, pipes and refinements are sent as their input, and run here.
+ * - Transforms, pipes and refinements are sent as their input, and run here. A refinement's message goes back to the
+ *   model.
  * - Strict mode is left off for records without enum keys, tuples of mixed types, loose objects and `unknown`, and past
  *   10 levels, 5,000 properties or 1,000 enum values. The reply is checked all the same.
  * - A map, set, bigint, symbol, file, function, `custom` or `instanceof` throws `UNSUPPORTED_SCHEMA` before any request.
@@ -30,9 +33,12 @@ export type SchemaResult<Output> =
  * - Forgiven are trailing or missing commas, comments, single or curly quotes, bare keys, `True` and `None`, full-width
  *   colons and commas, raw line breaks or unescaped pairs of quotes in a string, and the bare word for an enum at the root.
  * - In a tool's arguments, a string is read as JSON where the schema takes no string and the result passes.
- * - The check fails for an integer that a number cannot hold, JSON that is not closed or is over 100 levels deep, an empty reply, a copy of the schema, an
- *   object with none of its keys, two different valid answers, and more than 16 values.
- * - The model is told at most 10 problems, of 300 characters each.
+ * - Nothing is guessed. The check fails for an integer that a number cannot hold (give a 19-digit id `z.string()`),
+ *   JSON that is not closed or is over 100 levels deep, an empty reply, a copy of the schema, an object with none of
+ *   its keys, two different valid answers, and more than 16 values.
+ * - The model is told at most 10 problems, of 300 characters each, such as
+ *   `Field "lines[0].n": expected number, received string`. A reply that was cut off, filtered or refused is a
+ *   `ModelError` instead.
  */
 export interface Schema<Output = unknown> {
   readonly '~standard': {

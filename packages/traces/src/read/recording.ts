@@ -250,7 +250,10 @@ export function recordingOf(trace: Trace, runId?: string): Recording {
   return Object.defineProperty(opened, 'spans', { get: () => placesOf(ofCalls, trace) });
 }
 
-/** The recording of the trace whose id starts with `traceId`, or of the latest, for `replay` or `resume`. */
+/**
+ * The recording of the trace whose id starts with `traceId`, or of the latest, for `replay` or `resume`. A trace in a
+ * file, Jaeger or Tempo needs `content: 'all'`, and a backend that does not cut attributes.
+ */
 export async function loadRecording(traceId?: string, options: LoadRecordingOptions = {}): Promise<Recording> {
   const owner = 'loadRecording()';
   expectText(owner, 'the trace id', traceId);

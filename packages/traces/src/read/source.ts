@@ -29,9 +29,10 @@ export const isServer = (from: string): boolean => /^https?:\/\//i.test(from);
  * Windows-1252. A damaged line loses only itself, and the first 20 give a warning. A file or a server's answer may have
  * 500 MB unpacked. A large file is read in parts, and must not be replaced while its traces are in use.
  *
- * A URL is that of the query API, or of a trace in Jaeger's UI. A login in it is sent as basic authentication. A whole
- * id finds any trace, and a prefix one of 100 recent ones (in Jaeger, of each service). Where a backend has turned
- * Spancast's or the GenAI conventions' numbers, booleans and lists into text, they get their types back.
+ * A URL is that of the query API, or of a trace in Jaeger's UI. Jaeger 1 and 2 are read, through `/api/v3` where the
+ * older API is gone. A login in it is sent as basic authentication. A whole id finds any trace, and a prefix one of 100
+ * recent ones (in Jaeger, of each service). Where a backend has turned Spancast's or the GenAI conventions' numbers,
+ * booleans and lists into text, they get their types back.
  */
 export function openTraces(from?: string, options: ServerOptions = {}): TraceSource {
   expectText('openTraces()', 'from', from);

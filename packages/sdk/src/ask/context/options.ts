@@ -6,10 +6,17 @@ import { isFields } from '../../values/json.js';
 /**
  * Keeps each request of an `ask` within a number of tokens.
  *
- * - The oldest turns are dropped whole, so a tool call stays with its result. A cut makes room for many turns, and
- *   until the next one every prompt starts the same, in any process, so that a provider's cache hits.
- * - The tool results of one turn may take half the limit. The longest are cut, with a note to the model.
- * - Where the instructions, the tools and the prompt alone are too long, `CONTEXT_TOO_LONG` is thrown and nothing is sent.
+ * - The oldest turns are dropped whole, so a tool call stays with its result. A cut leaves the earlier turns at most
+ *   two fifths of the limit, and until the next one every prompt starts the same, in any process, so that a provider's
+ *   cache hits. The agent's span counts the turns in `spancast.context.dropped_turns`.
+ * - The tool results of one turn may take half the limit. The longest are cut, with a note to the model. `check` and
+ *   `messages` have them whole.
+ * - The instructions, the tools and the latest turn are never cut. Where they alone are too long, `CONTEXT_TOO_LONG` is
+ *   thrown and nothing is sent.
+ *
+ * A recording keeps the run's `context`, so a fixture and a fork cut the history as the run did.
+ *
+ * It cannot keep a `summarize` that is a member, so set such a `context` on the role, the topology or `configure()`.
  */
 export interface ContextOptions {
   /**
@@ -21,12 +28,16 @@ export interface ContextOptions {
    */
   maxTokens: number;
   /**
-   * Puts a summary in the place of the dropped turns. `true` has the asking role's model write it, in a fifth of the limit.
-   * A member gets the turns as text, after any earlier summary, and gives the new one. One that is over two fifths, or has
-   * no room in a request, is asked for again, shorter. If it must still be cut, the run is `degraded`.
+   * Puts a summary in the place of the dropped turns. `true` has the asking role's model write it, in a fifth of the
+   * limit. A member gets the turns as text, after any earlier summary, and gives the new one. One that is over two
+   * fifths, or has no room in a request, is asked for again, shorter. Any other stays whole. If it must still be cut,
+   * which is at its end and with a note to the model, or if the model's own limit on output cuts it off, the run is
+   * `degraded` and the agent's span has `spancast.context.summary_cut`.
    *
-   * It is a decision span, and spends from the budgets in force. The run's `messages` then begin with a `system` message
-   * that holds it. Store that with the rest, and later turns use it with no model call.
+   * It is a `decide summary` span, and spends from the budgets in force. It is made once, when a request first needs
+   * it, and a team's members share it. The run's `messages` then begin with a `system` message that holds it. Store
+   * that in its place with the rest, and later turns use it with no model call. A guard makes no summary, and uses the
+   * stored one. A remote worker writes its own for each job, which is not in `messages`.
    */
   summarize?: boolean | Member<string, string>;
 }

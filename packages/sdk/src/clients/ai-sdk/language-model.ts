@@ -3,7 +3,24 @@ import { ConfigError } from '../../errors/errors.js';
 import { fieldsOf, isFields, stringOf } from '../../values/json.js';
 import { type Server, serverAt } from '../wire/server.js';
 
-/** A language model of the AI SDK, such as `anthropic('claude-sonnet-4-5')`. `ai` 6 has `v3`, and 7 has `v4`. */
+/**
+ * A language model of the AI SDK, such as `anthropic('claude-sonnet-4-5')`. `ai` 6 has `v3`, and 7 has `v4`.
+ *
+ * ```ts
+ * import { anthropic } from '@ai-sdk/anthropic';
+ * import { google } from '@ai-sdk/google';
+ * import { configure } from 'spancast';
+ *
+ * configure({
+ *   model: anthropic('claude-sonnet-4-5'),
+ *   params: { providerOptions: { anthropic: { thinking: { type: 'enabled', budgetTokens: 2000 } } } },
+ *   fallback: [{ model: google('gemini-2.5-flash') }],
+ * });
+ * ```
+ *
+ * A reply that Gemini gives up on, as with the finish reason `OTHER`, `LANGUAGE` or `UNEXPECTED_TOOL_CALL`, is a failed
+ * request: it is charged, tried again, and moves to a `fallback`. An instrumented client gets such a reply as it came.
+ */
 export interface LanguageModel {
   readonly specificationVersion: 'v3' | 'v4';
   readonly provider: string;

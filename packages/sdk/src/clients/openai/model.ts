@@ -74,9 +74,9 @@ export interface OpenAISettings {
    */
   client?: OpenAI;
   /**
-   * The wire format. Default `chat`, unless the model takes the request only through the Responses API. Requests to
-   * that have `store: false`, and encrypted reasoning travels with the tool calls. `reasoning_effort`, `verbosity` and
-   * `tool_choice` in `params` may keep their Chat Completions form.
+   * The wire format. Default `chat`, unless the model takes the request only through the Responses API, as OpenAI's do
+   * with tools from GPT-5.4. Requests to that have `store: false`, and encrypted reasoning travels with the tool calls.
+   * `reasoning_effort`, `verbosity` and `tool_choice` in `params` may keep their Chat Completions form.
    */
   api?: 'chat' | 'responses';
 }

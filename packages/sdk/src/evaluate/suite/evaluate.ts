@@ -88,6 +88,9 @@ export async function evaluateWith(
  *
  * A case passes if all scorers do that speak of it. If none does, it passes while its output and its tool calls are
  * the recorded ones. A scorer's own model calls are recorded too, by `update`, and are live until then.
+ *
+ * A fixture does not say where its calls went. Where your code names no model, its recorded name goes to your `client`
+ * or `OPENAI_BASE_URL`, but another maker's never to OpenAI itself.
  */
 export async function evaluate<Input, Output>(
   source: string | URL,

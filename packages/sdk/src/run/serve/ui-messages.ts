@@ -123,9 +123,11 @@ function answersIn({ parts }: Fields): { part: string; id: string; approved: boo
  * Reads the `messages` that `useChat` posts: `const { input, ...turn } = fromUiMessages(messages, { secret })`. Give `turn` to
  * `run.stream`, and serve that with `protocol: 'ai-sdk'`.
  *
- * - With a `secret`, the history is what this server sealed: the turns as their guard left them, the tools' results, and who
- *   has the conversation. A turn with no seal is left out. A seal counts only for the tenant and the `conversationId` that it
- *   was made for, and a run for others throws `INVALID_SEAL`. So does this, for one that was changed, repeated or out of order.
+ * - With a `secret`, the history is what this server sealed: the turns as their guard left them, the tools' results,
+ *   and who has the conversation. A turn with no seal is left out. A seal counts only for the tenant and the
+ *   `conversationId` that it was made for, and a run for others throws `INVALID_SEAL`. So does this, for one that was
+ *   changed, repeated or out of order. The browser may leave turns out, and cannot read a seal, which is in the
+ *   answer's `metadata`.
  * - With none, the history is the text and the files of the answered turns, and each turn begins at `start`. The browser can
  *   then write its own history, which no guard sees.
  * - A system turn, a tool's result and an agent's name are never taken from it.
@@ -134,6 +136,16 @@ function answersIn({ parts }: Fields): { part: string; id: string; approved: boo
  *   is dropped in a run that has a guard, which has not seen it.
  *
  * What is no such request throws `INVALID_MESSAGES`. Answer both errors with status 400.
+ *
+ * In the page:
+ *
+ * - With `include: ['approvals']` the user approves a tool's call, by `addToolApprovalResponse`. Set
+ *   `sendAutomaticallyWhen: lastAssistantMessageIsCompleteWithApprovalResponses`, and the answer goes on in the same
+ *   message.
+ * - Leave `'approvals'` out where your staff approve. The next turn is then told that the call may be waiting or done,
+ *   so give the agent a tool that looks it up.
+ * - Hide a text part that has `providerMetadata.spancast.withdrawn`. It was taken back, as when a reply breaks off.
+ * - `stop()` cancels the run. The seal has each effect from its start, so the next turn knows of it.
  */
 export function fromUiMessages(messages: unknown, options: UiMessagesOptions & { files: false }): UiTurn<string>;
 export function fromUiMessages(messages: unknown, options?: UiMessagesOptions): UiTurn;
