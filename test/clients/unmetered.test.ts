@@ -3,10 +3,11 @@ import { request } from 'node:http';
 import { test } from 'node:test';
 import Anthropic from '@anthropic-ai/sdk';
 import { generateText } from 'ai';
-import { OpenAI } from 'openai';
-import { ask, configure, instrument, role, run, tool, UnmeteredCallError, withScope } from 'spancast';
-import { callsTool } from 'spancast/testing';
+import { OpenAI, toFile } from 'openai';
+import { ask, Budget, configure, instrument, role, run, tool, UnmeteredCallError, withScope } from 'spancast';
+import { callsTool, says } from 'spancast/testing';
 import { z } from 'zod';
+import { serveModel } from '../support/http-model.js';
 import { recordEachTest, useModel } from '../support/setup.js';
 import { API_KEY as apiKey, serveWires } from '../support/wire-server.js';
 
@@ -90,4 +91,71 @@ test('under a budget with no run, onFault is told', async (t) => {
   configure({ onFault: (error) => faults.push(error) });
   await withScope({ budget }, () => generateText({ model: models.openai, prompt: 'Hi' }));
   assert.match(faults.join(), /no budget could cap it/);
+});
+
+const codeIn = (error) => error && (error.code === 'BUDGET_EXCEEDED' ? error.code : codeIn(error.cause));
+const spend = (inputTokens: number) => {
+  useModel([says('Done', { usage: { inputTokens, outputTokens: 10 } })]);
+  return role('', () => ask('Hi', { maxTokens: 10 }))();
+};
+
+async function serveMedia(t) {
+  let requests = 0;
+  const server = await serveModel((_body, response) => {
+    requests += 1;
+    response.writeHead(200, { 'content-type': 'application/json' }).end('{"data":[],"text":"Hi"}');
+  });
+  t.after(() => server.close());
+  configure({ onFault: () => {} });
+  return { options: { baseURL: server.baseURL, apiKey }, requests: () => requests };
+}
+
+const WAYS = {
+  'a client': (_t, options) => instrument(new OpenAI(options)),
+  'a fetch': (_t, options) => new OpenAI({ ...options, fetch: instrument(fetch) }),
+  'the process': (t, options) => [t.after(instrument()), new OpenAI(options)][1],
+  'the process, for a client made before': (t, options) => [new OpenAI(options), t.after(instrument())][0],
+};
+
+for (const [way, clientOf] of Object.entries(WAYS)) {
+  test(`a spent budget refuses images and audio, through ${way}`, async (t) => {
+    const { options, requests } = await serveMedia(t);
+    const openai = clientOf(t, options) as OpenAI;
+    const file = await toFile(Buffer.from('sound'), 'a.mp3');
+    const calls = [
+      () => openai.images.generate({ model: 'm', prompt: 'A cat' }),
+      () => openai.audio.speech.create({ model: 'm', voice: 'ash', input: 'Hi' }).then((reply) => reply.text()),
+      () => openai.audio.transcriptions.create({ model: 'm', file }),
+      () => openai.moderations.create({ input: 'This costs nothing.' }),
+    ];
+    const endings = () => Promise.all(calls.map((call) => call().then(() => 'sent', codeIn)));
+    const plan = new Budget({ name: way, tokens: 1000, perTenant: true });
+    const as = (tenant, work) => withScope({ tenant, budget: plan, unmetered: 'allow' }, work);
+    assert.deepEqual(await as('a', endings), Array(4).fill('sent'));
+    await as('a', () => spend(990));
+    assert.deepEqual(await as('a', endings), [...Array(3).fill('BUDGET_EXCEEDED'), 'sent']);
+    assert.equal(requests(), 5);
+    for (const tenant of ['b', undefined]) assert.deepEqual(await as(tenant, endings), Array(4).fill('sent'));
+  });
+}
+
+test('a budget that has had too little for a call refuses them too, until its limit is raised', async (t) => {
+  const { options, requests } = await serveMedia(t);
+  const alerts: number[] = [];
+  const limit = (tokens) =>
+    configure({ budget: new Budget({ name: 'nearly', tokens, onAlert: ({ threshold }) => alerts.push(threshold) }) });
+  const send = instrument(fetch);
+  const draw = () =>
+    send(`${options.baseURL}/images/generations`, { method: 'POST', body: '{"model":"m","prompt":"A"}' });
+  const anthropic = instrument(new Anthropic(options));
+  limit(1000);
+  await spend(960);
+  await assert.rejects(spend(1), { code: 'BUDGET_EXCEEDED' });
+  await assert.rejects(draw(), { code: 'BUDGET_EXCEEDED', budget: 'nearly', spent: 970, limit: 1000 });
+  assert.equal(await anthropic.messages.batches.create({ requests: [] }).catch(codeIn), 'BUDGET_EXCEEDED');
+  assert.deepEqual([requests(), alerts], [0, [0.5, 0.8, 1]]);
+  await send(`${options.baseURL}/batches`, { method: 'POST', body: '{"orders":[]}' });
+  limit(2000);
+  await draw();
+  assert.equal(requests(), 2);
 });

@@ -15,6 +15,11 @@ interface Position {
   readonly unit: BudgetUnit;
 }
 
+/** Where an alert or a refusal comes about: a call's span, or a stand-in for a request that has none. */
+export interface Site extends Pick<OpenSpan, 'event' | 'traceId'> {
+  readonly spec: Pick<OpenSpan['spec'], 'scope'>;
+}
+
 type Reached = Position & { readonly threshold: number };
 
 /** Runs work on a store whose failure must not cost the caller its result, or its error. */
@@ -32,7 +37,7 @@ function shareOf({ line, balance, unit }: Position): number {
 }
 
 /** In the unit that is nearer to its limit. */
-function positionOf(line: Line, balance: BudgetBalance): Position {
+export function positionOf(line: Line, balance: BudgetBalance): Position {
   const [tokens, usd] = [
     { line, balance, unit: 'tokens' },
     { line, balance, unit: 'usd' },
@@ -43,7 +48,7 @@ function positionOf(line: Line, balance: BudgetBalance): Position {
 /** Where a budget stands in one unit, as alerts and errors tell it. */
 export function standing(
   { line: { terms, account }, balance, unit }: Position,
-  span: OpenSpan,
+  span: Site,
 ): Omit<BudgetAlert, 'threshold' | 'exhausted' | 'traceId'> {
   return {
     budget: terms.name,
@@ -60,8 +65,12 @@ function labelOf({ line: { account }, threshold }: Reached): string {
   return `${threshold} of ${account.limit.tokens ?? '-'}/${account.limit.nanoUsd ?? '-'}`;
 }
 
+/** Whether the limit is reached, or what is left has been too little for a call. */
+export const isExhausted = (position: Position): boolean =>
+  shareOf(position) >= EXHAUSTED || position.balance.marks.includes(labelOf({ ...position, threshold: EXHAUSTED }));
+
 /** Raises each alert that no process has raised yet, to the handlers of all the budgets that have reached it. */
-async function raise(all: readonly Reached[], span: OpenSpan): Promise<void> {
+async function raise(all: readonly Reached[], span: Site): Promise<void> {
   for (const reached of all) {
     const { line, balance, unit, threshold } = reached;
     const label = labelOf(reached);
@@ -100,7 +109,7 @@ export async function alertOnBalance(lines: readonly Line[], balance: BudgetBala
 }
 
 /** For the budgets of one store that had too little left for a call. */
-export async function alertExhausted(positions: readonly Position[], span: OpenSpan): Promise<void> {
+export async function alertExhausted(positions: readonly Position[], span: Site): Promise<void> {
   const nearestLast = positions.map(({ line, balance }) => positionOf(line, balance));
   nearestLast.sort((a, b) => shareOf(a) - shareOf(b));
   for (const position of nearestLast) measureBalance(position.line, shareOf(position), true);

@@ -1,22 +1,18 @@
 // Counts and reports a call that a budget stops.
+import type { Scope } from '../scope/scope.js';
 import type { OpenSpan } from '../telemetry/span.js';
 import { formatAmount } from '../values/amounts.js';
-import { alertExhausted, quietly, standing } from './alerts.js';
+import { alertExhausted, isExhausted, positionOf, quietly, type Site, standing } from './alerts.js';
 import { BudgetExceededError } from './errors.js';
 import { measureRefusal } from './gauges.js';
-import type { Room } from './room.js';
-import { titleOf } from './terms.js';
+import { type Room, roomsOf } from './room.js';
+import { limitOf, lineOf, termsOf, titleOf } from './terms.js';
 
 /** The budgets that stop a call. The error speaks of the first. */
 export type Shortage = readonly [Room, ...Room[]];
 
 /** `exhausted` are those of the rooms of which the refusal shows that they are used up. */
-export async function refuse(
-  [room]: Shortage,
-  exhausted: readonly Room[],
-  why: string,
-  span: OpenSpan,
-): Promise<never> {
+export async function refuse([room]: Shortage, exhausted: readonly Room[], why: string, span: Site): Promise<never> {
   const { line, unit } = room;
   measureRefusal(line);
   await alertExhausted(exhausted, span);
@@ -41,4 +37,20 @@ export async function refuseTruncated(cutBy: Shortage, maxTokens: number, span: 
   const rooms = await Promise.all([now(first), ...others.map(now)]);
   const why = `the reply was cut off at the ${formatAmount(maxTokens, 'tokens')} that there was room for`;
   return refuse(rooms, rooms, why, span);
+}
+
+/** For a request whose cost cannot be known, and so not reserved. A budget that cannot be read does not stop it. */
+export async function refuseIfExhausted(scope: Scope): Promise<void> {
+  const { tenant } = scope;
+  for (const terms of scope.budgets.map(termsOf)) {
+    if (terms.perTenant && !tenant) continue;
+    const line = lineOf(terms, tenant, await limitOf(terms, tenant));
+    const balance = await quietly(() => terms.store.read(line.account));
+    if (!balance) continue;
+    const nearest = positionOf(line, balance);
+    if (!isExhausted(nearest)) continue;
+    const rooms = roomsOf(line, balance);
+    const room = rooms.find(({ unit }) => unit === nearest.unit) ?? (rooms[0] as Room);
+    await refuse([room], [room], 'has no room for another call', { spec: { scope }, traceId: undefined, event() {} });
+  }
 }

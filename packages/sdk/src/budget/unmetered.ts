@@ -3,7 +3,8 @@ import { subscribe } from 'node:diagnostics_channel';
 import type { ClientRequest } from 'node:http';
 import { ConfigError } from '../errors/errors.js';
 import { invalid } from '../errors/expect.js';
-import type { Feature } from '../model/feature.js';
+import { configuredLimits } from '../model/bounds.js';
+import type { Feature, PassingRequest } from '../model/feature.js';
 import { settingsIn } from '../model/options.js';
 import { isSending } from '../model/sending.js';
 import { reportFault } from '../scope/faults.js';
@@ -12,6 +13,7 @@ import { currentScope, type Scope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
 import { fieldsOf, parseAtAnyDepth } from '../values/json.js';
 import { kindOf, type Seen } from './model-requests.js';
+import { refuseIfExhausted } from './refusal.js';
 
 export interface UnmeteredSettings {
   /**
@@ -21,7 +23,9 @@ export interface UnmeteredSettings {
    *
    * Some calls Spancast cannot meter with any client: images, audio, video, batches, legacy completions, Assistants' runs,
    * Google's `predict` and interactions, and the gateway's models other than language models. They count likewise, but
-   * by default the error goes to `onFault` and the run goes on. With `fail` they fail the run too.
+   * by default the error goes to `onFault` and the run goes on. With `fail` they fail the run too. Whatever is set here,
+   * an instrumented client's throws `BudgetExceededError` unsent once a budget is exhausted: its limit is reached, or what
+   * is left has been too little for a call.
    *
    * A call is a POST, by `fetch` or `node:http` and outside a `Model`. Its path alone tells for chat completions, Gemini,
    * and a model on Bedrock or Vertex AI. One that other services have too, such as `/messages`, `/embeddings` or
@@ -103,6 +107,17 @@ function inspect(method: string, see: () => Seen): ((body: string) => void) | un
   return undefined;
 }
 
+/** What Spancast cannot meter, it can still hold back once a budget is spent. */
+function admit({ url, headers, body = '' }: PassingRequest): Promise<void> | undefined {
+  if (isSending() || !URL.canParse(url)) return undefined;
+  const { host, pathname: path } = new URL(url);
+  const kind = kindOf({ host, path, headers });
+  if (!kind || kind.canMeter || kind.fits?.(fieldsOf(parseAtAnyDepth(body))) === false) return undefined;
+  const outer = currentScope();
+  const scope = outer.run ? outer : configuredLimits('The call')(outer);
+  return scope.budgets.length > 0 ? refuseIfExhausted(scope) : undefined;
+}
+
 interface UndiciRequest {
   readonly method: string;
   readonly origin: string;
@@ -152,5 +167,6 @@ export const unmeteredCalls: Feature = {
     return undefined;
   },
   begin: listen,
+  admit,
   errors: { UnmeteredCallError },
 };

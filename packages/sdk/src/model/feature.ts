@@ -65,6 +65,15 @@ export interface Memory {
   firstVersion(scope: Scope): 'replay' | 'resume' | undefined;
 }
 
+/** A POST of an instrumented client that passes no link. */
+export interface PassingRequest {
+  readonly url: string;
+  /** As one text, in any layout. */
+  readonly headers: string;
+  /** Only where it is at hand as text. */
+  readonly body?: string | undefined;
+}
+
 /** A link that may also have options, and take part in runs. Every member is optional. */
 export interface Feature extends Link {
   readonly options?: { readonly [Kind in OptionKind]?: Readonly<Record<string, Check>> };
@@ -80,6 +89,8 @@ export interface Feature extends Link {
   rerun?<T>(options: RetryOptions, span: OpenSpan | undefined, body: () => T): T;
   /** Makes the program's own call of a tool, which passes no link. */
   ownTool?(call: OwnCall): OwnEnding;
+  /** Gives nothing for a request that may go at once. Else the request waits for the promise, which may refuse it. */
+  admit?(request: PassingRequest): Promise<void> | undefined;
   /** Called for each new run, be it `run` or a bare role or topology. It may refuse the options. */
   begin?(run: RunState, options: RunSettings): void;
   /** Stands around the body of `run`. */
@@ -103,6 +114,7 @@ export const HOOKS: { readonly [Name in keyof Required<Feature>]: NonNullable<Fe
   tokenCounter: [],
   rerun: [],
   ownTool: [],
+  admit: [],
   begin: [],
   run: [],
   stepStarted: [],
@@ -118,6 +130,8 @@ export function install(features: readonly Feature[]): void {
 }
 
 export const memory = (): Memory | undefined => HOOKS.memory[0];
+
+export const admission = (request: PassingRequest): Promise<void> | undefined => HOOKS.admit[0]?.(request);
 
 /** Runs the body of a method that has `@Retry`. */
 export function withReruns<T>(options: RetryOptions, span: OpenSpan | undefined, body: () => T): T {

@@ -3,7 +3,7 @@ import { ConfigError } from '../../errors/errors.js';
 import type { Fields } from '../../values/json.js';
 import { INSTRUMENTED, instrumentCopies } from '../direct/intercept.js';
 import { meterRequest } from '../http/request.js';
-import { mayBeCall, routeOf } from '../http/routes.js';
+import { admissionOf, mayBeCall, routeOf } from '../http/routes.js';
 
 type MiddlewareRequest = RequestInit & { url: string; headers: Headers };
 type Middleware = (
@@ -13,7 +13,10 @@ type Middleware = (
 
 const metering: Middleware = (request, next) => {
   const { url, method, headers, body, signal } = request;
-  if (typeof body !== 'string' || !mayBeCall(url, method)) return next(request);
+  if (typeof body !== 'string' || !mayBeCall(url, method)) {
+    const pass = (): Promise<Response> => next(request);
+    return admissionOf(url, method, headers, body)?.then(pass) ?? pass();
+  }
   const given = { url, headers, body, signal: signal ?? undefined };
   const route = routeOf(given);
   return route ? meterRequest(route, given, (changed) => next({ ...request, ...changed })) : next(request);

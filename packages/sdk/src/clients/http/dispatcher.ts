@@ -2,8 +2,9 @@
 import { buffer } from 'node:stream/consumers';
 import { type Fields, isFields } from '../../values/json.js';
 import { type Fetch, fetchCall } from './fetch.js';
+import { refuse } from './refusal.js';
 import { dropTransportHeaders } from './response.js';
-import { mayBeCall, mayBeJson } from './routes.js';
+import { admissionOf, mayBeCall, mayBeJson } from './routes.js';
 
 const GLOBAL_DISPATCHER = Symbol.for('undici.globalDispatcher.1');
 
@@ -73,14 +74,23 @@ export function meterDispatcher(plainFetch: Fetch): () => void {
   dispatcher.dispatch = (options, handler) => {
     const url = `${options.origin}${options.path}`;
     const isFetch = 'onHeaders' in handler && isFields(options.headers) && 'sec-fetch-mode' in options.headers;
-    const headers =
-      isFetch && options.body && mayBeCall(url, String(options.method))
-        ? new Headers(options.headers as never)
-        : undefined;
-    if (!headers || !mayBeJson(headers)) return direct.dispatch(options, handler);
+    const pass = (): boolean => direct.dispatch(options, handler);
+    if (!isFetch || !options.body) return pass();
+    const [method, given] = [String(options.method), options.headers as Record<string, string>];
+    const headers = mayBeCall(url, method) ? new Headers(given) : undefined;
+    const refused = (error: unknown): Promise<void> => {
+      handler.onConnect(failBody);
+      handler.onConnect(() => {});
+      return handOver(refuse(error, undefined, { headers: new Headers(given) }), handler);
+    };
+    const answering =
+      headers && mayBeJson(headers)
+        ? answer(url, headers, options, handler)
+        : admissionOf(url, method, given)?.then(pass, refused);
+    if (!answering) return pass();
     // A network's error has been wrapped by the inner `fetch`, and will be again.
     const fail = (error: unknown): void => handler.onError((error instanceof TypeError && error.cause) || error);
-    answer(url, headers, options, handler).catch(fail);
+    answering.catch(fail);
     return true;
   };
   return () => {

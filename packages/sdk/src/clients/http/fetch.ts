@@ -2,7 +2,7 @@
 import { INSTRUMENTED } from '../direct/intercept.js';
 import { refuse } from './refusal.js';
 import { meterRequest, type Send } from './request.js';
-import { type HttpRequest, mayBeCall, mayBeJson, routeOf } from './routes.js';
+import { admissionOf, type HttpRequest, mayBeCall, mayBeJson, routeOf } from './routes.js';
 
 export type Fetch = typeof fetch;
 type Input = Parameters<Fetch>[0];
@@ -34,7 +34,11 @@ export function meteredFetch(send: Fetch): Fetch {
   const metered: Fetch = (input, init) => {
     const whole = input instanceof Request ? input : undefined;
     const url = whole?.url ?? String(input);
-    return mayBeCall(url, init?.method ?? whole?.method) ? throughChain(send, url, input, init) : send(input, init);
+    const [method, headers] = [init?.method ?? whole?.method, init?.headers ?? whole?.headers];
+    if (mayBeCall(url, method)) return throughChain(send, url, input, init);
+    const pass = (): Promise<Response> => send(input, init);
+    const refused = (error: unknown): Response => refuse(error, undefined, { headers: new Headers(headers) });
+    return admissionOf(url, method, headers, init?.body)?.then(pass, refused) ?? pass();
   };
   // Runtimes and frameworks hang things on their `fetch`.
   return Object.assign(metered, send, { [INSTRUMENTED]: true });

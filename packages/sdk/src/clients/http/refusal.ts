@@ -16,7 +16,7 @@ function opening({ format, given, implied }: Route): Uint8Array | undefined {
  * A client library sends its request again when `fetch` rejects, so it gets a response whose body fails. Any other
  * caller gets the rejection.
  */
-export function refuse(error: unknown, route: Route, { headers }: HttpRequest): Response {
+export function refuse(error: unknown, route: Route | undefined, { headers }: Pick<HttpRequest, 'headers'>): Response {
   const own = error instanceof SpancastError ? error : fieldsOf(error).cause;
   const isAiSdk = /\bai-sdk\b/.test(headers.get('user-agent') ?? '');
   const isLibrary = isAiSdk || headers.has('x-stainless-lang') || headers.has('x-goog-api-client');
@@ -24,7 +24,7 @@ export function refuse(error: unknown, route: Route, { headers }: HttpRequest): 
   // LangChain tries again on any error that has no such status.
   Object.defineProperty(error, 'response', { value: { status: 402 }, configurable: true });
   // `streamText` hides an error that comes before the first output, and ends as if the model had said nothing.
-  const body = failedStream(error, isAiSdk ? opening(route) : undefined);
+  const body = failedStream(error, isAiSdk && route ? opening(route) : undefined);
   // Google's older library, which LangChain uses, would drop the cause, and leave a rejection that ends the process.
   if (/\bgenai-js\//.test(headers.get('x-goog-api-client') ?? '')) {
     body.pipeThrough = () => {

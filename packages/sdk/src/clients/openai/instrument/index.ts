@@ -1,5 +1,6 @@
 // Patches an application's own client, so that its direct calls go down the model chain.
 import type { OpenAI } from 'openai';
+import { admission } from '../../../model/feature.js';
 import { isSending } from '../../../model/sending.js';
 import { reportFault } from '../../../scope/faults.js';
 import { SETTLED, settlesWith } from '../../../scope/follow.js';
@@ -34,7 +35,11 @@ function patchPost(client: OpenAI, ApiPromise: ApiPromiseClass): void {
     const [path, options] = args as [string, Fields | PromiseLike<Fields> | undefined];
     const format = fieldsOf(OPENAI_FORMATS)[path.replace(/\?.*/, '')] as Format | undefined;
     const hasJson = isFields(options) && ('then' in options || isFields(options.body));
-    if (!format || !hasJson || isSending()) return plain.apply(client, args);
+    if (!format || !hasJson || isSending()) {
+      const admitted = admission({ url: client.baseURL + path, headers: 'OpenAI/JS' });
+      // The client waits for options that are a promise, and gives its error as it is.
+      return plain.apply(client, admitted ? [path, Promise.all([options, admitted]).then(([own]) => own)] : args);
+    }
     const { props, settled, adopt } = post(client, format, path, options);
     return lasting(new ApiPromise(client, props)._thenUnwrap(adopt), settled);
   });
