@@ -1,4 +1,4 @@
-// When a team is worth it. The figures are in docs/teams.md.
+// When a team is worth it. The figures are in docs/evidence.md.
 // node --import tsx bench/teams.ts [chains] [tokens] [scale] [live]
 import { chains } from './teams/chains.js';
 import { live } from './teams/live.js';

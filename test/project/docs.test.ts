@@ -29,6 +29,13 @@ test('excerpts match the files that they come from', () => {
   }
 });
 
+test('the guide is short enough to read', () => {
+  const others = /^docs\/(api|errors|spans|metrics|performance|architecture|comparison)\b/;
+  const guide = PAGES.filter((page) => page.startsWith('docs/') && !others.test(page));
+  const bytes = guide.reduce((sum, page) => sum + readFileSync(page).length, 0);
+  assert.ok(bytes <= 66_000, `The guide has ${bytes} bytes. Move detail to the doc comment of its name, or to --help.`);
+});
+
 test('links lead to files and headings that exist', () => {
   const anchor = (heading) =>
     heading

@@ -56,6 +56,25 @@ export interface AnthropicClient {
  * Bun and Deno do not tell of the requests that their `fetch` makes. There a client that was made before
  * `instrument()`, and not given to it, is neither traced nor capped. Nor are its calls noticed, where on Node they fail
  * a run under a budget with `UNMETERED_CALL`.
+ *
+ * ```ts
+ * import OpenAI from 'openai';
+ * import { instrument, run } from 'spancast';
+ *
+ * instrument();
+ *
+ * const openai = new OpenAI();
+ * const { usage } = await run(
+ *   () => openai.chat.completions.create({ model: 'gpt-4o-mini', messages: [{ role: 'user', content: 'Hello' }] }),
+ *   { budget: { usd: 0.05 } },
+ * );
+ * console.log(usage.calls, 'call,', usage.unmeteredCalls, 'unmetered');
+ * ```
+ *
+ * <!-- output -->
+ * ```
+ * 1 call, 0 unmetered
+ * ```
  */
 export function instrument(): () => void;
 export function instrument<Client extends OpenAI | AnthropicClient | LanguageModel>(client: Client): Client;

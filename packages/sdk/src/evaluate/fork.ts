@@ -11,7 +11,30 @@ import type { RunInfo } from '../run/run.js';
 import { FORK_KEYS, Forking, type ForkSettings, type Saved } from './forking.js';
 import type { ReadOutput } from './read-output.js';
 
-/** One change, and the settings of the run. */
+/**
+ * One change, and the settings of the run.
+ *
+ * ```ts
+ * import { ask, fork, pipeline, role, run } from 'spancast';
+ * import { flush, loadRecording, startTelemetry } from 'spancast/otel';
+ *
+ * const stage = (name: string, instructions: string) => role({ name, instructions }, (text: string) => ask(text));
+ * const desk = pipeline([stage('reader', 'Say what the customer wants.'), stage('writer', 'Write a short reply.')]);
+ *
+ * startTelemetry();
+ * const { traceId } = await run(() => desk('How long do I have to send it back?'));
+ * await flush();
+ *
+ * const change = { at: 'writer', instructions: 'Say that returns are free within 90 days.' };
+ * const { usage, saved } = await fork(await loadRecording(traceId), desk, { ...change, budget: { tokens: 20_000 } });
+ * console.log(`${usage.calls} live, ${saved.calls} from the recording`);
+ * ```
+ *
+ * <!-- output -->
+ * ```text
+ * 1 live, 1 from the recording
+ * ```
+ */
 export interface ForkOptions extends Change, Omit<ForkSettings, 'model' | 'budget'> {
   /** The most that the live calls may spend. */
   budget: NonNullable<Settings['budget']>;

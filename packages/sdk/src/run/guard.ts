@@ -36,6 +36,19 @@ export interface GuardVerdict<Input> extends Verdict {
  * Work that fails may not have reached its guard. So in a program with guards its input stands as `[withheld]`, unless
  * they have judged all of it, or it has met a model and no guard. So does a list that waits for an approval before all
  * its items are judged. Give such input again to resume or fork.
+ *
+ * ```ts
+ * import { ask, GuardError, role } from 'spancast';
+ *
+ * const guard = (said: string) => ({ passed: said.length <= 2000, comment: 'Please keep it shorter.' });
+ * const support = role({ instructions: 'You help customers.', guard }, (said: string) => ask(said));
+ * console.log(await support('Why? '.repeat(500)).catch((error) => error instanceof GuardError && error.comment));
+ * ```
+ *
+ * <!-- output -->
+ * ```text
+ * Please keep it shorter.
+ * ```
  */
 export type Guard<Input> = Member<Input, GuardVerdict<[Input] extends [never] ? unknown : Input>>;
 

@@ -60,6 +60,32 @@ function newView<Output>(): { readonly channel: Channel<RunEvent<Output>>; reado
 /**
  * As `run`, with the run's events as they happen, through any topology. If `fn` gives an `ask.stream`, the run waits
  * for it, and its whole text is the output.
+ *
+ * ```ts
+ * import { ask, pipeline, role, run } from 'spancast';
+ *
+ * const research = role({ name: 'researcher', instructions: 'You take notes.' }, (question: string) => ask(question));
+ * const write = role({ name: 'writer', instructions: 'You answer from notes.' }, (notes: string) => ask(notes));
+ * const team = pipeline([research, write]);
+ *
+ * const stream = run.stream(() => team('Why is the sky blue?'));
+ * let shown = '';
+ * for await (const event of stream) {
+ *   if (event.type === 'step' && event.kind === 'agent') console.log(event.name, event.status);
+ *   if (event.type === 'text' && event.final) shown += event.delta;
+ *   if (event.type === 'reset' && event.final) shown = '';
+ *   if (event.type === 'done') console.log(shown === event.output);
+ * }
+ * ```
+ *
+ * <!-- output -->
+ * ```text
+ * researcher started
+ * researcher ok
+ * writer started
+ * writer ok
+ * true
+ * ```
  */
 export function streamRun<T>(fn: () => T, options: RunOptions = {}): RunStream<Finished<T>> {
   type Output = Finished<T>;
