@@ -3,10 +3,22 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
+import { setImmediate } from 'node:timers/promises';
 import { tool as langchainTool } from '@langchain/core/tools';
 import { ChatOpenAI } from '@langchain/openai';
 import { tool as aiTool, stepCountIs, streamText } from 'ai';
-import { compare, evaluate, fork, instrument, memoryRecordings, role, run, tool } from 'spancast';
+import {
+  type ApprovalRequiredError,
+  compare,
+  evaluate,
+  fork,
+  instrument,
+  memoryRecordings,
+  role,
+  run,
+  tool,
+  type UnsettledEffectError,
+} from 'spancast';
 import { z } from 'zod';
 import { crashing, errorOf, offering, record, tempDir } from '../replay/support.js';
 import { recordEachTest } from '../support/setup.js';
@@ -159,18 +171,115 @@ for (const [name, form] of Object.entries(FORMS)) {
   });
 }
 
-test("a resume does not repeat the program's own call that was in flight at a crash", async () => {
-  const { recordings, left, crash } = crashing();
-  const refund = tool({ ...about, input: schema }, async () => crash());
-  await run(
-    inLoop(() => refund({ id: 'A' })),
-    { recordings, runId: 'one' },
-  );
-  await assert.rejects(
-    run(
-      inLoop(() => refund({ id: 'A' })),
-      { recordings: left, resume: 'one' },
-    ),
-    { code: 'EFFECT_UNKNOWN' },
-  );
+for (const [name, loop] of Object.entries(LOOPS)) {
+  describe(`a tool() that needs approval, inside one of ${name},`, () => {
+    async function desk(t, more = {}) {
+      const { paid, pay } = payments();
+      const refund = tool({ ...about, input: schema, approval: true, ...more }, pay);
+      const own = loop(await refundingServer(t), refund);
+      const support = role({ instructions: 'Help.', tools: [refund] }, own);
+      return { paid, own, support, team: () => support('A') };
+    }
+
+    test('stops the run and its loop, and runs once when it is approved', async (t) => {
+      const { paid, team } = await desk(t);
+      const recordings = memoryRecordings();
+      const { pending, recording } = await errorOf<ApprovalRequiredError>(run(team, { recordings }));
+      assert.deepEqual([pending.map(({ args }) => args), recording.calls.length, paid], [[{ id: 'A' }], 1, []]);
+      const answered = { recordings, resume: pending[0].runId, approvals: { [pending[0].id]: true } };
+      for (const _ of [1, 2]) assert.equal((await run(team, answered)).output, 'Told: refunded A');
+      assert.deepEqual(paid, ['A']);
+    });
+
+    test('does not run when it is refused, under any name, or where nobody can be asked', async (t) => {
+      const approve = () => ({ approved: false, reason: 'Too much.' });
+      for (const name of ['refund', 'payBack']) {
+        const { paid, team, own } = await desk(t, { name });
+        const told = await run(team, { approve }).then(({ output }) => output, String);
+        assert.match(told, /refused.*Too much/s);
+        await assert.rejects(run(team), { code: 'NOT_RECORDED' });
+        if (name === 'refund') assert.match(await own('A').catch(String), /only a run can ask/);
+        assert.deepEqual(paid, []);
+      }
+    });
+
+    test('asks nobody in a trial', async (t) => {
+      const { paid, team, support } = await desk(t);
+      const { recording } = await record(team, { approve: () => true });
+      assert.equal((await fork(recording, support, { budget })).output, 'Told: refunded A');
+      const { trials } = await compare({ variants: { support }, cases: ['C'], score: () => 1 });
+      assert.deepEqual([trials[0]?.output, paid], ['Told: Done.', ['A']]);
+    });
+  });
+}
+
+test('a role and a generator that are tools need their approval too', async () => {
+  const { paid, pay } = payments();
+  const options = { ...about, input: schema, approval: true };
+  const clerk = tool(options, role('Pay.', pay));
+  const steps = tool(options, async function* (args) {
+    yield pay(args);
+  });
+  for (const team of [() => clerk({ id: 'A' }), async () => (await steps({ id: 'A' }).next()).value]) {
+    await assert.rejects(run(inLoop(team), { approve: () => false }), { code: 'TOOL_REFUSED' });
+    assert.equal((await run(inLoop(team), { approve: () => true })).output, 'refunded A');
+  }
+  assert.deepEqual(paid, ['A', 'A']);
 });
+
+test('the loop of a client that is not instrumented needs an approval too', async (t) => {
+  const { baseURL } = await serveWires(t, () => ({ call: { name: 'refund', input: { id: 'A' } } }));
+  const llm = new ChatOpenAI({ model: 'gpt-4o-mini', apiKey, configuration: { baseURL } });
+  const refund = tool({ ...about, input: schema, approval: true }, () => assert.fail('It ran.'));
+  const team = () => LOOPS.LangChain({ llm }, refund)('A');
+  await assert.rejects(run(team, { approve: () => false }), { code: 'TOOL_REFUSED' });
+});
+
+test('a call stays synchronous where it needs no approval, or no model can be behind it', async () => {
+  const refund = tool(
+    { name: 'repay', description: 'Pays', input: schema, approval: ({ id }) => id === 'A' },
+    payments().pay,
+  );
+  assert.equal(refund({ id: 'A' }), 'refunded A');
+  assert.deepEqual((await run(() => [refund({ id: 'A' })])).output, ['refunded A']);
+  assert.deepEqual((await run(inLoop(() => [refund({ id: 'B' })]))).output, ['refunded B']);
+});
+
+for (const [name, form] of Object.entries(FORMS)) {
+  describe(`after a crash, the program's own call of ${name}`, () => {
+    /** A store that has only what was durable at the crash, which a line is not at once. */
+    function slowlyCrashing() {
+      const { recordings, ...rest } = crashing();
+      const append = (runId, line) => setImmediate().then(() => recordings.append(runId, line));
+      return { ...rest, recordings: { ...recordings, append } };
+    }
+
+    test('is not repeated, even after an attempt that failed sooner', async (t) => {
+      const { recordings, left, crash } = slowlyCrashing();
+      const { paid, pay } = payments();
+      const refund = tool(
+        { ...about, input: schema },
+        form((args) => crash() ?? pay(args)),
+      );
+      const support = LOOPS.LangChain(await refundingServer(t), refund);
+      const team = () => support('A');
+      await run(team, { recordings, runId: 'one' });
+      const again = { recordings: left, resume: 'one' };
+      await errorOf(run(team, again));
+      const { code, effects } = await errorOf<UnsettledEffectError>(run(team, again));
+      assert.deepEqual([code, paid], ['EFFECT_UNKNOWN', ['A']]);
+      const { output } = await run(team, { ...again, effects: { [effects[0].id]: { result: 'found' } } });
+      assert.deepEqual([output, paid], ['Told: found', ['A']]);
+    });
+
+    test('runs where the reply that asks for it is new', async (t) => {
+      const { recordings, left, crash } = slowlyCrashing();
+      const { paid, pay } = payments();
+      const support = LOOPS.LangChain(await refundingServer(t), tool({ ...about, input: schema }, form(pay)));
+      const team = async () => [await support('A'), crash(), await support('B')];
+      await run(team, { recordings, runId: 'one' });
+      await run(team, { recordings: left, resume: 'one' });
+      assert.deepEqual(paid, ['A', 'B', 'B']);
+    });
+  });
+}

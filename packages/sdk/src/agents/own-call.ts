@@ -1,20 +1,46 @@
 // A tool that the program's own loop has offered a model, and calls for it. It is a step, as a call in `ask` is.
 import { randomUUID } from 'node:crypto';
 import { HOOKS, memory } from '../model/feature.js';
-import type { OwnCall, ToolContext } from '../model/tool.js';
+import type { Approvable, OwnCall, ToolContext } from '../model/tool.js';
 import { toldOf } from '../prompts/tools.js';
 import { keepingScope } from '../scope/follow.js';
+import { callerScope } from '../scope/inheritance.js';
 import type { Scope } from '../scope/scope.js';
 import { ATTR, CONTENT } from '../telemetry/names.js';
 import { type OpenSpan, observe } from '../telemetry/span.js';
 import type { Wrapped } from './metadata.js';
 
-/** Not for a tool's call of itself, as through `super`, nor in a run that began before such calls were recorded. */
+/** Whether the tool calls itself, as through `super`. */
+function isInside({ path, toolUse }: Scope, name: string): boolean {
+  const place = path.slice(path.lastIndexOf('/') + 1);
+  return place.startsWith(`${name}(`) || (place === name && toolUse !== undefined);
+}
+
+/** Not in a run that began before such calls were recorded. */
 export function isStep(scope: Scope, name: string): boolean {
   if (!memory()?.wasOffered(scope, name)) return false;
-  const place = scope.path.slice(scope.path.lastIndexOf('/') + 1);
-  const isInside = place.startsWith(`${name}(`) || (place === name && scope.toolUse !== undefined);
-  return scope.run?.open === true && !isInside && !memory()?.firstVersion(scope);
+  return scope.run?.open === true && !isInside(scope, name) && !memory()?.firstVersion(scope);
+}
+
+/** Makes `call` once it has the approval that it needs. */
+export function afterApproval(
+  tool: Approvable,
+  args: unknown,
+  isGenerator: boolean,
+  call: (hasWaited: boolean) => unknown,
+): unknown {
+  const scope = callerScope();
+  const approved = isInside(scope, tool.name)
+    ? undefined
+    : HOOKS.ownApproval[0]?.(tool, args, { ...scope, path: `${scope.path}/${tool.name}` });
+  if (!approved) return call(false);
+  const result = approved.then(() => call(true));
+  if (!isGenerator) return result;
+  // Its caller hears of a refusal as it reads.
+  result.catch(() => {});
+  return (async function* () {
+    return yield* (await result) as AsyncIterable<unknown>;
+  })();
 }
 
 /** `args`, with a context where the caller has given none. */

@@ -12,7 +12,7 @@ import { callRole } from './call-role.js';
 import { factsOf, withoutHash } from './identity.js';
 import { type Fn, takeOver, type Wrapped, wrappedOf } from './metadata.js';
 import { checkToolName, type Declaration } from './options.js';
-import { callOwnTool, isStep, withContext } from './own-call.js';
+import { afterApproval, callOwnTool, isStep, withContext } from './own-call.js';
 
 export interface Site {
   readonly key: string;
@@ -41,29 +41,35 @@ export function wrap(fn: Fn, addition: Declaration, { key, isMethod }: Site): Fn
   if (addition.tool) checkToolName(name);
   const isAsync = original.constructor?.name === 'AsyncFunction';
 
+  function call(self: unknown, args: unknown[], isAsync: boolean): unknown {
+    if (tool && !role && !isGeneratorFunction(original)) {
+      const scope = callerScope();
+      if (isStep(scope, name)) {
+        const result = callOwnTool(wrapped, { ...tool, name, isAsync }, scope, self, args);
+        return isAsync ? Promise.resolve(result) : result;
+      }
+    }
+    if (tool && !tool.readOnly) {
+      const scope = currentScope();
+      // What a role gives is the next member's input, so nothing can stand in for it.
+      const standIn = role ? undefined : scope.trial?.standIn;
+      if (!standIn) checkMayHaveEffect(scope, name);
+      markSideEffect(scope);
+      if (standIn) {
+        standIn(name, args[0]);
+        return isAsync ? Promise.resolve() : undefined;
+      }
+    }
+    if (role) return callRole(wrapped, role, self, args);
+    const given = tool ? withContext(args, currentScope()) : args;
+    return traced || retry ? callTraced(wrapped, self, given) : original.apply(self, given);
+  }
+
   function wrapper(this: unknown, ...args: unknown[]): unknown {
     try {
-      if (tool && !role && !isGeneratorFunction(original)) {
-        const scope = callerScope();
-        if (isStep(scope, name)) {
-          const result = callOwnTool(wrapped, { ...tool, name, isAsync }, scope, this, args);
-          return isAsync ? Promise.resolve(result) : result;
-        }
-      }
-      if (tool && !tool.readOnly) {
-        const scope = currentScope();
-        // What a role gives is the next member's input, so nothing can stand in for it.
-        const standIn = role ? undefined : scope.trial?.standIn;
-        if (!standIn) checkMayHaveEffect(scope, name);
-        markSideEffect(scope);
-        if (standIn) {
-          standIn(name, args[0]);
-          return isAsync ? Promise.resolve() : undefined;
-        }
-      }
-      if (role) return callRole(wrapped, role, this, args);
-      const given = tool ? withContext(args, currentScope()) : args;
-      return traced || retry ? callTraced(wrapped, this, given) : original.apply(this, given);
+      if (!tool?.approval) return call(this, args, isAsync);
+      const approved = (hasWaited: boolean): unknown => call(this, args, isAsync || hasWaited);
+      return afterApproval({ ...tool, name }, args[0], isGeneratorFunction(original), approved);
     } catch (error) {
       if (isAsync) return Promise.reject(error);
       throw error;

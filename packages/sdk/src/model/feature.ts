@@ -8,7 +8,7 @@ import type { Part } from '../values/message.js';
 import type { Link } from './call.js';
 import type { Model, Traits } from './model.js';
 import type { ModelSettings, RunSettings, ScopeLimits } from './settings.js';
-import type { OwnCall, OwnEnding } from './tool.js';
+import type { Approvable, OwnCall, OwnEnding } from './tool.js';
 
 /** Throws for a wrong value. It is not asked about `undefined`. */
 export type Check = (value: never, owner: string, option: string) => void;
@@ -89,6 +89,8 @@ export interface Feature extends Link {
   rerun?<T>(options: RetryOptions, span: OpenSpan | undefined, body: () => T): T;
   /** Makes the program's own call of a tool, which passes no link. */
   ownTool?(call: OwnCall): OwnEnding;
+  /** Stands before such a call. Undefined where it may be made at once. */
+  ownApproval?(tool: Approvable, args: unknown, scope: Scope): Promise<void> | undefined;
   /** Gives nothing for a request that may go at once. Else the request waits for the promise, which may refuse it. */
   admit?(request: PassingRequest): Promise<void> | undefined;
   /** Called for each new run, be it `run` or a bare role or topology. It may refuse the options. */
@@ -115,6 +117,7 @@ export const HOOKS: { readonly [Name in keyof Required<Feature>]: NonNullable<Fe
   rerun: [],
   ownTool: [],
   admit: [],
+  ownApproval: [],
   begin: [],
   run: [],
   stepStarted: [],

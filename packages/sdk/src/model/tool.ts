@@ -44,6 +44,10 @@ export interface ToolOptions<Args = unknown> {
   /**
    * Whether a person must approve each of a model's calls first: always, or unless a test of the arguments gives
    * `false`. A refusal goes back to the model with its reason, and the run goes on.
+   *
+   * Your own call asks too, once your own client has offered a model any tool in that run, or has called one unseen. It
+   * then gives a promise, even of a function that is not `async`, and a refusal rejects it with `TOOL_REFUSED`. Outside
+   * a run nobody can be asked, so there a tool that an instrumented client has offered rejects with `NOT_RECORDED`.
    */
   approval?: boolean | ApprovalTest<Args>['test'];
 }
@@ -66,6 +70,8 @@ export interface Tool extends Readonly<ToolOptions> {
   /** Gets arguments that have passed `input`. */
   readonly execute: (args: unknown, context: ToolContext, span?: OpenSpan) => unknown;
 }
+
+export type Approvable = Pick<Tool, 'name' | 'approval' | 'readOnly'>;
 
 /** The program's own call of a tool, inside a run. */
 export interface OwnCall {
@@ -93,6 +99,6 @@ export class ToolRefusedError extends SpancastError {
   }
 
   constructor(readonly reason: string | undefined) {
-    super('TOOL_REFUSED', 'A person refused this call.');
+    super('TOOL_REFUSED', 'A person refused this call.', { detail: reason && `Reason: ${reason}` });
   }
 }

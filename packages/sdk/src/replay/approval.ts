@@ -3,8 +3,10 @@
 import { ConfigError, type ExhaustedError } from '../errors/errors.js';
 import { expectText, invalid } from '../errors/expect.js';
 import { messageOf } from '../errors/message.js';
+import { type Approvable, ToolRefusedError } from '../model/tool.js';
 import { fromBrowser } from '../scope/browser.js';
 import type { ApprovalRequest, Outcome } from '../scope/events.js';
+import { isThenable } from '../scope/follow.js';
 import { isGuarded } from '../scope/masks.js';
 import type { RunState } from '../scope/scope.js';
 import { currentScope, declareFields, type Scope } from '../scope/scope.js';
@@ -122,6 +124,27 @@ export function requestApproval(
       return answer;
     },
   );
+}
+
+/** Resolves once the tool may run. Undefined where it is plain at once that the call needs no approval. */
+export function untilApproved(
+  { name, approval, readOnly }: Approvable,
+  args: unknown,
+  scope: Scope,
+): Promise<void> | undefined {
+  if (!approval) return undefined;
+  const ask = async (isNeeded: unknown): Promise<void> => {
+    if (isNeeded === false) return;
+    if (!scope.run) {
+      const message = `"${name}" needs an approval, which only a run can ask for. Put the loop that calls it in run(fn, { approve }).`;
+      throw new ConfigError('NOT_RECORDED', message);
+    }
+    const { approved, reason } = await requestApproval({ kind: 'tool', name, args }, scope, readOnly);
+    if (!approved) throw new ToolRefusedError(reason);
+  };
+  const isNeeded = approval === true || approval(args);
+  if (isNeeded === false) return undefined;
+  return isThenable(isNeeded) ? Promise.resolve(isNeeded).then(ask) : ask(isNeeded);
 }
 
 /**

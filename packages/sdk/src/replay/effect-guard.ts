@@ -1,7 +1,7 @@
 // Stands before each effect that a resume would run, and stops the run where it may have happened already.
 import { setTimeout } from 'node:timers/promises';
 import { entryOf } from '../values/collections.js';
-import { fieldsOf } from '../values/json.js';
+import { canonical, digest, fieldsOf, listOf, parseJson } from '../values/json.js';
 import { type DoubtfulEffect, UnsettledEffectError } from './errors.js';
 import { hasAnswer, keyOf, type RecordedCall } from './format.js';
 import { itemOf, lastNameIn, parentOf, unitOf } from './paths.js';
@@ -20,6 +20,7 @@ interface Progress {
   /** Model and remote calls in flight, and calls that have ended. */
   readonly asking: number;
   readonly finished: number;
+  readonly wasCutOff: boolean;
   mark(mark: 'settled', calls: readonly RecordedCall[]): void;
 }
 
@@ -46,6 +47,8 @@ export class EffectGuard {
   readonly #left = new Set<string>();
   /** The paths at which this attempt has made a call itself. */
   readonly #livePaths = new Set<string>();
+  /** The units in which a model has answered this attempt itself. */
+  readonly #answered = new Set<string>();
 
   constructor(
     private readonly player: Player,
@@ -66,15 +69,26 @@ export class EffectGuard {
     if (kind !== 'tool') this.#livePaths.add(path);
   }
 
-  /** Resolves if the effect may run, and with a result if a person has given one in its place. */
-  async admit(asked: Asked, effect: Effect): Promise<Exclude<EffectAnswer, 'run'> | undefined> {
+  answeredLive({ path }: Asked): void {
+    this.#answered.add(unitOf(path));
+  }
+
+  /** Before `admit`, where the call can wait: lets other branches claim their effects. */
+  async untilClear(asked: Asked): Promise<void> {
+    this.#claimed.add(keyOf(asked));
+    if (!this.#mayHaveStarted(asked)) await this.#stillUnclaimed(asked);
+  }
+
+  /** Returns if the effect may run, and with a result if a person has given one in its place. */
+  admit(asked: Asked, effect: Effect, mayStartUnstored = false): Exclude<EffectAnswer, 'run'> | undefined {
     const answer = Object.hasOwn(this.answers, effect.id) ? this.answers[effect.id] : undefined;
     const own = describe({ ...asked, effect });
     this.#claimed.add(keyOf(asked));
-    if (this.#mayHaveStarted(asked)) {
-      if (!answer && !effect.idempotent) throw UnsettledEffectError.unknown([own, ...this.#otherUnknown()]);
-    } else {
-      const unclaimed = await this.#stillUnclaimed(asked);
+    const isUnknown = this.#mayHaveStarted(asked);
+    if ((isUnknown || (mayStartUnstored && this.#wasWithinReach(asked))) && !answer && !effect.idempotent)
+      throw UnsettledEffectError.unknown([own, ...this.#otherUnknown()]);
+    if (!isUnknown) {
+      const unclaimed = this.#rivals(asked);
       if (unclaimed.length > 0 && !answer) throw UnsettledEffectError.diverged(own, unclaimed.map(describe));
       this.settle(unclaimed);
     }
@@ -117,6 +131,22 @@ export class EffectGuard {
     // With no record of starts, any call may have whose request and approval are both from the recording.
     const isNew = this.#livePaths.has(parentOf(asked.path)) || this.#livePaths.has(asked.path);
     return this.player.recording.lacksStarts === true && !isNew;
+  }
+
+  /** Whether an attempt that died may have come as far as this call. None went on from a reply that was not stored. */
+  #wasWithinReach({ path, hash, n }: Asked): boolean {
+    if (!this.progress.wasCutOff) return false;
+    const unit = unitOf(path);
+    if (!this.#answered.has(unit)) return true;
+    // The live reply may be that of a parallel branch.
+    const requests = this.player.recording.calls.flatMap((call) =>
+      call.kind === 'model' && parentOf(path) === call.path ? listOf(fieldsOf(call.result).toolCalls) : [],
+    );
+    const equal = requests.filter(
+      ({ name, arguments: text }) =>
+        name === lastNameIn(path) && digest(canonical(parseJson(String(text)) ?? text)) === hash,
+    );
+    return n < equal.length;
   }
 
   /** So that one resume can settle them all. */

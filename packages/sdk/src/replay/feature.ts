@@ -8,7 +8,6 @@ import { isUnread } from '../scope/follow.js';
 import { currentScope, declareFields, inScope, type RunState, type Scope } from '../scope/scope.js';
 import { withJournalAround } from './apart.js';
 import { ApprovalRequiredError } from './errors.js';
-import { wasOffered } from './foreign-tools.js';
 import { FORK } from './fork.js';
 import type { Recording } from './format.js';
 import { recordedVerdict } from './guard.js';
@@ -18,6 +17,7 @@ import { checkAllUsed } from './mismatch.js';
 import { recordedModelCall } from './model-link.js';
 import { recordedModel } from './models.js';
 import { recordedOwnCall } from './own-call.js';
+import { ownApproval, wasOffered } from './own-loop.js';
 import { pathIn } from './paths.js';
 import { ANY_MODEL } from './player.js';
 import { type Journal, journalOf, newJournal, recorderOf } from './recorder.js';
@@ -153,6 +153,7 @@ export const recordings: Feature = {
   model: recordedModelCall,
   tool: recordedToolCall,
   ownTool: recordedOwnCall,
+  ownApproval,
   begin,
   run: around,
   stepStarted,

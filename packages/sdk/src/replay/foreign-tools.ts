@@ -5,29 +5,10 @@ import { ConfigError } from '../errors/errors.js';
 import type { ModelCall, NextModel } from '../model/call.js';
 import type { Reply } from '../model/model.js';
 import type { Scope } from '../scope/scope.js';
-import { shared } from '../scope/shared.js';
-import { entryOf } from '../values/collections.js';
 import { type Fields, fieldsOf, listOf } from '../values/json.js';
+import { toolsIn } from './own-loop.js';
 import { lastNameIn } from './paths.js';
-import { ensureRecorder, type Journal, recorderOf } from './recorder.js';
-
-const offered = shared('tools offered', () => new WeakMap<Journal, Set<string>>());
-
-const toolsIn = ({ params = {} }: ModelCall): Fields[] =>
-  listOf(params.tools ?? params.functions).flatMap((tool) => listOf(tool.functionDeclarations ?? [tool]));
-
-/** As the request goes out, since a client may run a tool before the reply is whole. */
-export function noteOffered(call: ModelCall): void {
-  const journal = call.scope.run?.journal;
-  if (!journal) return;
-  for (const tool of toolsIn(call)) {
-    entryOf(offered, journal, () => new Set()).add(String(fieldsOf(tool.function ?? tool).name));
-  }
-}
-
-/** Whether an instrumented client has offered a model a tool of this name in this run. */
-export const wasOffered = ({ run }: Scope, name: string): boolean =>
-  run?.journal !== undefined && offered.get(run.journal)?.has(name) === true;
+import { ensureRecorder, recorderOf } from './recorder.js';
 
 /** Items of the Responses API that the application acts on, and that are no function calls. */
 const OTHER_CALLS = /^(custom_tool|computer|local_shell|shell|apply_patch)_call$/;

@@ -9,9 +9,10 @@ import type { Scope } from '../scope/scope.js';
 import { fieldsOf } from '../values/json.js';
 import type { Message } from '../values/message.js';
 import { NO_TENANT } from './fixture.js';
-import { noteOffered, withoutForeignTools } from './foreign-tools.js';
+import { withoutForeignTools } from './foreign-tools.js';
 import type { Aim, Fork } from './fork.js';
 import { checkRouted, homeOf, routed, withoutOtherModels } from './fork-model.js';
+import { beforeOwnRequest } from './own-loop.js';
 import { pathIn } from './paths.js';
 import { type Recorder, recorderOf } from './recorder.js';
 
@@ -102,7 +103,7 @@ export function checkHarmless(call: ModelCall): void {
 
 export const forks: Feature = {
   model(call, next) {
-    if (call.params?.direct) noteOffered(call);
+    if (call.params?.direct) beforeOwnRequest(call);
     const recorder = recorderOf(call.scope);
     const fork = recorder?.player?.fork;
     const below: NextModel = call.scope.trial && call.params?.direct ? (sent) => withoutForeignTools(sent, next) : next;

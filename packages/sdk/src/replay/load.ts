@@ -14,7 +14,7 @@ import { Player } from './player.js';
 import { ensureRecorder, type Journal, type Recorder } from './recorder.js';
 import { storeFor } from './run-options.js';
 import type { RecordingStore } from './store.js';
-import { locate, readRecording, readRun, recordingIn } from './stored.js';
+import { locate, readRecording, readRun, recordingIn, wasCutOff } from './stored.js';
 
 function notFound(runId: string): RecordingError {
   return new RecordingError(
@@ -68,6 +68,7 @@ async function toResume(recorder: Recorder, { resume }: RunSettings): Promise<Re
   const stored = await recorder.log?.acquire(currentScope().signal);
   const kept = stored && recordingIn(stored, runId);
   if (stored && (kept || given)) recorder.answers = answersKept(stored);
+  recorder.wasCutOff = stored && kept ? wasCutOff(stored) : given?.outcome === undefined;
   if (!given) return kept;
   const known = new Set(kept?.calls.map(keyOf));
   recorder.unstored = given.calls.filter((call) => !known.has(keyOf(call)) && (!kept || hasEnded(call)));

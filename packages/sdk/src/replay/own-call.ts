@@ -10,27 +10,18 @@ import { trackBusy } from '../scope/run-state.js';
 import { mayHaveEffect } from '../scope/trial.js';
 import { ATTR, CONTENT } from '../telemetry/names.js';
 import { canonical, digest, fieldsOf } from '../values/json.js';
-import type { Effect } from './effect-guard.js';
 import { claimEffect, idempotencyKey } from './effects.js';
-import { ApprovalRequiredError, UnsettledEffectError } from './errors.js';
 import { namesOf } from './fork.js';
 import { checkHasTenant } from './fork-link.js';
-import { type Ending, keyOf, type RecordedCall } from './format.js';
-import { mismatch } from './mismatch.js';
+import { type Ending, hasEnded, keyOf, type RecordedCall } from './format.js';
 import { dataOf, resultOf, withoutGuarded } from './own-values.js';
 import { lastNameIn, parentOf } from './paths.js';
-import type { Asked, Player } from './player.js';
-import { Place, type Question } from './recorded.js';
+import type { Player } from './player.js';
+import { type Performer, Place, type Question } from './recorded.js';
 import { journalOf, type Recorder, recorderOf } from './recorder.js';
-import { recordError, reviveError } from './thrown.js';
+import { reviveError } from './thrown.js';
 import { changeOfFork } from './tool-link.js';
 import { decode, type Encoded } from './values.js';
-
-interface Step extends OwnCall {
-  readonly recorder: Recorder;
-  readonly asked: Asked;
-  readonly effect: Effect | undefined;
-}
 
 /** What a look-up gives may be a query that its caller goes on building. Only by waiting is an effect known to be over. */
 const isAwaited = (value: unknown, { readOnly }: OwnCall['tool']): boolean =>
@@ -58,97 +49,10 @@ function isMadeAgain(recorded: RecordedCall, { mode, recording }: Player, tool: 
   return !later.some(({ path, result }) => result !== undefined && path.startsWith(parentOf(recorded.path)));
 }
 
-/** The caller goes on with `now`, while the span waits for the store. */
-function atOnce({ recorder, span }: Step, call: RecordedCall, now: () => unknown, isStored = false): OwnEnding {
-  const keep = (): Promise<void> => recorder.keep(call, { span }, isStored);
-  const ending = (): unknown => {
-    const value = now();
-    // What is lazy is the caller's to start and to read.
-    return isThenable(value) || isUnread(value) ? undefined : value;
-  };
-  return { now, ended: (recorder.open()?.then(keep) ?? keep()).then(ending) };
-}
-
-function serveAtOnce(step: Step, recorded: RecordedCall, player: Player): OwnEnding {
-  const { recorder, asked, effect, span, tool } = step;
-  const entry = player.at(recorded).find(({ call }) => call === recorded);
-  if (entry) void player.turns.wait(entry.order, false);
-  span.set({ [ATTR.source]: 'replay' });
-  player.fork?.served.push(recorded);
-  const isStored = player.mode === 'resume' && keyOf(recorded) === keyOf(asked);
-  if (player.mode === 'resume' && !isStored) recorder.mark('dropped', [recorded]);
-  const { error, result } = recorded;
-  const value = error ? reviveError(error) : restore(result, tool.name);
-  const now = (): unknown => {
-    if (error) throw value;
-    return value;
-  };
-  return atOnce(step, { ...recorded, ...asked, stale: undefined, effect }, now, isStored);
-}
-
-/** For a call that has no answer and cannot wait: throws unless it may be made. Gives what a person has put in its place. */
-function admitAtOnce({ recorder, asked, effect, tool }: Step, player: Player, mayRun: readonly string[] | true) {
-  const { fork, mode } = player;
-  const near = player.near(asked).map(({ call }) => call);
-  recorder.guard?.missed(asked, near.length > 0);
-  if (near.length > 0) player.turns.giveUp();
-  if (mode === 'replay') {
-    const mayMake = mayRun === true || (fork ? fork.mayPay : player.isLive(mayRun));
-    if (!mayMake) throw recorder.halt(mismatch(player, asked, tool.name));
-    if (fork) fork.hasLeft = true;
-  }
-  if (!effect || !recorder.guard) return undefined;
-  const answer = recorder.guard.answers[effect.id];
-  const rivals = near.filter((call) => call.result !== undefined && !call.settled);
-  const shown = ({ effect, request }: Partial<RecordedCall>) => ({
-    id: effect?.id ?? '',
-    name: tool.name,
-    args: request,
-  });
-  if (rivals.length > 0 && !answer)
-    throw recorder.halt(UnsettledEffectError.diverged(shown({ ...asked, effect }), rivals.map(shown)));
-  recorder.guard.settle(rivals);
-  return answer === 'run' ? undefined : answer;
-}
-
-/** Only its call shows whether a function gives a promise, so its start is stored just after it. */
-function makeAtOnce(step: Step, perform: () => unknown): OwnEnding {
-  const { recorder, asked, effect, span, tool } = step;
-  const isEnding = (error: unknown): boolean => error !== recorder.halted && !(error instanceof ApprovalRequiredError);
-  let value: unknown;
-  try {
-    value = perform();
-  } catch (error) {
-    if (!isEnding(error)) throw error;
-    const now = (): never => {
-      throw error;
-    };
-    return atOnce(step, { ...asked, effect, error: Object.assign(recordError(error), { sync: true }) }, now);
-  }
-  if (!isAwaited(value, tool))
-    return atOnce(step, { ...asked, effect, result: { ...resultOf(value, tool.readOnly), sync: true } }, () => value);
-
-  const settled = Promise.allSettled([value]);
-  const finish = async (): Promise<unknown> => {
-    await recorder.open();
-    if (effect) await recorder.started({ ...asked, effect });
-    const [ending] = await settled;
-    if (ending.status === 'fulfilled') {
-      await recorder.keep({ ...asked, effect, result: resultOf(ending.value, tool.readOnly) }, { span }, false);
-      return ending.value;
-    }
-    if (isEnding(ending.reason))
-      await recorder.keep({ ...asked, effect, error: recordError(ending.reason) }, { span }, false);
-    else if (effect) recorder.mark('dropped', [asked]);
-    throw ending.reason;
-  };
-  return { ended: effect ? recorder.acting(finish()) : finish() };
-}
-
 function throughRecorder(
   call: OwnCall,
   recorder: Recorder,
-  question: Pick<Step, 'effect'> & Pick<Question, 'hash' | 'request' | 'unmasked'>,
+  question: Pick<Question, 'effect' | 'hash' | 'request' | 'unmasked'>,
   make: () => unknown,
 ): OwnEnding {
   if (recorder.halted) throw recorder.halted;
@@ -157,8 +61,8 @@ function throughRecorder(
   const { player } = recorder;
   const fork = player?.fork;
   const mayRun = readOnly ? namesOf(callerIn(scope)) : fork ? true : [];
-  const place = new Place(recorder, { kind: 'tool', scope, ...question, names: [name], mayRun, isOwn: true });
-  const step = { ...call, recorder, asked: place.asked, effect: question.effect };
+  const own = { names: [name], mayRun, isOwn: true, mayStartUnstored: !tool.isAsync } as const;
+  const place = new Place(recorder, { kind: 'tool', scope, ...question, ...own });
   const { recorded } = place;
   const change = fork && changeOfFork(call, place, fork);
   if (!readOnly) fork?.wouldRun.push({ name, args, recorded: recorded !== undefined });
@@ -166,28 +70,28 @@ function throughRecorder(
   if (isAgain) place.passOver();
   const isPassedOver = isAgain || change?.isPassedOver || player?.isLive([name]);
   const answer = isPassedOver ? undefined : recorded;
-  if (answer && player && wasSync(answer)) return serveAtOnce(step, answer, player);
-
-  const perform = change?.replaced ? () => change.replaced?.result : make;
+  const performer: Performer<unknown> = {
+    span,
+    perform: change?.replaced ? () => change.replaced?.result : make,
+    isPending: (given) => isAwaited(given, tool),
+    save: (result) => resultOf(result, readOnly),
+    settle: (given) => given,
+    restore: (saved) => restore(saved, name),
+  };
   const gavePromise = (one: RecordedCall): boolean =>
-    one.kind === 'tool' && lastNameIn(one.path) === name && !wasSync(one);
-  // What a program calls after an abort is its cleaning up, and must run.
-  if (answer || (!scope.signal?.aborted && (tool.isAsync || player?.recording.calls.some(gavePromise)))) {
-    const start = async (): Promise<unknown> => perform();
-    // Its caller may change the arguments next, so it waits only where a recording or a store has a say.
-    const started = player || (step.effect && recorder.log) ? undefined : start();
-    started?.catch(() => {});
-    const ended = place.fill({
-      span,
-      perform: () => started ?? start(),
-      save: (result) => resultOf(result, readOnly),
-      settle: (given) => given,
-      restore: (saved) => restore(saved, name),
-    });
-    return { ended: step.effect ? recorder.acting(ended) : ended };
-  }
-  const given = player && !isPassedOver ? admitAtOnce(step, player, mayRun) : undefined;
-  return makeAtOnce(step, given ? () => given.result : perform);
+    one.kind === 'tool' && lastNameIn(one.path) === name && hasEnded(one) && !wasSync(one);
+  // Its caller may change the arguments next, so it waits only where a recording or a store has a say.
+  const hasSay = !scope.signal?.aborted && (player || (question.effect && recorder.log));
+  const waits = answer ? !wasSync(answer) : hasSay && (tool.isAsync || player?.recording.calls.some(gavePromise));
+  if (waits) return { ended: place.fill(performer) };
+  const { now, ended } = place.fillAtOnce(performer);
+  if (!now) return { ended };
+  const forSpan = (): unknown => {
+    const value = now();
+    // What is lazy is the caller's to start and to read.
+    return isThenable(value) || isUnread(value) ? undefined : value;
+  };
+  return { now, ended: ended.then(forSpan) };
 }
 
 export function recordedOwnCall(call: OwnCall): OwnEnding {

@@ -1,6 +1,7 @@
 // One call through a recorder: answered from the recording, or made and then kept. Every kind of call goes this way.
 import { setTimeout } from 'node:timers/promises';
 import { AbortError, TimeoutError } from '../errors/errors.js';
+import { isThenable } from '../scope/follow.js';
 import type { Scope } from '../scope/scope.js';
 import { abortError, throwIfAborted } from '../scope/signals.js';
 import { ATTR } from '../telemetry/names.js';
@@ -18,6 +19,7 @@ import type { Recorder } from './recorder.js';
 import { recordError, reviveError } from './thrown.js';
 import { PATIENCE_MS } from './turns.js';
 import { plainCopy } from './values.js';
+import { type Begun, type Work, waitingFor, withoutWaiting } from './waits.js';
 
 export interface Question {
   readonly kind: CallKind;
@@ -34,6 +36,8 @@ export interface Question {
   readonly effect?: Effect;
   /** Set where the program has called a tool itself. */
   readonly isOwn?: boolean;
+  /** Set for an effect that an earlier attempt may have begun before its start was stored. */
+  readonly mayStartUnstored?: boolean;
 }
 
 export interface Performer<T> {
@@ -41,7 +45,9 @@ export interface Performer<T> {
   /** What the span holds of a model's request. */
   readonly onSpan?: () => OnSpan;
   /** Makes the call for real. */
-  perform(): Promise<T>;
+  perform(): T | PromiseLike<T>;
+  /** Whether what `perform` gave is yet to end. Default: any thenable is. */
+  isPending?(given: unknown): boolean;
   /** Of an effect: takes the result that a person says it had. */
   settle?(result: unknown): T;
   /** Of a remote call, which is known to be an effect only once it has ended. */
@@ -78,6 +84,9 @@ export class Place {
   #entry: Entry | null | undefined;
   #wasFilled = false;
   #isPassedOver = false;
+  /** Whether its caller has had nothing to wait for so far, and so cannot be made to. */
+  #isAtOnce = false;
+  #signal: AbortSignal | undefined;
 
   constructor(
     private readonly recorder: Recorder,
@@ -86,6 +95,7 @@ export class Place {
     const { kind, hash, request, scope } = question;
     // A remote member opens no step in this process, which would have noted the run's input.
     if (kind === 'remote') recorder.first ??= { input: plainCopy(fieldsOf(request).input) };
+    this.#signal = scope.signal;
     const path = pathOf(recorder, scope);
     this.asked = { kind, path, hash, n: recorder.count(kind, path, hash), request };
   }
@@ -106,7 +116,24 @@ export class Place {
   }
 
   /** It may be called again after a failure, as for a fallback. The last ending stands. */
-  async fill<T>(performer: Performer<T>): Promise<T> {
+  fill<T>(performer: Performer<T>): Promise<T> {
+    return this.#underLease(waitingFor(this.#fill(performer)));
+  }
+
+  /** `fill` for a function that may give no promise, whose caller then goes on while the store is written. */
+  fillAtOnce<T>(performer: Performer<T>): Begun<T> {
+    this.#isAtOnce = true;
+    // What a program calls after an abort is its cleaning up, and must run.
+    if (this.#signal?.aborted) this.#signal = undefined;
+    const { now, ended } = withoutWaiting(this.#fill(performer), () => !this.#isAtOnce);
+    return { now, ended: this.#underLease(ended) };
+  }
+
+  #underLease<T>(ended: Promise<T>): Promise<T> {
+    return this.question.effect ? this.recorder.acting(ended) : ended;
+  }
+
+  *#fill<T>(performer: Performer<T>): Work<T> {
     const { recorder, question } = this;
     const asks = Number(question.kind === 'model' || question.kind === 'remote');
     recorder.active += 1;
@@ -115,11 +142,14 @@ export class Place {
       if (recorder.halted) throw recorder.halted;
       const { player } = recorder;
       const opening = recorder.open();
-      if (opening) await opening;
-      if (!player || this.#isPassedOver || player.isLive(question.names)) return await this.#perform(performer);
+      if (opening) yield opening;
+      if (!player || this.#isPassedOver || player.isLive(question.names)) return yield* this.#make(performer);
       const entry = this.#wasFilled && player.mode === 'resume' ? null : this.#find(player);
-      if (!this.#wasFilled) await (entry ? player.turns.wait(entry.order, true) : this.#missed(player));
-      return await (entry ? this.#serve(entry, player, performer) : this.#perform(performer));
+      if (!this.#wasFilled) {
+        if (entry) yield player.turns.wait(entry.order, !this.#isAtOnce);
+        else yield* this.#missed(player);
+      }
+      return yield* entry ? this.#serve(entry, player, performer) : this.#make(performer);
     } catch (error) {
       recorder.failedWith(error, this.asked);
       throw error;
@@ -143,43 +173,47 @@ export class Place {
   }
 
   /** Returns if the call may be made. The recorded run may have been aborted before it came this far. */
-  async #missed(player: Player): Promise<void> {
+  *#missed(player: Player): Work<void> {
     const { recorder, asked } = this;
     const { scope, names, mayRun = [] } = this.question;
     const { fork } = player;
     const changed = player.near(asked).length > 0;
     recorder.guard?.missed(asked, changed);
     if (changed) player.turns.giveUp();
-    await player.turns.wait(Number.POSITIVE_INFINITY, scope.signal !== undefined);
+    if (!this.#isAtOnce) yield player.turns.wait(Number.POSITIVE_INFINITY, this.#signal !== undefined);
     if (player.mode === 'resume' || (!fork && (mayRun === true || player.isLive(mayRun)))) return;
     if (!changed && !fork?.hasLeft && player.recording.timedOut) scope.deadline?.expire?.();
-    if (scope.signal?.aborted) return;
+    if (this.#signal?.aborted) return;
     if (!fork || !(fork.mayPay || mayRun === true)) throw recorder.halt(mismatch(player, asked, names[0]));
     fork.hasLeft = true;
   }
 
   /** Gives the work to do for an effect, once it is stored as started. */
-  async #admit<T>(effect: Effect, { perform, settle }: Performer<T>): Promise<() => T | Promise<T>> {
+  *#admit<T>(effect: Effect, { perform, settle }: Performer<T>): Work<Performer<T>['perform']> {
     const { recorder, asked } = this;
-    const given = await recorder.guard?.admit(asked, effect).catch((error) => {
-      throw recorder.halt(error);
-    });
-    if (given && settle) return () => settle(given.result);
-    await recorder.started({ ...asked, effect });
+    const { guard } = recorder;
+    try {
+      if (guard && !this.#isAtOnce) yield guard.untilClear(asked);
+      const given = guard?.admit(asked, effect, this.question.mayStartUnstored);
+      if (given && settle) return () => settle(given.result);
+    } catch (error) {
+      throw recorder.halt(error as Error);
+    }
+    yield this.#isAtOnce ? recorder.noteStart({ ...asked, effect }) : recorder.started({ ...asked, effect });
     return perform;
   }
 
-  #perform<T>(performer: Performer<T>): Promise<T> {
-    const made = this.#make(performer);
-    return this.question.effect ? this.recorder.acting(made) : made;
+  /** Notes that the call has ended with no promise, so that its answer is given with none. */
+  #marked<Json>(ending: Json): Json {
+    return this.#isAtOnce ? { ...ending, sync: true } : ending;
   }
 
-  async #make<T>(performer: Performer<T>): Promise<T> {
+  *#make<T>(performer: Performer<T>): Work<T> {
     const { recorder, asked } = this;
-    const { save, streamed } = performer;
-    const { signal } = this.question.scope;
+    const { save, streamed, isPending = isThenable } = performer;
+    const signal = this.#signal;
     const aborted = (): Ending['aborted'] => {
-      if (!signal?.aborted) return undefined;
+      if (!signal?.aborted || this.#isAtOnce) return undefined;
       return signal.reason instanceof TimeoutError ? 'timeout' : 'signal';
     };
     const checkWanted = (): void => {
@@ -190,44 +224,52 @@ export class Place {
     const { effect } = this.question;
     // Outside the `try`: an effect that does not start must leave what is known of an earlier attempt as it is.
     if (effect) checkWanted();
-    const work = effect ? await this.#admit(effect, performer) : performer.perform;
+    const work = effect ? yield* this.#admit(effect, performer) : performer.perform;
     const effectOf = performer.effect ?? (() => effect);
     let value: T;
     try {
       if (!effect) checkWanted();
-      value = await work();
+      const given = work();
+      this.#isAtOnce &&= !isPending(given);
+      value = (this.#isAtOnce ? given : yield given) as T;
     } catch (error) {
       // What stops the whole run, to wait for a person or for a fault of its recording, is not how this call ended.
       if (error === recorder.halted || error instanceof ApprovalRequiredError) {
         if (effect) recorder.mark('dropped', [asked]);
         throw error;
       }
-      const ending = signal?.aborted ? { aborted: aborted() } : { error: recordError(error) };
-      await recorder.keep({ ...asked, ...ending, stream: streamed?.(), effect: effectOf() }, performer, false);
+      const ending = aborted() ? { aborted: aborted() } : { error: this.#marked(recordError(error)) };
+      yield recorder.keep({ ...asked, ...ending, stream: streamed?.(), effect: effectOf() }, performer, false);
       throw error;
     }
-    const ending = { result: save(value), aborted: aborted(), stream: streamed?.(value), effect: effectOf() };
-    await recorder.keep({ ...asked, ...ending }, performer, false);
+    if (asked.kind === 'model') recorder.guard?.answeredLive(asked);
+    const ending = {
+      result: this.#marked(save(value)),
+      aborted: aborted(),
+      stream: streamed?.(value),
+      effect: effectOf(),
+    };
+    yield recorder.keep({ ...asked, ...ending }, performer, false);
     return value;
   }
 
-  async #serve<T>({ call }: Entry, player: Player, performer: Performer<T>): Promise<T> {
+  *#serve<T>({ call }: Entry, player: Player, performer: Performer<T>): Work<T> {
     const { recorder, asked } = this;
     const { scope, names } = this.question;
     const { effect } = performer.effect ? call : this.question;
     const resuming = player.mode === 'resume';
     // A resumed run is not shown the start of a stream that broke, since its fallback may still answer.
     if (!resuming || !call.error) performer.restream?.(call);
-    if (call.aborted) await abortAgain(scope, call.aborted);
+    if (call.aborted) yield abortAgain(scope, call.aborted);
     // What had aborted it has not come again.
     const mayMake = resuming || player.fork?.mayPay;
     if (mayMake && call.result === undefined && !call.error && !call.stream && !scope.signal?.aborted) {
-      return this.#perform(performer);
+      return yield* this.#make(performer);
     }
     performer.span.set({ [ATTR.source]: 'replay' });
     player.fork?.served.push(call);
     const isStored = resuming && keyOf(call) === keyOf(asked);
-    await recorder.keep({ ...call, ...asked, also: undefined, stale: undefined, effect }, performer, isStored);
+    yield recorder.keep({ ...call, ...asked, also: undefined, stale: undefined, effect }, performer, isStored);
     if (resuming && !isStored) recorder.mark('dropped', [call]);
     if (call.result !== undefined) return performer.restore(call.result);
     if (call.error) throw reviveError(call.error, performer.errorClasses);

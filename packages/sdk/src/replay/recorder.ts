@@ -76,6 +76,8 @@ export class Recorder {
   /** How many calls have finished. */
   finished = 0;
   timedOut = false;
+  /** On a resume: whether an attempt has died that may have gone on from the last recorded reply. */
+  wasCutOff = false;
   first: Given | undefined;
   /** On a resume: the recorded calls that the store lacks. */
   unstored: readonly RecordedCall[] = [];
@@ -149,8 +151,12 @@ export class Recorder {
   /** Resolves once a later attempt would know that this effect has started, and no other attempt is at work. */
   async started(call: RecordedCall): Promise<void> {
     await this.log?.confirm();
-    await this.#store({ ...call, request: this.masked(call.request) });
+    await this.noteStart(call);
     await this.log?.confirm();
+  }
+
+  noteStart(call: RecordedCall): Promise<unknown> {
+    return this.#store({ ...call, request: this.masked(call.request) });
   }
 
   /** Keeps the lease for an effect until it is recorded, even if the run ends first. */
@@ -177,6 +183,8 @@ export class Recorder {
   }
 
   #store(...calls: RecordedCall[]): Promise<unknown> {
+    // A call that cannot wait may come while the lease is being taken.
+    if (this.#opened && !this.log?.hasBegun) return this.#opened.then(() => this.#store(...calls));
     return Promise.all([...this.verdicts.take(), ...calls].map((call) => this.log?.write({ call })));
   }
 

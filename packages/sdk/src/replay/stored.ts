@@ -77,6 +77,21 @@ export async function locate(store: RecordingStore, runId: string, tenant: strin
 export const recordingIn = ({ texts }: StoredRun, runId: string): Recording | undefined =>
   assemble(texts, `The recording of run ${JSON.stringify(runId)}`);
 
+/** Whether an attempt has died that stored the last reply of a model, or that came after that one. */
+export function wasCutOff({ texts }: StoredRun): boolean {
+  let hasEnded = false;
+  let isPastReply = false;
+  for (const text of texts.toReversed()) {
+    const { start, resumed, end, call } = parseLine(text) ?? {};
+    hasEnded ||= end !== undefined;
+    isPastReply ||= call?.kind === 'model' && call.result !== undefined;
+    if (!start) continue;
+    if (!hasEnded || isPastReply || !resumed) return !hasEnded;
+    hasEnded = false;
+  }
+  return false;
+}
+
 export interface StoredRunOptions {
   /** Whose run it is. Default: the tenant around the call. With none, it is whoever used the id first. */
   tenant?: string;

@@ -2,7 +2,7 @@
 
 import { messageOf } from '../errors/message.js';
 import type { NextTool, ToolCall } from '../model/call.js';
-import { type OwnCall, ToolRefusedError } from '../model/tool.js';
+import type { OwnCall } from '../model/tool.js';
 import { reportFault } from '../scope/faults.js';
 import { markSideEffect } from '../scope/retry.js';
 import { throwIfAborted } from '../scope/signals.js';
@@ -11,7 +11,7 @@ import { ATTR } from '../telemetry/names.js';
 import { canonical, digest, parseJson } from '../values/json.js';
 import { toText } from '../values/text.js';
 import { admitApart } from './apart.js';
-import { requestApproval } from './approval.js';
+import { untilApproved } from './approval.js';
 import type { Claim } from './effects.js';
 import { claimEffect, idempotencyKey } from './effects.js';
 import { type Fork, hasAgentIn, namesOf } from './fork.js';
@@ -79,12 +79,6 @@ export function changeOfFork(
   return { isPassedOver, replaced: { result: fork.change.output } };
 }
 
-async function checkApproved({ tool: { name, approval, readOnly }, args, scope }: ToolCall): Promise<void> {
-  if (!approval || (typeof approval === 'function' && (await approval(args)) === false)) return;
-  const { approved, reason } = await requestApproval({ kind: 'tool', name, args }, scope, readOnly);
-  if (!approved) throw new ToolRefusedError(reason);
-}
-
 async function runClaimed(
   call: ToolCall,
   next: NextTool,
@@ -115,7 +109,7 @@ async function runClaimed(
 
   if (isLeftOut) span.set({ [ATTR.source]: 'trial' });
   // A fork keeps to a recorded refusal.
-  if (!isLeftOut || fork) await checkApproved(call);
+  if (!isLeftOut || fork) await untilApproved(tool, args, scope);
   const replaced = fork && place && changeOfFork(call, place, fork).replaced;
   if (isLeftOut) fork?.wouldRun.push({ name: tool.name, args, recorded: place?.recorded !== undefined });
   throwIfAborted(scope.signal);
