@@ -19,6 +19,7 @@ import {
   tool,
   type UnsettledEffectError,
 } from 'spancast';
+import { callsTool, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
 import { crashing, errorOf, offering, record, tempDir } from '../replay/support.js';
 import { recordEachTest } from '../support/setup.js';
@@ -109,6 +110,41 @@ test('a tool call that is only structured output reaches the application', async
     llm.withStructuredOutput(schema, { name: 'refund', method: 'functionCalling' }).invoke(text);
   const { recording } = await record(() => extract('A'));
   assert.deepEqual((await fork(recording, () => extract('B'), { budget })).output, { id: 'B' });
+});
+
+describe('a forced tool that the application runs', () => {
+  /** Each call has a new id, as at a real provider. */
+  function forcing() {
+    let calls = 0;
+    const model = scriptedModel(() => callsTool('refund', { id: 'A' }));
+    const client = instrument(model.settings.client);
+    const tools = [{ type: 'function', function: { name: 'refund' } }];
+    const create = (messages, more = {}) => client.chat.completions.create({ model: 'scripted', messages, ...more });
+    const support = async (content: string) => {
+      const messages = [{ role: 'user', content }];
+      const { message } = (await create(messages, { tools, tool_choice: tools[0] })).choices[0];
+      calls += 1;
+      await create([...messages, message, { role: 'tool', tool_call_id: message.tool_calls[0].id, content: 'Paid.' }]);
+    };
+    return { support, calls: () => calls };
+  }
+
+  test('is held back in a fork, also where the reply is new', async () => {
+    const { support, calls } = forcing();
+    const { recording } = await record(() => support('A'));
+    await assert.rejects(
+      fork(recording, () => support('B'), { budget }),
+      { code: 'EFFECT_IN_TRIAL' },
+    );
+    assert.equal(calls(), 1);
+  });
+
+  test('stops a comparison at its first result', async () => {
+    const { support, calls } = forcing();
+    const compared = compare({ variants: { support }, cases: ['A', 'B', 'C'], score: () => 1 });
+    await assert.rejects(compared, { code: 'EFFECT_IN_TRIAL', message: /has run/ });
+    assert.equal(calls(), 1);
+  });
 });
 
 const inLoop = (team) => offering(['refund'], team);

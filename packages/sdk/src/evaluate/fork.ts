@@ -80,7 +80,8 @@ export function readForkOptions(options: ForkOptions): [Change, ForkSettings] {
  * **No Spancast tool has its effect.** One that is not `readOnly` gets its recorded result. With none, a call that a model
  * asked for gives `Done.`, and any other `undefined`. Where an instrumented client's reply asks for a tool of your own loop,
  * it throws `EFFECT_IN_TRIAL`, unless the role lists a Spancast tool of that name, the recording has one, or `live` names
- * it. A request that forces its only tool by name counts as structured output, and gets its reply. Nobody is asked for an approval: a recorded answer stands. A guard runs again,
+ * it. A request that forces its only tool by name counts as structured output, and gets its reply, unless the recorded run
+ * sent back a result of that tool. Nobody is asked for an approval: a recorded answer stands. A guard runs again,
  * unless it replaced or refused the input, which the recording then lacks. A `readOnly` tool runs where its call is new, and
  * where an agent worked inside it. Any other tool, and a remote member, is answered as a whole. Your own code runs for real.
  * What it starts with `detached` has no effect either, and may ask no model.
