@@ -21,7 +21,8 @@ function toSdkSpan(span: TraceSpan, resource: SdkSpan['resource']): SdkSpan {
     name: span.name,
     kind: SPAN_KINDS.indexOf(span.spanKind),
     spanContext: () => contextOf(traceId, spanId),
-    parentSpanContext: parentId === undefined ? undefined : contextOf(traceId, parentId),
+    parentSpanContext:
+      parentId === undefined ? undefined : { ...contextOf(traceId, parentId), isRemote: span.parentIsRemote },
     startTime: toHrTime(startMs),
     endTime: toHrTime(endMs),
     duration: toHrTime(endMs - startMs),

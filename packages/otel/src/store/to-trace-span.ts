@@ -17,6 +17,7 @@ export function toTraceSpan(span: SdkSpan, traceId: string): TraceSpan {
     traceId,
     spanId: span.spanContext().spanId,
     parentId: span.parentSpanContext?.spanId,
+    ...(span.parentSpanContext?.isRemote && { parentIsRemote: true }),
     name: span.name,
     spanKind: SPAN_KINDS[span.kind] ?? 'internal',
     startMs: msOf(span.startTime),

@@ -3,6 +3,7 @@
 import { ATTR } from '../../../sdk/src/internal.js';
 import { Calls } from '../read/dialects/calls.js';
 import { translate } from '../read/dialects/index.js';
+import { isEntry } from '../read/entry.js';
 import type { Trace, TraceSpan, TraceSummary } from '../read/model.js';
 import { isScore, type Score, scoresOn, standing } from '../read/scores.js';
 import { summarize } from '../read/summary.js';
@@ -48,7 +49,7 @@ function link(all: readonly Step[]): Step[] {
     const parent = parentId === undefined ? undefined : byId.get(parentId);
     if (parent) adopt(parent, step);
     // A whole run may hang from a span of another service, which is no loss.
-    else if (parentId === undefined || flagAt(step, ATTR.runRoot)) roots.push(step);
+    else if (parentId === undefined || isEntry(step.span) || flagAt(step, ATTR.runRoot)) roots.push(step);
     else orphans.get(parentId)?.push(step) ?? orphans.set(parentId, [step]);
   }
   for (const [spanId, children] of orphans) roots.push(missingParent(spanId, children));

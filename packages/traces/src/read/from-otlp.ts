@@ -1,6 +1,7 @@
 // OTLP JSON, with the spellings of protobuf's own JSON, of Tempo and of OTLP before 1.0.
 import { type Fields, fieldsOf, isFields, listOf, stringOf } from '../../../sdk/src/internal.js';
 import { SPAN_KINDS, STATUS_CODES, type TraceAttributes, type TraceLink, type TraceSpan } from './model.js';
+import { REMOTE_PARENT } from './to-otlp.js';
 import { idOf, numberOf, serviceOf, setAttribute, toValue } from './values.js';
 
 function anyValue(value: unknown): unknown {
@@ -52,6 +53,7 @@ function spanOf(span: Fields, resource: TraceAttributes, scope: TraceSpan['scope
     traceId,
     spanId,
     parentId: idOf(span.parentSpanId, 16),
+    ...((numberOf(span.flags) & REMOTE_PARENT) === REMOTE_PARENT && { parentIsRemote: true }),
     name: stringOf(span.name),
     spanKind: enumOf(SPAN_KINDS, span.kind, 1),
     startMs,

@@ -27,6 +27,8 @@ export interface TraceSpan {
   spanId: string;
   /** May name a span that is not in the trace: one that is unfinished, lost, or in another service. */
   parentId: string | undefined;
+  /** Set where the parent is known to be of another process, as behind a gateway. */
+  parentIsRemote?: true;
   name: string;
   /** OpenTelemetry's span kind. Spancast's own is the attribute `spancast.kind`. */
   spanKind: (typeof SPAN_KINDS)[number];

@@ -2,6 +2,7 @@ import { ATTR, OUTCOMES } from '../../../sdk/src/internal.js';
 import { awaitsApproval } from '../analysis/step.js';
 import { Calls } from './dialects/calls.js';
 import { translate } from './dialects/index.js';
+import { isEntry } from './entry.js';
 import type { Trace, TraceSpan, TraceSummary } from './model.js';
 import { stripContent } from './safe-span.js';
 import { isScore, meansOf, type Score, scoresOn, standing } from './scores.js';
@@ -9,7 +10,9 @@ import { WorkLog } from './work.js';
 
 const MAX_AGENTS = 100;
 
-const rankOf = (span: TraceSpan): number => (span.attributes[ATTR.runRoot] ? 2 : span.parentId ? 0 : 1);
+/** A root outranks a span with a remote parent, whose clock may be another. */
+const rankOf = (span: TraceSpan): number =>
+  span.attributes[ATTR.runRoot] ? 3 : span.parentId === undefined ? 2 : Number(isEntry(span));
 
 /** A parent ends after its children, which settles a tie in start times. */
 function outranks(span: TraceSpan, head: TraceSpan): boolean {
@@ -23,8 +26,8 @@ const isRequest = ({ attributes, spanKind }: TraceSpan): boolean =>
 /** Sums up a trace span by span, in any order, so that the store can do it as it writes. */
 export class Summarizer {
   #head: TraceSpan;
-  /** The run that ended last. A request may have several, and its outcome is that one's. */
-  #lastRun: TraceSpan | undefined;
+  /** Of the spans of the head's rank, the last to end. A request may have several runs, and its outcome is that one's. */
+  #last: TraceSpan;
   /** The run, or the model call outside any, that ended last. */
   #lastWork: TraceSpan | undefined;
   #request: TraceSpan | undefined;
@@ -43,7 +46,7 @@ export class Summarizer {
   readonly #finished = new Map<unknown, boolean>();
 
   constructor(first: TraceSpan) {
-    this.#head = first;
+    this.#head = this.#last = first;
     this.add(first);
   }
 
@@ -57,7 +60,8 @@ export class Summarizer {
     this.#work.add(span, scores);
     this.#conversationId ??= attributes[ATTR.conversationId]?.toString();
     if (this.#spans === 0 || outranks(span, this.#head)) this.#head = span;
-    if (attributes[ATTR.runRoot] && span.endMs >= (this.#lastRun?.endMs ?? 0)) this.#lastRun = span;
+    if (this.#spans === 0 || (rankOf(span) - rankOf(this.#last) || span.endMs - this.#last.endMs) >= 0)
+      this.#last = span;
     const isWork = attributes[ATTR.runRoot] || (attributes[ATTR.kind] === 'llm' && runId === undefined);
     if (isWork && span.endMs >= (this.#lastWork?.endMs ?? 0)) this.#lastWork = span;
     if (isRequest(span) && (!this.#request || outranks(span, this.#request))) this.#request = span;
@@ -80,8 +84,8 @@ export class Summarizer {
   }
 
   #outcome(): TraceSummary['outcome'] {
-    const head = this.#lastRun ?? this.#head;
-    if (rankOf(head) === 0 || [...this.#finished.values()].includes(false)) return 'unfinished';
+    const head = this.#last;
+    if (this.#spans === 0 || rankOf(head) === 0 || [...this.#finished.values()].includes(false)) return 'unfinished';
     const stated = OUTCOMES.find((outcome) => outcome === head.attributes[ATTR.outcome]);
     if (stated === 'cancelled' && this.#asking.has(head.attributes[ATTR.runId])) return 'waiting';
     if (this.#requestFailed()) return 'failed';
@@ -93,7 +97,7 @@ export class Summarizer {
     const tenant = attributes[ATTR.tenant];
     const startMs = Math.min(this.#startMs, this.#head.startMs);
     const outcome = this.#outcome();
-    const { [ATTR.runId]: runId, [ATTR.recordingMode]: mode } = this.#lastRun?.attributes ?? {};
+    const { [ATTR.runId]: runId, [ATTR.recordingMode]: mode } = this.#last.attributes;
     return {
       traceId,
       name,

@@ -2,6 +2,8 @@
 import { SPAN_KINDS, STATUS_CODES, type TraceAttributes, type TraceSpan } from './model.js';
 
 const MAX_CACHED_KEYS = 1000;
+/** In a span's `flags`: that its parent is remote, and that this is known. */
+export const REMOTE_PARENT = 0x300;
 const quote = JSON.stringify;
 const keyPrefixes = new Map<string, string>();
 const resources = new WeakMap<object, string>();
@@ -38,6 +40,7 @@ function encodeSpan(span: TraceSpan): string {
   const { status } = span;
   let text = `{"traceId":${quote(span.traceId)},"spanId":${quote(span.spanId)}`;
   if (span.parentId) text += `,"parentSpanId":${quote(span.parentId)}`;
+  if (span.parentIsRemote) text += `,"flags":${REMOTE_PARENT}`;
   text += `,"name":${quote(span.name)},"kind":${SPAN_KINDS.indexOf(span.spanKind) + 1}`;
   text += `,"startTimeUnixNano":${nanos(span.startMs)},"endTimeUnixNano":${nanos(span.endMs)}`;
   text += `,"attributes":${encodeAttributes(span.attributes)}`;
