@@ -61,7 +61,7 @@ export function application(t: TestContext) {
     const options = { kind: SpanKind.SERVER, attributes: { 'http.request.method': 'GET' } };
     const span = serverSpan ? trace.getTracer('http').startSpan('GET', options, incoming) : undefined;
     const status = await context
-      .with(span ? trace.setSpan(incoming, span) : incoming, async () => withScope({ tenant }, work))
+      .with(span ? trace.setSpan(incoming, span) : incoming, async () => withScope(tenant ? { tenant } : {}, work))
       .then(
         () => 200,
         () => 502,

@@ -33,6 +33,8 @@ export interface Used {
 
 export interface RunItem extends Used {
   readonly id: string;
+  /** Tells apart the runs that share a trace, and so an id. */
+  readonly spanId?: string;
   readonly name: string;
   /** The start of what it was asked. */
   readonly asked: string | undefined;

@@ -6,10 +6,10 @@ import {
   DIMENSION_NAMES,
   type Dimension,
   type Filter,
-  findIds,
+  findAll,
   isByRole,
   Ledger,
-  loadUnlessGone,
+  loadListed,
   onlyTrace,
   textAt,
 } from '../../../traces/src/internal.js';
@@ -42,10 +42,11 @@ async function* tracesOf(argument: string | undefined, options: CostOptions): As
     ? onlyTrace(await loadTrace(argument, options))
     : openSource({ ...options, from: argument ?? options.from });
   const warnings = new Set<string>();
-  for (const traceId of await findIds(source, { ...options, forks: isOne || options.forks })) {
-    const trace = await loadUnlessGone(source, traceId);
+  const { runs } = await findAll(source, { ...options, forks: isOne || options.forks });
+  for (const run of runs) {
+    const trace = await loadListed(source, run);
     if (!isOne)
-      for (const warning of trace?.warnings ?? [`Trace ${traceId} is gone, and was not counted.`])
+      for (const warning of trace?.warnings ?? [`Trace ${run.traceId} is gone, and was not counted.`])
         warnings.add(warning);
     if (trace) yield trace;
   }

@@ -5,6 +5,7 @@ import {
   count,
   type Filter,
   findRuns,
+  loadListed,
   runName,
   SMALL_TRACE_SPANS,
   tellingName,
@@ -26,7 +27,7 @@ interface ListOptions extends SourceOptions, Filter {
 async function named(run: TraceSummary, source: TraceSource): Promise<TraceSummary> {
   if (runName(run) !== 'run' || run.spans > SMALL_TRACE_SPANS) return run;
   // A running application may prune its store meanwhile.
-  const trace = await source.load(run.traceId).catch(() => undefined);
+  const trace = await loadListed(source, run).catch(() => undefined);
   return trace ? { ...run, name: tellingName(buildRun(trace)) } : run;
 }
 
@@ -37,7 +38,7 @@ const HELP = `
 Times are local. --attribute looks at a run's outermost span. A role that was
 called directly goes by its agent and its own name. In the first 20 rows, a
 run() with no name goes by that of its only child, if it has at most 1,000
-spans.
+spans. Requests or tenants that share a trace id have a row each.
 
 --text looks in inputs, prompts, replies, tools' data, comments and errors, but
 not in instructions. It finds a word inside another, in any script, whatever its

@@ -22,6 +22,8 @@ export function renderHeading(run: Run, { paint }: Screen): string[] {
   const facts = [`trace ${traceId}`, dateTime(startMs), ...(tenant ? [`tenant ${clip(oneLine(tenant), 40)}`] : [])];
   return [
     `${paint('strong', title)}  ${paint(OUTCOME_STYLES[outcome], outcome)}  ${paint('quiet', facts.join(' · '))}`,
-    [duration(durationMs), ...usage(summary)].join(' · '),
+    [duration(durationMs), ...usage(summary), ...(summary.runs ? [`shared by ${summary.runs.length} runs`] : [])].join(
+      ' · ',
+    ),
   ];
 }

@@ -18,7 +18,7 @@ function idLength(runs: readonly TraceSummary[], allIds: readonly string[]): num
   for (; length < 32; length += 2) {
     const starts = new Set(runs.map(({ traceId }) => traceId.slice(0, length)));
     rivals = rivals.filter((traceId) => starts.has(traceId.slice(0, length)));
-    if (rivals.length <= starts.size) break;
+    if (new Set(rivals).size <= starts.size) break;
   }
   return length;
 }

@@ -139,7 +139,7 @@ export class StoreWriter implements SpanProcessor {
   #close(trace: OpenTrace): void {
     this.#write(trace);
     this.#traces.delete(trace.traceId);
-    if (!trace.summarizer) return;
+    if (!trace.summarizer || trace.summarizer.mayBeShared) return;
     const line = entryLine(trace.summarizer.summary(), trace.bytes);
     this.#index += line;
     this.#size.wrote(line.length);

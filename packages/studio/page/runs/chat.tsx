@@ -85,7 +85,7 @@ export function ChatPage({ params: { id = '', tenant, turns: asked } }: { params
               )}
               {turns.map((turn, at) => (
                 <Exchange
-                  key={turn.id}
+                  key={turn.id + (turn.spanId ?? '')}
                   turn={turn}
                   goesOn={turn.isResume && turn.question === turns[at - 1]?.question}
                 />

@@ -14,11 +14,14 @@ import { dateTime, duration, oneLine, plural, when } from '../wording.js';
 import { countTurns } from './chat.js';
 import { clearFilters, Filters, filtersOf, queryOf } from './filters.js';
 
+export const keyOf = ({ id, spanId = '' }: RunItem): string => id + spanId;
+
 /** A conversation stands where its latest turn would. */
 function grouped(runs: readonly RunItem[]): [RunItem, ...RunItem[]][] {
   const groups = new Map<string, [RunItem, ...RunItem[]]>();
   for (const run of runs) {
-    const key = run.conversation === undefined || run.fork ? run.id : JSON.stringify([run.tenant, run.conversation]);
+    const key =
+      run.conversation === undefined || run.fork ? keyOf(run) : JSON.stringify([run.tenant, run.conversation]);
     groups.get(key)?.push(run) ?? groups.set(key, [run]);
   }
   return [...groups.values()];
@@ -110,7 +113,7 @@ function Table({ runs, params }: { runs: readonly RunItem[]; params: Params }): 
       </thead>
       <tbody>
         {grouped(runs).map((group) => (
-          <Fragment key={group.at(-1)?.id}>
+          <Fragment key={keyOf(group.at(-1) as RunItem)}>
             {group.length > 1 && (
               <tr class="conversation">
                 <td class="pick" />
@@ -126,7 +129,7 @@ function Table({ runs, params }: { runs: readonly RunItem[]; params: Params }): 
               </tr>
             )}
             {group.map((run) => (
-              <Row key={run.id} run={run} params={params} isTurn={group.length > 1} />
+              <Row key={keyOf(run)} run={run} params={params} isTurn={group.length > 1} />
             ))}
           </Fragment>
         ))}

@@ -57,6 +57,7 @@ export function itemOf(summary: TraceSummary, run?: Run): RunItem {
   const isNameless = summary.outcome === 'unfinished' && agents.length > 0;
   return {
     ...{ id, startMs, durationMs, calls, usd, agents, tenant, fork },
+    ...(summary.spanId && { spanId: summary.spanId }),
     name: isNameless ? agents.join(', ') : run ? tellingName(run) : runName(summary),
     asked: asked && gistOf(asked),
     outcome: standingOf(summary),

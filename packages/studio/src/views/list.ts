@@ -5,7 +5,7 @@ import {
   buildRun,
   findRuns,
   isServer,
-  loadUnlessGone,
+  loadListed,
   type Query,
   type Run,
   SMALL_TRACE_SPANS,
@@ -48,11 +48,11 @@ export class Lists {
   async #turnsOf(summaries: readonly TraceSummary[]): Promise<Turn[]> {
     const turns: Turn[] = [];
     for (const summary of summaries) {
-      const key = JSON.stringify([summary.traceId, summary.spans, summary.scores, standingOf(summary)]);
+      const key = JSON.stringify([summary.traceId, summary.spanId, summary.spans, summary.scores, standingOf(summary)]);
       let turn = this.#turns.get(key);
       if (!turn) {
         const isSmall = summary.spans <= SMALL_TRACE_SPANS;
-        const trace = isSmall ? await loadUnlessGone(this.source, summary.traceId) : undefined;
+        const trace = isSmall ? await loadListed(this.source, summary) : undefined;
         turn = turnOf(summary, trace && buildRun(trace));
         this.#turns.set(key, turn);
       }

@@ -85,6 +85,11 @@ function kindOf(span: TraceSpan): StepKind {
   return KINDS.find((kind) => kind === stated) ?? 'other';
 }
 
+const WORK: ReadonlySet<StepKind> = new Set(['workflow', 'agent', 'llm', 'tool']);
+
+/** Whether a span is part of a run, or is an agent, a model call or a tool call of any SDK. */
+export const isWork = (span: TraceSpan): boolean => span.attributes[ATTR.runId] !== undefined || WORK.has(kindOf(span));
+
 export function toStep(span: TraceSpan, kind = kindOf(span)): Step {
   const stated = OUTCOMES.find((outcome) => outcome === span.attributes[ATTR.outcome]);
   return {

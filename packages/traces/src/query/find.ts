@@ -30,20 +30,22 @@ export interface Page {
   readonly storedIds: string[];
 }
 
-const cursorOf = ({ startMs, traceId }: RunFacts): string => `${startMs}:${traceId}`;
+const keyOf = ({ traceId, spanId = '' }: RunFacts): string => traceId + spanId;
+const cursorOf = (run: RunFacts): string => `${run.startMs}:${keyOf(run)}`;
 
 function startAfter(runs: readonly RunFacts[], cursor: string): number {
   const [time, id] = cursor.split(':');
-  const index = runs.findIndex(({ startMs, traceId }) => traceId === id || startMs < Number(time));
-  return index < 0 ? runs.length : index + Number(runs[index]?.traceId === id);
+  const index = runs.findIndex((run) => keyOf(run) === id || run.startMs < Number(time));
+  return index < 0 ? runs.length : index + Number(keyOf(runs[index] as RunFacts) === id);
+}
+
+export interface Selection {
+  readonly runs: RunFacts[];
+  readonly isAll: boolean;
 }
 
 /** The runs that pass `query`, and whether they are all. Where each must be read, it stops once it has `enough`. */
-export async function select(
-  catalog: Catalog,
-  query: Query,
-  enough = Number.POSITIVE_INFINITY,
-): Promise<{ runs: RunFacts[]; isAll: boolean }> {
+async function select(catalog: Catalog, query: Query, enough = Number.POSITIVE_INFINITY): Promise<Selection> {
   const { after, attribute = [], text = '', signal } = query;
   const later = after === undefined ? catalog.runs : catalog.runs.slice(startAfter(catalog.runs, after));
   const fitting = later.filter((run) => fitsFacts(run, query));
@@ -54,7 +56,7 @@ export async function select(
   for (const [index, run] of fitting.entries()) {
     if (runs.length >= enough) return { runs, isAll: false };
     if (index % RUNS_AT_ONCE === 0) await yieldToOthers(undefined, { signal });
-    const summary = attribute.length > 0 ? catalog.summary(run.traceId) : undefined;
+    const summary = attribute.length > 0 ? catalog.summary(run) : undefined;
     if (attribute.length > 0 && !(summary && hasAttributes(summary, query))) continue;
     if (await says(run)) runs.push(run);
   }
@@ -71,17 +73,16 @@ export async function findRuns(source: TraceSource, query: Query = {}): Promise<
   const page = runs.slice(0, limit);
   const last = runs.length > limit ? page.at(-1) : undefined;
   return {
-    runs: page.flatMap(({ traceId }) => catalog.summary(traceId) ?? []),
+    runs: page.flatMap((run) => catalog.summary(run) ?? []),
     next: last && cursorOf(last),
     total: isAll ? runs.length : undefined,
     storedIds: catalog.runs.map(({ traceId }) => traceId),
   };
 }
 
-/** All that match, the latest first, for a caller that reads each trace. */
-export async function findIds(source: TraceSource, query: Omit<Query, 'limit'>): Promise<string[]> {
-  const { runs } = await select(await catalogFor(source, query), query);
-  return runs.map(({ traceId }) => traceId);
+/** All that match, the latest first, without their summaries. */
+export async function findAll(source: TraceSource, query: Omit<Query, 'limit'>): Promise<Selection> {
+  return select(await catalogFor(source, query), query);
 }
 
 /** One trace as a source, so that a query can be put to it. */

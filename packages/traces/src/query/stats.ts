@@ -6,7 +6,7 @@ import type { TraceSource, Work } from '../read/model.js';
 import type { RunFacts } from './catalog.js';
 import { beyondChance, differenceOf } from './chance.js';
 import { type Filter, isByRole } from './filter.js';
-import { catalogFor, type Query, select } from './find.js';
+import { findAll, type Query } from './find.js';
 import { type Figures, meanOf, Tally } from './tally.js';
 
 /** The chance that a table has any mark which is due to chance alone. */
@@ -219,7 +219,7 @@ export async function statsOf(
     name === 'version' && !groupings.includes('role') ? ['role', name] : [name],
   );
   const kind = kindOf(by);
-  const { runs } = await select(await catalogFor(source, query), query);
+  const { runs } = await findAll(source, query);
   const [total, ...tallies] = tally(runs, by, query);
   const tallied = inOrder(
     tallies.map((tally) => ({ tally, group: { key: tally.key, ...tally.figures(), changes: [] } })),

@@ -122,6 +122,13 @@ export interface TraceSummary {
   work: Work[];
   /** Those of the span that gave the name, without content. */
   attributes: TraceAttributes;
+  /**
+   * Where several requests or tenants share the trace, a summary of each one's work, the latest first. Queries count
+   * these in its place. The trace itself has then failed if any has, and has a tenant only if they all have the same.
+   */
+  runs?: TraceSummary[];
+  /** Of one of `runs`: its first span. */
+  spanId?: string;
 }
 
 /** How far a server is searched. A folder or a file always lists all that it has. */

@@ -30,7 +30,7 @@ import { openTraces } from './source.js';
 export interface LoadRecordingOptions extends ServerOptions {
   /** A store's folder, a file of OTLP JSON or Jaeger JSON, or the URL of Jaeger or Tempo. Default: the local store. */
   from?: string;
-  /** One run of a trace that has several. By default they are joined. */
+  /** One run of a trace that has several. By default they are joined, unless their tenants differ. */
   runId?: string;
 }
 
@@ -240,6 +240,15 @@ export function recordingOf(trace: Trace, runId?: string): Recording {
     }
     if (trace.spans.some(({ attributes }) => ATTR.runId in attributes)) throw noContent(trace);
     throw refusal('NOT_A_RECORDING', trace, 'it holds no Spancast run. Make the calls in a role, or inside run().');
+  }
+  const tenants = [...runs].map(([id, [span]]) => [id, span?.attributes[ATTR.tenant]] as const);
+  if (new Set(tenants.flatMap(([, tenant]) => tenant ?? [])).size > 1) {
+    const each = tenants.map(([id, tenant]) => `${JSON.stringify(id)} (${tenant ?? 'no tenant'})`).join(', ');
+    throw refusal(
+      'RECORDING_FOREIGN',
+      trace,
+      `it holds the runs of several tenants. Name one with --run or runId: ${each}.`,
+    );
   }
   const recordings = [...runs].map(([id, spans]) => recordingOfRun(trace, id, spans));
   const recording = recordings.length > 1 ? join(recordings) : recordings[0];

@@ -47,9 +47,11 @@ export function storeSource(path: string): Catalogued {
 
   async function catalog(): Promise<Catalog> {
     refuseNewer(dir);
+    const rows = await index.rows();
     return {
-      runs: await index.rows(),
-      summary: (traceId) => index.summary(traceId),
+      runs: rows,
+      shared: rows.filter((row) => row.isShared),
+      summary: ({ traceId }) => index.summary(traceId),
       search(words) {
         const says = storeSearch(dir, words);
         return (run) => says(run.traceId, (run as Row).bytes);

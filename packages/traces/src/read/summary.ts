@@ -6,6 +6,8 @@ import { isEntry } from './entry.js';
 import type { Trace, TraceSpan, TraceSummary } from './model.js';
 import { stripContent } from './safe-span.js';
 import { isScore, meansOf, type Score, scoresOn, standing } from './scores.js';
+import { splitTrace } from './split.js';
+import { latestFirst } from './traces.js';
 import { WorkLog } from './work.js';
 
 const MAX_AGENTS = 100;
@@ -36,6 +38,8 @@ export class Summarizer {
   #tenant: string | undefined;
   #conversationId: string | undefined;
   #spans = 0;
+  #entries = 0;
+  #hasTenants = false;
   /** The runs that have asked for an approval, and got no answer. */
   readonly #asking = new Set<unknown>();
   readonly #scores: Score[] = [];
@@ -70,11 +74,20 @@ export class Summarizer {
     this.#spans++;
     if (awaitsApproval(span)) this.#asking.add(runId);
     if (runId !== undefined && !this.#finished.get(runId)) this.#finished.set(runId, rankOf(span) > 0);
-    if (typeof tenant === 'string') this.#tenant ??= tenant;
+    if (isEntry(span)) this.#entries++;
+    if (typeof tenant === 'string') {
+      this.#tenant ??= tenant;
+      this.#hasTenants ||= tenant !== this.#tenant;
+    }
     // A workflow's name stands in the same attribute as an agent's.
     const isAgent = typeof agent === 'string' && attributes[ATTR.operation] !== 'invoke_workflow';
     if (isAgent && this.#agents.size < MAX_AGENTS) this.#agents.add(agent);
     this.#calls.add(span);
+  }
+
+  /** Whether the trace may hold unrelated runs, which only `summarize` can tell apart. */
+  get mayBeShared(): boolean {
+    return this.#entries > 1 || this.#hasTenants;
   }
 
   /** A stream has its status before its work is done, so that alone does not tell. */
@@ -120,10 +133,24 @@ export class Summarizer {
   }
 }
 
-export function summarize({ spans, traceId }: Trace): TraceSummary {
+function summarizerOf({ spans, traceId }: Trace): Summarizer {
   const [first, ...others] = spans;
   if (!first) throw new RangeError(`Trace ${traceId} has no span to summarize.`);
   const summarizer = new Summarizer(first);
   for (const span of others) summarizer.add(span);
-  return summarizer.summary();
+  return summarizer;
+}
+
+export function summarize(trace: Trace): TraceSummary {
+  const summarizer = summarizerOf(trace);
+  const whole = summarizer.summary();
+  const parts = summarizer.mayBeShared ? splitTrace(trace) : [];
+  if (parts.length < 2) return whole;
+  const runs = latestFirst(parts.map((part) => ({ ...summarizerOf(part).summary(), spanId: part.spans[0]?.spanId })));
+  return {
+    ...whole,
+    outcome: runs.some(({ outcome }) => outcome === 'failed') ? 'failed' : whole.outcome,
+    tenant: runs.every(({ tenant }) => tenant === whole.tenant) ? whole.tenant : undefined,
+    runs,
+  };
 }

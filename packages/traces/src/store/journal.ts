@@ -5,7 +5,7 @@ import type { TraceSummary } from '../read/model.js';
 import { chunksOf } from './files.js';
 
 /** Seeds each checksum. Raise it when a summary or a sieve changes, and every index is made anew. */
-export const INDEX_VERSION = 4;
+export const INDEX_VERSION = 5;
 /** A trace that has been quiet for so long is not looked at again, unless the index says that it has changed. */
 export const QUIET_MS = 60_000;
 const ID_LENGTH = 32;
@@ -40,15 +40,18 @@ export function valueIn(line: Buffer): unknown {
 
 export function entryIn(line: Buffer): Entry | undefined {
   const entry = valueIn(line) as Entry | undefined;
-  if (!entry) return undefined;
-  // JSON leaves out what is undefined.
-  const { summary } = entry;
+  if (entry) restore(entry.summary);
+  return entry;
+}
+
+/** JSON leaves out what is undefined. */
+function restore(summary: TraceSummary): void {
   for (const key of ['usd', 'tenant', 'conversationId'] as const) summary[key] ??= undefined;
   for (const work of summary.work) {
     for (const key of ['agent', 'role', 'version', 'name', 'usd'])
       (work as unknown as Record<string, unknown>)[key] ??= undefined;
   }
-  return entry;
+  summary.runs?.forEach(restore);
 }
 
 /** Each line with its line break, until the next is asked for. One that has none yet may still be being written. */

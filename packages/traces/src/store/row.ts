@@ -4,8 +4,9 @@ import type { RunFacts } from '../query/catalog.js';
 import type { ScoreMean, TraceSummary, Work } from '../read/model.js';
 
 /** The cells at the start of a row. Its agents, its scores and its work follow, each list after its length. */
-const CELL = { size: 0, at: 1, length: 2, bytes: 3, startMs: 4, durationMs: 5, spans: 6, fork: 7 } as const;
+const CELL = { size: 0, at: 1, length: 2, bytes: 3, startMs: 4, durationMs: 5, spans: 6, flags: 7 } as const;
 const [OUTCOME, TENANT, CONVERSATION, STOPS, RESUMES, AGENTS] = [8, 9, 10, 11, 12, 13];
+const FLAG = { fork: 1, shared: 2 } as const;
 const SCORE_CELLS = 3;
 
 /** Each text once. A cell holds its place, or -1 for none. */
@@ -35,7 +36,8 @@ export interface Origin {
 }
 
 export function cellsOf(run: TraceSummary, { at, length, bytes }: Origin, words: Words): number[] {
-  const cells = [0, at, length, bytes, run.startMs, run.durationMs, run.spans, Number(run.fork)];
+  const flags = (run.fork ? FLAG.fork : 0) | (run.runs ? FLAG.shared : 0);
+  const cells = [0, at, length, bytes, run.startMs, run.durationMs, run.spans, flags];
   const addWords = (all: readonly (string | undefined)[]): void => {
     for (const word of all) cells.push(words.placeOf(word));
   };
@@ -82,6 +84,10 @@ export class Row implements RunFacts, Origin {
     return this.#cells[this.#start + offset] as number;
   }
 
+  #has(flag: number): boolean {
+    return (this.#cell(CELL.flags) & flag) !== 0;
+  }
+
   #word(offset: number): string | undefined {
     return this.#words.at(this.#cell(offset));
   }
@@ -126,7 +132,11 @@ export class Row implements RunFacts, Origin {
     return this.#cell(CELL.spans);
   }
   get fork(): boolean {
-    return this.#cell(CELL.fork) === 1;
+    return this.#has(FLAG.fork);
+  }
+  /** Whether its summary has `runs`. */
+  get isShared(): boolean {
+    return this.#has(FLAG.shared);
   }
   get outcome(): RunFacts['outcome'] {
     return this.#word(OUTCOME) as RunFacts['outcome'];
