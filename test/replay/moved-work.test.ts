@@ -9,6 +9,8 @@ import {
   graph,
   memoryRecordings,
   network,
+  parallel,
+  pipeline,
   planned,
   readRecording,
   retry,
@@ -30,7 +32,7 @@ recordEachTest();
 const fixing = ({ messages }) =>
   messages.at(-1).role === 'tool'
     ? messages.at(-1).content
-    : callsTool('restart', { service: /<task>\nrestart (\w+)/.exec(messages.at(-1).content)?.[1] ?? 'db' });
+    : callsTool('restart', { service: /(?:<task>\nrestart|reload) (\w+)/.exec(messages.at(-1).content)?.[1] ?? 'db' });
 
 /** A fixer that restarts what its input names, and answers with the tool's result. */
 function ops(onRestart = (_count): unknown => undefined) {
@@ -208,6 +210,52 @@ describe('a rework', () => {
     const outputs = await inRounds(2, (round) => () => each(fixer, { concurrency: 1 })(lists[round()]));
     assert.equal(outputs[0], 'restart no. 2');
     assert.notEqual(outputs[1], outputs[0]);
+  });
+
+  test('repeats no effect for a new one of a branch beside it', async () => {
+    const { fixer, restarts } = ops();
+    let round = () => 0;
+    const later = async (task) => {
+      await until(() => restarts.includes(`web${round()}`));
+      await idle();
+      return fixer(task);
+    };
+    await inRounds(2, (count) => {
+      round = count;
+      return parallel({ members: { first: () => fixer(`reload web${round()}`), later } });
+    });
+    assert.deepEqual(restarts, ['web0', 'db', 'web1']);
+  });
+
+  test('repeats no effect for that of an item which was added before it', async () => {
+    const { fixer, restarts } = ops();
+    const lists = [['restart db'], ['reload web', 'restart db']];
+    await inRounds(2, (round) => () => each(fixer, { concurrency: 1 })(lists[round()]));
+    assert.deepEqual(restarts, ['db', 'web']);
+  });
+
+  const chains = {
+    'an earlier stage': (fixer, fix) => pipeline([fix, () => fixer('restart db')]),
+    'a request': (fixer, fix) =>
+      network({
+        start: 'lead',
+        agents: { lead: (_message, mail) => mail.request('fix', 'Go.').then(() => fixer('restart db')), fix },
+      }),
+  };
+  for (const [name, make] of Object.entries(chains)) {
+    test(`runs an equal call again after the new effect of ${name}`, async () => {
+      const { fixer, restarts } = ops();
+      await inRounds(2, (round) => make(fixer, () => fixer(`reload web${round()}`)));
+      assert.deepEqual(restarts, ['web0', 'db', 'web1', 'db']);
+    });
+  }
+
+  test('gives another worker the result of the same tool, and not that of a namesake', async () => {
+    const [ours, theirs] = [ops(), ops()];
+    const workerWith = (name, { restart }) => role({ name, instructions: 'You fix.', tools: [restart] }, (q) => ask(q));
+    const workers = [ours.fixer, workerWith('deputy', ours), workerWith('stranger', theirs)];
+    await inRounds(3, (round) => (task) => workers[round()](task));
+    assert.deepEqual([ours.restarts, theirs.restarts], [['db'], ['db']]);
   });
 
   test("never gives one tenant another's result", async () => {

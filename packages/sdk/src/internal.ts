@@ -72,7 +72,7 @@ export {
   recorderOf,
 } from './replay/recorder.js';
 export { redactRecording } from './replay/redact.js';
-export { afterAbandoned, earlierRounds, effectLog, type Logged, Repeatable } from './replay/reworks.js';
+export { afterAbandoned, borrowRounds, earlierRounds, effectLog, type Logged, Repeatable } from './replay/reworks.js';
 export { EXCLUSIVE } from './replay/run-log.js';
 export { checkEffectAnswers } from './replay/run-options.js';
 export { toolShapes } from './replay/shapes.js';

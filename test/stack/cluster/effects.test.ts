@@ -154,6 +154,21 @@ test('a new plan finds the effect of a task that has moved, and gives it to one 
   assert.deepEqual(counts, [1, 1, 2]);
 });
 
+for (const first of [['clerk'], ['look', 'clerk'], ['look', 'look', 'clerk']]) {
+  test(`of two equal tasks at once that replace task ${first.length}, one has its effect, under a new key`, async (t) => {
+    const keys: string[] = [];
+    const refund = tool({ name: 'refund', description: 'Acts.', input }, (_, call) => keys.push(call.idempotencyKey));
+    const clerk = role({ name: 'clerk', instructions: 'You refund.', tools: [refund] }, (order: string) => ask(order));
+    const workers = { clerk: useFleet(t, server.url, { clerk }).call('clerk'), look: () => 'seen' };
+    modelCalls(['refund 20']);
+    const plans = [first, ['clerk', 'clerk'], ['clerk', 'clerk']];
+    let round = 0;
+    const planner = () => plans[round].map((worker, n) => ({ id: `t${n}`, worker, instruction: 'A7' }));
+    await reviewed({ worker: planned({ workers, planner }), reviewer: () => ({ passed: ++round === 3 }) })('go');
+    assert.deepEqual([keys.length, new Set(keys).size], [2, 2]);
+  });
+}
+
 test('a rework after a resume knows the effects of the rounds before it, each item its own', async (t) => {
   modelCalls(['refund 20']);
   const { there, done } = useClerk(t);

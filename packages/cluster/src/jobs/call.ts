@@ -3,6 +3,7 @@ import {
   addServers,
   admitApart,
   afterAbandoned,
+  borrowRounds,
   canonical,
   checkHasTenant,
   claimEffect,
@@ -79,6 +80,7 @@ export async function callRemote(
   const effects = place && new Effects(recorder, place.asked, scope, name, ids);
   const resuming = player?.mode === 'resume';
   let jobs: Jobs | undefined;
+  let passOn: (() => void) | undefined;
   const perform = async (): Promise<Saved> => {
     checkHasTenant(scope);
     const given = await admitApart({ scope, name, args: input });
@@ -88,7 +90,11 @@ export async function callRemote(
     const oldKey = resuming && player.recording.origin === 1 && (await firstVersionKey(route, scope, asWorded, keyFor));
     if (effects && oldKey) effects.ids = { ...effects.ids, key: oldKey };
     jobs = new Jobs(route, span, input, effects?.ids ?? ids, mail && new Courier(mail, maxBytes), effects);
-    return afterAbandoned(scope, jobs.perform.bind(jobs, resuming));
+    const send = jobs.perform.bind(jobs, resuming);
+    return afterAbandoned(scope, async () => {
+      passOn = await borrowRounds(scope);
+      return send();
+    });
   };
   try {
     const restore = (result: unknown): Saved => structuredClone(result as Saved);
@@ -111,5 +117,7 @@ export async function callRemote(
     learnDeeds(scope, deeds);
     if (resuming && key && !deeds) leaveUnread(scope, name, { key, isPosted: true });
     throw error;
+  } finally {
+    passOn?.();
   }
 }

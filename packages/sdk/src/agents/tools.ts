@@ -15,7 +15,7 @@ export function toolFrom(options: ToolOptions, key: string, fn: Fn, self: unknow
     wrapped && !wrapped.declaration.role
       ? (args, context, span) => wrapped.callIn(span, self, [args, context])
       : (args, context) => fn.call(self, args, context);
-  return { ...options, name: options.name ?? withoutHash(key), execute };
+  return { ...options, name: options.name ?? withoutHash(key), execute, body: { fn, self } };
 }
 
 function toolsOf(self: unknown): Map<string, Tool> {

@@ -54,6 +54,8 @@ export interface Memory {
   deeds(scope: Scope): readonly Deed[];
   /** What the work under the path of `scope` has done. */
   deedsWithin(scope: Scope): readonly Deed[];
+  /** Hears that the work in `scope` begins, and so can build on no effect that ends later beside it. */
+  begins(scope: Scope): void;
   notebook(scope: Scope, owner: string): Notebook | undefined;
   /** Hears of a failure that nothing has come of, since the run stops for an approval. */
   unhandled(scope: Scope, error: unknown): void;

@@ -69,6 +69,8 @@ export interface Tool extends Readonly<ToolOptions> {
   readonly name: string;
   /** Gets arguments that have passed `input`. */
   readonly execute: (args: unknown, context: ToolContext, span?: OpenSpan) => unknown;
+  /** What `execute` calls, where that is made anew for each role. */
+  readonly body?: { readonly fn: unknown; readonly self: unknown };
 }
 
 export type Approvable = Pick<Tool, 'name' | 'approval' | 'readOnly'>;

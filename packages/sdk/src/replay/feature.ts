@@ -21,7 +21,7 @@ import { ownApproval, wasOffered } from './own-loop.js';
 import { pathIn } from './paths.js';
 import { ANY_MODEL } from './player.js';
 import { type Journal, journalOf, newJournal, recorderOf } from './recorder.js';
-import { effectLog, effectsBefore } from './reworks.js';
+import { effectLog, effectsBefore, noteBegun } from './reworks.js';
 import { checkRecordingOptions, runIdFor, storeFor } from './run-options.js';
 import { notebookFor } from './spending.js';
 import { stepEnded, stepStarted } from './steps.js';
@@ -163,6 +163,7 @@ export const recordings: Feature = {
     verdict: recordedVerdict,
     deeds: effectsBefore,
     deedsWithin: (scope) => effectLog(scope).filter(({ path }) => path.startsWith(`${scope.path}/`)),
+    begins: noteBegun,
     notebook: notebookFor,
     wasOffered,
     unhandled: (scope, error) => recorderOf(scope)?.unhandled(error),

@@ -1,11 +1,12 @@
 // The effects of a task's earlier rounds. A worker starts each round afresh, and would else cause them again.
 import type { ToolTurn } from '../model/call.js';
 import type { Deed } from '../model/feature.js';
+import type { Tool } from '../model/tool.js';
 import type { Scope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
 import { unlessAborted } from '../scope/signals.js';
 import { entryOf } from '../values/collections.js';
-import { ITEM, itemsIn, parentOf, whoOf, withoutRounds } from './paths.js';
+import { ITEM, itemOf, itemsIn, lastNameIn, parentOf, whoOf, withoutRounds } from './paths.js';
 import type { Journal } from './recorder.js';
 
 /** A call that has run, or has been given the result of an earlier round. */
@@ -19,6 +20,10 @@ interface Entry extends Logged {
   readonly tenant: string | undefined;
   /** The number of effects that had run by then. */
   readonly after: number;
+  /** The entry that it got the result from. */
+  readonly taken: Entry | undefined;
+  /** Unknown of a call on another machine. */
+  readonly tool: Tool | undefined;
 }
 
 class Ledger {
@@ -28,17 +33,21 @@ class Ledger {
   readonly ran: string[] = [];
   /** By path without rounds. */
   readonly byPlace = new Map<string, Entry>();
-  /** By `whoOf` the call, and by `workerOf` its role. */
+  /** By `callOf` its path, and by `workerOf` its role. */
   readonly byCall = new Map<string, Set<Entry>>();
   readonly byRole = new Map<string, Set<Entry>>();
   /** By path without rounds: how many results have gone from there to another place. */
   readonly moved = new Map<string, number>();
   /** The keys of the items that the lists of reworks have, by the list's path. */
   readonly listed = new Map<string, Set<string>>();
+  /** By the path of each piece of work in a rework: the number of effects that had run when it began. */
+  readonly began = new Map<string, number>();
+  /** The entries that remote calls have been sent, each with the end of that call. */
+  readonly lent = new Map<Entry, Promise<void>>();
 
   setsOf({ path }: Entry): Set<Entry>[] {
     const empty = (): Set<Entry> => new Set();
-    return [entryOf(this.byCall, whoOf(path), empty), entryOf(this.byRole, workerOf(parentOf(path)), empty)];
+    return [entryOf(this.byCall, callOf(path), empty), entryOf(this.byRole, workerOf(parentOf(path)), empty)];
   }
 }
 
@@ -51,6 +60,15 @@ const isKnown = ({ args }: Entry): boolean => args !== undefined;
 
 /** Who works, and on which items. */
 const workerOf = (path: string): string => whoOf(path) + itemsIn(path).join('');
+
+/** The tool and its arguments, whoever calls it. */
+const callOf = (path: string): string => lastNameIn(whoOf(path));
+
+/** Two workers may each have a tool of one name, which does something else or for another account. */
+function isSameTool(a: Tool | undefined, b: Tool | undefined): boolean {
+  if (!a || !b) return false;
+  return a.execute === b.execute || (a.body !== undefined && a.body.fn === b.body?.fn && a.body.self === b.body?.self);
+}
 
 /** False for most first rounds, which so need no search. */
 const mayBeRework = (path: string): boolean => /#(?!1\/)\d+\//.test(`${path}/`);
@@ -75,6 +93,20 @@ function laterThan(earlier: string, now: string): (path: string) => boolean {
 
 const isReworkOf = (earlier: string, now: string): boolean => laterThan(earlier, now)(now);
 
+export function noteBegun(scope: Scope): void {
+  const ledger = ledgerOf(scope);
+  if (ledger && mayBeRework(scope.path)) ledger.began.set(scope.path, ledger.ran.length);
+}
+
+/** Whether work at `now` may build on effect number `index`. Not on that of another item, or of a branch beside it. */
+function mayFollow({ ran, began }: Ledger, index: number, now: string): boolean {
+  const [before, parts] = [(ran[index] as string).split('/'), now.split('/')];
+  const depth = parts.findIndex((part, at) => part !== before[at]);
+  const [item, other] = [itemOf(parts[depth] ?? ''), itemOf(before[depth] ?? '')];
+  if (item && other && item !== other) return false;
+  return index < (began.get(parts.slice(0, depth + 1).join('/')) ?? ran.length);
+}
+
 export function noteListed(scope: Scope, keys: readonly string[]): void {
   const ledger = mayBeRework(scope.path) ? ledgerOf(scope) : undefined;
   const listed = ledger && entryOf(ledger.listed, scope.path, () => new Set());
@@ -82,7 +114,7 @@ export function noteListed(scope: Scope, keys: readonly string[]): void {
 }
 
 /**
- * Whether the same worker may get `entry` at another place, `now`: a new plan or another order of messages moves a task.
+ * Whether a call may get `entry` at another place, `now`: a new plan or another order of messages moves a task.
  * It may in a later round of any work around both, unless the effect is that of an item which is still listed.
  */
 function mayMove({ listed }: Ledger, entry: Entry, now: string, tenant: string | undefined): boolean {
@@ -102,6 +134,7 @@ export class Repeatable {
   constructor(
     private readonly scope: Scope,
     private readonly path: string,
+    private readonly tool?: Tool,
   ) {
     this.#ledger = entryOf(ledgers, scope.run?.journal as Journal, () => new Ledger());
     this.#place = withoutRounds(path);
@@ -112,12 +145,15 @@ export class Repeatable {
   }
 
   /**
-   * The equal call of an earlier round, unless a new effect has run since: after a fix, the tests must run again.
+   * The equal call of an earlier round, unless it follows a new effect: after a fix, the tests must run again.
    * Only the first `seen` effects count, since the calls of one reply know nothing of each other.
    */
   takeEarlier(seen: number): Deed | undefined {
-    const { ran } = this.#ledger;
-    const earlier = this.#find(({ after, path }) => !ran.slice(after, seen).some(laterThan(path, this.path)));
+    const earlier = this.#find(({ after, path }) => {
+      const isLater = laterThan(path, this.path);
+      const since = this.#ledger.ran.slice(after, seen);
+      return !since.some((one, index) => isLater(one) && mayFollow(this.#ledger, after + index, this.path));
+    });
     if (earlier) this.#enter(earlier, earlier, false);
     return earlier;
   }
@@ -126,20 +162,24 @@ export class Repeatable {
     this.#enter(done, isNew ? undefined : this.#find(() => true), isNew);
   }
 
-  /** The equal call in this very place, or else one that has moved. */
+  /** The equal call in this very place, or else one that has moved: the same worker's before another's. */
   #find(stands: (entry: Entry) => boolean): Entry | undefined {
     const own = this.#ledger.byPlace.get(this.#place);
     if (own && isKnown(own) && stands(own)) return own;
     if (!mayBeRework(parentOf(this.path))) return undefined;
-    for (const entry of this.#ledger.byCall.get(whoOf(this.path)) ?? []) {
-      if (mayMove(this.#ledger, entry, this.path, this.scope.tenant) && stands(entry)) return entry;
+    const who = whoOf(this.path);
+    let others: Entry | undefined;
+    for (const entry of this.#ledger.byCall.get(callOf(this.path)) ?? []) {
+      if (!mayMove(this.#ledger, entry, this.path, this.scope.tenant) || !stands(entry)) continue;
+      if (whoOf(entry.path) === who) return entry;
+      if (isSameTool(entry.tool, this.tool)) others ??= entry;
     }
-    return undefined;
+    return others;
   }
 
   #enter({ name, args, result }: Deed, taken: Entry | undefined, isNew: boolean): void {
     const ledger = this.#ledger;
-    const { path, scope } = this;
+    const { path, scope, tool } = this;
     for (const replaced of [taken, ledger.byPlace.get(this.#place)]) {
       if (!replaced) continue;
       const place = withoutRounds(replaced.path);
@@ -148,7 +188,7 @@ export class Repeatable {
       if (place !== this.#place) ledger.moved.set(place, (ledger.moved.get(place) ?? 0) + 1);
     }
     if (isNew) ledger.ran.push(path);
-    const entry = { name, args, result, path, isNew, tenant: scope.tenant, after: ledger.ran.length };
+    const entry = { name, args, result, path, isNew, tenant: scope.tenant, after: ledger.ran.length, taken, tool };
     ledger.log.push(entry);
     ledger.byPlace.set(this.#place, entry);
     for (const set of ledger.setsOf(entry)) set.add(entry);
@@ -177,26 +217,63 @@ export function afterAbandoned<T>(scope: Scope, work: () => Promise<T>): Promise
 
 export const effectLog = (scope: Scope): readonly Logged[] => ledgerOf(scope)?.log ?? [];
 
+/** The entries whose results work in `scope` may get, and those that have taken one from its place with its key. */
+function entriesFor(ledger: Ledger, scope: Scope): Set<Entry> {
+  const now = `${scope.path}/`;
+  const [place, who, isRework] = [withoutRounds(now), whoOf(now), mayBeRework(scope.path)];
+  const own = new Set<Entry>();
+  const isOwn = (entry: Entry): boolean => {
+    if (entry.path.startsWith(now)) return false;
+    const at = withoutRounds(entry.path);
+    if (at.startsWith(place) || (entry.taken && own.has(entry.taken))) return true;
+    const isFree = isRework && ledger.byPlace.get(at) === entry;
+    return isFree && whoOf(entry.path).startsWith(who) && mayMove(ledger, entry, now, scope.tenant);
+  };
+  for (const entry of ledger.log) if (isOwn(entry)) own.add(entry);
+  return own;
+}
+
 /** The part of the log that bears on work in `scope`. Of others' effects, only that they have run. */
 export function earlierRounds(scope: Scope): Logged[] {
   const ledger = ledgerOf(scope);
   if (!ledger) return [];
   const now = `${scope.path}/`;
-  const [place, who, isRework] = [withoutRounds(now), whoOf(now), mayBeRework(scope.path)];
-  const isOwn = (entry: Entry): boolean => {
-    if (entry.path.startsWith(now)) return false;
-    const from = withoutRounds(entry.path);
-    if (from.startsWith(place)) return ledger.byPlace.has(from);
-    const isFree = isRework && ledger.byPlace.get(from) === entry;
-    return isFree && whoOf(entry.path).startsWith(who) && mayMove(ledger, entry, now, scope.tenant);
-  };
-  const own = new Set(ledger.log.filter(isOwn));
+  const own = entriesFor(ledger, scope);
   const isLater = [...own].map(({ path }) => laterThan(path, now));
   return ledger.log.flatMap((call) => {
     if (own.has(call)) return call;
-    const counts = call.isNew && !call.path.startsWith(now) && isLater.some((test) => test(call.path));
-    return counts ? { ...call, args: undefined, result: undefined } : [];
+    const isBefore = call.isNew && !call.path.startsWith(now) && mayFollow(ledger, call.after - 1, scope.path);
+    return isBefore && isLater.some((test) => test(call.path)) ? { ...call, args: undefined, result: undefined } : [];
   });
+}
+
+/**
+ * For a remote call: waits for those that have been sent one of its earlier results, since only one may take it.
+ * Gives the function that passes them on, once what the call has done is entered.
+ */
+export async function borrowRounds(scope: Scope): Promise<() => void> {
+  const ledger = ledgerOf(scope);
+  if (!ledger) return () => {};
+  const { byPlace, lent } = ledger;
+  for (;;) {
+    const free = [...entriesFor(ledger, scope)].filter(
+      (entry) => byPlace.get(withoutRounds(entry.path)) === entry && isReworkOf(entry.path, `${scope.path}/`),
+    );
+    const others = free.flatMap((entry) => lent.get(entry) ?? []);
+    if (others.length > 0) {
+      await unlessAborted(Promise.all(others), scope.signal);
+      continue;
+    }
+    let end = (): void => {};
+    const ended = new Promise<void>((resolve) => {
+      end = resolve;
+    });
+    for (const entry of free) lent.set(entry, ended);
+    return () => {
+      for (const entry of free) lent.delete(entry);
+      end();
+    };
+  }
 }
 
 /** How many effects the run has had. */

@@ -5,6 +5,7 @@ import type { Outcome } from '../scope/events.js';
 import { ATTR } from '../telemetry/names.js';
 import type { OpenSpan } from '../telemetry/span.js';
 import { ensureRecorder, journalOf, recorderOf } from './recorder.js';
+import { noteBegun } from './reworks.js';
 import type { Given } from './run-start.js';
 import { plainCopy } from './values.js';
 
@@ -23,6 +24,7 @@ export function stepStarted(span: OpenSpan, member: Given | undefined): void {
     if (!member) journal.basePath = span.spec.scope.path;
     if (journal.store || span.wantsContent) ensureRecorder(journal);
   }
+  noteBegun(span.spec.scope);
   const recorder = journal.recorder;
   if (recorder && member) recorder.first ??= recorder.masked(copyOf(member));
 }

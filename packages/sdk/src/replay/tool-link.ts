@@ -89,7 +89,7 @@ async function runClaimed(
   const recorder = recorderOf(scope);
   const fork = recorder?.player?.fork;
   const isLeftOut = !tool.readOnly && !mayHaveEffect(scope, tool.name);
-  const repeatable = tool.readOnly ? undefined : new Repeatable(scope, claim.path);
+  const repeatable = tool.readOnly ? undefined : new Repeatable(scope, claim.path, tool);
   const id = idempotencyKey(scope, claim, repeatable?.moved);
   const effect = tool.readOnly || isLeftOut ? undefined : { id, idempotent: tool.idempotent };
   // A live agent may look up what the recorded one did not.

@@ -124,6 +124,8 @@ export class TeamCall implements Team {
       final: this.scope.final && options.final === true,
       path: pathOf(outer, to, options),
     };
+    // The receiver of a letter may go on to wait for the work of others.
+    if (id === undefined) memory()?.begins(scope);
     const attributes = {
       [ATTR.messageId]: id ?? randomUUID(),
       [ATTR.messageFrom]: from,
