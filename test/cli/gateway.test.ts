@@ -3,7 +3,10 @@ import assert from 'node:assert/strict';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { run, withScope } from 'spancast';
+import { trace } from '@opentelemetry/api';
+import { ask, memoryRecordings, role, run, score, tool, traced, withScope } from 'spancast';
+import { callsTool, says, scriptedModel } from 'spancast/testing';
+import { z } from 'zod';
 import { answer, application, direct, newTraceId, ownProvider } from './gateway.js';
 
 ownProvider();
@@ -73,3 +76,89 @@ test("one request's work for several tenants is a run for each, and one tenant's
     ['c', 1, 0, 2],
   ]);
 });
+
+test('the store has the runs that a sampler drops, and a backend is said to hold a sample', async (t) => {
+  const { request, json, spancast, exported, store } = application(t);
+  const inOwnSpan = (work) => trace.getTracer('app').startActiveSpan('own', (span) => work().finally(() => span.end()));
+  const dropped = await request(() => run(() => inOwnSpan(() => answer('a secret'))), { sampled: false });
+  await request(() => direct('hi').then(() => direct('BAD')), { tenant: 'b', sampled: false });
+  await request(
+    traced('health', () => 'ok'),
+    { sampled: false },
+  );
+  await request(() => answer('hi'));
+
+  assert.deepEqual(byTenant(await json('stats', '--by', 'tenant')), [
+    ['a', 2, 0, 2],
+    ['b', 1, 1, 1],
+  ]);
+  assert.equal((await json('cost')).total.usd, 3);
+  const { groups } = await json('stats', '--role', 'support');
+  assert.deepEqual(
+    groups.map(({ runs }) => runs),
+    [2],
+    'one version of the prompt',
+  );
+  assert.match((await spancast('list', '--text', 'secret')).stderr, /A sampler dropped 2 of the runs/);
+  const { outcome, steps } = await json('show', dropped);
+  assert.deepEqual(
+    [outcome, steps.map(({ kind, depth }) => `${depth} ${kind}`)],
+    ['ok', ['0 workflow', '1 agent', '2 llm']],
+  );
+  assert.match((await spancast('fixture', dropped)).stderr, /a sampler dropped it/);
+  assert.doesNotMatch(readFileSync(join(store, 'traces-v2', `${dropped}.jsonl`), 'utf8'), /secret|You answer|Hello/);
+
+  const backend = exported();
+  assert.equal((await json('cost', backend)).total.usd, 1);
+  for (const command of [['cost'], ['stats'], ['list'], ['why', '--all']]) {
+    assert.match((await spancast(...command, '--from', backend)).stderr, /holds only a sample/);
+    assert.doesNotMatch((await spancast(...command)).stderr, /holds only a sample/);
+  }
+});
+
+test('the score of an unsampled run counts, and a score with no run is not shown as one', async (t) => {
+  const { request, json, spancast } = application(t);
+  const traceId = await request(() => answer('hi'), { sampled: false });
+  await request(() => score('helpful', 0, { traceId }), { sampled: false });
+  assert.deepEqual((await json('stats')).total.scores, [{ name: 'helpful', mean: 0, runs: 1 }]);
+  assert.equal((await spancast('score', traceId, 'stars', '2')).code, 0);
+
+  const lost = newTraceId();
+  await score('helpful', 1, { traceId: lost });
+  const { code, stderr } = await spancast('show', lost);
+  assert.equal(code, 1);
+  assert.match(stderr, /has only scores \(helpful 1\)/);
+  assert.match((await spancast('stats')).stderr, /Left out: the scores of 1 run /);
+});
+
+for (const [name, next] of [
+  ['was not sampled', () => ({ sampled: false })],
+  ['has the same trace id', (traceId) => ({ traceId })],
+] as const) {
+  test(`a run waits no longer when the request that approved it ${name}`, async (t) => {
+    const { request, json } = application(t);
+    const refund = tool(
+      { name: 'refund', description: 'Refund', input: z.object({}), approval: true },
+      async () => 'ok',
+    );
+    const { settings } = scriptedModel([callsTool('refund', {}), says('Done.')]);
+    const billing = role({ name: 'billing', instructions: 'You refund.', tools: [refund], ...settings }, () =>
+      ask('Go.'),
+    );
+    const recordings = memoryRecordings();
+    let pending = { id: '', runId: '' };
+    const traceId = await request(() =>
+      run(billing, { recordings }).catch((error) => {
+        [pending] = error.pending;
+      }),
+    );
+    await request(
+      () => run(billing, { recordings, resume: pending.runId, approvals: { [pending.id]: true } }),
+      next(traceId),
+    );
+    assert.deepEqual(
+      (await json('list')).map(({ outcome }) => outcome),
+      ['ok', 'resumed'],
+    );
+  });
+}

@@ -90,7 +90,7 @@ export function application(t: TestContext) {
     json: async (...args: string[]) => JSON.parse((await spancast(...args, '--json')).stdout),
     /** A file of what a backend has got. */
     exported(): string {
-      const spans = exporter.getFinishedSpans().map((span) => toTraceSpan(span, span.spanContext().traceId));
+      const spans = exporter.getFinishedSpans().map((span) => toTraceSpan(span, span.spanContext().traceId, span));
       writeFileSync(join(dir, 'backend.json'), toOtlp(spans));
       return join(dir, 'backend.json');
     },

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { ask, role, run, SpancastError, type Usage } from '../../sdk/src/index.js';
 import type { Diagnosis, Finding, Run, Step } from '../../traces/src/internal.js';
-import { count, dossierOf, NO_CONTENT, plural, resultOf } from '../../traces/src/internal.js';
+import { count, dossierOf, noContentIn, plural, resultOf } from '../../traces/src/internal.js';
 import { judgeInstructions } from './prompts.js';
 
 export interface JudgeOptions {
@@ -29,7 +29,7 @@ export async function judge(
   const room = tokens - MAX_REPLY_TOKENS - OVERHEAD_BYTES - Buffer.byteLength(JSON.stringify(complaint));
   const { turns: steps, record, bytes } = dossierOf(trace, suspects, room);
   if (!steps.some((step) => resultOf(step) !== undefined)) {
-    throw new SpancastError('NO_CONTENT', `No agent's output is there to read. ${NO_CONTENT}`);
+    throw new SpancastError('NO_CONTENT', `No agent's output is there to read. ${noContentIn(trace)}`);
   }
   if (bytes > room) {
     throw new SpancastError(

@@ -159,7 +159,8 @@ function start(options: TelemetryOptions): Telemetry {
  *   default store.
  * - `OTEL_METRICS_EXPORTER`: `otlp`, `prometheus` (with `OTEL_EXPORTER_PROMETHEUS_HOST` and `_PORT`), both, or `none`.
  * - `OTEL_BSP_SCHEDULE_DELAY`, `_MAX_QUEUE_SIZE` and `_MAX_EXPORT_BATCH_SIZE`: by default 200 ms, 100,000 and 512.
- * - `OTEL_TRACES_SAMPLER` and `_ARG` apply to the store too. Usage, budgets and metrics count every call.
+ * - `OTEL_TRACES_SAMPLER` and `_ARG`: the store keeps the other runs too, without content or other libraries' spans.
+ *   Usage, budgets and metrics count every call.
  * - `OTEL_RESOURCE_ATTRIBUTES`, `OTEL_NODE_RESOURCE_DETECTORS`: by default the resource has only the service's name, a
  *   random instance id and the SDK's version, and no host, user or command line.
  * - `OTEL_INSTRUMENTATION_GENAI_CAPTURE_CONTENT`, else `…_CAPTURE_MESSAGE_CONTENT`: `SPAN_ONLY`, `SPAN_AND_EVENT` and

@@ -129,6 +129,7 @@ export {
 export { endRequestSpan } from './telemetry/request.js';
 export { keepSecret, scrub, withoutCredentials } from './telemetry/secrets.js';
 export { OpenSpan, observe, type SpanSpec } from './telemetry/span.js';
+export { sampling, type UnsampledKeeper, type UnsampledSpan } from './telemetry/unsampled.js';
 export { modelAsked } from './telemetry/waiting.js';
 export type { NetworkAgent } from './topologies/network.js';
 export type { Mail, MailOptions } from './topologies/network-mail.js';

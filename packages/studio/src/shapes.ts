@@ -192,6 +192,8 @@ export interface Trends {
   /** How many smaller series are left out. */
   readonly others: number;
   readonly total: Figures;
+  /** What the source is known to lack. */
+  readonly caveats: readonly string[];
 }
 
 export interface ForkRequest {

@@ -7,6 +7,7 @@ import {
   asListed,
   buildRun,
   complaintIn,
+  expectRun,
   isServer,
   isStore,
   loadUnlessGone,
@@ -62,7 +63,7 @@ export class Workbench {
 
   async run(id: string | undefined): Promise<Run> {
     const [trace, source] = await this.#find(id);
-    return asListed(source, buildRun(trace));
+    return asListed(source, buildRun(expectRun(trace)));
   }
 
   async score(id: string, name: string, value: number | boolean, comment: string | undefined): Promise<void> {

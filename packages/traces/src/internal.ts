@@ -9,7 +9,7 @@ export {
   hasContent,
   inputOf,
   instructionsOf,
-  NO_CONTENT,
+  noContentIn,
   outputOf,
   type Passage,
 } from './analysis/content.js';
@@ -61,6 +61,7 @@ export type { ServerOptions } from './read/server-source.js';
 export { isServer, isStore, openTraces } from './read/source.js';
 export { Summarizer } from './read/summary.js';
 export { toOtlp } from './read/to-otlp.js';
+export { expectRun } from './read/traces.js';
 export { serviceOf } from './read/values.js';
 export { addToStore, scoreSpan } from './store/add-score.js';
 export { keepBlob } from './store/blobs.js';

@@ -15,7 +15,7 @@ import {
 } from '../../../traces/src/internal.js';
 import { renderCost } from '../terminal/cost.js';
 import { renderCsv } from '../terminal/csv.js';
-import { warnOfRecent, withFilters } from './filters.js';
+import { warnOfPart, withFilters } from './filters.js';
 import { print, respond, warn } from './output.js';
 import { listOf } from './parse.js';
 import { loadTrace, namesSource, openSource, readingCommand, type SourceOptions } from './source.js';
@@ -42,7 +42,7 @@ async function* tracesOf(argument: string | undefined, options: CostOptions): As
     ? onlyTrace(await loadTrace(argument, options))
     : openSource({ ...options, from: argument ?? options.from });
   const warnings = new Set<string>();
-  const { runs } = await findAll(source, { ...options, forks: isOne || options.forks });
+  const { runs, caveats } = await findAll(source, { ...options, forks: isOne || options.forks });
   for (const run of runs) {
     const trace = await loadListed(source, run);
     if (!isOne)
@@ -50,7 +50,7 @@ async function* tracesOf(argument: string | undefined, options: CostOptions): As
         warnings.add(warning);
     if (trace) yield trace;
   }
-  warnOfRecent(source, options);
+  warnOfPart(source, options, isOne ? [] : caveats);
   for (const warning of warnings) warn(`warning: ${warning}`);
 }
 
@@ -59,7 +59,8 @@ const HELP = `
 call, in local time: set TZ=UTC and --forks to match an invoice. A purpose is
 work, coordination or retry. Replayed and cached calls count for nothing, nor do
 those that failed at no charge, which show and stats report. Jaeger and Tempo
-search only their recent traces unless --since is given.
+search only their recent traces unless --since is given. They have only what was
+sampled, while the local store has every run.
 
 An unknown price is never zero. The table shows ?. In CSV and JSON, usd is empty
 or null, pricedUsd is the part that is known, and unpricedCalls counts the rest.

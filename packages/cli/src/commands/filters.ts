@@ -21,8 +21,13 @@ function parseWords(text: string): string {
   return text;
 }
 
+export function warnOfCaveats(caveats: readonly string[]): void {
+  for (const caveat of caveats) warn(`warning: ${caveat}`);
+}
+
 /** For a command that sums runs up, where a part must not pass for the whole. */
-export function warnOfRecent({ name }: TraceSource, { since }: Filter): void {
+export function warnOfPart({ name }: TraceSource, { since }: Filter, caveats: readonly string[]): void {
+  warnOfCaveats(caveats);
   if (isServer(name) && since === undefined) {
     warn(`warning: ${name} has searched only its recent traces. Give --since to sum a known time.`);
   }

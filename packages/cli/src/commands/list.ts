@@ -12,7 +12,7 @@ import {
   unknownNames,
 } from '../../../traces/src/internal.js';
 import { renderList } from '../terminal/list.js';
-import { withFilters } from './filters.js';
+import { warnOfCaveats, withFilters } from './filters.js';
 import { respond, warn } from './output.js';
 import { parseCount } from './parse.js';
 import { fromHint, openSource, readingCommand, type SourceOptions } from './source.js';
@@ -66,6 +66,7 @@ export function listCommand(): Command {
         () => shown,
         (screen) => (shown.length > 0 ? renderList(rows, all, screen) : []),
       );
+      warnOfCaveats(page.caveats);
       if (options.json) return;
       if (all.length === 0)
         warn(`There is no trace in ${source.name}. Record one with startTelemetry().${fromHint(options)}`);

@@ -13,7 +13,7 @@ import {
 import { oneLine, printable } from '../printable.js';
 import { checkEndpoint } from './export.js';
 import { respond } from './output.js';
-import { loadTrace, namesSource, openSource, readingCommand, type SourceOptions } from './source.js';
+import { loadAnyTrace, namesSource, openSource, readingCommand, type SourceOptions } from './source.js';
 
 interface ScoreOptions extends SourceOptions {
   comment?: string;
@@ -57,7 +57,7 @@ export function scoreCommand(): Command {
 
       // Not every backend can be read, so a whole id is taken on trust.
       const isTrusted = isSent && options.from === undefined && /^[0-9a-f]{32}$/i.test(id);
-      const trace = isTrusted ? await loadUnlessGone(source, id) : await loadTrace(id, options);
+      const trace = isTrusted ? await loadUnlessGone(source, id) : await loadAnyTrace(id, options);
       const traceId = trace?.traceId ?? id.toLowerCase();
       const span = scoreSpan(
         traceId,

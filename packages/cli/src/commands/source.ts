@@ -2,7 +2,7 @@
 import { Command, InvalidArgumentError } from 'commander';
 import { SpancastError } from '../../../sdk/src/internal.js';
 import type { Trace, TraceSource } from '../../../traces/src/internal.js';
-import { asListed, buildRun, openTraces, type Run } from '../../../traces/src/internal.js';
+import { asListed, buildRun, expectRun, openTraces, type Run } from '../../../traces/src/internal.js';
 import { warn } from './output.js';
 
 export interface SourceOptions {
@@ -45,7 +45,7 @@ function withFromHint(error: unknown, options: SourceOptions): never {
   throw error;
 }
 
-export async function loadTrace(argument: string | undefined, options: SourceOptions): Promise<Trace> {
+export async function loadAnyTrace(argument: string | undefined, options: SourceOptions): Promise<Trace> {
   const trace = namesSource(argument)
     ? await openSource({ ...options, from: argument }).load()
     : await openSource(options)
@@ -53,6 +53,11 @@ export async function loadTrace(argument: string | undefined, options: SourceOpt
         .catch((error) => withFromHint(error, options));
   for (const warning of trace.warnings) warn(`warning: ${warning}`);
   return trace;
+}
+
+/** A score is stored whether or not its run is, and alone it is no run. */
+export async function loadTrace(argument: string | undefined, options: SourceOptions): Promise<Trace> {
+  return expectRun(await loadAnyTrace(argument, options));
 }
 
 export async function loadRun(argument: string | undefined, options: SourceOptions): Promise<Run> {

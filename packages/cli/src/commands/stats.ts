@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { type Filter, GROUPINGS, type Grouping, statsOf, unknownNames } from '../../../traces/src/internal.js';
 import { renderStats } from '../terminal/stats.js';
-import { warnOfRecent, withFilters } from './filters.js';
+import { warnOfPart, withFilters } from './filters.js';
 import { respond, warn } from './output.js';
 import { listOf } from './parse.js';
 import { fromHint, openSource, readingCommand, type SourceOptions } from './source.js';
@@ -43,7 +43,7 @@ export function statsCommand(): Command {
       const isNameless = !options.by && first.total.runs > 0 && !first.groups.some(({ key }) => key.some(Boolean));
       const stats = isNameless ? await statsOf(source, ['model'], options) : first;
       const { by, unit, groups, total } = stats;
-      warnOfRecent(source, options);
+      warnOfPart(source, options, stats.caveats);
       const named = (key: readonly unknown[]): object =>
         Object.fromEntries(by.map((name, index) => [name, key[index]]));
       respond(

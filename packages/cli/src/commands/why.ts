@@ -7,7 +7,7 @@ import type { Confirmation } from '../confirm.js';
 import type { Judgement } from '../judge.js';
 import { renderPatterns } from '../terminal/patterns.js';
 import { renderWhy } from '../terminal/why.js';
-import { warnOfRecent, withFilters } from './filters.js';
+import { warnOfPart, withFilters } from './filters.js';
 import { storedRun } from './fork.js';
 import { type InputFlag, inputOption, withInput } from './input.js';
 import { EXIT, respond, warn } from './output.js';
@@ -118,8 +118,8 @@ async function explainRun(argument: string | undefined, options: WhyOptions): Pr
 
 async function explainMany(file: string | undefined, options: WhyOptions): Promise<boolean> {
   const source = openSource({ ...options, from: file ?? options.from });
-  const found = await patternsIn(source, options);
-  warnOfRecent(source, options);
+  const { caveats, ...found } = await patternsIn(source, options);
+  warnOfPart(source, options, caveats);
   respond(
     options,
     () => found,

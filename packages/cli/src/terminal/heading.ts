@@ -19,7 +19,12 @@ export function renderHeading(run: Run, { paint }: Screen): string[] {
   const { summary } = run;
   const { outcome, traceId, startMs, durationMs, tenant } = summary;
   const title = clip(oneLine(tellingName(run)), 60);
-  const facts = [`trace ${traceId}`, dateTime(startMs), ...(tenant ? [`tenant ${clip(oneLine(tenant), 40)}`] : [])];
+  const facts = [
+    `trace ${traceId}`,
+    dateTime(startMs),
+    ...(tenant ? [`tenant ${clip(oneLine(tenant), 40)}`] : []),
+    ...(summary.sampled === false ? ['not sampled'] : []),
+  ];
   return [
     `${paint('strong', title)}  ${paint(OUTCOME_STYLES[outcome], outcome)}  ${paint('quiet', facts.join(' · '))}`,
     [duration(durationMs), ...usage(summary), ...(summary.runs ? [`shared by ${summary.runs.length} runs`] : [])].join(

@@ -7,7 +7,7 @@ import {
   goalOf,
   hasContent,
   logOf,
-  NO_CONTENT,
+  noContentIn,
   notesOf,
   type Passage,
   plural,
@@ -66,6 +66,6 @@ export function renderLog(run: Run, screen: Screen, full: boolean): string[] {
     const time = paint('quiet', `+${duration(atMs - run.summary.startMs)}`.padEnd(MARGIN.length));
     return ['', time + parts.filter(Boolean).join('  '), ...passages.flatMap(passage)];
   });
-  const closing = hasContent(run) ? [] : ['', paint('quiet', NO_CONTENT)];
+  const closing = hasContent(run) ? [] : ['', paint('quiet', noContentIn(run))];
   return [...renderHeading(run, screen), ...opening, ...entries, ...closing];
 }

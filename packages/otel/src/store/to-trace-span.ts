@@ -11,8 +11,12 @@ import type { SdkSpan } from '../processor.js';
 
 const msOf = ([seconds, nanos]: HrTime): number => (seconds * 1e6 + Math.round(nanos / 1000)) / 1000;
 
-export function toTraceSpan(span: SdkSpan, traceId: string): TraceSpan {
-  const resource = span.resource.attributes as TraceAttributes;
+/** What a span of the SDK has in common with one that was not sampled. */
+export type StoredSpan = Omit<SdkSpan, 'resource' | 'instrumentationScope' | 'duration' | 'ended' | `dropped${string}`>;
+export type Origin = Pick<SdkSpan, 'resource' | 'instrumentationScope'>;
+
+export function toTraceSpan(span: StoredSpan, traceId: string, origin: Origin): TraceSpan {
+  const resource = origin.resource.attributes as TraceAttributes;
   return {
     traceId,
     spanId: span.spanContext().spanId,
@@ -36,6 +40,6 @@ export function toTraceSpan(span: SdkSpan, traceId: string): TraceSpan {
     status: { code: STATUS_CODES[span.status.code] ?? 'unset', message: span.status.message },
     service: serviceOf(resource),
     resource,
-    scope: span.instrumentationScope,
+    scope: origin.instrumentationScope,
   };
 }

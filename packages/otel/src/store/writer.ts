@@ -1,4 +1,15 @@
-import { ATTR, blobsOfSpans, expectKnown, expectNumber, expectText, reportFault } from '../../../sdk/src/internal.js';
+import {
+  ATTR,
+  blobsOfSpans,
+  expectKnown,
+  expectNumber,
+  expectText,
+  INSTRUMENTATION_NAME,
+  reportFault,
+  SPAN_FORMAT_VERSION,
+  sampling,
+  type UnsampledKeeper,
+} from '../../../sdk/src/internal.js';
 import {
   append,
   BLOCK_BYTES,
@@ -18,9 +29,10 @@ import {
   traceFile,
 } from '../../../traces/src/internal.js';
 import { Drops } from '../drops.js';
+import { env } from '../env.js';
 import type { SdkSpan, SpanProcessor } from '../processor.js';
 import { SizeKeeper } from './size-keeper.js';
-import { toTraceSpan } from './to-trace-span.js';
+import { type Origin, type StoredSpan, toTraceSpan } from './to-trace-span.js';
 
 export interface StoreOptions {
   /** Default `SPANCAST_DIR`, else `.spancast`. */
@@ -43,6 +55,14 @@ const INDEX_DELAY_MS = 200;
 /** What a resumed run must not do twice is on disk before its caller goes on. */
 const DURABLE_KINDS: ReadonlySet<unknown> = new Set(['llm', 'tool', 'decision', 'score']);
 
+const OWN_SCOPE = { name: INSTRUMENTATION_NAME, version: SPAN_FORMAT_VERSION };
+
+const isSampled = ({ attributes }: StoredSpan): boolean => attributes[ATTR.sampled] !== false;
+
+/** What a sampler has dropped is kept for its runs and calls. Health checks would only push those out. */
+const isWanted = (span: StoredSpan): boolean =>
+  ATTR.kind in span.attributes && (isSampled(span) || span.attributes[ATTR.kind] !== 'function');
+
 interface OpenTrace {
   readonly traceId: string;
   openSpans: number;
@@ -61,7 +81,7 @@ export function checkStoreOptions(owner: string, options: StoreOptions): void {
 }
 
 /** Writes spans to the local store. Other spans wait at most one turn of the event loop, to share a write. */
-export class StoreWriter implements SpanProcessor {
+export class StoreWriter implements SpanProcessor, UnsampledKeeper {
   readonly dir: string;
   readonly #folder: string;
   readonly #size: SizeKeeper;
@@ -69,6 +89,8 @@ export class StoreWriter implements SpanProcessor {
   readonly #everyTrace: boolean;
   readonly #traces = new Map<string, OpenTrace>();
   readonly #dirty = new Set<OpenTrace>();
+  /** For the spans that the SDK never had: that of the last one that it did. */
+  #resource: Origin['resource'] = { attributes: { 'service.name': env('OTEL_SERVICE_NAME') ?? 'unknown_service' } };
   #created = false;
   #index = '';
   #soon: NodeJS.Immediate | undefined;
@@ -82,19 +104,30 @@ export class StoreWriter implements SpanProcessor {
     this.#drops = drops;
     this.#everyTrace = everyTrace;
     process.on('exit', this.#onExit);
+    sampling.keepers.add(this);
   }
 
-  onStart(span: SdkSpan): void {
+  onStart(span: StoredSpan): void {
     const trace = this.#traceOf(span);
     trace.openSpans++;
-    trace.wanted ||= ATTR.kind in span.attributes;
+    trace.wanted ||= isWanted(span);
   }
 
   onEnd(span: SdkSpan): void {
+    this.#resource = span.resource;
+    this.#add(span, span);
+  }
+
+  onUnsampledEnd(span: StoredSpan): void {
+    this.#add(span, { resource: this.#resource, instrumentationScope: OWN_SCOPE });
+  }
+
+  #add(span: StoredSpan, origin: Origin): void {
     const trace = this.#traceOf(span);
     const { attributes } = span;
-    trace.wanted ||= ATTR.kind in attributes;
-    if (trace.wanted || trace.waiting.length < MAX_WAITING_SPANS) trace.waiting.push(toTraceSpan(span, trace.traceId));
+    trace.wanted ||= isWanted(span);
+    if (trace.wanted || trace.waiting.length < MAX_WAITING_SPANS)
+      trace.waiting.push(toTraceSpan(span, trace.traceId, origin));
     this.#keepAttachments(span);
     const durable = DURABLE_KINDS.has(attributes[ATTR.kind]) || ATTR.runRoot in attributes;
     if (--trace.openSpans <= 0) this.#close(trace);
@@ -115,6 +148,7 @@ export class StoreWriter implements SpanProcessor {
 
   shutdown(): Promise<void> {
     process.off('exit', this.#onExit);
+    sampling.keepers.delete(this);
     return this.forceFlush();
   }
 
@@ -125,12 +159,19 @@ export class StoreWriter implements SpanProcessor {
     this.#size.finish();
   };
 
-  #traceOf(span: SdkSpan): OpenTrace {
+  #traceOf(span: StoredSpan): OpenTrace {
     const traceId = span.spanContext().traceId.toLowerCase();
     let trace = this.#traces.get(traceId);
     if (!trace) {
       if (this.#traces.size >= MAX_OPEN_TRACES) this.#close(this.#traces.values().next().value as OpenTrace);
-      trace = { traceId, openSpans: 0, wanted: this.#everyTrace, waiting: [], bytes: 0, writtenMs: 0 };
+      trace = {
+        traceId,
+        openSpans: 0,
+        wanted: this.#everyTrace && isSampled(span),
+        waiting: [],
+        bytes: 0,
+        writtenMs: 0,
+      };
       this.#traces.set(traceId, trace);
     }
     return trace;
@@ -182,7 +223,7 @@ export class StoreWriter implements SpanProcessor {
 
   readonly #keep = (id: string, text: string): void => this.#size.wrote(keepBlob(this.#folder, id, text));
 
-  #keepAttachments(span: SdkSpan): void {
+  #keepAttachments(span: StoredSpan): void {
     try {
       for (const [id, json] of blobsOfSpans.get(span) ?? []) this.#keep(id, json);
     } catch (error) {
@@ -222,6 +263,9 @@ export class StoreWriter implements SpanProcessor {
 /**
  * The local store, for an application that has its own tracer provider. It keeps the traces that Spancast is part of,
  * with your own spans in them: up to 128 of those that end before Spancast's first.
+ *
+ * It also keeps the runs and calls that your sampler drops, so that totals, scores and approvals are whole. Of those it
+ * has only Spancast's spans, with no content. They pass no span processor, nor any wrapper around this one.
  *
  * A trace is the file `{dir}/traces-v2/{trace id}.jsonl`, with one OTLP JSON export request a line. Attachments, and the
  * pieces of texts of 4,096 characters or more, are in `blobs/`, each once for all traces, so move a trace with

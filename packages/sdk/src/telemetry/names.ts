@@ -23,6 +23,8 @@ export const ATTR = {
   contentCut: 'spancast.content_cut',
   /** True on every span of a fork or an evaluation, which `stats` and `cost` leave out. */
   fork: 'spancast.fork',
+  /** False on a span that a sampler dropped, which only the local store has. True on the others, once one was dropped. */
+  sampled: 'spancast.sampled',
   /** On spans that hold part of a recording: the id of the run that it belongs to. */
   recordingId: 'spancast.recording.id',
   /** On the span of a run that comes from another: `replay`, `resume` or `fork`, and the other's trace id. */

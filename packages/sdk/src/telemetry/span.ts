@@ -28,6 +28,7 @@ import { blobsOfSpans, toContent } from './content.js';
 import { errorCode, failureLabel, hasOwnWords } from './failure-text.js';
 import { measure } from './metrics.js';
 import { ALIAS, ATTR, CONTENT, INSTRUMENTATION_NAME, type Kind, SPAN_FORMAT_VERSION } from './names.js';
+import { keepUnsampled, UnsampledSpan } from './unsampled.js';
 import { afterGuards, guards, modelAsked } from './waiting.js';
 
 type ContentKey = (typeof CONTENT)[keyof typeof CONTENT];
@@ -74,7 +75,7 @@ export class OpenSpan implements Follower {
   readonly attributes: Attributes;
   readonly startedAt: number;
   readonly #origin: number = clockOrigin();
-  readonly #span: Span | undefined;
+  readonly #span: Span | UnsampledSpan | undefined;
   readonly #context: Context;
   /** The span of the HTTP request, where that was opened as this one's parent. */
   readonly #request: Span | undefined;
@@ -94,13 +95,16 @@ export class OpenSpan implements Follower {
     this.startedAt = spec.startedAt ?? performance.now();
     const parent = context.active();
     this.#request = (trace.getSpan(parent) as LazySpan | undefined)?.[OPEN]?.();
-    const startTime = toHrTime(this.#origin + this.startedAt);
+    const start = { kind: spanKind, attributes, links, startTime: toHrTime(this.#origin + this.startedAt) };
+    let span: Span | undefined;
     try {
-      this.#span = activeTracer()?.startSpan(name, { kind: spanKind, attributes, links, startTime }, parent);
+      span = this.#span = activeTracer()?.startSpan(name, start, parent);
+      if (span) this.#span = keepUnsampled(span, name, start, parent, this.#request) ?? span;
     } catch (error) {
       reportFault(error, 'tracer provider');
     }
-    this.#context = this.#span ? trace.setSpan(parent, this.#span) : parent;
+    const own = span ? trace.setSpan(parent, span) : parent;
+    this.#context = this.#span instanceof UnsampledSpan ? this.#span.asParentIn(own) : own;
     if (!guards.exist || !scope.holder) return;
     if (kind === 'llm') modelAsked(scope.holder);
     else if (this.wantsContent) {
@@ -120,7 +124,8 @@ export class OpenSpan implements Follower {
 
   /** Whether `content` would record anything. Ask first where building the value has a cost. */
   get wantsContent(): boolean {
-    return config().content === true && this.isRecording && !this.spec.scope.inGuard;
+    const isSampled = this.isRecording && !(this.#span instanceof UnsampledSpan);
+    return config().content === true && isSampled && !this.spec.scope.inGuard;
   }
 
   set(attributes: Attributes): void {

@@ -138,6 +138,11 @@ export function TrendsPage({ params }: { params: Params }): VNode {
           />
           {answer.data && <span class="quiet">By the {answer.data.period}. Click a point for its runs.</span>}
         </div>
+        {answer.data?.caveats.map((caveat) => (
+          <p key={caveat} class="quiet">
+            {caveat}
+          </p>
+        ))}
         <Awaited answer={answer}>
           {(trends) =>
             trends.total.runs === 0 ? (

@@ -129,8 +129,9 @@ function figuresText(figures: Figures, unit: string): string {
   );
 }
 
-export function statsLines({ by, unit, groups, total }: Stats): string[] {
+export function statsLines({ by, unit, groups, total, caveats }: Stats): string[] {
   return [
+    ...caveats,
     `all: ${figuresText(total, 'run')}`,
     ...groups.map((group) =>
       line(

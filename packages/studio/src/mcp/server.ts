@@ -71,8 +71,10 @@ function defineReading(server: McpServer, bench: Workbench): void {
     server,
     ['why_many', 'What the failed and low-scored runs share, and the good ones lack.'],
     { ...Filters.shape, offset },
-    async ({ offset, ...query }, signal) =>
-      pageOf(patternLines(await patternsIn(source, { ...query, signal })), offset),
+    async ({ offset, ...query }, signal) => {
+      const found = await patternsIn(source, { ...query, signal });
+      return pageOf([...found.caveats, ...patternLines(found)], offset);
+    },
   );
   define(
     server,

@@ -32,10 +32,10 @@ export async function trendsOf(
   group: (typeof TREND_GROUPS)[number] | undefined,
   query: Query,
 ): Promise<Trends> {
-  const { by, unit, groups, total } = await statsOf(source, group ? [group] : [], query);
+  const { by, unit, groups, total, caveats } = await statsOf(source, group ? [group] : [], query);
   const { firstMs, lastMs } = total;
   if (firstMs === undefined || lastMs === undefined)
-    return { unit, period: 'day', times: [], sinceMs: query.since, series: [], others: 0, total };
+    return { unit, period: 'day', times: [], sinceMs: query.since, series: [], others: 0, total, caveats };
   const period = lastMs - firstMs < DAYS_FROM_MS ? 'hour' : 'day';
   const times = periodsOf(firstMs, lastMs, period);
   const { groups: points } = await statsOf(source, [...by, period], query);
@@ -59,5 +59,5 @@ export async function trendsOf(
   const lastTwo = revised.flatMap((versions) => (versions.length > 1 ? versions.slice(-2) : []));
   const largest = [...new Set([...failing.slice(0, MOST_FAILING), ...lastTwo, ...dearest])].slice(0, MAX_SERIES);
   const series = all.filter((one) => largest.includes(one)).map(seriesOf);
-  return { unit, period, times, sinceMs: query.since, series, others: all.length - series.length, total };
+  return { unit, period, times, sinceMs: query.since, series, others: all.length - series.length, total, caveats };
 }

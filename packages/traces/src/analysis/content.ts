@@ -119,5 +119,7 @@ export function goalOf({ steps }: Run): string | undefined {
 export const hasContent = ({ steps }: Run): boolean =>
   steps.some(({ span }) => Object.keys(span.attributes).some(isContent));
 
-export const NO_CONTENT =
-  "This trace has no prompts or replies. They stay in the local store unless telemetry has content: 'all'.";
+export const noContentIn = ({ summary }: Run): string =>
+  summary.sampled === false
+    ? 'This trace has no prompts or replies, since it was not sampled.'
+    : "This trace has no prompts or replies. They stay in the local store unless telemetry has content: 'all'.";

@@ -150,10 +150,13 @@ const hasGoneWrong = ({ outcome, scores }: TraceSummary): boolean =>
  * Among the runs that `query` admits. Its `outcome` and `score` say which are bad: by default those that failed, are
  * degraded or have a low score. The good ones ended well and are not bad.
  */
-export async function patternsIn(source: TraceSource, { outcome, score, ...query }: Query = {}): Promise<Patterns> {
-  const { runs } = await findRuns(source, query);
+export async function patternsIn(
+  source: TraceSource,
+  { outcome, score, ...query }: Query = {},
+): Promise<Patterns & { caveats: string[] }> {
+  const { runs, caveats } = await findRuns(source, query);
   const isBad = (run: TraceSummary): boolean =>
     outcome || score ? fitsFacts(run, { outcome, score, forks: true }) : hasGoneWrong(run);
   const good = runs.filter((run) => run.outcome === 'ok' && !isBad(run) && !hasGoneWrong(run));
-  return patternsAmong(runs.filter(isBad), good);
+  return { ...patternsAmong(runs.filter(isBad), good), caveats };
 }

@@ -21,6 +21,8 @@ export interface Run {
   readonly steps: readonly Step[];
 }
 
+const UNSAMPLED = "A sampler dropped this run, so it was kept without content, and with only Spancast's spans.";
+
 /** Stands for a parent that never ended or was lost. It takes its time and its agent from its children. */
 function missingParent(spanId: string, children: readonly Step[]): Step {
   const { span: first, kind } = children[0] as Step;
@@ -95,7 +97,8 @@ export function buildRun(trace: Trace): Run {
     step.parent.waits ||= step.waits && step.parent.status === 'cancelled';
   }
   const summary = { ...summed, calls: sum(roots, ({ totals }) => totals.calls) };
-  return { summary, warnings: trace.warnings, scores: standing(trace.spans.flatMap(scoresOn)), roots, steps };
+  const warnings = summary.sampled === false ? [...trace.warnings, UNSAMPLED] : trace.warnings;
+  return { summary, warnings, scores: standing(trace.spans.flatMap(scoresOn)), roots, steps };
 }
 
 /** `step` and all that is under it. */

@@ -78,9 +78,12 @@ function hasWork(run: RunFacts, filter: Filter): boolean {
 const passes = ({ scores }: RunFacts, { name, is }: ScoreTest): boolean =>
   scores.some((score) => score.name === name && (!is || COMPARISONS[is[0]](score.value, is[1])));
 
+export const isInTime = ({ startMs }: RunFacts, { since, until }: Filter): boolean =>
+  (since === undefined || startMs >= since) && (until === undefined || startMs < until);
+
 /** All of `filter` but its attributes and its text. A score whose run is not in the source is no run. */
 export function fitsFacts(run: RunFacts, filter: Filter): boolean {
-  const { outcome, agent, tenant, conversation, score, since, until, forks } = filter;
+  const { outcome, agent, tenant, conversation, score, forks } = filter;
   return (
     run.spans > 0 &&
     (forks === true || !run.fork) &&
@@ -88,8 +91,7 @@ export function fitsFacts(run: RunFacts, filter: Filter): boolean {
     (agent === undefined || run.agents.includes(agent)) &&
     (tenant === undefined || (run.tenant ?? '') === tenant) &&
     (conversation === undefined || run.conversationId === conversation) &&
-    (since === undefined || run.startMs >= since) &&
-    (until === undefined || run.startMs < until) &&
+    isInTime(run, filter) &&
     (score === undefined || score.every((test) => passes(run, test))) &&
     hasWork(run, filter)
   );

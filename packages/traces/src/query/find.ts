@@ -2,6 +2,7 @@ import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import type { Trace, TraceSource, TraceSummary } from '../read/model.js';
 import { summarize } from '../read/summary.js';
 import { type Catalog, catalogOf, type RunFacts } from './catalog.js';
+import { caveatsOf } from './caveats.js';
 import { type Filter, fitsFacts, hasAttributes } from './filter.js';
 import { wordsOf } from './text.js';
 
@@ -28,6 +29,8 @@ export interface Page {
   readonly total: number | undefined;
   /** The ids of all the source's traces, matching or not. */
   readonly storedIds: string[];
+  /** What the source is known to lack. */
+  readonly caveats: string[];
 }
 
 const keyOf = ({ traceId, spanId = '' }: RunFacts): string => traceId + spanId;
@@ -39,13 +42,12 @@ function startAfter(runs: readonly RunFacts[], cursor: string): number {
   return index < 0 ? runs.length : index + Number(keyOf(runs[index] as RunFacts) === id);
 }
 
-export interface Selection {
-  readonly runs: RunFacts[];
-  readonly isAll: boolean;
-}
-
 /** The runs that pass `query`, and whether they are all. Where each must be read, it stops once it has `enough`. */
-async function select(catalog: Catalog, query: Query, enough = Number.POSITIVE_INFINITY): Promise<Selection> {
+async function select(
+  catalog: Catalog,
+  query: Query,
+  enough = Number.POSITIVE_INFINITY,
+): Promise<{ runs: RunFacts[]; isAll: boolean }> {
   const { after, attribute = [], text = '', signal } = query;
   const later = after === undefined ? catalog.runs : catalog.runs.slice(startAfter(catalog.runs, after));
   const fitting = later.filter((run) => fitsFacts(run, query));
@@ -77,12 +79,17 @@ export async function findRuns(source: TraceSource, query: Query = {}): Promise<
     next: last && cursorOf(last),
     total: isAll ? runs.length : undefined,
     storedIds: catalog.runs.map(({ traceId }) => traceId),
+    caveats: caveatsOf(source, catalog.runs, query),
   };
 }
 
 /** All that match, the latest first, without their summaries. */
-export async function findAll(source: TraceSource, query: Omit<Query, 'limit'>): Promise<Selection> {
-  return select(await catalogFor(source, query), query);
+export async function findAll(
+  source: TraceSource,
+  query: Omit<Query, 'limit'>,
+): Promise<{ runs: RunFacts[]; caveats: string[] }> {
+  const catalog = await catalogFor(source, query);
+  return { runs: (await select(catalog, query)).runs, caveats: caveatsOf(source, catalog.runs, query) };
 }
 
 /** One trace as a source, so that a query can be put to it. */

@@ -64,6 +64,8 @@ export interface Stats {
   readonly groups: StatsGroup[];
   /** Of the whole runs. */
   readonly total: Figures;
+  /** What the source is known to lack. */
+  readonly caveats: readonly string[];
 }
 
 /** The kind of work that is counted, or none for whole runs. */
@@ -219,7 +221,7 @@ export async function statsOf(
     name === 'version' && !groupings.includes('role') ? ['role', name] : [name],
   );
   const kind = kindOf(by);
-  const { runs } = await findAll(source, query);
+  const { runs, caveats } = await findAll(source, query);
   const [total, ...tallies] = tally(runs, by, query);
   const tallied = inOrder(
     tallies.map((tally) => ({ tally, group: { key: tally.key, ...tally.figures(), changes: [] } })),
@@ -227,5 +229,5 @@ export async function statsOf(
   );
   if (by.includes('version')) markChanges(tallied, by.indexOf('version'));
   const unit = kind === undefined ? 'run' : kind === 'agent' ? 'step' : 'call';
-  return { by, unit, groups: tallied.map(({ group }) => group), total: total.figures() };
+  return { by, unit, groups: tallied.map(({ group }) => group), total: total.figures(), caveats };
 }

@@ -117,6 +117,11 @@ export interface TraceSummary {
   conversationId: string | undefined;
   /** Whether `fork` or `evaluate` made it. */
   fork: boolean;
+  /**
+   * False where a sampler dropped the run, so that only the local store has it, with no content. True where its process
+   * had dropped others.
+   */
+  sampled?: boolean;
   scores: ScoreMean[];
   /** In order of first starting, so those of the kind `agent` are the run's route. */
   work: Work[];

@@ -238,6 +238,13 @@ export function recordingOf(trace: Trace, runId?: string): Recording {
     if (others.length > 0) {
       throw refusal('RECORDING_NOT_FOUND', trace, `it has no run ${JSON.stringify(runId)}, but ${others.join(', ')}.`);
     }
+    if (trace.spans.some(({ attributes }) => attributes[ATTR.sampled] === false)) {
+      throw refusal(
+        'RECORDING_NO_CONTENT',
+        trace,
+        `a sampler dropped it, so it was kept without content. ${USE_A_STORE}`,
+      );
+    }
     if (trace.spans.some(({ attributes }) => ATTR.runId in attributes)) throw noContent(trace);
     throw refusal('NOT_A_RECORDING', trace, 'it holds no Spancast run. Make the calls in a role, or inside run().');
   }

@@ -40,6 +40,7 @@ export class Summarizer {
   #spans = 0;
   #entries = 0;
   #hasTenants = false;
+  #sampled: boolean | undefined;
   /** The runs that have asked for an approval, and got no answer. */
   readonly #asking = new Set<unknown>();
   readonly #scores: Score[] = [];
@@ -74,6 +75,7 @@ export class Summarizer {
     this.#spans++;
     if (awaitsApproval(span)) this.#asking.add(runId);
     if (runId !== undefined && !this.#finished.get(runId)) this.#finished.set(runId, rankOf(span) > 0);
+    if (ATTR.sampled in attributes) this.#sampled = this.#sampled !== false && attributes[ATTR.sampled] === true;
     if (isEntry(span)) this.#entries++;
     if (typeof tenant === 'string') {
       this.#tenant ??= tenant;
@@ -126,6 +128,7 @@ export class Summarizer {
       tenant: typeof tenant === 'string' ? tenant : this.#tenant,
       conversationId: this.#conversationId,
       fork: attributes[ATTR.fork] === true,
+      ...(this.#sampled !== undefined && { sampled: this.#sampled }),
       scores: meansOf(standing(this.#scores)),
       work: this.#work.work(this.#calls.doubles),
       attributes: stripContent(attributes),

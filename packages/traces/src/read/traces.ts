@@ -1,7 +1,9 @@
 // What every source does alike: grouping spans into traces, ordering them, and finding one by its id.
 import { entryOf, SpancastError } from '../../../sdk/src/internal.js';
+import { scoreText } from '../format.js';
 import type { Trace, TraceSpan, TraceSummary } from './model.js';
 import type { Parsed } from './parse.js';
+import { isScore, scoresOn, standing } from './scores.js';
 
 /** A span that was delivered twice counts once. */
 export function toTraces({ spans, warnings }: Parsed): Trace[] {
@@ -35,9 +37,18 @@ export function prefixOf(id: string | undefined): string | undefined {
 
 export function notFound(prefix: string | undefined, source: string): SpancastError {
   const message = prefix
-    ? `No trace in ${source} has an id that starts with ${prefix}. "spancast list" shows those that are there.`
+    ? `No trace in ${source} has an id that starts with ${prefix}. "spancast list" shows those that are there. ` +
+      'A run may have been pruned, or never have reached a backend that gets a sample.'
     : `There is no trace in ${source}. Record one with startTelemetry() or "node --import spancast/register".`;
   return new SpancastError('TRACE_NOT_FOUND', message);
+}
+
+/** A score can be given to any id, and can outlive its run. */
+export function expectRun(trace: Trace): Trace {
+  if (!trace.spans.every(isScore)) return trace;
+  const scores = standing(trace.spans.flatMap(scoresOn)).map(({ name, value }) => `${name} ${scoreText(value)}`);
+  const why = 'Its run was not sampled, has been pruned, or has not arrived yet.';
+  throw new SpancastError('TRACE_NOT_FOUND', `Trace ${trace.traceId} has only scores (${scores.join(', ')}). ${why}`);
 }
 
 /** The one of `ids` that starts with `prefix`, or the first. */
