@@ -157,3 +157,16 @@ test('a run waits for approval until a later trace of its tenant resumes it, whi
     ],
   );
 });
+
+test('a run that is cancelled on its way to a stop for approval does not wait', async () => {
+  const refund = tool({ name: 'refund', description: '-', input: z.object({}), approval: true }, () => 'done');
+  const model = {
+    name: 'm',
+    generate: () => ({ text: '', toolCalls: [{ id: '1', name: 'refund', arguments: '{}' }] }),
+  };
+  const billing = role({ name: 'billing', instructions: '-', model, tools: [refund] }, () => askModel('Refund it.'));
+  const controller = new AbortController();
+  const team = () => billing().catch(() => controller.abort() ?? billing());
+  const cancelled = await record(team, { recordings: memoryRecordings(), signal: controller.signal });
+  assert.equal((await ask('run', { id: cancelled })).run.outcome, 'cancelled');
+});

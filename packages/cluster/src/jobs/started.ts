@@ -1,7 +1,7 @@
 // Runs that are started, left, and collected later by their id, from any process.
 
 import { randomUUID } from 'node:crypto';
-import { context, ROOT_CONTEXT } from '@opentelemetry/api';
+import { context, ROOT_CONTEXT, trace } from '@opentelemetry/api';
 import {
   AbortError,
   type Approval,
@@ -19,6 +19,7 @@ import {
   decode,
   digest,
   type EffectAnswer,
+  EMPTY_SCOPE,
   encode,
   expectKnown,
   expectNumber,
@@ -36,12 +37,13 @@ import {
   reworded,
   type Scope,
   type ScopeOptions,
+  type SpanSpec,
   standsApart,
   summarize,
   toAnswer,
 } from '../../../sdk/src/internal.js';
 import type { CallState, Posted } from './board.js';
-import { carryScope, carryTrace } from './carry-scope.js';
+import { carryScope, carryTrace, restoreTrace } from './carry-scope.js';
 import { carryError, RemoteError, rebuildError } from './errors.js';
 import { CALL_VERSION, type Call, parseCall, type Result } from './format.js';
 import type { Route } from './route.js';
@@ -185,14 +187,27 @@ export async function status(route: Route, runId: string): Promise<RunStatus> {
   return statusOf((await find(route, runId)).state);
 }
 
+/** A run that waits has no worker to end it, so nothing else would tell its trace. */
+async function noteCancelled(route: Route, runId: string, key: string): Promise<void> {
+  const { parent, scope } = await callOf(route, runId, key);
+  const spec: SpanSpec = {
+    kind: 'function',
+    name: `cancel ${route.settings.name}`,
+    scope: { ...EMPTY_SCOPE, tenant: scope.tenant },
+    attributes: { [ATTR.runId]: runId, [ATTR.outcome]: 'cancelled', [ATTR.decisionChoice]: 'withdrawn' },
+  };
+  context.with(trace.setSpanContext(ROOT_CONTEXT, restoreTrace(parent)), () => observe(spec, () => {}));
+}
+
 export async function cancel(route: Route, runId: string): Promise<void> {
-  const { key, job } = await find(route, runId);
+  const { key, job, state } = await find(route, runId);
   const stop = async (one: string): Promise<void> => {
     // A resume may have come in between.
     const successor = await route.ask(() => route.cancel(key, one));
     if (successor) await stop(successor);
   };
   await stop(job);
+  if (['queued', 'running', 'waiting'].includes(statusOf(state))) await route.tidy(noteCancelled(route, runId, key));
 }
 
 /** An approval that comes late must not bring a cancelled run back. */

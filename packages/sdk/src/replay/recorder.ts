@@ -8,6 +8,7 @@ import type { ApprovalRequest, Outcome } from '../scope/events.js';
 import { reportFault } from '../scope/faults.js';
 import { keptGoal, masked } from '../scope/masks.js';
 import type { RunState, Scope } from '../scope/scope.js';
+import { ATTR } from '../telemetry/names.js';
 import { scrub, withoutCredentials, withoutMet } from '../telemetry/secrets.js';
 import type { OpenSpan } from '../telemetry/span.js';
 import { entryOf } from '../values/collections.js';
@@ -259,6 +260,7 @@ export class Recorder {
       }),
       ...this.#guarded(),
     };
+    if (end.outcome === 'cancelled' && this.pending.length > 0) this.root.set({ [ATTR.decisionChoice]: 'withdrawn' });
     noteRun(this.root, this.start, { ...end, budgets: this.budgets }, this.finished);
     if (succeeded && this.guard)
       this.mark('stale', this.player?.recording.calls.filter((call) => !this.#wasAsked(call)) ?? []);

@@ -25,6 +25,9 @@ function outranks(span: TraceSpan, head: TraceSpan): boolean {
 const isRequest = ({ attributes, spanKind }: TraceSpan): boolean =>
   ATTR.httpMethod in attributes && (spanKind === 'server' || ATTR.kind in attributes);
 
+const withdrawsApprovals = ({ attributes }: TraceSpan): boolean =>
+  attributes[ATTR.decisionChoice] === 'withdrawn' && attributes[ATTR.outcome] === 'cancelled';
+
 /** Sums up a trace span by span, in any order, so that the store can do it as it writes. */
 export class Summarizer {
   #head: TraceSpan;
@@ -43,6 +46,8 @@ export class Summarizer {
   #sampled: boolean | undefined;
   /** The runs that have asked for an approval, and got no answer. */
   readonly #asking = new Set<unknown>();
+  /** By run: when it was last cancelled, after which it waits for no approval. */
+  readonly #withdrawnMs = new Map<unknown, number>();
   readonly #scores: Score[] = [];
   readonly #work = new WorkLog();
   readonly #calls = new Calls();
@@ -74,6 +79,7 @@ export class Summarizer {
     this.#endMs = Math.max(this.#endMs, span.endMs);
     this.#spans++;
     if (awaitsApproval(span)) this.#asking.add(runId);
+    if (withdrawsApprovals(span)) this.#withdrawnMs.set(runId, Math.max(span.endMs, this.#withdrawnMs.get(runId) ?? 0));
     if (runId !== undefined && !this.#finished.get(runId)) this.#finished.set(runId, rankOf(span) > 0);
     if (ATTR.sampled in attributes) this.#sampled = this.#sampled !== false && attributes[ATTR.sampled] === true;
     if (isEntry(span)) this.#entries++;
@@ -102,7 +108,9 @@ export class Summarizer {
     const head = this.#last;
     if (this.#spans === 0 || rankOf(head) === 0 || [...this.#finished.values()].includes(false)) return 'unfinished';
     const stated = OUTCOMES.find((outcome) => outcome === head.attributes[ATTR.outcome]);
-    if (stated === 'cancelled' && this.#asking.has(head.attributes[ATTR.runId])) return 'waiting';
+    const runId = head.attributes[ATTR.runId];
+    const isWithdrawn = (this.#withdrawnMs.get(runId) ?? -1) >= head.startMs;
+    if (stated === 'cancelled' && this.#asking.has(runId) && !isWithdrawn) return 'waiting';
     if (this.#requestFailed()) return 'failed';
     return stated ?? (head.status.code === 'error' ? 'failed' : 'ok');
   }
