@@ -162,3 +162,18 @@ for (const [name, next] of [
     );
   });
 }
+
+test('a health check is no run, unless there is nothing else', async (t) => {
+  const { request, json, exported } = application(t);
+  const health = traced('health', () => 'ok');
+  const first = await request(health);
+  assert.deepEqual([(await json('show')).traceId, (await json('list')).length], [first, 1]);
+  const failed = await request(() => answer('BAD'));
+  await request(health);
+  for (const from of [[], ['--from', exported()]]) {
+    assert.equal((await json('why', ...from)).traceId, failed);
+    const { total } = await json('stats', ...from);
+    assert.deepEqual([total.runs, total.failed], [1, 1]);
+    assert.equal((await json('list', '--plain', ...from)).length, 3);
+  }
+});

@@ -31,5 +31,6 @@ export const Filters = z
     since: time.describe('An age such as 2h or 7d, or an ISO date or time'),
     until: time,
     forks: z.boolean().describe('Forks and evaluations too'),
+    plain: z.boolean().describe('Traces with no agent, model or tool too'),
   })
   .partial();

@@ -48,5 +48,6 @@ export function withFilters(command: Command): Command {
     .option('--attribute <key=value>', 'only runs with this attribute (repeatable)', addAttribute)
     .option('--since <time>', 'started at or after this: 2h, 7d, 2026-03-01, "2026-03-01 14:30"', parseTime)
     .option('--until <time>', 'started before this', parseTime)
-    .option('--forks', 'forks and evaluations too');
+    .option('--forks', 'forks and evaluations too')
+    .option('--plain', 'traces with no agent, model or tool too, such as health checks');
 }

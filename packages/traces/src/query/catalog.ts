@@ -18,6 +18,7 @@ export type RunFacts = Readonly<
     | 'resumes'
     | 'spans'
     | 'fork'
+    | 'plain'
     | 'sampled'
     | 'tenant'
     | 'conversationId'

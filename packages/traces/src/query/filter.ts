@@ -40,6 +40,8 @@ export interface Filter {
   until?: number;
   /** Forks and evaluations too. */
   forks?: boolean;
+  /** Plain traces too. They count anyway in a source that has no others. */
+  plain?: boolean;
 }
 
 /** Reads `helpful`, `helpful<1` and the like. */

@@ -50,7 +50,8 @@ async function select(
 ): Promise<{ runs: RunFacts[]; isAll: boolean }> {
   const { after, attribute = [], text = '', signal } = query;
   const later = after === undefined ? catalog.runs : catalog.runs.slice(startAfter(catalog.runs, after));
-  const fitting = later.filter((run) => fitsFacts(run, query));
+  const takesPlain = query.plain || catalog.runs.every(({ plain, spans }) => plain || spans === 0);
+  const fitting = later.filter((run) => (takesPlain || !run.plain) && fitsFacts(run, query));
   const words = wordsOf(text);
   if (words.length + attribute.length === 0) return { runs: fitting, isAll: true };
   const says = words.length > 0 ? catalog.search(words) : () => true;

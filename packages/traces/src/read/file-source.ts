@@ -1,13 +1,15 @@
 import { stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { ATTR, entryOf, messageOf, SpancastError } from '../../../sdk/src/internal.js';
+import { isWork } from '../analysis/step.js';
 import { withBlobs } from '../store/pieces.js';
 import { openBytes } from './bytes.js';
+import { translate } from './dialects/index.js';
 import { gather, parseOnce } from './gather.js';
 import type { Trace, TraceSource, TraceSummary } from './model.js';
 import { MAX_WARNINGS } from './parse.js';
 import { type Part, partsOf } from './parts.js';
-import { isScore } from './scores.js';
+import { isScore, scoresOn } from './scores.js';
 import { summarize } from './summary.js';
 import { latestFirst, latestRun, pickId, prefixOf } from './traces.js';
 
@@ -18,7 +20,7 @@ export function unreadable(path: string, cause: unknown): SpancastError {
   return new SpancastError(missing ? 'TRACE_NOT_FOUND' : 'TRACE_UNREADABLE', message, { cause });
 }
 
-interface Found extends Pick<TraceSummary, 'traceId' | 'startMs' | 'fork' | 'spans'> {
+interface Found extends Pick<TraceSummary, 'traceId' | 'startMs' | 'fork' | 'spans' | 'plain'> {
   readonly parts: Part[];
 }
 
@@ -36,10 +38,15 @@ async function contentsOf(path: string): Promise<Contents> {
     warnings.push(...parsed.warnings.slice(0, MAX_WARNINGS - warnings.length));
     for (const span of parsed.spans) {
       const { traceId, startMs } = span;
-      const found = entryOf(traces, traceId, () => ({ traceId, startMs, fork: false, spans: 0, parts: [] }));
+      const found = entryOf(
+        traces,
+        traceId,
+        (): Found => ({ traceId, startMs, fork: false, plain: true, spans: 0, parts: [] }),
+      );
       if (found.parts.at(-1) !== part) found.parts.push(part);
       found.startMs = Math.min(found.startMs, startMs);
       found.fork ||= span.attributes[ATTR.fork] === true;
+      if (found.plain && (isWork(translate(span)) || scoresOn(span).length > 0)) found.plain = undefined;
       if (!isScore(span)) found.spans++;
     }
   }

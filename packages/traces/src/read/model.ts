@@ -117,6 +117,8 @@ export interface TraceSummary {
   conversationId: string | undefined;
   /** Whether `fork` or `evaluate` made it. */
   fork: boolean;
+  /** Set where it has no run, agent, model call, tool call or score, as a traced health check. */
+  plain?: true;
   /**
    * False where a sampler dropped the run, so that only the local store has it, with no content. True where its process
    * had dropped others.
@@ -152,6 +154,6 @@ export interface TraceSource {
   readonly name: string;
   /** The latest first. */
   list(options?: ListOptions): Promise<TraceSummary[]>;
-  /** The trace whose id starts with `id`, or the latest. In a store or a file, a fork is not taken for the latest. */
+  /** The trace whose id starts with `id`, or the latest. A fork or a plain trace is that only where there is no other. */
   load(id?: string): Promise<Trace>;
 }

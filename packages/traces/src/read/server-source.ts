@@ -4,7 +4,7 @@ import { ATTR, type Fields, listOf, SpancastError, stringOf } from '../../../sdk
 import type { ListOptions, Trace, TraceSource, TraceSummary } from './model.js';
 import { Server, type ServerOptions } from './server.js';
 import { summarize } from './summary.js';
-import { latestFirst, notFound, pickId, prefixOf } from './traces.js';
+import { latestFirst, latestRun, notFound, pickId, prefixOf } from './traces.js';
 import { idOf, numberOf } from './values.js';
 
 export type { ServerOptions };
@@ -146,7 +146,7 @@ export function serverSource(url: string, options: ServerOptions): TraceSource {
         throw notFound(prefix, server.base);
       }
       const traces = await find();
-      const ids = summaries(traces).map(({ traceId }) => traceId);
+      const ids = prefix ? [...traces.keys()] : latestRun(summaries(traces));
       return traces.get(pickId(ids, prefix, server.base)) as Trace;
     },
   };

@@ -1,5 +1,5 @@
 import { ATTR, OUTCOMES } from '../../../sdk/src/internal.js';
-import { awaitsApproval } from '../analysis/step.js';
+import { awaitsApproval, isWork } from '../analysis/step.js';
 import { Calls } from './dialects/calls.js';
 import { translate } from './dialects/index.js';
 import { isEntry } from './entry.js';
@@ -43,6 +43,7 @@ export class Summarizer {
   #spans = 0;
   #entries = 0;
   #hasTenants = false;
+  #hasWork = false;
   #sampled: boolean | undefined;
   /** The runs that have asked for an approval, and got no answer. */
   readonly #asking = new Set<unknown>();
@@ -72,8 +73,8 @@ export class Summarizer {
     if (this.#spans === 0 || outranks(span, this.#head)) this.#head = span;
     if (this.#spans === 0 || (rankOf(span) - rankOf(this.#last) || span.endMs - this.#last.endMs) >= 0)
       this.#last = span;
-    const isWork = attributes[ATTR.runRoot] || (attributes[ATTR.kind] === 'llm' && runId === undefined);
-    if (isWork && span.endMs >= (this.#lastWork?.endMs ?? 0)) this.#lastWork = span;
+    const isOutermost = attributes[ATTR.runRoot] || (attributes[ATTR.kind] === 'llm' && runId === undefined);
+    if (isOutermost && span.endMs >= (this.#lastWork?.endMs ?? 0)) this.#lastWork = span;
     if (isRequest(span) && (!this.#request || outranks(span, this.#request))) this.#request = span;
     this.#startMs = Math.min(this.#startMs, span.startMs);
     this.#endMs = Math.max(this.#endMs, span.endMs);
@@ -82,6 +83,7 @@ export class Summarizer {
     if (withdrawsApprovals(span)) this.#withdrawnMs.set(runId, Math.max(span.endMs, this.#withdrawnMs.get(runId) ?? 0));
     if (runId !== undefined && !this.#finished.get(runId)) this.#finished.set(runId, rankOf(span) > 0);
     if (ATTR.sampled in attributes) this.#sampled = this.#sampled !== false && attributes[ATTR.sampled] === true;
+    this.#hasWork ||= isWork(span);
     if (isEntry(span)) this.#entries++;
     if (typeof tenant === 'string') {
       this.#tenant ??= tenant;
@@ -136,6 +138,7 @@ export class Summarizer {
       tenant: typeof tenant === 'string' ? tenant : this.#tenant,
       conversationId: this.#conversationId,
       fork: attributes[ATTR.fork] === true,
+      ...(!this.#hasWork && this.#scores.length === 0 && { plain: true }),
       ...(this.#sampled !== undefined && { sampled: this.#sampled }),
       scores: meansOf(standing(this.#scores)),
       work: this.#work.work(this.#calls.doubles),

@@ -21,9 +21,10 @@ export function latestFirst<Run extends { startMs: number }>(summaries: Run[]): 
   return summaries.reverse().sort((a, b) => b.startMs - a.startMs);
 }
 
-/** The id that "latest" means, as a list for `pickId`: of a real run where there is one, not of a fork or a lone score. */
-export function latestRun(runs: readonly Pick<TraceSummary, 'traceId' | 'fork' | 'spans'>[]): string[] {
-  const run = runs.find(({ fork, spans }) => !fork && spans > 0) ?? runs[0];
+/** The id that "latest" means, as a list for `pickId`: a real run, else a plain trace, else a fork or a lone score. */
+export function latestRun(runs: readonly Pick<TraceSummary, 'traceId' | 'fork' | 'spans' | 'plain'>[]): string[] {
+  const isReal = ({ fork, spans }: (typeof runs)[number]): boolean => !fork && spans > 0;
+  const run = runs.find((one) => isReal(one) && !one.plain) ?? runs.find(isReal) ?? runs[0];
   return run ? [run.traceId] : [];
 }
 

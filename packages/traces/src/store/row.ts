@@ -6,7 +6,7 @@ import type { ScoreMean, TraceSummary, Work } from '../read/model.js';
 /** The cells at the start of a row. Its agents, its scores and its work follow, each list after its length. */
 const CELL = { size: 0, at: 1, length: 2, bytes: 3, startMs: 4, durationMs: 5, spans: 6, flags: 7 } as const;
 const [OUTCOME, TENANT, CONVERSATION, STOPS, RESUMES, AGENTS] = [8, 9, 10, 11, 12, 13];
-const FLAG = { fork: 1, shared: 2, sampled: 4, unsampled: 8 } as const;
+const FLAG = { fork: 1, shared: 2, sampled: 4, unsampled: 8, plain: 16 } as const;
 const SCORE_CELLS = 3;
 
 /** Each text once. A cell holds its place, or -1 for none. */
@@ -37,7 +37,7 @@ export interface Origin {
 
 export function cellsOf(run: TraceSummary, { at, length, bytes }: Origin, words: Words): number[] {
   const sampling = run.sampled === undefined ? 0 : run.sampled ? FLAG.sampled : FLAG.unsampled;
-  const flags = (run.fork ? FLAG.fork : 0) | (run.runs ? FLAG.shared : 0) | sampling;
+  const flags = (run.fork ? FLAG.fork : 0) | (run.runs ? FLAG.shared : 0) | (run.plain ? FLAG.plain : 0) | sampling;
   const cells = [0, at, length, bytes, run.startMs, run.durationMs, run.spans, flags];
   const addWords = (all: readonly (string | undefined)[]): void => {
     for (const word of all) cells.push(words.placeOf(word));
@@ -134,6 +134,9 @@ export class Row implements RunFacts, Origin {
   }
   get fork(): boolean {
     return this.#has(FLAG.fork);
+  }
+  get plain(): true | undefined {
+    return this.#has(FLAG.plain) || undefined;
   }
   get sampled(): boolean | undefined {
     return this.#has(FLAG.sampled | FLAG.unsampled) ? this.#has(FLAG.sampled) : undefined;
