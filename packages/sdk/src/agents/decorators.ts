@@ -88,7 +88,7 @@ export function Traced(options: string | TracedOptions = {}): OnClassOrMethod {
  * One policy is in force: the nearest `@Retry` or `retry` setting, whose missing numbers come from the one around it.
  * Attempts never multiply. The body is not run again after an error that has used up its attempts (looked for through
  * 10 causes), an abort, a spent budget, an HTTP refusal, or once a tool that is not `readOnly` has run. A synchronous
- * method is retried without a wait, and a generator only before its first value.
+ * method is retried without a wait, and a generator or an RxJS Observable only before its first value.
  */
 export function Retry(options: RetryOptions = {}): OnClassOrMethod {
   const retry = retryOptions(options, '@Retry');

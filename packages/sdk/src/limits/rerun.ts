@@ -6,9 +6,10 @@ import { isGenerator, isNativePromise, keepingScope } from '../scope/follow.js';
 import { markSpent, withRetry } from '../scope/retry.js';
 import type { RetryOptions } from '../scope/scope.js';
 import { currentScope, type RetryState, type Scope } from '../scope/scope.js';
-import { sleep } from '../scope/signals.js';
+import { linkedController, sleep } from '../scope/signals.js';
 import type { OpenSpan } from '../telemetry/span.js';
 import { Attempts } from './attempts.js';
+import { type Again, resubscribing } from './resubscribe.js';
 
 // The body may have called a model or a service itself: an HTTP refusal would only be repeated.
 function isRefusal(error: unknown): boolean {
@@ -33,19 +34,18 @@ type Steps = Record<'next' | 'return' | 'throw', (value?: unknown) => unknown>;
 
 /**
  * Gives what `body` gives, in the same form. A synchronous throw is retried at once, since waiting would make the
- * method asynchronous. A generator is retried only before its first value.
+ * method asynchronous. A generator or an Observable is retried only before its first value.
  */
 export function rerunning<T>(options: RetryOptions, span: OpenSpan | undefined, body: () => T): T {
   const outer = currentScope();
   const scope = withRetry(outer, options);
   scope.retry.onRejected = [];
   const again: Scope = { ...scope, purpose: scope.purpose === 'work' ? 'retry' : scope.purpose };
-  const attempts = new Attempts(scope, span);
   let current: Scope = scope;
 
   const call = (): T => keepingScope(current, body);
 
-  function delayAfter(error: unknown): number {
+  function delayAfter(attempts: Attempts, error: unknown): number {
     const isOfBody = mayRerun(scope, scope.retry, error);
     const delayMs = isOfBody ? attempts.failed(error, true) : undefined;
     const taken = isOfBody ? scope.retry.onRejected?.splice(0) : undefined;
@@ -58,14 +58,28 @@ export function rerunning<T>(options: RetryOptions, span: OpenSpan | undefined, 
     return delayMs;
   }
 
+  function retrier(): Again {
+    const attempts = new Attempts(scope, span);
+    return async function retry(error, left): Promise<unknown> {
+      const delayMs = delayAfter(attempts, error);
+      const { controller, unlink } = linkedController(scope.signal, left);
+      await sleep(delayMs, controller.signal).finally(unlink);
+      return (async () => call())().catch((thrown) => retry(thrown, left));
+    };
+  }
+  const observed = (result: unknown): unknown => resubscribing(result, retrier);
+  const ofCall = new Attempts(scope, span);
+
   function attempt(action: () => unknown, redo: () => unknown): unknown {
     for (let next = action; ; next = redo) {
       try {
         const result = next();
-        if (!isNativePromise(result)) return result;
-        return result.catch((error) => sleep(delayAfter(error), scope.signal).then(() => attempt(redo, redo)));
+        if (!isNativePromise(result)) return observed(result);
+        return result.then(observed, (error) =>
+          sleep(delayAfter(ofCall, error), scope.signal).then(() => attempt(redo, redo)),
+        );
       } catch (error) {
-        delayAfter(error);
+        delayAfter(ofCall, error);
       }
     }
   }

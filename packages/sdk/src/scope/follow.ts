@@ -29,7 +29,7 @@ interface Subscriber {
   add(teardown: unknown): void;
 }
 
-interface ObservableLike {
+export interface ObservableLike {
   subscribe(...args: unknown[]): unknown;
   pipe(...operators: unknown[]): unknown;
 }
@@ -106,7 +106,7 @@ function followGenerator(generator: GeneratorLike, follower: Follower): Generato
 }
 
 /** RxJS's base class, found without importing it: subclasses have constructors of their own. */
-function observableClassOf(source: ObservableLike): ObservableClass | undefined {
+export function observableClassOf(source: ObservableLike): ObservableClass | undefined {
   let base = Object.getPrototypeOf(source);
   while (base && !Object.hasOwn(base, 'pipe')) base = Object.getPrototypeOf(base);
   return typeof base?.lift === 'function' ? base.constructor : undefined;
