@@ -160,6 +160,7 @@ for (const [name, next] of [
       (await json('list')).map(({ outcome }) => outcome),
       ['ok', 'resumed'],
     );
+    assert.notEqual((await json('why', traceId)).outcome, 'waiting');
   });
 }
 

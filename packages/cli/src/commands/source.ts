@@ -60,7 +60,8 @@ export async function loadTrace(argument: string | undefined, options: SourceOpt
   return expectRun(await loadAnyTrace(argument, options));
 }
 
-export async function loadRun(argument: string | undefined, options: SourceOptions): Promise<Run> {
-  const run = buildRun(await loadTrace(argument, options));
+/** `trace` is given by a caller that has loaded it. */
+export async function loadRun(argument: string | undefined, options: SourceOptions, trace?: Trace): Promise<Run> {
+  const run = buildRun(trace ?? (await loadTrace(argument, options)));
   return asListed(openSource(namesSource(argument) ? { ...options, from: argument } : options), run);
 }

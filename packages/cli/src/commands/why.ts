@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { Command, Option } from 'commander';
 import { findMember, messageOf } from '../../../sdk/src/internal.js';
 import type { Diagnosis, Filter, Run, Trace } from '../../../traces/src/internal.js';
-import { buildRun, diagnose, patternsIn, plural, recordingOf, usage } from '../../../traces/src/internal.js';
+import { diagnose, patternsIn, plural, recordingOf, usage } from '../../../traces/src/internal.js';
 import type { Confirmation } from '../confirm.js';
 import type { Judgement } from '../judge.js';
 import { renderPatterns } from '../terminal/patterns.js';
@@ -12,7 +12,15 @@ import { storedRun } from './fork.js';
 import { type InputFlag, inputOption, withInput } from './input.js';
 import { EXIT, respond, warn } from './output.js';
 import { parseCount } from './parse.js';
-import { loadTrace, namesSource, openSource, readingCommand, type SourceOptions, TRACE_ARGUMENT } from './source.js';
+import {
+  loadRun,
+  loadTrace,
+  namesSource,
+  openSource,
+  readingCommand,
+  type SourceOptions,
+  TRACE_ARGUMENT,
+} from './source.js';
 import {
   type AppOptions,
   appOptions,
@@ -92,7 +100,7 @@ async function confirmByForks(
 async function explainRun(argument: string | undefined, options: WhyOptions): Promise<boolean> {
   const { trace: id, wrong } = subjectOf(argument, options.wrong);
   const trace = await loadTrace(id, options);
-  const run = buildRun(trace);
+  const run = await loadRun(id, options, trace);
   const found = diagnose(run, { wrong });
   const wantsJudge = options.judge || (options.judgeModel !== undefined && !options.confirm);
   const judgement = wantsJudge ? await tryToJudge(run, found, options) : undefined;
