@@ -32,9 +32,9 @@ function sdkFault(file, target) {
   if (ENTRY.test(file) || from === to) return undefined;
   if (!LAYERS.includes(from) || !LAYERS.includes(to)) return 'it is no folder of LAYERS in scripts/check-imports.mjs';
   if (LAYERS.indexOf(to) > LAYERS.indexOf(from)) return 'imports point down, never up';
-  // Forks and evaluations are made of recordings.
+  // Forks and evaluations are made of recordings, and run the application's own clients.
   const mayNameFeatures =
-    file.endsWith('/run/chain.ts') || from === 'testing' || (from === 'evaluate' && to === 'replay');
+    file.endsWith('/run/chain.ts') || from === 'testing' || (from === 'evaluate' && ['replay', 'clients'].includes(to));
   return FEATURES.includes(to) && !mayNameFeatures
     ? 'only run/chain.ts and the entry points name a feature'
     : undefined;

@@ -43,6 +43,7 @@ test("it reports tokens, cost and coordination for each variant, without the sco
     const { name, attributes } = recorder.spans.find(({ traceId }) => traceId === trial.traceId);
     assert.deepEqual([name, attributes['spancast.compare.case']], [`invoke_workflow ${trial.variant}`, trial.case]);
   }
+  assert.deepEqual([...new Set(recorder.spans.map(({ attributes }) => attributes['spancast.fork']))], [true]);
   assert.match(
     report,
     /team against single: 0 points .* The difference is noise.*\n.* too few .* 2\.00 times the cost/,

@@ -91,7 +91,7 @@ export function readForkOptions(options: ForkOptions): [Change, ForkSettings] {
  * tenant, so that its tools find their data, but not at that tenant's cost: it spends from no `Budget` of the application's,
  * and `onUsage` is told of a `trial`. It is a trace of its own, which links to its origin and has `spancast.fork` on every span.
  *
- * With instrumented clients, call `instrument()` first, as the commands do before they load `--app`. A client that
+ * Its calls are covered as by `instrument()`, so only a client with a transport of its own needs that call. A client that
  * cannot be made without a key takes any placeholder for calls that are unchanged. A stream with tools on offer reaches
  * your code only once its reply is whole.
  */

@@ -1,6 +1,7 @@
 // Runs forks of recordings under one budget, and keeps their books.
 
 import { context, ROOT_CONTEXT } from '@opentelemetry/api';
+import { instrumentForks } from '../clients/http/everywhere.js';
 import { ConfigError } from '../errors/errors.js';
 import { expectFunction, expectText } from '../errors/expect.js';
 import type { Settings } from '../model/settings.js';
@@ -18,7 +19,6 @@ import { currentScope, inScope } from '../scope/scope.js';
 import { isFatal, throwIfAborted } from '../scope/signals.js';
 import { summarize, type TrialKind, type Usage, type UsageEvent } from '../scope/usage.js';
 import { memberInfo } from '../team/members.js';
-import { ATTR } from '../telemetry/names.js';
 import { fieldsOf } from '../values/json.js';
 import { readToEnd } from './read-output.js';
 import { type Attempt, attempt, checkLive, inTrial } from './trial.js';
@@ -94,6 +94,8 @@ export class Forking {
     expectText(owner, 'tenant', settings.tenant);
     if (settings.model !== undefined) settings.model = inPlaceOfDefault(settings);
     const names = [budget ?? []].flat().map((one) => ('name' in one ? one.name : owner));
+    // A call that no link sees would be paid for, under no budget and with its tools run for real.
+    instrumentForks();
     return inTrial(kind, { budget, signal }, [], () => body(new Forking(settings, names, live)));
   }
 
@@ -146,7 +148,6 @@ export class Forking {
       ...request,
       context: this.settings.context ?? request.context,
       name,
-      attributes: { [ATTR.fork]: true },
       replay: origin,
       [FORK]: fork,
     };

@@ -6,6 +6,10 @@ import { optionsIn } from '../model/options.js';
 import { type RunOptions, startRun } from '../run/run.js';
 import { currentScope, EMPTY_SCOPE, inScope, type Layer, type RunState } from '../scope/scope.js';
 import { summarize, type TrialKind, type Usage } from '../scope/usage.js';
+import { ATTR } from '../telemetry/names.js';
+
+/** On a trial's spans, so that statistics and the metrics of runs leave them out. */
+export const TRIED_OUT = { [ATTR.fork]: true };
 
 /** How a run that was tried out has ended. */
 export interface Attempt<Output = unknown> {
@@ -59,7 +63,8 @@ export async function attempt(
   options: RunOptions,
 ): Promise<Attempt & Pick<RunState, 'runId' | 'charges'>> {
   const startedAt = performance.now();
-  const { state, result } = startRun(call, { ...optionsIn({ cache: false }, 'setting'), ...options });
+  const attributes = { ...options.attributes, ...TRIED_OUT };
+  const { state, result } = startRun(call, { ...optionsIn({ cache: false }, 'setting'), ...options, attributes });
   const ending = await result.then(
     ({ output, degraded }) => ({ output, outcome: degraded ? ('degraded' as const) : ('ok' as const) }),
     (error: unknown) => ({ error, outcome: 'failed' as const }),

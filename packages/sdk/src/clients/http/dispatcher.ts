@@ -49,7 +49,7 @@ async function handOver(response: Response, handler: Handler): Promise<void> {
 }
 
 /** Gives the function that undoes it. Other runtimes have no dispatcher. */
-export function meterDispatcher(plainFetch: Fetch): () => void {
+export function meterDispatcher(plainFetch: Fetch, isCovered = (): boolean => true): () => void {
   // Node makes its dispatcher when a part of `fetch` is first used.
   new Headers();
   const dispatcher: Dispatcher | undefined = Reflect.get(globalThis, GLOBAL_DISPATCHER);
@@ -75,7 +75,7 @@ export function meterDispatcher(plainFetch: Fetch): () => void {
     const url = `${options.origin}${options.path}`;
     const isFetch = 'onHeaders' in handler && isFields(options.headers) && 'sec-fetch-mode' in options.headers;
     const pass = (): boolean => direct.dispatch(options, handler);
-    if (!isFetch || !options.body) return pass();
+    if (!isFetch || !options.body || !isCovered()) return pass();
     const [method, given] = [String(options.method), options.headers as Record<string, string>];
     const headers = mayBeCall(url, method) ? new Headers(given) : undefined;
     const refused = (error: unknown): Promise<void> => {

@@ -14,7 +14,7 @@ import { together } from '../../team/together.js';
 import { fieldsOf } from '../../values/json.js';
 import { type CaseRow, readRows } from '../rows.js';
 import { type ScorerOptions, scoring } from '../scorers.js';
-import { attempt, checkLive, inTrial } from '../trial.js';
+import { attempt, checkLive, inTrial, TRIED_OUT } from '../trial.js';
 import { mean } from './interval.js';
 import { reportOf } from './report.js';
 import { type Comparison, summarize, type Trial } from './summary.js';
@@ -124,7 +124,7 @@ function comparisonOf(names: readonly string[], trials: readonly Trial[]): Compa
  * Runs every variant on every case, and gives a verdict on quality and one on cost, with a trace id for each run. No tool has
  * its effect unless `live` names it. The response cache is off, unless you or a role set it.
  *
- * The variants run case by case, and take turns to go first. A run's spans carry `spancast.compare.case` and
+ * The variants run case by case, and take turns to go first. A run's spans carry `spancast.fork`, `spancast.compare.case` and
  * `spancast.compare.repeat`. A run that fails scores 0, and its tokens count. A fatal error, or one that `score`
  * throws, stops the comparison; `onProgress` has seen the runs until then. After a spent budget, `error.best` is the
  * comparison of the cases that every variant had finished.
@@ -160,6 +160,7 @@ export async function compare(given: object): Promise<Comparison> {
   expectNumber(OWNER, 'repeats', repeats, { min: 1, whole: true });
   expectNumber(OWNER, 'concurrency', concurrency, { min: 1, whole: true });
   const slots = slotsFor(names, cases.length, repeats);
+  const forScore = { ...settings, attributes: TRIED_OUT };
   const trials: Trial[] = [];
   let done = 0;
 
@@ -171,7 +172,7 @@ export async function compare(given: object): Promise<Comparison> {
       () => callMember(variants[slot.variant] as Member<unknown, unknown>, inputOf(testCase)),
       { ...settings, history, tenant },
     );
-    const given = ran.outcome === 'failed' ? 0 : await withScope(settings, () => score?.(ran.output, testCase));
+    const given = ran.outcome === 'failed' ? 0 : await withScope(forScore, () => score?.(ran.output, testCase));
     if (typeof given !== 'boolean') expectNumber(OWNER, 'what score returns', given ?? null, { min: 0, max: 1 });
     trials[index] = { ...ran, score: Number(given) };
     notify(onProgress, { done: ++done, total: slots.length, trial: trials[index] }, 'onProgress');
