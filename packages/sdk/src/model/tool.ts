@@ -36,7 +36,8 @@ export interface ToolOptions<Args = unknown> {
    *   effect, as when a fix is written and the tests are run again.
    * - That holds wherever the worker's task now stands: in a new plan, after other messages, or in an item that has
    *   replaced another. Each earlier result goes to one call of the round, so a second equal call runs. Another
-   *   worker's call runs too.
+   *   worker gets it too, if it has the very same tool in this process.
+   * - The new effect of another item, or of a branch that ran beside this one, does not make an equal call run again.
    */
   readOnly?: boolean;
   /** Declares that the tool honours its `idempotencyKey`, so that a resume may run a call whose outcome is unknown. */

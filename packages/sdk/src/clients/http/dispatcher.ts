@@ -62,7 +62,8 @@ export function meterDispatcher(plainFetch: Fetch, isCovered = (): boolean => tr
     const controller = new AbortController();
     const response = fetchCall(
       { url, headers, body: bytes.toString(), signal: controller.signal },
-      ({ url: to, ...changed }) => plainFetch(to, { method: 'POST', ...changed, dispatcher: direct as never }),
+      ({ url: to, ...changed }) =>
+        plainFetch(to, { method: 'POST', ...changed, ...({ dispatcher: direct } as object) }),
     );
     if (!response) return direct.dispatch({ ...options, body: bytes }, handler);
     // In this order, since `onError` takes off the latest listener.
