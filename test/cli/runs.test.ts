@@ -4,7 +4,7 @@ import { cpSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync 
 import { basename, dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
-import { configure, parallel, pipeline } from 'spancast';
+import { configure, currentRun, parallel, pipeline } from 'spancast';
 import { fails, says } from 'spancast/testing';
 import { diffRuns } from '../../packages/traces/src/analysis/diff.js';
 import { collector, until } from '../otel/support.js';
@@ -54,6 +54,17 @@ test('cost sums by any dimension, and an unknown price is not zero', async () =>
     [11, 1030, null, 0.002, 1],
   );
   assert.match((await spancast(['cost', ...from])).stdout, /total +11 +1,030 +103 +\$0\.0020\+\?/);
+});
+
+test('a call that was charged twice is two calls, as in the usage of its run', async () => {
+  let calls: number | undefined;
+  // The first reply is cut off at its share of the budget, and is asked for again.
+  const long = says('word '.repeat(6000));
+  const work = () => agent('local', [long], { model: 'own' })('Hi').then(() => (calls = currentRun()?.usage.calls));
+  const traceId = await record(work, { budget: { tokens: 30_000 } });
+  const { total } = await json('cost', traceId);
+  assert.deepEqual([calls, total.calls, total.unpricedCalls], [2, 2, 2]);
+  assert.match((await spancast(['show', traceId])).stdout, /2 model calls/);
 });
 
 test('a day is that of the call, in local time, and a replayed call costs nothing', async () => {

@@ -32,6 +32,8 @@ function addToSpan(span: OpenSpan, event: UsageEvent): void {
     const value = event[key];
     if (value !== undefined) sums[name] = value + ((span.attributes[name] as number | undefined) ?? 0);
   }
+  // A span without it stands for one request.
+  if (ATTR.inputTokens in span.attributes) sums[ATTR.totalCalls] = Number(span.attributes[ATTR.totalCalls] ?? 1) + 1;
   if (event.estimated) sums[ATTR.usageEstimated] = true;
   span.set(sums);
 }

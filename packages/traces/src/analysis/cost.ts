@@ -35,7 +35,7 @@ const noSpending = (): Spending => ({ ...noTotals(), pricedUsd: 0, unpricedCalls
 function charge(sum: Spending, call: Step): void {
   const used = ownTotals(call);
   addTotals(sum, used);
-  if (used.usd === undefined) sum.unpricedCalls++;
+  if (used.usd === undefined) sum.unpricedCalls += used.calls;
   else sum.pricedUsd = Math.round((sum.pricedUsd + used.usd) * 1e12) / 1e12;
   if (flagAt(call, ATTR.usageEstimated)) sum.estimatedCalls++;
 }

@@ -11,7 +11,8 @@ export const isModelCall = (span: TraceSpan): boolean =>
 
 /**
  * Nothing for a call that was answered without a model, or that ended with no reply and no charge, as in a run's `usage`.
- * Another SDK's call that succeeded and states no price has an unknown one.
+ * As there, a call counts once for each request that was charged. Another SDK's call that succeeded and states no
+ * price has an unknown one.
  */
 export function usageOf(span: TraceSpan): Totals {
   const { attributes, status } = span;
@@ -22,7 +23,9 @@ export function usageOf(span: TraceSpan): Totals {
   const usedNone = inputTokens + outputTokens === 0;
   const isUnanswered = status.code === 'error' || attributes[ATTR.outcome] === 'cancelled';
   if (usedNone && !usd && isUnanswered) return noTotals();
-  return { calls: 1, inputTokens, outputTokens, usd: usd ?? (usedNone && isOwn(span) ? 0 : undefined) };
+  const charged = isOwn(span) ? attributes[ATTR.totalCalls] : undefined;
+  const calls = Number.isSafeInteger(charged) ? Math.max(1, charged as number) : 1;
+  return { calls, inputTokens, outputTokens, usd: usd ?? (usedNone && isOwn(span) ? 0 : undefined) };
 }
 
 /**
