@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { ApprovalRequiredError, ask, currentRun, role, run, tool, withScope } from 'spancast';
+import { ApprovalRequiredError, ask, Budget, configure, currentRun, role, run, tool, withScope } from 'spancast';
+import { redisBudgets } from 'spancast/redis';
 import { callsTool, says } from 'spancast/testing';
 import { z } from 'zod';
 import { useModel } from '../../support/setup.js';
@@ -123,4 +124,45 @@ test("a started run has its own budget and timeout, and its alerts go to the wor
   const timed = await call('aborted').start('x', { timeoutMs: 200 });
   await assert.rejects(call('aborted').collect(timed.runId), { code: 'TIMEOUT' });
   assert.equal(await call('aborted').status(timed.runId), 'failed');
+});
+
+const endless = async () => {
+  for (;;) await writer('x');
+};
+
+test("a started run's alerts reach its starter's onAlert, unless serve() has one", async (t) => {
+  useModel(() => says('Text.', { usage: { inputTokens: 10, outputTokens: 90 } }));
+  const heard = { literal: [], shared: [], serve: [], unused: [], fault: [] };
+  const to = (list) => (alert) => list.push(alert.threshold);
+  configure({ onFault: (fault) => heard.fault.push(fault) });
+  const exhaust = async ({ call }, budget) => {
+    const { runId } = await call('endless').start('x', { budget, maxTokens: 90 });
+    await assert.rejects(call('endless').collect(runId), { code: 'BUDGET_EXCEEDED' });
+  };
+  const fleet = useFleet(t, server.url, { endless });
+  await exhaust(fleet, { tokens: 1000, onAlert: to(heard.literal) });
+  await exhaust(
+    fleet,
+    new Budget({ name: 'told', tokens: 1000, store: redisBudgets(redis), onAlert: to(heard.shared) }),
+  );
+  const withOwn = useFleet(t, server.url, { endless }, { onAlert: to(heard.serve) });
+  await exhaust(withOwn, { tokens: 1000, onAlert: to(heard.unused) });
+  const all = [0.5, 0.8, 1];
+  assert.deepEqual(heard, { literal: all, shared: all, serve: all, unused: [], fault: [] });
+});
+
+test('the worker warns of an alert whose starter has ended', async (t) => {
+  useModel([says('A report.', { usage: { inputTokens: 600, outputTokens: 5 } })]);
+  const faults = [];
+  configure({ onFault: (fault) => faults.push(fault) });
+  let starterIsGone = false;
+  const report = (topic: string) => until(() => starterIsGone).then(() => writer(topic));
+  const { call, prefix } = useFleet(t, server.url, { report });
+  const starter = await startChild('starter.ts', { REDIS_URL: server.url, PREFIX: prefix, TOKENS: '1000' });
+  assert.deepEqual(await starter.exited, [0, null]);
+  await until(async () => (await redis.pubsub('CHANNELS', `${prefix}:*alerts*`)).length === 0);
+  starterIsGone = true;
+  await call('report').collect('report-1');
+  await until(() => faults.length > 0);
+  assert.match(faults.join(), /has reached 50% in a started run/);
 });

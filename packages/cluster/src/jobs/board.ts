@@ -190,6 +190,11 @@ export class Board {
     return `${this.#base}:call:${key}`;
   }
 
+  /** Tells one handler of a starter's of its budgets' alerts. */
+  alertsChannel(id: string): string {
+    return `${this.#base}:alerts:${id}`;
+  }
+
   async post({ key, job, call, tenant, keepMs, how }: Posting): Promise<Posted> {
     const args = [job, call, JSON.stringify(tenant ?? null), keepMs, how, this.workersChannel, key];
     const [standing, earlier, whose] = await post(this.client, this.#keys(key), args);

@@ -66,7 +66,9 @@ export async function carryBudgets({ budgets, tenant }: Scope, ours: RedisBudget
 export function holdCarried(
   carried: readonly CarriedBudget[],
   client: RedisClient,
-  onAlert: (budgetId: string, alert: BudgetAlert) => unknown,
+  onAlert: (from: CarriedBudget, alert: BudgetAlert) => unknown,
 ): SharedBudget[] {
-  return carried.flatMap(({ budget, store }) => holdDescribed([budget], storeOn(client, store), onAlert));
+  return carried.flatMap((one) =>
+    holdDescribed([one.budget], storeOn(client, one.store), (_id, alert) => onAlert(one, alert)),
+  );
 }

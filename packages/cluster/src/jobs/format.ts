@@ -59,6 +59,8 @@ export interface TraceParent {
 export interface CarriedBudget {
   readonly budget: BudgetDescription;
   readonly store: StoreSettings;
+  /** In a started run: the channel on which its starter listens for this budget's alerts. */
+  readonly alertsTo?: string;
 }
 
 /** The inferred goal, or a reviewer's input, with the servers that have been sent it. */

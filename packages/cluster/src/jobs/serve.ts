@@ -49,7 +49,8 @@ export interface ServeOptions {
   maxStalls?: number;
   /**
    * Gets the alerts of budgets that came with a started run, whose starter may be gone. A `Budget` that this worker
-   * holds too tells its own `onAlert` instead. Default: a warning.
+   * holds too tells its own `onAlert` instead. Default: they go to the budget's `onAlert` in the process that started the
+   * run, which keeps its last 10,000 handlers. Where that has ended or has none, they are a warning.
    */
   onAlert?: (alert: BudgetAlert) => unknown;
 }
@@ -67,7 +68,7 @@ export interface Serving {
   close(options?: { graceMs?: number }): Promise<void>;
 }
 
-type Settings = Required<ServeOptions>;
+type Settings = Required<Omit<ServeOptions, 'onAlert'>> & Pick<ServeOptions, 'onAlert'>;
 type Bullmq = typeof import('bullmq');
 
 /** How long jobs have to stop once they are told to, before the connections are cut. */
@@ -90,13 +91,6 @@ function troubleReporter(client: Redis): (error: Error) => void {
     told = true;
     report(new Error(`No jobs are taken while Redis cannot be reached${whyUnreached(client)}`));
   };
-}
-
-function warn({ budget, threshold }: BudgetAlert): never {
-  throw new Error(
-    `The budget "${budget}" has reached ${threshold * 100}% in a started run, whose starter cannot be told. ` +
-      'Give the worker that Budget in its own configure(), or give serve() an onAlert.',
-  );
 }
 
 /** Whether `work` has ended within `ms`. */
@@ -219,7 +213,7 @@ function settingsOf(options: ServeOptions): Settings {
   const owner = 'serve()';
   expectKnown(owner, options, ['connection', 'prefix', 'concurrency', 'failoverMs', 'maxStalls', 'onAlert']);
   const { connection, prefix = DEFAULT_PREFIX, concurrency = 10, failoverMs = 30_000 } = options;
-  const { maxStalls = 3, onAlert = warn } = options;
+  const { maxStalls = 3, onAlert } = options;
   checkConnection(connection, owner);
   checkPrefix(prefix, owner);
   expectNumber(owner, 'concurrency', concurrency, { min: 1, whole: true });

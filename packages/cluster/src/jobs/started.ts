@@ -42,6 +42,7 @@ import {
   summarize,
   toAnswer,
 } from '../../../sdk/src/internal.js';
+import { hearAlerts } from './alerts.js';
 import type { CallState, Posted } from './board.js';
 import { carryScope, carryTrace, restoreTrace } from './carry-scope.js';
 import { carryError, RemoteError, rebuildError } from './errors.js';
@@ -159,7 +160,7 @@ export async function start(route: Route, input: unknown, options: StartOptions)
   const job = randomUUID();
   const send = async (): Promise<StartedRun> => {
     const parent = carryTrace(scope.run?.traceId ?? randomUUID().replaceAll('-', ''));
-    const carried = carryScope(scope, await route.prepare(scope));
+    const carried = carryScope(scope, await hearAlerts(route, scope, await route.prepare(scope)));
     const call = {
       version: CALL_VERSION,
       input,

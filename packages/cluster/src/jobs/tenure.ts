@@ -20,7 +20,7 @@ export interface Workplace {
   readonly client: Redis;
   readonly board: Board;
   readonly maxStalls: number;
-  readonly onAlert: (alert: BudgetAlert) => unknown;
+  readonly onAlert: ((alert: BudgetAlert) => unknown) | undefined;
 }
 
 export interface Assignment extends Attempt {

@@ -20,7 +20,6 @@ import {
   newJournal,
   newRun,
   newStep,
-  notify,
   observe,
   type Scope,
   type SpanSpec,
@@ -34,6 +33,7 @@ import {
   unlessHalted,
   watch,
 } from '../../../sdk/src/internal.js';
+import { sendAlert } from './alerts.js';
 import { holdCarried } from './carry-budgets.js';
 import { checkLinks, restoreScope, restoreTrace } from './carry-scope.js';
 import { carryError, RemoteError } from './errors.js';
@@ -112,8 +112,10 @@ export class Work {
     const run = newRun(undefined, call.runId, call.streaming ? (event) => this.#tenure.relay(event) : undefined);
     run.traceId = call.parent.traceId;
     run.journal = newJournal(call.workId, this.#tenure.store);
-    const budgets = holdCarried(call.scope.budgets, this.place.client, (budgetId, alert) =>
-      call.detached ? notify(this.place.onAlert, alert, 'onAlert') : this.#tenure.tell({ alert: { budgetId, alert } }),
+    const budgets = holdCarried(call.scope.budgets, this.place.client, (from, alert) =>
+      call.detached
+        ? sendAlert(this.place, from, alert)
+        : this.#tenure.tell({ alert: { budgetId: from.budget.id, alert } }),
     );
     const scope = restoreScope(call.scope);
     // An outer topology's input does not cross beside the call's own, so the caller is told where that one went.
