@@ -3,6 +3,7 @@ import './run/chain.js';
 
 export { nextReplyId } from './ask/relay.js';
 export { type BudgetDescription, deliverAlert, describeBudgets, holdDescribed, noteSpending } from './budget/carry.js';
+export { type Billing, bill } from './budget/charge.js';
 export { BudgetStoreError } from './budget/errors.js';
 export type { BudgetAlert, SharedBudget } from './budget/options.js';
 export {

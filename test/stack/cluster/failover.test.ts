@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { Redis } from 'ioredis';
-import { ask, Budget, configure, each, memoryRecordings, role, run, tool } from 'spancast';
+import { ask, Budget, configure, each, memoryRecordings, role, run, tool, type UsageEvent } from 'spancast';
 import { remote, serve } from 'spancast/bullmq';
 import { loadRecording, openTraces, startTelemetry } from 'spancast/otel';
 import { redisBudgets } from 'spancast/redis';
@@ -69,7 +69,9 @@ test('1,000 tasks over three workers outlast a SIGKILL and a restart of Redis', 
   // A task's second call is made only once its first is recorded, so from then on the first must not come again.
   for (const task of tasks) assert.ok(prompts.lastIndexOf(`draft ${task}`) < prompts.indexOf(`polish ${task}`), task);
   for (const prompt of cutOff) assert.ok(prompts.filter((one) => one === prompt).length >= 2, prompt);
-  assert.ok(usage.calls >= 2000 && usage.calls <= prompts.length - cutOff.size, `${usage.calls} calls are booked`);
+  const answered = usage.calls - usage.estimatedCalls;
+  assert.ok(answered >= 2000 && answered <= prompts.length - cutOff.size, `${answered} calls are booked`);
+  assert.ok(usage.estimatedCalls >= cutOff.size);
   t.diagnostic(`${prompts.length} requests, ${cutOff.size} cut off by the kill, ${usage.calls} booked`);
   await until(async () => (await budget.status()).spent.tokens >= usage.totalTokens);
 
@@ -92,7 +94,7 @@ test('1,000 tasks over three workers outlast a SIGKILL and a restart of Redis', 
   const replayed = spans.filter(({ attributes }) => attributes['spancast.source'] === 'replay');
   assert.ok(replayed.length >= cutOff.size);
   const paid = spans.filter(({ attributes }) => 'gen_ai.usage.input_tokens' in attributes);
-  assert.ok(paid.length >= usage.calls && paid.length <= prompts.length - cutOff.size);
+  assert.ok(paid.length >= answered && paid.length <= prompts.length - cutOff.size);
 });
 
 test('a worker that was frozen and wakes up cannot add to a job that has moved', async (t) => {
@@ -116,6 +118,42 @@ test('a worker that was frozen and wakes up cannot add to a job that has moved',
   const { output, usage } = await running;
   assert.deepEqual([output, prompts, usage.calls], ['a', ['draft a', 'draft a', 'polish a'], 3]);
 });
+
+for (const signal of ['SIGKILL', 'SIGSTOP'] as const) {
+  test(`a request that is lost to a ${signal} is billed once, at what its budget was charged`, async (t) => {
+    let isHeld = true;
+    const { prompts, startWorker } = await useModel(t, (_prompt, worker) => worker === 'victim' && isHeld);
+    const env = { PREFIX: signal, FAILOVER_MS: '3000', BILLS: '1' };
+    const victim = await startWorker('victim', env);
+    const budget = new Budget({ name: signal, tokens: 1e6, store: redisBudgets(redis, { leaseMs: 3000 }) });
+    const write = remote('write', { connection, prefix: signal });
+    const running = run(() => write('a'), { budget, tenant: 'acme', maxTokens: 50 });
+    const flights = () => redis.keys(`${signal}:*flights*`);
+    await until(() => prompts.length === 1);
+    const { reserved } = await budget.status();
+    victim.process.kill(signal);
+    const other = await startWorker('other', { ...env, FAILOVER_MS: '6000' });
+    const { usage } = await running;
+    const total = reserved.tokens + 30;
+    assert.deepEqual([usage.calls, usage.estimatedCalls, usage.totalTokens], [3, 1, total]);
+    await until(async () => (await budget.status()).spent.tokens === total);
+
+    isHeld = false;
+    victim.process.kill('SIGCONT');
+    for (const worker of [victim, other]) worker.process.kill('SIGTERM');
+    await Promise.all([victim.exited, other.exited]);
+    const bills = [...victim.messages, ...other.messages] as UsageEvent[];
+    assert.deepEqual(
+      bills.map((bill) => [bill.tenant, bill.agent, bill.estimated, bill.inputTokens + bill.outputTokens]),
+      [
+        ['acme', 'drafter', false, 15],
+        ['acme', 'polisher', false, 15],
+        ['acme', 'drafter', true, reserved.tokens],
+      ],
+    );
+    for (const key of await flights()) assert.ok((await redis.pttl(key)) > 0);
+  });
+}
 
 test('a job that kills its workers is given up, with an error that says so', async (t) => {
   const { startWorker } = await useModel(t, () => false);

@@ -1,10 +1,11 @@
 // A worker machine, as docs/scaling.md sets one up.
-import { ask, pipeline, role } from 'spancast';
+import { ask, configure, pipeline, role } from 'spancast';
 import { serve } from 'spancast/bullmq';
 import { startTelemetry } from 'spancast/otel';
 
 const { REDIS_URL = '', PREFIX, TRACES, FAILOVER_MS = '4000' } = process.env;
 const telemetry = TRACES ? startTelemetry({ store: TRACES, content: 'none' }) : undefined;
+if (process.env.BILLS) configure({ onUsage: (event) => process.send?.(event) });
 const draft = role({ name: 'drafter', instructions: 'You draft.' }, (task: string) => ask(`draft ${task}`));
 const polish = role({ name: 'polisher', instructions: 'You polish.' }, (text: string) => ask(`polish ${text}`));
 const members = {

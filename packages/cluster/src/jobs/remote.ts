@@ -126,7 +126,7 @@ function settingsOf(name: string, options: RemoteOptions): RouteSettings {
  * `Model` among them are refused with `SETTING_NOT_SHARED`. Of the caller's `configure()` only the budget and the
  * timeout cross; if it has model or tool links, a worker with none of that kind refuses the job.
  *
- * Back come the usage, with what a worker that died had recorded, `degraded`, alerts, requests for approval, stream
+ * Back come the usage, with what a worker that died had recorded or reserved, `degraded`, alerts, requests for approval, stream
  * events, and errors with their class, code, cause and stack. `@Retry` does not repeat a call that has had an effect.
  * `onUsage`, `gen_ai.usage.*` and the token metrics count a model call once, on the worker. The caller's `send {name}`
  * span has a `process {name}` span for each attempt; a killed worker's open spans are lost.

@@ -13,6 +13,7 @@ import {
   toJson,
 } from '../../../sdk/src/internal.js';
 import type { Attempt, Board, Standing } from './board.js';
+import { Flights } from './flights.js';
 import { effectsIn, type JobEffect, type News, type Note, type Result } from './format.js';
 import { withoutKeys } from './payload.js';
 
@@ -51,6 +52,9 @@ export class Tenure {
   /** The job's recording, with what this attempt has added, and whether it may hold an effect. */
   #lines: string[] = [];
   #hasEffects = false;
+  /** Whether an earlier attempt had requests in flight when this one began. */
+  #mayHaveLost = false;
+  readonly flights: Flights;
 
   readonly store: RecordingStore & { [EXCLUSIVE]: true } = {
     [EXCLUSIVE]: true,
@@ -66,6 +70,7 @@ export class Tenure {
     private readonly scope: () => Scope,
   ) {
     this.#id = `${job.job}:${job.number}`;
+    this.flights = new Flights(place, job.key, this.#id);
   }
 
   get standing(): Ending {
@@ -99,20 +104,32 @@ export class Tenure {
   /** Gives the call as JSON, unless the job is no longer this attempt's. */
   async begin(): Promise<string | undefined> {
     if (!this.#holdsJob) return undefined;
-    const { standing, call, lines } = await this.place.board.begin(this.job);
+    const { standing, call, lines, hasFlights } = await this.place.board.begin(this.job);
     this.learn(standing);
     this.#lines = lines;
+    this.#mayHaveLost = hasFlights;
     this.#hasEffects = lines.length > 0;
     return this.#holdsJob ? call : undefined;
   }
 
   /** A member that is told to stop may give anything. Only for a caller that has cancelled does that stand. */
-  end(result: Result): Promise<void> {
+  async end(result: Result): Promise<void> {
+    await this.flights.billed;
+    // Not sooner, so that a worker that was only slow has had the time to bill what its requests really cost.
+    if (this.#mayHaveLost && this.#holdsJob) await this.#bookLost();
     return this.#write('', this.#holdsJob ? withoutKeys(JSON.stringify(result), this.scope()) : '');
   }
 
+  async #bookLost(): Promise<void> {
+    const { tenant } = this.scope();
+    for (const charge of await this.flights.billLost()) {
+      // Work for another tenant is no part of this run.
+      if (tenant === undefined || tenant === (charge.trial ?? charge).tenant) this.#note({ charge });
+    }
+  }
+
   #note(note: Note): string {
-    const id = `${this.#id}:${this.#noted++}`;
+    const id = (note.charge && this.flights.idOf(note.charge)) ?? `${this.#id}:${this.#noted++}`;
     this.#notes.push(id, withoutKeys(JSON.stringify(note), this.scope()));
     return id;
   }

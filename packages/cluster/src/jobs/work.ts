@@ -128,6 +128,7 @@ export class Work {
       step: newStep(undefined),
       budgets,
       outageMs: call.outageMs ?? OUTAGE_MS,
+      onReserved: (reserved) => this.#tenure.flights.takeOff(reserved),
       signal: this.#tenure.signal,
     };
   }

@@ -7,6 +7,7 @@ import { providerOf } from '../model/model.js';
 import { config } from '../scope/config.js';
 import { notify } from '../scope/faults.js';
 import { book } from '../scope/run-state.js';
+import { declareFields } from '../scope/scope.js';
 import type { Billed, TokenCounts, UsageEvent } from '../scope/usage.js';
 import { ATTR } from '../telemetry/names.js';
 import type { OpenSpan } from '../telemetry/span.js';
@@ -15,6 +16,18 @@ import { withAllExtras } from './extras.js';
 import { costOf, type Rates } from './prices.js';
 import { ratesOfReply } from './served.js';
 import { noteResponse } from './unseen.js';
+
+/** Ends a request, with its charge if it has one. */
+export type Billing = (event: UsageEvent | undefined) => void;
+
+declare module '../scope/scope.js' {
+  interface Scope {
+    /** In a worker's job: hears what a request has reserved, so that another worker can bill that if this one dies. */
+    readonly onReserved: ((reserved: UsageEvent) => Billing | undefined) | undefined;
+  }
+}
+
+declareFields('guard', { onReserved: undefined });
 
 const SUMMED = [
   ['inputTokens', ATTR.inputTokens],
@@ -53,28 +66,28 @@ interface Basis {
   readonly rates: Rates | undefined;
   /** What a budget reserved, if one did. */
   readonly reserved?: TokenCounts;
+  /** Takes the place of `bill`. It hears of a request that cost nothing too. */
+  readonly bill?: Billing | undefined;
 }
 
-/** Books a request that has ended, with or without a reply. One that the server did no work for costs nothing. */
-export function charge(call: ModelCall, reply: Reply | undefined, basis: Basis): UsageEvent | undefined {
-  const { scope, progress, span } = call;
-  if (!reply && !progress.billable) return undefined;
-  const reported = reply ? reply.usage : progress.usage;
-  const usage: Billed = isCounted(reported)
-    ? reported
-    : withAllExtras(call, estimateUsage(call, reply, basis.reserved));
+export function bill(event: UsageEvent): void {
+  const { onUsage } = config();
+  if (onUsage) notify(onUsage, { ...event }, 'onUsage');
+}
+
+export function eventOf(call: ModelCall, usage: TokenCounts, usd: number | undefined, estimated: boolean): UsageEvent {
+  const { scope, span } = call;
   const { inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens, reasoningTokens } = usage;
-  const rates = reply ? ratesOfReply(call, reply, basis.rates) : basis.rates;
   const [tenant, kind] = [scope.tenant, scope.trial?.kind];
-  const event: UsageEvent = {
+  return {
     inputTokens,
     outputTokens,
     cacheReadTokens,
     cacheWriteTokens,
     ...(usage.cacheWrite1hTokens ? { cacheWrite1hTokens: usage.cacheWrite1hTokens } : undefined),
     reasoningTokens,
-    usd: isAmount(reply?.usd) ? reply.usd : rates && costOf(rates, usage),
-    estimated: usage !== reported,
+    usd,
+    estimated,
     model: billedModel(call),
     provider: providerOf(call.model),
     purpose: scope.purpose,
@@ -84,10 +97,26 @@ export function charge(call: ModelCall, reply: Reply | undefined, basis: Basis):
     runId: scope.run?.runId,
     traceId: scope.run?.traceId ?? span.traceId,
   };
+}
+
+/** Books a request that has ended, with or without a reply. One that the server did no work for costs nothing. */
+export function charge(call: ModelCall, reply: Reply | undefined, basis: Basis): UsageEvent | undefined {
+  const { scope, progress, span } = call;
+  if (!reply && !progress.billable) return void basis.bill?.(undefined);
+  const reported = reply ? reply.usage : progress.usage;
+  const usage: Billed = isCounted(reported)
+    ? reported
+    : withAllExtras(call, estimateUsage(call, reply, basis.reserved));
+  const rates = reply ? ratesOfReply(call, reply, basis.rates) : basis.rates;
+  const event = eventOf(
+    call,
+    usage,
+    isAmount(reply?.usd) ? reply.usd : rates && costOf(rates, usage),
+    usage !== reported,
+  );
   if (reply && !event.estimated) noteResponse(call, reply, usage);
   book(scope, event);
   addToSpan(span, event);
-  const { onUsage } = config();
-  if (onUsage) notify(onUsage, { ...event }, 'onUsage');
+  (basis.bill ?? bill)(event);
   return event;
 }

@@ -106,6 +106,8 @@ export interface BudgetConfig {
    * For billing: it is told of every charged request, whatever the sampling and even if the run fails. It is not waited
    * for, and what it throws goes to `onFault`. A request of `fork`, `evaluate`, `compare` or `why --confirm` has
    * `trial`, and no `tenant`.
+   *
+   * A request under a budget whose worker dies is told by the worker that ends the job: `estimated`, at its reservation.
    */
   onUsage?: (event: UsageEvent) => unknown;
 }

@@ -11,7 +11,7 @@ import type { UsageEvent } from '../scope/usage.js';
 import { ATTR, EVENT } from '../telemetry/names.js';
 import { formatAmount } from '../values/amounts.js';
 import { fieldsOf, listOf } from '../values/json.js';
-import { charge } from './charge.js';
+import { charge, eventOf } from './charge.js';
 import { type Bound, countedBound, inputBound } from './estimate.js';
 import { type CallNeed, limitedTo, limitOf, needOf } from './need.js';
 import { refuseTruncated } from './refusal.js';
@@ -70,6 +70,8 @@ async function spend(
   const { need } = grant;
   let limit = limitOf(call, grant);
   const rates = ratesAsked(call);
+  const most = (): number | undefined => (need.priced ? inUnit(need.at(grant).nanoUsd, 'usd') : undefined);
+  const bill = call.scope.onReserved?.(eventOf(call, need.tokensAt(grant), most(), true));
   let reply: Reply | undefined;
   // No room in the budget would let a reply pass such a limit.
   let isServersLimit = false;
@@ -93,7 +95,7 @@ async function spend(
   } finally {
     if (limit) span.set({ [ATTR.maxTokens]: limit });
     const reserved = need.tokensAt({ ...grant, maxTokens: limit ?? grant.maxTokens });
-    const event = charge(call, reply, { rates, reserved });
+    const event = charge(call, reply, { rates, reserved, bill });
     if (event && !event.estimated) checkOverrun(call, grant, roughBound, event);
     // A cost that stays unknown still takes its room, at the rates that were reserved.
     const cost = event && { ...need.mostFor(event), ...(event.usd !== undefined && { nanoUsd: toNanoUsd(event.usd) }) };
