@@ -477,3 +477,28 @@ test('a run that catches the error of a step beside its guard keeps its request'
   const { messages } = await run(() => front({ text: SAID, order: 'A17' }));
   assert.deepEqual(JSON.parse(String(messages[0]?.content)), { text: MASKED, order: 'A17' });
 });
+
+test('work that fails early keeps an input that a guard around it or before it has passed', async () => {
+  const model = useModel(down);
+  const fail = async (_said: string, _id?: string): Promise<string> => assert.fail('It broke.');
+  const broken = role({ name: 'broken', instructions: 'You break.' }, fail);
+  const echo = role({ instructions: 'You echo.', guard: mask }, async (said: string) => said);
+  const two = role({ instructions: 'You join.', guard: () => ({ passed: true }) }, fail);
+  const masksAll = (list: string[]) => ({ passed: true, input: list.map((said) => mask(said).input) });
+  for (const [work, input] of [
+    [() => each(broken, { guard: masksAll })([SAID]), MASKED],
+    [async () => broken(await echo(SAID)), MASKED],
+    [() => role({ instructions: 'You wrap.', guard: mask }, (said: string) => run(() => broken(said)))(SAID), MASKED],
+    [
+      () => role({ name: 'broken', instructions: '' }, (a: string, b: string) => two(a, b))('Hi', 'A17'),
+      '["Hi","A17"]',
+    ],
+    // What a guard has changed has not passed.
+    [() => echo(SAID).then(() => broken(SAID)), '[withheld]'],
+  ] as const) {
+    spans.clear();
+    await withoutLeak(model, work);
+    const { attributes } = spans.spans.find(({ name }) => name === 'invoke_agent broken') ?? assert.fail();
+    assert.equal(attributes['spancast.content.input'], input);
+  }
+});

@@ -1,7 +1,8 @@
 // A step that has asked no model may only have prepared the input of a guard that is yet to run. Its span waits for that.
 import { isPause } from '../errors/errors.js';
-import { changes, type Holder, isJudged, type Mask, withholding } from '../scope/masks.js';
+import { changes, type Holder, isJudged, type Mask, namedJson, withholding } from '../scope/masks.js';
 import { shared } from '../scope/shared.js';
+import { entryOf } from '../values/collections.js';
 
 /** Ends a span, without what `masks` took out of its content. */
 type Release = (masks: readonly Mask[] | undefined) => void;
@@ -64,6 +65,25 @@ export function modelAsked(innermost: Holder | undefined): void {
   }
 }
 
+const handedOn = new WeakMap<Mask, ReadonlySet<string>>();
+
+/** As JSON: the input as the guard left it, each item of that, and the arguments of the guard's role. */
+function handedOnBy(mask: Mask): ReadonlySet<string> {
+  const { to, of } = mask;
+  return entryOf(handedOn, mask, () => {
+    const values = [to, ...(Array.isArray(to) ? to : []), ...(Array.isArray(of) ? [[to, ...of.slice(1)]] : [])];
+    return new Set(values.map(namedJson));
+  });
+}
+
+/** Whether `input` is just what a guard of the run has handed on, and no other has changed. */
+function wasHandedOn(input: unknown, { outer, masks = [] }: Holder): boolean {
+  if (outer) return wasHandedOn(input, outer);
+  const json = namedJson(input);
+  const isChanged = masks.some((mask) => mask.from === json && changes(mask));
+  return !isChanged && masks.some((mask) => mask.isSettled && handedOnBy(mask).has(json));
+}
+
 /**
  * Call it as the step or message of `holder` ends. Work that stops early may not have reached a guard, and nothing tells
  * which. So its input is withheld, unless guards have judged all of it, or it has met a model and no guard. Work
@@ -74,7 +94,7 @@ export function withholdUnjudged(holder: Holder, input: unknown, stop: { readonl
   const { outer, masks, hasAsked, isCutShort } = holder;
   if (!guards.exist || input === undefined || !(hasStopped || isCutShort) || (hasAsked && !masks)) return;
   try {
-    if (isJudged(input, masks)) return;
+    if (isJudged(input, masks) || wasHandedOn(input, holder)) return;
     // The step around knows whether this input is a model's work. The items of a list cannot wait for it to end.
     const isOutermost = outer?.input === undefined;
     if (!masks && !isOutermost && !(Array.isArray(outer.input) && outer.input.includes(input))) return;
