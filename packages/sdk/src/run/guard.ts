@@ -5,12 +5,14 @@ import { memory } from '../model/feature.js';
 import type { Judged } from '../model/verdicts.js';
 import { type Mask, masked, newMask, overlaps, rewrite, settle, WITHHELD, withoutWords } from '../scope/masks.js';
 import { callMember, isMember, type Member } from '../scope/member.js';
-import { partOfRun } from '../scope/run-state.js';
+import { newRun, partOfRun } from '../scope/run-state.js';
 import { currentScope, inScope, type RunState, type Scope } from '../scope/scope.js';
 import { isFatal, throwIfAborted } from '../scope/signals.js';
-import { review, type Verdict } from '../telemetry/review.js';
+import { type ReviewSpec, review, type Verdict } from '../telemetry/review.js';
 import { guards } from '../telemetry/waiting.js';
+import { isParts } from '../values/attachments.js';
 import { toText } from '../values/text.js';
+import { screenReasons } from './reasons.js';
 
 export interface GuardVerdict<Input> extends Verdict {
   /** Why the input is refused. It is for your code, and goes to no model. */
@@ -98,6 +100,24 @@ async function judge(guard: Guard<unknown>, input: unknown, subject: string, sco
   };
 }
 
+/** It is no call of the run's recording, which has the answer with what is left of its reason. A replay then needs no verdict. */
+async function judgeReason(guard: Guard<unknown>, reason: string, spec: ReviewSpec): Promise<string | undefined> {
+  const { subject, reviewer: name } = spec;
+  const parent = spec.scope.run as RunState;
+  const run = { ...newRun(undefined, parent.runId), parent, traceId: parent.traceId, secrets: parent.secrets };
+  const scope = { ...spec.scope, run };
+  const judgeIn = (inner: Scope): Promise<Judged> => judge(guard, reason, subject, inner);
+  let left: unknown;
+  // Where the guard fails, its span has the error, and the answer stands without its reason.
+  await review({ ...spec, scope }, async (span) => {
+    const { passed, input } = await (memory()?.verdict?.({ span, name, input: reason, scope }, judgeIn) ??
+      judgeIn(scope));
+    if (passed) left = input;
+    return { passed };
+  }).catch(() => {});
+  return typeof left === 'string' ? left : undefined;
+}
+
 /** The goal and the tasks that quote the input follow it, for all that the run does from here. */
 function rewriteQuotes(scope: Scope, mask: Mask, whole: string): void {
   const { goal, brief, inputs } = scope;
@@ -145,7 +165,13 @@ export async function screen<Input>(
     return judged;
   });
   rewriteQuotes(outer, mask, whole);
-  if (verdict.passed) return passed;
+  if (verdict.passed) {
+    const takesText = typeof input === 'string' || isParts(input);
+    await screenReasons(outer, guard, async (reason) =>
+      takesText ? judgeReason(guard as Guard<unknown>, reason, { ...spec, scope: apart }) : undefined,
+    );
+    return passed;
+  }
   const detail = verdict.comment ?? undefined;
   const error = new GuardError('GUARD_REFUSED', `The guard of "${subject}" refused the input.`, { detail });
   throw Object.defineProperty(error, 'comment', { value: comment ?? detail });
