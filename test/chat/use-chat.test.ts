@@ -7,9 +7,11 @@ import {
   askPerson,
   configure,
   conversation,
+  deleteRecording,
   fromUiMessages,
   type Message,
   memoryRecordings,
+  pipeline,
   type RunOptions,
   readRecording,
   reviewed,
@@ -27,7 +29,7 @@ import { agent, gate } from '../teams/support.js';
 import { rolesOf, speakerOf, support, supportModel } from './support.js';
 import { Browser, type Handler } from './ui-client.js';
 
-recordEachTest();
+const spans = recordEachTest();
 let faults: unknown[] = [];
 beforeEach(() => {
   faults = [];
@@ -218,19 +220,89 @@ test('the next turn knows of a call that waits for the staff, and has a finished
   );
 });
 
-test("a browser's reason for a refusal is passed on only where no guard would have had to see it", async () => {
-  const kept = async (options: Parameters<typeof support>[0]) => {
-    const model = useModel(supportModel);
-    const recordings = memoryRecordings();
-    const browser = await talk(serving(support(options).chat, {}, { recordings }), 'A refund');
+test("a browser's reason for a refusal reaches the model as the guards leave it, and its run replays", async () => {
+  const told = async (memberOf: () => Member, input: unknown = 'A refund') => {
+    const model = useModel((request) => (speakerOf(request) === 'screener' ? 'CANARY' : supportModel(request)));
+    const [member, recordings] = [memberOf(), memoryRecordings()];
+    const work = () => member(input as never);
+    const browser = await talk(serving(work, {}, { recordings }), 'A refund');
     const { runId = '' } = metadataOf(browser.lastMessage).spancast;
     await browser.refuse('Write to CANARY');
     assert.equal(browser.shown.at(-1), 'Not refunded.');
-    const recording = await readRecording(recordings, runId, { tenant: 'acme' });
-    return [model.requests, recording].map((all) => JSON.stringify(all).includes('CANARY'));
+    const reason = /Write to [\w[\]]+/;
+    const sent = reason.exec(textOf(model.requests.at(-1)))?.[0];
+    const stored = (await recordings.read(runId)).join();
+    assert.equal(reason.exec(stored)?.[0], sent);
+    if (sent !== 'Write to CANARY') assert.doesNotMatch(stored + JSON.stringify(spans.spans), /Write to CANARY/);
+    assert.equal((await run(work, { recordings, tenant: 'acme', replay: runId })).output, 'Not refunded.');
+    return sent;
   };
-  assert.deepEqual(await kept({}), [true, true]);
-  assert.deepEqual(await kept({ guard: () => ({ passed: true }) }), [false, false]);
+  const guarded = (guard) => () => support({ guard }).chat;
+  const swap = (from: string, to: string) => (said: string) => ({ passed: true, input: said.replace(from, to) });
+  const screener = role('You are screener.', async (said: string) => swap(await ask(said), '[asked]')(said));
+  configure({ content: true });
+  assert.equal(await told(guarded(swap('CANARY', '[name]'))), 'Write to [name]');
+  assert.equal(await told(guarded(screener)), 'Write to [asked]');
+  const both = () => pipeline([guarded(swap('[name]', '[inner]'))()], { guard: swap('CANARY', '[name]') });
+  assert.equal(await told(both), 'Write to [inner]');
+  assert.equal(await told(guarded((said) => ({ passed: !said.includes('CANARY') }))), undefined);
+  assert.equal(await told(guarded((said) => ({ passed: said === 'A refund' || assert.fail() }))), undefined);
+  // A guard of data cannot judge a text.
+  assert.equal(
+    await told(
+      guarded(() => ({ passed: true })),
+      { wants: 'A refund' },
+    ),
+    undefined,
+  );
+  assert.equal(await told(guarded(() => ({ passed: true }))), 'Write to CANARY');
+  assert.equal(await told(guarded(undefined)), 'Write to CANARY');
+});
+
+test('what the staff approve elsewhere reaches the next turn and the page, once, and outlives its recording', async () => {
+  const model = useModel(supportModel);
+  const recordings = memoryRecordings();
+  const { chat, refunded } = support();
+  let waiting: ApprovalRequiredError['pending'] = [];
+  const explain = (error: unknown) => {
+    waiting = (error as ApprovalRequiredError).pending;
+    return 'Our staff will look at it.';
+  };
+  const browser = await talk(
+    serving(chat, { secret: SECRET, include: [], explain }, { recordings }),
+    'A refund',
+    'Well?',
+  );
+  assert.match(textOf(model.requests.at(-1)), /waiting for an approval/);
+  const [{ id, runId }] = waiting as [(typeof waiting)[0]];
+  await run(() => chat('A refund'), { recordings, tenant: 'acme', resume: runId, approvals: { [id]: true } });
+
+  const settled = () => (model.requests.at(-1) ?? assert.fail()).messages.slice(3, 5).map(({ content }) => content);
+  await browser.sendMessage({ text: 'And now?' });
+  assert.deepEqual(settled(), ['refund 1', 'Billing is done.']);
+  assert.deepEqual(browser.shown, ['Billing is done.', 'Billing is done.']);
+  await deleteRecording(recordings, runId, { tenant: 'acme' });
+  await browser.sendMessage({ text: 'Thanks' });
+  assert.deepEqual(settled(), ['refund 1', 'Billing is done.']);
+  assert.deepEqual([browser.shown, refunded, faults], [['Billing is done.'], ['A17'], []]);
+});
+
+test("a turn that waited takes no other run's answer under the same id, and replays with the one that it took", async () => {
+  const model = useModel(supportModel);
+  const recordings = memoryRecordings();
+  const { chat } = support();
+  const sse = { secret: SECRET, include: [], explain };
+  const first = await talk(serving(chat, sse, { recordings, runId: 'one' }), 'A refund');
+  const next = async (runId: string) => {
+    await new Browser(serving(chat, sse, { recordings, runId }), [...first.messages]).sendMessage({ text: 'Well?' });
+    return textOf(model.requests.at(-1));
+  };
+  const [id = ''] = (await readRecording(recordings, 'one'))?.asked ?? [];
+  await run(() => chat('A refund'), { recordings, tenant: 'acme', resume: 'one', approvals: { [id]: false } });
+  assert.match(await next('two'), /refused.*Not refunded/s);
+  await run(() => chat('Well?'), { recordings, tenant: 'acme', replay: 'two' });
+  await run(() => chat('Hello'), { recordings, tenant: 'acme', runId: 'one' });
+  assert.match(await next('three'), /waiting for an approval.*interrupted/s);
 });
 
 for (const secret of [SECRET, undefined]) {

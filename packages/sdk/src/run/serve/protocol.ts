@@ -21,6 +21,7 @@ export type Extra = (typeof EXTRAS)[number];
  *
  * - The answer is a text part, or `data-output` if it is no text. Text before a tool call stays as a part of its own. Other
  *   text that is reset cannot be taken back there: its part gets `providerMetadata.spancast.withdrawn`.
+ * - The answer of an earlier turn that was finished elsewhere comes first, with `providerMetadata.spancast.late`.
  * - The message's metadata has `traceId`, `agent`, `degraded`, and under `spancast` what `fromUiMessages` reads.
  * - Tools and approvals are tool parts, steps are `data-step` parts, and drafts are transient `data-draft` parts.
  * - A failure is an `error` with what `explain` gives, or else the trace id.

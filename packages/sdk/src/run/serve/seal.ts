@@ -4,6 +4,7 @@ import { ConfigError, SpancastError } from '../../errors/errors.js';
 import type { SealedPlace } from '../../scope/browser.js';
 import { type Attachment, isAttachment, nameOf } from '../../values/attachments.js';
 import type { Message } from '../../values/message.js';
+import type { LateEnd, Wait } from './late.js';
 
 const VERSION = '1.';
 const CIPHER = 'aes-256-gcm';
@@ -20,6 +21,10 @@ export interface Sealed extends SealedPlace {
   readonly messages: readonly Message[];
   /** Set where the browser may answer the run's approvals. */
   readonly runId?: string | undefined;
+  /** Set where the turn has stopped for an approval, whoever is to give it. */
+  readonly wait?: Wait | undefined;
+  /** The earlier turns that this one has found finished. */
+  readonly late?: readonly LateEnd[] | undefined;
 }
 
 /** `metadata.spancast` of an answer. The client merges what it is sent, so what does not hold is null. */

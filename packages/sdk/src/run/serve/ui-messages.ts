@@ -6,6 +6,7 @@ import { type Attachment, attachment, nameOf } from '../../values/attachments.js
 import { type Fields, fieldsOf, isFields, listOf, stringOf } from '../../values/json.js';
 import type { Message, Part } from '../../values/message.js';
 import { shorten } from '../../values/text.js';
+import { finishTurn, type WaitingTurn } from './late.js';
 import { type Files, invalidSeal, type Sealed, type Secret, secretsOf, unseal } from './seal.js';
 
 const OWNER = 'fromUiMessages()';
@@ -110,6 +111,18 @@ function openSeals(exchanges: readonly Exchange[], secrets: readonly string[]): 
   });
 }
 
+/** Finishes each turn whose end a later seal has, and gives those that may still wait. */
+function stillWaiting(seals: readonly (Sealed | undefined)[]): WaitingTurn[] {
+  const ends = new Map(seals.flatMap((sealed) => sealed?.late ?? []).map((end) => [end.turn, end]));
+  return seals.flatMap((sealed) => {
+    if (!sealed?.wait) return [];
+    const { wait, turn, messages } = sealed;
+    const end = ends.get(turn);
+    if (end) finishTurn(messages, end);
+    return end ? [] : [{ ...wait, turn, messages }];
+  });
+}
+
 function answersIn({ parts }: Fields): { part: string; id: string; approved: boolean; reason?: string }[] {
   return listOf(parts).flatMap(({ state, toolCallId, approval }) => {
     const { id, approved, reason } = fieldsOf(approval);
@@ -128,12 +141,14 @@ function answersIn({ parts }: Fields): { part: string; id: string; approved: boo
  *   `conversationId` that it was made for, and a run for others throws `INVALID_SEAL`. So does this, for one that was
  *   changed, repeated or out of order. The browser may leave turns out, and cannot read a seal, which is in the
  *   answer's `metadata`.
+ * - With a `secret`, a turn that stopped for an approval and was finished elsewhere, as by your staff, gets its answer and its
+ *   tools' results from the recording when the next turn runs. That turn's message begins with the answer.
  * - With none, the history is the text and the files of the answered turns, and each turn begins at `start`. The browser can
  *   then write its own history, which no guard sees.
  * - A system turn, a tool's result and an agent's name are never taken from it.
  * - An answer to an approval resumes the run that waits for it in this tenant's store, which else fails with
  *   `APPROVAL_NOT_REQUESTED`. The first answer stands. A run with a `runId` of your own needs a `secret` for that. Its `reason`
- *   is dropped in a run that has a guard, which has not seen it.
+ *   passes the run's guards as a message does. It is dropped if one refuses it, fails, or guards something other than text.
  *
  * What is no such request throws `INVALID_MESSAGES`. Answer both errors with status 400.
  *
@@ -164,7 +179,11 @@ export function fromUiMessages(messages: unknown, options: UiMessagesOptions = {
   const seals = secrets.length > 0 ? openSeals(exchanges, secrets) : undefined;
   const answers = answer ? answersIn(answer) : [];
   const parts = new Map(answers.map(({ id, part }) => [id, part]));
-  const browser: FromBrowser = { input, secrets, place: seals?.findLast(Boolean), answers: parts };
+  const place = seals?.findLast(Boolean);
+  // A resumed run has the history that it began with.
+  const waiting = seals && !answer ? stillWaiting(seals) : [];
+  const late = answer ? seals?.at(-1)?.late : undefined;
+  const browser: FromBrowser = { input, secrets, place, answers: parts, waiting, late };
   const noted = <T extends object>(object: T): T => {
     fromBrowser.set(object, browser);
     return object;

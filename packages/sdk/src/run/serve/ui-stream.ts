@@ -9,6 +9,7 @@ import type { Message } from '../../values/message.js';
 import { attachmentsIn, toJson, toParts } from '../../values/text.js';
 import { isRefusal } from '../guard.js';
 import type { DoneEvent } from '../run.js';
+import type { LateEnd, Wait } from './late.js';
 import type { Extra, Protocol, ServedEvent, SseOptions, SseSource } from './protocol.js';
 import { type Carried, seal, secretsOf } from './seal.js';
 import { type Chunk, TextParts, ToolParts } from './ui-parts.js';
@@ -38,6 +39,9 @@ export class UiStream<Output> implements Protocol<Output> {
   #carried: string | undefined;
   readonly #openSteps = new Map<string, string[]>();
   #steps = 0;
+  #wait: Wait | undefined;
+  /** The earlier turns that were finished elsewhere, once the browser has been sent their answers. */
+  #late: readonly LateEnd[] | undefined;
 
   constructor(
     private readonly source: SseSource<Output>,
@@ -46,30 +50,31 @@ export class UiStream<Output> implements Protocol<Output> {
     this.#answers = source.scope.browser?.answers ?? new Map();
     this.#chat = source.scope.browser?.place?.chat ?? randomUUID();
     this.#isCatchingUp = this.#answers.size > 0;
+    this.#late = source.scope.browser?.late;
     this.#text = new TextParts(this.#isCatchingUp);
     this.#tools = new ToolParts((extra) => this.#includes(extra), this.#answers);
   }
 
   event(event: ServedEvent<Output>): string {
-    if (event.type === 'done') return frames(this.#done(event)) + END;
+    if (event.type === 'done') return frames([...this.#lateAnswers(), ...this.#done(event)]) + END;
     if (event.type === 'approval' && this.#answers.has(event.request.id)) this.#isCatchingUp = false;
     const chunks = this.#chunks(event);
     if (this.#isCatchingUp) return '';
     // A browser that stops the run is sent nothing more, so it always has the turn as far as it has come.
     const isNews = event.type === 'tool' || chunks.some(({ type }) => type === 'text-start');
-    return frames([...(isNews ? this.#unfinished() : []), ...chunks]);
+    return frames([...(isNews ? [...this.#lateAnswers(), ...this.#unfinished()] : []), ...chunks]);
   }
 
   failed(error: unknown, message: string | undefined): string {
-    const pending =
-      isPause(error) && this.#includes('approvals') ? (error as { pending: ApprovalRequest[] }).pending : undefined;
-    if (pending) {
+    const pending = isPause(error) ? (error as { pending: ApprovalRequest[] }).pending : undefined;
+    this.#wait = pending?.[0] && { runId: pending[0].runId, approval: pending[0].id };
+    if (pending && this.#includes('approvals')) {
       const chunks = [...this.#text.end(), ...this.#tools.wait(pending), ...this.#unfinished(true)];
       return frames([...chunks, { type: 'finish', finishReason: 'tool-calls' }]) + END;
     }
     const stock = isRefusal(error) ? 'The message was refused.' : 'The request failed.';
     const errorText = message ?? `${stock} Trace: ${this.source.traceId}`;
-    const carried = error !== undefined && this.#carried ? this.#unfinished() : [];
+    const carried = error !== undefined && (this.#carried || this.#wait) ? this.#unfinished() : [];
     return frames([...this.#text.end(), ...this.#tools.fail(), ...carried, { type: 'error', errorText }]) + END;
   }
 
@@ -102,6 +107,21 @@ export class UiStream<Output> implements Protocol<Output> {
     return (status === 'started' ? open.at(-1) : open.pop()) ?? key;
   }
 
+  /** Not before the turn has something to say, since one that a guard refuses has no seal to keep them. */
+  #lateAnswers(): Chunk[] {
+    if (this.#late) return [];
+    this.#late = this.source.scope.browser?.waiting.flatMap(({ end }) => end ?? []) ?? [];
+    return this.#late.flatMap(({ turn, output }): Chunk[] => {
+      if (typeof output !== 'string') return [{ type: 'data-output', data: output }];
+      const id = `late-${turn}`;
+      return [
+        { type: 'text-start', id },
+        { type: 'text-delta', id, delta: output },
+        { type: 'text-end', id, providerMetadata: { spancast: { late: true } } },
+      ];
+    });
+  }
+
   #done({ output, agent, degraded, usage, messages }: DoneEvent<Output>): Chunk[] {
     const data = typeof output === 'string' || output === undefined ? [] : [{ type: 'data-output', data: output }];
     const messageMetadata = {
@@ -116,7 +136,7 @@ export class UiStream<Output> implements Protocol<Output> {
 
   #unfinished(waits = false): Chunk[] {
     const messages = this.source.messages(NO_ANSWER);
-    const state = JSON.stringify([messages.length, messages.filter(({ role }) => role === 'tool')]);
+    const state = JSON.stringify([messages.length, messages.filter(({ role }) => role === 'tool'), this.#wait]);
     if (!waits && state === this.#carried) return [];
     this.#carried = state;
     return [{ type: 'message-metadata', messageMetadata: this.#metadata(messages, waits) }];
@@ -129,7 +149,16 @@ export class UiStream<Output> implements Protocol<Output> {
     const resumes = this.#answers.size > 0;
     const runId = waits || resumes ? this.source.runId : undefined;
     const turn = (browser?.place?.turn ?? 0) + (resumes ? 0 : 1);
-    const sealed = { tenant, conversationId, chat: this.#chat, turn, messages, runId };
+    const sealed = {
+      tenant,
+      conversationId,
+      chat: this.#chat,
+      turn,
+      messages,
+      runId,
+      wait: this.#wait,
+      late: this.#late,
+    };
     const said = guarded(browser?.input);
     const spancast = {
       seal: secret ? seal(sealed, secret, attachmentsIn(browser?.input)) : null,
