@@ -157,7 +157,7 @@ function answersIn({ parts }: Fields): { part: string; id: string; approved: boo
  * - With `include: ['approvals']` the user approves a tool's call, by `addToolApprovalResponse`. Set
  *   `sendAutomaticallyWhen: lastAssistantMessageIsCompleteWithApprovalResponses`, and the answer goes on in the same
  *   message.
- * - Leave `'approvals'` out where your staff approve. The next turn is then told that the call may be waiting or done,
+ * - Leave `'approvals'` out where your staff approve. Until that run has ended, a turn is told that the call may be waiting or done,
  *   so give the agent a tool that looks it up.
  * - Hide a text part that has `providerMetadata.spancast.withdrawn`. It was taken back, as when a reply breaks off.
  * - `stop()` cancels the run. The seal has each effect from its start, so the next turn knows of it.
