@@ -119,7 +119,7 @@ export const GUARDS: Readonly<Record<string, Guard>> = {
   signals: {
     what: 'A run lets go of the signals around it',
     breaks: ['heap'],
-    patches: cut('sdk/src/scope/signals.ts', 'for (const stop of stops) stop?.();'),
+    patches: cut('sdk/src/scope/signals.ts', 'for (const stop of this.#stops) stop();'),
     kinds: ['light'],
     jobs: 3000,
   },

@@ -7,6 +7,7 @@ import { checkGoal, checkHistoryFlag, checkSettings, modelOf, settingsIn } from 
 import type { Settings } from '../model/settings.js';
 import { contractOf } from '../output/contract.js';
 import { revealedToModel } from '../prompts/revealed.js';
+import { rejecting } from '../scope/follow.js';
 import { branch, join, mentions, type Withheld, wasSent } from '../scope/inputs.js';
 import { isMember } from '../scope/member.js';
 import { attemptsIn, markTaken } from '../scope/retry.js';
@@ -159,7 +160,7 @@ async function attemptUntilChecked<Output>(
 }
 
 export function answer<Output>(prompt: Prompt, options: AskOptions<Output>, reader?: Reader): Promise<Output> {
-  try {
+  return rejecting(() => {
     const role = checkAsk(prompt, options);
     const { signal, lastingSignals } = currentScope();
     // The ask may outlive the call whose signal is in scope, so it listens to the lasting ones itself.
@@ -169,7 +170,5 @@ export function answer<Output>(prompt: Prompt, options: AskOptions<Output>, read
     return mayBeOrphaned(
       bounded(bounds, `ask() in "${role.name}"`, () => attemptUntilChecked(prompt, options, role, reader)),
     );
-  } catch (error) {
-    return Promise.reject(error);
-  }
+  });
 }

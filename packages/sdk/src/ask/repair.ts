@@ -96,27 +96,39 @@ function lowered(error: ModelError, call: ModelCall): ModelCall | undefined {
   return maxTokens === call.maxTokens ? undefined : { ...call, maxTokens };
 }
 
-async function repaired(given: ModelCall, next: NextModel): Promise<Reply> {
-  const { model, progress, span } = given;
-  const key = `${serverOf(model, {})} ${model.name}`;
-  const known = learnt.get(key) ?? [];
-  // Each remedy is added once and the limit is lowered once, so the loop ends.
-  for (let call = mended(given), names = known; ; forgetRequest(progress)) {
+const keyOf = ({ model }: ModelCall): string => `${serverOf(model, {})} ${model.name}`;
+
+/** Each remedy is added once and the limit is lowered once, so the requests end. */
+async function afterRefusal(
+  error: unknown,
+  first: ModelCall,
+  known: readonly string[],
+  next: NextModel,
+): Promise<Reply> {
+  const { progress, span } = first;
+  for (let [call, names, failure] = [first, known, error]; ; ) {
+    if (!(failure instanceof ModelError) || progress.billable) throw failure;
+    const shorter = call === first ? lowered(failure, call) : undefined;
+    const name = shorter ? 'lower_token_limit' : remedyFor(failure, call, names);
+    if (!name) throw failure;
+    if (shorter) call = shorter;
+    else names = [...names, name];
+    span.event(EVENT.requestAdapted, { [ATTR.adaptation]: name });
+    forgetRequest(progress);
     try {
       const reply = await next(shaped(call, names));
       // Only a reply shows that the remedies were the right ones.
-      if (names !== known) setBounded(learnt, key, names);
+      if (names !== known) setBounded(learnt, keyOf(call), names);
       return reply;
-    } catch (error) {
-      if (!(error instanceof ModelError) || progress.billable) throw error;
-      const shorter = call.maxTokens === given.maxTokens ? lowered(error, call) : undefined;
-      const name = shorter ? 'lower_token_limit' : remedyFor(error, call, names);
-      if (!name) throw error;
-      if (shorter) call = shorter;
-      else names = [...names, name];
-      span.event(EVENT.requestAdapted, { [ATTR.adaptation]: name });
+    } catch (again) {
+      failure = again;
     }
   }
+}
+
+function repaired(given: ModelCall, next: NextModel): Promise<Reply> {
+  const [call, known] = [mended(given), learnt.get(keyOf(given)) ?? []];
+  return next(shaped(call, known)).catch((error) => afterRefusal(error, call, known, next));
 }
 
 // Only the calls of `ask` have `messagesFor`. An application's own request is sent as it was written.

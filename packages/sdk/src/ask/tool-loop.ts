@@ -15,7 +15,7 @@ import type { Message } from '../values/message.js';
 import { shorten } from '../values/text.js';
 import { attachedTurn, attachmentCount, mayRefuseAttachments, withoutAttached } from './attached.js';
 import { answerCall, type ToolResult } from './call-tool.js';
-import { fitFor, namingContext, unlimited } from './context/fit.js';
+import { type Fit, fitFor, namingContext, unlimited } from './context/fit.js';
 import { floorOf, holdCall } from './floor.js';
 import type { Receiver } from './prompt.js';
 import type { TextRelay } from './relay.js';
@@ -112,29 +112,36 @@ async function runTools(reply: Reply, hidden: readonly string[], exchange: Excha
 type Opening = (receiver: Receiver) => readonly Message[];
 type Given = Pick<ModelCall, 'messages' | 'hiddenTools' | 'onText' | 'takeBack'>;
 
-/** One reply, to the messages so far as far as they fit. */
-async function nextReply(given: Given, openingFor: Opening, exchange: Exchange, scope: Scope): Promise<Reply> {
-  const { settings, model, toolbox, output, toolTurns, onRejected, answerOnly, textOnly } = exchange;
-  const { context } = settings;
-  const wholeFor = (receiver: Receiver): Message[] => {
-    const messages = openingFor(receiver).concat(toolTurns);
-    return receiver.textOnly ? withoutAttached(messages) : messages;
-  };
-  const asText = (): Message[] => wholeFor({ server: serverOf(model, settings), textOnly: true });
-  const request = { ...given, messages: textOnly ? asText() : given.messages, tools: toolbox.definitions, output };
-  const fit = context ? await fitFor(request, { scope, model, settings, context }) : unlimited;
-  const messages = fit(request.messages);
-  const messagesFor = (server: string): readonly Message[] => fit(wholeFor({ server, textOnly }));
-  try {
-    return await callModel(
-      newCall(scope, model, settings, { ...request, messages, messagesFor, answerOnly, onRejected }),
-    );
-  } catch (error) {
-    const mayHelp = mayRefuseAttachments(error) && attachmentCount(fit(asText())) < attachmentCount(messages);
-    if (!mayHelp) throw namingContext(error, context?.maxTokens);
+function wholeFor(receiver: Receiver, openingFor: Opening, { toolTurns }: Exchange): Message[] {
+  const messages = openingFor(receiver).concat(toolTurns);
+  return receiver.textOnly ? withoutAttached(messages) : messages;
+}
+
+const asText = (openingFor: Opening, exchange: Exchange): Message[] =>
+  wholeFor({ server: serverOf(exchange.model, exchange.settings), textOnly: true }, openingFor, exchange);
+
+function sendFitted(fit: Fit, given: Given, openingFor: Opening, exchange: Exchange, scope: Scope): Promise<Reply> {
+  const { settings, model, toolbox, output, onRejected, answerOnly, textOnly } = exchange;
+  const messages = fit(given.messages);
+  const messagesFor = (server: string): readonly Message[] => fit(wholeFor({ server, textOnly }, openingFor, exchange));
+  const request = { ...given, messages, messagesFor, tools: toolbox.definitions, output, answerOnly, onRejected };
+  return callModel(newCall(scope, model, settings, request)).catch((error) => {
+    const plain = mayRefuseAttachments(error) && asText(openingFor, exchange);
+    if (!plain || attachmentCount(fit(plain)) >= attachmentCount(messages)) {
+      throw namingContext(error, settings.context?.maxTokens);
+    }
     exchange.textOnly = true;
-    return nextReply(given, openingFor, exchange, scope);
-  }
+    return nextReply({ ...given, messages: plain }, openingFor, exchange, scope);
+  });
+}
+
+/** One reply, to the messages so far as far as they fit. */
+function nextReply(given: Given, openingFor: Opening, exchange: Exchange, scope: Scope): Promise<Reply> {
+  const { settings, model, toolbox, output } = exchange;
+  const { context } = settings;
+  const send = (fit: Fit): Promise<Reply> => sendFitted(fit, given, openingFor, exchange, scope);
+  if (!context) return send(unlimited);
+  return fitFor({ ...given, tools: toolbox.definitions, output }, { scope, model, settings, context }).then(send);
 }
 
 /** `reply`, with the calls that the server has left in its text. */
@@ -160,9 +167,10 @@ export async function converse(
   const maxSteps = settings.maxSteps ?? DEFAULT_MAX_STEPS;
   const opening = openingFor({ server: serverOf(model, settings) });
   for (let step = 1; ; step++) {
-    const [messages, hiddenTools] = [opening.concat(toolTurns), [] as string[]];
-    const given = { messages, hiddenTools, onText: relay?.nextReply(), takeBack: relay?.takeBack };
-    const reply = withCallsRead(await nextReply(given, openingFor, exchange, scope), exchange, messages.length);
+    const messages = exchange.textOnly ? asText(openingFor, exchange) : opening.concat(toolTurns);
+    const given: Given = { messages, hiddenTools: [], onText: relay?.nextReply(), takeBack: relay?.takeBack };
+    const turns = opening.length + toolTurns.length;
+    const reply = withCallsRead(await nextReply(given, openingFor, exchange, scope), exchange, turns);
     const error = unusable(reply, exchange, scope);
     if (error) throw error;
     if (reply.toolCalls.length === 0) {
@@ -181,6 +189,6 @@ export async function converse(
         },
       );
     }
-    await runTools(reply, hiddenTools, exchange, scope);
+    await runTools(reply, given.hiddenTools, exchange, scope);
   }
 }

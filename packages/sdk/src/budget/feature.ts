@@ -1,6 +1,6 @@
 // Budgets as a feature: their options, their place in the scope, and their link.
 
-import { billedModel } from '../model/call.js';
+import { billedModel, type ModelCall, type NextModel } from '../model/call.js';
 import type { Feature } from '../model/feature.js';
 import { memory } from '../model/feature.js';
 import type { Reply } from '../model/model.js';
@@ -130,6 +130,21 @@ declare module '../scope/scope.js' {
 
 declareFields('budget', { budgets: [], hasConfiguredBudget: false });
 
+function charged(call: ModelCall, next: NextModel): Promise<Reply> {
+  if (call.scope.budgets.length > 0) return underBudgets(call, next);
+  const basis = { rates: ratesAsked(call) };
+  return next(call).then(
+    (reply) => {
+      charge(call, reply, basis);
+      return reply;
+    },
+    (error) => {
+      charge(call, undefined, basis);
+      throw error;
+    },
+  );
+}
+
 export const budgets: Feature = {
   options: {
     limit: { budget: checkBudget },
@@ -149,18 +164,7 @@ export const budgets: Feature = {
       return { ...outer, hasConfiguredBudget, budgets, plan: named ?? known ?? outer.plan };
     };
   },
-  async model(call, next) {
-    await loadPrices(billedModel(call));
-    if (call.scope.budgets.length > 0) return underBudgets(call, next);
-    const rates = ratesAsked(call);
-    let reply: Reply | undefined;
-    try {
-      reply = await next(call);
-      return reply;
-    } finally {
-      charge(call, reply, { rates });
-    }
-  },
+  model: (call, next) => loadPrices(billedModel(call))?.then(() => charged(call, next)) ?? charged(call, next),
   tokenCounter,
   errors: { BudgetExceededError, BudgetStoreError },
 };

@@ -33,8 +33,8 @@ let loading: Promise<void> | undefined;
 const known = new Map<string, Rates | undefined>();
 
 /** Makes `ratesOf` ready for this model. */
-export async function loadPrices(model: string): Promise<void> {
-  if (override(model)) return;
+export function loadPrices(model: string): Promise<void> | undefined {
+  if (library !== undefined || override(model)) return undefined;
   loading ??= import('@pydantic/genai-prices').then(
     (loaded) => {
       library = loaded;
@@ -44,7 +44,7 @@ export async function loadPrices(model: string): Promise<void> {
       reportFault(error, 'loading prices');
     },
   );
-  await loading;
+  return loading;
 }
 
 export function override(model: string): Price | undefined {

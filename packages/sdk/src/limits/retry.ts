@@ -8,25 +8,24 @@ import { Attempts } from './attempts.js';
 import { rerunning } from './rerun.js';
 
 /** Sends a failed request again under the nearest policy, unless the caller has been given part of its reply. */
-async function retried(call: ModelCall, next: NextModel): Promise<Reply> {
+function retried(call: ModelCall, next: NextModel, attempts: Attempts): Promise<Reply> {
   const { scope, progress } = call;
-  const attempts = new Attempts(scope, call.span, progress);
-  for (;;) {
-    throwIfAborted(scope.signal);
-    forgetRequest(progress);
-    try {
-      return await next(call);
-    } catch (error) {
-      if (!(error instanceof ModelError)) throw error;
-      if (progress.delivered && call.takeBack) {
-        call.takeBack();
-        progress.delivered = false;
-      }
-      const delayMs = attempts.failed(error, error.retryable && !progress.delivered);
-      if (delayMs === undefined) throw error;
-      await sleep(delayMs, scope.signal);
+  throwIfAborted(scope.signal);
+  forgetRequest(progress);
+  return next(call).catch(async (error) => {
+    if (!(error instanceof ModelError)) throw error;
+    if (progress.delivered && call.takeBack) {
+      call.takeBack();
+      progress.delivered = false;
     }
-  }
+    const delayMs = attempts.failed(error, error.retryable && !progress.delivered);
+    if (delayMs === undefined) throw error;
+    await sleep(delayMs, scope.signal);
+    return retried(call, next, attempts);
+  });
 }
 
-export const retries: Feature = { model: retried, rerun: rerunning };
+export const retries: Feature = {
+  model: (call, next) => retried(call, next, new Attempts(call.scope, call.span, call.progress)),
+  rerun: rerunning,
+};

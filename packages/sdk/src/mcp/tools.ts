@@ -2,7 +2,7 @@ import { ConfigError, SpancastError } from '../errors/errors.js';
 import { expectFunction, expectKnown, expectNumber, expectText, invalid, MAX_DELAY_MS } from '../errors/expect.js';
 import { messageOf } from '../errors/message.js';
 import type { ToolContext, ToolOptions } from '../model/tool.js';
-import { linkedController } from '../scope/signals.js';
+import { LinkedController } from '../scope/signals.js';
 import { digest, type Fields, stringOf } from '../values/json.js';
 import { callServer, type ListedTool, type McpClient } from './call.js';
 import { inputOf } from './input.js';
@@ -82,12 +82,12 @@ async function toTool(client: McpClient, listed: ListedTool, name: string, optio
     input: await inputOf(listed.inputSchema),
     readOnly: readOnly === 'declared' ? listed.annotations?.readOnlyHint === true : readOnly.includes(listed.name),
     async execute(args, context) {
-      const { controller, unlink } = linkedController(context.signal);
+      const controller = new LinkedController([context.signal]);
       try {
         const sending = { signal: controller.signal, timeout };
         return resultOf(name, await callServer(client, listed, args as Fields, sending, reconnect));
       } finally {
-        unlink();
+        controller.unlink();
       }
     },
   };

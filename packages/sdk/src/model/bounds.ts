@@ -7,7 +7,7 @@ import { follow, isNativePromise, keepingScope } from '../scope/follow.js';
 import { withRetry } from '../scope/retry.js';
 import { afterStreams } from '../scope/run-state.js';
 import { currentScope, type Deadline, inScope, type Layer, type RunState, type Scope } from '../scope/scope.js';
-import { abortError, linkedController, onAbort, sleep } from '../scope/signals.js';
+import { abortError, LinkedController, onAbort, sleep } from '../scope/signals.js';
 import { HOOKS } from './feature.js';
 import { optionsIn } from './options.js';
 import type { ScopeLimits } from './settings.js';
@@ -85,7 +85,7 @@ function within<T>(layer: Layer, own: AbortSignal | undefined, body: () => T): T
     return narrowed === outer ? body() : keepingScope(narrowed, body);
   }
 
-  const { controller, unlink } = linkedController(outer.signal, own, ...outer.lastingSignals);
+  const controller = new LinkedController([outer.signal, own, ...outer.lastingSignals]);
   const { signal } = controller;
   const [deadline, timer] = unarmed ? arm(unarmed, controller) : [narrowed.deadline];
   const scope = { ...narrowed, signal, deadline };
@@ -98,7 +98,7 @@ function within<T>(layer: Layer, own: AbortSignal | undefined, body: () => T): T
     end: () =>
       afterStreams(outer.step, () => {
         clearTimeout(timer);
-        unlink();
+        controller.unlink();
         if (timer && deadline && !signal.aborted) deadline.at = Number.POSITIVE_INFINITY;
       }),
   });

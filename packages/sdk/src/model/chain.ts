@@ -1,6 +1,7 @@
 // The one way to a model, and the one way to a tool: through each feature's link, in the order of run/chain.ts.
 import { ConfigError } from '../errors/errors.js';
 import { config } from '../scope/config.js';
+import { rejecting } from '../scope/follow.js';
 import { noteSent } from '../scope/inputs.js';
 import { finished } from '../scope/member.js';
 import { markSideEffect } from '../scope/retry.js';
@@ -17,12 +18,15 @@ import type { ToolContext } from './tool.js';
 
 type Next<Call, Result> = (call: Call) => Promise<Result>;
 
-/** What passes a call through `links`, the first outermost, to `end`. */
+/** What passes a call through `links`, the first outermost, to `end`. A link's `next` rejects, and never throws. */
 export function chained<Call, Result>(
   links: readonly ((call: Call, next: Next<Call, Result>) => unknown)[],
   end: Next<Call, Result>,
 ): Next<Call, Result> {
-  return links.reduceRight<Next<Call, Result>>((next, link) => (call) => link(call, next) as Promise<Result>, end);
+  return [...links, end].reduceRight<Next<Call, Result>>(
+    (next, link) => (call) => rejecting(() => link(call, next) as Promise<Result>),
+    end,
+  );
 }
 
 /** Each is put together at its first call, when the features are installed. */

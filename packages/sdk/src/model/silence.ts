@@ -1,5 +1,5 @@
 // The limit on silence for a model that takes a signal. An HTTP exchange has its own, which changes as the reply goes on.
-import { linkedController } from '../scope/signals.js';
+import { LinkedController } from '../scope/signals.js';
 
 /** As long as the `openai` client waits. */
 const DEFAULT_IDLE_MS = 600_000;
@@ -13,11 +13,11 @@ interface Silence {
 }
 
 export function limitSilence(signal: AbortSignal | undefined, limitMs = DEFAULT_IDLE_MS): Silence {
-  const { controller, unlink } = linkedController(signal);
+  const controller = new LinkedController([signal]);
   const timer = setTimeout(() => controller.abort(), limitMs);
   const end = (): void => {
     clearTimeout(timer);
-    unlink();
+    controller.unlink();
   };
   return { controller, limitMs, heard: () => void timer.refresh(), end };
 }

@@ -3,23 +3,20 @@
 import { underConfiguredLimits } from '../model/bounds.js';
 import { HOOKS } from '../model/feature.js';
 import type { RunSettings } from '../model/settings.js';
-import type { LinkedController } from '../scope/signals.js';
-import { isRunFailure, linkedUnless } from '../scope/signals.js';
 import './chain.js';
 import { randomUUID } from 'node:crypto';
 import type { Attributes } from '@opentelemetry/api';
 import { ConfigError, TimeoutError } from '../errors/errors.js';
 import { untilIdle } from '../model/bounds.js';
-import type { Outcome } from '../scope/events.js';
 import { isNativePromise } from '../scope/follow.js';
 import { callerScope } from '../scope/inheritance.js';
-import { branch, branchFor, inferredGoal, join } from '../scope/inputs.js';
-import { keptGoal, masked, newHolder, WITHHELD, withRewritten } from '../scope/masks.js';
+import { branch, branchFor, type Inputs, inferredGoal, join } from '../scope/inputs.js';
+import { type Holder, keptGoal, masked, newHolder, WITHHELD, withRewritten } from '../scope/masks.js';
 import { newRun, newStep, throwIfDoomed } from '../scope/run-state.js';
-import { EMPTY_SCOPE, type RunState, type Scope } from '../scope/scope.js';
-import { linkedController, runFailure } from '../scope/signals.js';
+import { EMPTY_SCOPE, type RunState, type Scope, type StepState } from '../scope/scope.js';
+import { isRunFailure, LinkedController, runFailure } from '../scope/signals.js';
 import { ATTR, CONTENT } from '../telemetry/names.js';
-import { type OpenSpan, observe } from '../telemetry/span.js';
+import { type OpenSpan, observe, type SpanSpec } from '../telemetry/span.js';
 import { withholdUnjudged } from '../telemetry/waiting.js';
 
 /** Workflows and agents inside one another. Deeper than this is taken for endless recursion. */
@@ -64,12 +61,12 @@ function stopOnFailure<T>(result: T, run: RunState, controller: AbortController)
  */
 function controllerOfRun(outer: Scope, own: AbortSignal | undefined): LinkedController {
   const parents = [outer.signal, own, ...outer.lastingSignals];
-  if (!outer.run || outer.signal?.aborted) return linkedController(...parents);
+  if (!outer.run || outer.signal?.aborted) return new LinkedController(parents);
   let isNew = true;
   setImmediate(() => {
     isNew = false;
   });
-  return linkedUnless((reason) => isNew && isRunFailure(reason), parents);
+  return new LinkedController(parents, (reason) => isNew && isRunFailure(reason));
 }
 
 export function beginRun(parent: RunState | undefined, options: RunSettings, emit?: RunState['emit']): RunState {
@@ -92,6 +89,45 @@ export function maskContent(span: OpenSpan, content: { input: unknown; goal?: st
   );
 }
 
+/** The scope of a step's body. */
+type StepScope = Scope & { readonly run: RunState; readonly step: StepState; readonly holder: Holder };
+
+interface Begun extends StepSpec {
+  readonly scope: StepScope;
+  readonly goal: string | undefined;
+  /** Only a run's outermost step has one. */
+  readonly own: LinkedController | undefined;
+  readonly outerInputs: Inputs;
+}
+
+/** Closes the step's books, and puts them on its span. */
+function endOfStep({ kind, name, role, input, run: given, scope, goal, own, outerInputs }: Begun): SpanSpec['onEnd'] {
+  return (span, ending, value) => {
+    const { run, step: books, holder } = scope;
+    books.ended = true;
+    if (own) run.open = false;
+    if (ending === 'ok') join(outerInputs, scope.inputs);
+    own?.unlink();
+    if (ending !== 'ok') own?.abort(runFailure(value));
+    const status = ending === 'ok' && books.degraded ? 'degraded' : ending;
+    const { inputTokens, outputTokens, calls, usd } = books.totals;
+    span.set({
+      [ATTR.outcome]: status,
+      [ATTR.totalInputTokens]: inputTokens,
+      [ATTR.totalOutputTokens]: outputTokens,
+      [ATTR.totalCalls]: calls,
+      [ATTR.totalUsd]: usd,
+    });
+    if (ending === 'ok') span.content(CONTENT.output, value);
+    const stop = ending !== 'ok' || ATTR.exhausted in span.attributes ? { error: value } : undefined;
+    withholdUnjudged(holder, given ? (run.request ?? goal) : input, stop);
+    // The span of `run` would else be given its request as it came.
+    if (holder.masks) maskContent(span, { input: given ? goal || run.goal || run.request : input, goal });
+    for (const ended of HOOKS.stepEnded) ended(span, status, value);
+    run.emit?.({ type: 'step', kind, name, role, status });
+  };
+}
+
 export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
   const { kind, name, role, attributes } = spec;
   const outer = withRewritten(spec.scope);
@@ -109,7 +145,7 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
   const own = isRoot ? controllerOfRun(outer, spec.signal) : undefined;
   if (outer.handover) outer.handover.taken = true;
   const holder = newHolder(outer, spec.input);
-  const scope: Scope = {
+  const scope: StepScope = {
     ...outer,
     run,
     step: books,
@@ -118,11 +154,9 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
     inputs: kind === 'agent' ? branchFor(outer.inputs, spec.input) : branch(outer.inputs),
     layers: [],
     handed: undefined,
-    signal: own?.controller.signal ?? outer.signal,
+    signal: own?.signal ?? outer.signal,
     // A run inside another hears those around it through its own.
-    lastingSignals: own
-      ? (outer.run ? EMPTY_SCOPE : outer).lastingSignals.concat(own.controller.signal)
-      : outer.lastingSignals,
+    lastingSignals: own ? (outer.run ? EMPTY_SCOPE : outer).lastingSignals.concat(own.signal) : outer.lastingSignals,
   };
   if (isRoot) run.holder = holder;
   const operation = kind === 'agent' ? 'invoke_agent' : 'invoke_workflow';
@@ -132,29 +166,7 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
 
   const goal = ((isRoot || kind === 'workflow') && (scope.goal ?? inferredGoal(scope.inputs)?.text())) || undefined;
 
-  const onEnd = (span: OpenSpan, ending: Outcome, value: unknown): void => {
-    books.ended = true;
-    if (isRoot) run.open = false;
-    if (ending === 'ok') join(outer.inputs, scope.inputs);
-    own?.unlink();
-    if (ending !== 'ok') own?.controller.abort(runFailure(value));
-    const status = ending === 'ok' && books.degraded ? 'degraded' : ending;
-    const { inputTokens, outputTokens, calls, usd } = books.totals;
-    span.set({
-      [ATTR.outcome]: status,
-      [ATTR.totalInputTokens]: inputTokens,
-      [ATTR.totalOutputTokens]: outputTokens,
-      [ATTR.totalCalls]: calls,
-      [ATTR.totalUsd]: usd,
-    });
-    if (ending === 'ok') span.content(CONTENT.output, value);
-    const stop = ending !== 'ok' || ATTR.exhausted in span.attributes ? { error: value } : undefined;
-    withholdUnjudged(holder, spec.run ? (run.request ?? goal) : spec.input, stop);
-    // The span of `run` would else be given its request as it came.
-    if (holder.masks) maskContent(span, { input: spec.run ? goal || run.goal || run.request : spec.input, goal });
-    for (const ended of HOOKS.stepEnded) ended(span, status, value);
-    run.emit?.({ type: 'step', kind, name, role, status });
-  };
+  const onEnd = endOfStep({ ...spec, scope, goal, own, outerInputs: outer.inputs });
 
   return observe({ kind, name: `${operation} ${name}`, attributes, scope, onEnd }, (span) => {
     if (isRoot) run.traceId = span.traceId ?? (run.traceId || randomUUID().replaceAll('-', ''));
@@ -165,6 +177,6 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
     run.emit?.({ type: 'step', kind, name, role, status: 'started' });
     if (!own) return body(span);
     const result = outer.run ? body(span) : underConfiguredLimits(`The run of "${name}"`, () => body(span));
-    return stopOnFailure(result, run, own.controller);
+    return stopOnFailure(result, run, own);
   });
 }

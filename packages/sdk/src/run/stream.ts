@@ -4,7 +4,7 @@ import type { HeldEvent, InnerEvent } from '../scope/events.js';
 import { settlesWith } from '../scope/follow.js';
 import type { Finished } from '../scope/member.js';
 import { currentScope, inScope } from '../scope/scope.js';
-import { linkedController } from '../scope/signals.js';
+import { LinkedController } from '../scope/signals.js';
 import { FinalText } from './final-text.js';
 import { TextHold, unheld } from './held-text.js';
 import type { RunEvent } from './run.js';
@@ -100,24 +100,26 @@ export function streamRun<T>(fn: () => T, options: RunOptions = {}): RunStream<F
     if (plain) early.text.pass(plain);
     if (views.includes(checked)) hold.pass(event);
   };
-  const { controller: reading, unlink } = linkedController(options?.signal);
+  const reading = new LinkedController([options?.signal]);
   const cancel = (): void => reading.abort();
   const started = startRun(fn, { ...options, signal: reading.signal }, emit);
   // In the run's own scope, for the reason that `startRun` gives.
   const result = inScope(started.scope, () =>
-    started.result.finally(unlink).then(
-      (done) => {
-        for (const { text, channel } of views) {
-          text.succeed(done.output, options?.name ?? 'run');
-          channel.push({ type: 'done', ...done });
-        }
-        return done;
-      },
-      (error) => {
-        for (const { text } of views) text.fail();
-        throw error;
-      },
-    ),
+    started.result
+      .finally(() => reading.unlink())
+      .then(
+        (done) => {
+          for (const { text, channel } of views) {
+            text.succeed(done.output, options?.name ?? 'run');
+            channel.push({ type: 'done', ...done });
+          }
+          return done;
+        },
+        (error) => {
+          for (const { text } of views) text.fail();
+          throw error;
+        },
+      ),
   );
   // The error reaches whoever reads the events or awaits `result`; a caller needs only one of them.
   result.catch(() => {});

@@ -4,7 +4,7 @@ import { limitsOf } from '../model/bounds.js';
 import { follow } from '../scope/follow.js';
 import { inheritedByDetached, inheritedByScope, standsApart } from '../scope/inheritance.js';
 import { currentScope, inScope, type Layer, type Scope } from '../scope/scope.js';
-import { linkedController } from '../scope/signals.js';
+import { LinkedController } from '../scope/signals.js';
 import { requestContext } from '../telemetry/request.js';
 import { applyScopeOptions, checkScopeOptions, type ScopeOptions } from './scope-options.js';
 
@@ -52,8 +52,8 @@ export function withScope<T>(options: ScopeOptions, fn: () => T): T {
   const scope = layerOf(options, owner)(outer);
   const active = standsApart(options, outer, scope) ? ROOT_CONTEXT : requestContext(scope);
   if (!options.signal || options.signal === scope.signal) return within(scope, active, fn);
-  const { controller, unlink } = linkedController(scope.signal, options.signal);
-  return within({ ...scope, signal: controller.signal }, active, fn, unlink);
+  const controller = new LinkedController([scope.signal, options.signal]);
+  return within({ ...scope, signal: controller.signal }, active, fn, () => controller.unlink());
 }
 
 /**

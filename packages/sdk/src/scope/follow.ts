@@ -198,3 +198,12 @@ export const keepingScope = <T>(scope: Scope, body: () => T, end: () => void = (
 
 export const isThenable = (value: unknown): value is PromiseLike<unknown> =>
   typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
+
+/** What `start` gives, or a rejection with what it throws. An `async` function would add a promise to every call. */
+export function rejecting<T>(start: () => Promise<T>): Promise<T> {
+  try {
+    return start();
+  } catch (error) {
+    return Promise.reject(error);
+  }
+}

@@ -28,13 +28,18 @@ export function onAbort(signal: AbortSignal, listener: () => void): () => void {
   return () => void listeners.delete(listener);
 }
 
-/** Tells `onAbort`'s listeners itself, which spares each run and each request an event listener. */
-class WatchedController extends AbortController {
+/** A controller that also aborts when one of `parents` does, unless it `ignores` the reason. */
+export class LinkedController extends AbortController {
+  /** It tells `onAbort`'s listeners itself, which spares each run and each request an event listener. */
   readonly #listeners = new Set<() => void>();
+  readonly #stops: readonly (() => void)[];
 
-  constructor() {
+  constructor(parents: readonly (AbortSignal | undefined)[], ignores?: (reason: unknown) => boolean) {
     super();
     watchers.set(this.signal, this.#listeners);
+    this.#stops = parents
+      .filter((parent): parent is AbortSignal => Boolean(parent))
+      .map((parent) => onAbort(parent, () => ignores?.(parent.reason) || this.abort(parent.reason)));
   }
 
   override abort(reason?: unknown): void {
@@ -43,31 +48,11 @@ class WatchedController extends AbortController {
     for (const listener of this.#listeners) listener();
     this.#listeners.clear();
   }
-}
 
-export interface LinkedController {
-  readonly controller: AbortController;
   /** Lets go of the parents, which may live much longer. */
-  readonly unlink: () => void;
-}
-
-/** A controller that also aborts when one of `parents` does. */
-export const linkedController = (...parents: (AbortSignal | undefined)[]): LinkedController =>
-  linkedUnless(() => false, parents);
-
-export function linkedUnless(
-  ignores: (reason: unknown) => boolean,
-  parents: readonly (AbortSignal | undefined)[],
-): LinkedController {
-  const controller = new WatchedController();
-  const follow = ({ reason }: AbortSignal): unknown => ignores(reason) || controller.abort(reason);
-  const stops = parents.map((parent) => parent && onAbort(parent, () => follow(parent)));
-  return {
-    controller,
-    unlink: () => {
-      for (const stop of stops) stop?.();
-    },
-  };
+  unlink(): void {
+    for (const stop of this.#stops) stop();
+  }
 }
 
 /** The error for an aborted signal: the `TimeoutError` that aborted it, or else an `AbortError`. */

@@ -11,7 +11,7 @@ import { settingsIn } from '../../model/options.js';
 import { markSpent } from '../../scope/retry.js';
 import { holdOpen } from '../../scope/run-state.js';
 import { currentScope, type RetryOptions, type Scope } from '../../scope/scope.js';
-import { linkedController, throwIfAborted } from '../../scope/signals.js';
+import { LinkedController, throwIfAborted } from '../../scope/signals.js';
 import { digest, type Fields, stringOf } from '../../values/json.js';
 import { wireModel } from '../wire/model.js';
 import { isListed } from '../wire/providers.js';
@@ -122,7 +122,7 @@ function restOf(reply: Reply, { format, body, outlet }: DirectRequest): RawReply
 export function directCall<Chunk>(direct: Direct<Chunk>): DirectCall<Chunk> {
   const { format, send } = direct;
   const scope = currentScope();
-  const { controller, unlink } = linkedController(direct.signal);
+  const controller = new LinkedController([direct.signal]);
   const outlet = new Outlet(direct.framing, () => controller.abort());
   const request: DirectRequest = {
     format,
@@ -147,7 +147,10 @@ export function directCall<Chunk>(direct: Direct<Chunk>): DirectCall<Chunk> {
     else outlet.fail(own);
     throw byCaller ? error : own;
   };
-  const settled = downTheChain(direct, request, controller.signal).finally(unlink).then(deliver).catch(fail);
+  const settled = downTheChain(direct, request, controller.signal)
+    .finally(() => controller.unlink())
+    .then(deliver)
+    .catch(fail);
   // The caller hears of a failure through `opened` or the stream.
   settled.catch(() => {});
   if (request.body.stream) holdOpen(scope.step, settled);

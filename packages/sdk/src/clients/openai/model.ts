@@ -121,16 +121,18 @@ function sendRequest(client: OpenAI, call: WireCall): Promise<Reply> {
     for (const field of dialect.omit) delete body[field];
     return call.onText ? { ...body, stream: true } : body;
   };
-  return sendAndLearn(call, bodyIn, async (body, dialect) => {
+  return sendAndLearn(call, bodyIn, (body, dialect) => {
     const { path, Reader } = WIRES[dialect.api];
     const { progress, onText, request } = call;
     const reader: ReplyReader = new Reader({ progress, onText, request, opensThink: dialect.opensThink });
     const post = isWrapped(client) ? sendThroughWrapper : send;
-    const reply = await exchange(call, reader, (connection, timeout) =>
+    const replied = exchange(call, reader, (connection, timeout) =>
       post(client, { method: 'post', path, body, maxRetries: 0, timeout }, connection),
     );
-    if (mayCutPrompts(dialect, reader)) await refuseCutPrompt(call, chatBody(call, dialect), reply);
-    return noteThinking(call, dialect, reply);
+    return replied.then(async (reply) => {
+      if (mayCutPrompts(dialect, reader)) await refuseCutPrompt(call, chatBody(call, dialect), reply);
+      return noteThinking(call, dialect, reply);
+    });
   });
 }
 

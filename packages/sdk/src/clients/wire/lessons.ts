@@ -157,28 +157,25 @@ export function dialectFor(call: Asked): Dialect {
 const MAX_LESSONS = 8;
 
 /** Sends a request, and words it anew for as long as the server refuses something that `bodyIn` can change. */
-export async function sendAndLearn(
+export function sendAndLearn(
   call: WireCall,
   bodyIn: (dialect: Dialect) => Fields,
   send: (body: Fields, dialect: Dialect) => Promise<Reply>,
+  dialect: Dialect = dialectFor(call),
+  lessons: readonly Lesson[] = [],
 ): Promise<Reply> {
-  const lessons: Lesson[] = [];
-  for (let dialect = dialectFor(call); ; ) {
-    throwIfAborted(call.request.signal);
-    const body = bodyIn(dialect);
-    try {
-      const reply = await send(body, dialect);
-      // Only a reply shows that the lessons were the right ones.
-      if (lessons.length > 0) remember(call, lessons);
-      return reply;
-    } catch (error) {
-      const refused = error instanceof ModelError && !call.progress.billable && lessons.length < MAX_LESSONS;
-      const lesson = refused && lessonFrom({ error, body, dialect, call });
-      if (!lesson) throw error;
-      dialect = { ...dialect, ...lesson.change };
-      if (isDeepStrictEqual(bodyIn(dialect), body)) throw error;
-      call.span?.event(EVENT.requestAdapted, { [ATTR.adaptation]: lesson.name });
-      lessons.push(lesson);
-    }
-  }
+  throwIfAborted(call.request.signal);
+  const body = bodyIn(dialect);
+  const sent = send(body, dialect);
+  // Only a reply shows that the lessons were the right ones.
+  if (lessons.length > 0) sent.then(() => remember(call, lessons)).catch(() => {});
+  return sent.catch((error) => {
+    const refused = error instanceof ModelError && !call.progress.billable && lessons.length < MAX_LESSONS;
+    const lesson = refused && lessonFrom({ error, body, dialect, call });
+    if (!lesson) throw error;
+    const changed = { ...dialect, ...lesson.change };
+    if (isDeepStrictEqual(bodyIn(changed), body)) throw error;
+    call.span?.event(EVENT.requestAdapted, { [ATTR.adaptation]: lesson.name });
+    return sendAndLearn(call, bodyIn, send, changed, [...lessons, lesson]);
+  });
 }

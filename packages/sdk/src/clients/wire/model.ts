@@ -2,6 +2,7 @@
 import type { ModelCall } from '../../model/call.js';
 import { newProgress } from '../../model/call.js';
 import type { Model, ModelRequest, Reply } from '../../model/model.js';
+import { rejecting } from '../../scope/follow.js';
 import { dialectFor, remember } from './lessons.js';
 import { rowOf } from './providers.js';
 import type { Server } from './server.js';
@@ -25,7 +26,8 @@ export function wireModel({ server, name, api, provider, send, named }: WireSpec
   }
   function generate(request: ModelRequest): Promise<Reply> {
     const { span, scope, progress = newProgress() } = request as Partial<ModelCall>;
-    return send({ onText: request.onText, progress, span, secrets: scope?.run?.secrets, ...asked(request) });
+    const call = { onText: request.onText, progress, span, secrets: scope?.run?.secrets, ...asked(request) };
+    return rejecting(() => send(call));
   }
   return {
     name,
