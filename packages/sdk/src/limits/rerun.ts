@@ -6,7 +6,7 @@ import { isGenerator, isNativePromise, keepingScope } from '../scope/follow.js';
 import { markSpent, withRetry } from '../scope/retry.js';
 import type { RetryOptions } from '../scope/scope.js';
 import { currentScope, type RetryState, type Scope } from '../scope/scope.js';
-import { linkedController, sleep } from '../scope/signals.js';
+import { LinkedController, sleep } from '../scope/signals.js';
 import type { OpenSpan } from '../telemetry/span.js';
 import { Attempts } from './attempts.js';
 import { type Again, resubscribing } from './resubscribe.js';
@@ -62,8 +62,8 @@ export function rerunning<T>(options: RetryOptions, span: OpenSpan | undefined, 
     const attempts = new Attempts(scope, span);
     return async function retry(error, left): Promise<unknown> {
       const delayMs = delayAfter(attempts, error);
-      const { controller, unlink } = linkedController(scope.signal, left);
-      await sleep(delayMs, controller.signal).finally(unlink);
+      const controller = new LinkedController([scope.signal, left]);
+      await sleep(delayMs, controller.signal).finally(() => controller.unlink());
       return (async () => call())().catch((thrown) => retry(thrown, left));
     };
   }
