@@ -31,6 +31,18 @@ for (const [name, load] of Object.entries(SOURCES)) {
   });
 }
 
+test('a run of version 1, which noted no conversation, goes on in the one that it is given', async () => {
+  const copy = tempDir();
+  cpSync(sample(''), copy, { recursive: true });
+  const { team, ran } = sampleRun();
+  const client = { baseURL: 'http://none.invalid', request: () => assert.fail('a request was sent') };
+  const options = { recordings: folderRecordings(copy), runId: 'sample', resume: true, conversationId: 'c1' };
+  for (const _again of [1, 2]) {
+    assert.deepEqual((await run(() => team(INPUT), { ...options, model: 'scripted', client })).output, OUTPUT);
+  }
+  assert.deepEqual(ran, []);
+});
+
 test('a fixture of version 1 replays', async () => {
   const { output, recording } = await replayFixture(sample('fixture.json'), sampleRun().team);
   assert.deepEqual(output, recording.output);

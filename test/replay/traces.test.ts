@@ -43,6 +43,16 @@ function sample(options = {}, runOptions = {}) {
   return tracing(() => run(() => sampleRun().team(INPUT), { ...settings, approve, ...runOptions }), options);
 }
 
+test("a trace's recording is of its conversation, which a fixture leaves out", async () => {
+  const { cwd, load } = await sample({}, { conversationId: 'of-alice' });
+  const resume = await load();
+  assert.equal(resume.conversationId, 'of-alice');
+  const asBob = run(() => sampleRun().team(INPUT), { resume, conversationId: 'of-bob' });
+  await assert.rejects(asBob, { code: 'RECORDING_FOREIGN' });
+  await spancast(cwd, 'fixture', '-o', 'case.json');
+  assert.doesNotMatch(readFileSync(join(cwd, 'case.json'), 'utf8'), /of-alice/);
+});
+
 test("a trailing comma in a stored line costs neither its spans nor the run's outcome", async () => {
   const { from, result, load } = await sample();
   const whole = await load();

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { ApprovalRequiredError, ask, Budget, configure, currentRun, role, run, tool, withScope } from 'spancast';
-import { redisBudgets } from 'spancast/redis';
+import { redisBudgets, redisRecordings } from 'spancast/redis';
 import { callsTool, says } from 'spancast/testing';
 import { z } from 'zod';
 import { useModel } from '../../support/setup.js';
@@ -67,6 +67,41 @@ test('two tenants start one id, and each finds its own run', async (t) => {
   }
   await there.start('of nobody', { runId: '7' });
   assert.equal((await there.collect('7')).output, 'of nobody');
+});
+
+test('conversations that use one id each have their own started run', async (t) => {
+  const there = useFleet(t, server.url, { echo: (text: string) => text }).call('echo');
+  const within = <T>(conversationId: string | undefined, fn: () => T) =>
+    withScope({ tenant: 'shop', conversationId }, fn);
+  await withScope({ tenant: 'other' }, () => there.start('of another', { runId: 'taken' }));
+  for (const runId of ['free', 'taken']) {
+    const start = (who: string) => within(who, () => there.start(who, { runId }));
+    await start('alice');
+    assert.equal((await within(undefined, () => there.collect(runId))).output, 'alice');
+    for (const method of [there.collect, there.status, there.cancel, there.resume]) {
+      await assert.rejects(
+        within<Promise<unknown>>('bob', () => method(runId)),
+        { code: 'RUN_NOT_FOUND' },
+      );
+    }
+    for (const who of ['bob', 'carol', 'alice']) {
+      assert.deepEqual(await start(who), await start(who));
+      assert.equal((await within(who, () => there.collect(runId))).output, who);
+    }
+    await assert.rejects(
+      within(undefined, () => there.cancel(runId)),
+      /Several conversations/,
+    );
+  }
+});
+
+test('conversations that use one id share no remote call and no recording in Redis', async (t) => {
+  let calls = 0;
+  const fleet = useFleet(t, server.url, { count: () => ++calls });
+  const options = { recordings: redisRecordings(redis), tenant: 'shop', runId: 'turn-1', resume: true };
+  const count = fleet.call('count');
+  const turn = async (conversationId: string) => (await run(() => count('x'), { ...options, conversationId })).output;
+  for (const _again of [1, 2]) assert.deepEqual((await Promise.all(['alice', 'bob'].map(turn))).sort(), [1, 2]);
 });
 
 test("a started run outlives its starter's signal, can be cancelled, and resumes from where it was", async (t) => {

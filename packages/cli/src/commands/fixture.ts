@@ -21,7 +21,8 @@ const HELP = `
 Email addresses, phone numbers (international or North American), card numbers,
 IBANs and common forms of API key get stand-ins, such as person1@example.com.
 One value has one stand-in throughout, and an address that your code puts in a
-prompt still matches it. The tenant and the approvers' names are left out.
+prompt still matches it. The tenant, the conversation's id and the approvers'
+names are left out.
 
 Names, postal addresses and binary data are not found: add --redact, and read a
 fixture before you commit it. If your code adds text that --redact replaced,

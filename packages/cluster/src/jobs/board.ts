@@ -1,5 +1,5 @@
 // Where calls stand in Redis, format 1. BullMQ queues a ticket for each, and moves it when a worker dies.
-//   {prefix}:jobs:1:call:{key}   a hash: call, job, tenant, keepMs, then shared, attempt, note:{id}, reply:{id}, cancel and result
+//   {prefix}:jobs:1:call:{key}   a hash: call, job, tenant, keepMs, then shared, sharedWithin, attempt, note:{id}, reply:{id}, cancel and result
 //   {prefix}:jobs:1:lines:{key}  a list: the recording that the job resumes from
 //   {prefix}:jobs:1:flights:{key}  a hash: what each request in flight has reserved, and taken:{id} for who billed a lost one
 //   {prefix}:jobs:1:served       a sorted set of names, scored by when their workers count as gone
@@ -146,7 +146,7 @@ for i = 2, #KEYS do
 end`);
 
 const served = script<string[]>(`${LUA_NOW} return redis.call('ZRANGEBYSCORE', KEYS[1], now, '+inf')`);
-const share = script<null>(`if redis.call('EXISTS', KEYS[1]) == 1 then redis.call('HSET', KEYS[1], 'shared', 1) end`);
+const share = script<null>(`if redis.call('EXISTS', KEYS[1]) == 1 then redis.call('HSET', KEYS[1], ARGV[1], 1) end`);
 const callOf = script<string | null>(`return redis.call('HGET', KEYS[1], 'call')`);
 const linesOf = script<string[]>(`return redis.call('LRANGE', KEYS[2], 0, -1)`);
 
@@ -184,6 +184,8 @@ export interface CallState {
   readonly tenant: string | undefined;
   /** Of a started run: whether another tenant has one with the same id. */
   readonly isShared: boolean;
+  /** The same of another conversation of its tenant. */
+  readonly isSharedWithin: boolean;
   readonly begun: boolean;
   /** Whether its job has been told to stop, before or after it had its result. */
   readonly isCancelled: boolean;
@@ -231,11 +233,12 @@ export class Board {
     const args = [name, `${this.queuePrefix}:${name}:`, Number(withNotes)];
     const [isServed, queued, flat] = await look(this.client, [this.channelOf(key), `${this.#base}:served`], args);
     const pairs = pairsOf(flat);
-    const { job, tenant, shared, attempt, cancel: cancelled, result } = Object.fromEntries(pairs);
+    const { job, tenant, shared, sharedWithin, attempt, cancel: cancelled, result } = Object.fromEntries(pairs);
     return {
       job,
       tenant: tenantOf(tenant),
       isShared: shared !== undefined,
+      isSharedWithin: sharedWithin !== undefined,
       begun: attempt !== undefined,
       isCancelled: cancelled !== undefined,
       queued: queued === 1,
@@ -256,8 +259,8 @@ export class Board {
     return remove(this.client, this.#keys(key), [job, Number(withRecording)]);
   }
 
-  markShared(key: string): Promise<unknown> {
-    return share(this.client, this.#keys(key));
+  markShared(key: string, as: 'shared' | 'sharedWithin'): Promise<unknown> {
+    return share(this.client, this.#keys(key), [as]);
   }
 
   call(key: string): Promise<string | null> {

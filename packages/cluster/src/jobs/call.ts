@@ -9,6 +9,7 @@ import {
   claimEffect,
   digest,
   idempotencyKey,
+  inConversation,
   journalOf,
   markDegraded,
   markSideEffect,
@@ -74,7 +75,7 @@ export async function callRemote(
   const path = pathIn(journal, claim.path);
   // Neither id is random, so that a caller that is resumed finds the job's recording and its tools keep their keys.
   const keyFor = (form: unknown): string =>
-    digest(JSON.stringify([journal.runId, scope.tenant, path, digest(canonical(form))]));
+    digest(JSON.stringify([journal.runId, scope.tenant, path, digest(canonical(form)), ...inConversation(scope)]));
   const ids = { key: keyFor(request), workId: idempotencyKey(scope, claim) };
   const place = recorder && new Place(recorder, { kind: 'remote', scope, hash, request, names: [name] });
   const effects = place && new Effects(recorder, place.asked, scope, name, ids);

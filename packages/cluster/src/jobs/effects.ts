@@ -66,8 +66,15 @@ export class Effects {
   /** What the job's recording is to begin with. */
   get earlier(): Recording | undefined {
     if (this.#earlier.length === 0) return undefined;
-    const { tenant } = this.scope;
-    return { format: FORMAT, version: RECORDING_VERSION, runId: this.ids.workId, tenant, calls: this.#earlier };
+    const { tenant, conversationId } = this.scope;
+    return {
+      format: FORMAT,
+      version: RECORDING_VERSION,
+      runId: this.ids.workId,
+      tenant,
+      conversationId,
+      calls: this.#earlier,
+    };
   }
 
   /** Finds what earlier attempts of the run have done in this call's place. It needs no Redis, which may be down. */

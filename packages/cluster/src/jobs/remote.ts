@@ -72,7 +72,8 @@ export type Remote<Input, Output> = Topology<Input, Output> & {
    * budgets, and neither its signal nor its deadline.
    *
    * Code that runs for a tenant finds only that tenant's runs. Code with no tenant finds any, unless several tenants
-   * have used the id: then it gets `TENANT_REQUIRED`.
+   * have used the id: then it gets `TENANT_REQUIRED`. Code in a conversation finds no other conversation's run, and code
+   * in none gets `RUN_NOT_FOUND` where several conversations have used the id.
    */
   start(input: Input, options?: StartOptions): Promise<StartedRun>;
   /**

@@ -9,6 +9,7 @@ import {
   ApprovalRequiredError,
   ATTR,
   applyScopeOptions,
+  areApart,
   assemble,
   bounded,
   ConfigError,
@@ -43,7 +44,7 @@ import {
   toAnswer,
 } from '../../../sdk/src/internal.js';
 import { hearAlerts } from './alerts.js';
-import type { CallState, Posted } from './board.js';
+import type { CallState } from './board.js';
 import { carryScope, carryTrace, restoreTrace } from './carry-scope.js';
 import { carryError, RemoteError, rebuildError } from './errors.js';
 import { CALL_VERSION, type Call, parseCall, type Result } from './format.js';
@@ -52,8 +53,8 @@ import { messagingSpan } from './spans.js';
 
 export interface StartOptions extends Omit<ScopeOptions, 'client' | 'signal' | 'concurrency'> {
   /**
-   * An id of your own. Starting it again for the same tenant starts nothing, for as long as the run is kept. Default: a
-   * random one.
+   * An id of your own. Starting it again for the same tenant and conversation starts nothing, for as long as the run is
+   * kept. Default: a random one.
    */
   runId?: string;
 }
@@ -81,32 +82,44 @@ export type RunStatus = 'queued' | 'running' | 'waiting' | 'ok' | 'degraded' | '
 
 const NOT_FOR_START = ['client', 'signal', 'concurrency'];
 
-/** The first to use an id has the `first` key, where code with no tenant finds it. Another tenant has one `apart`. */
-function keysOf({ settings }: Route, runId: string, tenant: string | undefined): { first: string; apart: string } {
+/**
+ * The first to use an id has the `first` key, where code with no tenant finds it. The first of another tenant has one
+ * `apart`, and a tenant's other conversations each have their `own`.
+ */
+function keysOf({ settings }: Route, runId: string, scope: Scope): Record<'first' | 'apart' | 'own', string> {
   expectText(`The remote member "${settings.name}"`, 'the run id', runId ?? '');
-  const id = [settings.name, runId];
-  return { first: digest(JSON.stringify(id)), apart: digest(JSON.stringify([...id, tenant ?? null])) };
+  const { tenant = null, conversationId = null } = scope;
+  const key = (...party: unknown[]): string => digest(JSON.stringify([settings.name, runId, ...party]));
+  return { first: key(), apart: key(tenant), own: key(tenant, conversationId) };
 }
 
 function notFound({ settings }: Route, runId: string): RemoteError {
-  const message = `"${settings.name}" has no such run. It was never started, is another tenant's, or is older than keepMs.`;
+  const message = `"${settings.name}" has no such run. It was never started, is another tenant's or conversation's, or is older than keepMs.`;
   return new RemoteError('RUN_NOT_FOUND', message, { detail: `Its id: ${JSON.stringify(runId)}.` });
 }
 
-/** A caller that acts for a tenant sees only that tenant's runs. */
+/** A caller that acts for a tenant sees only that tenant's runs, and one in a conversation sees no other conversation's. */
 async function find(route: Route, runId: string): Promise<{ key: string; state: CallState; job: string }> {
-  const { tenant } = currentScope();
-  const { first, apart } = keysOf(route, runId, tenant);
-  const [own, state] = await Promise.all([route.look(apart), route.look(first)]);
-  if (own.job) return { key: apart, state: own, job: own.job };
+  const scope = currentScope();
+  const { tenant, conversationId } = scope;
+  const keys = keysOf(route, runId, scope);
+  const [own, apart, first] = await Promise.all([route.look(keys.own), route.look(keys.apart), route.look(keys.first)]);
+  if (own.job) return { key: keys.own, state: own, job: own.job };
+  const [key, state] = apart.job ? [keys.apart, apart] : [keys.first, first];
   if (!state.job || (tenant !== undefined && tenant !== state.tenant)) throw notFound(route, runId);
-  if (tenant !== state.tenant && state.isShared) {
-    throw new ConfigError(
-      'TENANT_REQUIRED',
-      `Several tenants have a run of "${route.settings.name}" with this id. Say whose is meant: withScope({ tenant }, fn).`,
-    );
+  const several = (whose: string, option: string): string =>
+    `Several ${whose} have a run of "${route.settings.name}" with this id. Say whose is meant: withScope({ ${option} }, fn).`;
+  if (tenant !== state.tenant && state.isShared) throw new ConfigError('TENANT_REQUIRED', several('tenants', 'tenant'));
+  if (conversationId !== undefined || state.isSharedWithin) {
+    const begun = (await callOf(route, runId, key)).scope;
+    if (areApart(begun, scope)) throw notFound(route, runId);
+    if (state.isSharedWithin && begun.conversationId !== conversationId) {
+      throw conversationId === undefined
+        ? new RemoteError('RUN_NOT_FOUND', several('conversations', 'tenant, conversationId'))
+        : notFound(route, runId);
+    }
   }
-  return { key: first, state, job: state.job };
+  return { key, state, job: state.job };
 }
 
 async function callOf(route: Route, runId: string, key: string): Promise<Call> {
@@ -140,16 +153,20 @@ function scopeFor(options: StartOptions, owner: string): Scope {
   return limitsOf(options, name)(around.run ? outer : configuredLimits(name)(outer));
 }
 
-/** Queues the run, unless its tenant has one of this id. Gives that one. */
+/** Queues the run, unless its tenant and conversation have one of this id. Gives that one. */
 async function postOnce(route: Route, call: Call, scope: Scope, job: string): Promise<Call | undefined> {
-  const { first, apart } = keysOf(route, call.runId, scope.tenant);
-  const post = (key: string): Promise<Posted> => route.send(call, scope, { key, job, how: 'once' });
-  let { earlier } = await post((await route.look(apart)).job ? apart : first);
-  if (earlier && earlier.tenant !== scope.tenant) {
-    await route.ask((board) => board.markShared(first));
-    ({ earlier } = await post(apart));
-  }
-  return earlier && parseCall(earlier.call, `The run of "${route.settings.name}"`);
+  const { first, apart, own } = keysOf(route, call.runId, scope);
+  const post = async (key: string): Promise<Call | undefined> => {
+    const { earlier } = await route.send(call, scope, { key, job, how: 'once' });
+    if (!earlier) return undefined;
+    const isOfTenant = earlier.tenant === scope.tenant;
+    const found = isOfTenant ? parseCall(earlier.call, `The run of "${route.settings.name}"`) : undefined;
+    if (key === own || (found && found.scope.conversationId === scope.conversationId)) return found;
+    await route.ask((board) => board.markShared(key, isOfTenant ? 'sharedWithin' : 'shared'));
+    return post(isOfTenant || key === apart ? own : apart);
+  };
+  const [hasOwn, hasApart] = await Promise.all([route.look(own), route.look(apart)]);
+  return post(hasOwn.job ? own : hasApart.job ? apart : first);
 }
 
 export async function start(route: Route, input: unknown, options: StartOptions): Promise<StartedRun> {

@@ -163,7 +163,8 @@ export class Forking {
     throwIfAborted(scope.signal);
     const { runId, outcome, output, error } = ran;
     // A run that makes no call stores nothing.
-    const own = (await readRecording(fork.store, runId, request.tenant ? { tenant: request.tenant } : {})) ?? {
+    const party = { tenant: request.tenant, conversationId: origin.conversationId };
+    const own = (await readRecording(fork.store, runId, party)) ?? {
       ...emptyRecording(runId),
       outcome,
       output: plainCopy(output),

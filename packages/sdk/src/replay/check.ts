@@ -41,6 +41,7 @@ const isStream: Test = (value) =>
 const OPTIONAL: Readonly<Record<string, Test>> = {
   traceId: isText,
   spanId: isText,
+  conversationId: isText,
   history: Array.isArray,
   context: (value) => isFields(value) && isNumber(value.maxTokens),
   asked: areTexts,

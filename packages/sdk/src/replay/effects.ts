@@ -5,7 +5,7 @@ import { entryOf } from '../values/collections.js';
 import { digest } from '../values/json.js';
 import { pathIn, storedPath, withoutRounds } from './paths.js';
 import type { Journal } from './recorder.js';
-import { journalOf, recorderOf } from './recorder.js';
+import { conversationOfRun, journalOf, recorderOf } from './recorder.js';
 
 export interface Claim {
   /** The path for whatever the tool calls. It differs for each call of the tool. */
@@ -25,10 +25,16 @@ export function claimEffect(journal: Journal, path: string, hash: string): Claim
   return { path: `${path}(${hash}-${number})#${effect.calls}`, release: () => void effect.taken.delete(number) };
 }
 
-/** An id for `what` in this run of this tenant. A run that began in version 1 keeps its ids, which had no tenant. */
+/** An id for `what` in this run of this party. A run that began in version 1 keeps its ids, which had no party. */
 export function idIn(scope: Scope, runId: string, what: string): string {
   const hasTenant = scope.tenant !== undefined && recorderOf(scope)?.player?.recording.origin !== 1;
-  return digest(JSON.stringify([runId, what, ...(hasTenant ? [scope.tenant] : [])]));
+  return digest(JSON.stringify([runId, what, ...(hasTenant ? [scope.tenant] : []), ...inConversation(scope)]));
+}
+
+/** What an id has of the run's conversation. With none it is the id that it always was. */
+export function inConversation(scope: Scope): object[] {
+  const conversationId = conversationOfRun(journalOf(scope));
+  return conversationId === undefined ? [] : [{ conversationId }];
 }
 
 /**

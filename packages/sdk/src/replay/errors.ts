@@ -10,8 +10,8 @@ import type { Recording } from './format.js';
  * content, or a fixture was given to `resume`. `RECORDING_INCOMPLETE`: spans were dropped, an attribute was cut, or the
  * start of a stored recording has expired. `RECORDING_DAMAGED` and `NOT_A_RECORDING`: it cannot be read, or is
  * something else. `NEWER_FORMAT`: a newer Spancast wrote it. `RECORDING_FOREIGN`: `resume` was given another tenant's
- * run or several joined runs, or a trace has several tenants' runs. `RUN_IN_PROGRESS`: another attempt holds the lease.
- * `RECORDING_NOT_FOUND` and `RECORDING_STORE_FAILED`: the store lacks the run, or does not answer.
+ * or conversation's run or several joined runs, or a trace has several tenants' runs. `RUN_IN_PROGRESS`: another attempt
+ * holds the lease. `RECORDING_NOT_FOUND` and `RECORDING_STORE_FAILED`: the store lacks the run, or does not answer.
  */
 export class RecordingError extends SpancastError {
   static {

@@ -35,9 +35,9 @@ export interface RecordingConfig {
    * `RECORDING_STORE_FAILED`.
    *
    * The store holds prompts, replies and tool data as they are, so guard it as you do your database. API keys are left
-   * out, and so are the credentials in inputs and requests. Two tenants can use one `runId`. A `runId` that is used
-   * again without `resume` starts a new recording, with the same idempotency keys. A call outside any role, topology or
-   * `run` is not recorded.
+   * out, and so are the credentials in inputs and requests. Two tenants or conversations can use one `runId`. A
+   * `runId` that is used again without `resume` starts a new recording, with the same idempotency keys. A call outside
+   * any role, topology or `run` is not recorded.
    */
   recordings?: RecordingStore;
 }
@@ -129,7 +129,9 @@ async function around<T>(body: () => Promise<T>, options: RunSettings): Promise<
   };
   if (isShared) return inScope(scope, body);
   if (recording?.origin === 1) run.spansTenants = true;
-  const inner = withRecordedRequest(withJournalAround(scope), recording);
+  // The staff need not name the conversation that they go on with. Version 1 noted none.
+  const { conversationId } = resume && recording && recording.origin !== 1 ? recording : scope;
+  const inner = withRecordedRequest(withJournalAround({ ...scope, conversationId }), recording);
   if (inner.goal) run.goal = inner.goal;
   return unlessHalted(journal, () => inScope(inner, body), options);
 }

@@ -89,6 +89,8 @@ export interface RunStart {
   readonly traceId?: string;
   readonly spanId?: string;
   readonly tenant?: string;
+  /** The one that it began in. Version 1 noted none. */
+  readonly conversationId?: string;
   /** What the run's first agent or topology was given, if that is JSON of modest size. */
   readonly input?: unknown;
   /** Set where `input` is the list of a role's several arguments, and not one argument that is a list. */

@@ -25,6 +25,8 @@ export type Mark = keyof Marks | 'dropped';
 export interface Line {
   /** The tenant that wrote it, in a run whose id was chosen by its caller. */
   readonly of?: string | null;
+  /** Its conversation, if it has one. */
+  readonly in?: string;
   readonly format?: string;
   readonly version?: number;
   readonly start?: RunStart;

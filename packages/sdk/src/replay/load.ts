@@ -14,19 +14,23 @@ import { Player } from './player.js';
 import { ensureRecorder, type Journal, type Recorder } from './recorder.js';
 import { storeFor } from './run-options.js';
 import type { RecordingStore } from './store.js';
-import { locate, readRecording, readRun, recordingIn, wasCutOff } from './stored.js';
+import { areApart, locate, readRecording, recordingIn, wasCutOff } from './stored.js';
 
 function notFound(runId: string): RecordingError {
   return new RecordingError(
     'RECORDING_NOT_FOUND',
     `The store has no recording of run ${JSON.stringify(runId)}. It may have expired, made no call, or be another ` +
-      "tenant's. If that is a trace's id, read it with loadRecording() in spancast/otel.",
+      "tenant's or conversation's. If that is a trace's id, read it with loadRecording() in spancast/otel.",
   );
 }
 
-function checkResumable({ redacted, runIds, tenant }: Recording, scope: Scope): void {
-  const cannot = (code: string, why: string): RecordingError =>
-    new RecordingError(code, `This recording cannot be resumed: ${why}`);
+const cannot = (code: string, why: string): RecordingError =>
+  new RecordingError(code, `This recording cannot be resumed: ${why}`);
+
+const ofOtherConversation = (): RecordingError =>
+  cannot('RECORDING_FOREIGN', "it is another conversation's. Give the run the `conversationId` that it began with.");
+
+function checkResumable({ redacted, runIds, tenant, conversationId }: Recording, scope: Scope): void {
   if (redacted) throw cannot('RECORDING_REDACTED', 'it is a fixture, whose data are stand-ins. Use `replay`.');
   if (runIds) {
     throw cannot('RECORDING_FOREIGN', `it joins several runs. Give loadRecording() a \`runId\`: ${runIds.join(', ')}.`);
@@ -34,6 +38,14 @@ function checkResumable({ redacted, runIds, tenant }: Recording, scope: Scope): 
   if (tenant !== scope.tenant) {
     throw cannot('RECORDING_FOREIGN', "it is another tenant's. Give the run the `tenant` that it began with.");
   }
+  if (areApart({ conversationId }, scope)) throw ofOtherConversation();
+}
+
+/** Several conversations may have a run of this id, so answers that name none must be meant for the one that was found. */
+function checkMeant({ conversationId, asked = [] }: Recording, scope: Scope, { approvals = {} }: RunSettings): void {
+  const ids = Object.keys(approvals);
+  if (conversationId === undefined || scope.conversationId !== undefined || ids.length === 0) return;
+  if (!ids.some((id) => asked.includes(id))) throw ofOtherConversation();
 }
 
 /** A browser could work out the id of an approval that is yet to be asked for, or read a run that never had one. */
@@ -52,23 +64,28 @@ async function toReplay(options: RunSettings, replay: Recording | string): Promi
 
 /** Refuses an id that the store lacks before a lease is taken on it, which would leave a line behind. */
 async function checkStored(store: RecordingStore, runId: string, scope: Scope): Promise<void> {
-  if (recordingIn(await locate(store, runId, scope.tenant), runId)) return;
-  const other = recordingIn(await readRun(store, runId), runId);
+  const run = await locate(store, runId, scope, 'known');
+  if (recordingIn(run, runId)) return;
+  const nearest = run.others?.at(-1);
+  const other = nearest && recordingIn(nearest, runId);
   if (other) checkResumable(other, scope);
   throw notFound(runId);
 }
 
 /** The store may know more than a copy that was taken earlier, as when an approval is sent twice. */
-async function toResume(recorder: Recorder, { resume }: RunSettings): Promise<Recording | undefined> {
+async function toResume(recorder: Recorder, options: RunSettings): Promise<Recording | undefined> {
+  const { resume, approvals, effects } = options;
   const { store, runId } = recorder.journal;
   const { scope } = recorder.root.spec;
   const given = typeof resume === 'object' ? openRecording(resume, 'The value of `resume`') : undefined;
   if (given) checkResumable(given, scope);
   if (store && typeof resume === 'string') await checkStored(store, runId, scope);
-  const stored = await recorder.log?.acquire(currentScope().signal);
+  const isKnown = typeof resume === 'string' || Object.keys({ ...approvals, ...effects }).length > 0;
+  const stored = await recorder.log?.acquire(currentScope().signal, isKnown && !given ? 'known' : 'own', given);
   const kept = stored && recordingIn(stored, runId);
   if (stored && (kept || given)) recorder.answers = answersKept(stored);
   recorder.wasCutOff = stored && kept ? wasCutOff(stored) : given?.outcome === undefined;
+  if (kept && !given) checkMeant(kept, scope, options);
   if (!given) return kept;
   const known = new Set(kept?.calls.map(keyOf));
   recorder.unstored = given.calls.filter((call) => !known.has(keyOf(call)) && (!kept || hasEnded(call)));
@@ -83,6 +100,7 @@ async function load(recorder: Recorder, options: RunSettings): Promise<Recording
   const mode = replay === undefined ? 'resume' : 'replay';
   recorder.player = new Player(recording, mode, options, options[FORK]);
   if (mode === 'resume') {
+    recorder.root.set({ [ATTR.conversationId]: recording.conversationId });
     recorder.guard = new EffectGuard(recorder.player, effects, recorder);
     recorder.budgets = recording.budgets && { ...recording.budgets };
     const fresh = Object.entries(approvals).filter(([id]) => !Object.hasOwn(recorder.answers, id));

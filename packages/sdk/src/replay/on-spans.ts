@@ -16,6 +16,8 @@ export type OnSpan = Record<keyof typeof REQUEST_ON_SPAN, readonly unknown[]>;
 export interface SpanPart {
   readonly version: number;
   readonly origin?: number;
+  /** Whether the run began in the conversation that its spans name. The id is not here, where `redact` may change it. */
+  readonly hasConversation?: boolean;
   /** A call under its key. `redact` rewrites values only, so it cannot damage the key. */
   readonly call?: Record<string, Ending & Pick<RecordedCall, 'request'>>;
   /** Of an effect: whether it is idempotent, under its id, for the same reason. */
@@ -25,9 +27,10 @@ export interface SpanPart {
   readonly run?: Pick<RunStart, 'input' | 'spread' | 'goal' | 'history' | 'context'> & RunEnd;
 }
 
-function note(span: OpenSpan, { runId, origin }: RunStart, part: Omit<SpanPart, 'version'>): void {
+function note(span: OpenSpan, { runId, origin, conversationId }: RunStart, part: Omit<SpanPart, 'version'>): void {
   span.set({ [ATTR.recordingId]: runId });
-  span.content(CONTENT.recording, { version: VERSION, origin, ...part });
+  const hasConversation = conversationId !== undefined || undefined;
+  span.content(CONTENT.recording, { version: VERSION, origin, hasConversation, ...part });
 }
 
 /** The shapes of the tools follow from their definitions, which the span has. */

@@ -101,9 +101,11 @@ export class Recorder {
     readonly root: OpenSpan,
   ) {
     const { store, runId } = journal;
-    const { tenant, run } = root.spec.scope;
+    const { tenant, conversationId, run } = root.spec.scope;
     const clean = (text: string): string => scrub(text, run?.secrets);
-    this.log = store && new RunLog(store, { runId, tenant, clean, halt: (error) => this.halt(error) });
+    this.log =
+      store &&
+      new RunLog(store, { runId, party: { tenant, conversationId }, clean, halt: (error) => this.halt(error) });
   }
 
   masked<Json>(json: Json): Json {
@@ -141,7 +143,7 @@ export class Recorder {
 
   async #begin(log: RunLog): Promise<void> {
     if (this.journal.isNamed && !this.loading) {
-      await log.acquire(this.root.spec.scope.signal).catch((error) => {
+      await log.acquire(this.root.spec.scope.signal, 'fresh').catch((error) => {
         throw this.halt(error);
       });
     }
@@ -289,6 +291,11 @@ export class Recorder {
 
 /** Every run has one. */
 export const journalOf = ({ run }: Scope): Journal => run?.journal as Journal;
+
+/** The conversation that the run began in, whoever goes on with it. Its ids are made from that. */
+export function conversationOfRun({ recorder, span }: Journal): string | undefined {
+  return (recorder?.player?.recording ?? span?.spec.scope)?.conversationId;
+}
 
 export function ensureRecorder(journal: Journal): Recorder {
   journal.recorder ??= new Recorder(journal, journal.span as OpenSpan);

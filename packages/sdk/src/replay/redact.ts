@@ -106,7 +106,15 @@ export function redactRecording(recording: Recording, patterns: readonly RegExp[
     return rekey(calls, originals, rewrite);
   }
 
-  const { tenant: _tenant, runIds: _runIds, budgets: _budgets, calls: all, scoring, ...run } = recording;
+  const {
+    tenant: _tenant,
+    conversationId: _id,
+    runIds: _runIds,
+    budgets: _budgets,
+    calls: all,
+    scoring,
+    ...run
+  } = recording;
   const [input, goal, history] = clean([run.input, run.goal, run.history] as const);
   const calls = cleanCalls(all);
   const [output, expect] = clean([run.output, run.expect]);

@@ -3,13 +3,24 @@
 import { randomUUID } from 'node:crypto';
 import { MAX_WAIT_MS } from '../model/bounds.js';
 import { reportFault } from '../scope/faults.js';
+import type { Party } from '../scope/inheritance.js';
 import { sleep } from '../scope/signals.js';
 import { type Blobs, withoutBlobs } from '../values/blobs.js';
 import { RecordingError } from './errors.js';
 import { isOver, LEASE_MS, type LeaseEntry, leaseIn } from './lease.js';
 import { HEADER, type Line } from './lines.js';
 import type { RecordingStore } from './store.js';
-import { isOf, linesWith, locate, readRun, type StoredRun, signed, storeFailed } from './stored.js';
+import {
+  areApart,
+  isOf,
+  linesWith,
+  locate,
+  readRun,
+  type StoredRun,
+  signed,
+  storeFailed,
+  type Wanted,
+} from './stored.js';
 
 const HEARTBEAT_MS = LEASE_MS / 3;
 const POLL_MS = { first: 20, longest: 1000 };
@@ -21,7 +32,7 @@ export const EXCLUSIVE: unique symbol = Symbol.for('spancast.exclusive');
 
 export interface LogOptions {
   readonly runId: string;
-  readonly tenant: string | undefined;
+  readonly party: Party;
   /** Takes the keys out of a line. */
   readonly clean: (text: string) => string;
   /** Told why the run must stop. */
@@ -48,7 +59,9 @@ export class RunLog {
   hasBegun = false;
   readonly #holder = randomUUID();
   #key: string;
-  /** Whether other tenants may know the run's id, so that each line must say whose it is. */
+  /** Whose run it is. */
+  #party: Party;
+  /** Whether other parties may know the run's id, so that each line must say whose it is. */
   #signs = false;
   #state: 'free' | 'held' | 'lost' | 'ended' = 'free';
   #renewedAt = 0;
@@ -63,6 +76,7 @@ export class RunLog {
     private readonly options: LogOptions,
   ) {
     this.#key = options.runId;
+    this.#party = options.party;
   }
 
   get isHeld(): boolean {
@@ -71,23 +85,28 @@ export class RunLog {
 
   async read(): Promise<StoredRun> {
     const run = await readRun(this.store, this.#key);
-    return !this.#signs || isOf(run, this.options.tenant) ? run : { ...run, texts: [] };
+    return !this.#signs || isOf(run, this.#party) ? run : { ...run, texts: [] };
   }
 
   /** Takes the lease of a run that others can know of, and gives its lines. It waits for an attempt that is at work. */
-  async acquire(signal: AbortSignal | undefined): Promise<StoredRun> {
-    const { runId, tenant } = this.options;
+  async acquire(
+    signal: AbortSignal | undefined,
+    wanted: Wanted,
+    party: Party = this.options.party,
+  ): Promise<StoredRun> {
+    const { runId } = this.options;
     if (EXCLUSIVE in this.store) return this.#noteBlobs(await this.read());
     this.#signs = true;
     const giveUpAt = Date.now() + WAIT_MS;
     for (let pollMs = POLL_MS.first; ; ) {
-      const run = await locate(this.store, runId, tenant);
+      const run = await locate(this.store, runId, party, wanted);
       const held = holderOf(run);
-      // An attempt that has the spare key may be at work already. One that finds this key first gives that one up.
-      const rival = run.spare && holderOf(run.spare);
-      if (rival?.holder === this.#holder) await this.write({ lease: this.#entry('release') });
+      // An attempt that has a spare key may be at work already. One that finds this key first gives that one up.
+      const rivals = (run.spares ?? []).map(holderOf);
+      if (rivals.some((rival) => rival?.holder === this.#holder)) await this.write({ lease: this.#entry('release') });
       this.#key = run.key;
-      if (held?.holder === this.#holder && isOver(rival, Date.now())) {
+      this.#party = run.owner && run.owner.tenant === party.tenant && !areApart(run.owner, party) ? run.owner : party;
+      if (held?.holder === this.#holder && rivals.every((rival) => isOver(rival, Date.now()))) {
         this.#hold(held.at);
         return this.#noteBlobs(run);
       }
@@ -159,7 +178,7 @@ export class RunLog {
   async #append(line: Line): Promise<void> {
     const append = (text: string): unknown => this.store.append(this.#key, this.options.clean(text));
     const blobs: Blobs = new Map();
-    const sign = (one: Line): Line => (this.#signs ? signed(one, this.options.tenant) : one);
+    const sign = (one: Line): Line => (this.#signs ? signed(one, this.#party) : one);
     const text = withoutBlobs(sign(line), blobs);
     for (const [id, json] of blobs) {
       if (this.#blobs.has(id)) continue;
@@ -171,7 +190,7 @@ export class RunLog {
   }
 
   #entry(event: LeaseEntry['event']): LeaseEntry {
-    return { event, holder: this.#holder, at: Date.now(), tenant: event === 'claim' ? this.options.tenant : undefined };
+    return { event, holder: this.#holder, at: Date.now(), tenant: event === 'claim' ? this.#party.tenant : undefined };
   }
 
   #hold(at: number): void {

@@ -30,6 +30,7 @@ export function startOf(
     traceId: run?.traceId,
     spanId: root.traceId && root.enter(() => trace.getActiveSpan()?.spanContext().spanId),
     tenant,
+    conversationId: (earlier ?? scope).conversationId,
     // A line cannot be taken back, and the input may hold more that a guard has yet to see.
     input: holder?.masks ? undefined : first?.input,
     spread: first?.spread,

@@ -1,7 +1,10 @@
-// Finds a tenant's run in a store. The first to use a run id has it as its key, and another tenant gets a key of its own.
+// Finds a party's run in a store. The first to use a run id has it as its key, and another tenant or conversation gets a
+// key of its own.
 import { expectKnown, expectText, invalid } from '../errors/expect.js';
 import { messageOf } from '../errors/message.js';
+import type { Party } from '../scope/inheritance.js';
 import { currentScope } from '../scope/scope.js';
+import { parseJson } from '../values/json.js';
 import { RecordingError } from './errors.js';
 import type { Recording } from './format.js';
 import { assemble, type Line, parseLine } from './lines.js';
@@ -9,8 +12,8 @@ import type { RecordingStore } from './store.js';
 
 export interface StoredRun {
   readonly key: string;
-  /** Its tenant, as JSON. Undefined while the key is free. */
-  readonly owner: string | undefined;
+  /** Undefined while the key is free. */
+  readonly owner: Party | undefined;
   readonly texts: readonly string[];
   /** The first line under the key, whoever wrote it. */
   readonly first: string | undefined;
@@ -26,52 +29,88 @@ export const linesWith = ({ texts }: Pick<StoredRun, 'texts'>, field: keyof Line
   texts.flatMap((text) => (text.includes(`"${field}"`) && parseLine(text)) || []);
 
 /** A line that says whose it is. That comes first, so that it is read without parsing the rest. */
-export const signed = (line: Line, tenant: string | undefined): Line => ({ of: tenant ?? null, ...line });
+export const signed = (line: Line, { tenant, conversationId }: Party): Line => ({
+  of: tenant ?? null,
+  in: conversationId,
+  ...line,
+});
 
-const signatureOf = (text: string): string | undefined => /^\{"of":(null|"(?:[^"\\]|\\.)*")/.exec(text)?.[1];
-const signatureFor = (tenant: string | undefined): string => JSON.stringify(tenant ?? null);
+const signatureOf = (text: string): string | undefined =>
+  /^\{"of":(?:null|"(?:[^"\\]|\\.)*")(?:,"in":"(?:[^"\\]|\\.)*")?/.exec(text)?.[0].concat('}');
+const signatureFor = (party: Party): string => JSON.stringify(signed({}, party));
 
 /** The first to write under a key has it. Lines with no signature are older, and there the last start had it. */
-function ownerOf(texts: readonly string[]): string | undefined {
+function ownerOf(texts: readonly string[]): Party | undefined {
   const unsigned = { texts: texts.filter((text) => !signatureOf(text)) };
-  const named =
+  const named: Party | undefined =
     linesWith(unsigned, 'start').findLast(({ start }) => start)?.start ??
     linesWith(unsigned, 'lease').find(({ lease }) => lease)?.lease;
-  return named ? signatureFor(named.tenant) : texts.map(signatureOf).find(Boolean);
+  if (named) return { tenant: named.tenant, conversationId: named.conversationId };
+  const line = parseJson(texts.map(signatureOf).find(Boolean) ?? '') as Line | undefined;
+  return line && { tenant: line.of ?? undefined, conversationId: line.in };
 }
 
-/** Leaves out the lines of other tenants: of one that came second, or whose work went on after its run was deleted. */
+/** Leaves out the lines of other parties: of one that came second, or whose work went on after its run was deleted. */
 export async function readRun(store: RecordingStore, key: string): Promise<StoredRun> {
   try {
     const texts = await store.read(key);
     const owner = ownerOf(texts);
-    return { key, owner, first: texts[0], texts: texts.filter((text) => (signatureOf(text) ?? owner) === owner) };
+    const own = owner && signatureFor(owner);
+    return { key, owner, first: texts[0], texts: texts.filter((text) => (signatureOf(text) ?? own) === own) };
   } catch (error) {
     throw storeFailed('give a recording', error);
   }
 }
 
-export const isOf = ({ owner }: StoredRun, tenant: string | undefined): boolean =>
-  owner === undefined || owner === signatureFor(tenant);
+export const isOf = ({ owner }: StoredRun, party: Party): boolean =>
+  owner === undefined || signatureFor(owner) === signatureFor(party);
 
 const hasBegun = ({ texts }: StoredRun): boolean =>
   texts.some((text) => text.includes('"start"') && parseLine(text)?.start);
 
-const keyApart = (runId: string, tenant: string | undefined): string => JSON.stringify([tenant ?? null, runId]);
-
-export interface Location extends StoredRun {
-  /** The first key, where the tenant has that too: it came free while an attempt was on its way to the second. */
-  readonly spare?: StoredRun;
+/** Version 1 noted no conversation, so its run may be of any. */
+function isOfVersion1(run: StoredRun): boolean {
+  const line = linesWith(run, 'start').findLast(({ start }) => start);
+  return (line?.start?.origin ?? line?.version) === 1;
 }
 
-/** Where the run of this id and tenant is kept, or is to be. */
-export async function locate(store: RecordingStore, runId: string, tenant: string | undefined): Promise<Location> {
+/** Whether both name a conversation, and not the same. Who names none, as the staff do, acts for the whole tenant. */
+export const areApart = ({ conversationId: one }: Party, { conversationId: other }: Party): boolean =>
+  one !== undefined && other !== undefined && one !== other;
+
+/**
+ * What a caller is after. `fresh` starts a run, and replaces only its own. `known` means a run that is there, and takes
+ * any that is not apart from it. `own` goes on or starts, and in a conversation takes no run that began outside that.
+ */
+export type Wanted = 'fresh' | 'own' | 'known';
+
+export interface Location extends StoredRun {
+  /** Earlier keys that the party has too: they came free while an attempt was on its way to this one. */
+  readonly spares?: readonly StoredRun[];
+  /** The runs that others have under this id. */
+  readonly others?: readonly StoredRun[];
+}
+
+/** Where the run of this id and party is kept, or is to be. */
+export async function locate(store: RecordingStore, runId: string, party: Party, wanted: Wanted): Promise<Location> {
+  const isOwn = (run: StoredRun): boolean => isOf(run, party);
   const first = await readRun(store, runId);
-  const isOwn = isOf(first, tenant);
-  if (isOwn && hasBegun(first)) return first;
-  const apart = await readRun(store, keyApart(runId, tenant));
-  if (!isOwn) return apart;
-  return apart.texts.length === 0 ? first : { ...apart, spare: first };
+  if (isOwn(first) && hasBegun(first)) return first;
+  const { tenant = null, conversationId = null } = party;
+  const read = (...key: unknown[]): Promise<StoredRun> => readRun(store, JSON.stringify(key));
+  const [ofTenant, last] = await Promise.all([read(tenant, runId), read(tenant, runId, conversationId)]);
+  const all = [first, ofTenant, last];
+  const begun = all.filter(hasBegun);
+  const serves = (run: StoredRun): boolean => {
+    const { owner = {} } = run;
+    if (wanted === 'fresh' || owner.tenant !== party.tenant || areApart(owner, party)) return false;
+    return wanted === 'known' || party.conversationId === undefined || isOfVersion1(run);
+  };
+  const found = begun.find(isOwn) ?? begun.find(serves);
+  const free = all.filter(isOwn);
+  const run = found ?? free.findLast(({ texts }) => texts.length > 0) ?? free[0] ?? last;
+  const spares = isOwn(run) ? all.slice(0, all.indexOf(run)).filter(isOwn) : [];
+  return { ...run, spares, others: begun.filter((one) => !isOwn(one)) };
 }
 
 export const recordingIn = ({ texts }: StoredRun, runId: string): Recording | undefined =>
@@ -95,15 +134,24 @@ export function wasCutOff({ texts }: StoredRun): boolean {
 export interface StoredRunOptions {
   /** Whose run it is. Default: the tenant around the call. With none, it is whoever used the id first. */
   tenant?: string;
+  /**
+   * Default: the conversation around the call. Another one's run is not found. With none, it is the tenant's run that
+   * has none, or else the first to have used the id.
+   */
+  conversationId?: string;
 }
 
-function find(owner: string, store: RecordingStore, runId: string, options: StoredRunOptions): Promise<Location> {
+async function find(owner: string, store: RecordingStore, runId: string, options: StoredRunOptions): Promise<Location> {
   if (typeof store?.read !== 'function') throw invalid(owner, 'the first argument', 'a store', store);
   expectText(owner, 'the run id', runId ?? '');
-  expectKnown(owner, options, ['tenant']);
-  const { tenant = currentScope().tenant } = options;
+  expectKnown(owner, options, ['tenant', 'conversationId']);
+  const scope = currentScope();
+  const { tenant = scope.tenant, conversationId = scope.conversationId } = options;
   expectText(owner, 'tenant', tenant);
-  return tenant === undefined ? readRun(store, runId) : locate(store, runId, tenant);
+  expectText(owner, 'conversationId', conversationId);
+  const first = tenant === undefined ? await readRun(store, runId) : undefined;
+  if (first?.owner && conversationId === undefined) return first;
+  return locate(store, runId, { tenant: tenant ?? first?.owner?.tenant, conversationId }, 'known');
 }
 
 /**
@@ -117,7 +165,7 @@ export async function readRecording(
   return recordingIn(await find('readRecording()', store, runId, options), runId);
 }
 
-/** Removes the recording of a run, and leaves that of another tenant's run with the same id. */
+/** Removes the recording of a run, and leaves that of another tenant's or conversation's run with the same id. */
 export async function deleteRecording(
   store: RecordingStore,
   runId: string,
@@ -125,5 +173,5 @@ export async function deleteRecording(
 ): Promise<void> {
   const run = await find('deleteRecording()', store, runId, options);
   // A key that was free, or that another call has freed, may be another tenant's by now.
-  for (const one of [run.spare, run]) if (one?.texts.length) await store.delete(one.key, one.first);
+  for (const one of [...(run.spares ?? []), run]) if (one?.texts.length) await store.delete(one.key, one.first);
 }

@@ -140,7 +140,7 @@ function recordingOfRun(trace: Trace, runId: string, spans: readonly TraceSpan[]
   if (root && !(CONTENT.recording in root.attributes)) throw noContent(trace);
   const end = root && partOf(root);
   const { run = {}, order: made = 0 } = end ?? {};
-  const { version, origin } = (end ?? found[0]) as Omit<SpanPart, 'call'>;
+  const { version, origin, hasConversation } = (end ?? found[0]) as Omit<SpanPart, 'call'>;
   const orders = new Set(found.map(({ order }) => order));
   // Where the process died, the last few calls may be missing in any order. A damaged line may have held any.
   const expected = root ? made : trace.warnings.length > 0 ? orders.size : 0;
@@ -161,6 +161,7 @@ function recordingOfRun(trace: Trace, runId: string, spans: readonly TraceSpan[]
     traceId: trace.traceId,
     spanId: first.spanId,
     tenant: first.attributes[ATTR.tenant] as string | undefined,
+    conversationId: hasConversation ? first.attributes[ATTR.conversationId]?.toString() : undefined,
     // No call was redacted, so the calls stand even if the run's input or output does not.
     ...(root?.attributes[ATTR.redacted] ? { outcome, timedOut, budgets } : run),
     calls: latestCalls(found.sort((a, b) => a.order - b.order).map(({ call }) => call)),

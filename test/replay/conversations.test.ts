@@ -1,0 +1,106 @@
+// Conversations of one tenant that use one run id.
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import {
+  type ApprovalRequiredError,
+  ask,
+  deleteRecording,
+  folderRecordings,
+  type RunOptions,
+  readRecording,
+  role,
+  run,
+  tool,
+} from 'spancast';
+import { z } from 'zod';
+import { errorOf, tempDir } from './support.js';
+
+const runId = 'turn-1';
+const FOREIGN = { code: 'RECORDING_FOREIGN', message: /conversationId/ };
+const generate = ({ messages }) =>
+  messages.at(-1).role === 'tool'
+    ? { text: messages.at(-1).content }
+    : { toolCalls: [{ id: 'c', name: 'refund', arguments: '{}' }] };
+
+/** Every customer sends the same text. `paid` has whom each refund was for, and `keys` its idempotency key. */
+function shop(approval: boolean) {
+  const recordings = folderRecordings(tempDir());
+  const [paid, keys]: string[][] = [[], []];
+  const go = (who: string, options: RunOptions) => {
+    const refund = tool({ name: 'refund', description: 'Refunds', input: z.object({}), approval }, (_, context) => {
+      paid.push(who);
+      keys.push(context.idempotencyKey);
+      return who;
+    });
+    const clerk = role({ instructions: 'Refund.', tools: [refund], model: { name: 'm', generate } }, () => ask('Pay.'));
+    return run(clerk, { recordings, tenant: 'shop', ...options }).then(({ output }) => output);
+  };
+  const turn = (who: string, more: RunOptions = {}) => go(who, { conversationId: who, runId, resume: true, ...more });
+  const answer = async (waiting: Promise<unknown>) => {
+    const { pending, recording } = await errorOf<ApprovalRequiredError>(waiting);
+    return { recording, approvals: { [pending[0].id]: true } };
+  };
+  return { recordings, paid, keys, go, turn, answer };
+}
+
+for (const isTaken of [false, true]) {
+  const when = isTaken ? ', after another tenant' : '';
+
+  test(`each conversation has its own run, keys and recording${when}`, async () => {
+    const { recordings, paid, keys, go, turn } = shop(false);
+    if (isTaken) await turn('alice', { tenant: 'other' });
+    const all = ['alice', 'bob', 'carol'];
+    for (const _again of [1, 2]) {
+      assert.deepEqual(await Promise.all(all.map((who) => turn(who))), all);
+    }
+    assert.equal(await go('nobody', { runId }), 'nobody');
+    assert.deepEqual([paid.length, new Set(keys).size], Array(2).fill(4 + Number(isTaken)));
+    for (const who of all) assert.equal(await go('?', { conversationId: who, replay: runId }), who);
+
+    await deleteRecording(recordings, runId, { tenant: 'shop', conversationId: 'bob' });
+    await turn('carol', { resume: false });
+    for (const conversationId of all) {
+      const recording = await readRecording(recordings, runId, { tenant: 'shop', conversationId });
+      assert.equal(recording?.output === conversationId, conversationId !== 'bob');
+    }
+  });
+
+  test(`a waiting run is refused to another conversation, and goes on for the staff${when}`, async () => {
+    const { recordings, paid, go, turn, answer } = shop(true);
+    if (isTaken) await answer(turn('alice', { tenant: 'other' }));
+    const { recording, approvals } = await answer(turn('alice'));
+    for (const resume of [runId, recording]) {
+      await assert.rejects(go('bob', { conversationId: 'bob', resume, approvals }), FOREIGN);
+    }
+    await assert.rejects(go('bob', { conversationId: 'bob', replay: runId }), { code: 'RECORDING_NOT_FOUND' });
+    const bobs = await answer(turn('bob', { approvals }));
+    await assert.rejects(go('bob', { resume: runId, approvals: bobs.approvals }), FOREIGN);
+    assert.deepEqual(paid, []);
+
+    for (const resume of [runId, true, recording]) {
+      assert.equal(await go('alice', { runId, resume, approvals }), 'alice');
+    }
+    assert.equal(await go('bob', { resume: bobs.recording, approvals: bobs.approvals }), 'bob');
+    assert.deepEqual([await turn('alice'), await turn('bob'), paid], ['alice', 'bob', ['alice', 'bob']]);
+    assert.equal((await readRecording(recordings, runId, { tenant: 'shop' }))?.conversationId, 'alice');
+  });
+}
+
+test('a run with a random id is of its conversation too, and one with none is of any', async () => {
+  const { paid, go, answer } = shop(true);
+  const { recording, approvals } = await answer(go('alice', { conversationId: 'alice' }));
+  await assert.rejects(go('bob', { conversationId: 'bob', resume: recording.runId, approvals }), FOREIGN);
+  await go('alice', { resume: recording.runId, approvals });
+  const open = await answer(go('nobody', {}));
+  await go('nobody', { conversationId: 'staff', resume: open.recording.runId, approvals: open.approvals });
+  assert.deepEqual(paid, ['alice', 'nobody']);
+});
+
+test("a retry that names no conversation repeats no effect, and a conversation does not get the tenant's own run", async () => {
+  const { paid, go, turn } = shop(false);
+  await turn('alice');
+  assert.equal(await go('alice', { runId, resume: true }), 'alice');
+  await go('staff', { runId: 'report' });
+  assert.equal(await turn('bob', { runId: 'report' }), 'bob');
+  assert.deepEqual(paid, ['alice', 'staff', 'bob']);
+});
