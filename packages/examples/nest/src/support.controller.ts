@@ -34,9 +34,12 @@ export class SupportController {
     @Res() response: Response,
   ): Promise<void> {
     const history = this.conversations.history(account, conversationId);
-    const stream = run.stream(() => this.support.chat(text), { conversationId, history });
+    const stream = run.stream(() => this.support.chat(text), {
+      conversationId,
+      history,
+      onMessages: (messages) => this.conversations.append(account, conversationId, messages),
+    });
     return stream.sendTo(response, {
-      onDone: ({ messages }) => this.conversations.append(account, conversationId, messages),
       explain: (error) => (error instanceof BudgetExceededError ? SPENT : undefined),
     });
   }

@@ -124,8 +124,9 @@ export async function answerCall(
     if (status === 'ok') {
       const { result, told } = value as ToolAnswer;
       use.answered = result;
-      onAnswer?.(told.text);
-    } else if (status === 'failed' && !isFatal(value)) onAnswer?.(toolFailed(value).text);
+      use.told = told.text;
+    } else if (status === 'failed' && !isFatal(value)) use.told = toolFailed(value).text;
+    if (use.told !== undefined) onAnswer?.(use.told);
     emit?.({ type: 'tool', status, name, agent, use });
   };
   const answer = observe({ kind: 'tool', name: `execute_tool ${name}`, attributes, scope, onEnd }, async (span) => {

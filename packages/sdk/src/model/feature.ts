@@ -29,6 +29,18 @@ export interface Notebook {
   note(spending: Spending): Promise<void>;
 }
 
+/** The receipt for a turn's request. From then on the application's history holds a part of the run itself. */
+export const REQUEST = 'request';
+
+/** Keeps what a run has handed to the application from one attempt to the next. */
+export interface Receipts {
+  /** Whether another attempt has the run by now, and so will do the handing over. */
+  isTakenOver(): Promise<boolean>;
+  /** Whether an earlier attempt has noted `what`. */
+  has(what: string): boolean;
+  note(what: string): Promise<void>;
+}
+
 /** Where a literal budget stands, with the calls in flight counted in full. */
 export interface Spending {
   readonly tokens: number;
@@ -57,6 +69,8 @@ export interface Memory {
   /** Hears that the work in `scope` begins, and so can build on no effect that ends later beside it. */
   begins(scope: Scope): void;
   notebook(scope: Scope, owner: string): Notebook | undefined;
+  /** Only in a run that can be resumed. */
+  receipts(scope: Scope): Receipts | undefined;
   /** Hears of a failure that nothing has come of, since the run stops for an approval. */
   unhandled(scope: Scope, error: unknown): void;
   /** Whether the application's own loop has offered a model a tool of this name. */

@@ -19,6 +19,9 @@ export const UNFINISHED =
   'The turn ended before this call had a result. It may have had its effect, or be waiting for an approval. ' +
   'Check before you call it again.';
 
+/** Stands in the history for the result of an effect that the program's own code began, which no model was meant to see. */
+export const OWN_CALL = 'The application made this call. Its result is not shown. Check before you call it again.';
+
 /** Stands where a server insists on a turn or a text, and there is none. */
 export const FILLER = '…';
 

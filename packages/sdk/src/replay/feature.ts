@@ -20,6 +20,7 @@ import { recordedOwnCall } from './own-call.js';
 import { ownApproval, wasOffered } from './own-loop.js';
 import { pathIn } from './paths.js';
 import { ANY_MODEL } from './player.js';
+import { historyFor, receiptsFor } from './receipts.js';
 import { type Journal, journalOf, newJournal, recorderOf } from './recorder.js';
 import { effectLog, effectsBefore, noteBegun } from './reworks.js';
 import { checkRecordingOptions, runIdFor, storeFor } from './run-options.js';
@@ -83,7 +84,11 @@ function withRecordedRequest(scope: Scope, recording: Recording | undefined): Sc
   const { goal, input, origin, history } = recording;
   // Version 1 stored an inferred goal as if it had been given, and a given one is shown to every model.
   const given = origin === 1 && goal === input ? undefined : goal;
-  return { ...scope, goal: scope.goal ?? given, history: scope.history ?? history };
+  return {
+    ...scope,
+    goal: scope.goal ?? given,
+    history: historyFor(recorderOf(scope)?.player, scope.history) ?? history,
+  };
 }
 
 /** Runs `fn`. A mismatch, a failed store or a missing approval ends the run, even if the program has caught it. */
@@ -167,6 +172,7 @@ export const recordings: Feature = {
     deedsWithin: (scope) => effectLog(scope).filter(({ path }) => path.startsWith(`${scope.path}/`)),
     begins: noteBegun,
     notebook: notebookFor,
+    receipts: receiptsFor,
     wasOffered,
     unhandled: (scope, error) => recorderOf(scope)?.unhandled(error),
     modelName(scope, name) {

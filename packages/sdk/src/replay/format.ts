@@ -135,7 +135,7 @@ export interface Recording extends RunStart, RunEnd {
   readonly redacted?: boolean;
   /** Set on one from a trace that may lack an effect which had started, since a span shows only once it has ended. */
   readonly lacksStarts?: boolean;
-  /** A digest for each tenant and tool with which other tenants' work inside the run has had an effect. */
+  /** Digests of effects that are none of its calls: of other tenants' tools inside the run, and of what `onMessages` got. */
   readonly apart?: readonly string[];
   /** @internal On one that was read from a trace, and no part of its JSON: what each span id stands for in a fork. */
   readonly spans?: Readonly<Record<string, SpanPlace>>;

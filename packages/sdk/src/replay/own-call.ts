@@ -1,6 +1,7 @@
 // Records the call of a tool by the program's own loop, or answers it. A tool that gives its result at once must still do so.
 
 import { callerIn } from '../model/call.js';
+import { effectBegins } from '../model/effects.js';
 import type { OwnCall, OwnEnding } from '../model/tool.js';
 import { reportFault } from '../scope/faults.js';
 import { isNativePromise, isThenable, isUnread } from '../scope/follow.js';
@@ -111,6 +112,7 @@ export function recordedOwnCall(call: OwnCall): OwnEnding {
   const claim = claimEffect(journalOf(scope), scope.path, hash);
   const id = idempotencyKey(scope, claim);
   const effect = tool.readOnly || isLeftOut ? undefined : { id, idempotent: tool.idempotent };
+  if (effect) effectBegins({ name: tool.name, args: given }, scope);
   const make = (): unknown => {
     if (isLeftOut) return call.standIn;
     checkHasTenant(scope);

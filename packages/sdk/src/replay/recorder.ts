@@ -131,7 +131,7 @@ export class Recorder {
   }
 
   get start(): RunStart {
-    this.#start ??= startOf(this.journal.runId, this.root, this.first, this.player?.recording);
+    this.#start ??= startOf(this.journal.runId, this.root, this.first, this.player);
     return this.#start;
   }
 
@@ -283,7 +283,8 @@ export class Recorder {
 
   async #close(end: RunEnd): Promise<void> {
     const { log } = this;
-    await Promise.allSettled([this.loading, this.#opened]);
+    // The lease lasts through what the run's result waits for already, such as `onMessages`.
+    await Promise.allSettled([this.loading, this.#opened, this.root.spec.scope.run?.closing]);
     if (log?.hasBegun) await Promise.all([this.#store(), log.end({ end }, [...this.#acting])]);
     else if (log?.isHeld) await log.end({});
   }

@@ -83,6 +83,10 @@ export class RunLog {
     return this.#state === 'held';
   }
 
+  get isLost(): boolean {
+    return this.#state === 'lost';
+  }
+
   async read(): Promise<StoredRun> {
     const run = await readRun(this.store, this.#key);
     return !this.#signs || isOf(run, this.#party) ? run : { ...run, texts: [] };

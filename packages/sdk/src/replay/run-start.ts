@@ -4,7 +4,9 @@ import { keptGoal } from '../scope/masks.js';
 import type { Scope } from '../scope/scope.js';
 import { withoutCredentials } from '../telemetry/secrets.js';
 import type { OpenSpan } from '../telemetry/span.js';
-import type { Recording, RunStart } from './format.js';
+import type { RunStart } from './format.js';
+import type { Player } from './player.js';
+import { historyFor } from './receipts.js';
 import { plainCopy } from './values.js';
 
 export type Given = Pick<RunStart, 'input' | 'spread'>;
@@ -16,15 +18,11 @@ function contextOf({ context }: Scope['settings']): RunStart['context'] {
   return typeof summarize === 'boolean' ? { maxTokens, summarize } : undefined;
 }
 
-/** `first` is what the run's first member was given, and `earlier` the recording that it replays or resumes. */
-export function startOf(
-  runId: string,
-  root: OpenSpan,
-  first: Given | undefined,
-  earlier: Recording | undefined,
-): RunStart {
+/** `first` is what the run's first member was given, and `player` has the recording that it replays or resumes. */
+export function startOf(runId: string, root: OpenSpan, first: Given | undefined, player: Player | undefined): RunStart {
   const { scope } = root.spec;
-  const { run, tenant, goal, history, holder } = scope;
+  const { run, tenant, goal, holder } = scope;
+  const [earlier, history] = [player?.recording, historyFor(player, scope.history)];
   return {
     runId,
     traceId: run?.traceId,

@@ -2,6 +2,7 @@
 
 import { messageOf } from '../errors/message.js';
 import type { NextTool, ToolCall } from '../model/call.js';
+import { effectBegins } from '../model/effects.js';
 import type { OwnCall } from '../model/tool.js';
 import { reportFault } from '../scope/faults.js';
 import { markSideEffect } from '../scope/retry.js';
@@ -115,6 +116,7 @@ async function runClaimed(
   throwIfAborted(scope.signal);
   // Also where the result is recorded, so that a resumed body is not run again either.
   if (!tool.readOnly) markSideEffect(scope);
+  if (effect) effectBegins({ name: tool.name, use: scope.toolUse }, scope);
   const perform = async (): Promise<unknown> => {
     if (replaced) return replaced.result;
     if (isLeftOut) return STAND_IN;

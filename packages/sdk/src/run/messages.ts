@@ -31,14 +31,30 @@ export function agentsIn(history: readonly Message[]): string[] {
   return last && 'name' in last ? (last.name?.split(NESTED) ?? []) : [];
 }
 
-/** The `messages` of a run that began in `scope`, were `output` to end it now. */
-export function messagesOf(run: RunState, scope: Scope, output: unknown): Message[] {
+/** A reply and its results without the calls `ids`, and without the notes that only its provider could read. */
+export function withoutCalls(turns: readonly Message[], ids: readonly string[]): Message[] {
+  const kept = turns.flatMap((turn): Message[] => {
+    if (turn.role === 'tool') return ids.includes(turn.tool_call_id) ? [] : [turn];
+    if (turn.role !== 'assistant') return [turn];
+    const calls = (turn.tool_calls ?? []).flatMap((call) =>
+      ids.includes(call.id) || call.type === 'custom' ? [] : { id: call.id, type: call.type, function: call.function },
+    );
+    return calls.length > 0 ? [{ role: 'assistant', content: turn.content ?? null, tool_calls: calls }] : [];
+  });
+  return JSON.parse(JSON.stringify(kept));
+}
+
+/** What a turn of a run that began in `scope` opens with: any summary, and the request as the guards have left it. */
+export function openingOf(run: RunState, scope: Scope): Message[] {
   const { holder } = run;
   const given = scope.goal || run.goal;
   const goal = given && (keptGoal(given, { ...scope, run, holder }) ?? WITHHELD);
-  const request = { goal, input: masked(run.request, holder?.masks) };
-  return [...summaryOf(run, scope.history), ...newMessages(run, request, output)];
+  return [...summaryOf(run, scope.history), ...askedIn({ goal, input: masked(run.request, holder?.masks) })];
 }
+
+/** The `messages` of a run that began in `scope`, were `output` to end it now. */
+export const messagesOf = (run: RunState, scope: Scope, output: unknown): Message[] =>
+  openingOf(run, scope).concat(turns.get(run)?.tools ?? [], answerOf(run, output));
 
 interface Request {
   readonly goal: Scope['goal'];
@@ -52,12 +68,17 @@ function contentOf({ goal, input }: Request): string | Part[] | undefined {
   return toParts(files.length > 0 ? [{ type: 'text', text: goal }, ...files] : goal);
 }
 
-/** The user's request, a conversation's tool turns, then the answer. Data stands as JSON. */
-export function newMessages(run: RunState, request: Request, output: unknown): Message[] {
-  const { agents, tools = [] } = turns.get(run) ?? {};
+function askedIn(request: Request): Message[] {
   const content = contentOf(request);
-  const messages: Message[] = content === undefined ? [] : [{ role: 'user', content }];
-  messages.push(...tools);
-  if (output === undefined || isUnread(output)) return messages;
-  return [...messages, { role: 'assistant', content: toText(output), ...(agents && { name: agents.join(NESTED) }) }];
+  return content === undefined ? [] : [{ role: 'user', content }];
 }
+
+export function answerOf(run: RunState, output: unknown): Message[] {
+  if (output === undefined || isUnread(output)) return [];
+  const agents = turns.get(run)?.agents;
+  return [{ role: 'assistant', content: toText(output), ...(agents && { name: agents.join(NESTED) }) }];
+}
+
+/** The user's request, a conversation's tool turns, then the answer. Data stands as JSON. */
+export const newMessages = (run: RunState, request: Request, output: unknown): Message[] =>
+  askedIn(request).concat(turns.get(run)?.tools ?? [], answerOf(run, output));

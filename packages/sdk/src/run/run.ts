@@ -1,6 +1,6 @@
 import { context, ROOT_CONTEXT } from '@opentelemetry/api';
 import { ConfigError } from '../errors/errors.js';
-import { expectText } from '../errors/expect.js';
+import { expectFunction, expectText } from '../errors/expect.js';
 import { bounded } from '../model/bounds.js';
 import { HOOKS } from '../model/feature.js';
 import type { RunSettings } from '../model/settings.js';
@@ -14,12 +14,32 @@ import { summarize, type Usage } from '../scope/usage.js';
 import { ATTR } from '../telemetry/names.js';
 import type { Message } from '../values/message.js';
 import { agentOf, messagesOf } from './messages.js';
+import { History } from './on-messages.js';
 import { applyScopeOptions, checkScopeOptions, type ScopeOptions } from './scope-options.js';
 import { beginRun, type StepSpec, step } from './step.js';
 
 export interface RunOptions extends ScopeOptions, RunSettings {
   /** Names the run's span: `invoke_workflow {name}`. Default `run`. */
   name?: string;
+  /**
+   * Gets what to add to the stored `history`, however the turn ends, and is awaited before the run settles. It is not
+   * called when there is nothing to add.
+   *
+   * - On success it gets the result's `messages`.
+   * - On a failure, a timeout or a cancellation it gets the request, each call of a tool that is not `readOnly` and had
+   *   begun, with its result, and a note in the answer's place. So the next turn's model knows what was done. With no
+   *   such call it gets nothing. These calls may be any role's, and lose what guards took out. One that your own tool
+   *   loop made has no result there, and one in a remote worker is missing.
+   * - While the run waits for an approval it gets nothing. Give it to the run that resumes, too.
+   * - On a resume it gets only what it has not had: the rest of a turn that had failed, and nothing of one that had
+   *   finished. Such a resume goes on with the history that the run began with, whatever it is given. A second attempt
+   *   waits until it has returned. A replay calls it as a first attempt does.
+   *
+   * If it throws, the run rejects with that error. If the run has failed already, that error goes to `onFault`. A
+   * resume then hands the messages over again, and so it does after a crash. Only a crash just after it has stored
+   * them, before the recording has a note of that, makes it get them twice.
+   */
+  onMessages?: ((messages: Message[]) => unknown) | undefined;
 }
 
 /** The last event of a run that succeeded. */
@@ -47,6 +67,8 @@ export interface RunResult<Output> extends RunInfo {
    * only names its own. What is no string is stored as JSON. A `conversation` puts its tool calls and results between
    * the two, and its agent in the answer's `name`. Other tool calls, drafts and reviews are only in the trace. A
    * summary that `context` has made comes first.
+   *
+   * To store them, use `onMessages`: a run that fails has no result, and each resume has the whole turn here.
    */
   readonly messages: Message[];
 }
@@ -96,10 +118,11 @@ export function startRun<T>(fn: () => T, options: RunOptions, emit?: RunState['e
   if (typeof fn !== 'function') {
     throw new ConfigError('INVALID_OPTION', 'run() takes a function that starts the work: run(() => team(input)).');
   }
-  checkScopeOptions(options, 'run()', ['name', 'runId'], ['run']);
+  checkScopeOptions(options, 'run()', ['name', 'runId', 'onMessages'], ['run']);
   expectText('run()', 'name', options.name);
   expectText('run()', 'runId', options.runId);
-  const { name = 'run', signal } = options;
+  expectFunction('run()', 'onMessages', options.onMessages);
+  const { name = 'run', signal, onMessages } = options;
   const caller = currentScope();
   const around = inheritedByRun(options, caller);
   const outer = applyScopeOptions(around, options);
@@ -116,10 +139,14 @@ export function startRun<T>(fn: () => T, options: RunOptions, emit?: RunState['e
       return body();
     });
   const messages = (value: unknown): Message[] => messagesOf(state, scope, value);
+  const history = onMessages && new History(state, scope, onMessages);
+  const whole = (): Promise<Finished<T>> => {
+    const ended = context.with(active, () => step(spec, limited));
+    return history ? history.after(ended, signal) : ended;
+  };
   // A promise holds the scope that it was made in. Were that the caller's, each job of a queue would hold the last.
   const result = inScope(around, () =>
-    context
-      .with(active, () => step(spec, limited))
+    whole()
       .finally(() => state.closing)
       .then((value) => resultOf(state, value, messages)),
   );

@@ -4,7 +4,7 @@ import { SpancastError } from '../errors/errors.js';
 import type { Tool } from '../model/tool.js';
 import { withWording } from '../model/wording.js';
 import { handedOver, transferDescription, transferName } from '../prompts/conversation.js';
-import { agentsIn, type RunTurn, turnOf } from '../run/messages.js';
+import { agentsIn, type RunTurn, turnOf, withoutCalls } from '../run/messages.js';
 import { passedOn } from '../scope/masks.js';
 import { currentScope, inScope, type RunState, type Scope } from '../scope/scope.js';
 import { callsOf, type Message } from '../values/message.js';
@@ -56,19 +56,6 @@ const callsIn = ([reply]: readonly Message[]): { id: string; name: string }[] =>
     id: call.id,
     name: call.type === 'custom' ? call.custom.name : call.function.name,
   }));
-
-/** A reply and its results without the calls `ids`, and without the notes that only its provider could read. */
-function withoutCalls(turns: readonly Message[], ids: readonly string[]): Message[] {
-  const kept = turns.flatMap((turn): Message[] => {
-    if (turn.role === 'tool') return ids.includes(turn.tool_call_id) ? [] : [turn];
-    if (turn.role !== 'assistant') return [turn];
-    const calls = (turn.tool_calls ?? []).flatMap((call) =>
-      ids.includes(call.id) || call.type === 'custom' ? [] : { id: call.id, type: call.type, function: call.function },
-    );
-    return calls.length > 0 ? [{ role: 'assistant', content: turn.content ?? null, tool_calls: calls }] : [];
-  });
-  return JSON.parse(JSON.stringify(kept));
-}
 
 /** A conversation that only serves a tool or a reviewer is not the user's. */
 function runListener({ run, toolUse, purpose }: Scope): Listener {

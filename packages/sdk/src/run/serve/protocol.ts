@@ -45,8 +45,8 @@ export interface SseOptions<Output = unknown> {
    */
   include?: readonly ('steps' | 'tools' | 'tool-data' | 'drafts' | 'unchecked' | 'approvals' | 'usage')[];
   /**
-   * Awaited before `done` is sent, so that the next request finds the conversation stored. If it throws, `failed` is
-   * sent, and the error goes to `onFault`.
+   * Awaited before `done` is sent, in each response. If it throws, `failed` is sent, and the error goes to `onFault`.
+   * To store a conversation, use the run's `onMessages`, which also covers a failure and a repeated request.
    */
   onDone?: (result: RunResult<Output>) => unknown;
   /**
