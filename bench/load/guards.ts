@@ -23,7 +23,7 @@ export const GUARDS: Readonly<Record<string, Guard>> = {
   started: {
     what: 'An effect is stored as started before it runs',
     breaks: ['effects'],
-    patches: cut('sdk/src/replay/recorded.ts', 'await recorder.started({ ...asked, effect });'),
+    patches: swap('sdk/src/replay/recorded.ts', 'recorder.started({ ...asked, effect })', 'Promise.resolve()'),
     kinds: ['light'],
     faults: ['kill'],
     seats: ['plain', 'victim'],

@@ -178,3 +178,10 @@ test('a health check is no run, unless there is nothing else', async (t) => {
     assert.equal((await json('list', '--plain', ...from)).length, 3);
   }
 });
+
+test("a trace with several runs has failed if an error left it, and else has its last run's outcome", async (t) => {
+  const { request, json } = application(t);
+  const jobs = [() => answer('BAD').finally(() => answer('hi')), () => answer('BAD').catch(() => answer('hi'))];
+  for (const job of jobs) await request(traced('job', job), { serverSpan: false });
+  assert.deepEqual((await json('list')).map(({ outcome }) => outcome).reverse(), ['failed', 'ok']);
+});

@@ -159,3 +159,12 @@ test('a budget that has had too little for a call refuses them too, until its li
   await draw();
   assert.equal(requests(), 2);
 });
+
+test("an image calls no tool, so the program's own call after one needs no approval", async (t) => {
+  const openai = new OpenAI((await serveMedia(t)).options);
+  const refund = tool({ name: 'refund', description: 'Pays', input: z.object({}), approval: true }, () => 'paid');
+  const { output, usage } = await run(() =>
+    openai.images.generate({ model: 'm', prompt: 'A cat' }).then(() => refund({})),
+  );
+  assert.deepEqual([output, usage.unmeteredCalls], ['paid', 1]);
+});

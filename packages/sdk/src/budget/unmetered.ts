@@ -73,6 +73,8 @@ function notice(scope: Scope, address: string, canMeter: boolean): void {
     provider: '',
     unmetered: true,
   });
+  // What cannot be metered, such as an image, calls no tool.
+  for (let open = run; open && canMeter; open = open.parent) open.hasAskedUnseen = true;
   const { unmetered } = settingsIn(scope);
   if (scope.budgets.length === 0 || unmetered === 'allow') return;
   const errorWith = (output?: unknown): Error => new UnmeteredCallError(address, output, canMeter);

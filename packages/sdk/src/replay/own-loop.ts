@@ -43,7 +43,7 @@ export const wasOffered = ({ run }: Scope, name: string): boolean =>
 /** A loop may offer a tool under any name. Outside a run, only the name tells its call from the rest of the process. */
 function mayBeModels(scope: Scope, name: string): boolean {
   const { offered } = loopsOf(scope);
-  return scope.run ? offered.size > 0 || scope.run.charges.some(({ unmetered }) => unmetered) : offered.has(name);
+  return scope.run ? offered.size > 0 || scope.run.hasAskedUnseen === true : offered.has(name);
 }
 
 /** For the program's own call of a tool, which is plain code where no model can be behind it. */

@@ -113,6 +113,8 @@ export interface RunState {
   busy: number;
   readonly emit: ((event: InnerEvent) => void) | undefined;
   degraded: boolean;
+  /** Set once a model that could call tools has been asked through a client that is not instrumented. */
+  hasAskedUnseen?: boolean;
   /** Whether the run's outermost span has yet to end. */
   open: boolean;
   /** The input of the run's first role or topology that had one. */

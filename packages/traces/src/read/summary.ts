@@ -44,6 +44,8 @@ export class Summarizer {
   #entries = 0;
   #hasTenants = false;
   #hasWork = false;
+  /** Whether an error has left the application's outermost span, whatever became of its last run. */
+  #hasThrown = false;
   #sampled: boolean | undefined;
   /** The runs that have asked for an approval, and got no answer. */
   readonly #asking = new Set<unknown>();
@@ -85,6 +87,7 @@ export class Summarizer {
     if (ATTR.sampled in attributes) this.#sampled = this.#sampled !== false && attributes[ATTR.sampled] === true;
     this.#hasWork ||= isWork(span);
     if (isEntry(span)) this.#entries++;
+    this.#hasThrown ||= isEntry(span) && !attributes[ATTR.runRoot] && span.status.code === 'error';
     if (typeof tenant === 'string') {
       this.#tenant ??= tenant;
       this.#hasTenants ||= tenant !== this.#tenant;
@@ -113,7 +116,7 @@ export class Summarizer {
     const runId = head.attributes[ATTR.runId];
     const isWithdrawn = (this.#withdrawnMs.get(runId) ?? -1) >= head.startMs;
     if (stated === 'cancelled' && this.#asking.has(runId) && !isWithdrawn) return 'waiting';
-    if (this.#requestFailed()) return 'failed';
+    if (this.#requestFailed() || (this.#hasThrown && stated !== 'cancelled')) return 'failed';
     return stated ?? (head.status.code === 'error' ? 'failed' : 'ok');
   }
 

@@ -5,7 +5,7 @@ import type { TraceSummary } from '../read/model.js';
 import { chunksOf } from './files.js';
 
 /** Seeds each checksum. Raise it when a summary or a sieve changes, and every index is made anew. */
-export const INDEX_VERSION = 7;
+export const INDEX_VERSION = 8;
 /** A trace that has been quiet for so long is not looked at again, unless the index says that it has changed. */
 export const QUIET_MS = 60_000;
 const ID_LENGTH = 32;
