@@ -104,3 +104,38 @@ test("a retry that names no conversation repeats no effect, and a conversation d
   assert.equal(await turn('bob', { runId: 'report' }), 'bob');
   assert.deepEqual(paid, ['alice', 'staff', 'bob']);
 });
+
+const said = (content: string) => ({ role: 'user' as const, content });
+class Row {
+  readonly role = 'user';
+  readonly content = 'Hello';
+}
+const secret = [said('Use postgres://ann:hunter2hunter2@db/shop')];
+const HISTORIES = {
+  'has grown': [[said('Hello')], [said('Hello'), said('LATER')]],
+  'was cut since': [
+    [said('Hello'), said('Again')],
+    [said('Again'), said('LATER')],
+  ],
+  'began later': [undefined, [said('LATER')]],
+  'has a credential, which no recording holds': [secret, [...secret, said('LATER')]],
+  'is no plain data': [[new Row()], [new Row()]],
+} as const;
+
+for (const [what, [first, now]] of Object.entries(HISTORIES)) {
+  test(`a resume goes on with the history that the run began with, where the chat's ${what}`, async () => {
+    const sent: string[][] = [];
+    const noting = (request) => {
+      sent.push(request.messages.filter(({ role }) => role === 'user').map(({ content }) => content));
+      return generate(request);
+    };
+    const refund = tool({ name: 'refund', description: 'Refunds', input: z.object({}), approval: true }, () => 'Paid');
+    const clerk = role({ instructions: 'Refund.', tools: [refund] }, () => ask('Pay.'));
+    const options = { recordings: folderRecordings(tempDir()), model: { name: 'm', generate: noting }, runId };
+    const go = (history, approvals?) => run(clerk, { ...options, resume: true, history, approvals });
+    await errorOf(go(first));
+    const { pending } = await errorOf<ApprovalRequiredError>(go(now));
+    await go(now, { [pending[0].id]: true });
+    assert.deepEqual(sent, Array(2).fill([...(first ?? []).map(({ content }) => content), 'Pay.']));
+  });
+}

@@ -9,7 +9,6 @@ import { currentScope, declareFields, inScope, type RunState, type Scope } from 
 import { withJournalAround } from './apart.js';
 import { ApprovalRequiredError } from './errors.js';
 import { FORK } from './fork.js';
-import type { Recording } from './format.js';
 import { recordedVerdict } from './guard.js';
 import { itemKeys } from './items.js';
 import { loadPlayer } from './load.js';
@@ -19,11 +18,12 @@ import { recordedModel } from './models.js';
 import { recordedOwnCall } from './own-call.js';
 import { ownApproval, wasOffered } from './own-loop.js';
 import { pathIn } from './paths.js';
-import { ANY_MODEL } from './player.js';
-import { historyFor, receiptsFor } from './receipts.js';
+import { ANY_MODEL, type Player } from './player.js';
+import { receiptsFor } from './receipts.js';
 import { type Journal, journalOf, newJournal, recorderOf } from './recorder.js';
 import { effectLog, effectsBefore, noteBegun } from './reworks.js';
 import { checkRecordingOptions, runIdFor, storeFor } from './run-options.js';
+import { historyFor } from './run-start.js';
 import { notebookFor } from './spending.js';
 import { stepEnded, stepStarted } from './steps.js';
 import { checkRecordingStore, type RecordingStore } from './store.js';
@@ -78,17 +78,13 @@ function inReplay(scope: Scope, options: RunSettings): Scope {
   return { ...scope, isReplay: true, beforeTenant, settings: { ...scope.settings, model: named || ANY_MODEL } };
 }
 
-/** A run goes on with the goal and the history that it began with, unless it is given others. */
-function withRecordedRequest(scope: Scope, recording: Recording | undefined): Scope {
-  if (!recording) return scope;
-  const { goal, input, origin, history } = recording;
+/** A run goes on with the history that it began with, and with the goal unless it is given another. */
+function withRecordedRequest(scope: Scope, player: Player | undefined): Scope {
+  if (!player) return scope;
+  const { goal, input, origin } = player.recording;
   // Version 1 stored an inferred goal as if it had been given, and a given one is shown to every model.
   const given = origin === 1 && goal === input ? undefined : goal;
-  return {
-    ...scope,
-    goal: scope.goal ?? given,
-    history: historyFor(recorderOf(scope)?.player, scope.history) ?? history,
-  };
+  return { ...scope, goal: scope.goal ?? given, history: historyFor(scope, player) };
 }
 
 /** Runs `fn`. A mismatch, a failed store or a missing approval ends the run, even if the program has caught it. */
@@ -136,7 +132,7 @@ async function around<T>(body: () => Promise<T>, options: RunSettings): Promise<
   if (recording?.origin === 1) run.spansTenants = true;
   // The staff need not name the conversation that they go on with. Version 1 noted none.
   const { conversationId } = resume && recording && recording.origin !== 1 ? recording : scope;
-  const inner = withRecordedRequest(withJournalAround({ ...scope, conversationId }), recording);
+  const inner = withRecordedRequest(withJournalAround({ ...scope, conversationId }), journal.recorder?.player);
   if (inner.goal) run.goal = inner.goal;
   return unlessHalted(journal, () => inScope(inner, body), options);
 }

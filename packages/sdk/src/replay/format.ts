@@ -97,6 +97,8 @@ export interface RunStart {
   readonly spread?: boolean;
   readonly goal?: string | false;
   readonly history?: readonly Message[];
+  /** Set where the run may have had a history that is not here: it was no plain data, or the trace has lost it. */
+  readonly lacksHistory?: boolean;
   /** The `context` that was set around the run's members, unless a member writes its summaries. */
   readonly context?: { readonly maxTokens: number; readonly summarize?: boolean };
   /** The ids of the approvals that it has stopped for. */

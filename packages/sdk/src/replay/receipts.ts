@@ -1,6 +1,6 @@
 // What the attempts of a run have handed to the application. Each is an effect outside the run's calls, so it is in `apart`.
 
-import { REQUEST, type Receipts } from '../model/feature.js';
+import type { Receipts } from '../model/feature.js';
 import type { Scope } from '../scope/scope.js';
 import { digest } from '../values/json.js';
 import { pathIn } from './paths.js';
@@ -11,10 +11,6 @@ const idOf = (what: string, place: readonly unknown[] = []): string =>
 
 const isKept = (player: Player | undefined, id: string): boolean =>
   player?.mode === 'resume' && player.recording.apart?.includes(id) === true;
-
-/** The history that a resume is `given`, unless that holds the run's own turn by now, and would lead it another way. */
-export const historyFor = (player: Player | undefined, given: Scope['history']): Scope['history'] =>
-  isKept(player, idOf(REQUEST)) ? player?.recording.history : given;
 
 /** Call it as the run in `scope` begins, since runs that share a recording are told apart by their order. */
 export function receiptsFor(scope: Scope): Receipts | undefined {

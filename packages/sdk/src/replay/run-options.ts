@@ -41,9 +41,10 @@ export interface RecordingOptions extends PlayOptions {
    * A recording, or a run's id in the store. What is recorded is answered, and the rest is run. `true` resumes `runId`
    * if the store has it, and else starts it.
    *
-   * The run keeps its id, its goal and its history, and must be given the same `tenant`, `conversationId` and input. It
-   * gets a new trace, whose run span links to the old one. `usage` counts what this attempt paid for. Budgets count all
-   * attempts, and a call that was in flight at a crash counts at its whole reservation.
+   * The run keeps its id and its goal, and must be given the same `tenant` and input: `readRecording` has that as
+   * `input`. It goes on with the history that it began with, whichever it is given, unless the recording `lacksHistory`.
+   * It gets a new trace, whose run span links to the old one. `usage` counts what this attempt paid for. Budgets count
+   * all attempts, and a call that was in flight at a crash counts at its whole reservation.
    *
    * Another tenant's or conversation's run throws `RECORDING_FOREIGN`, while `true` starts the caller's own beside it.
    * Code that names no conversation, as your staff's, goes on in that of the tenant's first run with this id. Its

@@ -4,9 +4,9 @@ import { keptGoal } from '../scope/masks.js';
 import type { Scope } from '../scope/scope.js';
 import { withoutCredentials } from '../telemetry/secrets.js';
 import type { OpenSpan } from '../telemetry/span.js';
+import { canonical } from '../values/json.js';
 import type { RunStart } from './format.js';
 import type { Player } from './player.js';
-import { historyFor } from './receipts.js';
 import { plainCopy } from './values.js';
 
 export type Given = Pick<RunStart, 'input' | 'spread'>;
@@ -18,11 +18,27 @@ function contextOf({ context }: Scope['settings']): RunStart['context'] {
   return typeof summarize === 'boolean' ? { maxTokens, summarize } : undefined;
 }
 
+/** Whole, since a resume goes on with it. */
+const keptHistory = (history: Scope['history']): RunStart['history'] =>
+  withoutCredentials(plainCopy(history, Number.POSITIVE_INFINITY) as RunStart['history']);
+
+/** A resume goes on with the history that its run began with, whatever the chat has said since. A replay may be given another. */
+export function historyFor({ history: given }: Scope, player: Player | undefined): Scope['history'] {
+  if (player?.mode !== 'resume') return given ?? player?.recording.history;
+  const { history, lacksHistory, origin } = player.recording;
+  if (!history) return lacksHistory || origin === 1 ? given : undefined;
+  // The caller's own turns have the credentials that the recording's lack.
+  const same = given?.slice(0, history.length);
+  return same && canonical(keptHistory(same) ?? null) === canonical(history) ? same : history;
+}
+
 /** `first` is what the run's first member was given, and `player` has the recording that it replays or resumes. */
 export function startOf(runId: string, root: OpenSpan, first: Given | undefined, player: Player | undefined): RunStart {
   const { scope } = root.spec;
   const { run, tenant, goal, holder } = scope;
-  const [earlier, history] = [player?.recording, historyFor(player, scope.history)];
+  const earlier = player?.recording;
+  const history = historyFor(scope, player);
+  const kept = keptHistory(history);
   return {
     runId,
     traceId: run?.traceId,
@@ -34,9 +50,8 @@ export function startOf(runId: string, root: OpenSpan, first: Given | undefined,
     spread: first?.spread,
     goal: withoutCredentials(keptGoal(goal, scope)) ?? earlier?.goal,
     asked: earlier?.asked,
-    // Whole, since a resume goes on with it.
-    history:
-      withoutCredentials(plainCopy(history, Number.POSITIVE_INFINITY) as RunStart['history']) ?? earlier?.history,
+    history: kept,
+    lacksHistory: (history && !kept) || undefined,
     context: contextOf(scope.settings),
     origin: earlier?.origin,
   };

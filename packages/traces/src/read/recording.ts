@@ -162,6 +162,7 @@ function recordingOfRun(trace: Trace, runId: string, spans: readonly TraceSpan[]
     spanId: first.spanId,
     tenant: first.attributes[ATTR.tenant] as string | undefined,
     conversationId: hasConversation ? first.attributes[ATTR.conversationId]?.toString() : undefined,
+    lacksHistory: !root || root.attributes[ATTR.redacted] ? true : undefined,
     // No call was redacted, so the calls stand even if the run's input or output does not.
     ...(root?.attributes[ATTR.redacted] ? { outcome, timedOut, budgets } : run),
     calls: latestCalls(found.sort((a, b) => a.order - b.order).map(({ call }) => call)),
