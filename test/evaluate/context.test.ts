@@ -37,7 +37,7 @@ for (const summarize of [true, false]) {
     const { recording } = await record(() => desk('Down'), { history, context: { maxTokens: 1000, summarize } });
     assert.equal((await replayFixture(redactRecording(recording, []).fixture, desk)).output, 'Fine.');
     const forked = await fork(recording, desk, { at: 'write', instructions: 'New.', budget });
-    assert.deepEqual([forked.usage.calls, forked.recording.context], [1, { maxTokens: 1000, summarize }]);
+    assert.deepEqual([forked.usage.calls, forked.recording.settings?.context], [1, { maxTokens: 1000, summarize }]);
     const wider = await fork(recording, desk, { context: { maxTokens: 100_000 }, budget });
     assert.equal(wider.saved.calls, 0);
   });

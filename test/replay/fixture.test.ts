@@ -39,7 +39,9 @@ test('a role gets its arguments as it got them, and one list stays one list', as
 });
 
 test("the shell's model does not count in a replay, and the code's does", async () => {
-  const fixture = await fixtureOf(() => desk()('Hi'));
+  configure({ model: 'scripted' });
+  const fixture = await fixtureOf(() => desk()('Hi'), { model: undefined });
+  reset();
   const changed = { code: 'REPLAY_MISMATCH', difference: /model.*scripted.*other/s };
   process.env.SPANCAST_MODEL = 'other';
   assert.equal((await replayFixture(fixture, desk())).output, 'Done.');

@@ -72,8 +72,8 @@ export function readForkOptions(options: ForkOptions): [Change, ForkSettings] {
 }
 
 /**
- * Runs `team` on the input, goal and history of a recording or a fixture's file, with today's code and at most one
- * change. A call whose request is unchanged is answered from the recording. The others are live, under `budget`. It
+ * Runs `team` on the input, goal, history and `settings` of a recording or a fixture's file, with today's code and at
+ * most one change. A call whose request is unchanged is answered from the recording. The others are live, under `budget`. It
  * throws what the run throws, and also for a spent budget or a server that is down, even if the program catches that.
  * A stream, a generator or a `Response` that `team` gives is read to its end: `output` is its text, or else its values.
  *

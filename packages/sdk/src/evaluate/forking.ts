@@ -10,6 +10,7 @@ import { type Change, FORK, Fork, type WouldRun } from '../replay/fork.js';
 import { inPlaceOfDefault } from '../replay/fork-model.js';
 import { FORMAT, type RecordedCall, type Recording, VERSION } from '../replay/format.js';
 import type { Home } from '../replay/models.js';
+import { keptSettings, withRecordedSettings } from '../replay/run-settings.js';
 import { readRecording } from '../replay/stored.js';
 import { plainCopy } from '../replay/values.js';
 import { config } from '../scope/config.js';
@@ -144,9 +145,8 @@ export class Forking {
     // A scorer reads no tenant's data.
     fork.lacksTenant = name === 'fork' && tenant === undefined && hasTenants();
     const options = {
-      ...this.settings,
+      ...withRecordedSettings(origin, this.settings, fork.mayPay),
       ...request,
-      context: this.settings.context ?? request.context,
       name,
       replay: origin,
       [FORK]: fork,
@@ -170,12 +170,14 @@ export class Forking {
       output: plainCopy(output),
     };
     const { input, spread, goal, history, redacted } = origin;
+    // What only this fork was given must not stay with a case, where it would hide a change in `configure()`.
+    const settings = keptSettings(options, (key) => origin.settings?.[key] !== undefined);
     return {
       ...ran,
       saved: savedBy(fork.served),
       wouldRun: fork.wouldRun,
       unseen: [...fork.unseen],
-      recording: { ...own, input, spread, goal, history, redacted },
+      recording: { ...own, input, spread, goal, history, settings, redacted },
       hasLeft: fork.hasLeft,
       isFault: outcome === 'failed' && (fork.fault !== undefined || (isFatal(error) && !fieldsOf(error).replayed)),
     };

@@ -43,7 +43,7 @@ const OPTIONAL: Readonly<Record<string, Test>> = {
   spanId: isText,
   conversationId: isText,
   history: Array.isArray,
-  context: (value) => isFields(value) && isNumber(value.maxTokens),
+  settings: (value) => isFields(value) && isAbsentOr(value.model, isText),
   asked: areTexts,
   apart: areTexts,
   runIds: areTexts,

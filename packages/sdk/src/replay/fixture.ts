@@ -47,14 +47,10 @@ export function openFixture(fixture: string | URL | Recording): Recording {
 export const NO_TENANT = 'fixture';
 
 /** The arguments of the recorded run's member, and the options of its `run`. */
-export function requestOf(
-  recording: Recording,
-): { args: never[] } & Pick<Recording, 'goal' | 'history' | 'context' | 'tenant'> {
+export function requestOf(recording: Recording): { args: never[] } & Pick<Recording, 'goal' | 'history' | 'tenant'> {
   // Copies, since the program may change what it is given.
-  const { input, spread, goal, history, context } = JSON.parse(
-    JSON.stringify({ ...recording, calls: [] }),
-  ) as Recording;
+  const { input, spread, goal, history } = JSON.parse(JSON.stringify({ ...recording, calls: [] })) as Recording;
   const args = (spread && Array.isArray(input) ? input : [input]) as never[];
   const tenant = recording.tenant ?? currentScope().tenant ?? (config().requireTenant ? NO_TENANT : undefined);
-  return { args, goal, history, context, tenant };
+  return { args, goal, history, tenant };
 }

@@ -5,13 +5,13 @@ import { invalid } from '../errors/expect.js';
 import type { ModelCall } from '../model/call.js';
 import { serverOf } from '../model/chain.js';
 import { type Model, providerOf } from '../model/model.js';
-import { modelOf } from '../model/options.js';
+import { modelOf, settingsIn } from '../model/options.js';
 import type { ModelSettings } from '../model/settings.js';
 import { config } from '../scope/config.js';
 import { currentScope } from '../scope/scope.js';
 import { addressOf } from '../values/address.js';
 import { fieldsOf } from '../values/json.js';
-import type { Destination } from './format.js';
+import type { Destination, Recording } from './format.js';
 import type { Home } from './models.js';
 import { ANY_MODEL } from './player.js';
 
@@ -22,7 +22,7 @@ declare module '../model/call.js' {
   }
 }
 
-export function homeOf({ model, params }: ModelCall): Home {
+export function homeOf({ model, params }: Pick<ModelCall, 'model' | 'params'>): Home {
   const { name, baseURL = '' } = model;
   return { name, provider: providerOf(model), ...addressOf(baseURL), model: params?.direct ? undefined : model };
 }
@@ -79,9 +79,19 @@ function renamedDirect(call: ModelCall, name: string | Model): ModelCall {
   return { ...call, model: { ...call.model, name }, params: { ...call.params, model: name }, refusal };
 }
 
-function isAt(call: ModelCall, { provider, address, port }: Destination): boolean {
+function isAt(call: Pick<ModelCall, 'model' | 'params'>, { provider, address, port }: Destination): boolean {
   const now = homeOf(call);
   return now.provider === provider || (address !== undefined && now.address === address && now.port === port);
+}
+
+/** Whether a recorded name, with the settings `given`, would go where it went. Only a trace says where that was. */
+export function mayAskByName(name: string, { spans = {} }: Recording, given: ModelSettings): boolean {
+  if (given.client) return true;
+  const settings = settingsIn(currentScope(), given);
+  const homes = Object.values(spans).flatMap(({ sentTo }) => (sentTo?.name === name ? sentTo : []));
+  if (homes.length > 0) return homes.some((home) => isAt({ model: modelOf({ ...settings, model: name }) }, home));
+  // An application whose model is an object may never have chosen the server that a name goes to.
+  return typeof settings.model !== 'object' || Boolean(settings.client ?? process.env.OPENAI_BASE_URL?.trim());
 }
 
 /** `call` with the model of the fork's change, if any. `recorded` tells what was asked where the code names none. */

@@ -1,6 +1,7 @@
 // A recording as it is stored. What is written here must open in every later release.
 
 import type { Spending } from '../model/feature.js';
+import type { ModelSettings } from '../model/settings.js';
 import type { Outcome } from '../scope/events.js';
 import type { Message } from '../values/message.js';
 
@@ -99,8 +100,22 @@ export interface RunStart {
   readonly history?: readonly Message[];
   /** Set where the run may have had a history that is not here: it was no plain data, or the trace has lost it. */
   readonly lacksHistory?: boolean;
-  /** The `context` that was set around the run's members, unless a member writes its summaries. */
-  readonly context?: { readonly maxTokens: number; readonly summarize?: boolean };
+  /**
+   * What `run` or `withScope` had set around the run's members. A fork, a case and `replayFixture` have these again,
+   * under their own and over those of `configure()`. A role's and a topology's own are code, and are not here. Nor is a
+   * `Model`, a `client`, a `fallback`, a link, a `context` whose `summarize` is a member, or a credential in `params`.
+   *
+   * Where calls may be live, the application's own model takes the place of this `model` if the name would reach
+   * another provider than the trace shows. With no trace it does so if it is an object, and neither a `client` nor
+   * `OPENAI_BASE_URL` says where a name goes.
+   */
+  readonly settings?: Pick<
+    ModelSettings,
+    'api' | 'temperature' | 'maxTokens' | 'maxSteps' | 'idleTimeoutMs' | 'params'
+  > & {
+    readonly model?: string;
+    readonly context?: { readonly maxTokens: number; readonly summarize?: boolean };
+  };
   /** The ids of the approvals that it has stopped for. */
   readonly asked?: readonly string[];
   /** The version in which the run began, if that is an earlier one. It keeps that version's paths and ids. */

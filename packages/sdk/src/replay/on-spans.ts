@@ -24,7 +24,7 @@ export interface SpanPart {
   readonly effect?: Record<string, boolean | null>;
   /** How many calls finished before this one or, on the run's span, before its end. */
   readonly order: number;
-  readonly run?: Pick<RunStart, 'input' | 'spread' | 'goal' | 'history' | 'lacksHistory' | 'context'> & RunEnd;
+  readonly run?: Pick<RunStart, 'input' | 'spread' | 'goal' | 'history' | 'lacksHistory' | 'settings'> & RunEnd;
 }
 
 function note(span: OpenSpan, { runId, origin, conversationId }: RunStart, part: Omit<SpanPart, 'version'>): void {
@@ -69,7 +69,7 @@ export function noteCall(
 }
 
 export function noteRun(span: OpenSpan, start: RunStart, end: RunEnd, order: number): void {
-  const { input, spread, goal, history, lacksHistory, context } = start;
+  const { input, spread, goal, history, lacksHistory, settings } = start;
   if (span.wantsContent)
-    note(span, start, { order, run: { input, spread, goal, history, lacksHistory, context, ...end } });
+    note(span, start, { order, run: { input, spread, goal, history, lacksHistory, settings, ...end } });
 }

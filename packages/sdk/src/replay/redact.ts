@@ -117,7 +117,7 @@ export function redactRecording(recording: Recording, patterns: readonly RegExp[
   } = recording;
   const [input, goal, history] = clean([run.input, run.goal, run.history] as const);
   const calls = cleanCalls(all);
-  const [output, expect] = clean([run.output, run.expect]);
-  const fixture = { ...run, runId: 'fixture', redacted: true, input, goal, history, output, expect, calls };
+  const [output, expect, settings] = clean([run.output, run.expect, run.settings] as const);
+  const fixture = { ...run, runId: 'fixture', redacted: true, input, goal, history, settings, output, expect, calls };
   return { fixture: { ...fixture, scoring: scoring?.length ? cleanCalls(scoring) : undefined }, replaced };
 }

@@ -7,16 +7,10 @@ import type { OpenSpan } from '../telemetry/span.js';
 import { canonical } from '../values/json.js';
 import type { RunStart } from './format.js';
 import type { Player } from './player.js';
+import { settingsAround } from './run-settings.js';
 import { plainCopy } from './values.js';
 
 export type Given = Pick<RunStart, 'input' | 'spread'>;
-
-/** A member that writes the summaries is code, which a recording cannot hold. */
-function contextOf({ context }: Scope['settings']): RunStart['context'] {
-  if (!context) return undefined;
-  const { maxTokens, summarize = false } = context;
-  return typeof summarize === 'boolean' ? { maxTokens, summarize } : undefined;
-}
 
 /** Whole, since a resume goes on with it. */
 const keptHistory = (history: Scope['history']): RunStart['history'] =>
@@ -52,7 +46,7 @@ export function startOf(runId: string, root: OpenSpan, first: Given | undefined,
     asked: earlier?.asked,
     history: kept,
     lacksHistory: (history && !kept) || undefined,
-    context: contextOf(scope.settings),
+    settings: settingsAround(root),
     origin: earlier?.origin,
   };
 }

@@ -1,6 +1,7 @@
 import { invalid } from '../errors/expect.js';
 import { openFixture, requestOf } from '../replay/fixture.js';
 import type { Recording } from '../replay/format.js';
+import { withRecordedSettings } from '../replay/run-settings.js';
 import { run } from '../run/index.js';
 import type { RunOptions, RunResult } from '../run/run.js';
 import type { Finished } from '../scope/member.js';
@@ -11,7 +12,8 @@ export interface FixtureResult<Output> extends RunResult<Output> {
 }
 
 /**
- * Replays a recording on its own input, goal and history. It needs no key, no server and no particular test runner.
+ * Replays a recording on its own input, goal, history and `settings`. It needs no key, no server and no particular test
+ * runner.
  *
  * ```ts
  * import { ask, role, run } from 'spancast';
@@ -51,6 +53,7 @@ export async function replayFixture<Output>(
   const recording = openFixture(fixture);
   if (typeof member !== 'function') throw invalid('replayFixture()', 'the second argument', 'a function', member);
   const { args, ...request } = requestOf(recording);
-  const result = await run(() => member(...args), { ...request, ...options, replay: recording });
+  const settings = withRecordedSettings(recording, options, Boolean(options.live?.length));
+  const result = await run(() => member(...args), { ...request, ...settings, replay: recording });
   return Object.assign(result, { recording });
 }

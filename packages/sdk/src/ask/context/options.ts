@@ -14,7 +14,7 @@ import { isFields } from '../../values/json.js';
  * - The instructions, the tools and the latest turn are never cut. Where they alone are too long, `CONTEXT_TOO_LONG` is
  *   thrown and nothing is sent.
  *
- * A recording keeps the run's `context`, so a fixture and a fork cut the history as the run did.
+ * A recording keeps the run's `context` in its `settings`, so a fixture and a fork cut the history as the run did.
  *
  * It cannot keep a `summarize` that is a member, so set such a `context` on the role, the topology or `configure()`.
  */
