@@ -109,36 +109,46 @@ async function waitInLine(call: ModelCall, { pace, turn }: Lane, quota?: Quota, 
   }
 }
 
-async function sendPaced(call: ModelCall, next: NextModel): Promise<Reply> {
-  const { progress } = call;
-  const { rateLimit, concurrency } = config();
-  const lane = laneOf(call);
-  const { pace, turn } = lane;
-  const quota = rateLimit && Quota.of(call, lane, rateLimit);
-  const slot = concurrency === undefined ? undefined : processSlots;
-  const linesUp = quota || slot || pace.rate < Infinity;
-  let reply: Reply | undefined;
-  try {
-    if (linesUp) await noteQueued(call, waitInLine(call, lane, quota, slot));
-    const sent = pace.send();
-    if (linesUp) turn.give();
-    try {
-      reply = await next(call);
+/** Sends now, and tells the pace how that went. */
+function send(call: ModelCall, next: NextModel, pace: Pace, sent = pace.send()): Promise<Reply> {
+  return next(call).then(
+    (reply) => {
+      pace.ended(sent, true);
       return reply;
-    } catch (error) {
+    },
+    (error) => {
       if (error instanceof ModelError && error.code === 'RATE_LIMITED' && error.retryable) {
         const isBusy = pace.refused(sent, error.retryAfterMs, patienceIn(call.scope));
         const mayRepeat = call.retriedByCaller || attemptsIn(call.scope) > 1;
-        if (isBusy && mayRepeat && !hasFallback(call)) progress.crowdedOut = error;
+        if (isBusy && mayRepeat && !hasFallback(call)) call.progress.crowdedOut = error;
       }
+      pace.ended(sent, false);
       throw error;
-    } finally {
-      pace.ended(sent, reply !== undefined);
-      slot?.give();
-    }
+    },
+  );
+}
+
+async function sendInLine(call: ModelCall, next: NextModel, lane: Lane, quota?: Quota, slot?: Slots): Promise<Reply> {
+  const { progress } = call;
+  let reply: Reply | undefined;
+  try {
+    await noteQueued(call, waitInLine(call, lane, quota, slot));
+    const sent = lane.pace.send();
+    lane.turn.give();
+    reply = await send(call, next, lane.pace, sent).finally(() => slot?.give());
+    return reply;
   } finally {
     quota?.settle(reply?.usage ?? progress.usage, progress.billable);
   }
+}
+
+function sendPaced(call: ModelCall, next: NextModel): Promise<Reply> {
+  const { rateLimit, concurrency } = config();
+  const lane = laneOf(call);
+  const quota = rateLimit && Quota.of(call, lane, rateLimit);
+  const slot = concurrency === undefined ? undefined : processSlots;
+  const linesUp = quota || slot || lane.pace.rate < Infinity;
+  return linesUp ? sendInLine(call, next, lane, quota, slot) : send(call, next, lane.pace);
 }
 
 export const rateLimits: Feature = { options: { config: { rateLimit: checkRateLimit } }, model: sendPaced };
