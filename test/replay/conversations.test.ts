@@ -96,13 +96,27 @@ test('a run with a random id is of its conversation too, and one with none is of
   assert.deepEqual(paid, ['alice', 'nobody']);
 });
 
-test("a retry that names no conversation repeats no effect, and a conversation does not get the tenant's own run", async () => {
+test('`resume: true` joins no run of another conversation, or of none, without answers that are its own', async () => {
   const { paid, go, turn } = shop(false);
   await turn('alice');
-  assert.equal(await go('alice', { runId, resume: true }), 'alice');
+  assert.equal(await go('?', { resume: runId }), 'alice');
   await go('staff', { runId: 'report' });
+  for (const answers of [{ approvals: { other: true } }, { effects: { other: 'run' as const } }]) {
+    await assert.rejects(go('nobody', { runId, resume: true, ...answers }), FOREIGN);
+    await assert.rejects(turn('bob', { runId: 'report', ...answers }), FOREIGN);
+  }
+  for (const _again of [1, 2]) assert.equal(await go('nobody', { runId, resume: true }), 'nobody');
   assert.equal(await turn('bob', { runId: 'report' }), 'bob');
-  assert.deepEqual(paid, ['alice', 'staff', 'bob']);
+  assert.deepEqual(paid, ['alice', 'staff', 'nobody', 'bob']);
+});
+
+test('a pending approval has all that the staff need to resume its run', async () => {
+  const { recordings, paid, go, turn } = shop(true);
+  await errorOf(turn('alice'));
+  const [{ id, runId, tenant, conversationId }] = (await errorOf<ApprovalRequiredError>(turn('bob'))).pending;
+  assert.equal((await readRecording(recordings, runId, { tenant, conversationId }))?.conversationId, 'bob');
+  await go('bob', { tenant, conversationId, resume: runId, approvals: { [id]: true } });
+  assert.deepEqual([tenant, paid], ['shop', ['bob']]);
 });
 
 const said = (content: string) => ({ role: 'user' as const, content });

@@ -66,6 +66,7 @@ export { REQUEST_ON_SPAN, type SpanPart } from './replay/on-spans.js';
 export { lastNameIn, pathIn, storedPath, withoutRounds } from './replay/paths.js';
 export { Place } from './replay/recorded.js';
 export {
+  addressOf,
   ensureRecorder,
   journalOf,
   newJournal,

@@ -5,6 +5,7 @@ import type { Approval, ApprovalRequest, InnerEvent, OpenSpan, RunState, Scope }
 import {
   ATTR,
   abortError,
+  addressOf,
   answersIn,
   askFor,
   book,
@@ -116,8 +117,8 @@ export class Jobs {
     if (job) void this.route.tidy(this.route.board.remove(this.ids.key, job, succeeded));
   }
 
-  #asOwn(request: ApprovalRequest): ApprovalRequest {
-    return { ...request, runId: journalOf(this.#scope).runId };
+  #asOwn({ tenant: _tenant, conversationId: _id, ...request }: ApprovalRequest): ApprovalRequest {
+    return { ...request, ...addressOf(journalOf(this.#scope)) };
   }
 
   async #ask(request: ApprovalRequest, answers: Record<string, Approval>, errors: Map<string, unknown>): Promise<void> {

@@ -21,7 +21,7 @@ import { ApprovalRequiredError } from './errors.js';
 import { keyOf } from './format.js';
 import { storedPath } from './paths.js';
 import { Place } from './recorded.js';
-import { ensureRecorder, journalOf, type Recorder } from './recorder.js';
+import { addressOf, ensureRecorder, journalOf, type Recorder } from './recorder.js';
 import type { Approval, Approve } from './store.js';
 import { encode } from './values.js';
 
@@ -102,9 +102,9 @@ export function requestApproval(
     names: kind === 'tool' ? [name] : [],
     mayRun: true,
   });
-  const { runId } = recorder.journal;
-  const id = idIn(scope, runId, keyOf(place.asked));
-  const request: ApprovalRequest = { id, kind, name, args, agent: scope.role?.agent, runId };
+  const address = addressOf(recorder.journal);
+  const id = idIn(scope, address.runId, keyOf(place.asked));
+  const request: ApprovalRequest = { id, kind, name, args, agent: scope.role?.agent, ...address };
   const attributes = { [ATTR.agent]: scope.role?.agent, [ATTR.role]: scope.role?.name };
   return observe(
     { kind: 'decision', name: `decide approval of ${name}`, attributes, scope, onEnd: notePending },

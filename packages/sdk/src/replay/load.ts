@@ -41,11 +41,14 @@ function checkResumable({ redacted, runIds, tenant, conversationId }: Recording,
   if (areApart({ conversationId }, scope)) throw ofOtherConversation();
 }
 
-/** Several conversations may have a run of this id, so answers that name none must be meant for the one that was found. */
-function checkMeant({ conversationId, asked = [] }: Recording, scope: Scope, { approvals = {} }: RunSettings): void {
-  const ids = Object.keys(approvals);
-  if (conversationId === undefined || scope.conversationId !== undefined || ids.length === 0) return;
-  if (!ids.some((id) => asked.includes(id))) throw ofOtherConversation();
+/** Several conversations may have a run of this id, so answers from outside must be meant for the one that was found. */
+function checkMeant(recording: Recording, scope: Scope, { resume, approvals, effects }: RunSettings): void {
+  const { conversationId, origin, asked = [], apart = [], calls } = recording;
+  if (origin === 1 || conversationId === scope.conversationId) return;
+  if (resume !== true && conversationId === undefined) return;
+  const ids = Object.keys({ ...approvals, ...(resume === true && effects) });
+  const own = new Set([...asked, ...apart, ...calls.map(({ effect }) => effect?.id)]);
+  if (ids.length > 0 && !ids.some((id) => own.has(id))) throw ofOtherConversation();
 }
 
 /** A browser could work out the id of an approval that is yet to be asked for, or read a run that never had one. */

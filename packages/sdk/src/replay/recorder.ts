@@ -298,6 +298,13 @@ export function conversationOfRun({ recorder, span }: Journal): string | undefin
   return (recorder?.player?.recording ?? span?.spec.scope)?.conversationId;
 }
 
+/** What finds the run again in its store. */
+export function addressOf(journal: Journal): Pick<ApprovalRequest, 'runId' | 'tenant' | 'conversationId'> {
+  const tenant = journal.span?.spec.scope.tenant;
+  const conversationId = conversationOfRun(journal);
+  return { runId: journal.runId, ...(tenant && { tenant }), ...(conversationId && { conversationId }) };
+}
+
 export function ensureRecorder(journal: Journal): Recorder {
   journal.recorder ??= new Recorder(journal, journal.span as OpenSpan);
   return journal.recorder;

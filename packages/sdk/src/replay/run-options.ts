@@ -46,10 +46,10 @@ export interface RecordingOptions extends PlayOptions {
    * It gets a new trace, whose run span links to the old one. `usage` counts what this attempt paid for. Budgets count
    * all attempts, and a call that was in flight at a crash counts at its whole reservation.
    *
-   * Another tenant's or conversation's run throws `RECORDING_FOREIGN`, while `true` starts the caller's own beside it.
-   * Code that names no conversation, as your staff's, goes on in that of the tenant's first run with this id. Its
-   * `approvals` must then be that run's. A run that began in no conversation can be resumed from any, by its id or
-   * with answers.
+   * Another tenant's or conversation's run throws `RECORDING_FOREIGN`, while `true` starts the caller's own beside it,
+   * also where only one of the two names a conversation. An id, a recording, or answers that are the run's own do reach
+   * a run that began in none from any conversation, and a conversation's run from code that names none. Where several
+   * have used the id, that code gets the tenant's first, so give it the pending approval's `conversationId`.
    *
    * A model call or a `readOnly` tool that was in flight is made again. So is a model call whose request has changed,
    * and one that had failed, if the run or its item of `each` had stopped there, or a member beside it waited for an

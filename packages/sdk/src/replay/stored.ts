@@ -80,7 +80,7 @@ export const areApart = ({ conversationId: one }: Party, { conversationId: other
 
 /**
  * What a caller is after. `fresh` starts a run, and replaces only its own. `known` means a run that is there, and takes
- * any that is not apart from it. `own` goes on or starts, and in a conversation takes no run that began outside that.
+ * any that is not apart from it. `own` goes on or starts, and takes none that began in another conversation, or in none.
  */
 export type Wanted = 'fresh' | 'own' | 'known';
 
@@ -104,7 +104,7 @@ export async function locate(store: RecordingStore, runId: string, party: Party,
   const serves = (run: StoredRun): boolean => {
     const { owner = {} } = run;
     if (wanted === 'fresh' || owner.tenant !== party.tenant || areApart(owner, party)) return false;
-    return wanted === 'known' || party.conversationId === undefined || isOfVersion1(run);
+    return wanted === 'known' || isOfVersion1(run);
   };
   const found = begun.find(isOwn) ?? begun.find(serves);
   const free = all.filter(isOwn);

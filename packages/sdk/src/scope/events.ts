@@ -52,6 +52,9 @@ export interface ApprovalRequest {
   readonly args: unknown;
   readonly agent: string | undefined;
   readonly runId: string;
+  /** The run's, if it has one. Give it and `conversationId` to `readRecording` and to the run that resumes. */
+  readonly tenant?: string;
+  readonly conversationId?: string;
 }
 
 export interface ApprovalEvent {

@@ -23,8 +23,11 @@ function frameOf<Output>(event: ServedEvent<Output>, include: readonly Extra[]):
     case 'tool':
       if (event.use && include.includes('tool-data')) return frame('tool', { ...data, ...toolData(event.use) });
       return ifIncluded('tools', 'tool');
-    case 'approval':
-      return ifIncluded('approvals', 'approval');
+    case 'approval': {
+      // Whose run it is, only the server may say.
+      const request = { ...event.request, tenant: undefined, conversationId: undefined };
+      return include.includes('approvals') ? frame('approval', { ...data, request }) : '';
+    }
     case 'done': {
       const { output, agent, traceId, degraded, usage } = event;
       return frame('done', { output, agent, traceId, degraded, usage: include.includes('usage') ? usage : undefined });
