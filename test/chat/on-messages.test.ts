@@ -14,6 +14,7 @@ import {
   pipeline,
   type RecordingStore,
   type RunOptions,
+  readRecording,
   role,
   run,
   Tool,
@@ -146,6 +147,53 @@ test('an effect that a timeout cuts off is in the history as unsure', async (t) 
   assert.match(String(history[2]?.content), /may have had its effect/);
   finish();
   await new Promise(setImmediate);
+});
+
+for (const plain of [false, true]) {
+  test(`an effect that a timeout cut off is one call after a resend, with its result (plain: ${plain})`, async (t) => {
+    let finish = () => {};
+    const app = shop({ plain, during: () => new Promise<void>((resolve) => (finish = resolve)) });
+    const history: Message[] = [];
+    const options = { ...named(), onMessages: (messages: Message[]) => history.push(...messages) };
+    const turn = () => errorOf(app.turn({ ...options, timeoutMs: 1000 }));
+    await timingOut(t, () => app.refunds, turn);
+    t.mock.timers.reset();
+    finish();
+    app.down = plain;
+    await app.turn(options).catch(() => {});
+    app.down = false;
+    await app.turn(options);
+    assert.deepEqual([rolesOf(history), app.refunds], [`${WHOLE} assistant assistant`, 1]);
+    assert.match(String(history[4]?.content), /Refunded \$49/);
+  });
+}
+
+const masking = (from: RegExp, to: string) => (said: string) => ({ passed: true, input: said.replace(from, to) });
+const GUARDS = { no: [], one: [masking(/\d{16}/, '[card]')], two: [masking(/\d{16}/, '[card]'), masking(/Ann/, 'X')] };
+
+for (const [count, [outer, inner]] of Object.entries(GUARDS)) {
+  test(`an edited message is refused its run's id before anything is paid for, with ${count} guards`, async () => {
+    const [app, options] = [shop(), named()];
+    const billing = role({ instructions: 'Bill.', tools: [app.refund], guard: inner }, (said: string) => ask(said));
+    const chat = pipeline([billing], { guard: outer });
+    const send = (said: unknown, more = {}) => run(() => chat(said as string), app.options({ ...options, ...more }));
+    const said = 'Ann has 4111111111111111 and postgres://ann:hunter2hunter2@db/shop';
+    await send(said);
+    for (const more of [{}, { history: undefined }, { onMessages: undefined }]) {
+      await assert.rejects(send('refund it', more), { code: 'RUN_ID_TAKEN', message: /new `runId`/ });
+    }
+    await send((await readRecording(options.recordings, 'm1'))?.input);
+    await send(said);
+    assert.deepEqual([app.handed.length, app.refunds, app.model.requests.length], [1, 0, 1]);
+  });
+}
+
+test('an input may differ by what `normalize` masks, and freely in a run that is no chat', async () => {
+  const [app, options] = [shop(), named()];
+  const plain = { ...options, history: undefined, onMessages: undefined };
+  await app.turn(plain, 'day 1');
+  assert.equal((await app.turn({ ...options, normalize: (text) => text.replace(/\d/, '') }, 'day 2')).usage.calls, 0);
+  assert.equal((await app.turn(plain, 'night')).usage.calls, 1);
 });
 
 test('a wait for an approval hands over nothing, and an approval that is sent twice one turn', async () => {

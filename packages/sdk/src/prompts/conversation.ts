@@ -19,6 +19,10 @@ export const UNFINISHED =
   'The turn ended before this call had a result. It may have had its effect, or be waiting for an approval. ' +
   'Check before you call it again.';
 
+/** Follows such a call once a resume has its result. */
+export const lateResult = (tool: string, result: string): string =>
+  `(The earlier call of ${tool} has ended since. This is its result, and no second call: ${result})`;
+
 /** Stands in the history for the result of an effect that the program's own code began, which no model was meant to see. */
 export const OWN_CALL = 'The application made this call. Its result is not shown. Check before you call it again.';
 

@@ -12,6 +12,7 @@ import type { Recording } from './format.js';
  * something else. `NEWER_FORMAT`: a newer Spancast wrote it. `RECORDING_FOREIGN`: `resume` was given another tenant's
  * or conversation's run or several joined runs, or a trace has several tenants' runs. `RUN_IN_PROGRESS`: another attempt
  * holds the lease. `RECORDING_NOT_FOUND` and `RECORDING_STORE_FAILED`: the store lacks the run, or does not answer.
+ * `RUN_ID_TAKEN`: a run with a `history` or `onMessages` was resumed with another input.
  */
 export class RecordingError extends SpancastError {
   static {

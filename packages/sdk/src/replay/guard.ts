@@ -10,6 +10,7 @@ import { parentOf } from './paths.js';
 import { type Entry, Player } from './player.js';
 import { Place } from './recorded.js';
 import { ensureRecorder, journalOf, newJournal, type Recorder, recorderOf } from './recorder.js';
+import { isSame, refuseInput } from './same-input.js';
 import { decode, encode } from './values.js';
 import { outlineOf } from './verdicts.js';
 
@@ -92,7 +93,11 @@ export async function recordedVerdict({ span, name, input, scope: apart }: Scree
     });
   const { asked } = placeOf({});
   const nth = recorder.count('screening', asked.path, '') || undefined;
-  const recorded = verdictOn(given, nth, player && !isLive ? player.near(asked) : []);
+  const near = player && !isLive ? player.near(asked) : [];
+  const recorded = verdictOn(given, nth, near);
+  const isOther = recorder.isInputInDoubt && near.length > 0 && !recorded;
+  // With `normalize`, only what the guard leaves of the input can be compared.
+  if (isOther && !player?.normalize) throw refuseInput(recorder);
   const fork = player?.fork;
   const known = fieldsOf(recorded?.request);
   const isPartial = recorded && verdictOf(recorded).isPartial && namedJson(known.input) !== given;
@@ -109,6 +114,9 @@ export async function recordedVerdict({ span, name, input, scope: apart }: Scree
         throw recorder.halt(new ReplayMismatchError(message, asked.path));
       });
   const left = judged && kept(judged.input);
+  if (isOther && !near.some(({ call }) => isSame(fieldsOf(call.request).input, left, player as Player))) {
+    throw refuseInput(recorder);
+  }
   const isKnown = stands || isPartial || namedJson(known.input) === namedJson(left);
   const request = recorded && isKnown ? known : { input: left, outline: outlineOf(given, left), nth };
   if (namedJson(request.input) !== given) recorder.verdicts.mask({ from: given, to: request.input, isSettled: true });

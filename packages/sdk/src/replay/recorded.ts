@@ -16,6 +16,7 @@ import type { OnSpan } from './on-spans.js';
 import { pathIn } from './paths.js';
 import type { Asked, Entry, Player } from './player.js';
 import type { Recorder } from './recorder.js';
+import { noteInput } from './same-input.js';
 import { recordError, reviveError } from './thrown.js';
 import { PATIENCE_MS } from './turns.js';
 import { plainCopy } from './values.js';
@@ -94,7 +95,8 @@ export class Place {
   ) {
     const { kind, hash, request, scope } = question;
     // A remote member opens no step in this process, which would have noted the run's input.
-    if (kind === 'remote') recorder.first ??= { input: plainCopy(fieldsOf(request).input) };
+    if (kind === 'remote' && !recorder.first) noteInput(recorder, { input: plainCopy(fieldsOf(request).input) }, scope);
+    if (kind !== 'guard' && !recorder.halted) recorder.isInputInDoubt = false;
     this.#signal = scope.signal;
     const path = pathOf(recorder, scope);
     this.asked = { kind, path, hash, n: recorder.count(kind, path, hash), request };

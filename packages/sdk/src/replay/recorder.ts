@@ -80,6 +80,8 @@ export class Recorder {
   /** On a resume: whether an attempt has died that may have gone on from the last recorded reply. */
   wasCutOff = false;
   first: Given | undefined;
+  /** On a chat's resume: set while only the verdicts that the run began with can tell whether `first` is its input. */
+  isInputInDoubt = false;
   /** On a resume: the recorded calls that the store lacks. */
   unstored: readonly RecordedCall[] = [];
   /** In a guard: takes its calls, since only its verdict says whether they may be kept. */
@@ -277,6 +279,8 @@ export class Recorder {
     const { scope } = this.root.spec;
     const masks = scope.holder?.masks;
     if (!masks) return undefined;
+    // A refused input must not pass for the run's own when it is sent again.
+    if (this.isInputInDoubt) return { input: this.player?.recording.input, goal: this.player?.recording.goal };
     const goal = this.start.goal ?? withoutCredentials(keptGoal(scope.goal, scope));
     return { input: this.start.input ?? this.masked(masked(this.first?.input, masks)), goal };
   }

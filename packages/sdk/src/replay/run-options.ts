@@ -43,6 +43,7 @@ export interface RecordingOptions extends PlayOptions {
    *
    * The run keeps its id and its goal, and must be given the same `tenant` and input: `readRecording` has that as
    * `input`. It goes on with the history that it began with, whichever it is given, unless the recording `lacksHistory`.
+   * Where there is a `history` or `onMessages`, another input throws `RUN_ID_TAKEN` before any call.
    * It gets a new trace, whose run span links to the old one. `usage` counts what this attempt paid for. Budgets count
    * all attempts, and a call that was in flight at a crash counts at its whole reservation.
    *

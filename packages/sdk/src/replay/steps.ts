@@ -7,6 +7,7 @@ import type { OpenSpan } from '../telemetry/span.js';
 import { ensureRecorder, journalOf, recorderOf } from './recorder.js';
 import { noteBegun } from './reworks.js';
 import type { Given } from './run-start.js';
+import { noteInput } from './same-input.js';
 import { plainCopy } from './values.js';
 
 function copyOf({ input, spread }: Given): Given {
@@ -26,7 +27,7 @@ export function stepStarted(span: OpenSpan, member: Given | undefined): void {
   }
   noteBegun(span.spec.scope);
   const recorder = journal.recorder;
-  if (recorder && member) recorder.first ??= recorder.masked(copyOf(member));
+  if (recorder && member && !recorder.first) noteInput(recorder, recorder.masked(copyOf(member)), span.spec.scope);
 }
 
 export function stepEnded(span: OpenSpan, status: Outcome, value: unknown): void {

@@ -3,7 +3,7 @@
 import { isPause } from '../errors/errors.js';
 import type { BegunEffect } from '../model/effects.js';
 import { memory, REQUEST, type Receipts } from '../model/feature.js';
-import { NO_ANSWER, OWN_CALL, UNFINISHED } from '../prompts/conversation.js';
+import { lateResult, NO_ANSWER, OWN_CALL, UNFINISHED } from '../prompts/conversation.js';
 import type { ToolUse } from '../scope/events.js';
 import { reportFault } from '../scope/faults.js';
 import { masked } from '../scope/masks.js';
@@ -42,12 +42,15 @@ function callsFor(effects: readonly BegunEffect[], { runId, secrets }: RunState)
 }
 
 /** A call may have come before the guard, and have what that then took out. */
-function turnsOf({ id, name, args, told }: Call, { holder }: RunState): Message[] {
-  const call = { id, type: 'function', function: { name, arguments: toJson(masked(args, holder?.masks)) } } as const;
-  const content = told === UNFINISHED || told === OWN_CALL ? told : toText(masked(told, holder?.masks));
+const toldOf = ({ told }: Call, { holder }: RunState): string =>
+  told === UNFINISHED || told === OWN_CALL ? told : toText(masked(told, holder?.masks));
+
+function turnsOf(made: Call, run: RunState): Message[] {
+  const { id, name, args } = made;
+  const call = { id, type: 'function', function: { name, arguments: toJson(masked(args, run.holder?.masks)) } } as const;
   return [
     { role: 'assistant', content: null, tool_calls: [call] },
-    { role: 'tool', tool_call_id: id, content },
+    { role: 'tool', tool_call_id: id, content: toldOf(made, run) },
   ];
 }
 
@@ -113,13 +116,17 @@ export class History {
     if (!answers && fresh.length === 0) return;
 
     const messages = isNew(REQUEST) ? openingOf(run, scope) : [];
+    // The history has these calls already, and a second of each would read as a second effect.
+    const late = fresh.filter(({ begun }) => !isNew(begun));
+    const unseen = fresh.filter(({ begun }) => isNew(begun));
+    for (const call of late) messages.push(...answerOf(run, lateResult(call.name, toldOf(call, run))));
     if (answers) {
       const stored = this.#effects.flatMap(({ use }, index) =>
-        use && !fresh.includes(calls[index] as Call) ? use : [],
+        use && !unseen.includes(calls[index] as Call) ? use : [],
       );
       messages.push(...withoutStored(turnOf(run).tools, stored), ...answerOf(run, end.output));
     } else {
-      messages.push(...fresh.flatMap((call) => turnsOf(call, run)));
+      messages.push(...unseen.flatMap((call) => turnsOf(call, run)));
       if (isNew(REQUEST)) messages.push(...answerOf(run, NO_ANSWER));
     }
     if (messages.length > 0) await inScope(scope, () => onMessages(messages));

@@ -33,7 +33,8 @@ export interface RunOptions extends ScopeOptions, RunSettings {
    * - While the run waits for an approval it gets nothing. Give it to the run that resumes, too.
    * - On a resume it gets only what it has not had: the rest of a turn that had failed, and nothing of one that had
    *   finished. Such a resume goes on with the history that the run began with, whatever it is given. A second attempt
-   *   waits until it has returned. A replay calls it as a first attempt does.
+   *   waits until it has returned. A call that it has had without a result does not come again: a note gives the
+   *   result. A replay calls it as a first attempt does.
    *
    * If it throws, the run rejects with that error. If the run has failed already, that error goes to `onFault`. A
    * resume then hands the messages over again, and so it does after a crash. Only a crash just after it has stored

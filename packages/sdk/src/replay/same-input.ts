@@ -1,0 +1,45 @@
+// Refuses a chat's resume with another input. It is another request, and must not get this one's history or receipts.
+
+import { WITHHELD } from '../scope/masks.js';
+import type { Scope } from '../scope/scope.js';
+import { ATTR } from '../telemetry/names.js';
+import { withoutCredentials } from '../telemetry/secrets.js';
+import { MASK } from '../values/credentials.js';
+import { canonical, fieldsOf } from '../values/json.js';
+import { RecordingError } from './errors.js';
+import type { Player } from './player.js';
+import type { Recorder } from './recorder.js';
+import type { Given } from './run-start.js';
+
+export function refuseInput(recorder: Recorder): Error {
+  const message =
+    `Run ${JSON.stringify(recorder.journal.runId)} began with another input, so it was not resumed. Give an edited ` +
+    'message a new `runId`. If only a date or an id has changed, mask it with `normalize`.';
+  return recorder.halt(new RecordingError('RUN_ID_TAKEN', message));
+}
+
+/** Word by word, since the recording also lacks the credentials that its run met only later. */
+export function isSame(recorded: unknown, given: unknown, { normalize }: Player): boolean {
+  const wordsOf = (json: unknown): string[] =>
+    canonical(withoutCredentials(json), normalize).replaceAll('[api key]', MASK).split(/[\s"]+/);
+  const [was, now] = [wordsOf(recorded), wordsOf(given)];
+  return was.length === now.length && was.every((word, at) => word === now[at] || word.includes(MASK));
+}
+
+/** Notes what the run's first member is given in `scope`, and throws if that is not what a resumed chat began with. */
+export function noteInput(recorder: Recorder, first: Given, scope: Scope): void {
+  recorder.first = first;
+  const { player, root } = recorder;
+  // A worker's job is found by its input, and version 1 kept inputs in another form.
+  if (player?.mode !== 'resume' || root.attributes[ATTR.topology] !== 'run' || player.recording.origin === 1) return;
+  const { input, goal, history, calls } = player.recording;
+  // Other work may go on with a changed input, as with a longer list, and makes the changed calls anew.
+  if (!(history ?? scope.history ?? root.spec.scope.history ?? scope.run?.onEffect)) return;
+  const isGuarded = calls[0]?.kind === 'guard';
+  const [was, now] = input !== undefined || isGuarded ? [input, first.input] : [goal || undefined, scope.goal];
+  if (now === undefined || isSame(was, now, player)) return;
+  const isKnown = was !== undefined && !canonical(was).includes(WITHHELD);
+  const isRewritten = isGuarded && calls.some(({ kind, result }) => kind === 'guard' && fieldsOf(result).replaced);
+  if (isKnown && !isRewritten) throw refuseInput(recorder);
+  recorder.isInputInDoubt = isGuarded;
+}
