@@ -68,7 +68,23 @@ test("a case passes unchanged, and is updated with the run's settings, redacted"
   await evaluate(file, changed, { budget, update: true, maxSteps: 3 });
   assert.equal((await evaluate(file, changed)).passed, true);
   assert.deepEqual(asked(), [['gpt-4o-mini', 0, 300, 0.5]]);
-  assert.deepEqual(readFixture(file).settings, { ...settings, params: { top_p: 0.5, user: 'person1@example.com' } });
+  assert.deepEqual(readFixture(file).settings, settings);
+});
+
+test('what is masked in the settings is never sent, and costs no unchanged call', async (t) => {
+  const { baseURL, seen } = await serveWires(t);
+  configure({ client: new OpenAI({ baseURL, apiKey }) });
+  const extra = { region: 'eu', api_key: 'SECRET12345', owner: 'ann@shop.org', plan: 'Gold' };
+  const { recording } = await record(() => desk('Hi'), { model: 'gpt-4o', params: { api_key: 'SECRET12345', extra } });
+  const sentBy = async (origin) => {
+    seen.length = 0;
+    await replayFixture(origin, desk);
+    await fork(origin, desk, { at: 'writer', instructions: 'New.', budget });
+    return seen.map(({ body }) => [body.api_key, body.extra]);
+  };
+  assert.deepEqual(await sentBy(redactRecording(recording, [/Gold/g]).fixture), [[undefined, { region: 'eu' }]]);
+  configure({ params: { api_key: 'VALID12345', extra: { api_key: 'VALID12345' } } });
+  assert.deepEqual(await sentBy(recording), [['VALID12345', { ...extra, api_key: 'VALID12345' }]]);
 });
 
 test('a setting that the code has taken off a role or a topology is a change', async (t) => {

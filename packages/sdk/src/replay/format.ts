@@ -104,6 +104,7 @@ export interface RunStart {
    * What `run` or `withScope` had set around the run's members. A fork, a case and `replayFixture` have these again,
    * under their own and over those of `configure()`. A role's and a topology's own are code, and are not here. Nor is a
    * `Model`, a `client`, a `fallback`, a link, a `context` whose `summarize` is a member, or a credential in `params`.
+   * A value that is masked, or that a fixture has replaced, is never sent: the application's own stands there, or none.
    *
    * Where calls may be live, the application's own model takes the place of this `model` if the name would reach
    * another provider than the trace shows. With no trace it does so if it is an object, and neither a `client` nor

@@ -4,6 +4,7 @@ import { entryOf } from '../values/collections.js';
 import { canonical, isFields } from '../values/json.js';
 import type { Fork } from './fork.js';
 import { type CallKey, hasEnded, keyOf, type RecordedCall, type Recording } from './format.js';
+import { withoutMasked } from './masked-settings.js';
 import { ITEM, isInsideTool, itemsIn, lastNameIn } from './paths.js';
 import { dataIn, maskPersonalData } from './personal-data.js';
 import { standingCalls } from './standing.js';
@@ -179,8 +180,12 @@ export class Player {
   forms(asked: Asked, normalize: PlayOptions['normalize']): [string, (entry: Entry) => string[]] {
     const anyModel = takesAnyModel(asked);
     const name = `${anyModel} ${normalize !== undefined}`;
-    const formOf = (request: unknown): string =>
-      canonical(anyModel ? { ...(request as object), model: undefined } : request, normalize);
+    // A replay is not given the settings that are masked, so they make no difference to it.
+    const lacksMasked = asked.kind === 'model' && this.mode === 'replay';
+    const formOf = (whole: unknown): string => {
+      const request = lacksMasked ? withoutMasked(whole, this.recording) : whole;
+      return canonical(anyModel ? { ...(request as object), model: undefined } : request, normalize);
+    };
     const recorded = ({ forms, call }: Entry): string[] => {
       if (!forms.has(name)) forms.set(name, [call.request, ...(call.also ?? [])].map(formOf));
       return forms.get(name) as string[];

@@ -1,12 +1,14 @@
 // The settings that a run was given from outside. The code that a fork or a fixture runs again does not have them.
 
-import { mergeSettings } from '../model/options.js';
+import { mergeSettings, settingsIn } from '../model/options.js';
 import type { ModelSettings } from '../model/settings.js';
+import { currentScope } from '../scope/scope.js';
 import { ATTR } from '../telemetry/names.js';
 import { withoutCredentials } from '../telemetry/secrets.js';
 import type { OpenSpan } from '../telemetry/span.js';
 import { mayAskByName } from './fork-model.js';
 import type { Recording } from './format.js';
+import { withoutMasked } from './masked-settings.js';
 import { encode, plainCopy } from './values.js';
 
 type Kept = Recording['settings'];
@@ -38,7 +40,8 @@ export function withRecordedSettings<Given extends ModelSettings>(
   given: Given,
   isLive: boolean,
 ): Given {
-  const recorded = keptSettings(recording.settings ?? {}) ?? {};
+  const { params } = settingsIn(currentScope());
+  const recorded = (withoutMasked(keptSettings(recording.settings ?? {}), recording, { params }) as Kept) ?? {};
   const { model, api: _api, ...anywhere } = recorded;
   const isAstray = isLive && model !== undefined && !mayAskByName(model, recording, given);
   return { ...given, ...mergeSettings(isAstray ? anywhere : recorded, given) };
