@@ -378,7 +378,10 @@ for (const secret of [SECRET, undefined]) {
     browser.messages = [user('Hello'), ...browser.messages.slice(1)];
     await browser.answer(true);
     assert.deepEqual([refunded, browser.posted.length], [[], 2]);
-    assert.deepEqual(browser.shown.slice(2), ['tool-refund output-error', 'Hello from triage.']);
+    assert.deepEqual(
+      [browser.shown.slice(2), browser.error instanceof Error],
+      [['tool-refund approval-responded'], true],
+    );
   });
 
   test(`${mode}, what a guard masked or refused does not come back with the history`, async () => {

@@ -22,7 +22,8 @@ export function withoutMasked(json: unknown, { settings, redacted }: Recording, 
     if (!isMasked(kept)) return value;
     // A list of texts goes whole, since their places may have a meaning, as in a header's name and value.
     if (!isNested(value) || !isNested(kept) || (Array.isArray(kept) && !kept.every(isNested))) return instead;
-    const inner = (key: string): unknown => without(value[key], kept[key], isNested(instead) ? instead[key] : undefined);
+    const inner = (key: string): unknown =>
+      without(value[key], kept[key], isNested(instead) ? instead[key] : undefined);
     if (Array.isArray(value)) return Object.keys(value).map((key) => inner(key) ?? {});
     const entries = Object.keys(value).map((key) => [key, isMasked(key) ? undefined : inner(key)]);
     const left = entries.filter(([, item]) => item !== undefined);

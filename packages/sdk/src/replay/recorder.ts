@@ -6,12 +6,13 @@ import { hasCause } from '../errors/message.js';
 import type { Spending } from '../model/feature.js';
 import type { ApprovalRequest, Outcome } from '../scope/events.js';
 import { reportFault } from '../scope/faults.js';
-import { keptGoal, masked } from '../scope/masks.js';
+import { keptGoal, masked, namedJson } from '../scope/masks.js';
 import type { RunState, Scope } from '../scope/scope.js';
 import { ATTR } from '../telemetry/names.js';
 import { scrub, withoutCredentials, withoutMet } from '../telemetry/secrets.js';
 import type { OpenSpan } from '../telemetry/span.js';
 import { entryOf } from '../values/collections.js';
+import { parseJson } from '../values/json.js';
 import type { EffectGuard } from './effect-guard.js';
 import { ApprovalRequiredError } from './errors.js';
 import { type CallKey, keyOf, type RecordedCall, type Recording, type RunEnd, type RunStart } from './format.js';
@@ -282,7 +283,9 @@ export class Recorder {
     // A refused input must not pass for the run's own when it is sent again.
     if (this.isInputInDoubt) return { input: this.player?.recording.input, goal: this.player?.recording.goal };
     const goal = this.start.goal ?? withoutCredentials(keptGoal(scope.goal, scope));
-    return { input: this.start.input ?? this.masked(masked(this.first?.input, masks)), goal };
+    // `first` has lost its credentials, so a guard's input is found in it only without them.
+    const alike = masks.map((mask) => ({ ...mask, from: namedJson(withoutCredentials(parseJson(mask.from))) }));
+    return { input: this.start.input ?? this.masked(masked(this.first?.input, alike)), goal };
   }
 
   async #close(end: RunEnd): Promise<void> {

@@ -21,7 +21,9 @@ export function refuseInput(recorder: Recorder): Error {
 /** Word by word, since the recording also lacks the credentials that its run met only later. */
 export function isSame(recorded: unknown, given: unknown, { normalize }: Player): boolean {
   const wordsOf = (json: unknown): string[] =>
-    canonical(withoutCredentials(json), normalize).replaceAll('[api key]', MASK).split(/[\s"]+/);
+    canonical(withoutCredentials(json), normalize)
+      .replaceAll('[api key]', MASK)
+      .split(/[\s"]+/);
   const [was, now] = [wordsOf(recorded), wordsOf(given)];
   return was.length === now.length && was.every((word, at) => word === now[at] || word.includes(MASK));
 }

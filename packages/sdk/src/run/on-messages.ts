@@ -47,7 +47,11 @@ const toldOf = ({ told }: Call, { holder }: RunState): string =>
 
 function turnsOf(made: Call, run: RunState): Message[] {
   const { id, name, args } = made;
-  const call = { id, type: 'function', function: { name, arguments: toJson(masked(args, run.holder?.masks)) } } as const;
+  const call = {
+    id,
+    type: 'function',
+    function: { name, arguments: toJson(masked(args, run.holder?.masks)) },
+  } as const;
   return [
     { role: 'assistant', content: null, tool_calls: [call] },
     { role: 'tool', tool_call_id: id, content: toldOf(made, run) },
