@@ -188,6 +188,17 @@ for (const [count, [outer, inner]] of Object.entries(GUARDS)) {
   });
 }
 
+test('an edit is seen in the part of an input that its guard was not given', async () => {
+  const [app, options] = [shop(), named()];
+  const guard = masking(/\d{16}/, '[card]');
+  const desk = role({ instructions: 'Bill.', guard }, (card: string, wish: string) => ask(`${card} ${wish}`));
+  const send = (wish: string) => run(() => desk('4111111111111111', wish), app.options(options));
+  await send('hello');
+  for (const _again of [1, 2]) await assert.rejects(send('pay'), { code: 'RUN_ID_TAKEN' });
+  await send('hello');
+  assert.deepEqual([app.handed.length, app.model.requests.length], [1, 1]);
+});
+
 test('an input may differ by what `normalize` masks, and freely in a run that is no chat', async () => {
   const [app, options] = [shop(), named()];
   const plain = { ...options, history: undefined, onMessages: undefined };

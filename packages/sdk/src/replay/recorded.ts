@@ -16,7 +16,7 @@ import type { OnSpan } from './on-spans.js';
 import { pathIn } from './paths.js';
 import type { Asked, Entry, Player } from './player.js';
 import type { Recorder } from './recorder.js';
-import { noteInput } from './same-input.js';
+import { endDoubt, noteInput } from './same-input.js';
 import { recordError, reviveError } from './thrown.js';
 import { PATIENCE_MS } from './turns.js';
 import { plainCopy } from './values.js';
@@ -96,7 +96,7 @@ export class Place {
     const { kind, hash, request, scope } = question;
     // A remote member opens no step in this process, which would have noted the run's input.
     if (kind === 'remote' && !recorder.first) noteInput(recorder, { input: plainCopy(fieldsOf(request).input) }, scope);
-    if (kind !== 'guard' && !recorder.halted) recorder.isInputInDoubt = false;
+    if (kind !== 'guard' && recorder.isInputInDoubt && !recorder.halted) endDoubt(recorder);
     this.#signal = scope.signal;
     const path = pathOf(recorder, scope);
     this.asked = { kind, path, hash, n: recorder.count(kind, path, hash), request };

@@ -276,6 +276,18 @@ export class Recorder {
     });
   }
 
+  /** The run's input as its guards have left it so far. */
+  get guardedInput(): unknown {
+    const masks = this.root.spec.scope.holder?.masks;
+    // `first` has lost its credentials, so a guard's input is found in it only without them.
+    const alike = masks?.map((mask) => ({
+      ...mask,
+      from: namedJson(withoutCredentials(parseJson(mask.from))),
+      to: withoutCredentials(mask.to),
+    }));
+    return this.masked(masked(this.first?.input, alike));
+  }
+
   #guarded(): Pick<RunEnd, 'input' | 'goal'> | undefined {
     const { scope } = this.root.spec;
     const masks = scope.holder?.masks;
@@ -283,9 +295,7 @@ export class Recorder {
     // A refused input must not pass for the run's own when it is sent again.
     if (this.isInputInDoubt) return { input: this.player?.recording.input, goal: this.player?.recording.goal };
     const goal = this.start.goal ?? withoutCredentials(keptGoal(scope.goal, scope));
-    // `first` has lost its credentials, so a guard's input is found in it only without them.
-    const alike = masks.map((mask) => ({ ...mask, from: namedJson(withoutCredentials(parseJson(mask.from))) }));
-    return { input: this.start.input ?? this.masked(masked(this.first?.input, alike)), goal };
+    return { input: this.start.input ?? this.guardedInput, goal };
   }
 
   async #close(end: RunEnd): Promise<void> {

@@ -28,6 +28,8 @@ export function isSame(recorded: unknown, given: unknown, { normalize }: Player)
   return was.length === now.length && was.every((word, at) => word === now[at] || word.includes(MASK));
 }
 
+const isWhole = (input: unknown): boolean => input !== undefined && !canonical(input).includes(WITHHELD);
+
 /** Notes what the run's first member is given in `scope`, and throws if that is not what a resumed chat began with. */
 export function noteInput(recorder: Recorder, first: Given, scope: Scope): void {
   recorder.first = first;
@@ -40,8 +42,18 @@ export function noteInput(recorder: Recorder, first: Given, scope: Scope): void 
   const isGuarded = calls[0]?.kind === 'guard';
   const [was, now] = input !== undefined || isGuarded ? [input, first.input] : [goal || undefined, scope.goal];
   if (now === undefined || isSame(was, now, player)) return;
-  const isKnown = was !== undefined && !canonical(was).includes(WITHHELD);
   const isRewritten = isGuarded && calls.some(({ kind, result }) => kind === 'guard' && fieldsOf(result).replaced);
-  if (isKnown && !isRewritten) throw refuseInput(recorder);
+  if (isWhole(was) && !isRewritten) throw refuseInput(recorder);
   recorder.isInputInDoubt = isGuarded;
+}
+
+/** Before the first call that is no guard's. The whole input can be compared if the run's only guard has judged it. */
+export function endDoubt(recorder: Recorder): void {
+  const player = recorder.player as Player;
+  const { input } = player.recording;
+  const verdicts = player.entries.filter(({ call }) => call.kind === 'guard');
+  const masks = recorder.root.spec.scope.holder?.masks ?? [];
+  const isJudged = verdicts.length === 1 && masks.length === 1 && masks[0]?.isSettled;
+  if (isJudged && isWhole(input) && !isSame(input, recorder.guardedInput, player)) throw refuseInput(recorder);
+  recorder.isInputInDoubt = false;
 }
