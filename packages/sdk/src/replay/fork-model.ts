@@ -85,10 +85,10 @@ function isAt(call: Pick<ModelCall, 'model' | 'params'>, { provider, address, po
 }
 
 /** Whether a recorded name, with the settings `given`, would go where it went. Only a trace says where that was. */
-export function mayAskByName(name: string, { spans = {} }: Recording, given: ModelSettings): boolean {
+export function mayAskByName(name: string, recording: Recording, given: ModelSettings): boolean {
   if (given.client) return true;
   const settings = settingsIn(currentScope(), given);
-  const homes = Object.values(spans).flatMap(({ sentTo }) => (sentTo?.name === name ? sentTo : []));
+  const homes = Object.values(recording.spans ?? {}).flatMap(({ sentTo }) => (sentTo?.name === name ? sentTo : []));
   if (homes.length > 0) return homes.some((home) => isAt({ model: modelOf({ ...settings, model: name }) }, home));
   // An application whose model is an object may never have chosen the server that a name goes to.
   return typeof settings.model !== 'object' || Boolean(settings.client ?? process.env.OPENAI_BASE_URL?.trim());
