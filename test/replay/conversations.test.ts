@@ -1,6 +1,7 @@
 // Conversations of one tenant that use one run id.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { setTimeout } from 'node:timers/promises';
 import {
   type ApprovalRequiredError,
   ask,
@@ -11,6 +12,7 @@ import {
   role,
   run,
   tool,
+  withScope,
 } from 'spancast';
 import { z } from 'zod';
 import { errorOf, tempDir } from './support.js';
@@ -153,3 +155,50 @@ for (const [what, [first, now]] of Object.entries(HISTORIES)) {
     assert.deepEqual(sent, Array(2).fill([...(first ?? []).map(({ content }) => content), 'Pay.']));
   });
 }
+
+const JOBS = {
+  'in its run': (start: (options: RunOptions) => Promise<unknown>) => start({ tenant: 'shop' }),
+  'in a scope': (start: (options: RunOptions) => Promise<unknown>) =>
+    withScope({ tenant: 'shop' }, () => start({ tenant: undefined })),
+};
+
+for (const [where, job] of Object.entries(JOBS)) {
+  test(`a queue's job that names its tenant ${where} is paid once, though a chat woke one attempt`, async () => {
+    const { paid, go } = shop(false);
+    const attempt = () => job((options) => go('job', { runId, resume: true, ...options }));
+    await run(attempt, { tenant: 'shop', conversationId: 'alice' });
+    await attempt();
+    assert.deepEqual(paid, ['job']);
+  });
+
+  test(`a job that names its tenant ${where}, and is woken first, is not taken for an edited message`, async () => {
+    const model = { name: 'm', generate: () => ({ text: 'Hello.' }) };
+    const answer = role({ instructions: 'Answer.', model }, (text: string) => ask(text));
+    const other = () => job(({ tenant }) => (tenant ? run(() => answer('other'), { tenant }) : answer('other')));
+    const options = { recordings: folderRecordings(tempDir()), tenant: 'shop', runId, resume: true, history: [] };
+    await run(() => Promise.all([other(), answer('own')]), options);
+    const { output, usage } = await run(() => answer('own'), options);
+    assert.deepEqual([output, usage.calls], ['Hello.', 0]);
+  });
+}
+
+test('a run inside a turn that names no tenant is in that conversation', async () => {
+  const { paid, go } = shop(false);
+  for (const who of ['alice', 'bob'])
+    await run(() => go(who, { runId, resume: true, tenant: undefined }), { tenant: 'shop', conversationId: who });
+  assert.deepEqual(paid, ['alice', 'bob']);
+});
+
+test('work that a turn has woken is not in its conversation once that turn has ended', async () => {
+  const { paid, go } = shop(false);
+  const attempt = () => go('job', { runId, resume: true });
+  let woken: Promise<unknown> | undefined;
+  const turn = () => {
+    woken = setTimeout(1).then(() => ended.then(attempt));
+  };
+  const ended: Promise<unknown> = run(() => run(turn, { conversationId: 'alice' }));
+  await ended;
+  await woken;
+  await attempt();
+  assert.deepEqual(paid, ['job']);
+});

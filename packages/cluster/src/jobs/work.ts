@@ -148,7 +148,7 @@ export class Work {
     const output = await context.with(trace.setSpanContext(ROOT_CONTEXT, producer), () =>
       observe(spec, async (span) => {
         // A started run has a workflow span of its own, and that is the root of its recording.
-        if (!call.detached) stepStarted(span, { input: call.input });
+        if (!call.detached) stepStarted(span, { input: call.input, scope: span.spec.scope });
         this.#checkDue();
         checkLinks(call.scope, name);
         for (const saying of call.sayings ?? []) said(saying);

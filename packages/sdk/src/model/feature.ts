@@ -58,6 +58,14 @@ export interface Deed {
   readonly result: unknown;
 }
 
+/** What is read of another run's recording. */
+export interface PastRun {
+  readonly outcome?: string;
+  readonly output?: unknown;
+  readonly asked?: readonly string[];
+  readonly calls: readonly { readonly kind: string; readonly request: unknown }[];
+}
+
 /** What a run remembers of its earlier rounds and attempts, for the parts that must know. */
 export interface Memory {
   /** A key for each item by its content, or none where items go by their place. */
@@ -71,6 +79,10 @@ export interface Memory {
   notebook(scope: Scope, owner: string): Notebook | undefined;
   /** Only in a run that can be resumed. */
   receipts(scope: Scope): Receipts | undefined;
+  /** A run of the party in scope, from the store that `options` lead to. */
+  pastRun(runId: string, options: RunSettings): Promise<PastRun | undefined> | undefined;
+  /** The answers to approvals that the run was given, by id. All its scopes share them. */
+  answers(scope: Scope): Readonly<Record<string, unknown>>;
   /** Hears of a failure that nothing has come of, since the run stops for an approval. */
   unhandled(scope: Scope, error: unknown): void;
   /** Whether the application's own loop has offered a model a tool of this name. */
@@ -79,6 +91,13 @@ export interface Memory {
   modelName(scope: Scope, name: string): string;
   /** Set in a run that began in the first version of recordings, and must make its calls as that did. */
   firstVersion(scope: Scope): 'replay' | 'resume' | undefined;
+}
+
+/** A role or a topology that begins, and the scope that it was called in. */
+export interface Started {
+  readonly input?: unknown;
+  readonly spread?: boolean;
+  readonly scope: Scope;
 }
 
 /** A POST of an instrumented client that passes no link. */
@@ -114,7 +133,7 @@ export interface Feature extends Link {
   /** Stands around the body of `run`. */
   run?<T>(body: () => Promise<T>, options: RunSettings): Promise<T>;
   /** `input` is undefined for the step of `run` itself. */
-  stepStarted?(span: OpenSpan, input: { readonly input?: unknown; readonly spread?: boolean } | undefined): void;
+  stepStarted?(span: OpenSpan, member: Started | undefined): void;
   stepEnded?(span: OpenSpan, outcome: Outcome, value: unknown): void;
   readonly memory?: Memory;
   /** Its error classes by name, so that a replayed error is of its class. */

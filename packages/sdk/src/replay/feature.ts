@@ -27,6 +27,7 @@ import { historyFor } from './run-start.js';
 import { notebookFor } from './spending.js';
 import { stepEnded, stepStarted } from './steps.js';
 import { checkRecordingStore, type RecordingStore } from './store.js';
+import { readRecording } from './stored.js';
 import { recordedToolCall } from './tool-link.js';
 
 export interface RecordingConfig {
@@ -169,6 +170,11 @@ export const recordings: Feature = {
     begins: noteBegun,
     notebook: notebookFor,
     receipts: receiptsFor,
+    pastRun(runId, options) {
+      const store = storeFor(options);
+      return store && readRecording(store, runId);
+    },
+    answers: ({ approvals }) => approvals,
     wasOffered,
     unhandled: (scope, error) => recorderOf(scope)?.unhandled(error),
     modelName(scope, name) {

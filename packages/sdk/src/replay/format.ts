@@ -96,6 +96,8 @@ export interface RunStart {
   readonly input?: unknown;
   /** Set where `input` is the list of a role's several arguments, and not one argument that is a list. */
   readonly spread?: boolean;
+  /** Set where `input` is that of a run inside, or of work that said whom it is for, as a queue's next job does. */
+  readonly mayBeOthers?: true;
   readonly goal?: string | false;
   readonly history?: readonly Message[];
   /** Set where the run may have had a history that is not here: it was no plain data, or the trace has lost it. */

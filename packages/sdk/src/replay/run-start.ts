@@ -10,7 +10,7 @@ import type { Player } from './player.js';
 import { settingsAround } from './run-settings.js';
 import { plainCopy } from './values.js';
 
-export type Given = Pick<RunStart, 'input' | 'spread'>;
+export type Given = Pick<RunStart, 'input' | 'spread' | 'mayBeOthers'>;
 
 /** Whole, since a resume goes on with it. */
 const keptHistory = (history: Scope['history']): RunStart['history'] =>
@@ -42,6 +42,7 @@ export function startOf(runId: string, root: OpenSpan, first: Given | undefined,
     // A line cannot be taken back, and the input may hold more that a guard has yet to see.
     input: holder?.masks ? undefined : first?.input,
     spread: first?.spread,
+    mayBeOthers: first?.mayBeOthers,
     goal: withoutCredentials(keptGoal(goal, scope)) ?? earlier?.goal,
     asked: earlier?.asked,
     history: kept,

@@ -36,7 +36,8 @@ export function noteInput(recorder: Recorder, first: Given, scope: Scope): void 
   const { player, root } = recorder;
   // A worker's job is found by its input, and version 1 kept inputs in another form.
   if (player?.mode !== 'resume' || root.attributes[ATTR.topology] !== 'run' || player.recording.origin === 1) return;
-  const { input, goal, history, calls } = player.recording;
+  const { input, goal, history, calls, mayBeOthers } = player.recording;
+  if (mayBeOthers || first.mayBeOthers) return;
   // Other work may go on with a changed input, as with a longer list, and makes the changed calls anew.
   if (!(history ?? scope.history ?? root.spec.scope.history ?? scope.run?.onEffect)) return;
   const isGuarded = calls[0]?.kind === 'guard';

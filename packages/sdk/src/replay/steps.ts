@@ -1,6 +1,7 @@
 // What the start and the end of a step mean to its run's recording.
 
 import { TimeoutError } from '../errors/errors.js';
+import type { Started } from '../model/feature.js';
 import type { Outcome } from '../scope/events.js';
 import { ATTR } from '../telemetry/names.js';
 import type { OpenSpan } from '../telemetry/span.js';
@@ -18,7 +19,7 @@ function copyOf({ input, spread }: Given): Given {
 }
 
 /** `member` is undefined for `run()` itself, which has no input. */
-export function stepStarted(span: OpenSpan, member: Given | undefined): void {
+export function stepStarted(span: OpenSpan, member: Started | undefined): void {
   const journal = journalOf(span.spec.scope);
   if (!journal.span) {
     journal.span = span;
@@ -27,7 +28,11 @@ export function stepStarted(span: OpenSpan, member: Given | undefined): void {
   }
   noteBegun(span.spec.scope);
   const recorder = journal.recorder;
-  if (recorder && member && !recorder.first) noteInput(recorder, recorder.masked(copyOf(member)), span.spec.scope);
+  if (!recorder || !member || recorder.first) return;
+  const { scope } = span.spec;
+  const isHandedOver = span !== recorder.root && 'conversationId' in (member.scope.handed ?? {});
+  const mayBeOthers = scope.run !== recorder.root.spec.scope.run || isHandedOver || undefined;
+  noteInput(recorder, { ...recorder.masked(copyOf(member)), mayBeOthers }, scope);
 }
 
 export function stepEnded(span: OpenSpan, status: Outcome, value: unknown): void {

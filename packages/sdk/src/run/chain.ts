@@ -16,16 +16,10 @@ import { install } from '../model/feature.js';
 import { usersLinks } from '../model/use.js';
 import { recordings } from '../replay/feature.js';
 import { forks } from '../replay/fork-link.js';
-import { storeFor } from '../replay/run-options.js';
-import { readRecording } from '../replay/stored.js';
 import { lateTurns } from './serve/late.js';
 
 install([
-  // Before recordings, which keep the history as this leaves it.
-  lateTurns((runId, options) => {
-    const store = storeFor(options);
-    return store && readRecording(store, runId);
-  }),
+  lateTurns, // before recordings, which keep the history as this leaves it
   contextLimits,
   timeouts,
   forks, // a fork's change is made before any link sees the call

@@ -1,4 +1,5 @@
 // The reason that a browser gives with an answer to an approval is its user's text, so it passes the guards as a message does.
+import { memory } from '../model/feature.js';
 import { fromBrowser } from '../scope/browser.js';
 import type { Scope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
@@ -14,11 +15,12 @@ const { judges, turns } = shared('reasons', () => ({
 }));
 
 /** Puts each browser's answer among those of the run as `guard` leaves it. */
-export function screenReasons({ approvals, inGuard }: Scope, guard: object, screen: Screen): Promise<void> | undefined {
+export function screenReasons(scope: Scope, guard: object, screen: Screen): Promise<void> | undefined {
+  const approvals = memory()?.answers(scope) ?? {};
   const isBrowsers = (answer: unknown): answer is { reason: string } =>
     typeof answer === 'object' && (fromBrowser.has(answer as object) || judges.has(answer as object));
   const hasReason = (id: string): boolean => isBrowsers(approvals[id]) && Boolean(approvals[id].reason);
-  if (inGuard || !Object.keys(approvals).some(hasReason)) return undefined;
+  if (scope.inGuard || !Object.keys(approvals).some(hasReason)) return undefined;
   const screenAll = async (): Promise<void> => {
     for (const id of Object.keys(approvals).filter(hasReason)) {
       const answer = approvals[id] as { reason: string };

@@ -2,7 +2,7 @@ import { type Context, context, ROOT_CONTEXT } from '@opentelemetry/api';
 import { invalid } from '../errors/expect.js';
 import { limitsOf } from '../model/bounds.js';
 import { follow } from '../scope/follow.js';
-import { inheritedByDetached, inheritedByScope, standsApart } from '../scope/inheritance.js';
+import { conversationFor, inheritedByDetached, inheritedByScope, standsApart } from '../scope/inheritance.js';
 import { currentScope, inScope, type Layer, type Scope } from '../scope/scope.js';
 import { LinkedController } from '../scope/signals.js';
 import { requestContext } from '../telemetry/request.js';
@@ -24,7 +24,12 @@ function layerOf(options: ScopeOptions, owner: string): Layer {
       ...scope,
       signal: scope.signal ?? signal,
       lastingSignals: signal ? [...scope.lastingSignals, signal] : scope.lastingSignals,
-      handed: { ...scope.handed, ...(goal === false && { history: undefined }), ...given },
+      handed: {
+        ...scope.handed,
+        ...(goal === false && { history: undefined }),
+        ...given,
+        ...conversationFor(options, outer),
+      },
       handover: handover ?? scope.handover,
       layers: scope.step ? [...scope.layers, layer] : scope.layers,
     };

@@ -76,6 +76,16 @@ const isOther = (named: string | undefined, inForce: string | undefined): boolea
 const changesTenant = (scope: Scope, { tenant }: Party): boolean =>
   scope.tenant !== undefined && isOther(tenant, scope.tenant);
 
+/**
+ * Work inside a run that names the tenant again may be a queue's next job. So a run that it starts is in no
+ * conversation but one that it names: else two attempts at one job could be kept apart, and each have its effect.
+ */
+export function conversationFor({ tenant, conversationId }: Party, outer: Scope): Scope['handed'] {
+  if (conversationId !== undefined) return { conversationId };
+  const namesAgain = outer.run && tenant !== undefined && tenant === outer.tenant;
+  return namesAgain ? { conversationId: outer.handed?.conversationId } : undefined;
+}
+
 function inheritedBy(party: Party, outer: Scope, settle: (scope: Scope) => Scope): Scope {
   const scope = settle(outer);
   if (changesTenant(scope, party)) {
@@ -103,7 +113,9 @@ export function inheritedByRun(party: Party, outer: Scope): Scope {
   const scope = inheritedBy(party, outer, afterRuns);
   if (!outer.run) return scope;
   const sameParty = !isOther(party.tenant, outer.tenant) && !isOther(party.conversationId, outer.conversationId);
-  return { ...withoutRequest(scope), ...(sameParty && outer.handed) };
+  // A conversation that the run names is its own, and no part of what stands around it.
+  const conversation = conversationFor({ tenant: party.tenant }, outer);
+  return { ...withoutRequest(scope), ...(sameParty && outer.handed), ...conversation };
 }
 
 /** Whether work that has `inherited` from `outer` stands apart from it, and so has a trace of its own. */

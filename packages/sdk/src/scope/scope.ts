@@ -162,8 +162,8 @@ export interface Scope {
   readonly inputs: Inputs;
   readonly history: readonly Message[] | undefined;
   readonly brief: HeldBrief | undefined;
-  /** What `withScope` has set of the two since the step began, and so is meant for a run that starts here. */
-  readonly handed: Partial<Pick<Scope, 'goal' | 'history'>> | undefined;
+  /** What `withScope` has set of these since the step began, and so is meant for a run that starts here. */
+  readonly handed: Partial<Pick<Scope, 'goal' | 'history' | 'conversationId'>> | undefined;
   /** Set with a goal or a history by `withScope`. It notes that a run has had them. */
   readonly handover: { taken: boolean } | undefined;
   readonly role: RoleState | undefined;

@@ -1,5 +1,5 @@
 // A turn that stopped for an approval may have been finished elsewhere, as by the staff. The next turn learns how it ended.
-import type { Feature } from '../../model/feature.js';
+import { type Feature, memory, type PastRun } from '../../model/feature.js';
 import type { RunSettings } from '../../model/settings.js';
 import { NO_ANSWER, UNFINISHED } from '../../prompts/conversation.js';
 import { reportFault } from '../../scope/faults.js';
@@ -38,16 +38,6 @@ declare module '../../scope/browser.js' {
   }
 }
 
-/** What is read of a recording. */
-interface Stored {
-  readonly outcome?: string;
-  readonly output?: unknown;
-  readonly asked?: readonly string[];
-  readonly calls: readonly { readonly kind: string; readonly request: unknown }[];
-}
-
-type Read = (runId: string, options: RunSettings) => Promise<Stored | undefined> | undefined;
-
 /** Changes the messages in place: they are those of the run's history, and of no other request. */
 export function finishTurn(messages: readonly Message[], { output, results }: LateEnd): void {
   for (const message of messages) {
@@ -59,7 +49,7 @@ export function finishTurn(messages: readonly Message[], { output, results }: La
 }
 
 /** As the model was sent them. A tool's own entry has its result as it was before the links, which may mask it. */
-function resultsOf(messages: readonly Message[], { calls }: Stored): LateEnd['results'] {
+function resultsOf(messages: readonly Message[], { calls }: PastRun): LateEnd['results'] {
   const requests = calls.flatMap(({ kind, request }) =>
     kind === 'model' ? [listOf(fieldsOf(request).messages).flatMap(({ parts }) => listOf(parts))] : [],
   );
@@ -76,8 +66,8 @@ function resultsOf(messages: readonly Message[], { calls }: Stored): LateEnd['re
   return Object.fromEntries(results);
 }
 
-async function lookUp(waiting: WaitingTurn, stored: ReturnType<Read>): Promise<void> {
-  const recording = await stored;
+async function lookUp(waiting: WaitingTurn, options: RunSettings): Promise<void> {
+  const recording = await memory()?.pastRun(waiting.runId, options);
   const { outcome, output, asked } = recording ?? {};
   // An id of the application's own may be another run's by now.
   if (!recording || !asked?.includes(waiting.approval)) return;
@@ -86,12 +76,12 @@ async function lookUp(waiting: WaitingTurn, stored: ReturnType<Read>): Promise<v
   finishTurn(waiting.messages, waiting.end);
 }
 
-/** `read` gives the recording of a run of the tenant in scope. A store that fails leaves the turn as it was. */
-export const lateTurns = (read: Read): Feature => ({
+/** A store that fails leaves the turn as it was. */
+export const lateTurns: Feature = {
   run(body, options) {
     const waiting = currentScope().browser?.waiting;
     if (!waiting?.length) return body();
     const report = (error: unknown): void => reportFault(error, 'recordings store');
-    return Promise.all(waiting.map((turn) => lookUp(turn, read(turn.runId, options)).catch(report))).then(body);
+    return Promise.all(waiting.map((turn) => lookUp(turn, options).catch(report))).then(body);
   },
-});
+};
