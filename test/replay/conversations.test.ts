@@ -192,13 +192,15 @@ test('a run inside a turn that names no tenant is in that conversation', async (
 test('work that a turn has woken is not in its conversation once that turn has ended', async () => {
   const { paid, go } = shop(false);
   const attempt = () => go('job', { runId, resume: true });
-  let woken: Promise<unknown> | undefined;
-  const turn = () => {
-    woken = setTimeout(1).then(() => ended.then(attempt));
-  };
-  const ended: Promise<unknown> = run(() => run(turn, { conversationId: 'alice' }));
-  await ended;
-  await woken;
+  await run(async () => {
+    let woken: Promise<unknown> | undefined;
+    const turn = () => {
+      woken = setTimeout(1).then(() => ended.then(attempt));
+    };
+    const ended: Promise<unknown> = run(turn, { conversationId: 'alice' });
+    await ended;
+    await woken;
+  });
   await attempt();
   assert.deepEqual(paid, ['job']);
 });

@@ -28,6 +28,10 @@ export interface ScopeOptions extends ModelSettings, ScopeLimits {
   /**
    * `gen_ai.conversation.id` on Spancast's spans, in at most 256 characters. Work that names another than the one in force
    * inherits no goal, history, event stream or `approve`.
+   *
+   * A `runId` means another run in each conversation. A run inside another is in that one's conversation, unless the
+   * tenant is named again on the way, as a queue's job does. One that is set by a `withScope` outside any run reaches the
+   * jobs that are woken there too, so start those with `detached`.
    */
   conversationId?: string;
   /**
