@@ -66,7 +66,6 @@ export { REQUEST_ON_SPAN, type SpanPart } from './replay/on-spans.js';
 export { lastNameIn, pathIn, storedPath, withoutRounds } from './replay/paths.js';
 export { Place } from './replay/recorded.js';
 export {
-  addressOf,
   ensureRecorder,
   journalOf,
   newJournal,
@@ -75,6 +74,7 @@ export {
 } from './replay/recorder.js';
 export { redactRecording } from './replay/redact.js';
 export { afterAbandoned, borrowRounds, earlierRounds, effectLog, type Logged, Repeatable } from './replay/reworks.js';
+export { addressOfRun } from './replay/run-address.js';
 export { EXCLUSIVE } from './replay/run-log.js';
 export { checkEffectAnswers } from './replay/run-options.js';
 export { toolShapes } from './replay/shapes.js';

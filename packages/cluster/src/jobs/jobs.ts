@@ -5,7 +5,7 @@ import type { Approval, ApprovalRequest, InnerEvent, OpenSpan, RunState, Scope }
 import {
   ATTR,
   abortError,
-  addressOf,
+  addressOfRun,
   answersIn,
   askFor,
   book,
@@ -118,7 +118,7 @@ export class Jobs {
   }
 
   #asOwn({ tenant: _tenant, conversationId: _id, ...request }: ApprovalRequest): ApprovalRequest {
-    return { ...request, ...addressOf(journalOf(this.#scope)) };
+    return { ...request, ...addressOfRun(journalOf(this.#scope)) };
   }
 
   async #ask(request: ApprovalRequest, answers: Record<string, Approval>, errors: Map<string, unknown>): Promise<void> {

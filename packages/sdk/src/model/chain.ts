@@ -23,9 +23,9 @@ export function chained<Call, Result>(
   links: readonly ((call: Call, next: Next<Call, Result>) => unknown)[],
   end: Next<Call, Result>,
 ): Next<Call, Result> {
-  return [...links, end].reduceRight<Next<Call, Result>>(
+  return links.reduceRight<Next<Call, Result>>(
     (next, link) => (call) => rejecting(() => link(call, next) as Promise<Result>),
-    end,
+    (call) => rejecting(() => end(call)),
   );
 }
 

@@ -21,7 +21,8 @@ import { ApprovalRequiredError } from './errors.js';
 import { keyOf } from './format.js';
 import { storedPath } from './paths.js';
 import { Place } from './recorded.js';
-import { addressOf, ensureRecorder, journalOf, type Recorder } from './recorder.js';
+import { ensureRecorder, journalOf, type Recorder } from './recorder.js';
+import { addressOfRun } from './run-address.js';
 import type { Approval, Approve } from './store.js';
 import { encode } from './values.js';
 
@@ -102,7 +103,7 @@ export function requestApproval(
     names: kind === 'tool' ? [name] : [],
     mayRun: true,
   });
-  const address = addressOf(recorder.journal);
+  const address = addressOfRun(recorder.journal);
   const id = idIn(scope, address.runId, keyOf(place.asked));
   const request: ApprovalRequest = { id, kind, name, args, agent: scope.role?.agent, ...address };
   const attributes = { [ATTR.agent]: scope.role?.agent, [ATTR.role]: scope.role?.name };

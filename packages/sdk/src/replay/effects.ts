@@ -5,7 +5,8 @@ import { entryOf } from '../values/collections.js';
 import { digest } from '../values/json.js';
 import { pathIn, storedPath, withoutRounds } from './paths.js';
 import type { Journal } from './recorder.js';
-import { conversationOfRun, journalOf, recorderOf } from './recorder.js';
+import { journalOf, recorderOf } from './recorder.js';
+import { conversationOfRun } from './run-address.js';
 
 export interface Claim {
   /** The path for whatever the tool calls. It differs for each call of the tool. */

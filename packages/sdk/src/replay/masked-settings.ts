@@ -1,5 +1,6 @@
 // A recording's settings have masks and stand-ins, which no server must be sent.
 
+import { KEY_MASK } from '../telemetry/secrets.js';
 import { MASK } from '../values/credentials.js';
 import type { Fields } from '../values/json.js';
 import type { Recording } from './format.js';
@@ -15,7 +16,7 @@ export function withoutMasked(json: unknown, { settings, redacted }: Recording, 
   const isMasked = (kept: unknown): boolean => {
     if (isNested(kept)) return Object.entries(kept).flat().some(isMasked);
     const text = String(kept);
-    if (text.includes(MASK) || text.includes('[api key]')) return true;
+    if (text.includes(MASK) || text.includes(KEY_MASK)) return true;
     return redacted === true && (text.includes('[redacted]') || dataIn(text).length > 0);
   };
   const without = (value: unknown, kept: unknown, instead: unknown): unknown => {

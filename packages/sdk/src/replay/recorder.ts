@@ -310,18 +310,6 @@ export class Recorder {
 /** Every run has one. */
 export const journalOf = ({ run }: Scope): Journal => run?.journal as Journal;
 
-/** The conversation that the run began in, whoever goes on with it. Its ids are made from that. */
-export function conversationOfRun({ recorder, span }: Journal): string | undefined {
-  return (recorder?.player?.recording ?? span?.spec.scope)?.conversationId;
-}
-
-/** What finds the run again in its store. */
-export function addressOf(journal: Journal): Pick<ApprovalRequest, 'runId' | 'tenant' | 'conversationId'> {
-  const tenant = journal.span?.spec.scope.tenant;
-  const conversationId = conversationOfRun(journal);
-  return { runId: journal.runId, ...(tenant && { tenant }), ...(conversationId && { conversationId }) };
-}
-
 export function ensureRecorder(journal: Journal): Recorder {
   journal.recorder ??= new Recorder(journal, journal.span as OpenSpan);
   return journal.recorder;

@@ -3,7 +3,7 @@
 import { WITHHELD } from '../scope/masks.js';
 import type { Scope } from '../scope/scope.js';
 import { ATTR } from '../telemetry/names.js';
-import { withoutCredentials } from '../telemetry/secrets.js';
+import { KEY_MASK, withoutCredentials } from '../telemetry/secrets.js';
 import { MASK } from '../values/credentials.js';
 import { canonical, fieldsOf } from '../values/json.js';
 import { RecordingError } from './errors.js';
@@ -22,7 +22,7 @@ export function refuseInput(recorder: Recorder): Error {
 export function isSame(recorded: unknown, given: unknown, { normalize }: Player): boolean {
   const wordsOf = (json: unknown): string[] =>
     canonical(withoutCredentials(json), normalize)
-      .replaceAll('[api key]', MASK)
+      .replaceAll(KEY_MASK, MASK)
       .split(/[\s"]+/);
   const [was, now] = [wordsOf(recorded), wordsOf(given)];
   return was.length === now.length && was.every((word, at) => word === now[at] || word.includes(MASK));

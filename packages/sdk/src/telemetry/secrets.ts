@@ -3,6 +3,8 @@
 import { shared } from '../scope/shared.js';
 import { MASK, mapStrings, maskCredentials } from '../values/credentials.js';
 
+export const KEY_MASK = '[api key]';
+
 /** Shorter keys are placeholders, such as `ollama`: removing them would damage ordinary text. */
 const MIN_SECRET_LENGTH = 8;
 const MAX_CREDENTIALS = 100;
@@ -23,7 +25,7 @@ export function keepSecret(secrets: string[], key: unknown): void {
 
 export function scrub(text: string, secrets: readonly string[] | undefined): string {
   let clean = text;
-  for (const secret of secrets ?? []) clean = clean.replaceAll(secret, '[api key]');
+  for (const secret of secrets ?? []) clean = clean.replaceAll(secret, KEY_MASK);
   return clean;
 }
 
