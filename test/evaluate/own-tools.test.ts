@@ -6,7 +6,7 @@ import { describe, test } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
 import { tool as langchainTool } from '@langchain/core/tools';
 import { ChatOpenAI } from '@langchain/openai';
-import { tool as aiTool, stepCountIs, streamText } from 'ai';
+import { tool as aiTool, generateText, Output, stepCountIs, streamText } from 'ai';
 import {
   type ApprovalRequiredError,
   compare,
@@ -104,48 +104,55 @@ for (const [name, loop] of Object.entries(LOOPS)) {
   });
 }
 
-test('a tool call that is only structured output reaches the application', async (t) => {
+test('structured output by a forced tool reaches the application once it is named', async (t) => {
   const { llm } = await refundingServer(t);
   const extract = (text: string) =>
     llm.withStructuredOutput(schema, { name: 'refund', method: 'functionCalling' }).invoke(text);
   const { recording } = await record(() => extract('A'));
-  assert.deepEqual((await fork(recording, () => extract('B'), { budget })).output, { id: 'B' });
+  const forked = (live: string[]) => fork(recording, () => extract('B'), { budget, live });
+  await assert.rejects(forked([]), { code: 'EFFECT_IN_TRIAL', message: /structured output.*--live refund/ });
+  assert.deepEqual((await forked(['refund'])).output, { id: 'B' });
 });
 
-describe('a forced tool that the application runs', () => {
-  /** Each call has a new id, as at a real provider. */
-  function forcing() {
-    let calls = 0;
-    const model = scriptedModel(() => callsTool('refund', { id: 'A' }));
-    const client = instrument(model.settings.client);
+test("the AI SDK's own tool for structured output needs no name, and the application's tool `json` does", async (t) => {
+  t.after(instrument());
+  const { models } = await serveWires(t, () => ({ call: { name: 'json', input: { id: 'A' } } }));
+  const request = { model: models.anthropic, prompt: 'A' };
+  const providerOptions = { anthropic: { structuredOutputMode: 'jsonTool' } };
+  const extract = async () =>
+    (await generateText({ ...request, providerOptions, output: Output.object({ schema }) })).output;
+  assert.deepEqual((await fork((await record(extract)).recording, extract, { budget })).output, { id: 'A' });
+
+  const { paid, pay } = payments();
+  const tools = { json: aiTool({ inputSchema: schema, execute: pay }) };
+  const act = async () => (await generateText({ ...request, tools, toolChoice: 'required' })).text;
+  await assert.rejects(fork((await record(act)).recording, act, { budget }), { code: 'EFFECT_IN_TRIAL' });
+  assert.deepEqual(paid, ['A']);
+});
+
+for (const sendsResult of [true, false]) {
+  test(`a forced tool runs in no trial, where its result is ${sendsResult ? '' : 'not '}sent back`, async () => {
+    const { paid, pay } = payments();
+    const client = instrument(scriptedModel(() => callsTool('refund', { id: 'A' })).settings.client);
     const tools = [{ type: 'function', function: { name: 'refund' } }];
     const create = (messages, more = {}) => client.chat.completions.create({ model: 'scripted', messages, ...more });
-    const support = async (content: string) => {
-      const messages = [{ role: 'user', content }];
+    const support = role('Help.', async (id: string) => {
+      const messages = [{ role: 'user', content: id }];
       const { message } = (await create(messages, { tools, tool_choice: tools[0] })).choices[0];
-      calls += 1;
-      await create([...messages, message, { role: 'tool', tool_call_id: message.tool_calls[0].id, content: 'Paid.' }]);
-    };
-    return { support, calls: () => calls };
-  }
-
-  test('is held back in a fork, also where the reply is new', async () => {
-    const { support, calls } = forcing();
+      const result = { role: 'tool', tool_call_id: message.tool_calls[0].id, content: pay({ id }) };
+      if (sendsResult) await create([...messages, message, result]);
+    });
     const { recording } = await record(() => support('A'));
-    await assert.rejects(
-      fork(recording, () => support('B'), { budget }),
-      { code: 'EFFECT_IN_TRIAL' },
-    );
-    assert.equal(calls(), 1);
+    const refusal = { code: 'EFFECT_IN_TRIAL' };
+    await assert.rejects(fork(recording, support, { budget }), refusal);
+    await assert.rejects(fork({ ...recording, input: 'B' }, support, { budget }), refusal);
+    await assert.rejects(compare({ variants: { support }, cases: ['C'], score: () => 1 }), refusal);
+    const file = join(tempDir(), 'rows.jsonl');
+    writeFileSync(file, '{"input":"D"}\n');
+    assert.equal((await evaluate(file, support, { budget })).cases[0]?.status, 'not_run');
+    assert.deepEqual(paid, ['A']);
   });
-
-  test('stops a comparison at its first result', async () => {
-    const { support, calls } = forcing();
-    const compared = compare({ variants: { support }, cases: ['A', 'B', 'C'], score: () => 1 });
-    await assert.rejects(compared, { code: 'EFFECT_IN_TRIAL', message: /has run/ });
-    assert.equal(calls(), 1);
-  });
-});
+}
 
 const inLoop = (team) => offering(['refund'], team);
 
