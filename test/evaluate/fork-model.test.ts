@@ -120,7 +120,7 @@ test("a judge with no model asks the agent's, and is refused after another provi
 
 test("a fixture's name of another maker is not sent to OpenAI", async (t) => {
   const { models } = await serveWires(t);
-  const { recording } = await record(() => agent()('Hi'), { model: models.google });
+  const { recording } = await record(() => agent({ model: models.google })('Hi'));
   const fetch = t.mock.fn(async () => Response.json({}, { status: 404 }));
   configure({ client: new OpenAI({ apiKey, baseURL: 'https://api.openai.com/v1', fetch }) });
   assert.equal((await fork(recording, agent(), { budget })).output, 'Hello there');

@@ -126,3 +126,61 @@ test('a file gives a run no other option than these settings', async (t) => {
   await replayFixture(edited, desk);
   assert.deepEqual(asked(), []);
 });
+
+const lacks = (setting: RegExp) => ({ code: 'RECORDING_NO_SETTING', message: setting });
+const change = { at: 'writer', instructions: 'New.', budget };
+
+test("a fork asks no other model in the place of the run's `Model`", async (t) => {
+  const { client, asked } = await server(t);
+  const model = { name: 'own', generate: () => ({ text: 'Mine.' }) };
+  const { recording } = await record(() => desk('Hi'), { model });
+  configure({ client });
+  assert.equal((await fork(recording, desk, { budget })).output, 'Mine.');
+  await assert.rejects(fork(recording, desk, change), lacks(/model "own"/));
+  configure({ model: 'gpt-4o' });
+  await assert.rejects(fork(recording, desk, change), lacks(/model "own"/));
+  assert.deepEqual(asked(), []);
+
+  const given = await withScope({ model }, () => fork(recording, desk, change));
+  assert.deepEqual([given.output, given.saved.calls], ['Mine.', 1]);
+  await assert.rejects(fork(given.recording, desk, { budget }), lacks(/model "own"/));
+  assert.equal((await fork(recording, desk, { model: 'gpt-4.1', budget })).output, 'Hello there');
+});
+
+test("a fork makes no live call without the run's `fallback`", async (t) => {
+  const fallback = [{ model: 'gpt-4.1' }];
+  const { recording, asked } = await recorded(t, { fallback });
+  assert.equal((await fork(recording, desk, { budget })).saved.calls, 2);
+  await assert.rejects(fork(recording, desk, change), lacks(/fallback\[0\] "gpt-4.1"/));
+  configure({ fallback: [{ model: 'gpt-5' }] });
+  await assert.rejects(fork(recording, desk, change), lacks(/fallback\[0\] "gpt-4.1"/));
+  assert.deepEqual(asked(), []);
+
+  await fork(recording, desk, { ...change, fallback: [] });
+  configure({ fallback });
+  await fork(recording, desk, change);
+  assert.equal(asked().length, 2);
+});
+
+const shouting = { model: async (call, next) => ({ text: (await next(call)).text.toUpperCase() }) };
+const CODE = {
+  context: { maxTokens: 1000, summarize: stage('condense') },
+  use: [shouting],
+  params: { top_p: 0.5, onStep() {} },
+};
+
+for (const [key, value] of Object.entries(CODE)) {
+  test(`a fork and a case do not start without the run's \`${key}\` that has code in it`, async (t) => {
+    configure({ use: [{ model: (call, next) => next(call) }] });
+    const { recording, asked } = await recorded(t, { [key]: value });
+    await assert.rejects(fork(recording, desk, { budget }), lacks(new RegExp(`given ${key}`)));
+    const file = join(tempDir(), 'case.json');
+    writeFileSync(file, JSON.stringify(redactRecording(recording, []).fixture));
+    const [one] = (await evaluate(file, desk, { budget })).cases;
+    assert.deepEqual([one?.status, one?.error?.code], ['not_run', 'RECORDING_NO_SETTING']);
+
+    assert.equal((await fork(recording, desk, { [key]: value, budget })).output, recording.output);
+    assert.equal((await withScope({ [key]: value }, () => evaluate(file, desk))).passed, true);
+    assert.deepEqual(asked(), []);
+  });
+}

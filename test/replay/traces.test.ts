@@ -53,6 +53,11 @@ test("a trace's recording is of its conversation, which a fixture leaves out", a
   assert.doesNotMatch(readFileSync(join(cwd, 'case.json'), 'utf8'), /of-alice/);
 });
 
+test("a trace's recording names the settings that it cannot hold", async () => {
+  const { load } = await sample({}, { fallback: [{ model: 'spare' }], use: [{ model: (call, next) => next(call) }] });
+  assert.deepEqual((await load()).lacksSettings, ['fallback[0] "spare"', 'use[0]']);
+});
+
 test("a trailing comma in a stored line costs neither its spans nor the run's outcome", async () => {
   const { from, result, load } = await sample();
   const whole = await load();

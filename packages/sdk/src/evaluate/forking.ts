@@ -10,7 +10,7 @@ import { type Change, FORK, Fork, type WouldRun } from '../replay/fork.js';
 import { inPlaceOfDefault } from '../replay/fork-model.js';
 import { FORMAT, type RecordedCall, type Recording, VERSION } from '../replay/format.js';
 import type { Home } from '../replay/models.js';
-import { keptSettings, withRecordedSettings } from '../replay/run-settings.js';
+import { checkHasSettings, keptSettings, withRecordedSettings } from '../replay/run-settings.js';
 import { readRecording } from '../replay/stored.js';
 import { plainCopy } from '../replay/values.js';
 import { config } from '../scope/config.js';
@@ -144,6 +144,7 @@ export class Forking {
     const { args, ...request } = requestOf({ ...origin, tenant });
     // A scorer reads no tenant's data.
     fork.lacksTenant = name === 'fork' && tenant === undefined && hasTenants();
+    fork.refusal = checkHasSettings(origin, this.settings);
     const options = {
       ...withRecordedSettings(origin, this.settings, fork.mayPay),
       ...request,
@@ -169,7 +170,7 @@ export class Forking {
       outcome,
       output: plainCopy(output),
     };
-    const { input, spread, goal, history, redacted } = origin;
+    const { input, spread, goal, history, lacksSettings, redacted } = origin;
     // What only this fork was given must not stay with a case, where it would hide a change in `configure()`.
     const settings = keptSettings(options, (key) => origin.settings?.[key] !== undefined);
     return {
@@ -177,7 +178,7 @@ export class Forking {
       saved: savedBy(fork.served),
       wouldRun: fork.wouldRun,
       unseen: [...fork.unseen],
-      recording: { ...own, input, spread, goal, history, settings, redacted },
+      recording: { ...own, input, spread, goal, history, settings, lacksSettings, redacted },
       hasLeft: fork.hasLeft,
       isFault: outcome === 'failed' && (fork.fault !== undefined || (isFatal(error) && !fieldsOf(error).replayed)),
     };

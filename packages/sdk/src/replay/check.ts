@@ -44,6 +44,7 @@ const OPTIONAL: Readonly<Record<string, Test>> = {
   conversationId: isText,
   history: Array.isArray,
   settings: (value) => isFields(value) && isAbsentOr(value.model, isText),
+  lacksSettings: areTexts,
   asked: areTexts,
   apart: areTexts,
   runIds: areTexts,

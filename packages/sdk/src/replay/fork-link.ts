@@ -54,7 +54,9 @@ function changed(asked: ModelCall, fork: Fork, path: string): ModelCall {
   const sent = routed(asked, model, () => fork.recordedAt(path, nth));
   const call = model === undefined ? sent : withoutOtherModels(sent);
   if (call.operation === 'chat') fork.home ??= call.refusal ? fork.recordedAt(path, nth).home : homeOf(call);
-  return { ...(instructions === undefined ? call : withInstructions(call, instructions)), aim };
+  // An instrumented client has no use for the run's model and fallback, and a change of the model replaces both.
+  const refusal = call.refusal ?? (model === undefined && !call.params?.direct ? fork.refusal : undefined);
+  return { ...(instructions === undefined ? call : withInstructions(call, instructions)), aim, refusal };
 }
 
 /** Whether a call failed for want of the fork's budget, a key or a server. */

@@ -32,7 +32,7 @@ export interface Change {
    * | the step | what to do |
    * |---|---|
    * | has a `Model` of your own, a model inside `wrapLanguageModel`, or a client for one Azure deployment | Change the model in your code, and give no name. |
-   * | got its model from a `run` that `--app` does not load, and the name alone would reach another provider | Name the model in that module, as with `configure({ model })`. |
+   * | got its model from code that `--app` does not load, and the name alone would reach another provider | Name the model in that module, as with `configure({ model })`. |
    * | calls another provider than that of `OPENAI_BASE_URL` with its own client, and a judge is needed | Give the judge a model: `configure({ model })`, or `SPANCAST_MODEL`. |
    */
   model?: string | Model;
@@ -95,6 +95,8 @@ export class Fork {
   fault: unknown;
   /** Whether the application works only for a tenant, and the case has none. */
   lacksTenant = false;
+  /** Refuses a live call, where the fork lacks the `Model` or the `fallback` of its run. */
+  refusal: ConfigError | undefined;
   /** Where its first chat call has gone, or would have. */
   home: Home | undefined;
   #wasReached = false;

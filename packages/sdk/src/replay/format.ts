@@ -119,6 +119,11 @@ export interface RunStart {
     readonly model?: string;
     readonly context?: { readonly maxTokens: number; readonly summarize?: boolean };
   };
+  /**
+   * Names what was set around the run's members and cannot be in `settings`, such as `model "own"` or `use[0]`. A fork
+   * must be given those again.
+   */
+  readonly lacksSettings?: readonly string[];
   /** The ids of the approvals that it has stopped for. */
   readonly asked?: readonly string[];
   /** The version in which the run began, if that is an earlier one. It keeps that version's paths and ids. */

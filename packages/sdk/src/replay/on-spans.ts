@@ -24,7 +24,11 @@ export interface SpanPart {
   readonly effect?: Record<string, boolean | null>;
   /** How many calls finished before this one or, on the run's span, before its end. */
   readonly order: number;
-  readonly run?: Pick<RunStart, 'input' | 'spread' | 'goal' | 'history' | 'lacksHistory' | 'settings'> & RunEnd;
+  readonly run?: Pick<
+    RunStart,
+    'input' | 'spread' | 'goal' | 'history' | 'lacksHistory' | 'settings' | 'lacksSettings'
+  > &
+    RunEnd;
 }
 
 function note(span: OpenSpan, { runId, origin, conversationId }: RunStart, part: Omit<SpanPart, 'version'>): void {
@@ -69,7 +73,7 @@ export function noteCall(
 }
 
 export function noteRun(span: OpenSpan, start: RunStart, end: RunEnd, order: number): void {
-  const { input, spread, goal, history, lacksHistory, settings } = start;
+  const { input, spread, goal, history, lacksHistory, settings, lacksSettings } = start;
   if (span.wantsContent)
-    note(span, start, { order, run: { input, spread, goal, history, lacksHistory, settings, ...end } });
+    note(span, start, { order, run: { input, spread, goal, history, lacksHistory, settings, lacksSettings, ...end } });
 }

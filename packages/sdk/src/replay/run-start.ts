@@ -47,7 +47,7 @@ export function startOf(runId: string, root: OpenSpan, first: Given | undefined,
     asked: earlier?.asked,
     history: kept,
     lacksHistory: (history && !kept) || undefined,
-    settings: settingsAround(root),
+    ...settingsAround(root),
     origin: earlier?.origin,
   };
 }
