@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { request } from 'node:http';
+import { Readable } from 'node:stream';
 import { test } from 'node:test';
 import Anthropic from '@anthropic-ai/sdk';
 import { generateText } from 'ai';
@@ -11,7 +12,7 @@ import { serveModel } from '../support/http-model.js';
 import { recordEachTest, useModel } from '../support/setup.js';
 import { API_KEY as apiKey, serveWires } from '../support/wire-server.js';
 
-recordEachTest();
+const recorder = recordEachTest();
 const messages = [{ role: 'user' as const, content: 'Hi' }];
 const budget = { tokens: 100_000 };
 const post = (url, body) =>
@@ -136,6 +137,120 @@ for (const [way, clientOf] of Object.entries(WAYS)) {
     assert.deepEqual(await as('a', endings), [...Array(3).fill('BUDGET_EXCEEDED'), 'sent']);
     assert.equal(requests(), 5);
     for (const tenant of ['b', undefined]) assert.deepEqual(await as(tenant, endings), Array(4).fill('sent'));
+  });
+}
+
+const IMAGE = { input_tokens: 100, input_tokens_details: { text_tokens: 40, image_tokens: 60 }, output_tokens: 1000 };
+const USAGES = {
+  'gpt-image-1.5': IMAGE,
+  house: IMAGE,
+  'gpt-4o-transcribe': { input_tokens: 100, input_token_details: { audio_tokens: 90 }, output_tokens: 10 },
+  'whisper-1': { type: 'duration', seconds: 60 },
+  'gpt-3.5-turbo-instruct': { prompt_tokens: 1000, completion_tokens: 500 },
+  grok: { cost_in_usd_ticks: 2e8 },
+};
+const IMAGE_USD = (40 * 5 + 60 * 8 + 1000 * 32) / 1e6;
+
+async function serveUsage(t) {
+  let requests = 0;
+  const server = await serveModel((body, response) => {
+    requests += 1;
+    const usage = Object.entries(USAGES).find(([model]) => body.includes(model))?.[1];
+    const [partial, whole] = [{ type: 'image_generation.partial_image' }, { data: [], text: 'Hi', usage }];
+    const isStream = body.includes('"stream":true');
+    const type = isStream ? 'text/event-stream' : 'application/json';
+    response.writeHead(body.includes('Refuse') ? 400 : 200, { 'content-type': type, 'x-request-id': 'req_1' });
+    if (!isStream) response.end(JSON.stringify(whole));
+    else if (body.includes('Stall')) response.write(`data: ${JSON.stringify(partial)}\n\n`);
+    else response.end([partial, whole].map((event) => `data: ${JSON.stringify(event)}\n\n`).join(''));
+  });
+  t.after(() => server.close());
+  const faults: string[] = [];
+  configure({ onFault: (error) => faults.push(String(error)) });
+  return { options: { baseURL: server.baseURL, apiKey }, requests: () => requests, faults };
+}
+
+const inMicros = (usd: number | undefined) => usd && Math.round(usd * 1e6);
+const twice = (t, options) => [t.after(instrument()), instrument(new OpenAI(options))][1];
+
+for (const [way, clientOf] of Object.entries({ ...WAYS, 'a client and the process': twice })) {
+  test(`images and audio are charged what their replies tell, through ${way}`, async (t) => {
+    const { options, faults } = await serveUsage(t);
+    const openai = clientOf(t, options) as OpenAI;
+    const file = await toFile(Buffer.from('sound'), 'a.mp3');
+    const [model, prompt] = ['gpt-image-1.5', 'A cat'];
+    const streamed = async () => {
+      for await (const event of await openai.images.generate({ model, prompt, stream: true }))
+        if ('usage' in event) break;
+    };
+    const upload = () => Readable.from([Buffer.from('sound')]) as never;
+    const heard = (10 * 2.5 + 90 * 6 + 10 * 10) / 1e6;
+    const cases: [call: () => Promise<unknown>, tokens: number, usd: number][] = [
+      [() => openai.images.generate({ model, prompt }), 1100, IMAGE_USD],
+      [() => openai.images.edit({ model, prompt, image: file }), 1100, IMAGE_USD],
+      [streamed, 1100, IMAGE_USD],
+      [() => openai.audio.transcriptions.create({ model: 'gpt-4o-transcribe', file }), 110, heard],
+      [() => openai.audio.transcriptions.create({ file: upload(), model: 'gpt-4o-transcribe' }), 110, heard],
+      [() => openai.audio.transcriptions.create({ model: 'whisper-1', file }), 0, 0.006],
+      [() => openai.completions.create({ model: 'gpt-3.5-turbo-instruct', prompt }), 1500, 0.0025],
+      [() => openai.images.generate({ model: 'grok', prompt }), 0, 0.02],
+    ];
+    for (const [index, [call, tokens, usd]] of cases.entries()) {
+      const budget = new Budget({ name: `told ${index} ${way}`, usd: 1 });
+      const { usage } = await run(call, { budget });
+      const { spent } = await budget.status();
+      assert.deepEqual(
+        [index, usage.calls, usage.unmeteredCalls, usage.totalTokens, spent.tokens],
+        [index, 1, 0, tokens, tokens],
+      );
+      assert.deepEqual([index, inMicros(usage.usd), inMicros(spent.usd)], [index, inMicros(usd), inMicros(usd)]);
+    }
+    assert.deepEqual(faults, []);
+    const { data, request_id } = await openai.images.generate({ model, prompt }).withResponse();
+    assert.deepEqual([data, request_id], [{ data: [], text: 'Hi', usage: IMAGE }, 'req_1']);
+  });
+
+  test(`a loop of images stops at its budget, through ${way}`, async (t) => {
+    const { options, requests } = await serveUsage(t);
+    const openai = clientOf(t, options) as OpenAI;
+    const billed: string[] = [];
+    const alerts: number[] = [];
+    configure({ onUsage: ({ tenant, model }) => billed.push(`${tenant} ${model}`) });
+    const loop = async () => {
+      for (let round = 0; round < 9; round++) await openai.images.generate({ model: 'gpt-image-1.5', prompt: 'A cat' });
+    };
+    const budget = { usd: 0.05, onAlert: ({ threshold }) => alerts.push(threshold) };
+    assert.equal(await withScope({ tenant: 'acme', budget }, loop).catch(codeIn), 'BUDGET_EXCEEDED');
+    assert.deepEqual([requests(), alerts, billed], [2, [0.5, 0.8, 1], Array(2).fill('acme gpt-image-1.5')]);
+    assert.equal(recorder.tree(), 'generate_content gpt-image-1.5\ngenerate_content gpt-image-1.5');
+  });
+
+  test(`a cost that no reply tells is unknown and reported, and a refusal is free, through ${way}`, async (t) => {
+    const { options, faults, requests } = await serveUsage(t);
+    const openai = clientOf(t, options) as OpenAI;
+    const file = await toFile(Buffer.from('sound'), 'a.mp3');
+    const draw = (model: string, prompt = 'A cat') => openai.images.generate({ model, prompt });
+    const left = async () => {
+      for await (const _ of await openai.images.generate({ model: 'house', prompt: 'Stall', stream: true })) break;
+    };
+    const ending = async (call: () => Promise<unknown>, budget) => {
+      const { usage } = await run(role('', call), { budget });
+      return [usage.calls, usage.unmeteredCalls, inMicros(usage.usd), faults.splice(0).length];
+    };
+    assert.deepEqual(await ending(() => draw('dall-e-3'), { usd: 1 }), [0, 1, undefined, 1]);
+    assert.deepEqual(await ending(left, { usd: 1 }), [0, 1, undefined, 1]);
+    assert.deepEqual(await ending(() => draw('house'), { usd: 1 }), [1, 0, undefined, 1]);
+    assert.deepEqual(await ending(() => draw('house'), budget), [1, 0, undefined, 0]);
+    const whisper = () => openai.audio.transcriptions.create({ model: 'whisper-1', file });
+    assert.deepEqual(await ending(whisper, budget), [1, 0, 6000, 1]);
+    const refused = () => assert.rejects(draw('house', 'Refuse'), OpenAI.BadRequestError);
+    assert.deepEqual(await ending(refused, budget), [0, 0, 0, 0]);
+    const before = requests();
+    const again = () => draw('dall-e-3').then(() => draw('dall-e-3'));
+    await assert.rejects(run(again, { budget: { usd: 1 }, unmetered: 'fail' }), { code: 'UNMETERED_CALL' });
+    assert.equal(requests() - before, 1);
+    configure({ prices: { house: { input: 1, output: 2 } } });
+    assert.deepEqual(await ending(() => draw('house'), { usd: 1 }), [1, 0, 2100, 0]);
   });
 }
 

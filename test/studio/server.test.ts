@@ -5,8 +5,10 @@ import { request } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { after, test } from 'node:test';
-import { ask as askModel, memoryRecordings, role, tool } from 'spancast';
+import { OpenAI } from 'openai';
+import { ask as askModel, instrument, memoryRecordings, role, tool } from 'spancast';
 import { openTraces } from 'spancast/otel';
+import { scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
 import { Forks } from '../../packages/studio/src/forks.js';
 import { startStudio } from '../../packages/studio/src/internal.js';
@@ -169,4 +171,18 @@ test('a run that is cancelled on its way to a stop for approval does not wait', 
   const team = () => billing().catch(() => controller.abort() ?? billing());
   const cancelled = await record(team, { recordings: memoryRecordings(), signal: controller.signal });
   assert.equal((await ask('run', { id: cancelled })).run.outcome, 'cancelled');
+});
+
+test("an image counts in its agent's cost, and is taken for neither its prompt nor its reply", async () => {
+  const fetch = async () => Response.json({ data: [], usage: { input_tokens: 100, output_tokens: 1000 } });
+  const openai = instrument(new OpenAI({ apiKey: 'none', fetch }));
+  const painter = role({ name: 'painter', instructions: 'Describe it.', model: scriptedModel(['A cat']) }, async () => {
+    const prompt = await askModel('A pet');
+    await openai.images.generate({ model: 'gpt-image-1', prompt });
+    return prompt;
+  });
+  const { steps, texts, costs, suspects } = await ask('run', { id: await record(painter) });
+  const { editable } = steps.find(({ kind }) => kind === 'agent');
+  assert.deepEqual([texts[editable.instructions], texts[editable.output], suspects], ['Describe it.', 'A cat', []]);
+  assert.equal(costs.model.find(({ name }) => name === 'gpt-image-1').usd, 0.0405);
 });

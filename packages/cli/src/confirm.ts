@@ -14,7 +14,7 @@ import {
   tryChange,
 } from '../../sdk/src/internal.js';
 import type { Diagnosis, Run, Step, Suspect } from '../../traces/src/internal.js';
-import { diagnose, groupBy, instructionsOf, movesOf, turnOf, who } from '../../traces/src/internal.js';
+import { diagnose, groupBy, instructionsOf, isChat, movesOf, turnOf, who } from '../../traces/src/internal.js';
 import { expectationOf, hintOf, saidWrongly } from './prompts.js';
 
 type Trial = NonNullable<Suspect['trial']>;
@@ -58,7 +58,7 @@ const untested = (reason: string): Outcome => ({ verdict: 'untested', reason });
 /** The step alone again, then with the evidence against it. It is never told the right answer, with which any step would do. */
 function experimentsOn(turn: Step, suspects: readonly Suspect[]): Experiment[] {
   const moves = movesOf(turn);
-  const call = moves.find(({ kind }) => kind === 'llm');
+  const call = moves.find(isChat);
   const tool = moves.find((move) => move.kind === 'tool' && suspects.some(({ spanId }) => spanId === move.id));
   const hint = hintOf(suspects.map(({ evidence }) => evidence).join('\n'));
   const instructions = call && `${instructionsOf(call) ?? ''}\n\n${hint}`.trim();

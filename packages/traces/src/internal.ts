@@ -29,7 +29,7 @@ export { resultOf, sourceOf, wordsOf } from './analysis/retention.js';
 export { buildRun, type Run } from './analysis/run.js';
 export { runName, SMALL_TRACE_SPANS, tellingName } from './analysis/run-name.js';
 export { type Exchange, sequenceOf } from './analysis/sequence.js';
-export { flagAt, movesOf, namedService, numberAt, type Step, type StepKind, textAt } from './analysis/step.js';
+export { flagAt, isChat, movesOf, namedService, numberAt, type Step, type StepKind, textAt } from './analysis/step.js';
 export { addTotals, noTotals, tokensOf } from './analysis/totals.js';
 export { bytes, count, dateTime, dollars, duration, percent, plural, scoreText, usage } from './format.js';
 export { asListed, loadListed, loadUnlessGone } from './query/catalog.js';

@@ -1,13 +1,11 @@
 // Books what a request cost: in the run, on its span, and with `onUsage`.
 
 import type { ModelCall } from '../model/call.js';
-import { billedModel } from '../model/call.js';
-import type { Reply } from '../model/model.js';
-import { providerOf } from '../model/model.js';
+import { billedName, type Model, providerOf, type Reply } from '../model/model.js';
 import { config } from '../scope/config.js';
 import { notify } from '../scope/faults.js';
 import { book } from '../scope/run-state.js';
-import { declareFields } from '../scope/scope.js';
+import { declareFields, type Scope } from '../scope/scope.js';
 import type { Billed, TokenCounts, UsageEvent } from '../scope/usage.js';
 import { ATTR } from '../telemetry/names.js';
 import type { OpenSpan } from '../telemetry/span.js';
@@ -38,8 +36,9 @@ const SUMMED = [
   ['usd', ATTR.usd],
 ] as const;
 
-/** A span covers a call's retries, so its usage is their sum. */
-function addToSpan(span: OpenSpan, event: UsageEvent): void {
+/** Enters a charge in the run's books and on its span. That covers a call's retries, so its usage is their sum. */
+export function enter(scope: Scope, span: OpenSpan, event: UsageEvent): void {
+  book(scope, event);
   const sums: Record<string, number | boolean> = {};
   for (const [key, name] of SUMMED) {
     const value = event[key];
@@ -75,7 +74,9 @@ export function bill(event: UsageEvent): void {
   if (onUsage) notify(onUsage, { ...event }, 'onUsage');
 }
 
-export function eventOf(call: ModelCall, usage: TokenCounts, usd: number | undefined, estimated: boolean): UsageEvent {
+type Charged = Pick<ModelCall, 'scope' | 'span' | 'params'> & { readonly model: Pick<Model, 'name' | 'provider'> };
+
+export function eventOf(call: Charged, usage: TokenCounts, usd: number | undefined, estimated: boolean): UsageEvent {
   const { scope, span } = call;
   const { inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens, reasoningTokens } = usage;
   const [tenant, kind] = [scope.tenant, scope.trial?.kind];
@@ -88,7 +89,7 @@ export function eventOf(call: ModelCall, usage: TokenCounts, usd: number | undef
     reasoningTokens,
     usd,
     estimated,
-    model: billedModel(call),
+    model: billedName(call.model.name, call.params),
     provider: providerOf(call.model),
     purpose: scope.purpose,
     agent: scope.role?.agent,
@@ -115,8 +116,7 @@ export function charge(call: ModelCall, reply: Reply | undefined, basis: Basis):
     usage !== reported,
   );
   if (reply && !event.estimated) noteResponse(call, reply, usage);
-  book(scope, event);
-  addToSpan(span, event);
+  enter(scope, span, event);
   (basis.bill ?? bill)(event);
   return event;
 }

@@ -10,8 +10,10 @@ export interface Seen {
 }
 
 export interface ModelRequestKind {
-  /** Whether `instrument` covers it. */
+  /** Whether `instrument` sends it down the chain. */
   readonly canMeter: boolean;
+  /** Whether, though it does not, the reply may tell its usage. */
+  readonly mayTell?: boolean;
   /** Set where only the body can tell. */
   readonly fits?: (body: Fields) => boolean;
 }
@@ -22,8 +24,10 @@ const METERED =
 const GOOGLE_OTHERS =
   /(\/publishers\/[^/]+\/models\/|\/models\/(imagen|veo|gemini|lyria))[^/]*:predict(LongRunning)?$|:(batchGenerateContent|asyncBatchEmbedContent)$/;
 /** These paths, and all below, are other services' too. */
+const TELLING =
+  /\/(completions|images\/(generations|edits|variations)|audio\/(speech|transcriptions|translations)|responses\/compact)$/;
 const OTHERS =
-  /\/(completions|images\/(generations|edits|variations)|audio\/(speech|transcriptions|translations)|videos(\/edits|\/extensions|\/[^/]+\/remix)?|responses\/compact|interactions|batches|threads(\/[^/]+)?\/runs|(embedding|image|video|speech|transcription|reranking)-model)$/;
+  /\/(videos(\/edits|\/extensions|\/[^/]+\/remix)?|interactions|batches|threads(\/[^/]+)?\/runs|(embedding|image|video|speech|transcription|reranking)-model)$/;
 
 const MODEL_HOST = /^(api\.openai\.com|[^:]+\.openai\.azure\.com)(:|$)/;
 const MODEL_CLIENT = /OpenAI\/JS|\bai-sdk\/|google-genai-sdk\/|anthropic-version/;
@@ -39,6 +43,7 @@ export function kindOf({ host, path, headers }: Seen): ModelRequestKind | undefi
   if (path.endsWith('/messages'))
     return { canMeter: true, fits: headers.includes('anthropic-version') ? undefined : asksForMessage };
   const canMeter = path.endsWith('/embeddings');
-  if (!canMeter && !OTHERS.test(path)) return undefined;
-  return { canMeter, fits: MODEL_HOST.test(host) || MODEL_CLIENT.test(headers) ? undefined : namesModel };
+  const mayTell = TELLING.test(path);
+  if (!canMeter && !mayTell && !OTHERS.test(path)) return undefined;
+  return { canMeter, mayTell, fits: MODEL_HOST.test(host) || MODEL_CLIENT.test(headers) ? undefined : namesModel };
 }

@@ -13,6 +13,8 @@ type Rate = number | { readonly base: number; readonly tiers: readonly { start: 
 export type Rates = { readonly [Key in keyof Price]: Rate } & {
   readonly audioInput?: Rate;
   readonly audioOutput?: Rate;
+  readonly imageInput?: Rate;
+  readonly imageOutput?: Rate;
   readonly requestUsd?: number;
   readonly searchUsd?: number;
 };
@@ -53,6 +55,7 @@ export function override(model: string): Price | undefined {
 }
 
 const FREE: Rates = { input: 0, output: 0 };
+const isFree = (entry: Library.ModelPrice): boolean => Object.keys(entry).length === 0;
 const FREE_ROUTE = /:free$|^openrouter\/free$/;
 /** What a gateway puts before the name of a model that only its maker sells, as in `azure/gpt-5`. */
 const ROUTE = /^.*\/(?=gpt-\d|o\d|claude-|gemini-|grok-)/;
@@ -63,21 +66,31 @@ export function sellerOf({ provider, baseURL }: Pick<PriceQuery, 'provider' | 'b
   return library?.findProvider({ providerId: provider.split('.')[0] })?.id;
 }
 
-function lookUp(prices: typeof Library, query: PriceQuery, timestamp: Date): Rates | undefined {
+/** The library's entry, which is empty for a model that is free. */
+function listed(query: PriceQuery, timestamp: Date): Library.ModelPrice | undefined {
   const { provider, serviceTier } = query;
   const seller = sellerOf(query);
   // Ollama serves open weights under the names that their makers sell.
   if (!seller && provider === 'ollama') return undefined;
-  if (FREE_ROUTE.test(query.model)) return FREE;
+  if (FREE_ROUTE.test(query.model)) return {};
   const model = seller ? query.model : query.model.replace(ROUTE, '');
   const priceContext = typeof serviceTier === 'string' ? { service_tier: serviceTier } : undefined;
   const find = (providerId?: string): Library.ModelPrice | undefined =>
-    prices.calcPrice({ input_tokens: 0 }, model, { providerId, timestamp, priceContext })?.model_price;
-  // A server that the library does not know is taken for a gateway to the model's maker.
-  const found = seller ? find(seller) : (find() ?? find('openai'));
-  // What one seller gives away, another may charge for.
-  if (seller && found && Object.keys(found).length === 0) return FREE;
-  if (found?.input_mtok === undefined) return undefined;
+    library?.calcPrice({ input_tokens: 0 }, model, { providerId, timestamp, priceContext })?.model_price;
+  try {
+    if (seller) return find(seller);
+    // A server that the library does not know is taken for a gateway to the model's maker.
+    const found = find() ?? find('openai');
+    // What one seller gives away, another may charge for.
+    return found && isFree(found) ? undefined : found;
+  } catch (error) {
+    reportFault(error, 'looking up a price');
+    return undefined;
+  }
+}
+
+function ratesIn(found: Library.ModelPrice | undefined): Rates | undefined {
+  if (found?.input_mtok === undefined) return found && isFree(found) ? FREE : undefined;
   return {
     input: found.input_mtok,
     output: found.output_mtok ?? 0,
@@ -87,6 +100,8 @@ function lookUp(prices: typeof Library, query: PriceQuery, timestamp: Date): Rat
     reasoning: found.output_reasoning_mtok,
     audioInput: found.input_audio_mtok,
     audioOutput: found.output_audio_mtok,
+    imageInput: found.input_image_mtok,
+    imageOutput: found.output_image_mtok,
     searchUsd: rateAt(found.web_searches_kcount ?? 0, 0) / 1000,
     requestUsd: rateAt(found.requests_kcount ?? 0, 0) / 1000,
   };
@@ -99,14 +114,15 @@ export function ratesOf(query: PriceQuery): Rates | undefined {
   const minute = Math.floor(Date.now() / VALID_MS) * VALID_MS;
   const key = `${minute} ${query.provider} ${query.baseURL} ${query.serviceTier} ${query.model}`;
   if (known.has(key)) return known.get(key);
-  let rates: Rates | undefined;
-  try {
-    rates = lookUp(library, query, new Date(minute));
-  } catch (error) {
-    reportFault(error, 'looking up a price');
-  }
+  const rates = ratesIn(listed(query, new Date(minute)));
   setBounded(known, key, rates);
   return rates;
+}
+
+/** Dollars for an hour of audio, for a model that bills by its length. */
+export function hourlyRateOf(query: PriceQuery): number | undefined {
+  const { audio_hours, input_audio_hours = audio_hours } = listed(query, new Date()) ?? {};
+  return input_audio_hours && rateAt(input_audio_hours, 0);
 }
 
 function rateAt(rate: Rate, inputTokens: number): number {

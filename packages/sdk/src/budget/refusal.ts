@@ -6,7 +6,7 @@ import { alertExhausted, isExhausted, positionOf, quietly, type Site, standing }
 import { BudgetExceededError } from './errors.js';
 import { measureRefusal } from './gauges.js';
 import { type Room, roomsOf } from './room.js';
-import { limitOf, lineOf, termsOf, titleOf } from './terms.js';
+import { type Line, titleOf } from './terms.js';
 
 /** The budgets that stop a call. The error speaks of the first. */
 export type Shortage = readonly [Room, ...Room[]];
@@ -39,13 +39,10 @@ export async function refuseTruncated(cutBy: Shortage, maxTokens: number, span: 
   return refuse(rooms, rooms, why, span);
 }
 
-/** For a request whose cost cannot be known, and so not reserved. A budget that cannot be read does not stop it. */
-export async function refuseIfExhausted(scope: Scope): Promise<void> {
-  const { tenant } = scope;
-  for (const terms of scope.budgets.map(termsOf)) {
-    if (terms.perTenant && !tenant) continue;
-    const line = lineOf(terms, tenant, await limitOf(terms, tenant));
-    const balance = await quietly(() => terms.store.read(line.account));
+/** For a request whose cost cannot be reserved. A budget that cannot be read does not stop it. */
+export async function refuseIfExhausted(lines: readonly Line[], scope: Scope): Promise<void> {
+  for (const line of lines) {
+    const balance = await quietly(() => line.terms.store.read(line.account));
     if (!balance) continue;
     const nearest = positionOf(line, balance);
     if (!isExhausted(nearest)) continue;

@@ -20,9 +20,13 @@ import {
 import { FIELD, type Line, UNITS } from './terms.js';
 import { wakeFirst } from './waiting.js';
 
+type Lines = readonly [Line, ...Line[]];
+
 /** What one store holds for a call. */
 export interface Hold {
   readonly store: BudgetStore;
+  /** Of the first of its budgets. */
+  readonly name: string;
   /** For each account of the reservation, the budgets that count in it: all those with its name. */
   readonly lines: readonly (readonly Line[])[];
   readonly reservation: BudgetReservation;
@@ -56,7 +60,7 @@ function rankOf({ terms: { store } }: Line): number {
 }
 
 /** The account of budgets with one name, under the lowest of their limits less `keepFree`. */
-function accountOf(lines: readonly [Line, ...Line[]], keepFree: BudgetAmount): BudgetAccount {
+function accountOf(lines: Lines, keepFree: BudgetAmount): BudgetAccount {
   const lowest = (field: keyof BudgetAmount): number | undefined => {
     const limit = Math.min(...lines.map(({ account }) => account.limit[field] ?? Infinity));
     return limit === Infinity ? undefined : Math.max(0, limit - keepFree[field]);
@@ -87,6 +91,25 @@ async function refusalOf({ store, lines, reservation }: Hold): Promise<Room[] | 
     .sort((a, b) => a.unit.localeCompare(b.unit) || a.unspent - b.unspent);
 }
 
+/** What each store is to hold, in the order in which they are asked. */
+function holdsOf(all: readonly Line[], amount: BudgetAmount, accountFor: (lines: Lines) => BudgetAccount): Hold[] {
+  const byStore = [...groupBy(all, ({ terms }) => terms.store).values()];
+  return byStore
+    .sort(([a], [b]) => rankOf(a) - rankOf(b))
+    .map((ofStore) => {
+      const lines = [...groupBy(ofStore, ({ account }) => account.key).values()];
+      const reservation = { id: randomUUID(), accounts: lines.map(accountFor), amount };
+      return { store: ofStore[0].terms.store, name: ofStore[0].terms.name, lines, reservation };
+    });
+}
+
+/** Adds a cost that was not reserved to what the accounts have spent, even past their limits. It never fails. */
+export async function spendUnreserved(all: readonly Line[], cost: BudgetAmount, span: OpenSpan): Promise<void> {
+  for (const one of holdsOf(all, cost, ([{ account }]) => ({ ...account, limit: {} }))) {
+    if (await quietly(() => one.store.reserve(one.reservation))) await settle([one], cost, span);
+  }
+}
+
 /** Holds `amount` in every account, if that leaves `keepFree` in each. The caller must `settle` the holds. */
 export async function hold(
   all: readonly Line[],
@@ -94,16 +117,11 @@ export async function hold(
   keepFree: BudgetAmount,
 ): Promise<{ holds: Hold[] } | { rooms: Room[] }> {
   const holds: Hold[] = [];
-  const byStore = [...groupBy(all, ({ terms }) => terms.store).values()];
-  for (const ofStore of byStore.sort(([a], [b]) => rankOf(a) - rankOf(b))) {
-    const { store, name } = ofStore[0].terms;
-    const lines = [...groupBy(ofStore, ({ account }) => account.key).values()];
-    const accounts = lines.map((ofAccount) => accountOf(ofAccount, keepFree));
-    const next = { store, lines, reservation: { id: randomUUID(), accounts, amount } };
+  for (const next of holdsOf(all, amount, (lines) => accountOf(lines, keepFree))) {
     const rooms = await refusalOf(next).catch(async (cause) => {
       await settle(holds, NOTHING);
       if (cause instanceof SpancastError) throw cause;
-      const message = `The store of the budget "${name}" failed, so the call was not sent.`;
+      const message = `The store of the budget "${next.name}" failed, so the call was not sent.`;
       throw new BudgetStoreError(message, { cause, detail: messageOf(cause) });
     });
     if (rooms) {

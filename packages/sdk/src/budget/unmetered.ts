@@ -4,16 +4,18 @@ import type { ClientRequest } from 'node:http';
 import { ConfigError } from '../errors/errors.js';
 import { invalid } from '../errors/expect.js';
 import { configuredLimits } from '../model/bounds.js';
-import type { Feature, PassingRequest } from '../model/feature.js';
+import type { Feature, PassingRequest, Pay } from '../model/feature.js';
 import { settingsIn } from '../model/options.js';
 import { isSending } from '../model/sending.js';
 import { reportFault } from '../scope/faults.js';
-import { book } from '../scope/run-state.js';
+import { book, throwIfDoomed } from '../scope/run-state.js';
 import { currentScope, type Scope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
 import { fieldsOf, parseAtAnyDepth } from '../values/json.js';
 import { kindOf, type Seen } from './model-requests.js';
+import { chargeOverheard } from './overheard.js';
 import { refuseIfExhausted } from './refusal.js';
+import { type Line, limitOf, lineOf, termsOf } from './terms.js';
 
 export interface UnmeteredSettings {
   /**
@@ -21,11 +23,16 @@ export interface UnmeteredSettings {
    * By default it fails with an `UnmeteredCallError`, at its next step or its end. With `allow` it goes on. Either way
    * the call is in `usage.unmeteredCalls`, and `usage.usd` is undefined.
    *
-   * Some calls Spancast cannot meter with any client: images, audio, video, batches, legacy completions, Assistants' runs,
-   * Google's `predict` and interactions, and the gateway's models other than language models. They count likewise, but
-   * by default the error goes to `onFault` and the run goes on. With `fail` they fail the run too. Whatever is set here,
-   * an instrumented client's throws `BudgetExceededError` unsent once a budget is exhausted: its limit is reached, or what
-   * is left has been too little for a call.
+   * Some calls cannot be reserved for with any client: images, audio, video, batches, legacy completions, Assistants'
+   * runs, Google's `predict` and interactions, and the gateway's models other than language models. They pass no link
+   * and are not recorded. Whatever is set here, an instrumented client's throws `BudgetExceededError` unsent once a
+   * budget is exhausted: its limit is reached, or what is left has been too little for a call.
+   *
+   * An instrumented client's images, audio, legacy completions and compactions in OpenAI's format are charged afterwards,
+   * where the reply tells their usage or cost, as that of `gpt-image-1`, `gpt-4o-transcribe` and `whisper-1` does. So
+   * those in flight can take a budget past its limit. The rest, such as DALL·E and speech, are in `usage.unmeteredCalls`.
+   * For those, and where a budget's unit has no figure (dollars with no price, tokens for `whisper-1`), the error by
+   * default goes to `onFault` and the run goes on. With `fail` they fail the run, and its next one is not sent.
    *
    * A call is a POST, by `fetch` or `node:http` and outside a `Model`. Its path alone tells for chat completions, Gemini,
    * and a model on Bedrock or Vertex AI. One that other services have too, such as `/messages`, `/embeddings` or
@@ -53,8 +60,9 @@ export class UnmeteredCallError extends ConfigError {
       canMeter
         ? `A model was called at ${address} with a client that Spancast does not see, so no budget could cap it. Add this ` +
             "line where the program starts: instrument(). For a client that has a fetch of its own, use instrument(client) or instrument(thatFetch). To let such calls be, set unmetered: 'allow'."
-        : `A model was called at ${address}, which Spancast cannot meter with any client, so no budget could cap it. Limit ` +
-            "such calls in your own code or at the provider, and then put them in withScope({ unmetered: 'allow' }, …).",
+        : `A model was called at ${address}, and Spancast cannot meter that call, so no budget could cap it. It charges ` +
+            "images and audio only where an instrumented client's reply tells their usage, and in dollars only at a known price. " +
+            "Limit other calls in your own code or at the provider, and then put them in withScope({ unmetered: 'allow' }, …).",
     );
     this.output = output;
   }
@@ -75,6 +83,11 @@ function notice(scope: Scope, address: string, canMeter: boolean): void {
   });
   // What cannot be metered, such as an image, calls no tool.
   for (let open = run; open && canMeter; open = open.parent) open.hasAskedUnseen = true;
+  reportUncapped(scope, address, canMeter);
+}
+
+function reportUncapped(scope: Scope, address: string, canMeter: boolean): void {
+  const { run } = scope;
   const { unmetered } = settingsIn(scope);
   if (scope.budgets.length === 0 || unmetered === 'allow') return;
   const errorWith = (output?: unknown): Error => new UnmeteredCallError(address, output, canMeter);
@@ -109,15 +122,34 @@ function inspect(method: string, see: () => Seen): ((body: string) => void) | un
   return undefined;
 }
 
-/** What Spancast cannot meter, it can still hold back once a budget is spent. */
-function admit({ url, headers, body = '' }: PassingRequest): Promise<void> | undefined {
+async function admitted(scope: Scope, address: string): Promise<Pay> {
+  const { tenant, run } = scope;
+  throwIfDoomed(run);
+  const lines: Line[] = [];
+  for (const terms of scope.budgets.map(termsOf)) {
+    if (tenant || !terms.perTenant) lines.push(lineOf(terms, tenant, await limitOf(terms, tenant)));
+  }
+  await refuseIfExhausted(lines, scope);
+  const startedAt = performance.now();
+  return async (heard) => {
+    const event = heard && (await chargeOverheard(heard, { scope, lines, startedAt }));
+    if (!event) return notice(scope, address, false);
+    const lacksFigure = ({ terms }: Line): boolean =>
+      (terms.tokens !== undefined && !heard.usage) || (terms.usd !== undefined && event.usd === undefined);
+    if (lines.some(lacksFigure)) reportUncapped(scope, address, false);
+  };
+}
+
+/** What cannot be reserved for is held back once a budget is spent, and charged where its reply tells the cost. */
+function admit({ url, headers, body = '' }: PassingRequest): Promise<Pay | undefined> | undefined {
   if (isSending() || !URL.canParse(url)) return undefined;
   const { host, pathname: path } = new URL(url);
   const kind = kindOf({ host, path, headers });
   if (!kind || kind.canMeter || kind.fits?.(fieldsOf(parseAtAnyDepth(body))) === false) return undefined;
   const outer = currentScope();
   const scope = outer.run ? outer : configuredLimits('The call')(outer);
-  return scope.budgets.length > 0 ? refuseIfExhausted(scope) : undefined;
+  if (kind.mayTell) return admitted(scope, host + path);
+  return scope.budgets.length > 0 ? admitted(scope, host + path).then(() => undefined) : undefined;
 }
 
 interface UndiciRequest {

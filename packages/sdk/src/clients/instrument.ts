@@ -27,9 +27,10 @@ export interface AnthropicClient {
  * | a language model of the AI SDK, `ai` 6 or 7 | Any provider, whatever its wire. All that the model does is taken for one call, so a middleware that calls other models goes around the result. | A new model. |
  *
  * A `fetch` covers OpenAI's chat completions, responses and embeddings, Anthropic's messages, Gemini's `generateContent`
- * and embeddings, and the language models of the AI SDK's gateway, on any host, streamed or not. Other requests pass
- * untouched, and count in `usage.unmeteredCalls` if they are a model's: images, audio, batches, and those
- * that AWS has signed. A call that passes several of these layers, or that `ask` makes, is counted once, and a
+ * and embeddings, and the language models of the AI SDK's gateway, on any host, streamed or not. Images and audio are
+ * charged where their reply tells the usage: see `unmetered`. Other requests pass untouched, and count in
+ * `usage.unmeteredCalls` if they are a model's, such as batches and those that AWS has signed.
+ * A call that passes several of these layers, or that `ask` makes, is counted once, and a
  * client's own span of it gets no usage. A role that has started a stream stays open until the reply is whole.
  *
  * `budget`, `rateLimit`, `timeoutMs`, `idleTimeoutMs`, `concurrency`, `cache`, `use` and `signal` apply, and `maxTokens`

@@ -3,6 +3,7 @@
 import type { Outcome } from '../scope/events.js';
 import type { Party } from '../scope/inheritance.js';
 import type { Layer, RetryOptions, RunState, Scope } from '../scope/scope.js';
+import type { Billed, TokenCounts } from '../scope/usage.js';
 import type { OpenSpan } from '../telemetry/span.js';
 import type { Part } from '../values/message.js';
 import type { Link } from './call.js';
@@ -109,6 +110,22 @@ export interface PassingRequest {
   readonly body?: string | undefined;
 }
 
+/** What such a request and its reply tell of its cost. */
+export interface Overheard {
+  readonly model: string;
+  readonly provider: string;
+  readonly baseURL: string;
+  readonly usage: Billed | undefined;
+  /** The part of `usage` that is images. */
+  readonly images: TokenCounts;
+  /** Of audio that is billed by its length. */
+  readonly seconds: number | undefined;
+  readonly usd?: number;
+}
+
+/** Ends such a request. It gets nothing where no reply has come. */
+export type Pay = (heard: Overheard | undefined) => Promise<void>;
+
 /** A link that may also have options, and take part in runs. Every member is optional. */
 export interface Feature extends Link {
   readonly options?: { readonly [Kind in OptionKind]?: Readonly<Record<string, Check>> };
@@ -127,7 +144,7 @@ export interface Feature extends Link {
   /** Stands before such a call. Undefined where it may be made at once. */
   ownApproval?(tool: Approvable, args: unknown, scope: Scope): Promise<void> | undefined;
   /** Gives nothing for a request that may go at once. Else the request waits for the promise, which may refuse it. */
-  admit?(request: PassingRequest): Promise<void> | undefined;
+  admit?(request: PassingRequest): Promise<Pay | undefined> | undefined;
   /** Called for each new run, be it `run` or a bare role or topology. It may refuse the options. */
   begin?(run: RunState, options: RunSettings): void;
   /** Stands around the body of `run`. */
@@ -169,7 +186,7 @@ export function install(features: readonly Feature[]): void {
 
 export const memory = (): Memory | undefined => HOOKS.memory[0];
 
-export const admission = (request: PassingRequest): Promise<void> | undefined => HOOKS.admit[0]?.(request);
+export const admission = (request: PassingRequest): Promise<Pay | undefined> | undefined => HOOKS.admit[0]?.(request);
 
 /** Runs the body of a method that has `@Retry`. */
 export function withReruns<T>(options: RetryOptions, span: OpenSpan | undefined, body: () => T): T {

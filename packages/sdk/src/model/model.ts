@@ -194,7 +194,7 @@ export function completeReply(given: ModelReply, owner: string): Reply {
 export const billedName = (name: string, params: ModelRequest['params']): string =>
   typeof params?.model === 'string' ? params.model : name;
 
-export const providerOf = (model: Model): string => model.provider ?? 'custom';
+export const providerOf = (model: Pick<Model, 'provider'>): string => model.provider ?? 'custom';
 
 /** The fields of `params` that limit the output. */
 export const LIMIT_PARAMS = ['max_tokens', 'max_completion_tokens', 'max_output_tokens', 'n_predict'];

@@ -6,6 +6,7 @@ import {
   flagAt,
   goalOf,
   inputOf,
+  isChat,
   outputOf,
   type Run,
   runName,
@@ -45,7 +46,7 @@ export function questionOf(run: Run): string | undefined {
 export function answerOf({ steps, summary }: Run): string | undefined {
   const root = steps.findLast((step) => flagAt(step, ATTR.runRoot)) ?? steps[0];
   if (!root || !['ok', 'degraded', 'failed'].includes(summary.outcome)) return undefined;
-  const lastCall = steps.findLast(({ kind }) => kind === 'llm');
+  const lastCall = steps.findLast(isChat);
   return errorOf(root) ?? outputOf(root) ?? (lastCall && outputOf(lastCall));
 }
 

@@ -4,6 +4,7 @@ import {
   exchangeOf,
   inputOf,
   instructionsOf,
+  isChat,
   movesOf,
   numberAt,
   outputOf,
@@ -36,7 +37,7 @@ function requestOf(call: Step, title: string): Section<string>[] {
 }
 
 const callsOf = (step: Step): Step[] =>
-  step.kind === 'llm' ? [step] : step.kind === 'agent' ? movesOf(step).filter(({ kind }) => kind === 'llm') : [];
+  isChat(step) ? [step] : step.kind === 'agent' ? movesOf(step).filter(isChat) : [];
 
 /**
  * What came of the step stands first, since a prompt may be long. An agent's input is not what its model was sent.

@@ -3,7 +3,7 @@
 import { ATTR, CONTENT, parseJson, type Retention, retention } from '../../../sdk/src/internal.js';
 import { inputOf, outputOf } from './content.js';
 import type { Run } from './run.js';
-import { flagAt, movesOf, type Step, textAt } from './step.js';
+import { flagAt, isChat, movesOf, type Step, textAt } from './step.js';
 
 /** Words are looked for in this much of a text. */
 export const MAX_MEASURED_LENGTH = 50_000;
@@ -34,13 +34,13 @@ export function wordsOf(text: string, skipped: readonly string[] = [], length = 
 
 /** An agent that streams, or one of another SDK, has its output only in its last reply. */
 export function resultOf(step: Step): string | undefined {
-  const reply = step.kind === 'agent' ? movesOf(step).findLast(({ kind }) => kind === 'llm') : undefined;
+  const reply = step.kind === 'agent' ? movesOf(step).findLast(isChat) : undefined;
   return outputOf(step) ?? (reply && outputOf(reply));
 }
 
 /** What a member was given to work on, likewise. */
 export function sourceOf(step: Step): string | undefined {
-  const call = movesOf(step).find(({ kind }) => kind === 'llm');
+  const call = movesOf(step).find(isChat);
   return inputOf(step) ?? (call && inputOf(call));
 }
 

@@ -2,6 +2,7 @@
 
 import { ATTR, type Kind, OUTCOMES, type Outcome, wasNotSent } from '../../../sdk/src/internal.js';
 import { isModelCall, usageOf } from '../read/dialects/calls.js';
+import { isOwn } from '../read/dialects/index.js';
 import type { TraceSpan } from '../read/model.js';
 import { noTotals, type Totals } from './totals.js';
 
@@ -67,6 +68,10 @@ export function verdictOf({ span }: Step): boolean | undefined {
   const passed = span.attributes[ATTR.reviewPassed];
   return typeof passed === 'boolean' ? passed : undefined;
 }
+
+/** Whether the step is a model call with a prompt and a reply. Spancast's others are for embeddings, images or audio. */
+export const isChat = ({ kind, span }: Step): boolean =>
+  kind === 'llm' && (!isOwn(span) || (span.attributes[ATTR.operation] ?? 'chat') === 'chat');
 
 /** Whether the step is a model call that a budget kept from being sent. */
 export const isRefused = (step: Step): boolean => step.kind === 'llm' && wasNotSent(step.span.attributes);

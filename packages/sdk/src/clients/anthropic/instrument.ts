@@ -2,8 +2,9 @@
 import { ConfigError } from '../../errors/errors.js';
 import type { Fields } from '../../values/json.js';
 import { INSTRUMENTED, instrumentCopies } from '../direct/intercept.js';
+import { admissionOf, sendAdmitted } from '../http/passing.js';
 import { meterRequest } from '../http/request.js';
-import { admissionOf, mayBeCall, routeOf } from '../http/routes.js';
+import { mayBeCall, routeOf } from '../http/routes.js';
 
 type MiddlewareRequest = RequestInit & { url: string; headers: Headers };
 type Middleware = (
@@ -15,7 +16,7 @@ const metering: Middleware = (request, next) => {
   const { url, method, headers, body, signal } = request;
   if (typeof body !== 'string' || !mayBeCall(url, method)) {
     const pass = (): Promise<Response> => next(request);
-    return admissionOf(url, method, headers, body)?.then(pass) ?? pass();
+    return admissionOf(url, method, headers, body)?.then((pay) => sendAdmitted(pay, url, undefined, pass)) ?? pass();
   }
   const given = { url, headers, body, signal: signal ?? undefined };
   const route = routeOf(given);

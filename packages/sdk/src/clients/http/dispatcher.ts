@@ -1,10 +1,14 @@
 // Reaches the clients that kept Node's `fetch` when they were made. That one asks the global dispatcher at each call.
-import { buffer } from 'node:stream/consumers';
+
+import { buffer, text } from 'node:stream/consumers';
+import { ReadableStream } from 'node:stream/web';
+import type { Pay } from '../../model/feature.js';
 import { type Fields, isFields } from '../../values/json.js';
 import { type Fetch, fetchCall } from './fetch.js';
+import { admissionOf, sendAdmitted } from './passing.js';
 import { refuse } from './refusal.js';
 import { dropTransportHeaders } from './response.js';
-import { admissionOf, mayBeCall, mayBeJson } from './routes.js';
+import { mayBeCall, mayBeJson } from './routes.js';
 
 const GLOBAL_DISPATCHER = Symbol.for('undici.globalDispatcher.1');
 
@@ -37,7 +41,7 @@ function failBody(this: Fetching | undefined, error: unknown): void {
 async function handOver(response: Response, handler: Handler): Promise<void> {
   const lines = [...dropTransportHeaders(new Headers(response.headers))]
     .flat()
-    .map((text) => Buffer.from(text, 'latin1'));
+    .map((line) => Buffer.from(line, 'latin1'));
   let resume = (): void => {};
   const whenRead = (): Promise<void> =>
     new Promise((resolve) => {
@@ -57,37 +61,42 @@ export function meterDispatcher(plainFetch: Fetch, isCovered = (): boolean => tr
   const { dispatch } = dispatcher;
   const direct = { dispatch: dispatch.bind(dispatcher) };
 
-  async function answer(url: string, headers: Headers, options: Fields, handler: Handler): Promise<unknown> {
-    const bytes = await buffer(options.body as AsyncIterable<Uint8Array>);
-    const controller = new AbortController();
-    const response = fetchCall(
-      { url, headers, body: bytes.toString(), signal: controller.signal },
-      ({ url: to, ...changed }) =>
-        plainFetch(to, { method: 'POST', ...changed, ...({ dispatcher: direct } as object) }),
-    );
-    if (!response) return direct.dispatch({ ...options, body: bytes }, handler);
-    // In this order, since `onError` takes off the latest listener.
-    handler.onConnect(failBody);
-    handler.onConnect((reason) => controller.abort(reason));
-    return handOver(await response, handler);
-  }
+  const send = (url: string, init: RequestInit): Promise<Response> =>
+    plainFetch(url, { method: 'POST', ...init, ...({ dispatcher: direct } as object) });
 
   dispatcher.dispatch = (options, handler) => {
     const url = `${options.origin}${options.path}`;
     const isFetch = 'onHeaders' in handler && isFields(options.headers) && 'sec-fetch-mode' in options.headers;
     const pass = (): boolean => direct.dispatch(options, handler);
     if (!isFetch || !options.body || !isCovered()) return pass();
-    const [method, given] = [String(options.method), options.headers as Record<string, string>];
-    const headers = mayBeCall(url, method) ? new Headers(given) : undefined;
-    const refused = (error: unknown): Promise<void> => {
+    const [method, headers] = [String(options.method), new Headers(options.headers as Record<string, string>)];
+    const upload = options.body as AsyncIterable<Uint8Array>;
+    const controller = new AbortController();
+    const { signal } = controller;
+
+    async function answer(response: Response | Promise<Response>): Promise<void> {
+      // In this order, since `onError` takes off the latest listener.
       handler.onConnect(failBody);
-      handler.onConnect(() => {});
-      return handOver(refuse(error, undefined, { headers: new Headers(given) }), handler);
-    };
+      handler.onConnect((reason) => controller.abort(reason));
+      return handOver(await response, handler);
+    }
+    async function meter(): Promise<unknown> {
+      const bytes = await buffer(upload);
+      const request = { url, headers, body: bytes.toString(), signal };
+      const response = fetchCall(request, ({ url: to, ...changed }) => send(to, changed));
+      return response ? answer(response) : direct.dispatch({ ...options, body: bytes }, handler);
+    }
+    async function admitted(pay: Pay | undefined): Promise<unknown> {
+      if (!pay) return pass();
+      const isJson = headers.get('content-type')?.startsWith('application/json');
+      const given = isJson ? await text(upload) : (ReadableStream.from(upload) as RequestInit['body']);
+      const init = { headers, signal, duplex: 'half', redirect: 'manual' } as const;
+      return answer(sendAdmitted(pay, url, given, (body) => send(url, { ...init, body })));
+    }
     const answering =
-      headers && mayBeJson(headers)
-        ? answer(url, headers, options, handler)
-        : admissionOf(url, method, given)?.then(pass, refused);
+      mayBeCall(url, method) && mayBeJson(headers)
+        ? meter()
+        : admissionOf(url, method, headers)?.then(admitted, (error) => answer(refuse(error, undefined, { headers })));
     if (!answering) return pass();
     // A network's error has been wrapped by the inner `fetch`, and will be again.
     const fail = (error: unknown): void => handler.onError((error instanceof TypeError && error.cause) || error);

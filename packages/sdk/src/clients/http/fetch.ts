@@ -1,8 +1,10 @@
 // A `fetch` whose model calls go down the model chain.
+import type { Pay } from '../../model/feature.js';
 import { INSTRUMENTED } from '../direct/intercept.js';
+import { admissionOf, sendAdmitted } from './passing.js';
 import { refuse } from './refusal.js';
 import { meterRequest, type Send } from './request.js';
-import { admissionOf, type HttpRequest, mayBeCall, mayBeJson, routeOf } from './routes.js';
+import { type HttpRequest, mayBeCall, mayBeJson, routeOf } from './routes.js';
 
 export type Fetch = typeof fetch;
 type Input = Parameters<Fetch>[0];
@@ -36,9 +38,10 @@ export function meteredFetch(send: Fetch): Fetch {
     const url = whole?.url ?? String(input);
     const [method, headers] = [init?.method ?? whole?.method, init?.headers ?? whole?.headers];
     if (mayBeCall(url, method)) return throughChain(send, url, input, init);
-    const pass = (): Promise<Response> => send(input, init);
+    const pass = (pay: Pay | undefined): Promise<Response> =>
+      sendAdmitted(pay, url, init?.body, (body) => send(input, body === init?.body ? init : { ...init, body }));
     const refused = (error: unknown): Response => refuse(error, undefined, { headers: new Headers(headers) });
-    return admissionOf(url, method, headers, init?.body)?.then(pass, refused) ?? pass();
+    return admissionOf(url, method, headers, init?.body)?.then(pass, refused) ?? send(input, init);
   };
   // Runtimes and frameworks hang things on their `fetch`.
   return Object.assign(metered, send, { [INSTRUMENTED]: true });

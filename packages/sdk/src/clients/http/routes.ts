@@ -1,5 +1,4 @@
 // Which requests are calls of a model, by their path, their headers and their body.
-import { admission } from '../../model/feature.js';
 import { asksForMessage, asksForResponse, hasMessages, PREDICTS_EMBEDDINGS } from '../../model/request-shapes.js';
 import { isSending } from '../../model/sending.js';
 import { type Fields, isFields, parseAtAnyDepth } from '../../values/json.js';
@@ -95,21 +94,6 @@ export function mayBeCall(url: string, method: string | undefined): boolean {
   if (method?.toUpperCase() !== 'POST' || isSending()) return false;
   const address = addressOf(url);
   return ROUTES.some(([end]) => end.test(address)) && URL.canParse(url);
-}
-
-/** What a request that is no call of the chain must wait for, if anything. */
-export function admissionOf(
-  url: string,
-  method: string | undefined,
-  headers: RequestInit['headers'],
-  body?: unknown,
-): Promise<void> | undefined {
-  if (method?.toUpperCase() !== 'POST') return undefined;
-  return admission({
-    url,
-    headers: JSON.stringify(headers instanceof Headers ? [...headers] : (headers ?? {})),
-    body: typeof body === 'string' ? body : undefined,
-  });
 }
 
 /** Any other body, such as an upload, is not waited for. `fetch` calls a string plain text. */

@@ -7,11 +7,13 @@ import { SETTLED, settlesWith } from '../../../scope/follow.js';
 import { type Fields, fieldsOf, isFields } from '../../../values/json.js';
 import type { Format } from '../../direct/format.js';
 import { INSTRUMENTED, instrumentCopies, intercept } from '../../direct/intercept.js';
+import { sendAdmitted } from '../../http/passing.js';
 import { unwrapped } from '../wrapper.js';
 import { OPENAI_FORMATS } from './formats.js';
 import { post } from './post.js';
 
 interface ApiPromise extends Promise<unknown> {
+  asResponse(): Promise<Response>;
   _thenUnwrap(transform: (value: unknown) => unknown): ApiPromise;
 }
 
@@ -36,9 +38,18 @@ function patchPost(client: OpenAI, ApiPromise: ApiPromiseClass): void {
     const format = fieldsOf(OPENAI_FORMATS)[path.replace(/\?.*/, '')] as Format | undefined;
     const hasJson = isFields(options) && ('then' in options || isFields(options.body));
     if (!format || !hasJson || isSending()) {
-      const admitted = admission({ url: client.baseURL + path, headers: 'OpenAI/JS' });
-      // The client waits for options that are a promise, and gives its error as it is.
-      return plain.apply(client, admitted ? [path, Promise.all([options, admitted]).then(([own]) => own)] : args);
+      const url = client.baseURL + path;
+      const admitted = admission({ url, headers: 'OpenAI/JS' });
+      if (!admitted) return plain.apply(client, args);
+      const props = Promise.all([options, admitted]).then(async ([own, pay]) => {
+        let sent: ApiPromise | undefined;
+        const response = await sendAdmitted(pay, url, own?.body, (body) => {
+          sent = plain.call(client, path, { ...own, body }) as ApiPromise;
+          return sent.asResponse();
+        });
+        return { ...fieldsOf(await fieldsOf(sent).responsePromise), response };
+      });
+      return new ApiPromise(client, props);
     }
     const { props, settled, adopt } = post(client, format, path, options);
     return lasting(new ApiPromise(client, props)._thenUnwrap(adopt), settled);
