@@ -37,6 +37,7 @@ export { said, type Worded, worded } from './model/wording.js';
 export { revealed } from './prompts/revealed.js';
 export { betterThan } from './prompts/scorers.js';
 export { OUTCOME_UNKNOWN } from './prompts/tools.js';
+export { afterAbandoned } from './replay/abandoned.js';
 export { keepAnswers } from './replay/answers.js';
 export { admitApart } from './replay/apart.js';
 export { answersIn, askFor, toAnswer } from './replay/approval.js';
@@ -59,21 +60,17 @@ export {
   type Recording,
   VERSION as RECORDING_VERSION,
 } from './replay/format.js';
+export { journalOf, newJournal } from './replay/journal.js';
+export { borrowRounds, earlierRounds } from './replay/lent-rounds.js';
 export { assemble } from './replay/lines.js';
 export { loadPlayer } from './replay/load.js';
 export { openRecording } from './replay/migrate.js';
 export { REQUEST_ON_SPAN, type SpanPart } from './replay/on-spans.js';
 export { lastNameIn, pathIn, storedPath, withoutRounds } from './replay/paths.js';
 export { Place } from './replay/recorded.js';
-export {
-  ensureRecorder,
-  journalOf,
-  newJournal,
-  type Recorder,
-  recorderOf,
-} from './replay/recorder.js';
+export { ensureRecorder, type Recorder, recorderOf } from './replay/recorder.js';
 export { redactRecording } from './replay/redact.js';
-export { afterAbandoned, borrowRounds, earlierRounds, effectLog, type Logged, Repeatable } from './replay/reworks.js';
+export { effectLog, type Logged, Repeatable } from './replay/reworks.js';
 export { addressOfRun } from './replay/run-address.js';
 export { EXCLUSIVE } from './replay/run-log.js';
 export { checkEffectAnswers } from './replay/run-options.js';

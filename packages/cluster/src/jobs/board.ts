@@ -1,7 +1,7 @@
 // Where calls stand in Redis, format 1. BullMQ queues a ticket for each, and moves it when a worker dies.
 //   {prefix}:jobs:1:call:{key}   a hash: call, job, tenant, keepMs, then shared, sharedWithin, attempt, note:{id}, reply:{id}, cancel and result
 //   {prefix}:jobs:1:lines:{key}  a list: the recording that the job resumes from
-//   {prefix}:jobs:1:flights:{key}  a hash: what each request in flight has reserved, and taken:{id} for who billed a lost one
+//   {prefix}:jobs:1:flights:{key}  a hash, which flights.ts keeps
 //   {prefix}:jobs:1:served       a sorted set of names, scored by when their workers count as gone
 //   {prefix}:jobs:1:served:{name}  the same of one name's workers, so that one that leaves knows whether it is the last
 // `job` and `attempt` name the one worker that may write lines and the result. One that lost its job finds out here.
@@ -104,31 +104,6 @@ redis.call('RPUSH', KEYS[2], ARGV[3])
 keep()
 return standing`);
 
-// KEYS: the flights, then the call. ARGV: the request's id, and what it has reserved.
-const takeOff = orderedScript<null>(`
-local ms = redis.call('HGET', KEYS[2], 'keepMs')
-if not ms then return end
-redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
-redis.call('PEXPIRE', KEYS[1], ms)`);
-
-const land = orderedScript<number>(`
-redis.call('HDEL', KEYS[1], ARGV[1])
-return redis.call('HEXISTS', KEYS[1], 'taken:' .. ARGV[1])`);
-
-// ARGV: what leads the ids of the attempt that asks. The mark names it, so that a command that is sent twice gives the same.
-const takeLost = orderedScript<string[]>(`
-local lost = {}
-for _, id in ipairs(redis.call('HKEYS', KEYS[1])) do
-  if string.find(id, 'taken:', 1, true) ~= 1 and string.find(id, ARGV[1], 1, true) ~= 1 then
-    redis.call('HSETNX', KEYS[1], 'taken:' .. id, ARGV[1])
-    if redis.call('HGET', KEYS[1], 'taken:' .. id) == ARGV[1] then
-      table.insert(lost, id)
-      table.insert(lost, redis.call('HGET', KEYS[1], id))
-    end
-  end
-end
-return lost`);
-
 // KEYS: the names, then each name's workers. ARGV: the worker, how long it counts as there, then each name.
 // Ordered, or a worker's last announcement could overtake its withdrawal.
 const announce = orderedScript<null>(`${LUA_NOW}
@@ -223,6 +198,10 @@ export class Board {
     return `${this.#base}:alerts:${id}`;
   }
 
+  flightsOf(key: string): string {
+    return `${this.#base}:flights:${key}`;
+  }
+
   async post({ key, job, call, tenant, keepMs, how }: Posting): Promise<Posted> {
     const args = [job, call, JSON.stringify(tenant ?? null), keepMs, how, this.workersChannel, key];
     const [standing, earlier, whose] = await post(this.client, this.#keys(key), args);
@@ -295,23 +274,9 @@ export class Board {
     job,
     number,
   }: Attempt): Promise<{ standing: Standing; call: string; lines: string[]; hasFlights: boolean }> {
-    const keys = [...this.#keys(key), this.#flightsOf(key)];
+    const keys = [...this.#keys(key), this.flightsOf(key)];
     const [standing, call = '', lines = [], flights] = await begin(this.client, keys, [job, number]);
     return { standing, call, lines, hasFlights: flights === 1 };
-  }
-
-  takeOff(key: string, id: string, json: string): Promise<unknown> {
-    return takeOff(this.client, [this.#flightsOf(key), this.channelOf(key)], [id, json]);
-  }
-
-  /** Ends a flight, and says whether another attempt has billed it as lost. */
-  async land(key: string, id: string): Promise<boolean> {
-    return (await land(this.client, [this.#flightsOf(key)], [id])) === 1;
-  }
-
-  /** The flights whose ids do not begin with `own`, and that no other attempt has taken. */
-  async takeLost(key: string, own: string): Promise<[id: string, json: string][]> {
-    return pairsOf(await takeLost(this.client, [this.#flightsOf(key)], [own]));
   }
 
   write({ key, job, number }: Attempt, notes: readonly string[], line = '', result = ''): Promise<Standing> {
@@ -320,10 +285,6 @@ export class Board {
 
   startEffect({ key, job, number }: Attempt, line: string): Promise<Standing> {
     return startEffect(this.client, this.#keys(key), [job, number, line]);
-  }
-
-  #flightsOf(key: string): string {
-    return `${this.#base}:flights:${key}`;
   }
 
   #keys(key: string): string[] {

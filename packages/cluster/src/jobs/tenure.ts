@@ -70,7 +70,7 @@ export class Tenure {
     private readonly scope: () => Scope,
   ) {
     this.#id = `${job.job}:${job.number}`;
-    this.flights = new Flights(place, job.key, this.#id);
+    this.flights = new Flights(place.client, place.board, job.key, this.#id);
   }
 
   get standing(): Ending {

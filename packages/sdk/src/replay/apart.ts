@@ -5,8 +5,8 @@ import type { ToolCall } from '../model/call.js';
 import type { Scope } from '../scope/scope.js';
 import { declareFields } from '../scope/scope.js';
 import { digest } from '../values/json.js';
-import type { Journal } from './recorder.js';
-import { journalOf, type Recorder } from './recorder.js';
+import { type Journal, journalOf } from './journal.js';
+import type { Recorder } from './recorder.js';
 
 declare module '../scope/scope.js' {
   interface Scope {

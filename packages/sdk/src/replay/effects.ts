@@ -3,9 +3,9 @@
 import type { Scope } from '../scope/scope.js';
 import { entryOf } from '../values/collections.js';
 import { digest } from '../values/json.js';
+import { type Journal, journalOf } from './journal.js';
 import { pathIn, storedPath, withoutRounds } from './paths.js';
-import type { Journal } from './recorder.js';
-import { journalOf, recorderOf } from './recorder.js';
+import { recorderOf } from './recorder.js';
 import { conversationOfRun } from './run-address.js';
 
 export interface Claim {
@@ -17,7 +17,6 @@ export interface Claim {
 
 /** Numbers a call among those with the same path and arguments that have succeeded or are running. */
 export function claimEffect(journal: Journal, path: string, hash: string): Claim {
-  journal.effects ??= new Map();
   const effect = entryOf(journal.effects, hash + storedPath(path), () => ({ taken: new Set<number>(), calls: 0 }));
   let number = 0;
   while (effect.taken.has(number)) number++;

@@ -9,8 +9,9 @@ import { entryOf } from '../values/collections.js';
 import { type Fields, fieldsOf, listOf } from '../values/json.js';
 import { untilApproved } from './approval.js';
 import { ApprovalRequiredError } from './errors.js';
+import type { Journal } from './journal.js';
 import { parentOf } from './paths.js';
-import { type Journal, recorderOf } from './recorder.js';
+import { recorderOf } from './recorder.js';
 
 interface Loops {
   readonly offered: Set<string>;

@@ -38,3 +38,29 @@ export const itemOf = (path: string): string | undefined => itemsIn(path).at(-1)
 
 /** What is judged alone in a resume: the innermost item or tool call around `path`, or else the run. */
 export const unitOf = (path: string): string => path.match(UNIT)?.at(-1) ?? '';
+
+/** Who works, and on which items. */
+export const workerOf = (path: string): string => whoOf(path) + itemsIn(path).join('');
+
+/** False for most first rounds, which so need no search. */
+export const mayBeRework = (path: string): boolean => /#(?!1\/)\d+\//.test(`${path}/`);
+
+/** The task that a part of a path names, whoever does or reviews it, and its round. */
+function roundOf(part = ''): { task: string; round: number } {
+  const [, task = part, round = 1] = /([:(].*?)(?:#(\d+))?$/.exec(part) ?? [];
+  return { task, round: Number(round) };
+}
+
+/** A test of whether a path lies in a later round than `earlier` does, of the task that `now` does again. */
+export function laterThan(earlier: string, now: string): (path: string) => boolean {
+  const [before, parts] = [earlier.split('/'), now.split('/')];
+  const depth = before.findIndex((part, index) => part !== parts[index]);
+  const around = `${before.slice(0, depth).join('/')}/`;
+  const { task, round } = roundOf(before[depth]);
+  return (path) => {
+    const other = roundOf(path.split('/')[depth]);
+    return path.startsWith(around) && other.task === task && other.round > round;
+  };
+}
+
+export const isReworkOf = (earlier: string, now: string): boolean => laterThan(earlier, now)(now);

@@ -16,47 +16,24 @@ import { parseJson } from '../values/json.js';
 import type { EffectGuard } from './effect-guard.js';
 import { ApprovalRequiredError } from './errors.js';
 import { type CallKey, keyOf, type RecordedCall, type Recording, type RunEnd, type RunStart } from './format.js';
+import type { Journal } from './journal.js';
 import type { Mark } from './lines.js';
 import { noteCall, noteRun, type OnSpan } from './on-spans.js';
 import type { Player } from './player.js';
 import { RunLog } from './run-log.js';
 import { type Given, startOf } from './run-start.js';
-import type { Approval, RecordingStore } from './store.js';
+import type { Approval } from './store.js';
 import { recordingIn } from './stored.js';
 import { plainCopy } from './values.js';
 import { HeldVerdicts } from './verdicts.js';
 
 const QUIET_MS = 20;
 
-/** What a run keeps so that it can be done again. A run inside another shares it, unless it asks for its own. */
-export interface Journal {
-  readonly runId: string;
-  readonly store: RecordingStore | undefined;
-  /** The span of the run that it belongs to. */
-  span: OpenSpan | undefined;
-  /** The path that the run began in. Its calls are filed under what follows it. */
-  basePath: string;
-  /** Whether the caller chose the run's id, so that another attempt may be at work under it. */
-  isNamed: boolean;
-  /** Only in a run that is recorded, replayed or resumed. */
-  recorder: Recorder | undefined;
-  /** For each distinct tool call, which of its numbers are taken. */
-  effects: Map<string, Effect> | undefined;
-}
-
-interface Effect {
-  readonly taken: Set<number>;
-  calls: number;
-}
-
-declare module '../scope/scope.js' {
-  interface RunState {
-    journal?: Journal;
+declare module './journal.js' {
+  interface Journal {
+    /** Only in a run that is recorded, replayed or resumed. */
+    recorder?: Recorder;
   }
-}
-
-export function newJournal(runId: string, store: RecordingStore | undefined): Journal {
-  return { runId, store, span: undefined, basePath: '', isNamed: false, recorder: undefined, effects: undefined };
 }
 
 export class Recorder {
@@ -306,9 +283,6 @@ export class Recorder {
     else if (log?.isHeld) await log.end({});
   }
 }
-
-/** Every run has one. */
-export const journalOf = ({ run }: Scope): Journal => run?.journal as Journal;
 
 export function ensureRecorder(journal: Journal): Recorder {
   journal.recorder ??= new Recorder(journal, journal.span as OpenSpan);

@@ -4,10 +4,21 @@ import type { Deed } from '../model/feature.js';
 import type { Tool } from '../model/tool.js';
 import type { Scope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
-import { unlessAborted } from '../scope/signals.js';
 import { entryOf } from '../values/collections.js';
-import { ITEM, itemOf, itemsIn, lastNameIn, parentOf, whoOf, withoutRounds } from './paths.js';
-import type { Journal } from './recorder.js';
+import { type Journal, journalOf } from './journal.js';
+import {
+  ITEM,
+  isReworkOf,
+  itemOf,
+  itemsIn,
+  lastNameIn,
+  laterThan,
+  mayBeRework,
+  parentOf,
+  whoOf,
+  withoutRounds,
+  workerOf,
+} from './paths.js';
 
 /** A call that has run, or has been given the result of an earlier round. */
 export interface Logged extends Deed {
@@ -16,7 +27,7 @@ export interface Logged extends Deed {
 }
 
 /** The latest call that got an effect's result. It holds that result, so no other call of its round gets it. */
-interface Entry extends Logged {
+export interface Entry extends Logged {
   readonly tenant: string | undefined;
   /** The number of effects that had run by then. */
   readonly after: number;
@@ -26,7 +37,7 @@ interface Entry extends Logged {
   readonly tool: Tool | undefined;
 }
 
-class Ledger {
+export class Ledger {
   /** All that the rest is made from, so that it can be made again on another machine. */
   readonly log: Entry[] = [];
   /** The paths of the effects that have run, in order. */
@@ -42,8 +53,6 @@ class Ledger {
   readonly listed = new Map<string, Set<string>>();
   /** By the path of each piece of work in a rework: the number of effects that had run when it began. */
   readonly began = new Map<string, number>();
-  /** The entries that remote calls have been sent, each with the end of that call. */
-  readonly lent = new Map<Entry, Promise<void>>();
 
   setsOf({ path }: Entry): Set<Entry>[] {
     const empty = (): Set<Entry> => new Set();
@@ -53,13 +62,10 @@ class Ledger {
 
 const ledgers = shared('effect ledgers', () => new WeakMap<Journal, Ledger>());
 
-const ledgerOf = ({ run }: Scope): Ledger | undefined => run?.journal && ledgers.get(run.journal);
+export const ledgerOf = ({ run }: Scope): Ledger | undefined => run?.journal && ledgers.get(run.journal);
 
 /** Of some effects a remote member is told only that they have run. */
 const isKnown = ({ args }: Entry): boolean => args !== undefined;
-
-/** Who works, and on which items. */
-const workerOf = (path: string): string => whoOf(path) + itemsIn(path).join('');
 
 /** The tool and its arguments, whoever calls it. */
 const callOf = (path: string): string => lastNameIn(whoOf(path));
@@ -70,36 +76,13 @@ function isSameTool(a: Tool | undefined, b: Tool | undefined): boolean {
   return a.execute === b.execute || (a.body !== undefined && a.body.fn === b.body?.fn && a.body.self === b.body?.self);
 }
 
-/** False for most first rounds, which so need no search. */
-const mayBeRework = (path: string): boolean => /#(?!1\/)\d+\//.test(`${path}/`);
-
-/** The task that a part of a path names, whoever does or reviews it, and its round. */
-function roundOf(part = ''): { task: string; round: number } {
-  const [, task = part, round = 1] = /([:(].*?)(?:#(\d+))?$/.exec(part) ?? [];
-  return { task, round: Number(round) };
-}
-
-/** A test of whether a path lies in a later round than `earlier` does, of the task that `now` does again. */
-function laterThan(earlier: string, now: string): (path: string) => boolean {
-  const [before, parts] = [earlier.split('/'), now.split('/')];
-  const depth = before.findIndex((part, index) => part !== parts[index]);
-  const around = `${before.slice(0, depth).join('/')}/`;
-  const { task, round } = roundOf(before[depth]);
-  return (path) => {
-    const other = roundOf(path.split('/')[depth]);
-    return path.startsWith(around) && other.task === task && other.round > round;
-  };
-}
-
-const isReworkOf = (earlier: string, now: string): boolean => laterThan(earlier, now)(now);
-
 export function noteBegun(scope: Scope): void {
   const ledger = ledgerOf(scope);
   if (ledger && mayBeRework(scope.path)) ledger.began.set(scope.path, ledger.ran.length);
 }
 
 /** Whether work at `now` may build on effect number `index`. Not on that of another item, or of a branch beside it. */
-function mayFollow({ ran, began }: Ledger, index: number, now: string): boolean {
+export function mayFollow({ ran, began }: Ledger, index: number, now: string): boolean {
   const [before, parts] = [(ran[index] as string).split('/'), now.split('/')];
   const depth = parts.findIndex((part, at) => part !== before[at]);
   const [item, other] = [itemOf(parts[depth] ?? ''), itemOf(before[depth] ?? '')];
@@ -117,7 +100,7 @@ export function noteListed(scope: Scope, keys: readonly string[]): void {
  * Whether a call may get `entry` at another place, `now`: a new plan or another order of messages moves a task.
  * It may in a later round of any work around both, unless the effect is that of an item which is still listed.
  */
-function mayMove({ listed }: Ledger, entry: Entry, now: string, tenant: string | undefined): boolean {
+export function mayMove({ listed }: Ledger, entry: Entry, now: string, tenant: string | undefined): boolean {
   if (!isKnown(entry) || entry.tenant !== tenant || !isReworkOf(entry.path, now)) return false;
   const items = itemsIn(entry.path);
   return [...now.matchAll(ITEM)].every(({ 0: own, index }, depth) => {
@@ -136,7 +119,7 @@ export class Repeatable {
     private readonly path: string,
     private readonly tool?: Tool,
   ) {
-    this.#ledger = entryOf(ledgers, scope.run?.journal as Journal, () => new Ledger());
+    this.#ledger = entryOf(ledgers, journalOf(scope), () => new Ledger());
     this.#place = withoutRounds(path);
   }
 
@@ -195,86 +178,7 @@ export class Repeatable {
   }
 }
 
-/** By `workerOf` its path: the work in flight that may have an effect, with its scope. */
-const inFlight = shared('effects in flight', () => new WeakMap<Journal, Map<string, Map<Promise<unknown>, Scope>>>());
-
-/** Whether `earlier` is the same task in another round, or any task of a round before that of `now`. */
-const isOtherRound = (earlier: string, now: string): boolean =>
-  earlier !== now && (withoutRounds(earlier) === withoutRounds(now) || isReworkOf(earlier, now));
-
-/** Runs `work`, which may have an effect, once it is known what the rounds that were given up on have done. */
-export function afterAbandoned<T>(scope: Scope, work: () => Promise<T>): Promise<T> {
-  const [journal, worker] = [scope.run?.journal as Journal, workerOf(scope.path)];
-  const workers = entryOf(inFlight, journal, () => new Map());
-  const open = entryOf(workers, worker, () => new Map());
-  const abandoned = [...open].flatMap(([done, { path, signal }]) =>
-    signal?.aborted && isOtherRound(path, scope.path) ? done : [],
-  );
-  const done = abandoned.length > 0 ? unlessAborted(Promise.allSettled(abandoned), scope.signal).then(work) : work();
-  open.set(done, scope);
-  return done.finally(() => open.delete(done) && open.size === 0 && workers.delete(worker));
-}
-
 export const effectLog = (scope: Scope): readonly Logged[] => ledgerOf(scope)?.log ?? [];
-
-/** The entries whose results work in `scope` may get, and those that have taken one from its place with its key. */
-function entriesFor(ledger: Ledger, scope: Scope): Set<Entry> {
-  const now = `${scope.path}/`;
-  const [place, who, isRework] = [withoutRounds(now), whoOf(now), mayBeRework(scope.path)];
-  const own = new Set<Entry>();
-  const isOwn = (entry: Entry): boolean => {
-    if (entry.path.startsWith(now)) return false;
-    const at = withoutRounds(entry.path);
-    if (at.startsWith(place) || (entry.taken && own.has(entry.taken))) return true;
-    const isFree = isRework && ledger.byPlace.get(at) === entry;
-    return isFree && whoOf(entry.path).startsWith(who) && mayMove(ledger, entry, now, scope.tenant);
-  };
-  for (const entry of ledger.log) if (isOwn(entry)) own.add(entry);
-  return own;
-}
-
-/** The part of the log that bears on work in `scope`. Of others' effects, only that they have run. */
-export function earlierRounds(scope: Scope): Logged[] {
-  const ledger = ledgerOf(scope);
-  if (!ledger) return [];
-  const now = `${scope.path}/`;
-  const own = entriesFor(ledger, scope);
-  const isLater = [...own].map(({ path }) => laterThan(path, now));
-  return ledger.log.flatMap((call) => {
-    if (own.has(call)) return call;
-    const isBefore = call.isNew && !call.path.startsWith(now) && mayFollow(ledger, call.after - 1, scope.path);
-    return isBefore && isLater.some((test) => test(call.path)) ? { ...call, args: undefined, result: undefined } : [];
-  });
-}
-
-/**
- * For a remote call: waits for those that have been sent one of its earlier results, since only one may take it.
- * Gives the function that passes them on, once what the call has done is entered.
- */
-export async function borrowRounds(scope: Scope): Promise<() => void> {
-  const ledger = ledgerOf(scope);
-  if (!ledger) return () => {};
-  const { byPlace, lent } = ledger;
-  for (;;) {
-    const free = [...entriesFor(ledger, scope)].filter(
-      (entry) => byPlace.get(withoutRounds(entry.path)) === entry && isReworkOf(entry.path, `${scope.path}/`),
-    );
-    const others = free.flatMap((entry) => lent.get(entry) ?? []);
-    if (others.length > 0) {
-      await unlessAborted(Promise.all(others), scope.signal);
-      continue;
-    }
-    let end = (): void => {};
-    const ended = new Promise<void>((resolve) => {
-      end = resolve;
-    });
-    for (const entry of free) lent.set(entry, ended);
-    return () => {
-      for (const entry of free) lent.delete(entry);
-      end();
-    };
-  }
-}
 
 /** How many effects the run has had. */
 export const effectsSeen = (scope: Scope): number => ledgerOf(scope)?.ran.length ?? 0;

@@ -1,6 +1,6 @@
 // Whose a run is, and so where it is found again.
 import type { ApprovalRequest } from '../scope/events.js';
-import type { Journal } from './recorder.js';
+import type { Journal } from './journal.js';
 
 /** The conversation that the run began in, whoever goes on with it. Its ids are made from that. */
 export function conversationOfRun({ recorder, span }: Journal): string | undefined {
