@@ -26,8 +26,8 @@ export { numbersIn, spelledNumbersIn } from './evaluate/numbers.js';
 export { type Retention, retention } from './evaluate/retention.js';
 export { toEvaluation } from './evaluate/score.js';
 export { evaluateWith } from './evaluate/suite/evaluate.js';
-export { isFoundBySubstring, stem, termsIn, wordsIn } from './evaluate/terms.js';
-export { type Graded, type Tries, type TriesOptions, tryChange } from './evaluate/tries.js';
+export { stem, termsIn, wordsIn } from './evaluate/terms.js';
+export { type Graded, type Tries, tryChange } from './evaluate/tries.js';
 export { LATENESS_MS } from './limits/pace.js';
 export { ASK_EVERY_MS, CLAIM_MS, type RateStore } from './limits/rate-store.js';
 export { withSlots } from './limits/slots.js';
@@ -40,7 +40,7 @@ export { OUTCOME_UNKNOWN } from './prompts/tools.js';
 export { afterAbandoned } from './replay/abandoned.js';
 export { keepAnswers } from './replay/answers.js';
 export { admitApart } from './replay/apart.js';
-export { answersIn, askFor, toAnswer } from './replay/approval.js';
+export { answersIn, askFor } from './replay/approval.js';
 export { checkVersion } from './replay/check.js';
 export type { EffectAnswer } from './replay/effect-guard.js';
 export { claimEffect, idempotencyKey, inConversation } from './replay/effects.js';
@@ -50,6 +50,7 @@ export { folderRecordings } from './replay/folder-store.js';
 export { checkHasTenant } from './replay/fork-link.js';
 export { byName } from './replay/fork-model.js';
 export {
+  emptyRecording,
   FORMAT,
   hasEnded,
   keyOf,
@@ -58,7 +59,6 @@ export {
   type RecordedCall,
   type RecordedError,
   type Recording,
-  VERSION as RECORDING_VERSION,
 } from './replay/format.js';
 export { journalOf, newJournal } from './replay/journal.js';
 export { borrowRounds, earlierRounds } from './replay/lent-rounds.js';
@@ -73,13 +73,13 @@ export { redactRecording } from './replay/redact.js';
 export { effectLog, type Logged, Repeatable } from './replay/reworks.js';
 export { addressOfRun } from './replay/run-address.js';
 export { EXCLUSIVE } from './replay/run-log.js';
-export { checkEffectAnswers } from './replay/run-options.js';
+export { checkAnswers } from './replay/run-options.js';
 export { toolShapes } from './replay/shapes.js';
 export { stepEnded, stepStarted } from './replay/steps.js';
 export type { Approval, RecordingStore } from './replay/store.js';
 export { areApart, readRecording } from './replay/stored.js';
 export { recordError, reviveError } from './replay/thrown.js';
-export { decode, encode } from './replay/values.js';
+export { decode, encode, isPlain } from './replay/values.js';
 export { agentOf, messagesOf, newMessages } from './run/messages.js';
 export type { RunResult } from './run/run.js';
 export { applyScopeOptions, checkScopeOptions, type ScopeOptions } from './run/scope-options.js';
@@ -134,7 +134,7 @@ export type { NetworkAgent } from './topologies/network.js';
 export type { Mail, MailOptions } from './topologies/network-mail.js';
 export { withBlobs } from './values/blobs.js';
 export { remembered } from './values/bounded-map.js';
-export { entryOf, groupBy } from './values/collections.js';
+export { countIn, entryOf, groupBy } from './values/collections.js';
 export { mapStrings } from './values/credentials.js';
 export { encodingOf, jsonText } from './values/file-text.js';
 export { canonical, digest, type Fields, fieldsOf, isFields, listOf, parseJson, stringOf } from './values/json.js';

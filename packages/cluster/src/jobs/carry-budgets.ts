@@ -5,6 +5,7 @@ import {
   BudgetStoreError,
   ConfigError,
   describeBudgets,
+  entryOf,
   holdDescribed,
   messageOf,
   termsOf,
@@ -29,17 +30,13 @@ async function probe(theirs: RedisBudgets, ours: RedisBudgets): Promise<boolean>
 
 function onOneRedis(theirs: RedisBudgets, ours: RedisBudgets): Promise<boolean> | true {
   if (theirs.client === ours.client) return true;
-  const known = probes.get(ours.client) ?? new WeakMap<RedisClient, Promise<boolean>>();
-  const answer =
-    known.get(theirs.client) ??
-    probe(theirs, ours).catch((cause) => {
-      known.delete(theirs.client);
-      throw new BudgetStoreError(`The call was not sent, since its budget could not be checked. ${messageOf(cause)}`, {
-        cause,
-      });
-    });
-  probes.set(ours.client, known.set(theirs.client, answer));
-  return answer;
+  const known = entryOf(probes, ours.client, () => new WeakMap());
+  const failed = (cause: unknown): never => {
+    known.delete(theirs.client);
+    const message = `The call was not sent, since its budget could not be checked. ${messageOf(cause)}`;
+    throw new BudgetStoreError(message, { cause });
+  };
+  return entryOf(known, theirs.client, () => probe(theirs, ours).catch(failed));
 }
 
 async function carry(budget: SharedBudget, tenant: string | undefined, ours: RedisBudgets): Promise<CarriedBudget[]> {

@@ -3,7 +3,7 @@
 // then treats them as any resume does: an equal call gets the recorded result, and another stops the run.
 
 import type { Place, RecordedCall, Recorder, Recording, Scope } from '../../../sdk/src/internal.js';
-import { FORMAT, keyOf, RECORDING_VERSION, storedPath, unlessAborted } from '../../../sdk/src/internal.js';
+import { emptyRecording, entryOf, keyOf, storedPath, unlessAborted } from '../../../sdk/src/internal.js';
 import type { CallState } from './board.js';
 import type { JobEffect, Result } from './format.js';
 import type { Route } from './route.js';
@@ -67,14 +67,7 @@ export class Effects {
   get earlier(): Recording | undefined {
     if (this.#earlier.length === 0) return undefined;
     const { tenant, conversationId } = this.scope;
-    return {
-      format: FORMAT,
-      version: RECORDING_VERSION,
-      runId: this.ids.workId,
-      tenant,
-      conversationId,
-      calls: this.#earlier,
-    };
+    return { ...emptyRecording(this.ids.workId), tenant, conversationId, calls: this.#earlier };
   }
 
   /** Finds what earlier attempts of the run have done in this call's place. It needs no Redis, which may be down. */
@@ -87,12 +80,12 @@ export class Effects {
       recorder.asking += 1;
     });
     [this.#own, this.#rivals, this.#mayHaveHappened] = [own, rivals, own !== undefined];
-    const taken = inherited.get(recorder) ?? new Set();
+    const taken = entryOf(inherited, recorder, () => new Set());
     const replaced = rivals.find(
       (call) => call.kind === 'remote' && call.path === asked.path && !taken.has(effectOf(call).id ?? ''),
     );
     const { id: workId = this.ids.workId } = effectOf(own ?? replaced);
-    inherited.set(recorder, taken.add(workId));
+    taken.add(workId);
     this.ids = { workId, key: effectOf(own).key ?? this.ids.key };
   }
 

@@ -1,7 +1,7 @@
 // A caller's two connections to one Redis, which all its remote members share.
 import type { Queue } from 'bullmq';
 import type { Redis } from 'ioredis';
-import { EMPTY_SCOPE, inScope, messageOf, SpancastError } from '../../../sdk/src/internal.js';
+import { EMPTY_SCOPE, entryOf, inScope, messageOf, SpancastError } from '../../../sdk/src/internal.js';
 import { isClient, within } from '../client.js';
 import { Channels } from './channels.js';
 import { type Connection, connect, loadBullmq, unref } from './connect.js';
@@ -21,15 +21,11 @@ export class Link {
   }
 
   queue(name: string, prefix: string): Queue {
-    const id = `${prefix}:${name}`;
-    let queue = this.#queues.get(id);
-    if (!queue) {
-      // A queue that checks Redis as it starts would stay broken if that failed once. The workers check.
-      const options = { prefix, skipWaitingForReady: true, skipVersionCheck: true, skipMetasUpdate: true };
-      queue = new this.bullmq.Queue(name, { connection: this.client, ...options }).on('error', () => {});
-      this.#queues.set(id, queue);
-    }
-    return queue;
+    // A queue that checks Redis as it starts would stay broken if that failed once. The workers check.
+    const options = { prefix, skipWaitingForReady: true, skipVersionCheck: true, skipMetasUpdate: true };
+    const open = (): Queue =>
+      new this.bullmq.Queue(name, { connection: this.client, ...options }).on('error', () => {});
+    return entryOf(this.#queues, `${prefix}:${name}`, open);
   }
 
   /** Runs a command for the member `name`, or fails within `timeoutMs`. */
@@ -54,7 +50,5 @@ export function linkTo(connection: Connection): Promise<Link> {
   const links = (isClient(connection) ? ofClients : ofOptions) as Map<unknown, Promise<Link>>;
   const key = isClient(connection) ? connection : JSON.stringify(connection);
   // A socket keeps the scope that it was opened in, and with it the books of a run that is long over.
-  const link = links.get(key) ?? inScope(EMPTY_SCOPE, () => open(connection));
-  links.set(key, link);
-  return link;
+  return entryOf(links, key, () => inScope(EMPTY_SCOPE, () => open(connection)));
 }

@@ -1,6 +1,6 @@
 // What may be written to Redis: plain JSON, of bounded size, with no API key in it.
 
-import { ConfigError, config, keepSecret, type Scope, scrub, shorten } from '../../../sdk/src/internal.js';
+import { ConfigError, config, isPlain, keepSecret, type Scope, scrub, shorten } from '../../../sdk/src/internal.js';
 import { RemoteError } from './errors.js';
 
 const MAX_DEPTH = 200;
@@ -20,9 +20,7 @@ function faultOf(value: unknown, ancestors: readonly unknown[]): string | undefi
   if (typeof value !== 'object') return `a ${typeof value}`;
   if (ancestors.includes(value)) return 'a circular reference';
   if (ancestors.length >= MAX_DEPTH) return `nested over ${MAX_DEPTH} deep`;
-  // Not `=== Object.prototype`, since a test sandbox has its own.
-  const prototype = Object.getPrototypeOf(value);
-  if (Array.isArray(value) || prototype === null || Object.getPrototypeOf(prototype) === null) return undefined;
+  if (Array.isArray(value) || isPlain(value)) return undefined;
   return `an instance of ${value.constructor?.name || 'a class'}`;
 }
 

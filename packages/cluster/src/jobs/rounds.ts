@@ -2,6 +2,7 @@
 
 import type { Logged, Scope } from '../../../sdk/src/internal.js';
 import {
+  countIn,
   decode,
   encode,
   lastNameIn,
@@ -31,8 +32,7 @@ export function deedsIn(at: string, effects: readonly JobEffect[], told: readonl
     if (kind !== 'tool' || error || settled || from || (result === undefined && effect?.idempotent)) return [];
     const call = `${path}(${hash}-`;
     // As its claim counted it: a call that failed gave its number back.
-    const number = counts.get(call) ?? 0;
-    counts.set(call, number + 1);
+    const number = countIn(counts, call);
     if (told.some((deed) => storedPath(deed.path).startsWith(`${call}${number})`))) return [];
     const { value } = (result ?? { value: OUTCOME_UNKNOWN }) as { value: unknown };
     const claimed = `${call}${number})#${n + 1}`.replace(`${storedPath(at)}/`, () => `${at}/`);

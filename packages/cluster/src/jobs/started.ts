@@ -13,7 +13,7 @@ import {
   assemble,
   bounded,
   ConfigError,
-  checkEffectAnswers,
+  checkAnswers,
   checkScopeOptions,
   configuredLimits,
   currentScope,
@@ -26,8 +26,6 @@ import {
   expectNumber,
   expectText,
   inheritedByRun,
-  invalid,
-  isFields,
   limitsOf,
   MAX_DELAY_MS,
   newMessages,
@@ -41,7 +39,6 @@ import {
   type SpanSpec,
   standsApart,
   summarize,
-  toAnswer,
 } from '../../../sdk/src/internal.js';
 import { hearAlerts } from './alerts.js';
 import type { CallState } from './board.js';
@@ -237,12 +234,9 @@ function checkNotCancelled(state: CallState): void {
 }
 
 export async function resume(route: Route, runId: string, options: ResumeOptions): Promise<void> {
-  const owner = 'resume()';
-  expectKnown(owner, options, ['approvals', 'effects']);
+  expectKnown('resume()', options, ['approvals', 'effects']);
+  checkAnswers(options, 'resume()');
   const { approvals = {}, effects = {} } = options;
-  checkEffectAnswers(effects, owner);
-  if (!isFields(approvals)) throw invalid(owner, 'approvals', '{ [id]: answer }', approvals);
-  for (const answer of Object.values(approvals)) toAnswer(answer, owner, 'each of the approvals');
   const { key, state } = await find(route, runId);
   if (['ok', 'degraded'].includes(statusOf(state))) return;
   const isAnswer = Object.keys(approvals).length > 0;

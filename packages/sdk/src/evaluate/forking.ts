@@ -8,8 +8,9 @@ import type { Settings } from '../model/settings.js';
 import { requestOf } from '../replay/fixture.js';
 import { type Change, FORK, Fork, type WouldRun } from '../replay/fork.js';
 import { inPlaceOfDefault } from '../replay/fork-model.js';
-import { FORMAT, type RecordedCall, type Recording, VERSION } from '../replay/format.js';
+import { emptyRecording, type RecordedCall, type Recording, tokensOf } from '../replay/format.js';
 import type { Home } from '../replay/models.js';
+import { checkLive } from '../replay/run-options.js';
 import { checkHasSettings, keptSettings, withRecordedSettings } from '../replay/run-settings.js';
 import { readRecording } from '../replay/stored.js';
 import { plainCopy } from '../replay/values.js';
@@ -22,7 +23,7 @@ import { summarize, type TrialKind, type Usage, type UsageEvent } from '../scope
 import { memberInfo } from '../team/members.js';
 import { fieldsOf } from '../values/json.js';
 import { readToEnd } from './read-output.js';
-import { type Attempt, attempt, checkLive, inTrial } from './trial.js';
+import { type Attempt, attempt, inTrial } from './trial.js';
 
 /** The settings are those of each run, except `budget`, which is for all of them together. */
 export interface ForkSettings extends Settings {
@@ -63,12 +64,9 @@ export interface Forked extends Attempt {
   readonly isFault: boolean;
 }
 
-export const emptyRecording = (runId: string): Recording => ({ format: FORMAT, version: VERSION, runId, calls: [] });
-
 function savedBy(served: readonly RecordedCall[]): Saved {
-  const usages = served.filter(({ kind }) => kind === 'model').map(({ result }) => fieldsOf(fieldsOf(result).usage));
-  const tokens = usages.reduce((sum, usage) => sum + (Number(usage.inputTokens) + Number(usage.outputTokens) || 0), 0);
-  return { calls: usages.length, tokens };
+  const replies = served.filter(({ kind }) => kind === 'model');
+  return { calls: replies.length, tokens: tokensOf(replies) };
 }
 
 /** Whether the application calls no model without a tenant. */

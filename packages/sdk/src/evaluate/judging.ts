@@ -1,8 +1,8 @@
 // Scores a run. The scorers are a fork too, of their own earlier calls, so a verdict that is recorded costs nothing.
 
-import type { RecordedCall, Recording } from '../replay/format.js';
+import { emptyRecording, type RecordedCall, type Recording } from '../replay/format.js';
 import { isInsideTool, lastNameIn } from '../replay/paths.js';
-import { emptyRecording, type Forked, type Forking } from './forking.js';
+import type { Forked, Forking } from './forking.js';
 import type { Sample, Scored } from './scorers.js';
 
 export interface Judged {

@@ -1,6 +1,5 @@
 // What `compare`, `fork` and `evaluate` share: runs that are only tried out, under one budget.
 
-import { invalid } from '../errors/expect.js';
 import { type Bounds, bounded } from '../model/bounds.js';
 import { optionsIn } from '../model/options.js';
 import { type RunOptions, startRun } from '../run/run.js';
@@ -20,11 +19,6 @@ export interface Attempt<Output = unknown> {
   readonly error?: unknown;
   readonly usage: Usage;
   readonly latencyMs: number;
-}
-
-export function checkLive(owner: string, live: unknown): void {
-  if (!Array.isArray(live) || live.some((name) => typeof name !== 'string'))
-    throw invalid(owner, 'live', "a list of tools' names", live);
 }
 
 /** Runs `body` under `bounds` and at no customer's cost, where only the tools in `live` have their effect. */

@@ -88,7 +88,7 @@ function notePending(span: OpenSpan, _outcome: Outcome, value: unknown): void {
  * A person's answer, in a decision span. A recorded answer stands, so that nobody is asked twice. A fork asks nobody: it
  * approves what it only pretends to do, and refuses what `wouldHappen` even there.
  */
-export function requestApproval(
+function requestApproval(
   { kind, name, args }: Pick<ApprovalRequest, 'kind' | 'name' | 'args'>,
   scope: Scope,
   wouldHappen = false,

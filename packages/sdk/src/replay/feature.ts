@@ -1,7 +1,7 @@
 // Recordings as a feature: what they add to a run, and their link in each chain.
 
 import { hasCause } from '../errors/message.js';
-import type { Check, Feature } from '../model/feature.js';
+import type { Feature } from '../model/feature.js';
 import type { RunSettings } from '../model/settings.js';
 import { config } from '../scope/config.js';
 import { isUnread } from '../scope/follow.js';
@@ -139,7 +139,6 @@ async function around<T>(body: () => Promise<T>, options: RunSettings): Promise<
   return unlessHalted(journal, () => inScope(inner, body), options);
 }
 
-const checkStore: Check = (store, owner) => checkRecordingStore(owner, store);
 /** `begin` checks these, since they depend on one another. */
 const RUN_OPTIONS = [
   'replay',
@@ -154,7 +153,10 @@ const RUN_OPTIONS = [
 ];
 
 export const recordings: Feature = {
-  options: { config: { recordings: checkStore }, run: Object.fromEntries(RUN_OPTIONS.map((name) => [name, () => {}])) },
+  options: {
+    config: { recordings: checkRecordingStore },
+    run: Object.fromEntries(RUN_OPTIONS.map((name) => [name, () => {}])),
+  },
   model: recordedModelCall,
   tool: recordedToolCall,
   ownTool: recordedOwnCall,

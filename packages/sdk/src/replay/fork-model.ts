@@ -123,6 +123,7 @@ export function routed(
 export function withoutOtherModels(call: ModelCall): ModelCall {
   const { params, settings, model } = call;
   const named = params?.model === undefined ? params : { ...params, model: model.name };
+  // Not written in place, since this folder compiles without limits/, which declares `fallback`.
   const alone = { ...settings, fallback: undefined };
   return { ...call, params: named, settings: alone };
 }

@@ -4,6 +4,7 @@ import { ConfigError } from '../errors/errors.js';
 import type { Caller } from '../model/call.js';
 import type { Model } from '../model/model.js';
 import type { Scope } from '../scope/scope.js';
+import { countIn } from '../values/collections.js';
 import { fieldsOf } from '../values/json.js';
 import { type CallKey, keyOf, parseKey, type RecordedCall, type Recording, type SpanPlace } from './format.js';
 import { memoryRecordings } from './memory-store.js';
@@ -123,9 +124,7 @@ export class Fork {
 
   /** How many model calls have begun at `path` before this one. */
   count(path: string): number {
-    const nth = this.#begun.get(path) ?? 0;
-    this.#begun.set(path, nth + 1);
-    return nth;
+    return countIn(this.#begun, path);
   }
 
   aimAtModel(call: Caller & { readonly scope: Scope }, path: string, nth: number): Aim | undefined {

@@ -3,6 +3,7 @@
 import type { Spending } from '../model/feature.js';
 import type { ModelSettings } from '../model/settings.js';
 import type { Outcome } from '../scope/events.js';
+import { fieldsOf } from '../values/json.js';
 import type { Message } from '../values/message.js';
 
 export const FORMAT = 'spancast.recording';
@@ -172,6 +173,8 @@ export interface Recording extends RunStart, RunEnd {
   readonly calls: readonly RecordedCall[];
 }
 
+export const emptyRecording = (runId: string): Recording => ({ format: FORMAT, version: VERSION, runId, calls: [] });
+
 export type CallKey = Pick<RecordedCall, 'kind' | 'path' | 'hash' | 'n'>;
 
 export const keyOf = ({ kind, hash, n, path }: CallKey): string => `${kind} ${hash} ${n} ${path}`;
@@ -187,6 +190,12 @@ export const hasEnded = ({ result, error, aborted }: RecordedCall): boolean =>
 /** Whether the call gave something to go on from. An effect that a fatal error stopped may be half done. */
 export const hasAnswer = ({ kind, result, error }: RecordedCall): boolean =>
   result !== undefined || (kind === 'tool' && error !== undefined && !error.fatal);
+
+/** What the replies of `calls` took when they were made. */
+export function tokensOf(calls: readonly RecordedCall[]): number {
+  const usages = calls.map(({ result }) => fieldsOf(fieldsOf(result).usage));
+  return usages.reduce((sum, usage) => sum + (Number(usage.inputTokens) + Number(usage.outputTokens) || 0), 0);
+}
 
 /** Each call once. A call that was made again, as after a failure, stands where it last finished. */
 export function latestCalls(calls: Iterable<RecordedCall>): RecordedCall[] {

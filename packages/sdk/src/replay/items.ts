@@ -1,5 +1,7 @@
 // Names the items of a list by their content, so that a resume finds each one wherever it now stands.
+
 import type { Scope } from '../scope/scope.js';
+import { countIn } from '../values/collections.js';
 import { digest, isFields } from '../values/json.js';
 import { recorderOf } from './recorder.js';
 import { noteListed } from './reworks.js';
@@ -31,11 +33,7 @@ export function itemKeys(scope: Scope, items: readonly unknown[]): string[] {
   const player = recorderOf(scope)?.player;
   if (player?.recording.origin === 1) return [];
   const counts = new Map<string, number>();
-  const keys = items.map(contentOf).map((content) => {
-    const count = counts.get(content) ?? 0;
-    counts.set(content, count + 1);
-    return itemKey(content, count);
-  });
+  const keys = items.map(contentOf).map((content) => itemKey(content, countIn(counts, content)));
   for (const key of keys) player?.listed.add(key);
   noteListed(scope, keys);
   return keys;

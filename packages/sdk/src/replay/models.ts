@@ -18,9 +18,7 @@ function modelsIn({ calls }: Recording): Map<string, string[]> {
     const { model, operation } = fieldsOf(request);
     if (kind !== 'model' || typeof model !== 'string') continue;
     for (const place of placesAround(path).slice(0, operation === 'chat' ? undefined : 1)) {
-      const names = models.get(place) ?? [];
-      models.set(place, names);
-      names.push(model);
+      entryOf(models, place, () => []).push(model);
     }
   }
   return models;

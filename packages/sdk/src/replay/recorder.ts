@@ -11,7 +11,7 @@ import type { RunState, Scope } from '../scope/scope.js';
 import { ATTR } from '../telemetry/names.js';
 import { scrub, withoutCredentials, withoutMet } from '../telemetry/secrets.js';
 import type { OpenSpan } from '../telemetry/span.js';
-import { entryOf } from '../values/collections.js';
+import { countIn, entryOf } from '../values/collections.js';
 import { parseJson } from '../values/json.js';
 import type { EffectGuard } from './effect-guard.js';
 import { ApprovalRequiredError } from './errors.js';
@@ -71,8 +71,8 @@ export class Recorder {
   readonly #acting = new Set<Promise<unknown>>();
   readonly #paths = new Map<ApprovalRequest, string>();
   readonly #counts = new Map<string, number>();
+  readonly #failures = new WeakMap<object, CallKey[]>();
   #start: RunStart | undefined;
-  #failures: WeakMap<object, CallKey[]> | undefined;
   #opened: Promise<void> | undefined;
   #reading: Promise<Recording | undefined> | undefined;
 
@@ -100,10 +100,7 @@ export class Recorder {
 
   /** How many things of this kind, path and hash have begun before. */
   count(kind: string, path: string, hash: string): number {
-    const key = `${kind} ${hash} ${path}`;
-    const n = this.#counts.get(key) ?? 0;
-    this.#counts.set(key, n + 1);
-    return n;
+    return countIn(this.#counts, `${kind} ${hash} ${path}`);
   }
 
   #wasAsked({ kind, path, hash, n }: CallKey): boolean {
@@ -177,15 +174,13 @@ export class Recorder {
   }
 
   failedWith(error: unknown, call: CallKey): void {
-    if (!this.log || !(error instanceof Object)) return;
-    this.#failures ??= new WeakMap();
-    entryOf(this.#failures, error, () => []).push(call);
+    if (this.log && error instanceof Object) entryOf(this.#failures, error, () => []).push(call);
   }
 
   /** Has a resume try again the calls behind `error`. */
   unhandled(error: unknown): void {
     hasCause(error, (cause) => {
-      this.mark('unhandled', this.#failures?.get(cause as object) ?? []);
+      this.mark('unhandled', this.#failures.get(cause as object) ?? []);
       return false;
     });
   }

@@ -1,6 +1,7 @@
 // Makes a fixture of a recording. Each piece of personal data gets one stand-in throughout, so that it still replays.
 
 import { isEncodedFile } from '../values/attachments.js';
+import { countIn, entryOf } from '../values/collections.js';
 import { canonical, digest, fieldsOf, isFields } from '../values/json.js';
 import { joinRaw } from './deltas.js';
 import { type CallKind, hasEnded, type RecordedCall, type Recording } from './format.js';
@@ -40,10 +41,7 @@ function rekey(
   }
   const rehash = (hash: string): string => hashes.get(hash) ?? hash;
   const items = new Map<string, string>();
-  const anonymous = (item: string): string => {
-    if (!items.has(item)) items.set(item, itemKey('stand-in', items.size));
-    return items.get(item) as string;
-  };
+  const anonymous = (item: string): string => entryOf(items, item, () => itemKey('stand-in', items.size));
   const counts = new Map<string, number>();
   const rekeyed = calls.map((call) => ({
     ...call,
@@ -56,8 +54,7 @@ function rekey(
   }));
   const changed = new Set(hashes.values());
   for (const call of rekeyed.filter(({ hash }) => changed.has(hash)).sort((a, b) => a.n - b.n)) {
-    call.n = counts.get(`${call.hash}${call.path}`) ?? 0;
-    counts.set(`${call.hash}${call.path}`, call.n + 1);
+    call.n = countIn(counts, `${call.hash}${call.path}`);
   }
   return rekeyed;
 }

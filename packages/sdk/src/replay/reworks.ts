@@ -4,7 +4,7 @@ import type { Deed } from '../model/feature.js';
 import type { Tool } from '../model/tool.js';
 import type { Scope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
-import { entryOf } from '../values/collections.js';
+import { countIn, entryOf } from '../values/collections.js';
 import { type Journal, journalOf } from './journal.js';
 import {
   ITEM,
@@ -168,7 +168,7 @@ export class Repeatable {
       const place = withoutRounds(replaced.path);
       for (const set of ledger.setsOf(replaced)) set.delete(replaced);
       ledger.byPlace.delete(place);
-      if (place !== this.#place) ledger.moved.set(place, (ledger.moved.get(place) ?? 0) + 1);
+      if (place !== this.#place) countIn(ledger.moved, place);
     }
     if (isNew) ledger.ran.push(path);
     const entry = { name, args, result, path, isNew, tenant: scope.tenant, after: ledger.ran.length, taken, tool };

@@ -90,20 +90,18 @@ declare module '../model/settings.js' {
   interface RunSettings extends RecordingOptions {}
 }
 
-type Options = RunSettings;
-
 const OWNER = 'run()';
 const refuse = (problem: string): ConfigError => new ConfigError('INVALID_OPTION', `${OWNER}: ${problem}`);
 
 /** Version 1 could stop for an approval with no store. Its answer then counts once at least in this process. */
 const waitingWithoutStore = shared('waiting runs', memoryRecordings);
 
-export function storeFor({ recordings, resume, approvals }: Options): RecordingStore | undefined {
+export function storeFor({ recordings, resume, approvals }: RunSettings): RecordingStore | undefined {
   const isOld = typeof resume === 'object' && (resume.origin ?? resume.version) === 1;
   return recordings ?? config().recordings ?? (isOld && approvals ? waitingWithoutStore : undefined);
 }
 
-function checkSource(option: 'replay' | 'resume', options: Options): void {
+function checkSource(option: 'replay' | 'resume', options: RunSettings): void {
   const source = options[option];
   if (source === undefined || (option === 'resume' && source === false)) return;
   if (typeof source !== 'string' && !(option === 'resume' && source === true)) {
@@ -116,23 +114,25 @@ function checkSource(option: 'replay' | 'resume', options: Options): void {
   }
 }
 
-function checkEffects({ effects, resume }: Options): void {
-  if (effects === undefined) return;
-  if (!resume) throw refuse('`effects` needs `resume`.');
-  checkEffectAnswers(effects, OWNER);
-}
-
-export function checkEffectAnswers(effects: unknown, owner: string): void {
+/** A person's answers, as a run and a started one take them. */
+export function checkAnswers({ approvals = {}, effects = {} }: RunSettings, owner: string): void {
   const wanted = "{ [id]: { result } } or { [id]: 'run' }";
   if (!isFields(effects)) throw invalid(owner, 'effects', wanted, effects);
   for (const answer of Object.values<unknown>(effects)) {
     if (answer !== 'run' && !(isFields(answer) && 'result' in answer)) throw invalid(owner, 'effects', wanted, answer);
   }
+  if (!isFields(approvals)) throw invalid(owner, 'approvals', '{ [id]: answer }', approvals);
+  for (const answer of Object.values(approvals)) toAnswer(answer, owner, 'each of the approvals');
 }
 
-export function checkRecordingOptions(options: Options): void {
-  const { replay, resume, live, approvals, runId, allowUnused } = options;
-  checkRecordingStore(OWNER, options.recordings);
+export function checkLive(owner: string, live: unknown = [], wanted = "a list of tools' names"): void {
+  if (Array.isArray(live) && live.every((name) => typeof name === 'string')) return;
+  throw invalid(owner, 'live', wanted, live);
+}
+
+export function checkRecordingOptions(options: RunSettings): void {
+  const { replay, resume, live, approvals, effects, runId, allowUnused } = options;
+  checkRecordingStore(options.recordings, OWNER);
   expectFunction(OWNER, 'normalize', options.normalize);
   expectFunction(OWNER, 'approve', options.approve);
   if (replay !== undefined && resume) throw refuse('give `replay` or `resume`, not both.');
@@ -142,21 +142,17 @@ export function checkRecordingOptions(options: Options): void {
   if (runId !== undefined && runId !== runIdFor(options)) {
     throw refuse('a resumed run keeps its id, and `runId` is another. Leave `runId` out.');
   }
-  if (live !== undefined && !(Array.isArray(live) && live.every((name) => typeof name === 'string'))) {
-    throw invalid(OWNER, 'live', "a list of names, such as ['writer']", live);
-  }
+  checkLive(OWNER, live, "a list of names, such as ['writer']");
   if (live?.length && replay === undefined) throw refuse('`live` needs `replay`.');
   expectFlag(OWNER, 'allowUnused', allowUnused);
-  checkEffects(options);
-  if (approvals === undefined) return;
-  if (resume && !storeFor(options)) {
+  if (effects !== undefined && !resume) throw refuse('`effects` needs `resume`.');
+  if (approvals !== undefined && resume && !storeFor(options)) {
     throw refuse('`approvals` needs a store, or an answer that is sent twice would count twice. Set `recordings`.');
   }
-  if (!isFields(approvals)) throw invalid(OWNER, 'approvals', '{ [id]: answer }', approvals);
-  for (const answer of Object.values(approvals)) toAnswer(answer, OWNER, 'each of the approvals');
+  checkAnswers(options, OWNER);
 }
 
 /** A resumed run keeps its id, and with it its idempotency keys. */
-export function runIdFor({ resume, runId }: Options): string | undefined {
+export function runIdFor({ resume, runId }: RunSettings): string | undefined {
   return typeof resume === 'string' ? resume : typeof resume === 'object' ? resume.runId : runId;
 }

@@ -31,7 +31,7 @@ export function keptSettings(
 }
 
 /** A name for each of `settings` that no recording can hold. It begins with the setting's key, and is a stored format. */
-function unkeptIn(settings: ModelSettings): string[] {
+function unkeptIn(settings: ModelSettings & { readonly fallback?: readonly Pick<ModelSettings, 'model'>[] }): string[] {
   const { model, fallback = [], use = [], context, params } = settings;
   const named = (model: ModelSettings['model']): string =>
     model ? ` "${typeof model === 'string' ? model : modelOf({ model }).name}"` : '';

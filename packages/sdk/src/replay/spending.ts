@@ -2,19 +2,13 @@
 
 import type { Notebook, Spending } from '../model/feature.js';
 import type { Scope } from '../scope/scope.js';
-import { isFields } from '../values/json.js';
-import type { Recording } from './format.js';
+import { type Recording, tokensOf } from './format.js';
 import { pathIn } from './paths.js';
 import { recorderOf } from './recorder.js';
 
 /** Version 1 and a killed run's trace kept no books, so the usage of their replies is all that is known. */
 function fromReplies({ calls }: Recording, path: string): Spending {
-  let tokens = 0;
-  for (const call of calls) {
-    const usage = call.path.startsWith(path) && isFields(call.result) && call.result.usage;
-    if (isFields(usage)) tokens += Number(usage.inputTokens) + Number(usage.outputTokens) || 0;
-  }
-  return { tokens, nanoUsd: 0, marks: [] };
+  return { tokens: tokensOf(calls.filter((call) => call.path.startsWith(path))), nanoUsd: 0, marks: [] };
 }
 
 /** Where the literal budget that `owner` sets in `scope` is noted, in a run that can be resumed. */

@@ -16,7 +16,7 @@ export interface RecordingStore {
   delete(runId: string, first?: string): Promise<void>;
 }
 
-export function checkRecordingStore(owner: string, store: RecordingStore | undefined): void {
+export function checkRecordingStore(store: RecordingStore | undefined, owner: string): void {
   if (store === undefined || (typeof store?.append === 'function' && typeof store.read === 'function')) return;
   throw invalid(owner, 'recordings', "a store, such as folderRecordings('.spancast')", store);
 }

@@ -142,6 +142,7 @@ export async function recordedToolCall(call: ToolCall, next: NextTool): Promise<
     for (const { name, readOnly } of turn.tools) if (readOnly) recorder?.guard?.harmless.add(name);
   }
   const request = requestOf(call);
+  // A run that is not recorded hashes nothing, unless a tool that only reads asks for its key.
   if (tool.readOnly && !tool.approval && !recorder) {
     let key: string | undefined;
     const keyIfRead = (): string => {

@@ -8,6 +8,7 @@ import { memory } from '../model/feature.js';
 import { branch, type Inputs, join } from '../scope/inputs.js';
 import { currentScope, inScope } from '../scope/scope.js';
 import { isFatal, throwIfAborted } from '../scope/signals.js';
+import { entryOf } from '../values/collections.js';
 
 /** Items started before the event loop gets a turn. Ten thousand in one go would stall the process for a second. */
 const STARTS_PER_TURN = 250;
@@ -23,17 +24,6 @@ export interface TogetherOptions<Item> {
 
 type Work<Item, Result> = (item: Item, index: number) => Result | PromiseLike<Result>;
 
-function dependantsOf(needs: readonly (readonly number[])[]): number[][] {
-  const dependants: number[][] = [];
-  for (const [index, own] of needs.entries()) {
-    for (const need of own) {
-      dependants[need] ??= [];
-      dependants[need].push(index);
-    }
-  }
-  return dependants;
-}
-
 /** Gives how many items were started, once none is at work. `attempt` tells whether its item succeeded. */
 function schedule(
   count: number,
@@ -41,7 +31,8 @@ function schedule(
   attempt: (index: number) => Promise<boolean>,
 ): Promise<number> {
   const { signal } = currentScope();
-  const dependants = dependantsOf(needs);
+  const dependants = new Map<number, number[]>();
+  for (const [index, own] of needs.entries()) for (const need of own) entryOf(dependants, need, () => []).push(index);
   const unmet = needs.map((own) => own.length);
   const ready = Array.from({ length: count }, (_, index) => index).filter((index) => !unmet[index]);
   let started = 0;
@@ -64,7 +55,7 @@ function schedule(
         const index = ready[started++] as number;
         attempt(index).then((succeeded) => {
           ended++;
-          for (const next of (succeeded && dependants[index]) || []) {
+          for (const next of (succeeded && dependants.get(index)) || []) {
             unmet[next] = (unmet[next] as number) - 1;
             if (unmet[next] === 0) ready.push(next);
           }

@@ -4,7 +4,7 @@ import type { AnyMember, InputOf, Member, Members, OutputOf } from '../scope/mem
 import { defineTopology, type Topology, type TopologyOptions } from '../team/define.js';
 import { memberList } from '../team/members.js';
 import { resolveNeeds } from './needs.js';
-import { byName, present, runSteps } from './parts.js';
+import { byName, runSteps } from './parts.js';
 
 export interface GraphNode<Name = string> {
   /** Gets the graph's input or, if the node has needs, their outputs by name. */
@@ -97,9 +97,9 @@ export function graph(
           const given = needed.length > 0 ? (byName(needed) as never) : input;
           return team.send(name, member, given, { from, taskId: `t${index + 1}`, turn: 1 });
         },
-        { concurrency, needs, best: (parts) => byName(present(parts)) },
+        { concurrency, needs, best: byName },
       );
-      return byName(present(finished));
+      return byName(finished);
     },
     shared,
     ['concurrency'],

@@ -1,5 +1,7 @@
 // Checks what steps need of each other, in time linear in steps and needs.
+
 import { PLAN_PROBLEM } from '../prompts/planner.js';
+import { countIn } from '../values/collections.js';
 import { listed } from './parts.js';
 
 export interface Needing {
@@ -20,8 +22,7 @@ function findCycle(needs: readonly (readonly number[])[]): number[] | undefined 
   for (let root = 0; root < needs.length; root++) {
     if (!cleared.has(root)) path.push(root);
     for (let step = path.at(-1); step !== undefined; step = path.at(-1)) {
-      const count = followed.get(step) ?? 0;
-      followed.set(step, count + 1);
+      const count = countIn(followed, step);
       const need = needs[step]?.[count];
       if (need === undefined) cleared.add(path.pop() as number);
       else if (cleared.has(need)) continue;

@@ -2,7 +2,7 @@ import { expectNumber } from '../errors/expect.js';
 import type { Inferred, InputOf, Member, Members, OutputOf } from '../scope/member.js';
 import { defineTopology, type OnExhausted, type Topology, type TopologyOptions } from '../team/define.js';
 import { memberInfo, memberList } from '../team/members.js';
-import { byName, present, refuseBest, runIndependent } from './parts.js';
+import { byName, refuseBest, runIndependent } from './parts.js';
 
 export interface ParallelOptions<Group, Input, Output> extends TopologyOptions<Input, Output> {
   members: Group;
@@ -74,9 +74,9 @@ export function parallel(
         members,
         ({ name, member }, index) =>
           team.send(name, member, input, { taskId: `t${index + 1}`, turn: 1, independent: true }),
-        { concurrency, minSuccess, best: (parts) => byName(present(parts)) },
+        { concurrency, minSuccess, best: byName },
       );
-      const results = byName(present(finished));
+      const results = byName(finished);
       if (!merge || !merger) return results;
       return team.send(merger, merge, results as never, { type: 'result', taskId: 'merge', turn: 2, final: true });
     },

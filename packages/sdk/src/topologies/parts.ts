@@ -12,8 +12,8 @@ export function listed(names: readonly string[], separator = ', '): string {
   return names.slice(0, NAMES_LISTED).join(separator) + (more > 0 ? ` and ${more} more` : '');
 }
 
-export function byName(results: readonly NamedOutput[]): Record<string, unknown> {
-  return Object.fromEntries(results.map(({ name, output }) => [name, output]));
+export function byName(results: readonly (NamedOutput | undefined)[]): Record<string, unknown> {
+  return Object.fromEntries(present(results).map(({ name, output }) => [name, output]));
 }
 
 /** `'best'` is the parts that were finished, which cannot stand for what `joiner` would have made of them. */
@@ -63,10 +63,9 @@ export async function runIndependent<P extends Part>(
 ): Promise<Books['finished']> {
   const { finished, failed } = openBooks(team, parts.length, best);
   let failures = 0;
-  const run = (part: P, index: number): Promise<void> =>
-    work(part, index).then((output) => {
-      finished[index] = { name: part.name, output };
-    });
+  const run = async (part: P, index: number): Promise<void> => {
+    finished[index] = { name: part.name, output: await work(part, index) };
+  };
   const onError = (error: unknown, { name }: P, index: number): void => {
     if (minSuccess === undefined) throw error;
     failed[index] = { name, error };

@@ -12,6 +12,13 @@ export function entryOf<Key, Value>(
   return value;
 }
 
+/** Adds one to the count of `key`, and gives what it was before. */
+export function countIn<Key>(counts: Map<Key, number>, key: Key): number {
+  const before = counts.get(key) ?? 0;
+  counts.set(key, before + 1);
+  return before;
+}
+
 /** `Map.groupBy`, which Node 20 lacks. */
 export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, [Item, ...Item[]]> {
   const groups = new Map<Key, [Item, ...Item[]]>();

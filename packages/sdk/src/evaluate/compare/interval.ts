@@ -37,13 +37,16 @@ export function criticalT(confidence: number, degrees: number): number {
   return high;
 }
 
+function marginOf(values: readonly number[], confidence: number, degrees: number): number {
+  const centre = mean(values);
+  const variance = mean(values.map((value) => (value - centre) ** 2));
+  return criticalT(confidence, degrees) * Math.sqrt(variance / (values.length - 1));
+}
+
 /** A t interval for the mean of values that have no bounds, such as costs. Fewer than three show no spread to go by. */
 export function openIntervalOf(values: readonly number[], confidence: number): Interval {
   const centre = mean(values);
-  const variance = mean(values.map((value) => (value - centre) ** 2));
-  const degrees = values.length - 1;
-  const margin =
-    degrees < 2 ? Number.POSITIVE_INFINITY : criticalT(confidence, degrees) * Math.sqrt(variance / degrees);
+  const margin = values.length < 3 ? Number.POSITIVE_INFINITY : marginOf(values, confidence, values.length - 1);
   return { mean: centre, low: centre - margin, high: centre + margin };
 }
 
@@ -56,7 +59,6 @@ export function intervalOf(values: readonly number[], floor: number, confidence:
   if (values.length < 2) return { mean: observed, low: floor, high: 1 };
   const padded = [...values, floor, 1];
   const centre = mean(padded);
-  const variance = mean(padded.map((value) => (value - centre) ** 2));
-  const margin = criticalT(confidence, values.length - 1) * Math.sqrt(variance / (padded.length - 1));
+  const margin = marginOf(padded, confidence, values.length - 1);
   return { mean: observed, low: Math.max(floor, centre - margin), high: Math.min(1, centre + margin) };
 }

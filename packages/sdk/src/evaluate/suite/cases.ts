@@ -5,10 +5,10 @@ import { basename, join } from 'node:path';
 import { ConfigError } from '../../errors/errors.js';
 import { damaged } from '../../replay/errors.js';
 import { readJson } from '../../replay/fixture.js';
-import type { Recording } from '../../replay/format.js';
+import { emptyRecording, type Recording } from '../../replay/format.js';
 import { openRecording } from '../../replay/migrate.js';
+import { countIn } from '../../values/collections.js';
 import { canonical, digest, fieldsOf } from '../../values/json.js';
-import { emptyRecording } from '../forking.js';
 import { isTable, readRows } from '../rows.js';
 
 export interface Case {
@@ -48,8 +48,7 @@ async function casesOfTable(file: string, name: string): Promise<Case[]> {
   const counts = new Map<string, number>();
   const ids = rows.map(({ input, history, tenant }) => {
     const asks = digest(canonical([input, history, ...(tenant ? [tenant] : [])])).slice(0, 16);
-    counts.set(asks, (counts.get(asks) ?? 0) + 1);
-    return `${asks}-${counts.get(asks)}`;
+    return `${asks}-${countIn(counts, asks) + 1}`;
   });
   return rows.map(({ input, expect, history, tenant, name: row }, index) => {
     const runId = ids[index] as string;
