@@ -1,7 +1,7 @@
 // The three layers that an output passes, cheapest first: its schema, code, an independent member.
 
 import { ConfigError } from '../errors/errors.js';
-import type { Contract } from '../output/contract.js';
+import type { Contract, Checked as Read } from '../output/contract.js';
 import { CALL_AS_TEXT, EMPTY_REPLY } from '../prompts/problems.js';
 import { noComment } from '../prompts/reviews.js';
 import { callMember, type Member } from '../scope/member.js';
@@ -54,19 +54,20 @@ function problemList(found: unknown): readonly string[] {
   );
 }
 
-async function readReply<Output>({ text, isCall, contract }: Candidate<Output>): Promise<Checked<Output>> {
+function asText<Output>({ text, isCall }: Candidate<Output>): Checked<Output> {
   if (isCall) return { problems: [CALL_AS_TEXT] };
-  if (!contract) return text.trim() ? { output: text as Output } : { problems: [EMPTY_REPLY] };
-  const read = await contract.read(text);
-  return read.ok ? { output: read.value } : { problems: read.problems };
+  return text.trim() ? { output: text as Output } : { problems: [EMPTY_REPLY] };
 }
+
+const asData = <Output>(read: Read<Output>): Checked<Output> =>
+  read.ok ? { output: read.value } : { problems: read.problems };
 
 export async function runChecks<Output>(
   candidate: Candidate<Output>,
   { check, verify }: Checks<Output>,
   scope: Scope,
 ): Promise<Checked<Output>> {
-  const { text, toolResults, round } = candidate;
+  const { text, isCall, contract, toolResults, round } = candidate;
   const subject = scope.role?.name ?? 'ask';
   const judged = (
     layer: ReviewLayer,
@@ -80,7 +81,7 @@ export async function runChecks<Output>(
     comment: problems.join('\n'),
   });
 
-  const read = await readReply(candidate);
+  const read = contract && !isCall ? asData(await contract.read(text)) : asText(candidate);
   // A schema that passes at once is the usual case, and gets no span.
   if (read.problems || (round > 1 && !check && !verify)) {
     await judged('schema', 'schema', text, scope, () => verdictOn(read.problems ?? []));

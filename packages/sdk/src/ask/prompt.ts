@@ -62,7 +62,8 @@ const namedIn = (text: string | undefined, value: unknown): [string, Attachment]
  * prompt names and, for a member with a task, those of the team's input that `server` has been sent.
  */
 function attachedTo(prompt: string, whole: string, scope: Scope, server: string): Map<string, Attachment> {
-  const { role, brief = {}, inputs, goal } = scope;
+  if (!scope.brief) return new Map(namedIn(prompt, scope.role?.input));
+  const { role, brief, inputs, goal } = scope;
   const sent = brief.task === undefined || goal === false ? [] : inputs.filter(({ sentTo }) => sentTo.includes(server));
   const shared = new Map(sent.flatMap(({ text, value }) => namedIn(text(), value)));
   // What the role was handed itself is for its code to pass on.

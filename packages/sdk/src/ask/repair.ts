@@ -10,7 +10,7 @@ import { refusedLimit } from '../model/limit-refusal.js';
 import type { ModelSchema, Reply } from '../model/model.js';
 import { shared } from '../scope/shared.js';
 import { ATTR, EVENT } from '../telemetry/names.js';
-import { setBounded } from '../values/bounded-map.js';
+import { keyMaker, setBounded } from '../values/bounded-map.js';
 import { entryOf } from '../values/collections.js';
 import type { Message } from '../values/message.js';
 import { wellFormed } from '../values/well-formed.js';
@@ -61,7 +61,10 @@ const mendedSchema = (schema: ModelSchema): ModelSchema => entryOf(mendedSchemas
 
 /** What no server takes, or none needs. */
 function mended(call: ModelCall): ModelCall {
-  const messages = wellFormed(turns.withValidNames(turns.paired(turns.oneSystemTurn(call.messages)), call.tools));
+  const given = turns.oneSystemTurn(call.messages);
+  const messages = wellFormed(
+    given.some(turns.isOfTools) ? turns.withValidNames(turns.paired(given), call.tools) : given,
+  );
   return {
     ...call,
     messages,
@@ -96,7 +99,9 @@ function lowered(error: ModelError, call: ModelCall): ModelCall | undefined {
   return maxTokens === call.maxTokens ? undefined : { ...call, maxTokens };
 }
 
-const keyOf = ({ model }: ModelCall): string => `${serverOf(model, {})} ${model.name}`;
+const joinKey = keyMaker();
+
+const keyOf = ({ model }: ModelCall): string => joinKey(serverOf(model, {}), model.name);
 
 /** Each remedy is added once and the limit is lowered once, so the requests end. */
 async function afterRefusal(

@@ -30,6 +30,8 @@ export function oneSystemTurn(turns: Turns): Turns {
   return [turns.filter(isInstruction).reduce(merged), ...turns.filter((turn) => !isInstruction(turn))];
 }
 
+export const isOfTools = (turn: Message): boolean => turn.role === 'tool' || 'tool_calls' in turn;
+
 /** The results between the turn at `index` and the next that calls tools. */
 function resultsAfter(turns: Turns, index: number): Result[] {
   const results: Result[] = [];
@@ -41,7 +43,6 @@ function resultsAfter(turns: Turns, index: number): Result[] {
 
 /** Each call is followed by one result, and there is no other. A history that was cut to a window lacks that. */
 export function paired(turns: Turns): Turns {
-  if (!turns.some((turn) => turn.role === 'tool' || 'tool_calls' in turn)) return turns;
   return turns.flatMap((turn, index): Message[] => {
     if (turn.role === 'tool') return [];
     const calls = callsOf(turn);

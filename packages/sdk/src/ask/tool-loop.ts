@@ -124,7 +124,8 @@ function sendFitted(fit: Fit, given: Given, openingFor: Opening, exchange: Excha
   const { settings, model, toolbox, output, onRejected, answerOnly, textOnly } = exchange;
   const messages = fit(given.messages);
   const messagesFor = (server: string): readonly Message[] => fit(wholeFor({ server, textOnly }, openingFor, exchange));
-  const request = { ...given, messages, messagesFor, tools: toolbox.definitions, output, answerOnly, onRejected };
+  const [{ hiddenTools, onText, takeBack }, tools] = [given, toolbox.definitions];
+  const request = { messages, messagesFor, tools, hiddenTools, output, answerOnly, onText, takeBack, onRejected };
   return callModel(newCall(scope, model, settings, request)).catch((error) => {
     const plain = mayRefuseAttachments(error) && asText(openingFor, exchange);
     if (!plain || attachmentCount(fit(plain)) >= attachmentCount(messages)) {

@@ -4,7 +4,7 @@ import type * as Library from '@pydantic/genai-prices';
 import { config } from '../scope/config.js';
 import { reportFault } from '../scope/faults.js';
 import type { Billed } from '../scope/usage.js';
-import { setBounded } from '../values/bounded-map.js';
+import { keyMaker, setBounded } from '../values/bounded-map.js';
 import type { Price } from './options.js';
 
 /** Dollars for a million tokens. Tiers go by the request's input tokens, and price all of its tokens. */
@@ -33,6 +33,7 @@ let library: typeof Library | null | undefined;
 let loading: Promise<void> | undefined;
 /** A look-up searches all of the library's models, so its result is kept for its minute. */
 const known = new Map<string, Rates | undefined>();
+const keyOf = keyMaker();
 
 /** Makes `ratesOf` ready for this model. */
 export function loadPrices(model: string): Promise<void> | undefined {
@@ -112,7 +113,7 @@ export function ratesOf(query: PriceQuery): Rates | undefined {
   const own = override(query.model);
   if (own || !library) return own;
   const minute = Math.floor(Date.now() / VALID_MS) * VALID_MS;
-  const key = `${minute} ${query.provider} ${query.baseURL} ${query.serviceTier} ${query.model}`;
+  const key = keyOf(minute, query.provider, query.baseURL, query.serviceTier, query.model);
   if (known.has(key)) return known.get(key);
   const rates = ratesIn(listed(query, new Date(minute)));
   setBounded(known, key, rates);

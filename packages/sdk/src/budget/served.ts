@@ -6,7 +6,7 @@ import { billedModel } from '../model/call.js';
 import type { Reply } from '../model/model.js';
 import { providerOf } from '../model/model.js';
 import { shared } from '../scope/shared.js';
-import { setBounded } from '../values/bounded-map.js';
+import { keyMaker, setBounded } from '../values/bounded-map.js';
 import { mostCostOf, override, type PriceQuery, type Rates, ratesOf, sellerOf } from './prices.js';
 
 /** Reserved where only the reply can tell the model. Of those on sale, only o1-pro costs more. */
@@ -28,8 +28,10 @@ function queryOf(call: ModelCall): PriceQuery {
   return { model: billedModel(call), provider, baseURL, serviceTier: params?.service_tier };
 }
 
+const joinKey = keyMaker();
+
 const keyOf = ({ provider, baseURL, model, serviceTier }: PriceQuery): string =>
-  `${provider} ${baseURL} ${model} ${serviceTier}`;
+  joinKey(provider, baseURL, model, serviceTier);
 
 const weightOf = (rates: Rates | undefined): number => (rates ? mostCostOf(rates, 1000, 1000) : -1);
 

@@ -11,7 +11,7 @@ import { attemptsIn } from '../scope/retry.js';
 import { shared } from '../scope/shared.js';
 import { sleep } from '../scope/signals.js';
 import { addressOf } from '../values/address.js';
-import { setBounded } from '../values/bounded-map.js';
+import { keyMaker, setBounded } from '../values/bounded-map.js';
 import { noteQueued, patienceIn } from './attempts.js';
 import { processSlots } from './concurrency.js';
 import { Pace } from './pace.js';
@@ -54,6 +54,7 @@ interface Lane extends Account {
 }
 
 const lanes = shared('lanes', () => new Map<string, Lane>());
+const laneId = keyMaker();
 
 export function forgetRates(): void {
   lanes.clear();
@@ -63,7 +64,7 @@ export function forgetRates(): void {
 function laneOf(call: ModelCall): Lane {
   const { baseURL, wire } = call.model;
   const [provider, name] = [providerOf(call.model), billedModel(call)];
-  const id = `${provider} ${baseURL} ${wire?.account()} ${name}`;
+  const id = laneId(provider, baseURL, name, ...(wire?.account() ?? []));
   const known = lanes.get(id);
   if (known) return known;
   const { address, port } = addressOf(baseURL ?? '') ?? {};

@@ -22,6 +22,8 @@ export interface Bounds extends ScopeLimits {
   signal?: AbortSignal;
 }
 
+const unchanged: Layer = (outer) => outer;
+
 /**
  * Gives the way to put a scope under all of `bounds` that needs no clean-up. The signal is left out, and the deadline
  * is not yet armed.
@@ -29,8 +31,13 @@ export interface Bounds extends ScopeLimits {
 export function limitsOf(bounds: Bounds, owner: string, areConfigured = false): Layer {
   const { retry, signal } = bounds;
   expectSignal(owner, signal);
-  const layers = HOOKS.layer.map((layerFor) => layerFor(bounds, owner, areConfigured));
-  return (outer) => layers.reduce((scope, layer) => layer?.(scope) ?? scope, retry ? withRetry(outer, retry) : outer);
+  let all: Layer = retry ? (outer) => withRetry(outer, retry) : unchanged;
+  for (const layerFor of HOOKS.layer) {
+    const before = all;
+    const layer = layerFor(bounds, owner, areConfigured);
+    if (layer) all = (outer) => layer(before(outer));
+  }
+  return all;
 }
 
 /** The limits that `configure()` gives each run. */

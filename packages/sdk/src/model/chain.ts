@@ -1,7 +1,6 @@
 // The one way to a model, and the one way to a tool: through each feature's link, in the order of run/chain.ts.
 import { ConfigError } from '../errors/errors.js';
 import { config } from '../scope/config.js';
-import { rejecting } from '../scope/follow.js';
 import { noteSent } from '../scope/inputs.js';
 import { finished } from '../scope/member.js';
 import { markSideEffect } from '../scope/retry.js';
@@ -23,9 +22,18 @@ export function chained<Call, Result>(
   links: readonly ((call: Call, next: Next<Call, Result>) => unknown)[],
   end: Next<Call, Result>,
 ): Next<Call, Result> {
-  return links.reduceRight<Next<Call, Result>>(
-    (next, link) => (call) => rejecting(() => link(call, next) as Promise<Result>),
-    (call) => rejecting(() => end(call)),
+  const linked =
+    (next: Next<Call, Result>, link: (typeof links)[number]): Next<Call, Result> =>
+    (call) => {
+      try {
+        return link(call, next) as Promise<Result>;
+      } catch (error) {
+        return Promise.reject(error);
+      }
+    };
+  return links.reduceRight(
+    linked,
+    linked(end, (call) => end(call)),
   );
 }
 

@@ -88,7 +88,7 @@ export function checkSettings(
   more: readonly OptionKind[] = [],
 ): void {
   const { checks, names } = checksWith(more.join());
-  expectKnown(owner, options, own.concat(names));
+  expectKnown(owner, options, [...own, ...names]);
   for (const option in options) {
     const value: unknown = Reflect.get(options, option);
     if (value !== undefined) checks.get(option)?.(value as never, owner, option);

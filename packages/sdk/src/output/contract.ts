@@ -31,33 +31,43 @@ interface Source {
 // Some versions of zod copy this key by assignment, which would let a reply choose its result's prototype.
 function dropProtoKeys(value: unknown): void {
   if (typeof value !== 'object' || value === null) return;
-  Reflect.deleteProperty(value, '__proto__');
-  Object.values(value).forEach(dropProtoKeys);
+  if (Object.hasOwn(value, '__proto__')) Reflect.deleteProperty(value, '__proto__');
+  for (const item of Array.isArray(value) ? value : Object.values(value)) dropProtoKeys(item);
 }
 
+type Issues = readonly SchemaIssue[];
+
 interface ZodSchema<T> {
-  safeParseAsync(value: unknown): Promise<{ data: T; error?: { issues: readonly SchemaIssue[] } }>;
+  safeParseAsync(value: unknown): Promise<Validated<T>>;
 }
+
+/** As the standard words it, or as zod does. */
+type Validated<T> = {
+  readonly value?: T;
+  readonly data?: T;
+  readonly issues?: Issues;
+  readonly error?: { issues: Issues };
+};
 
 // zod's Standard Schema entry tries a synchronous parse first. That runs an async refinement twice, and leaves its
 // first rejection unhandled, which ends the process.
-async function validate<T>(schema: Schema<T> & Partial<ZodSchema<T>>, value: unknown): Promise<Checked<T>> {
-  if (schema['~standard'].vendor === 'zod' && schema.safeParseAsync) {
-    const { data, error } = await schema.safeParseAsync(value);
-    return error ? { ok: false, problems: problemsOf(error.issues) } : { ok: true, value: data };
-  }
-  const result = await schema['~standard'].validate(value);
-  return result.issues ? { ok: false, problems: problemsOf(result.issues) } : { ok: true, value: result.value };
+function validated<T>(schema: Schema<T> & Partial<ZodSchema<T>>, value: unknown): Validated<T> | Promise<Validated<T>> {
+  const standard = schema['~standard'];
+  return standard.vendor === 'zod' && schema.safeParseAsync ? schema.safeParseAsync(value) : standard.validate(value);
 }
 
-/** The result is looked at too, since a schema may make a number of a string. */
-async function validateExactly<T>(schema: Schema<T>, value: unknown, text: string): Promise<Checked<T>> {
-  const unlessRounded = (json: unknown): Checked<T> | undefined => {
-    const issues = roundedIn(json, text);
-    return issues.length > 0 ? { ok: false, problems: problemsOf(issues) } : undefined;
-  };
-  const checked = unlessRounded(value) ?? (await validate(schema, value));
-  return (checked.ok && unlessRounded(checked.value)) || checked;
+const refused = async (problem: string): Promise<Checked<never>> => ({ ok: false, problems: [problem] });
+
+const failed = (issues: Issues): Checked<never> => ({ ok: false, problems: problemsOf(issues) });
+
+/** Digits that were lost are looked for in the result too, since a schema may make a number of a string. */
+async function validate<T>(schema: Schema<T>, given: unknown, text: string): Promise<Checked<T>> {
+  const rounded = roundedIn(given, text);
+  if (rounded.length > 0) return failed(rounded);
+  const { error, issues = error?.issues, data, value = data } = await validated(schema, given);
+  if (issues) return failed(issues);
+  const made = roundedIn(value, text);
+  return made.length > 0 ? failed(made) : { ok: true, value: value as T };
 }
 
 class SchemaContract<T> implements Contract<T> {
@@ -77,7 +87,7 @@ class SchemaContract<T> implements Contract<T> {
     return decode(this.#wrapped && isFields(json) ? json[WRAPPER_KEY] : json, this.shape, 'unfinished');
   }
 
-  async read(text: string, areArguments = false): Promise<Checked<T>> {
+  read(text: string, areArguments = false): Promise<Checked<T>> {
     const source = { text, areArguments };
     let echoed = false;
     const found = findJson(text, (value) => {
@@ -89,9 +99,12 @@ class SchemaContract<T> implements Contract<T> {
       return this.#withoutJson(unfenced(text), echoed ? echoesSchema(this.wire.schema) : found.problem, source);
     found.values.forEach(dropProtoKeys);
     const [only] = found.values;
-    if (found.values.length === 1)
-      return this.#isEcho(only) ? { ok: false, problems: [echoesSchema(this.wire.schema)] } : this.#check(only, source);
-    const distinct = new Map(found.values.map((value) => [JSON.stringify(value), value]));
+    if (found.values.length > 1) return this.#onlyPassing(found.values, source);
+    return this.#isEcho(only) ? refused(echoesSchema(this.wire.schema)) : this.#check(only, source);
+  }
+
+  async #onlyPassing(values: readonly unknown[], source: Source): Promise<Checked<T>> {
+    const distinct = new Map(values.map((value) => [JSON.stringify(value), value]));
     const results: Checked<T>[] = [];
     for (const value of distinct.values()) results.push(await this.#check(value, source));
     const passed = results.filter(({ ok }) => ok);
@@ -120,14 +133,14 @@ class SchemaContract<T> implements Contract<T> {
     return keys.length > 0 && !keys.some((key) => mayHold(root, key, this.shape));
   }
 
-  async #withoutJson(text: string, problem: string, source: Source): Promise<Checked<T>> {
+  #withoutJson(text: string, problem: string, source: Source): Promise<Checked<T>> {
     // A choice may come as the bare word.
     const isChoice = someBranch(
       this.shape.root,
       this.shape,
       (node) => node.const === text || !!node.enum?.includes(text),
     );
-    return isChoice ? this.#validate(text, source) : { ok: false, problems: [problem] };
+    return isChoice ? this.#validate(text, source) : refused(problem);
   }
 
   #check(value: unknown, source: Source): Promise<Checked<T>> {
@@ -135,7 +148,7 @@ class SchemaContract<T> implements Contract<T> {
       // Some servers encode a tool's arguments twice.
       const twice = typeof value === 'string' && parseJson(value) !== undefined && value.startsWith('{');
       if (twice) return this.read(value, source.areArguments);
-      if (this.#isStrange(value)) return Promise.resolve({ ok: false, problems: [strangeKeys(this.wire.schema)] });
+      if (this.#isStrange(value)) return refused(strangeKeys(this.wire.schema));
       return this.#validate(value, source);
     }
     if (!isFields(value) || !Object.hasOwn(value, WRAPPER_KEY)) return this.#validate(value, source);
@@ -158,15 +171,19 @@ class SchemaContract<T> implements Contract<T> {
     return second.ok || otherIsLikelier ? second : first;
   }
 
-  async #validate(value: unknown, { text, areArguments }: Source): Promise<Checked<T>> {
+  #validate(value: unknown, { text, areArguments }: Source): Promise<Checked<T>> {
     const plain = decode(value, this.shape);
-    const checked = await validateExactly(this.schema, plain, text);
-    if (checked.ok || !areArguments) return checked;
-    // Some servers' parsers give every argument as a string, whatever the model is told.
+    const checked = validate(this.schema, plain, text);
+    return areArguments
+      ? checked.then((first) => (first.ok ? first : (this.#unquoted(value, plain, text) ?? first)))
+      : checked;
+  }
+
+  /** Some servers' parsers give every argument as a string, whatever the model is told. */
+  #unquoted(value: unknown, plain: unknown, text: string): Promise<Checked<T>> | undefined {
     const unquoted = decode(value, this.shape, 'unquoting');
-    if (isDeepStrictEqual(unquoted, plain)) return checked;
     dropProtoKeys(unquoted);
-    return validateExactly(this.schema, unquoted, text);
+    return isDeepStrictEqual(unquoted, plain) ? undefined : validate(this.schema, unquoted, text);
   }
 }
 

@@ -123,5 +123,7 @@ class Decoder {
   }
 }
 
-export const decode = (value: unknown, shape: Shape, manner?: Manner): unknown =>
-  new Decoder(shape, manner).field(value, shape.root).value;
+export function decode(value: unknown, shape: Shape, manner?: Manner): unknown {
+  const isAsSent = !manner && shape.dates.size === 0 && !shape.hasOptional;
+  return isAsSent ? value : new Decoder(shape, manner).field(value, shape.root).value;
+}

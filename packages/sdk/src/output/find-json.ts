@@ -101,5 +101,7 @@ export function findJson(text: string, wanted: (value: unknown) => boolean): Fou
   if (bare === '') return { problem: EMPTY };
   const value = parseAtAnyDepth(bare);
   if (value === undefined) return scan(text, wanted);
-  return isTooDeep(value, MAX_DEPTH) ? { problem: tooDeep(MAX_DEPTH) } : { values: [value] };
+  return bare.length > 2 * MAX_DEPTH && isTooDeep(value, MAX_DEPTH)
+    ? { problem: tooDeep(MAX_DEPTH) }
+    : { values: [value] };
 }

@@ -26,6 +26,8 @@ export interface Shape {
   readonly defs: ReadonlyMap<string, Node>;
   /** The strings that the schema wants as `Date` objects. */
   readonly dates: ReadonlySet<Node>;
+  /** Whether any field may be left out. */
+  readonly hasOptional: boolean;
 }
 
 export const DEFS = '#/$defs/';
@@ -41,6 +43,7 @@ const isNever = (node: unknown): boolean =>
 class Tidier {
   readonly defs = new Map<string, Node>();
   readonly dates = new Set<Node>();
+  hasOptional = false;
   readonly #refs = new Map<string, string>();
 
   constructor(
@@ -115,6 +118,7 @@ class Tidier {
       if (isNever(field) && node.required?.includes(key)) throw this.#unfit(within(key), 'allows no value. Remove it');
       return !isNever(field);
     });
+    this.hasOptional ||= fields.some(([key]) => !node.required?.includes(key));
     node.properties = mapValues(Object.fromEntries(fields), (field, key) => this.tidy(field, within(key)));
   }
 }
@@ -125,7 +129,7 @@ export function shapeOf(source: JsonSchema, owner: string): Shape {
   const top = tidier.tidy(source, '');
   // Servers want the root spelt out, and a named schema is only a reference to its definition.
   const root = (top.$ref && defs.get(top.$ref)) || top;
-  return { root, defs, dates };
+  return { root, defs, dates, hasOptional: tidier.hasOptional };
 }
 
 /** Whether `test` holds for one of the alternatives that `node` stands for. */

@@ -86,6 +86,7 @@ export interface Framing {
 
 /** What goes around a prompt. Data comes first and what to do comes last, where small models heed it best. */
 export function frame(prompt: string, scope: Scope, { problems, done }: Earlier): Framing {
+  if (!scope.goal && !scope.brief && problems.length + done.length === 0) return { before: [], prompt, after: [] };
   const { goal, brief = {} } = scope;
   const { underReview, feedback, rejected, opinions } = brief;
   const task = brief.task === goal || brief.task === prompt ? undefined : brief.task;

@@ -10,7 +10,7 @@ import { ConfigError, TimeoutError } from '../errors/errors.js';
 import { untilIdle } from '../model/bounds.js';
 import { isNativePromise } from '../scope/follow.js';
 import { callerScope } from '../scope/inheritance.js';
-import { branch, branchFor, type Inputs, inferredGoal, join } from '../scope/inputs.js';
+import { branch, branchFor, inferredGoal, join } from '../scope/inputs.js';
 import { type Holder, keptGoal, masked, newHolder, WITHHELD, withRewritten } from '../scope/masks.js';
 import { newRun, newStep, throwIfDoomed } from '../scope/run-state.js';
 import { EMPTY_SCOPE, type RunState, type Scope, type StepState } from '../scope/scope.js';
@@ -92,16 +92,13 @@ export function maskContent(span: OpenSpan, content: { input: unknown; goal?: st
 /** The scope of a step's body. */
 type StepScope = Scope & { readonly run: RunState; readonly step: StepState; readonly holder: Holder };
 
-interface Begun extends StepSpec {
-  readonly scope: StepScope;
-  readonly goal: string | undefined;
-  /** Only a run's outermost step has one. */
-  readonly own: LinkedController | undefined;
-  readonly outerInputs: Inputs;
-}
-
-/** Closes the step's books, and puts them on its span. */
-function endOfStep({ kind, name, role, input, run: given, scope, goal, own, outerInputs }: Begun): SpanSpec['onEnd'] {
+/** Closes the step's books, and puts them on its span. Only a run's outermost step has an `own` controller. */
+function endOfStep(
+  { kind, name, role, input, run: given, scope: { inputs: outerInputs } }: StepSpec,
+  scope: StepScope,
+  goal: string | undefined,
+  own: LinkedController | undefined,
+): SpanSpec['onEnd'] {
   return (span, ending, value) => {
     const { run, step: books, holder } = scope;
     books.ended = true;
@@ -166,7 +163,7 @@ export function step<T>(spec: StepSpec, body: (span: OpenSpan) => T): T {
 
   const goal = ((isRoot || kind === 'workflow') && (scope.goal ?? inferredGoal(scope.inputs)?.text())) || undefined;
 
-  const onEnd = endOfStep({ ...spec, scope, goal, own, outerInputs: outer.inputs });
+  const onEnd = endOfStep(spec, scope, goal, own);
 
   return observe({ kind, name: `${operation} ${name}`, attributes, scope, onEnd }, (span) => {
     if (isRoot) run.traceId = span.traceId ?? (run.traceId || randomUUID().replaceAll('-', ''));

@@ -9,8 +9,22 @@ const newRunId = (): string => randomUUID().toLowerCase();
 
 /** A run inside `parent` starts with what features keep on that one. */
 export function newRun(parent: RunState | undefined, runId: string = newRunId(), emit = parent?.emit): RunState {
-  const own = { runId, parent, emit, charges: [], busy: 0, open: true, degraded: false, hasAskedUnseen: false };
-  return { traceId: '', secrets: [], ...parent, ...own, request: undefined, goal: undefined, closing: undefined };
+  return {
+    traceId: '',
+    secrets: [],
+    ...parent,
+    runId,
+    parent,
+    emit,
+    charges: [],
+    busy: 0,
+    open: true,
+    degraded: false,
+    hasAskedUnseen: false,
+    request: undefined,
+    goal: undefined,
+    closing: undefined,
+  };
 }
 
 /** The books of another request's work inside `run`, which its listener does not hear of. */

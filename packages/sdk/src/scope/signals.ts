@@ -2,18 +2,20 @@ import { AbortError, isPause, reworded, SpancastError, TimeoutError } from '../e
 import { currentScope } from './scope.js';
 
 // One listener for each signal: an EventTarget warns past ten, and adding to it takes time linear in their number.
-const watchers = new WeakMap<AbortSignal, Set<() => void>>();
+const LISTENERS = Symbol('listeners');
+
+type Watched = AbortSignal & { [LISTENERS]?: Set<() => void> };
 
 /** Calls `listener` when `signal` aborts, or at once if it has. Gives the function that stops listening. */
-export function onAbort(signal: AbortSignal, listener: () => void): () => void {
+export function onAbort(signal: Watched, listener: () => void): () => void {
   if (signal.aborted) {
     listener();
     return () => {};
   }
-  let listeners = watchers.get(signal);
+  let listeners = signal[LISTENERS];
   if (!listeners) {
     const created = new Set<() => void>();
-    watchers.set(signal, created);
+    signal[LISTENERS] = created;
     signal.addEventListener(
       'abort',
       () => {
@@ -36,7 +38,7 @@ export class LinkedController extends AbortController {
 
   constructor(parents: readonly (AbortSignal | undefined)[], ignores?: (reason: unknown) => boolean) {
     super();
-    watchers.set(this.signal, this.#listeners);
+    (this.signal as Watched)[LISTENERS] = this.#listeners;
     this.#stops = parents
       .filter((parent): parent is AbortSignal => Boolean(parent))
       .map((parent) => onAbort(parent, () => ignores?.(parent.reason) || this.abort(parent.reason)));

@@ -25,7 +25,7 @@ export function keepSecret(secrets: string[], key: unknown): void {
 
 export function scrub(text: string, secrets: readonly string[] | undefined): string {
   let clean = text;
-  for (const secret of secrets ?? []) clean = clean.replaceAll(secret, KEY_MASK);
+  for (const secret of secrets ?? []) if (clean.includes(secret)) clean = clean.replaceAll(secret, KEY_MASK);
   return clean;
 }
 

@@ -3,6 +3,7 @@ import {
   type Attributes,
   type Context,
   context,
+  INVALID_TRACEID,
   type Link,
   type ProxyTracerProvider,
   type Span,
@@ -21,6 +22,7 @@ import { type Mask, masked } from '../scope/masks.js';
 import { afterStreams } from '../scope/run-state.js';
 import { inScope, type Scope } from '../scope/scope.js';
 import { isCancellation } from '../scope/signals.js';
+import { entryOf } from '../values/collections.js';
 import { shorten } from '../values/text.js';
 import { aliasesOf, contentAliases, isStep, requestText } from './aliases.js';
 import { clockOrigin, toHrTime } from './clock.js';
@@ -35,10 +37,14 @@ type ContentKey = (typeof CONTENT)[keyof typeof CONTENT];
 
 const MAX_STATUS_LENGTH = 1000;
 
+const tracers = new WeakMap<object, Tracer | undefined>();
+
 /** The tracer of whichever provider is registered now, or nothing: with no provider, no span is built. */
 export function activeTracer(): Tracer | undefined {
   const proxy = trace.getTracerProvider() as ProxyTracerProvider;
-  return proxy.getDelegateTracer(INSTRUMENTATION_NAME, SPAN_FORMAT_VERSION);
+  return entryOf(tracers, proxy.getDelegate(), () =>
+    proxy.getDelegateTracer(INSTRUMENTATION_NAME, SPAN_FORMAT_VERSION),
+  );
 }
 
 declare module '../scope/scope.js' {
@@ -114,8 +120,8 @@ export class OpenSpan implements Follower {
   }
 
   get traceId(): string | undefined {
-    const ids = trace.getSpanContext(this.#context);
-    return ids && trace.isSpanContextValid(ids) ? ids.traceId : undefined;
+    const id = trace.getSpanContext(this.#context)?.traceId;
+    return id === INVALID_TRACEID ? undefined : id;
   }
 
   get isRecording(): boolean {

@@ -14,6 +14,18 @@ export function setBounded<Value>(
   return map.set(key, value);
 }
 
+/** Gives what makes one key of several values. Equal values in a row give the same string, which a Map hashes once. */
+export function keyMaker(): (...parts: readonly unknown[]) => string {
+  let latest: readonly unknown[] = [];
+  let key = '';
+  return (...parts) => {
+    if (parts.length === latest.length && parts.every((part, index) => part === latest[index])) return key;
+    latest = parts;
+    key = parts.map(String).join(' ');
+    return key;
+  };
+}
+
 /** `compute`, which must depend on its key alone, done once for each key that is not long. */
 export function remembered<Value>(compute: (key: string) => Value): (key: string) => Value {
   const known = new Map<string, Value>();

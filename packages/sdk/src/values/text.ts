@@ -90,12 +90,14 @@ function written(value: unknown, visit?: Visit): { text: string; attachments: Ma
  * The form in which values enter prompts: a string as it is, content parts line by line, and anything else as JSON.
  * Attachments and bytes are named.
  */
-export const toText = (value: unknown): string => written(value).text;
+export const toText = (value: unknown): string =>
+  typeof value === 'string' ? (nameOf(value) ?? value) : written(value).text;
 
 export const attachmentsIn = (value: unknown): Map<string, Attachment> => written(value).attachments;
 
 /** `value` as the content of a user's turn: text, or parts if it holds attachments. */
 export function toParts(value: unknown, visit?: Visit): string | Part[] {
+  if (typeof value === 'string' && nameOf(value) === undefined) return value;
   const { text, attachments } = written(value, visit);
   if (attachments.size === 0) return text;
   if (isParts(value) && value.some(isAttachment)) return [...value];

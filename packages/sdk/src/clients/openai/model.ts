@@ -8,7 +8,7 @@ import type { ModelSettings } from '../../model/settings.js';
 import { config } from '../../scope/config.js';
 import { shared } from '../../scope/shared.js';
 import { defaultKeys } from '../../telemetry/content.js';
-import { setBounded } from '../../values/bounded-map.js';
+import { keyMaker, setBounded } from '../../values/bounded-map.js';
 import type { Fields } from '../../values/json.js';
 import { exchange } from '../wire/exchange.js';
 import { remember, sendAndLearn } from '../wire/lessons.js';
@@ -129,9 +129,11 @@ function sendRequest(client: OpenAI, call: WireCall): Promise<Reply> {
     const replied = exchange(call, reader, (connection, timeout) =>
       post(client, { method: 'post', path, body, maxRetries: 0, timeout }, connection),
     );
-    return replied.then(async (reply) => {
-      if (mayCutPrompts(dialect, reader)) await refuseCutPrompt(call, chatBody(call, dialect), reply);
-      return noteThinking(call, dialect, reply);
+    return replied.then((reply) => {
+      const taken = (): Reply => noteThinking(call, dialect, reply);
+      return mayCutPrompts(dialect, reader)
+        ? refuseCutPrompt(call, chatBody(call, dialect), reply).then(taken)
+        : taken();
     });
   });
 }
@@ -158,11 +160,12 @@ export function openaiModel(client: OpenAI | undefined, name: string, api?: Api)
 
 // Circuit breakers and what budgets learn are kept by model, so one client and name must give one.
 const models = shared('openai models', () => new WeakMap<object, Map<string, Model>>());
+const keyOf = keyMaker();
 
 function modelFor(name: unknown, { client, api }: ModelSettings): Model | undefined {
   if (typeof name !== 'string') return undefined;
   const source = client ?? environment();
-  const key = `${api} ${name}`;
+  const key = keyOf(api, name);
   const known = models.get(source)?.get(key);
   if (known) return known;
   if (client) checkClient(client, 'The model settings');

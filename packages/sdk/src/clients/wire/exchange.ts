@@ -32,7 +32,7 @@ function withoutKeys(reply: Reply, { settings, secrets }: WireCall): Reply {
 class Exchange implements Connection {
   #isSettled = false;
   #isClosed = false;
-  #closers: (() => void)[] = [];
+  readonly #closers: (() => void)[] = [];
   #timer: NodeJS.Timeout | undefined;
   #limitMs: number | undefined;
   #unlink: (() => void) | undefined;
@@ -63,7 +63,7 @@ class Exchange implements Connection {
 
   onClose(close: () => void): void {
     if (this.#isClosed) close();
-    else this.#closers = this.#closers.concat(close);
+    else this.#closers.push(close);
   }
 
   #hangUp(): void {

@@ -7,7 +7,7 @@ import { billedName } from '../../model/model.js';
 import { shared } from '../../scope/shared.js';
 import { throwIfAborted } from '../../scope/signals.js';
 import { ATTR, EVENT } from '../../telemetry/names.js';
-import { setBounded } from '../../values/bounded-map.js';
+import { keyMaker, setBounded } from '../../values/bounded-map.js';
 import type { Fields } from '../../values/json.js';
 import { type Dialect, listedDialect, rowOf, THINKING_TURN, UNSIGNED_CALL } from './providers.js';
 import { formatOf } from './schema.js';
@@ -124,7 +124,9 @@ function effortOf({ settings: { params } }: Asked): unknown {
   return params?.reasoning_effort ?? (params?.reasoning as Fields | undefined)?.effort;
 }
 
-const keyOf = (call: Asked): string => `${call.settings.server.baseURL} ${call.settings.model} ${effortOf(call)}`;
+const joinKey = keyMaker();
+
+const keyOf = (call: Asked): string => joinKey(call.settings.server.baseURL, call.settings.model, effortOf(call));
 
 export function remember(call: Asked, lessons: readonly Lesson[]): void {
   const key = keyOf(call);

@@ -26,7 +26,8 @@ export function wireModel({ server, name, api, provider, send, named }: WireSpec
   }
   function generate(request: ModelRequest): Promise<Reply> {
     const { span, scope, progress = newProgress() } = request as Partial<ModelCall>;
-    const call = { onText: request.onText, progress, span, secrets: scope?.run?.secrets, ...asked(request) };
+    const { settings } = asked(request);
+    const call = { request, settings, onText: request.onText, progress, span, secrets: scope?.run?.secrets };
     return rejecting(() => send(call));
   }
   return {

@@ -162,7 +162,7 @@ export const rowOf = ({ baseURL }: Served): Omit<Provider, 'at'> => rowAt(baseUR
 
 /** What a reply's `system_fingerprint` tells of its server. */
 export const dialectSigned = (fingerprint: string): Partial<Dialect> | undefined =>
-  PROVIDERS.find((provider) => provider.fingerprint === fingerprint)?.dialect;
+  fingerprint ? PROVIDERS.find((provider) => provider.fingerprint === fingerprint)?.dialect : undefined;
 
 export const isListed = (server: Served): boolean => rowOf(server) !== UNKNOWN;
 

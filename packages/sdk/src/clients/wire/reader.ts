@@ -33,9 +33,11 @@ export function textOf(content: unknown): string {
 const count = (value: unknown): number | undefined =>
   Number.isSafeInteger(value) && (value as number) >= 0 ? (value as number) : undefined;
 
+const highest = (...counts: unknown[]): number =>
+  counts.reduce<number>((most, one) => Math.max(most, count(one) ?? 0), 0);
+
 /** The cache's share of the input. A gateway may give one count under several names. */
 function cachedIn(usage: Fields, details: Fields): [read: number, written: number, forAnHour: number] {
-  const highest = (...counts: unknown[]): number => Math.max(...counts.map((one) => count(one) ?? 0));
   const lifetimes = fieldsOf(usage.cache_creation ?? details.cache_creation ?? details.cache_creation_token_details);
   const { cached_tokens, cache_write_tokens, cache_creation_tokens, cache_creation_input_tokens } = details;
   return [
