@@ -6,7 +6,17 @@ import { compile } from './compile.mjs';
 
 // How the paths in test/ of each suite's files start. All other files are of the suite "unit".
 const SUITES = {
-  programs: ['cli/', 'examples/', 'fuzz/', 'otel/', 'project/', 'studio/', 'budgets/folder.', 'replay/crash.'],
+  programs: [
+    'cli/',
+    'examples/',
+    'fuzz/',
+    'otel/',
+    'project/',
+    'studio/',
+    'traces/',
+    'budgets/folder.',
+    'replay/crash.',
+  ],
   package: ['package/'],
   stack: ['stack/'],
   live: ['live/'],

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Budget, configure, run } from 'spancast';
-import { streamed } from '../providers/support.js';
+import { streamed } from '../clients/support.js';
 import { asker, completion, delta, events, limitOf, serving } from './support.js';
 
 const OPENAI = 'https://api.openai.com/v1';

@@ -24,10 +24,10 @@ import {
 import { callsTool, readFixture, reset, says } from 'spancast/testing';
 import { z } from 'zod';
 import { redactRecording } from '../../packages/sdk/src/replay/redact.js';
-import { speakerOf, support, supportModel } from '../chat/support.js';
 import { bytesRun, VALUES } from '../replay/bytes-run.js';
 import { OUTPUT, sampleRun } from '../replay/sample-run.js';
 import { record, tempDir } from '../replay/support.js';
+import { speakerOf, support, supportModel } from '../run/support.js';
 import { recordEachTest, textOf, useModel } from '../support/setup.js';
 
 recordEachTest();

@@ -11,7 +11,7 @@ import { readRows } from '../../packages/sdk/src/evaluate/rows.js';
 import { maskPersonalData } from '../../packages/sdk/src/replay/personal-data.js';
 import { maskCredentials } from '../../packages/sdk/src/values/credentials.js';
 import { parseSpans } from '../../packages/traces/src/read/parse.js';
-import { asked, completion, delta, inPieces, serverThat, sseText } from '../providers/support.js';
+import { asked, completion, delta, inPieces, serverThat, sseText } from '../clients/support.js';
 import { serveModel } from '../support/http-model.js';
 import { inFile, inFolder, sampleText } from './target.js';
 

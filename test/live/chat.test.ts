@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { after, test } from 'node:test';
 import { OpenAI } from 'openai';
 import { chatServer } from '../../packages/examples/src/chat/server.js';
-import { Browser } from '../chat/ui-client.js';
+import { Browser } from '../run/ui-client.js';
 import { startLeashedModel } from '../support/servers/leash.js';
 import { modelOrSkip } from '../support/servers/model.js';
 

@@ -3,8 +3,8 @@ import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 import { OpenAI } from 'openai';
 import { run } from 'spancast';
-import { SCENARIOS } from '../providers/scenarios.js';
-import { asked, streamed } from '../providers/support.js';
+import { SCENARIOS } from '../clients/scenarios.js';
+import { asked, streamed } from '../clients/support.js';
 import { modelOrSkip } from '../support/servers/model.js';
 import { OLLAMA_CONTEXT, startOllama } from '../support/servers/ollama.js';
 

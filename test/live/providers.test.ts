@@ -3,8 +3,8 @@ import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 import { OpenAI } from 'openai';
 import { z } from 'zod';
-import { SCENARIOS } from '../providers/scenarios.js';
-import { asked } from '../providers/support.js';
+import { SCENARIOS } from '../clients/scenarios.js';
+import { asked } from '../clients/support.js';
 import { modelOrSkip } from '../support/servers/model.js';
 
 const { live, skip } = await modelOrSkip();

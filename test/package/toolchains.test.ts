@@ -19,7 +19,7 @@ const TOOLS = [
 const TEST_SUPPORT = [
   'support/http-model.ts',
   'support/setup.ts',
-  'providers/support.ts',
+  'clients/support.ts',
   'replay/support.ts',
   'support/limits.ts',
 ];
@@ -139,10 +139,10 @@ for (const { name, node: findNode, packages, oldest } of LEGS) {
       }
     });
 
-    it('instrument passes its tests', () => passes(app, 'instrument', 'providers/instrument.test.ts'));
+    it('instrument passes its tests', () => passes(app, 'instrument', 'clients/instrument.test.ts'));
     for (const type of ['module', 'commonjs']) {
       it(`failed requests pass their tests in a ${type} project`, () =>
-        passes(app, `failures-${type}`, 'providers/failures.test.ts', type));
+        passes(app, `failures-${type}`, 'clients/failures.test.ts', type));
     }
     if (!oldest) return;
 
@@ -155,7 +155,7 @@ for (const { name, node: findNode, packages, oldest } of LEGS) {
 
     it(`instrument passes its tests on ${oldest}`, async () => {
       await app.install(oldest);
-      await passes(app, 'oldest', 'providers/instrument.test.ts');
+      await passes(app, 'oldest', 'clients/instrument.test.ts');
     });
   });
 }

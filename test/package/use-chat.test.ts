@@ -29,7 +29,7 @@ test('ai 7 reads a hand-off, tools, steps, a refusal and approvals', async () =>
   const project = new Project(undefined, await node24());
   project.write('package.json', {});
   for (const name of ['support', 'ui-client']) {
-    project.write(`${name}.mjs`, transformSync(readFileSync(`test/chat/${name}.ts`), { loader: 'ts' }).code);
+    project.write(`${name}.mjs`, transformSync(readFileSync(`test/run/${name}.ts`), { loader: 'ts' }).code);
   }
   project.write('main.mjs', PROGRAM);
   await project.install(await tarball(), 'ai@7');

@@ -24,7 +24,7 @@ import { callsTool, says, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
 import { until } from '../support/limits.js';
 import { recordEachTest, textOf, useModel } from '../support/setup.js';
-import { gate } from '../teams/support.js';
+import { gate } from '../topologies/support.js';
 
 const recorder = recordEachTest();
 const agent = role({ name: 'agent', instructions: 'Help.' }, (input: string) => ask(input));

@@ -9,7 +9,7 @@ import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { ask, role } from 'spancast';
 import { mcpTools } from 'spancast/mcp';
-import { filled, strictFault } from '../providers/strict-schema.js';
+import { filled, strictFault } from '../output/strict-schema.js';
 
 const folder = realpathSync(mkdtempSync(join(tmpdir(), 'spancast-mcp-')));
 after(() => rmSync(folder, { recursive: true }));

@@ -7,7 +7,7 @@ import { findRuns, pruneStore, statsOf, toOtlp } from '../../packages/traces/src
 import { summarize } from '../../packages/traces/src/read/summary.js';
 import { span } from '../cli/support.js';
 import { program, tempDir } from '../otel/support.js';
-import { age, store } from '../otel/written-store.js';
+import { age, store } from '../traces/written-store.js';
 
 it('the snapshot of a large store is used, and follows every change', async (t) => {
   const { dir, folder, write, file, provider } = store(t);

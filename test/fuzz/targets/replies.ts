@@ -4,7 +4,7 @@ import { ask, memoryRecordings, role, run, tool } from 'spancast';
 import { recordSpans } from 'spancast/testing';
 import { z } from 'zod';
 import { LooseJson } from '../../../packages/sdk/src/values/loose-json.js';
-import { completion, delta, serverThat, sse } from '../../providers/support.js';
+import { completion, delta, serverThat, sse } from '../../clients/support.js';
 import { type Dice, generated } from '../mutate.js';
 import type { Sample } from '../target.js';
 

@@ -4,7 +4,7 @@ import { createAnthropic } from '@ai-sdk/anthropic';
 import { ask, instrument, memoryRecordings, role, run, SpancastError, tool } from 'spancast';
 import { recordSpans } from 'spancast/testing';
 import { z } from 'zod';
-import { inPieces, serverThat } from '../../providers/support.js';
+import { inPieces, serverThat } from '../../clients/support.js';
 import { anthropic, chat, event, gemini } from '../../support/wire-server.js';
 import type { Dice } from '../mutate.js';
 import { outcomeOf, RAW, type Sample } from '../target.js';

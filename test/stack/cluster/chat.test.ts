@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { rolesOf, support, supportModel } from '../../chat/support.js';
+import { rolesOf, support, supportModel } from '../../run/support.js';
 import { recordEachTest, useModel } from '../../support/setup.js';
 import { everythingIn, useFleet, useRedis } from './support.js';
 
