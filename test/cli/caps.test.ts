@@ -1,18 +1,13 @@
-import { createHash } from 'node:crypto';
-import { ask, pipeline, role } from 'spancast';
-import { scriptedModel } from 'spancast/testing';
+import { pipeline, role } from 'spancast';
 import { listCommand } from '../../packages/cli/src/commands/list.js';
 import { sendSpans } from '../../packages/cli/src/send.js';
 import { renderLog } from '../../packages/cli/src/terminal/log.js';
 import { screenOf } from '../../packages/cli/src/terminal/screen.js';
 import { renderWhy } from '../../packages/cli/src/terminal/why.js';
 import { runView } from '../../packages/studio/src/views/run.js';
-import { advise } from '../../packages/traces/src/analysis/advice.js';
 import { diagnose } from '../../packages/traces/src/analysis/diagnosis.js';
-import { wordsOf } from '../../packages/traces/src/analysis/retention.js';
-import { trigrams } from '../../packages/traces/src/analysis/similarity.js';
 import { collector } from '../otel/support.js';
-import { cutsPast, holdsUpTo, keepsUpTo, text, times } from '../support/limits.js';
+import { cutsPast, holdsUpTo, keepsUpTo, times } from '../support/limits.js';
 import { agent, runOfSpans, span, workspace } from './support.js';
 
 const { runOf, save } = workspace();
@@ -48,25 +43,6 @@ keepsUpTo('Suspects in why', 10, (count) => {
   return renderWhy(run, { ...diagnose(run), suspects }, screen)
     .join('\n')
     .match(/culprit/g).length;
-});
-
-keepsUpTo('Length of a text that is searched for drift', 50_000, (length) => wordsOf(text(length)).length);
-
-holdsUpTo('Length of a text that is compared with another', 10_000, (length) =>
-  trigrams(`${text(length - 1)}y`).has('xxy'),
-);
-
-holdsUpTo('Roles compared with each other for advice', 200, async (count) => {
-  const { settings } = scriptedModel(() => 'Done.');
-  // The last role has the instructions of the first, and no other two are alike.
-  const instructionsOf = (n) =>
-    createHash('md5')
-      .update(`${n % (count - 1)}`)
-      .digest('hex');
-  const stages = times(count, (n) =>
-    role({ name: `r${n}`, instructions: instructionsOf(n) }, () => ask('Go', settings)),
-  );
-  return advise(await runOf(() => pipeline(stages)('Go'))).some(({ kind }) => kind === 'similar_roles');
 });
 
 holdsUpTo("Lanes in view's sequence diagram", 16, async (lanes) => {

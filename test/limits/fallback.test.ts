@@ -125,3 +125,16 @@ test('a wrong entry is refused before it is needed', async () => {
     });
   }
 });
+
+test('Failures in a row before a provider is passed over, and the time for which it is', async (t) => {
+  t.mock.timers.enable({ apis: ['Date'] });
+  const { settings, requests } = serverThat(() => refusal(503, 'Down.'));
+  const fallback = [serverThat(completion('Spare.')).settings];
+  const triedSoFar = () => asked({ ...settings, retry: { attempts: 1 }, fallback }).then(() => requests.length);
+  const failures = 2;
+  for (let call = 1; call <= failures; call++) assert.equal(await triedSoFar(), call);
+  t.mock.timers.tick(30_000 - 1);
+  assert.equal(await triedSoFar(), failures);
+  t.mock.timers.tick(1);
+  assert.equal(await triedSoFar(), failures + 1);
+});

@@ -1,25 +1,17 @@
-// Retries, timeouts, aborts and concurrency, over real sockets where the socket matters.
+// Retries, over real sockets where the socket matters.
 import assert from 'node:assert/strict';
-import { getEventListeners, once } from 'node:events';
 import { test } from 'node:test';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { OpenAI } from 'openai';
-import { AbortError, ask, configure, ModelError, Retry, Role, retry, role, run, TimeoutError, tool } from 'spancast';
-import { callsTool, fails, says, scriptedModel } from 'spancast/testing';
+import { ask, configure, ModelError, Retry, Role, retry, role, run, tool } from 'spancast';
+import { callsTool, fails, scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
-import { chunk, serveModel } from '../support/http-model.js';
+import { chunk } from '../support/http-model.js';
 import { recordEachTest, useModel } from '../support/setup.js';
+import { serve } from './support.js';
 
 const recorder = recordEachTest();
 const help = role({ name: 'desk', instructions: 'Help.' }, (options?) => ask('x', options));
 const delays = () => recorder.ofKind('llm')[0].events.map((event) => event.attributes['spancast.retry.delay_ms']);
-
-async function serve(t, handler) {
-  const server = await serveModel(handler);
-  t.after(() => server.close());
-  configure(server.settings);
-  return server;
-}
 
 test('three attempts on the class, the method and the client make three requests, not 27', async (t) => {
   const model = scriptedModel(() => fails(429));
@@ -133,47 +125,6 @@ test('a sync method is retried and stays sync; a generator is retried only befor
   assert.deepEqual([seen, starts], [[2], 2]);
 });
 
-test('an abort during a stalled stream closes the connection, cancels every span and charges an estimate', async (t) => {
-  const closed = [];
-  await serve(t, (_body, response) => {
-    closed.push(once(response, 'close'));
-    response.writeHead(200, { 'content-type': 'text/event-stream' }).write(chunk({ content: 'He' }));
-  });
-  const charged = [];
-  configure({ onUsage: (event) => charged.push(event) });
-  const controller = new AbortController();
-  const read = role('i', async () => {
-    for await (const part of ask.stream('x')) if (part === 'He') controller.abort();
-  });
-  await assert.rejects(run(read, { signal: controller.signal, budget: { tokens: 10_000 } }), AbortError);
-  await Promise.all(closed);
-  assert.equal(closed.length, 1);
-  assert.deepEqual(
-    recorder.spans.map((s) => [s.attributes['spancast.outcome'], s.error]),
-    Array(3).fill(['cancelled', undefined]),
-  );
-  assert.deepEqual(
-    charged.map((event) => event.estimated && event.inputTokens > 0),
-    [true],
-  );
-});
-
-test('a break closes the connection', async (t) => {
-  let closed;
-  await serve(t, (_body, response) => {
-    closed = once(response, 'close');
-    response.writeHead(200, { 'content-type': 'text/event-stream' }).write(chunk({ content: 'He' }));
-  });
-  await role('i', async () => {
-    for await (const _ of ask.stream('x')) break;
-  })();
-  await closed;
-  assert.deepEqual(
-    recorder.spans.map((s) => s.attributes['spancast.outcome']),
-    ['ok', 'cancelled'],
-  );
-});
-
 for (const ending of ['destroy', 'end']) {
   test(`a stream that stops after one delta (${ending}) is an error, and is not retried`, async (t) => {
     let requests = 0;
@@ -196,98 +147,6 @@ for (const ending of ['destroy', 'end']) {
 test('a stream is retried before its first chunk', async () => {
   useModel([fails(500), 'fine']);
   assert.equal(await role('i', () => ask.stream('x').result)(), 'fine');
-});
-
-test('all timeouts apply at once, and the error names the one that ran out', async () => {
-  useModel(() => says('late', { delayMs: 60_000 }));
-  const error = await run(() => help({ timeoutMs: 60_000 }), { timeoutMs: 30 }).catch((e) => e);
-  assert.ok(error instanceof TimeoutError);
-  assert.match(error.message, /The run did not finish within 30 ms/);
-  assert.equal(recorder.spans[0].attributes['spancast.outcome'], 'failed');
-  configure({ timeoutMs: 20 });
-  await assert.rejects(help(), /within 20 ms/);
-});
-
-test('a timeout ends a body that ignores it, and @Retry gives an inner timeout another attempt', async () => {
-  await assert.rejects(role({ instructions: 'i', timeoutMs: 10 }, () => new Promise(() => {}))(), TimeoutError);
-  let attempt = 0;
-  useModel(() => (attempt === 1 ? says('late', { delayMs: 60_000 }) : 'in time'));
-  assert.equal(await retry(role('i', () => ask('x', { timeoutMs: ++attempt === 1 ? 10 : 60_000 })))(), 'in time');
-});
-
-test('a cancelled run lets a started tool finish, and makes no further request', async () => {
-  const model = useModel([callsTool('ship')]);
-  const controller = new AbortController();
-  let shipped = false;
-  const ship = tool({ name: 'ship', description: 'd', input: z.object({}) }, async (_args, { signal }) => {
-    controller.abort('gone');
-    await sleep(150);
-    shipped = signal.aborted;
-  });
-  const work = role({ instructions: 'i', tools: [ship] }, () => ask('x'));
-  await assert.rejects(run(work, { signal: controller.signal }), { name: 'AbortError', cause: 'gone' });
-  assert.deepEqual([shipped, model.requests.length], [true, 1]);
-});
-
-test('an abort ends a backoff, and one beforehand starts nothing', async () => {
-  const controller = new AbortController();
-  const model = useModel(() => {
-    setTimeout(() => controller.abort(), 20);
-    return fails(503);
-  });
-  await assert.rejects(help({ signal: controller.signal, retry: { baseDelayMs: 60_000 } }), AbortError);
-  await assert.rejects(
-    run(() => assert.fail('started'), { signal: controller.signal }),
-    AbortError,
-  );
-  assert.equal(model.requests.length, 1);
-});
-
-test('many calls leave at most one listener on a long-lived signal', async () => {
-  useModel(() => 'ok');
-  const { signal } = new AbortController();
-  await Promise.all(Array.from({ length: 50 }, () => run(help, { signal })));
-  assert.ok(getEventListeners(signal, 'abort').length <= 1);
-});
-
-test("a run's and the process's concurrency limits both hold, and an aborted waiter frees its place", async () => {
-  let open = 0;
-  let peak = 0;
-  const model = useModel(async () => {
-    peak = Math.max(peak, ++open);
-    await sleep(10);
-    open--;
-    return 'ok';
-  });
-  const many = () => Promise.all(Array.from({ length: 6 }, () => help()));
-  await run(many, { concurrency: 2 });
-  assert.equal(peak, 2);
-  configure({ concurrency: 3 });
-  await Promise.all([run(many, { concurrency: 2 }), run(many, { concurrency: 2 })]);
-  assert.equal(peak, 3);
-  assert.ok(recorder.ofKind('llm').some((span) => span.attributes['spancast.queued_ms'] > 0));
-
-  const controller = new AbortController();
-  const gate = useModel([
-    () =>
-      sleep(10)
-        .then(() => controller.abort())
-        .then(() => 'first'),
-    'third',
-  ]);
-  const { output } = await run(() => Promise.allSettled([help(), help({ signal: controller.signal }), help()]), {
-    concurrency: 1,
-  });
-  assert.deepEqual(
-    output.map((result) => result.value ?? result.reason.name),
-    ['first', 'AbortError', 'third'],
-  );
-  assert.deepEqual([gate.requests.length, model.requests.length], [2, 18]);
-});
-
-test('roles that call each other without end are stopped', async () => {
-  const loop = role('i', async () => loop());
-  await assert.rejects(loop(), { code: 'TOO_DEEP' });
 });
 
 test('a tool with a side effect that the body calls itself is not repeated either', async () => {

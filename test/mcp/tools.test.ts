@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { after, test } from 'node:test';
+import { after, describe, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
@@ -7,6 +7,7 @@ import { ask, role, run } from 'spancast';
 import { mcpTools } from 'spancast/mcp';
 import { callsTool, says } from 'spancast/testing';
 import { eventually } from '../clients/support.js';
+import { holdsUpTo, refusesPast, text } from '../support/limits.js';
 import { recordEachTest, useModel } from '../support/setup.js';
 import { askShop } from './sample.js';
 
@@ -86,4 +87,26 @@ test('a call that the server dies in is not sent again, and the next one starts 
   const [died, next] = model.requests[2].messages.filter(({ role }) => role === 'tool');
   assert.match(died.content, /Connection closed/);
   assert.deepEqual([next.content, reconnect.mock.callCount()], ['{"left":3}', 2]);
+});
+
+describe('MCP', () => {
+  const inputSchema = { type: 'object', properties: {} };
+
+  refusesPast(
+    "Pages in an MCP server's list of tools",
+    100,
+    (pages) => {
+      let page = 0;
+      const listTools = async () =>
+        ++page < pages ? { tools: [], nextCursor: `${page}` } : { tools: [{ name: 'f', inputSchema }] };
+      return mcpTools({ listTools });
+    },
+    { code: 'MCP_UNAVAILABLE', message: /pages/ },
+  );
+
+  holdsUpTo("Length of an MCP tool's name", 64, async (length) => {
+    const [{ name }] = await mcpTools({ listTools: async () => ({ tools: [{ name: text(length), inputSchema }] }) });
+    assert.equal(name.length, 64);
+    return name === text(length);
+  });
 });

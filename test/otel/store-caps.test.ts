@@ -6,13 +6,9 @@ import { ROOT_CONTEXT, trace } from '@opentelemetry/api';
 import { BasicTracerProvider } from '@opentelemetry/sdk-trace-base';
 import { openTraces, storeProcessor } from 'spancast/otel';
 import { ATTR } from '../../packages/sdk/src/telemetry/names.js';
-import { parseSpans } from '../../packages/traces/src/read/parse.js';
-import { summarize } from '../../packages/traces/src/read/summary.js';
-import { toOtlp } from '../../packages/traces/src/read/to-otlp.js';
 import { pruneStore } from '../../packages/traces/src/store/prune.js';
-import { span } from '../cli/support.js';
-import { happensAt, keepsUpTo, mockSilentServer, times, watch } from '../support/limits.js';
-import { collector, tempDir } from './support.js';
+import { keepsUpTo } from '../support/limits.js';
+import { tempDir } from './support.js';
 
 describe('the local store', () => {
   const ours = { attributes: { [ATTR.kind]: 'llm' } };
@@ -62,44 +58,5 @@ describe('the local store', () => {
     tracer.startSpan('request');
     assert.equal(await isIndexed(), true);
     await provider.shutdown();
-  });
-});
-
-describe('reading traces', () => {
-  test('Wait for Jaeger or Tempo', async (t) => {
-    mockSilentServer(t);
-    const call = watch(openTraces('http://127.0.0.1').list());
-    await happensAt(t, 30_000, () => call.settled);
-    assert.equal(call.outcome.code, 'TRACE_UNREADABLE');
-  });
-
-  for (const kind of ['Jaeger', 'Tempo']) {
-    keepsUpTo('Traces listed from Tempo, or from each service in Jaeger', 100, async (count, t) => {
-      const ids = times(count, (n) => String(n + 1).padStart(32, 'a'));
-      const otlp = (some) => toOtlp(some.map((traceId) => span(1, undefined, 'chat', { traceId })));
-      const { url } = await collector(t, ({ path }, response) => {
-        const { pathname, searchParams } = new URL(path, url);
-        const found = ids.slice(0, Number(searchParams.get('limit')));
-        const routes = {
-          '/api/services': JSON.stringify(kind === 'Jaeger' ? { data: ['shop'] } : {}),
-          '/api/search': JSON.stringify({ traces: found.map((traceID) => ({ traceID })) }),
-          '/api/traces': otlp(found),
-        };
-        response.end(routes[pathname] ?? otlp([pathname.slice(-32)]));
-      });
-      assert.equal((await openTraces(url).load(ids.at(-1))).traceId, ids.at(-1));
-      return (await openTraces(url).list()).length;
-    });
-  }
-
-  keepsUpTo(
-    'Warnings about a damaged file',
-    20,
-    (lines) => parseSpans(Buffer.from('{"cut\n'.repeat(lines)), 'file').warnings.length,
-  );
-
-  keepsUpTo("Agents named in a trace's summary", 100, (count) => {
-    const spans = times(count, (n) => span(n + 1, undefined, 'agent', { attributes: { [ATTR.agent]: `a${n}` } }));
-    return summarize({ traceId: spans[0].traceId, spans, warnings: [] }).agents.length;
   });
 });

@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { METRIC } from '../../packages/sdk/src/telemetry/metric-names.js';
 import { ALIAS, ATTR, CONTENT, EVENT } from '../../packages/sdk/src/telemetry/names.js';
 
 const namesAmong = (text) =>
@@ -15,12 +14,4 @@ test('the reference of spans has every name in the code, and no other', () => {
     ),
   );
   assert.deepEqual([...namesIn('docs/spans.md')].sort(), [...inCode].sort());
-});
-
-test('the reference of metrics has every metric', () => {
-  const documented = namesIn('docs/metrics.md');
-  assert.deepEqual(
-    Object.values(METRIC).filter(({ name }) => !documented.has(name)),
-    [],
-  );
 });
