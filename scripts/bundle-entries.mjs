@@ -45,8 +45,8 @@ const [esm, cjs] = await Promise.all([join([...entries, bin.spancast, FORK_CHILD
 for (const file of readdirSync(ESM, { recursive: true })) if (file.endsWith('.js')) rmSync(resolve(ESM, file));
 
 const output = {
-  // One file for each layer of the sdk, so that a stack trace names the layer.
-  manualChunks: (id) => /^sdk\/src\/(?!testing|mcp)(\w+)\//.exec(between(ESM, id))?.[1],
+  // One file for each layer of the sdk, so that a stack trace names the layer. The scripted server loads `openai`.
+  manualChunks: (id) => /^sdk\/src\/(?!testing|mcp|.*\/scripted\/)(\w+)\//.exec(between(ESM, id))?.[1],
   chunkFileNames: ({ moduleIds }) => `parts/${moduleIds.every(isOfStudio) ? 'studio-' : ''}[name].js`,
   minifyInternalExports: false,
   hoistTransitiveImports: false,

@@ -45,7 +45,7 @@ function libraryFault(file, name) {
     return 'of OpenTelemetry, the sdk imports only the API';
   }
   const isClient = /^(openai|ai|@ai-sdk|@anthropic-ai|@google\/genai)(\/|$)/.test(name);
-  return isClient && !['clients', 'testing'].includes(folderOf(file)) ? 'only clients/ names a client' : undefined;
+  return isClient && folderOf(file) !== 'clients' ? 'only clients/ names a client' : undefined;
 }
 
 /** Why `file` may not import `specifier`, if it may not. */

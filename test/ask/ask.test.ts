@@ -18,6 +18,16 @@ const reviews = () =>
         `${a['spancast.review.layer']} ${a['spancast.review.round']} ${a['spancast.review.passed']}`,
     );
 
+test('a list that can be a history is a prompt of messages too', async () => {
+  const model = useModel(() => 'ok');
+  const turns = [
+    { role: 'user', content: 'Weather?' },
+    { role: 'function', name: 'weather', content: 'Sunny.' },
+  ];
+  await role('', () => ask(turns))();
+  assert.deepEqual(model.requests[0].messages, turns);
+});
+
 test('a prompt is a string, JSON data or chat messages, and each call has a fresh context', async () => {
   const model = useModel(() => 'ok');
   await role('Help.', async () => {

@@ -1,8 +1,6 @@
 // The OTEL_* variables. A wrong value is reported and ignored: it must not stop the application.
 import { readFileSync } from 'node:fs';
-import { MAX_DELAY_MS, reportFault } from '../../sdk/src/internal.js';
-
-export const env = (name: string): string | undefined => process.env[name]?.trim() || undefined;
+import { env, MAX_DELAY_MS, reportFault } from '../../sdk/src/internal.js';
 
 export function ignoreEnv(name: string, wanted: string): undefined {
   reportFault(new Error(`It must be ${wanted}, and was ignored.`), name);

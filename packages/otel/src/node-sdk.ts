@@ -1,8 +1,7 @@
 // OpenTelemetry's Node SDK, with every default that sends or reveals something turned off.
 import { randomBytes, randomUUID } from 'node:crypto';
 import { metrics, type ProxyTracerProvider, trace } from '@opentelemetry/api';
-import { reportFault } from '../../sdk/src/internal.js';
-import { env } from './env.js';
+import { env, reportFault } from '../../sdk/src/internal.js';
 import { envDetector, NodeSDK } from './opentelemetry.js';
 import type { SpanProcessor } from './processor.js';
 

@@ -3,13 +3,14 @@
 import {
   ConfigError,
   config,
+  env,
   expectFunction,
   expectKnown,
   expectNumber,
   expectText,
   invalid,
 } from '../../sdk/src/internal.js';
-import { env, envChoices, envFile, envNumber, ignoreEnv, otlpVariable, type Signal } from './env.js';
+import { envChoices, envFile, envNumber, ignoreEnv, otlpVariable, type Signal } from './env.js';
 import type { SpanProcessor } from './processor.js';
 import { checkStoreOptions, type StoreOptions } from './store/writer.js';
 import { expectProcessor } from './without-content.js';

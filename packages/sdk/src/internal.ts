@@ -136,6 +136,7 @@ export { withBlobs } from './values/blobs.js';
 export { remembered } from './values/bounded-map.js';
 export { countIn, entryOf, groupBy } from './values/collections.js';
 export { mapStrings } from './values/credentials.js';
+export { env } from './values/environment.js';
 export { encodingOf, jsonText } from './values/file-text.js';
 export { canonical, digest, type Fields, fieldsOf, isFields, listOf, parseJson, stringOf } from './values/json.js';
 export { escapeJson, oneLine, printable } from './values/printable.js';

@@ -1,7 +1,8 @@
 // After process.exit() or an uncaught error the event loop never turns again, so the exporter cannot run.
 // The run that crashed is the one most worth seeing: a worker thread posts its spans while this thread waits.
+
 import { Worker } from 'node:worker_threads';
-import { env } from '../env.js';
+import { env } from '../../../sdk/src/internal.js';
 import type { Destination } from '../options.js';
 
 const WAIT_MS = 2000;

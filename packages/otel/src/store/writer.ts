@@ -1,6 +1,7 @@
 import {
   ATTR,
   blobsOfSpans,
+  env,
   expectKnown,
   expectNumber,
   expectText,
@@ -29,7 +30,6 @@ import {
   traceFile,
 } from '../../../traces/src/internal.js';
 import { Drops } from '../drops.js';
-import { env } from '../env.js';
 import type { SdkSpan, SpanProcessor } from '../processor.js';
 import { SizeKeeper } from './size-keeper.js';
 import { type Origin, type StoredSpan, toTraceSpan } from './to-trace-span.js';

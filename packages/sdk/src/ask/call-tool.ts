@@ -8,7 +8,15 @@ import type { ModelSettings } from '../model/settings.js';
 import { ToolRefusedError } from '../model/tool.js';
 import type { Worded } from '../model/wording.js';
 import { data } from '../model/wording.js';
-import { refused, toldOf, toolFailed, unprintable } from '../prompts/tools.js';
+import {
+  invalidArguments,
+  NO_SUCH_TOOL,
+  refused,
+  toldOf,
+  toolFailed,
+  toolsOnOffer,
+  unprintable,
+} from '../prompts/tools.js';
 import type { Outcome, ToolUse } from '../scope/events.js';
 import { trackBusy } from '../scope/run-state.js';
 import { declareFields, type Scope } from '../scope/scope.js';
@@ -69,7 +77,7 @@ async function execute({ tool, contract }: ReadyTool, text: string, turn: Turn, 
   const { scope } = span.spec;
   const read = await contract.read(text, true);
   if (!read.ok) {
-    throw new SpancastError('INVALID_TOOL_ARGUMENTS', `The arguments for "${tool.name}" are not valid.`, {
+    throw new SpancastError('INVALID_TOOL_ARGUMENTS', invalidArguments(tool.name), {
       detail: read.problems.join('; '),
     });
   }
@@ -133,8 +141,8 @@ export async function answerCall(
     emit?.({ type: 'tool', status: 'started', name, agent, use });
     span.content(CONTENT.toolArguments, call.arguments);
     if (ready) return execute(ready, call.arguments, turn, span);
-    throw new SpancastError('UNKNOWN_TOOL_CALLED', 'The model called a tool that it does not have.', {
-      detail: `There is no "${call.name}". The tools are: ${[...toolbox.tools.keys()].join(', ') || 'none'}.`,
+    throw new SpancastError('UNKNOWN_TOOL_CALLED', NO_SUCH_TOOL, {
+      detail: toolsOnOffer(call.name, [...toolbox.tools.keys()]),
     });
   });
   if (!ready?.tool.readOnly) trackBusy(scope.run, answer);

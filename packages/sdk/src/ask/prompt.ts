@@ -6,7 +6,7 @@ import { NOT_ATTACHED } from '../prompts/tools.js';
 import { mentions } from '../scope/inputs.js';
 import type { Scope } from '../scope/scope.js';
 import { type Attachment, isAttachment, mayName, nameOf } from '../values/attachments.js';
-import type { Message, Part, TextPart } from '../values/message.js';
+import { hasRole, type Message, type Part, type TextPart } from '../values/message.js';
 import { attachmentsIn, toParts, toText } from '../values/text.js';
 
 /** A string, JSON data of at most 200 levels, content parts, or a list of chat messages. Data may hold attachments. */
@@ -26,13 +26,11 @@ export interface Receiver {
   readonly textOnly?: true | undefined;
 }
 
-const ROLES: readonly unknown[] = ['system', 'developer', 'user', 'assistant', 'tool'];
-
 function isMessageList(prompt: unknown): prompt is readonly Message[] {
   return (
     Array.isArray(prompt) &&
     prompt.length > 0 &&
-    prompt.every((item) => ROLES.includes(item?.role) && ('content' in item || 'tool_calls' in item))
+    prompt.every((item) => hasRole(item) && ('content' in item || 'tool_calls' in item))
   );
 }
 

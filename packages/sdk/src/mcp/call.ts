@@ -2,6 +2,7 @@
 import { isSpanContextValid, trace } from '@opentelemetry/api';
 import { SpancastError } from '../errors/errors.js';
 import { messageOf } from '../errors/message.js';
+import { TASK_FAILED } from '../prompts/tools.js';
 import { unlessAborted } from '../scope/signals.js';
 import { type Fields, fieldsOf } from '../values/json.js';
 
@@ -51,7 +52,7 @@ async function callAsTask(client: Protocol, params: Fields, sending: Sending): P
   // The server answers this when the task has ended.
   return client.request({ method: 'tasks/result', params: { taskId } }, ANY_RESULT, sending).catch((cause) => {
     client.request({ method: 'tasks/cancel', params: { taskId } }, ANY_RESULT).catch(() => {});
-    throw new SpancastError('MCP_TOOL_FAILED', "The tool's task gave no result.", { cause, detail: messageOf(cause) });
+    throw new SpancastError('MCP_TOOL_FAILED', TASK_FAILED, { cause, detail: messageOf(cause) });
   });
 }
 

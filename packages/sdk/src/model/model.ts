@@ -1,4 +1,4 @@
-// What Spancast needs of a model, in no provider's dialect.
+// What Spancast needs of a model, whoever serves it. The turns are those of values/message.ts.
 
 import { invalid } from '../errors/expect.js';
 import type { TokenCounts } from '../scope/usage.js';

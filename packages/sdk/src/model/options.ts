@@ -15,6 +15,7 @@ import { checkRetry } from '../scope/retry.js';
 import type { Scope } from '../scope/scope.js';
 import { declareFields } from '../scope/scope.js';
 import { remembered } from '../values/bounded-map.js';
+import { env } from '../values/environment.js';
 import { isFields } from '../values/json.js';
 import type { Check, Feature, OptionKind } from './feature.js';
 import { HOOKS } from './feature.js';
@@ -73,13 +74,6 @@ const optionsOf: (kind: OptionKind) => ReadonlyMap<string, Check> = remembered((
   return new Map(declared.flatMap((options) => Object.entries(options?.[kind as OptionKind] ?? {})));
 });
 
-/** The checks of the settings, the limits, and the kinds in a list. */
-const checksWith = remembered((more) => {
-  const kinds = [...more.split(',').filter(Boolean), 'setting', 'limit'] as OptionKind[];
-  const checks = new Map(kinds.flatMap((kind) => [...optionsOf(kind)]));
-  return { checks, names: [...checks.keys()] };
-});
-
 /** Refuses wrong values, and options that are neither settings, limits, of a kind in `more`, nor in `own`. */
 export function checkSettings(
   options: object,
@@ -87,11 +81,14 @@ export function checkSettings(
   own: readonly string[],
   more: readonly OptionKind[] = [],
 ): void {
-  const { checks, names } = checksWith(more.join());
-  expectKnown(owner, options, [...own, ...names]);
+  const kinds = [...more, 'setting', 'limit'] as const;
+  const names = (): string[] => [...own, ...kinds.flatMap((kind) => [...optionsOf(kind).keys()])];
+  if (!isFields(options)) expectKnown(owner, options, names());
   for (const option in options) {
+    const check = kinds.map((kind) => optionsOf(kind).get(option)).findLast(Boolean);
+    if (!check && !own.includes(option)) expectKnown(owner, options, names());
     const value: unknown = Reflect.get(options, option);
-    if (value !== undefined) checks.get(option)?.(value as never, owner, option);
+    if (value !== undefined) check?.(value as never, owner, option);
   }
 }
 
@@ -120,7 +117,7 @@ export const settingsIn = ({ settings, role }: Scope, own: ModelSettings = {}): 
 
 /** The model that `settings` name. */
 export function modelOf(settings: ModelSettings): Model {
-  const model = settings.model ?? process.env.SPANCAST_MODEL?.trim();
+  const model = settings.model ?? env('SPANCAST_MODEL');
   const found = model && modelFor(model, settings);
   if (found) return found;
   throw new ConfigError(

@@ -1,4 +1,4 @@
-// Brings a recording of an earlier version to today's as it is read, so that a replay knows of one version only.
+// Brings a recording of an earlier version to today's as it is read. Its `origin` tells which calls the run must make.
 import { withoutCredentials } from '../telemetry/secrets.js';
 import { groupBy } from '../values/collections.js';
 import { canonical, digest, type Fields, isFields, listOf } from '../values/json.js';

@@ -6,7 +6,7 @@ import type { ModelSettings, ScopeLimits } from '../model/settings.js';
 import { browserBehind } from '../scope/browser.js';
 import { type Scope, withGoal } from '../scope/scope.js';
 import { isFields } from '../values/json.js';
-import { isTurn, type Message } from '../values/message.js';
+import { hasRole, isTurn, type Message } from '../values/message.js';
 import { MAX_ID_LENGTH } from '../values/text.js';
 import { invalidSeal } from './serve/seal.js';
 
@@ -49,14 +49,12 @@ export interface ScopeOptions extends ModelSettings, ScopeLimits {
 
 const SCOPE_KEYS = ['goal', 'tenant', 'attributes', 'conversationId', 'history', 'signal'];
 
-const ROLES: readonly unknown[] = ['system', 'developer', 'user', 'assistant', 'tool', 'function'];
-
 function checkHistory(history: ScopeOptions['history'], owner: string): void {
   if (history === undefined) return;
   if (!Array.isArray(history)) throw invalid(owner, 'history', 'a list of chat messages', history);
   // One that has its words in `parts` would reach the model empty.
   const hasParts = (message: unknown): boolean => isFields(message) && 'parts' in message && !message.content;
-  const wrong = history.findIndex((message) => !isTurn(message) || !ROLES.includes(message.role) || hasParts(message));
+  const wrong = history.findIndex((message) => !isTurn(message) || !hasRole(message) || hasParts(message));
   if (wrong < 0) return;
   const hint = hasParts(history[wrong]) ? " (fromUiMessages() reads useChat's, which have `parts`)" : '';
   throw invalid(owner, `history[${wrong}]`, `a chat message, such as { role: 'user', content }${hint}`, history[wrong]);

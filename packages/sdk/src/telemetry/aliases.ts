@@ -5,7 +5,7 @@ import type { Scope } from '../scope/scope.js';
 import { toContent } from './content.js';
 import { ALIAS, ATTR, CONTENT } from './names.js';
 
-const count = (attributes: Attributes, key: string): number => Number(attributes[key] ?? 0);
+export const count = (attributes: Attributes, key: string): number => Number(attributes[key] ?? 0);
 
 /** Langfuse adds a count that it does not know, such as `cache_write`, to the total. So it is given parts that add up. */
 function usageParts(attributes: Attributes): string {

@@ -4,6 +4,7 @@ import type { Attributes } from '@opentelemetry/api';
 import { OUTCOMES } from '../scope/events.js';
 import type { Scope } from '../scope/scope.js';
 import { currentScope } from '../scope/scope.js';
+import { count } from './aliases.js';
 import { type Instruments, withInstruments } from './instruments.js';
 import { LABEL, METRIC, type MetricSpec } from './metric-names.js';
 import { ATTR, type Kind, wasNotSent } from './names.js';
@@ -35,8 +36,6 @@ const TOKEN_COUNTERS: readonly [attribute: string, spec: MetricSpec][] = [
 ];
 
 const secondsOf = (span: Measured): number => (performance.now() - span.startedAt) / 1000;
-const count = (attributes: Attributes, key: string): number => Number(attributes[key] ?? 0);
-
 function countInStep({ spec }: Measured, what: 'inference' | 'tools'): void {
   const { step } = spec.scope;
   if (!step) return;

@@ -1,6 +1,7 @@
+export type { Answer } from '../clients/openai/scripted/completions.js';
+export type { ScriptedRequest } from '../clients/openai/scripted/server.js';
 export { readFixture } from '../replay/fixture.js';
 export type { Kind } from '../telemetry/names.js';
-export type { Answer } from './completions.js';
 export { type FixtureResult, replayFixture } from './fixture.js';
 export type { RecordedSpan } from './memory-tracer.js';
 export { reset } from './reset.js';
@@ -8,7 +9,6 @@ export {
   callsTool,
   fails,
   type ScriptedModel,
-  type ScriptedRequest,
   type ScriptStep,
   says,
   scriptedModel,

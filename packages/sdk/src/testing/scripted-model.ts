@@ -1,29 +1,15 @@
-import { OpenAI } from 'openai';
-import { openaiModel } from '../clients/openai/model.js';
+import type { Answer } from '../clients/openai/scripted/completions.js';
+import { type ScriptedRequest, type ScriptedServer, scriptedServer } from '../clients/openai/scripted/server.js';
 import { forgetRates } from '../limits/rate.js';
-import type { Model } from '../model/model.js';
-import type { Message } from '../values/message.js';
-import { type Answer, respond } from './completions.js';
-
-/** The body of a chat completions request. */
-export type ScriptedRequest = OpenAI.Chat.ChatCompletionCreateParams & { readonly messages: Message[] };
 
 /** Text, an answer made by `says`, `callsTool` or `fails`, or a function of the request that gives one. */
 export type ScriptStep =
   string | Answer | ((request: ScriptedRequest) => string | Answer | PromiseLike<string | Answer>);
 
 /** A `Model` that follows a script. Its requests go through a real `OpenAI` client, so that they are worded as in production. */
-export interface ScriptedModel extends Model {
-  /** A real `OpenAI` client that reaches the script instead of the network. */
-  readonly client: OpenAI;
-  /** `{ client, model }`, to pass to `run` or `configure`. */
-  readonly settings: { readonly client: OpenAI; readonly model: string };
-  /** Every request so far, in order of arrival. */
-  readonly requests: readonly ScriptedRequest[];
+export interface ScriptedModel extends ScriptedServer {
   /** Steps of a list that no request has used. */
   readonly remaining: number;
-  /** The script as a `fetch`, for a client or a server of your own. */
-  readonly fetch: (url: string | URL | Request, init?: RequestInit) => Promise<Response>;
 }
 
 /** Replies with `content`: a string as it is, and anything else as JSON. */
@@ -51,14 +37,13 @@ export function fails(status: number, options: Pick<Answer, 'content' | 'code' |
  * the Responses API.
  */
 export function scriptedModel(script: readonly ScriptStep[] | Exclude<ScriptStep, string | Answer>): ScriptedModel {
-  const requests: ScriptedRequest[] = [];
   const steps = typeof script === 'function' ? [] : [...script];
 
-  async function answerTo(request: ScriptedRequest): Promise<Answer> {
+  async function answerTo(request: ScriptedRequest, number: number): Promise<Answer> {
     const step = typeof script === 'function' ? script : steps.shift();
     if (step === undefined) {
       return fails(400, {
-        content: `The script has no step for request ${requests.length}. Add one to scriptedModel([…]).`,
+        content: `The script has no step for request ${number}. Add one to scriptedModel([…]).`,
       });
     }
     try {
@@ -69,25 +54,10 @@ export function scriptedModel(script: readonly ScriptStep[] | Exclude<ScriptStep
     }
   }
 
-  const fetch: ScriptedModel['fetch'] = async (url, init) => {
-    const path = new URL(url instanceof Request ? url.url : url).pathname;
-    const request: ScriptedRequest = JSON.parse(String(init?.body ?? '{}'));
-    const number = requests.push(request);
-    const answer = path.endsWith('/chat/completions')
-      ? answerTo(request)
-      : Promise.resolve(fails(404, { content: `A scripted model serves chat completions, not ${path}.` }));
-    return respond(answer, request, number, init?.signal ?? undefined);
-  };
-
   // All scripted models have one address, and an earlier one's 429 must not slow this one.
   forgetRates();
-  const client = new OpenAI({ apiKey: 'none', baseURL: 'http://scripted.invalid/v1', fetch });
   return {
-    ...openaiModel(client, 'scripted'),
-    client,
-    settings: { client, model: 'scripted' },
-    requests,
-    fetch,
+    ...scriptedServer(answerTo),
     get remaining() {
       return steps.length;
     },

@@ -1,5 +1,5 @@
 // A conversation's turns. They have the shape that chat APIs have in common, so that stored histories fit as they are.
-import { isFields } from './json.js';
+import { type Fields, isFields } from './json.js';
 
 export interface TextPart {
   type: 'text';
@@ -37,6 +37,10 @@ export type MessageCall = NonNullable<AssistantMessage['tool_calls']>[number];
 
 export const callsOf = (message: Message | undefined): readonly MessageCall[] =>
   (message?.role === 'assistant' && message.tool_calls) || [];
+
+const ROLES: readonly unknown[] = ['system', 'developer', 'user', 'assistant', 'tool', 'function'];
+
+export const hasRole = (value: unknown): value is Fields => isFields(value) && ROLES.includes(value.role);
 
 export const isInstruction = ({ role }: Message): boolean => role === 'system' || role === 'developer';
 

@@ -4,6 +4,7 @@ import type { OpenAI } from 'openai';
 import { ConfigError } from '../../errors/errors.js';
 import { shared } from '../../scope/shared.js';
 import { entryOf } from '../../values/collections.js';
+import { env } from '../../values/environment.js';
 import { fieldsOf } from '../../values/json.js';
 import { rowOf } from '../wire/providers.js';
 import { keysAmong, type Server } from '../wire/server.js';
@@ -21,11 +22,9 @@ const DEFAULT_TIMEOUT_MS = 600_000;
 
 const latest = shared('environment', (): { environment?: Environment } => ({}));
 
-const variable = (name: string): string | undefined => process.env[name]?.trim() || undefined;
-
 /** The same object for as long as the variables stay the same. */
 export function environment(): Environment {
-  const [baseURL, apiKey] = [variable('OPENAI_BASE_URL') ?? 'https://api.openai.com/v1', variable('OPENAI_API_KEY')];
+  const [baseURL, apiKey] = [env('OPENAI_BASE_URL') ?? 'https://api.openai.com/v1', env('OPENAI_API_KEY')];
   if (latest.environment?.baseURL !== baseURL || latest.environment.apiKey !== apiKey)
     latest.environment = newEnvironment(baseURL, apiKey);
   return latest.environment;

@@ -2,10 +2,10 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { OpenAI } from 'openai';
-import { completionOf } from '../clients/openai/completion.js';
-import type { FinishReason } from '../model/model.js';
-import { completeReply } from '../model/model.js';
-import { unlessAborted } from '../scope/signals.js';
+import type { FinishReason } from '../../../model/model.js';
+import { completeReply } from '../../../model/model.js';
+import { unlessAborted } from '../../../scope/signals.js';
+import { completionOf } from '../completion.js';
 
 /** A scripted reply, as `says`, `callsTool` and `fails` make one. */
 export interface Answer {
