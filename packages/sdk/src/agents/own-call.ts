@@ -11,7 +11,7 @@ import { type OpenSpan, observe } from '../telemetry/span.js';
 import type { Wrapped } from './metadata.js';
 
 /** Whether the tool calls itself, as through `super`. */
-function isInside({ path, toolUse }: Scope, name: string): boolean {
+export function isInside({ path, toolUse }: Scope, name: string): boolean {
   const place = path.slice(path.lastIndexOf('/') + 1);
   return place.startsWith(`${name}(`) || (place === name && toolUse !== undefined);
 }

@@ -2,6 +2,7 @@
 
 import { isGeneratorFunction } from 'node:util/types';
 import { withReruns } from '../model/feature.js';
+import type { Approvable } from '../model/tool.js';
 import { keepingScope } from '../scope/follow.js';
 import { callerScope } from '../scope/inheritance.js';
 import { markSideEffect } from '../scope/retry.js';
@@ -13,6 +14,7 @@ import { factsOf, withoutHash } from './identity.js';
 import { type Fn, takeOver, type Wrapped, wrappedOf } from './metadata.js';
 import { checkToolName, type Declaration } from './options.js';
 import { afterApproval, callOwnTool, isStep, withContext } from './own-call.js';
+import { underLinks } from './own-links.js';
 
 export interface Site {
   readonly key: string;
@@ -45,8 +47,7 @@ export function wrap(fn: Fn, addition: Declaration, { key, isMethod }: Site): Fn
     if (tool && !role && !isGeneratorFunction(original)) {
       const scope = callerScope();
       if (isStep(scope, name)) {
-        const result = callOwnTool(wrapped, { ...tool, name, isAsync }, scope, self, args);
-        return isAsync ? Promise.resolve(result) : result;
+        return callOwnTool(wrapped, { ...tool, name, isAsync }, scope, self, args);
       }
     }
     if (tool && !tool.readOnly) {
@@ -57,7 +58,7 @@ export function wrap(fn: Fn, addition: Declaration, { key, isMethod }: Site): Fn
       markSideEffect(scope);
       if (standIn) {
         standIn(name, args[0]);
-        return isAsync ? Promise.resolve() : undefined;
+        return undefined;
       }
     }
     if (role) return callRole(wrapped, role, self, args);
@@ -65,11 +66,20 @@ export function wrap(fn: Fn, addition: Declaration, { key, isMethod }: Site): Fn
     return traced || retry ? callTraced(wrapped, self, given) : original.apply(self, given);
   }
 
+  function callAsTool(tool: Approvable, self: unknown, args: unknown[]): unknown {
+    if (!tool.approval) return call(self, args, isAsync);
+    const approved = (hasWaited: boolean): unknown => call(self, args, isAsync || hasWaited);
+    return afterApproval(tool, args[0], isGeneratorFunction(original), approved);
+  }
+
   function wrapper(this: unknown, ...args: unknown[]): unknown {
     try {
-      if (!tool?.approval) return call(this, args, isAsync);
-      const approved = (hasWaited: boolean): unknown => call(this, args, isAsync || hasWaited);
-      return afterApproval({ ...tool, name }, args[0], isGeneratorFunction(original), approved);
+      if (!tool) return call(this, args, isAsync);
+      const named = { ...tool, name };
+      const result = underLinks(named, args[0], (first) =>
+        callAsTool(named, this, first === args[0] ? args : [first, ...args.slice(1)]),
+      );
+      return isAsync ? Promise.resolve(result) : result;
     } catch (error) {
       if (isAsync) return Promise.reject(error);
       throw error;

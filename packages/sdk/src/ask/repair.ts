@@ -3,14 +3,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import { detailOf, ModelError } from '../errors/errors.js';
 import type { ModelCall, NextModel } from '../model/call.js';
-import { forgetRequest } from '../model/call.js';
-import { serverOf } from '../model/chain.js';
+import { forgetRequest, routeKey } from '../model/call.js';
 import type { Feature } from '../model/feature.js';
 import { refusedLimit } from '../model/limit-refusal.js';
 import type { ModelSchema, Reply } from '../model/model.js';
 import { shared } from '../scope/shared.js';
 import { ATTR, EVENT } from '../telemetry/names.js';
-import { keyMaker, setBounded } from '../values/bounded-map.js';
+import { setBounded } from '../values/bounded-map.js';
 import { entryOf } from '../values/collections.js';
 import type { Message } from '../values/message.js';
 import { wellFormed } from '../values/well-formed.js';
@@ -51,7 +50,6 @@ const REMEDIES: readonly Remedy[] = [
   },
 ];
 
-/** By server and model. */
 const learnt = shared('remedies', () => new Map<string, readonly string[]>());
 
 // A role sends the same schemas with each call, and they may be most of its request.
@@ -99,10 +97,6 @@ function lowered(error: ModelError, call: ModelCall): ModelCall | undefined {
   return maxTokens === call.maxTokens ? undefined : { ...call, maxTokens };
 }
 
-const joinKey = keyMaker();
-
-const keyOf = ({ model }: ModelCall): string => joinKey(serverOf(model, {}), model.name);
-
 /** Each remedy is added once and the limit is lowered once, so the requests end. */
 async function afterRefusal(
   error: unknown,
@@ -123,7 +117,7 @@ async function afterRefusal(
     try {
       const reply = await next(shaped(call, names));
       // Only a reply shows that the remedies were the right ones.
-      if (names !== known) setBounded(learnt, keyOf(call), names);
+      if (names !== known) setBounded(learnt, routeKey(call), names);
       return reply;
     } catch (again) {
       failure = again;
@@ -132,7 +126,7 @@ async function afterRefusal(
 }
 
 function repaired(given: ModelCall, next: NextModel): Promise<Reply> {
-  const [call, known] = [mended(given), learnt.get(keyOf(given)) ?? []];
+  const [call, known] = [mended(given), learnt.get(routeKey(given)) ?? []];
   return next(shaped(call, known)).catch((error) => afterRefusal(error, call, known, next));
 }
 

@@ -83,8 +83,8 @@ export interface BudgetConfig {
    * 3. The built-in price of the model that the reply names, then of the one that was asked for, at the reply's service
    *    tier. A `:free` route costs 0.
    *
-   * A budget reserves at the dearest model and tier that the request names, or that have served that name in this
-   * process. An Azure deployment or an OpenRouter model with no known price is reserved at $30 and $180 for a million
+   * A budget reserves at the dearest model and tier that the request names, or that have served that name and key in
+   * this process. An Azure deployment or an OpenRouter model with no known price is reserved at $30 and $180 for a million
    * tokens until a reply has named a model that has one, and a router such as `openrouter/auto` always is.
    *
    * An unknown price is `undefined`, never 0, and so is every total that includes it. Under a `usd` budget any other

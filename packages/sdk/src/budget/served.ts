@@ -2,7 +2,7 @@
 // the dearest that a request must reckon with.
 
 import type { ModelCall } from '../model/call.js';
-import { billedModel } from '../model/call.js';
+import { billedModel, routeKey } from '../model/call.js';
 import type { Reply } from '../model/model.js';
 import { providerOf } from '../model/model.js';
 import { shared } from '../scope/shared.js';
@@ -30,8 +30,7 @@ function queryOf(call: ModelCall): PriceQuery {
 
 const joinKey = keyMaker();
 
-const keyOf = ({ provider, baseURL, model, serviceTier }: PriceQuery): string =>
-  joinKey(provider, baseURL, model, serviceTier);
+const keyOf = (call: ModelCall): string => joinKey(routeKey(call), call.params?.service_tier);
 
 const weightOf = (rates: Rates | undefined): number => (rates ? mostCostOf(rates, 1000, 1000) : -1);
 
@@ -51,7 +50,7 @@ export function ratesOfReply(call: ModelCall, reply: Reply, asked: Rates | undef
   const query = queryOf(call);
   const { model = query.model, serviceTier } = reply;
   const rates = model === query.model && serviceTier === undefined ? asked : ratesServed(query, reply);
-  const key = keyOf(query);
+  const key = keyOf(call);
   const seen = dearestSeen.get(key);
   const before = typeof seen === 'object' ? ratesServed(query, seen) : asked;
   if (weightOf(rates) > weightOf(before)) setBounded(dearestSeen, key, { model, serviceTier });
@@ -69,7 +68,7 @@ export interface Reckoning {
 
 export function reckoningFor(call: ModelCall): Reckoning {
   const query = queryOf(call);
-  const seen = dearestSeen.get(keyOf(query));
+  const seen = dearestSeen.get(keyOf(call));
   const learnt = typeof seen === 'object' ? ratesServed(query, seen) : undefined;
   const asked = ratesOf(query);
   if (!asked && (seen === 'unpriced' || !TELLING_SELLERS.includes(sellerOf(query)))) {

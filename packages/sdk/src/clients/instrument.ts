@@ -47,7 +47,7 @@ export interface AnthropicClient {
  * - **A limit** that a budget lowers takes Anthropic's thinking budget down with it.
  * - **The raw response** has the server's headers, and the same JSON written anew. A cached or replayed one has none
  *   of the server's headers.
- * - **A link** of `use` gets the prompt as chat messages, whatever the client, and the rest of the request in
+ * - **A link** of `use` gets the prompt as chat messages, whatever the client, its tools, and the rest of the request in
  *   `call.params`. One that changes a streamed reply passes on `onText: undefined`, which holds the stream back until
  *   the reply is whole. None can answer for embeddings.
  *

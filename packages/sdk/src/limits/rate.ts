@@ -2,7 +2,7 @@
 
 import { ModelError } from '../errors/errors.js';
 import type { ModelCall, NextModel } from '../model/call.js';
-import { billedModel } from '../model/call.js';
+import { billedModel, routeKey } from '../model/call.js';
 import type { Feature } from '../model/feature.js';
 import type { Reply } from '../model/model.js';
 import { providerOf } from '../model/model.js';
@@ -11,7 +11,7 @@ import { attemptsIn } from '../scope/retry.js';
 import { shared } from '../scope/shared.js';
 import { sleep } from '../scope/signals.js';
 import { addressOf } from '../values/address.js';
-import { keyMaker, setBounded } from '../values/bounded-map.js';
+import { setBounded } from '../values/bounded-map.js';
 import { noteQueued, patienceIn } from './attempts.js';
 import { processSlots } from './concurrency.js';
 import { Pace } from './pace.js';
@@ -26,7 +26,8 @@ export interface RateSettings {
    * ends it, and then nothing is sent or charged.
    *
    * With or without it, a 429 pauses all of the process's calls to that model with that key, for its `Retry-After` or
-   * until the reset that the rate-limit headers name. They go on a little below the rate that the server was taking,
+   * until the reset that the rate-limit headers name. A `Model` of your own shows no key, and is known by its name,
+   * `provider` and `baseURL`. The calls go on a little below the rate that the server was taking,
    * which then rises until, 30 s after the last such 429, there is no limit. A provider whose capacity is shared also
    * refuses a few requests at any rate. Such a stray 429 delays only its own call: every 20 requests allow for one, and
    * up to 10 are saved up, beside those of the requests in flight. Any 429 beyond that is taken for a limit, as is one
@@ -54,7 +55,6 @@ interface Lane extends Account {
 }
 
 const lanes = shared('lanes', () => new Map<string, Lane>());
-const laneId = keyMaker();
 
 export function forgetRates(): void {
   lanes.clear();
@@ -62,12 +62,11 @@ export function forgetRates(): void {
 }
 
 function laneOf(call: ModelCall): Lane {
-  const { baseURL, wire } = call.model;
-  const [provider, name] = [providerOf(call.model), billedModel(call)];
-  const id = laneId(provider, baseURL, name, ...(wire?.account() ?? []));
+  const id = routeKey(call);
   const known = lanes.get(id);
   if (known) return known;
-  const { address, port } = addressOf(baseURL ?? '') ?? {};
+  const [provider, name] = [providerOf(call.model), billedModel(call)];
+  const { address, port } = addressOf(call.model.baseURL ?? '') ?? {};
   const lane = { key: JSON.stringify([provider, address, port, name]), pace: new Pace(), turn: slots(() => 1) };
   setBounded(lanes, id, lane);
   return lane;

@@ -3,9 +3,10 @@
 import type { Rejection, Scope } from '../scope/scope.js';
 import type { TokenCounts } from '../scope/usage.js';
 import type { OpenSpan } from '../telemetry/span.js';
+import { keyMaker } from '../values/bounded-map.js';
 import type { Message } from '../values/message.js';
 import type { Model, ModelReply, ModelRequest, Reply, Traits } from './model.js';
-import { billedName } from './model.js';
+import { billedName, providerOf } from './model.js';
 import type { ModelSettings } from './settings.js';
 import type { Tool } from './tool.js';
 
@@ -152,5 +153,11 @@ export function newCall(scope: Scope, model: Model, settings: ModelSettings, giv
 
 /** The name that the call is billed under. */
 export const billedModel = ({ model, params }: ModelCall): string => billedName(model.name, params);
+
+const joinKey = keyMaker();
+
+/** One model, as one key reaches it. What is learnt is kept under this, since a gateway may serve each key otherwise. */
+export const routeKey = (call: ModelCall): string =>
+  joinKey(providerOf(call.model), call.model.baseURL, billedModel(call), ...(call.model.wire?.account() ?? []));
 
 export const traitsOf = (call: ModelCall): Traits => call.model.wire?.traits(call) ?? {};

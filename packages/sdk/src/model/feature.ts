@@ -126,7 +126,10 @@ export interface Overheard {
 /** Ends such a request. It gets nothing where no reply has come. */
 export type Pay = (heard: Overheard | undefined) => Promise<void>;
 
-/** A link that may also have options, and take part in runs. Every member is optional. */
+/**
+ * A link that may also have options, and take part in runs. Every member is optional. One feature alone can have each of
+ * `traitsNamed`, `tokenCounter`, `rerun`, `ownTool`, `ownApproval`, `admit` and `memory`: only the first is asked.
+ */
 export interface Feature extends Link {
   readonly options?: { readonly [Kind in OptionKind]?: Readonly<Record<string, Check>> };
   /** Narrows the scope of a call that has `limits`. `areConfigured` says that they are those of `configure()`. */

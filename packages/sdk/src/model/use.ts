@@ -3,20 +3,24 @@
 import { expectKnown, invalid } from '../errors/expect.js';
 import { reportFault } from '../scope/faults.js';
 import { isFields } from '../values/json.js';
-import type { Link, ModelLink, ToolLink } from './call.js';
+import type { Link, ModelCall, ModelLink, NextModel, ToolLink } from './call.js';
 import { newProgress } from './call.js';
 import { chained } from './chain.js';
 import type { Feature } from './feature.js';
 import type { ModelReply, Reply } from './model.js';
 import { completeReply, isModel } from './model.js';
+import { toolsIn, withToolsLeft } from './own-tools.js';
 import { keepingMarks } from './wording.js';
 
 export interface LinkSettings {
   /**
    * Links for every model call and every tool call. Lists add up, the outermost first. A model link stands before
    * replay and the budget, so the request that it passes on is the one that is reserved, recorded and shown. A tool
-   * link stands before the approval. Links apply to streams and to an instrumented client's calls too. The run's input
-   * and the tools' data are recorded as they came.
+   * link stands before the approval. The run's input and the tools' data are recorded as they came.
+   *
+   * Links apply to streams and to an instrumented client's calls too. There a model link can take any tool out of
+   * `call.tools`, and the model is not offered it. A tool link sees your own loop's calls of a Spancast tool, once a tool
+   * of that name has been offered. If the link is `async`, so is the tool's result. No link sees another library's tool run.
    */
   use?: readonly Link[];
 }
@@ -41,7 +45,7 @@ function checkLinks(links: readonly Link[], owner: string): void {
 const OWNER = 'A link in `use`';
 
 /** What a link has passed on, with whatever it has dropped of Spancast's own. */
-function passedOn<Call extends object>(call: Call, passed: Call): Call {
+export function passedOn<Call extends object>(call: Call, passed: Call): Call {
   if (!isFields(passed)) throw invalid(OWNER, 'what it gives to next()', 'the call, or a copy of it', passed);
   return { ...call, ...passed };
 }
@@ -102,9 +106,18 @@ const toolLink =
   async (call, next) =>
     link.tool?.(call, async (passed) => next(passedOn(call, passed)));
 
+function throughLinks(call: ModelCall, next: NextModel, links: readonly Link[]): Promise<Reply> {
+  const own = links.filter(({ model }) => model).map(modelLink);
+  const tools = call.params?.direct ? toolsIn(call.params) : [];
+  if (tools.length === 0) return chained(own, next)(call);
+  // The links see the tools of an application's own call as they see those of any call.
+  const writtenBack: NextModel = (passed) =>
+    next({ ...passed, tools: undefined, params: withToolsLeft(passed.params, tools, passed.tools) });
+  return chained(own, writtenBack)({ ...call, tools });
+}
+
 export const usersLinks: Feature = {
   options: { setting: { use: checkLinks } },
-  model: (call, next) =>
-    call.settings.use ? chained(call.settings.use.filter(({ model }) => model).map(modelLink), next)(call) : next(call),
+  model: (call, next) => (call.settings.use ? throughLinks(call, next, call.settings.use) : next(call)),
   tool: (call, next) => chained(call.settings.use?.filter(({ tool }) => tool).map(toolLink) ?? [], next)(call),
 };

@@ -4,9 +4,9 @@
 import { ConfigError } from '../errors/errors.js';
 import type { ModelCall, NextModel } from '../model/call.js';
 import type { Reply } from '../model/model.js';
+import { toolsIn } from '../model/own-tools.js';
 import type { Scope } from '../scope/scope.js';
 import { fieldsOf, listOf } from '../values/json.js';
-import { toolsIn } from './own-loop.js';
 import { lastNameIn } from './paths.js';
 import { ensureRecorder, recorderOf } from './recorder.js';
 
@@ -26,7 +26,7 @@ function namesIn({ toolCalls, raw }: Reply): string[] {
  */
 const isForOutput = (call: ModelCall, name: string): boolean =>
   name === 'json' &&
-  toolsIn(call).some((tool) => tool.name === name && tool.description === 'Respond with a JSON object.');
+  toolsIn(call.params).some((tool) => tool.name === name && tool.description === 'Respond with a JSON object.');
 
 async function isSafe(call: ModelCall, name: string): Promise<boolean> {
   const { trial, role } = call.scope;

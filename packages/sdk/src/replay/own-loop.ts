@@ -1,12 +1,12 @@
 // What is known of an application's own tool loop: the tools that it has offered, and where it waits for a person.
 
 import type { ModelCall } from '../model/call.js';
+import { toolsIn } from '../model/own-tools.js';
 import type { Approvable } from '../model/tool.js';
 import type { Scope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
 import { mayHaveEffect } from '../scope/trial.js';
 import { entryOf } from '../values/collections.js';
-import { type Fields, fieldsOf, listOf } from '../values/json.js';
 import { untilApproved } from './approval.js';
 import { ApprovalRequiredError } from './errors.js';
 import type { Journal } from './journal.js';
@@ -25,21 +25,17 @@ const outsideRuns = shared('own loops outside runs', noLoops);
 
 const loopsOf = ({ run }: Scope): Loops => (run?.journal ? entryOf(inRuns, run.journal, noLoops) : outsideRuns);
 
-export const toolsIn = ({ params = {} }: ModelCall): Fields[] =>
-  listOf(params.tools ?? params.functions).flatMap((tool) => listOf(tool.functionDeclarations ?? [tool]));
-
 /** As an instrumented client's request goes out, since it may run a tool before the reply is whole. */
 export function beforeOwnRequest(call: ModelCall): void {
   const { offered, stopped } = loopsOf(call.scope);
   // A loop tells its model of a tool's error and goes on, but a wait for a person is no failure.
   const stop = stopped.get(call.scope.path);
   if (stop) throw stop;
-  for (const tool of toolsIn(call)) offered.add(String(fieldsOf(tool.function ?? tool).name));
+  for (const { name } of toolsIn(call.params)) offered.add(name);
 }
 
-/** Whether an instrumented client has offered a model a tool of this name in this run. */
-export const wasOffered = ({ run }: Scope, name: string): boolean =>
-  run?.journal !== undefined && inRuns.get(run.journal)?.offered.has(name) === true;
+/** Whether an instrumented client has offered a model a tool of this name: in this run or, outside one, in the process. */
+export const wasOffered = (scope: Scope, name: string): boolean => loopsOf(scope).offered.has(name);
 
 /** A loop may offer a tool under any name. Outside a run, only the name tells its call from the rest of the process. */
 function mayBeModels(scope: Scope, name: string): boolean {

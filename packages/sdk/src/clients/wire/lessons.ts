@@ -126,7 +126,11 @@ function effortOf({ settings: { params } }: Asked): unknown {
 
 const joinKey = keyMaker();
 
-const keyOf = (call: Asked): string => joinKey(call.settings.server.baseURL, call.settings.model, effortOf(call));
+/** With the account, since a gateway may serve each key otherwise. */
+function keyOf(call: Asked): string {
+  const { server, model } = call.settings;
+  return joinKey(server.baseURL, model, effortOf(call), ...server.account());
+}
 
 export function remember(call: Asked, lessons: readonly Lesson[]): void {
   const key = keyOf(call);
