@@ -1,7 +1,7 @@
 // Commands to Redis that end in bounded time, whatever the client's own retry settings.
 import { createHash } from 'node:crypto';
 import type { Redis } from 'ioredis';
-import { invalid, messageOf } from '../../sdk/src/internal.js';
+import { entryOf, invalid, messageOf } from '../../sdk/src/internal.js';
 
 /** What Spancast uses of an ioredis client. */
 export interface RedisClient {
@@ -212,9 +212,9 @@ const latest = new WeakMap<RedisClient, Map<string, Promise<unknown>>>();
  * another, when some are sent again after a failover or since Redis had not cached their script.
  */
 export function inOrder<T>(client: RedisClient, key: string, send: () => Promise<T>): Promise<T> {
-  const byKey = latest.get(client) ?? new Map<string, Promise<unknown>>();
+  const byKey = entryOf(latest, client, () => new Map());
   const answer = byKey.get(key)?.then(send, send) ?? send();
-  latest.set(client, byKey.set(key, answer));
+  byKey.set(key, answer);
   const forget = (): unknown => byKey.get(key) === answer && byKey.delete(key);
   answer.then(forget, forget);
   return answer;

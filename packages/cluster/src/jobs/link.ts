@@ -1,11 +1,10 @@
 // A caller's two connections to one Redis, which all its remote members share.
 import type { Queue } from 'bullmq';
 import type { Redis } from 'ioredis';
-import { EMPTY_SCOPE, entryOf, inScope, messageOf, SpancastError } from '../../../sdk/src/internal.js';
-import { isClient, within } from '../client.js';
+import { EMPTY_SCOPE, entryOf, inScope } from '../../../sdk/src/internal.js';
+import { isClient } from '../client.js';
 import { Channels } from './channels.js';
 import { type Connection, connect, loadBullmq, unref } from './connect.js';
-import { RemoteError } from './errors.js';
 
 export class Link {
   readonly channels: Channels;
@@ -26,15 +25,6 @@ export class Link {
     const open = (): Queue =>
       new this.bullmq.Queue(name, { connection: this.client, ...options }).on('error', () => {});
     return entryOf(this.#queues, `${prefix}:${name}`, open);
-  }
-
-  /** Runs a command for the member `name`, or fails within `timeoutMs`. */
-  ask<T>(name: string, timeoutMs: number, command: () => Promise<T>): Promise<T> {
-    return within(this.client, timeoutMs, command).catch((error) => {
-      if (error instanceof SpancastError) throw error;
-      const message = `The remote member "${name}" cannot use Redis. Check the server and \`connection\`.`;
-      throw new RemoteError('REDIS_UNAVAILABLE', message, { cause: error, detail: messageOf(error) });
-    });
   }
 }
 

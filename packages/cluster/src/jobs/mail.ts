@@ -1,7 +1,6 @@
 // The mail of a network's agent that runs on a worker. The mailboxes stay with the caller, which posts its letters.
 
-import type { Mail, MailOptions } from '../../../sdk/src/internal.js';
-import { abortError, onAbort } from '../../../sdk/src/internal.js';
+import { abortError, type Mail, type MailOptions, onAbort } from '../../../sdk/src/internal.js';
 import { carryError, errorClasses, rebuildError } from './errors.js';
 import type { Letter, Reply } from './format.js';
 import { checkJson } from './payload.js';

@@ -1,7 +1,7 @@
 // The caller's way to the workers of one name: it queues a call, waits for it, and cancels it.
 
-import type { Scope } from '../../../sdk/src/internal.js';
-import { AbortError, sleep, unlessAborted } from '../../../sdk/src/internal.js';
+import { AbortError, messageOf, type Scope, SpancastError, sleep, unlessAborted } from '../../../sdk/src/internal.js';
+import { within } from '../client.js';
 import { storeOn, storeSettings } from '../stores/budgets.js';
 import { Board, type CallState, type Posted, type Posting } from './board.js';
 import { carryBudgets } from './carry-budgets.js';
@@ -54,8 +54,13 @@ export class Route {
     this.board = new Board(link.client, settings.prefix);
   }
 
+  /** Runs a command, or fails within `timeoutMs`. */
   ask<T>(command: (board: Board) => Promise<T>, timeoutMs = this.settings.waitMs): Promise<T> {
-    return this.link.ask(this.settings.name, timeoutMs, () => command(this.board));
+    return within(this.link.client, timeoutMs, () => command(this.board)).catch((error) => {
+      if (error instanceof SpancastError) throw error;
+      const message = `The remote member "${this.settings.name}" cannot use Redis. Check the server and \`connection\`.`;
+      throw new RemoteError('REDIS_UNAVAILABLE', message, { cause: error, detail: messageOf(error) });
+    });
   }
 
   look(key: string, withNotes = false, timeoutMs?: number): Promise<CallState> {

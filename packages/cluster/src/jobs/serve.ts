@@ -93,13 +93,13 @@ function troubleReporter(client: Redis): (error: Error) => void {
   };
 }
 
-/** Whether `work` has ended within `ms`. */
-function endsWithin(work: Promise<unknown>, ms: number): Promise<boolean> {
+/** Waits for `work`, but no longer than `ms`. */
+function waitAtMost(work: Promise<unknown>, ms: number): Promise<unknown> {
   let timer: NodeJS.Timeout | undefined;
-  const late = new Promise<boolean>((resolve) => {
-    timer = setTimeout(resolve, ms, false);
+  const late = new Promise((resolve) => {
+    timer = setTimeout(resolve, ms);
   });
-  return Promise.race([work.then(() => true), late]).finally(() => clearTimeout(timer));
+  return Promise.race([work, late]).finally(() => clearTimeout(timer));
 }
 
 class Server {
@@ -161,14 +161,14 @@ class Server {
     this.#closing = true;
     // BullMQ's own wait for the jobs in hand cannot be cut short, and never ends while Redis is away.
     await Promise.all(this.#workers.map((worker) => worker.pause(true)));
-    await endsWithin(Promise.allSettled(this.#inHand.values()), graceMs);
+    await waitAtMost(Promise.allSettled(this.#inHand.values()), graceMs);
     // Not before the grace, in which calls still queue for a successor. If this is lost, the names run out.
     this.#withdrawn = true;
     this.#announce().catch(() => {});
     for (const work of this.#inHand.keys()) work.leave();
-    await endsWithin(this.#drained(), STOP_MS);
+    await waitAtMost(this.#drained(), STOP_MS);
     clearInterval(this.#timer);
-    await endsWithin(Promise.all(this.#workers.map((worker) => worker.close(true))), STOP_MS);
+    await waitAtMost(Promise.all(this.#workers.map((worker) => worker.close(true))), STOP_MS);
     this.#disconnect();
   }
 

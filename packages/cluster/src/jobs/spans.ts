@@ -1,6 +1,5 @@
 import { type Attributes, SpanKind } from '@opentelemetry/api';
-import type { Scope, SpanSpec } from '../../../sdk/src/internal.js';
-import { ATTR } from '../../../sdk/src/internal.js';
+import { ATTR, type Scope, type SpanSpec } from '../../../sdk/src/internal.js';
 
 /** The producer's or the consumer's span, as OpenTelemetry's messaging conventions have them. */
 export function messagingSpan(operation: 'send' | 'process', name: string, scope: Scope, own?: Attributes): SpanSpec {

@@ -1,7 +1,6 @@
 // Rounds that have ended with no word of what their tools did. A later round must not start before that is known.
 
-import type { Scope } from '../../../sdk/src/internal.js';
-import { entryOf, journalOf, withoutRounds } from '../../../sdk/src/internal.js';
+import { entryOf, journalOf, type Scope, withoutRounds } from '../../../sdk/src/internal.js';
 import { RemoteError } from './errors.js';
 import { deedsIn, learnDeeds } from './rounds.js';
 import type { Route } from './route.js';

@@ -1,7 +1,6 @@
 // Spancast's own words in what crosses, such as a ready reviewer's comment. Neither side keys a recording on them.
 
-import type { Worded } from '../../../sdk/src/internal.js';
-import { mapStrings, worded } from '../../../sdk/src/internal.js';
+import { mapStrings, type Worded, worded } from '../../../sdk/src/internal.js';
 
 const isData = (part: Worded['parts'][number]): part is string => typeof part === 'string';
 

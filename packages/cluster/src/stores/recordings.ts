@@ -1,7 +1,6 @@
 // Recordings in Redis, format 1: {prefix}:recordings:1:{run id as JSON} is the list of a run's lines.
 
-import type { RecordingStore } from '../../../sdk/src/internal.js';
-import { expectKnown, expectNumber, MAX_DELAY_MS } from '../../../sdk/src/internal.js';
+import { expectKnown, expectNumber, MAX_DELAY_MS, type RecordingStore } from '../../../sdk/src/internal.js';
 import {
   checkClient,
   checkPrefix,

@@ -2,8 +2,7 @@
 // recording therefore notes which tools had effects there, as digests and with nothing of the other tenant's.
 
 import type { ToolCall } from '../model/call.js';
-import type { Scope } from '../scope/scope.js';
-import { declareFields } from '../scope/scope.js';
+import { declareFields, type Scope } from '../scope/scope.js';
 import { digest } from '../values/json.js';
 import { type Journal, journalOf } from './journal.js';
 import type { Recorder } from './recorder.js';

@@ -8,8 +8,7 @@ import { fromBrowser } from '../scope/browser.js';
 import type { ApprovalRequest, Outcome } from '../scope/events.js';
 import { isThenable } from '../scope/follow.js';
 import { isGuarded } from '../scope/masks.js';
-import type { RunState } from '../scope/scope.js';
-import { currentScope, declareFields, type Scope } from '../scope/scope.js';
+import { currentScope, declareFields, type RunState, type Scope } from '../scope/scope.js';
 import { throwIfAborted, unlessAborted } from '../scope/signals.js';
 import { ATTR, CONTENT } from '../telemetry/names.js';
 import { type OpenSpan, observe } from '../telemetry/span.js';
@@ -74,8 +73,7 @@ export async function askFor(request: ApprovalRequest, recorder: Recorder, scope
   } catch (cause) {
     throwIfAborted(scope.signal);
     const message = `Asking for the approval of "${request.name}" failed, so it was not run. Fix \`approve\`, and resume.`;
-    recorder.halted ??= new ConfigError('APPROVAL_FAILED', message, { cause, detail: `Cause: ${messageOf(cause)}` });
-    throw recorder.halted;
+    throw recorder.halt(new ConfigError('APPROVAL_FAILED', message, { cause, detail: `Cause: ${messageOf(cause)}` }));
   }
   throw await recorder.stopFor([request], storedPath(scope.path));
 }

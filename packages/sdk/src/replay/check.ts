@@ -3,8 +3,7 @@
 import { type Fields, isFields, parseJson } from '../values/json.js';
 import { isTurn } from '../values/message.js';
 import { damaged, RecordingError } from './errors.js';
-import type { CallKind, Recording } from './format.js';
-import { FORMAT, KINDS, VERSION } from './format.js';
+import { type CallKind, FORMAT, KINDS, type Recording, VERSION } from './format.js';
 
 export function checkVersion(version: unknown, what: string, newest: number = VERSION): void {
   if (!Number.isInteger(version) || (version as number) < 1) throw damaged(what, 'it has no version');

@@ -121,7 +121,6 @@ async function load(recorder: Recorder, options: RunSettings): Promise<Recording
 /** Reads what is to be replayed or resumed, and links the run's span to the one that recorded it. */
 export function loadPlayer(journal: Journal, options: RunSettings): Promise<Recording | undefined> {
   const recorder = ensureRecorder(journal);
-  const loading = load(recorder, options);
-  recorder.loading = loading;
-  return loading;
+  recorder.loading = load(recorder, options);
+  return recorder.loading;
 }

@@ -5,7 +5,7 @@ import { effectBegins } from '../model/effects.js';
 import type { OwnCall, OwnEnding } from '../model/tool.js';
 import { reportFault } from '../scope/faults.js';
 import { isNativePromise, isThenable, isUnread } from '../scope/follow.js';
-import { isGuarded } from '../scope/masks.js';
+import { isGuarded, masked, masksAround } from '../scope/masks.js';
 import { markSideEffect } from '../scope/retry.js';
 import { trackBusy } from '../scope/run-state.js';
 import { mayHaveEffect } from '../scope/trial.js';
@@ -16,7 +16,7 @@ import { namesOf } from './fork.js';
 import { checkHasTenant } from './fork-link.js';
 import { type Ending, hasEnded, keyOf, type RecordedCall } from './format.js';
 import { journalOf } from './journal.js';
-import { dataOf, resultOf, withoutGuarded } from './own-values.js';
+import { dataOf, resultOf } from './own-values.js';
 import { lastNameIn, parentOf } from './paths.js';
 import type { Player } from './player.js';
 import { type Performer, Place, type Question } from './recorded.js';
@@ -106,7 +106,7 @@ export function recordedOwnCall(call: OwnCall): OwnEnding {
 
   const given = dataOf(args).value;
   const hash = digest(canonical(given));
-  const request = recorder ? withoutGuarded(given, scope) : given;
+  const request = recorder ? masked(given, masksAround(scope.holder)) : given;
   // A span learns only of the guards that come after it.
   if (recorder && isGuarded(scope.holder) && canonical(request) !== canonical(given))
     span.content(CONTENT.toolArguments, request);

@@ -2,8 +2,6 @@
 
 import { EventEmitter } from 'node:events';
 import { isUnread } from '../scope/follow.js';
-import { masked, masksAround } from '../scope/masks.js';
-import type { Scope } from '../scope/scope.js';
 import { withoutCredentials } from '../telemetry/secrets.js';
 import { isTooDeep, MAX_JSON_DEPTH } from '../values/json.js';
 import { type Encoded, encode } from './values.js';
@@ -32,6 +30,3 @@ export function resultOf(result: unknown, readOnly: boolean | undefined): Encode
     key === (readOnly ? '' : 'headers') ? withoutCredentials(item) : item;
   return { value: JSON.parse(JSON.stringify(value, clean)), lost };
 }
-
-/** `request` without what a guard has masked. */
-export const withoutGuarded = (request: unknown, { holder }: Scope): unknown => masked(request, masksAround(holder));

@@ -42,7 +42,7 @@ export class Recorder {
   /** Only in a resume. */
   guard: EffectGuard | undefined;
   /** Resolves once `player` is set, if it is to be. */
-  loading: Promise<unknown> | undefined;
+  loading: Promise<Recording | undefined> | undefined;
   /** Once set, every further call throws it, and so does the run even if its code catches it. */
   halted: Error | undefined;
   /** The approvals that nobody has answered. */

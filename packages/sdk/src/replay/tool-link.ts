@@ -14,16 +14,14 @@ import { toText } from '../values/text.js';
 import { afterAbandoned } from './abandoned.js';
 import { admitApart } from './apart.js';
 import { untilApproved } from './approval.js';
-import type { Claim } from './effects.js';
-import { claimEffect, idempotencyKey } from './effects.js';
+import { type Claim, claimEffect, idempotencyKey } from './effects.js';
 import { type Fork, hasAgentIn, namesOf } from './fork.js';
 import { checkHasTenant } from './fork-link.js';
 import { journalOf } from './journal.js';
 import { Place } from './recorded.js';
 import { recorderOf } from './recorder.js';
 import { effectsSeen, Rechecked, Repeatable } from './reworks.js';
-import type { Encoded } from './values.js';
-import { decode, encode } from './values.js';
+import { decode, type Encoded, encode } from './values.js';
 
 interface SavedResult extends Encoded {
   /** What the model was told where the value does not give it again or, with nothing `lost`, why it was told nothing. */

@@ -64,6 +64,11 @@ function changeOf(origin: Recording, now: readonly Scored[], before: readonly Sc
   return rank(now) === rank(before) ? 'changed' : rank(now) > rank(before) ? 'better' : 'worse';
 }
 
+function changeOfFailure(origin: Recording, { hasLeft }: Forked): CaseResult['change'] {
+  if (origin.outcome === undefined) return 'new';
+  return hasSucceeded(origin) ? 'worse' : hasLeft ? 'changed' : 'same';
+}
+
 function notRun(error: unknown, unrecorded?: string): Findings {
   const problem = unrecorded && error instanceof ReplayMismatchError ? unrecorded : messageOf(error);
   return { status: 'not_run', error, problem };
@@ -123,20 +128,15 @@ async function findings(forking: Forking, suite: Suite, one: Case, origin: Recor
   const now = await forking.member(origin, suite.memberFor(one.isRow ? { ...origin, calls: [] } : origin));
   const { output, error, saved, wouldRun, traceId, unseen } = now;
   const known = { output, error, saved, wouldRun, traceId, unseen };
-  if (now.isFault)
-    return {
-      ...known,
-      ...notRun(error, origin.outcome === undefined && origin.calls.length === 0 ? NO_RECORDING : undefined),
-    };
+  const isUnrecorded = origin.outcome === undefined && origin.calls.length === 0;
+  if (now.isFault) return { ...known, ...notRun(error, isUnrecorded ? NO_RECORDING : undefined) };
   if (now.outcome !== 'failed') return { ...known, ...(await score(forking, suite, one, origin, now)) };
-  const change = hasSucceeded(origin)
-    ? 'worse'
-    : origin.outcome === undefined
-      ? 'new'
-      : now.hasLeft
-        ? 'changed'
-        : 'same';
-  return { ...known, status: 'failed', change, problem: `The run failed: ${messageOf(error)}` };
+  return {
+    ...known,
+    status: 'failed',
+    change: changeOfFailure(origin, now),
+    problem: `The run failed: ${messageOf(error)}`,
+  };
 }
 
 /** Throws only for an abort. */
