@@ -106,29 +106,19 @@ function serve(call: ModelCall, key: string, entry: Entry): Reply {
 }
 
 async function lead(call: ModelCall, next: NextModel, key: string, ttlMs: number): Promise<Reply> {
-  let left: Shared = {};
-  let share = (_left: Shared): void => {};
-  state.inFlight.set(
-    key,
-    new Promise((resolve) => {
-      share = resolve;
-    }),
-  );
-  try {
-    const reply = await next(call);
+  const keep = (reply: Reply): { reply: Reply; entry: Entry } => {
     const entry = { json: JSON.stringify({ ...reply, usage: undefined }), at: Date.now(), ttlMs, rejected: false };
     if (reply.finishReason === 'stop' || reply.finishReason === 'tool_calls') state.entries?.set(key, entry);
     dropIfRejected(call, key, entry);
-    left = { entry };
-    return reply;
-  } catch (error) {
-    // An abort, a timeout or a spent budget is this caller's own. So is a stream that it could not retry.
-    if (error instanceof ModelError && !call.progress.delivered) left = { error };
-    throw error;
-  } finally {
-    state.inFlight.delete(key);
-    share(left);
-  }
+    return { reply, entry };
+  };
+  // An abort, a timeout or a spent budget is this caller's own. So is a stream that it could not retry.
+  const share = (error: unknown): Shared => (error instanceof ModelError && !call.progress.delivered ? { error } : {});
+  const request = next(call)
+    .then(keep)
+    .finally(() => state.inFlight.delete(key));
+  state.inFlight.set(key, request.catch(share));
+  return (await request).reply;
 }
 
 async function throughCache(call: ModelCall, next: NextModel, ttlMs: number): Promise<Reply> {

@@ -5,8 +5,7 @@ import { notify } from '../scope/faults.js';
 import type { LiteralStore } from './literal-store.js';
 import type { BudgetAlert, SharedBudget } from './options.js';
 import type { BudgetStore } from './store.js';
-import type { BudgetPeriod } from './terms.js';
-import { checkLimits, holding, inUnit, limitOf, lineOf, type Terms, termsOf } from './terms.js';
+import { type BudgetPeriod, checkLimits, holding, inUnit, limitOf, lineOf, type Terms, termsOf } from './terms.js';
 
 /** How long a shared store keeps a literal budget, which has no period to end it. */
 const LITERAL_LIFE_MS = 7 * 86_400_000;

@@ -74,7 +74,11 @@ export function bill(event: UsageEvent): void {
   if (onUsage) notify(onUsage, { ...event }, 'onUsage');
 }
 
-type Charged = Pick<ModelCall, 'scope' | 'span' | 'params'> & { readonly model: Pick<Model, 'name' | 'provider'> };
+interface Charged extends Pick<ModelCall, 'params'> {
+  readonly scope: Scope;
+  readonly span: OpenSpan;
+  readonly model: Pick<Model, 'name' | 'provider'>;
+}
 
 export function eventOf(call: Charged, usage: TokenCounts, usd: number | undefined, estimated: boolean): UsageEvent {
   const { scope, span } = call;

@@ -1,13 +1,12 @@
 // Upper bounds on token counts. No tokenizer makes more tokens of a text than it has bytes, in any language.
 
 import { invalid } from '../errors/expect.js';
-import type { ModelCall } from '../model/call.js';
-import { traitsOf } from '../model/call.js';
+import { type ModelCall, traitsOf } from '../model/call.js';
 import type { ModelSchema, Reply, Traits } from '../model/model.js';
 import { config } from '../scope/config.js';
 import type { TokenCounts } from '../scope/usage.js';
 import { stringOf } from '../values/json.js';
-import type { Message } from '../values/message.js';
+import type { Message, Part } from '../values/message.js';
 import { contentsOf } from './file-size.js';
 import { type ImageSize, sizeOfImage } from './image-size.js';
 import { tokenizerFor } from './tokenizer.js';
@@ -29,7 +28,6 @@ const MAX_BYTES_PER_CHARACTER = 3;
 const TOKENS_IN_TRANSIT = 64;
 
 type Count = (text: string) => number;
-type Part = Exclude<Message['content'], string | null | undefined>[number];
 type Image = Extract<Part, { type: 'image_url' }>;
 
 /** How one model's input is counted. */
@@ -53,6 +51,12 @@ function counterFor(model: string, otherwise: Count): Count {
     if (Number.isSafeInteger(tokens) && tokens >= 0) return tokens;
     throw invalid('configure()', 'what countTokens gives', 'a whole number or undefined', tokens);
   };
+}
+
+/** The same, and otherwise a tokenizer's. */
+async function closeCounterFor(model: string, traits: Traits): Promise<Count> {
+  const count = (await tokenizerFor(traits)) ?? bytesOf;
+  return counterFor(model, (text) => Math.min(count(text), bytesOf(text)));
 }
 
 function jsonBound(value: unknown, count: Count): number {
@@ -142,20 +146,17 @@ export interface Bound {
 /** The same by a tokenizer and by the images' sizes. For English that is a quarter of the bytes, but it takes time. */
 export async function countedBound(call: ModelCall): Promise<Bound> {
   const traits = traitsOf(call);
-  const count = (await tokenizerFor(traits)) ?? bytesOf;
   const images = imagesIn(call);
   const sizes = new Map<Image, ImageSize | undefined>();
   if (traits.imagePatch) for (const part of images) sizes.set(part, await sizeOfImage(part.image_url?.url));
-  const counter = counterFor(call.model.name, (text) => Math.min(count(text), bytesOf(text)));
-  const measure = measureFor(call, counter, sizes);
+  const measure = measureFor(call, await closeCounterFor(call.model.name, traits), sizes);
   return { tokens: inputBound(call, measure), imageTokens: images.reduce((sum, part) => sum + measure.image(part), 0) };
 }
 
 /** For `context`. */
 export async function tokenCounter(model: string, traits: Traits): Promise<(part: Part) => number> {
-  const count = (await tokenizerFor(traits)) ?? bytesOf;
-  const counter = counterFor(model, (text) => Math.min(count(text), bytesOf(text)));
-  return (part) => partBound(part, { text: counter, image: (image) => imageBound(image, model, traits) });
+  const text = await closeCounterFor(model, traits);
+  return (part) => partBound(part, { text, image: (image) => imageBound(image, model, traits) });
 }
 
 /**

@@ -1,8 +1,7 @@
 // Budgets as a feature: their options, their place in the scope, and their link.
 
 import { billedModel, type ModelCall, type NextModel } from '../model/call.js';
-import type { Feature } from '../model/feature.js';
-import { memory } from '../model/feature.js';
+import { type Feature, memory } from '../model/feature.js';
 import type { Reply } from '../model/model.js';
 import { aFunction } from '../model/options.js';
 import { currentScope, declareFields } from '../scope/scope.js';
@@ -12,8 +11,7 @@ import { BudgetExceededError, BudgetStoreError } from './errors.js';
 import { tokenCounter } from './estimate.js';
 import { checkBudget, heldIn, holdBudgets } from './hold.js';
 import { underBudgets } from './meter.js';
-import type { BudgetSetting, Price, SharedBudget } from './options.js';
-import { checkPrices } from './options.js';
+import { type BudgetSetting, checkPrices, type Price, type SharedBudget } from './options.js';
 import { notePlan, planOf } from './plans.js';
 import { loadPrices } from './prices.js';
 import { ratesAsked } from './served.js';

@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import { inflateSync } from 'node:zlib';
 
-export interface FileContents {
+interface FileContents {
   /** A server shows the model each of them as an image, beside the text. */
   readonly pages: number;
   readonly text: string;

@@ -48,18 +48,8 @@ function fresh(limits: BudgetLimits, owner: string, notebook: Notebook | undefin
   checkLiteral(limits, owner);
   const { tokens, usd, alertAt = DEFAULT_ALERTS, onAlert } = limits;
   const store = new LiteralStore(notebook);
-  return holding({
-    name: owner,
-    id: randomUUID(),
-    shared: false,
-    tokens,
-    usd,
-    period: undefined,
-    perTenant: false,
-    alertAt,
-    onAlert,
-    store,
-  });
+  const own = { name: owner, id: randomUUID(), tokens, usd, alertAt, onAlert, store };
+  return holding({ ...own, shared: false, period: undefined, perTenant: false });
 }
 
 /** Those of `budgets` that hold in `scope`. A trial spends no customer's allowance. */

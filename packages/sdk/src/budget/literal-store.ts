@@ -14,8 +14,10 @@ import {
 
 interface Home {
   readonly store: BudgetStore;
-  readonly expiresAt: number | undefined;
+  readonly expiresAt: number;
 }
+
+const accountOf = ({ accounts }: BudgetReservation): BudgetAccount => accounts[0] as BudgetAccount;
 
 /** The books of one literal budget. They are in memory until a remote call needs them in a shared store. */
 export class LiteralStore implements BudgetStore {
@@ -28,39 +30,37 @@ export class LiteralStore implements BudgetStore {
   constructor(private readonly notebook?: Notebook) {}
 
   async reserve(reservation: BudgetReservation): Promise<ReserveResult> {
-    const account = reservation.accounts[0] as BudgetAccount;
-    const result = await this.#atHome(account, ({ store, expiresAt }) =>
-      store.reserve(expiring(reservation, expiresAt)),
-    );
+    const account = accountOf(reservation);
+    const result = await this.#atHome(account, (store, own) => store.reserve({ ...reservation, accounts: [own] }));
     // Before the request leaves, so that a crash cannot make it free.
-    if (result.granted && this.notebook) await this.note(account);
+    if (result.granted) await this.note(account);
     return result;
   }
 
   async settle(reservation: BudgetReservation, cost: BudgetAmount): Promise<readonly BudgetBalance[]> {
-    const account = reservation.accounts[0] as BudgetAccount;
-    const balances = await this.#atHome(account, ({ store, expiresAt }) =>
-      store.settle(expiring(reservation, expiresAt), cost),
+    const account = accountOf(reservation);
+    const balances = await this.#atHome(account, (store, own) =>
+      store.settle({ ...reservation, accounts: [own] }, cost),
     );
-    if (this.notebook) await this.note(account);
+    await this.note(account);
     return balances;
   }
 
   read(account: BudgetAccount): Promise<BudgetBalance> {
-    return this.#atHome(account, ({ store, expiresAt }) => store.read({ ...account, expiresAt }));
+    return this.#atHome(account, (store, own) => store.read(own));
   }
 
   async mark(account: BudgetAccount, label: string): Promise<boolean> {
-    const isNew = await this.#atHome(account, ({ store, expiresAt }) => store.mark({ ...account, expiresAt }, label));
-    if (isNew && this.notebook) await this.note(account);
+    const isNew = await this.#atHome(account, (store, own) => store.mark(own, label));
+    if (isNew) await this.note(account);
     return isNew;
   }
 
   /** Notes where the budget stands now. Workers spend from one that has moved, without this process hearing of it. */
   async note(account: BudgetAccount): Promise<void> {
     if (!this.notebook) return;
-    const spending = await this.#atHome(account, async ({ store, expiresAt }): Promise<Spending> => {
-      const balance = await store.read({ ...account, expiresAt });
+    const spending = await this.#atHome(account, async (store, own): Promise<Spending> => {
+      const balance = await store.read(own);
       const total = totalOf(balance);
       const moved = store === this.#memory ? this.#former : { key: account.key, ...total };
       return { ...total, marks: balance.marks, ...(moved && { moved }) };
@@ -69,7 +69,7 @@ export class LiteralStore implements BudgetStore {
   }
 
   /** Takes spending, open reservations and alerts along, once. Gives the time from which the account may go. */
-  async moveTo(store: BudgetStore, key: string, expiresAt: number): Promise<number | undefined> {
+  async moveTo(store: BudgetStore, key: string, expiresAt: number): Promise<number> {
     const isFirst = !this.#moved;
     this.#moved ??= this.#copy(store, key, expiresAt).then(
       () => ({ store, expiresAt }),
@@ -99,10 +99,13 @@ export class LiteralStore implements BudgetStore {
     for (const label of earlier.marks) this.#memory.mark(account, label);
   }
 
-  async #atHome<T>(account: BudgetAccount, step: (home: Home) => Answer<T>): Promise<T> {
+  async #atHome<T>(
+    account: BudgetAccount,
+    step: (store: BudgetStore, account: BudgetAccount) => Answer<T>,
+  ): Promise<T> {
     this.#open(account.key);
-    const inMemory = { store: this.#memory, expiresAt: undefined };
-    return this.#moved?.then(step, () => this.#atHome(account, step)) ?? step(inMemory);
+    const there = ({ store, expiresAt }: Home): Answer<T> => step(store, { ...account, expiresAt });
+    return this.#moved?.then(there, () => this.#atHome(account, step)) ?? step(this.#memory, account);
   }
 
   /** What workers went on to spend after an earlier attempt's last note. */
@@ -132,9 +135,4 @@ export class LiteralStore implements BudgetStore {
 
 function totalOf({ spent, reserved }: BudgetBalance): BudgetAmount {
   return { tokens: spent.tokens + reserved.tokens, nanoUsd: spent.nanoUsd + reserved.nanoUsd };
-}
-
-function expiring(reservation: BudgetReservation, expiresAt: number | undefined): BudgetReservation {
-  if (expiresAt === undefined) return reservation;
-  return { ...reservation, accounts: reservation.accounts.map((account) => ({ ...account, expiresAt })) };
 }

@@ -1,8 +1,7 @@
 // A call under budgets: it reserves in them, sends, and books what the request cost.
 
 import { ModelError } from '../errors/errors.js';
-import type { ModelCall, NextModel } from '../model/call.js';
-import { forgetRequest } from '../model/call.js';
+import { forgetRequest, type ModelCall, type NextModel } from '../model/call.js';
 import { refusedLimit } from '../model/limit-refusal.js';
 import type { Reply } from '../model/model.js';
 import { hostedEffect } from '../model/request-shapes.js';

@@ -9,7 +9,7 @@ export interface Seen {
   readonly headers: string;
 }
 
-export interface ModelRequestKind {
+interface ModelRequestKind {
   /** Whether `instrument` sends it down the chain. */
   readonly canMeter: boolean;
   /** Whether, though it does not, the reply may tell its usage. */

@@ -1,9 +1,7 @@
 // The most that a call can cost, for its budgets to reserve, and the call as it is sent within what they grant.
 
-import type { ModelCall } from '../model/call.js';
-import { traitsOf } from '../model/call.js';
-import type { Traits } from '../model/model.js';
-import { LIMIT_PARAMS } from '../model/model.js';
+import { type ModelCall, traitsOf } from '../model/call.js';
+import { LIMIT_PARAMS, type Traits } from '../model/model.js';
 import { hostedEffect } from '../model/request-shapes.js';
 import type { TokenCounts } from '../scope/usage.js';
 import { formatAmount } from '../values/amounts.js';

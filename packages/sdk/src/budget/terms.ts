@@ -32,7 +32,7 @@ export interface Terms {
 /** A registered symbol, since a budget may come from the package's other build. */
 export const TERMS: unique symbol = Symbol.for('spancast.budget.1');
 
-export interface HeldBudget extends SharedBudget {
+interface HeldBudget extends SharedBudget {
   readonly [TERMS]: Terms;
 }
 

@@ -1,6 +1,4 @@
-// Notices the model calls that a run makes around Spancast, which no budget can cap.
-import { subscribe } from 'node:diagnostics_channel';
-import type { ClientRequest } from 'node:http';
+// What becomes of the model calls that pass no link, and for which no budget can reserve.
 import { ConfigError } from '../errors/errors.js';
 import { invalid } from '../errors/expect.js';
 import { configuredLimits } from '../model/bounds.js';
@@ -10,9 +8,9 @@ import { isSending } from '../model/sending.js';
 import { reportFault } from '../scope/faults.js';
 import { book, throwIfDoomed } from '../scope/run-state.js';
 import { currentScope, type Scope } from '../scope/scope.js';
-import { shared } from '../scope/shared.js';
 import { fieldsOf, parseAtAnyDepth } from '../values/json.js';
-import { kindOf, type Seen } from './model-requests.js';
+import { kindOf } from './model-requests.js';
+import { watchOutgoing } from './outgoing.js';
 import { chargeOverheard } from './overheard.js';
 import { refuseIfExhausted } from './refusal.js';
 import { type Line, limitOf, lineOf, termsOf } from './terms.js';
@@ -96,32 +94,6 @@ function reportUncapped(scope: Scope, address: string, canMeter: boolean): void 
   else reportFault(errorWith(), 'budget');
 }
 
-/** `body` as it is, with a look at it when it has been sent. */
-async function* watched(body: AsyncIterable<Uint8Array>, look: (text: string) => void): AsyncGenerator<Uint8Array> {
-  const chunks: Uint8Array[] = [];
-  for await (const chunk of body) {
-    // An upload is not held.
-    if (chunks.length > 0 || Buffer.from(chunk.subarray(0, 64)).toString().trimStart().startsWith('{'))
-      chunks.push(chunk);
-    yield chunk;
-  }
-  look(Buffer.concat(chunks).toString());
-}
-
-/** Notices a request by its path. Gives the way to do so by its body, where the path leaves it open. */
-function inspect(method: string, see: () => Seen): ((body: string) => void) | undefined {
-  const scope = currentScope();
-  if (method !== 'POST' || (!scope.run && scope.budgets.length === 0) || isSending()) return undefined;
-  const seen = see();
-  const path = seen.path.replace(/\?.*/, '');
-  const kind = kindOf({ ...seen, path });
-  if (!kind) return undefined;
-  const { fits, canMeter } = kind;
-  if (fits) return (body) => fits(fieldsOf(parseAtAnyDepth(body))) && notice(scope, seen.host + path, canMeter);
-  notice(scope, seen.host + path, canMeter);
-  return undefined;
-}
-
 async function admitted(scope: Scope, address: string): Promise<Pay> {
   const { tenant, run } = scope;
   throwIfDoomed(run);
@@ -152,41 +124,7 @@ function admit({ url, headers, body = '' }: PassingRequest): Promise<Pay | undef
   return scope.budgets.length > 0 ? admitted(scope, host + path).then(() => undefined) : undefined;
 }
 
-interface UndiciRequest {
-  readonly method: string;
-  readonly origin: string;
-  readonly path: string;
-  readonly headers: unknown;
-  body: unknown;
-}
-
-function onFetch(message: unknown): void {
-  const { request } = message as { request: UndiciRequest };
-  const { method, origin, path, headers, body } = request;
-  const look = inspect(method, () => ({
-    host: String(origin).replace(/^\w+:\/\//, ''),
-    path,
-    headers: String(headers),
-  }));
-  if (look && Buffer.isBuffer(body)) look(body.toString());
-  else if (look && Object(body)[Symbol.toStringTag] === 'AsyncGenerator')
-    request.body = watched(body as AsyncIterable<Uint8Array>, look);
-}
-
-function onHttp(message: unknown): void {
-  const { request } = message as { request: ClientRequest };
-  const { method, host, path } = request;
-  inspect(method, () => ({ host, path, headers: JSON.stringify(request.getHeaders()) }));
-}
-
-const listening = shared('listening for unmetered calls', () => ({ hasBegun: false }));
-
-function listen(): void {
-  if (listening.hasBegun) return;
-  listening.hasBegun = true;
-  subscribe('undici:request:create', onFetch);
-  subscribe('http.client.request.start', onHttp);
-}
+const listen = (): void => watchOutgoing(notice);
 
 export const unmeteredCalls: Feature = {
   options: {

@@ -1,7 +1,6 @@
 // Tokens that a server bills though the request does not show them, and its output limit does not bound them.
 
-import type { ModelCall } from '../model/call.js';
-import { traitsOf } from '../model/call.js';
+import { type ModelCall, traitsOf } from '../model/call.js';
 import type { Reply, Traits } from '../model/model.js';
 import { shared } from '../scope/shared.js';
 import type { TokenCounts } from '../scope/usage.js';

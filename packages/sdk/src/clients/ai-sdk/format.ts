@@ -1,8 +1,8 @@
 // The options and the results of the AI SDK's `doGenerate` and `doStream`.
 import type { RawReply, Reply } from '../../model/model.js';
-import { type Fields, fieldsOf, listOf, stringOf } from '../../values/json.js';
+import { type Fields, fieldsOf, listOf } from '../../values/json.js';
 import { thinkingWithin } from '../anthropic/thinking.js';
-import { messagesOfTurns, partsOf, turnsOf } from '../blocks/turns.js';
+import { messagesOfTurns, turnsIn, turnsOf } from '../blocks/turns.js';
 import type { Format } from '../direct/format.js';
 import { textOf } from '../wire/reader.js';
 import { blocksFor } from './blocks.js';
@@ -78,11 +78,7 @@ export function formatOf({
   return {
     operation: 'chat',
     promptFields: ['prompt'],
-    messagesOf: ({ prompt }) =>
-      messagesOfTurns(
-        blocks,
-        listOf(prompt).map((source) => ({ role: stringOf(source.role), blocks: partsOf(source.content), source })),
-      ),
+    messagesOf: ({ prompt }) => messagesOfTurns(blocks, turnsIn(prompt)),
     promptOf(messages, body) {
       const turns = turnsOf(blocks, messages, this.messagesOf(body));
       const prompt = turns.map(({ role, blocks: parts, source }) => ({

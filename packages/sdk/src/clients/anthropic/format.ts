@@ -2,7 +2,16 @@
 import type { FinishReason, RawReply, Reply } from '../../model/model.js';
 import { type Fields, fieldsOf, listOf, parseJson, stringOf } from '../../values/json.js';
 import { mediaOfPart, partOfMedia } from '../blocks/media.js';
-import { type Blocks, contentOf, messagesOfTurns, type Piece, partsOf, turnsOf, writeBlocks } from '../blocks/turns.js';
+import {
+  type Blocks,
+  contentOf,
+  messagesOfTurns,
+  type Piece,
+  partsOf,
+  turnsIn,
+  turnsOf,
+  writeBlocks,
+} from '../blocks/turns.js';
 import type { Format } from '../direct/format.js';
 import { AnthropicReader } from './reader.js';
 import { thinkingWithin } from './thinking.js';
@@ -94,14 +103,7 @@ export const anthropicFormat: Format = {
   provider: 'anthropic',
   promptFields: ['system', 'messages'],
   messagesOf: ({ system, messages }) =>
-    messagesOfTurns(
-      BLOCKS,
-      [...(system ? [{ role: 'system', content: system }] : []), ...listOf(messages)].map((source) => ({
-        role: stringOf(source.role),
-        blocks: partsOf(source.content),
-        source,
-      })),
-    ),
+    messagesOfTurns(BLOCKS, turnsIn([system && { role: 'system', content: system }, ...listOf(messages)])),
   promptOf(messages, body) {
     const turns = turnsOf(BLOCKS, messages, this.messagesOf(body));
     const start = Math.max(

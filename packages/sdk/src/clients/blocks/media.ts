@@ -1,7 +1,7 @@
 // An image, a file or a sound, between a chat message's part and the fields that other formats have for one.
 import { type Fields, fieldsOf, stringOf } from '../../values/json.js';
 
-export interface Media {
+interface Media {
   readonly mediaType: string;
   /** Base64. Without it there is a `url` or an `id`. */
   readonly data?: string;

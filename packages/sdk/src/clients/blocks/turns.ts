@@ -43,6 +43,10 @@ export const contentOf = (parts: readonly Fields[]): string | readonly Fields[] 
 export const partsOf = (content: unknown): Fields[] =>
   typeof content === 'string' ? [{ type: 'text', text: content }] : listOf(content);
 
+/** Of a format whose turns have a `role` and a `content`. */
+export const turnsIn = (sources: unknown): Turn[] =>
+  listOf(sources).map((source) => ({ role: stringOf(source.role), blocks: partsOf(source.content), source }));
+
 function messagesOfTurn(format: Blocks, turn: Turn): Marked[] {
   const results: Marked[] = [];
   const [blocks, parts, calls] = [[], [], []] as [Fields[], Fields[], Fields[]];

@@ -3,8 +3,7 @@
 
 import { AbortError, ConfigError, ModelError } from '../../errors/errors.js';
 import { bounded, underConfiguredLimits } from '../../model/bounds.js';
-import type { ModelCall } from '../../model/call.js';
-import { newCall } from '../../model/call.js';
+import { type ModelCall, newCall } from '../../model/call.js';
 import { callModel } from '../../model/chain.js';
 import type { RawReply, Reply } from '../../model/model.js';
 import { settingsIn } from '../../model/options.js';

@@ -2,7 +2,7 @@
 export const INSTRUMENTED = Symbol.for('spancast.instrumented');
 
 type Method = (...args: unknown[]) => unknown;
-export type Wrapper = Method & { __wrapped?: boolean; __original?: Wrapper };
+type Wrapper = Method & { __wrapped?: boolean; __original?: Wrapper };
 
 /** Puts `patch` in front of a method of one object. A prototype's method is looked up at each call, as before. */
 export function intercept(target: object, key: string, patch: (original: Wrapper, args: unknown[]) => unknown): void {

@@ -1,7 +1,6 @@
 // The last link of a direct call: sends the caller's own body, and keeps the server's own words.
 import { isDeepStrictEqual } from 'node:util';
-import type { RawReply, Reply } from '../../model/model.js';
-import { LIMIT_PARAMS } from '../../model/model.js';
+import { LIMIT_PARAMS, type RawReply, type Reply } from '../../model/model.js';
 import { ATTR, CONTENT } from '../../telemetry/names.js';
 import type { OpenSpan } from '../../telemetry/span.js';
 import { type Fields, fieldsOf, listOf } from '../../values/json.js';

@@ -10,6 +10,7 @@ import { bytesOf } from '../wire/connection.js';
 import { rowOf } from '../wire/providers.js';
 import { billIn, billInHeaders, usageOf } from '../wire/reader.js';
 import { responseLike } from './response.js';
+import { deploymentIn, withoutQuery } from './routes.js';
 
 const MODEL_FIELD = /name="model"\r\n\r\n([^\r]+)/;
 
@@ -108,10 +109,10 @@ export async function sendAdmitted<Body>(
     throw error;
   });
   if (!response.ok) return response;
-  const baseURL = url.replace(/[?#].*/, '');
+  const baseURL = withoutQuery(url);
   const end = (told: Fields): Promise<void> =>
     pay({
-      model: model || (/\/deployments\/([^/]+)\//.exec(baseURL)?.[1] ?? 'unknown'),
+      model: model || (deploymentIn(baseURL) ?? 'unknown'),
       provider: rowOf({ baseURL }).name,
       baseURL,
       ...usedIn(told, baseURL),

@@ -73,7 +73,10 @@ const ROUTES: readonly (readonly [end: RegExp, read: Reader])[] = [
   [/\/language-model$/, readGateway],
 ];
 
-const addressOf = (url: string): string => url.replace(/[?#].*/, '');
+export const withoutQuery = (url: string): string => url.replace(/[?#].*/, '');
+
+/** Azure's name for a model. */
+export const deploymentIn = (address: string): string | undefined => /\/deployments\/([^/]+)\//.exec(address)?.[1];
 
 type Target = Pick<HttpRequest, 'url' | 'headers'>;
 
@@ -92,7 +95,7 @@ export function addressedTo(model: unknown, { implied, path }: Route, { url, hea
 /** Whether a request may be a model call, and is not one of Spancast's own. */
 export function mayBeCall(url: string, method: string | undefined): boolean {
   if (method?.toUpperCase() !== 'POST' || isSending()) return false;
-  const address = addressOf(url);
+  const address = withoutQuery(url);
   return ROUTES.some(([end]) => end.test(address)) && URL.canParse(url);
 }
 
@@ -102,10 +105,10 @@ export const mayBeJson = (headers: Headers): boolean =>
 
 export function routeOf({ url, headers, body }: HttpRequest): Route | undefined {
   // At any depth, or a call could hide from its budget.
-  const [address, given] = [addressOf(url), parseAtAnyDepth(body)];
+  const [address, given] = [withoutQuery(url), parseAtAnyDepth(body)];
   // A signature covers the body, which a budget must be able to change.
   if (!isFields(given) || headers.get('authorization')?.startsWith('AWS4-')) return undefined;
-  const deployment = /\/deployments\/([^/]+)\//.exec(address)?.[1];
+  const deployment = deploymentIn(address);
   for (const [end, read] of ROUTES) {
     const match = end.exec(address);
     const reading = match && read(given, { ...match.groups, deployment }, headers);

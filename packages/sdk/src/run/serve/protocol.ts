@@ -79,6 +79,10 @@ export interface Protocol<Output> {
   failed(error: unknown, message: string | undefined): string;
 }
 
+/** The options may not have been checked yet. */
+export const includes = ({ include }: Pick<SseOptions, 'include'>, extra: Extra): boolean =>
+  Array.isArray(include) && include.includes(extra);
+
 export const toolData = (use: ToolUse): { args: unknown; result: unknown } => ({
   args: parseJson(use.arguments) ?? use.arguments,
   result: use.answered?.result,

@@ -4,7 +4,14 @@ import { invalid } from '../../errors/expect.js';
 import { reportFault } from '../../scope/faults.js';
 import { isRefusal } from '../guard.js';
 import { plainEvents } from './plain-events.js';
-import { checkOptions, type Protocol, type ServedEvent, type SseOptions, type SseSource } from './protocol.js';
+import {
+  checkOptions,
+  includes,
+  type Protocol,
+  type ServedEvent,
+  type SseOptions,
+  type SseSource,
+} from './protocol.js';
 import { UiStream } from './ui-stream.js';
 
 const HEARTBEAT_MS = 15_000;
@@ -114,7 +121,7 @@ async function serve<Output>(
   // Only the one reader may cancel the run.
   const cancel = (): void => events && source.cancel();
   attempt(() => {
-    events = source.read(!(Array.isArray(options?.include) && options.include.includes('unchecked')));
+    events = source.read(!includes(options ?? {}, 'unchecked'));
   });
   let writable = attempt(() => sink.open(cancel));
   const write = (text: string): void => {

@@ -1,6 +1,6 @@
 // The parts of the message that `useChat` builds. It refuses a chunk for a part that it has not been sent.
 import type { ApprovalEvent, ApprovalRequest, ToolEvent, ToolUse } from '../../scope/events.js';
-import { type Extra, toolData } from './protocol.js';
+import { includes, type SseOptions, toolData } from './protocol.js';
 
 export type Chunk = { readonly type: string } & Record<string, unknown>;
 
@@ -89,7 +89,7 @@ export class ToolParts {
   readonly #answered: Map<string, string>;
 
   constructor(
-    private readonly includes: (extra: Extra) => boolean,
+    private readonly options: Pick<SseOptions, 'include'>,
     answers: ReadonlyMap<string, string>,
   ) {
     this.#answered = new Map(answers);
@@ -97,7 +97,7 @@ export class ToolParts {
 
   tool({ name, status, use }: Used<ToolEvent>): Chunk[] {
     if (!use || status === 'cancelled') return [];
-    const data = this.includes('tool-data') ? toolData(use) : undefined;
+    const data = includes(this.options, 'tool-data') ? toolData(use) : undefined;
     if (status !== 'started') {
       const output = data ? (data.result ?? null) : { status };
       return this.#close(use, ({ toolCallId }) =>
@@ -108,7 +108,7 @@ export class ToolParts {
     }
     const count = (this.#counts.get(use.id) ?? 0) + 1;
     this.#counts.set(use.id, count);
-    const isShown = data !== undefined || this.includes('tools');
+    const isShown = data !== undefined || includes(this.options, 'tools');
     const part = {
       toolCallId: count > 1 ? `${use.id}#${count}` : use.id,
       toolName: name,

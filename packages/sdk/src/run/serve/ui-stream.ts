@@ -10,7 +10,7 @@ import { attachmentsIn, toJson, toParts } from '../../values/text.js';
 import { isRefusal } from '../guard.js';
 import type { DoneEvent } from '../run.js';
 import type { LateEnd, Wait } from './late.js';
-import type { Extra, Protocol, ServedEvent, SseOptions, SseSource } from './protocol.js';
+import { includes, type Protocol, type ServedEvent, type SseOptions, type SseSource } from './protocol.js';
 import { type Carried, seal, secretsOf } from './seal.js';
 import { type Chunk, TextParts, ToolParts } from './ui-parts.js';
 
@@ -52,7 +52,7 @@ export class UiStream<Output> implements Protocol<Output> {
     this.#isCatchingUp = this.#answers.size > 0;
     this.#late = source.scope.browser?.late;
     this.#text = new TextParts(this.#isCatchingUp);
-    this.#tools = new ToolParts((extra) => this.#includes(extra), this.#answers);
+    this.#tools = new ToolParts(options, this.#answers);
   }
 
   event(event: ServedEvent<Output>): string {
@@ -68,7 +68,7 @@ export class UiStream<Output> implements Protocol<Output> {
   failed(error: unknown, message: string | undefined): string {
     const pending = isPause(error) ? (error as { pending: ApprovalRequest[] }).pending : undefined;
     this.#wait = pending?.[0] && { runId: pending[0].runId, approval: pending[0].id };
-    if (pending && this.#includes('approvals')) {
+    if (pending && includes(this.options, 'approvals')) {
       const chunks = [...this.#text.end(), ...this.#tools.wait(pending), ...this.#unfinished(true)];
       return frames([...chunks, { type: 'finish', finishReason: 'tool-calls' }]) + END;
     }
@@ -78,22 +78,18 @@ export class UiStream<Output> implements Protocol<Output> {
     return frames([...this.#text.end(), ...this.#tools.fail(), ...carried, { type: 'error', errorText }]) + END;
   }
 
-  #includes(extra: Extra): boolean {
-    return Array.isArray(this.options.include) && this.options.include.includes(extra);
-  }
-
   #chunks(event: Exclude<ServedEvent<Output>, { type: 'done' }>): Chunk[] {
     const { type, ...data } = event;
     switch (event.type) {
       case 'step':
-        return this.#includes('steps') ? [{ type: 'data-step', id: this.#stepId(event), data }] : [];
+        return includes(this.options, 'steps') ? [{ type: 'data-step', id: this.#stepId(event), data }] : [];
       case 'tool':
         return [...(event.status === 'started' ? this.#text.keep() : []), ...this.#tools.tool(event)];
       case 'approval':
         return [...(this.#isCatchingUp ? [] : this.#text.unmute()), ...this.#tools.approval(event)];
       default:
         if (event.final) return event.type === 'text' ? this.#text.add(event.delta) : this.#text.reset();
-        return this.#includes('drafts')
+        return includes(this.options, 'drafts')
           ? [{ type: type === 'text' ? 'data-draft' : 'data-draft-reset', data, transient: true }]
           : [];
     }
@@ -128,7 +124,7 @@ export class UiStream<Output> implements Protocol<Output> {
       ...this.#metadata(messages, false),
       agent,
       degraded,
-      usage: this.#includes('usage') ? usage : undefined,
+      usage: includes(this.options, 'usage') ? usage : undefined,
     };
     const parts = [...this.#text.unmute(), ...this.#text.end(), ...this.#tools.wait([]), ...data];
     return [...parts, { type: 'finish', finishReason: 'stop', messageMetadata }];
