@@ -43,14 +43,17 @@ async function readTypeScript(file: string): Promise<void> {
   });
 }
 
+export function expectApp(file: string): void {
+  if (existsSync(file)) return;
+  throw new ConfigError('INVALID_APP', `There is no ${file}. --app names the module that exports your agents.`);
+}
+
 /**
  * Imports a module, which may be TypeScript as the working folder's tsconfig.json has it. What it starts as it loads
  * can have no effect and call no model. `store` is the folder for the forks' traces.
  */
 export async function loadApp(file: string, store?: string): Promise<App> {
-  if (!existsSync(file)) {
-    throw new ConfigError('INVALID_APP', `There is no ${file}. --app names the module that exports your agents.`);
-  }
+  expectApp(file);
   if (/\.[cm]?tsx?$/.test(file)) await readTypeScript(file);
   // The program's own call of it mostly stands in its main module, which is not loaded.
   instrument();

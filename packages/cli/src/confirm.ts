@@ -19,7 +19,7 @@ import { expectationOf, hintOf, saidWrongly } from './prompts.js';
 
 type Trial = NonNullable<Suspect['trial']>;
 
-export interface ConfirmOptions {
+interface ConfirmOptions {
   readonly recording: Recording;
   readonly member: AnyMember;
   /** For all forks and their judge together. */

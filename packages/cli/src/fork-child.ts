@@ -1,12 +1,12 @@
 // The process of one fork: see fork-process.ts.
 import { once } from 'node:events';
 import { Budget } from '../../sdk/src/index.js';
-import { findMember, messageOf, toJson, toText, tryChange } from '../../sdk/src/internal.js';
+import { messageOf, toJson, toText, tryChange } from '../../sdk/src/internal.js';
 import type { ForkReport } from '../../studio/src/internal.js';
 import { loadUnlessGone, openTraces, recordingOf } from '../../traces/src/internal.js';
 import { jsonOrText } from './commands/input.js';
 import { openSource } from './commands/source.js';
-import { normalizeOf, withApp } from './commands/trying.js';
+import { withApp } from './commands/trying.js';
 import type { ForkJob } from './fork-process.js';
 
 async function forked(job: ForkJob, budget: Budget): Promise<ForkReport['result']> {
@@ -17,14 +17,9 @@ async function forked(job: ForkJob, budget: Budget): Promise<ForkReport['result'
     (await loadUnlessGone(source, id)) ?? (await loadUnlessGone(openTraces(), id)) ?? (await source.load(id));
   const recording = recordingOf(trace);
 
-  const { tries } = await withApp(job, ({ exports }) =>
-    tryChange(recording, findMember(exports, recording, job.member), {
-      ...change,
-      output: output === undefined ? undefined : jsonOrText(output),
-      normalize: normalizeOf(exports),
-      live: job.live,
-      budget,
-    }),
+  const given = { ...change, output: output === undefined ? undefined : jsonOrText(output), budget };
+  const { tries } = await withApp(job, ({ memberFor, settings }) =>
+    tryChange(recording, memberFor(recording), { ...given, ...settings }),
   );
   const fork = tries[0] as (typeof tries)[number];
   return {

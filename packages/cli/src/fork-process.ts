@@ -1,9 +1,9 @@
 // Each fork of the studio has a process of its own, which loads the application as it is now.
 import { fork } from 'node:child_process';
-import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { messageOf } from '../../sdk/src/internal.js';
 import type { ForkOptions, ForkReport, ForkRequest } from '../../studio/src/internal.js';
+import { expectApp } from './app.js';
 import type { SourceOptions } from './commands/source.js';
 import type { AppOptions } from './commands/trying.js';
 
@@ -30,15 +30,9 @@ function runJob(job: ForkJob, signal: AbortSignal): Promise<ForkReport> {
 }
 
 /** Undefined with no `--app`. */
-export function forksFor({
-  app,
-  member,
-  live,
-  budget,
-  from,
-  header,
-}: SourceOptions & Partial<AppOptions>): ForkOptions | undefined {
+export function forksFor(options: SourceOptions & Partial<AppOptions>): ForkOptions | undefined {
+  const { app, member, live, budget, from, header } = options;
   if (app === undefined) return undefined;
-  if (!existsSync(app)) throw new Error(`There is no ${app}. --app names the module that exports your agents.`);
+  expectApp(app);
   return { app, budget, run: (request, signal) => runJob({ app, member, live, from, header, request }, signal) };
 }

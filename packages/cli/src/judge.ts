@@ -5,7 +5,7 @@ import type { Diagnosis, Finding, Run, Step } from '../../traces/src/internal.js
 import { count, dossierOf, noContentIn, plural, resultOf } from '../../traces/src/internal.js';
 import { judgeInstructions } from './prompts.js';
 
-export interface JudgeOptions {
+interface JudgeOptions {
   readonly model: string | undefined;
   /** The budget, in tokens, for the reading and any retry. */
   readonly tokens: number;

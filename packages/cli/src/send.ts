@@ -1,7 +1,6 @@
 // Sends spans that were read back through the exporter that live spans take, so that OTEL_* variables hold for both.
 import { type SpanContext, TraceFlags } from '@opentelemetry/api';
-import type { SdkSpan } from '../../otel/src/internal.js';
-import { otlpTransport, refusalStatus, toPlan } from '../../otel/src/internal.js';
+import { otlpTransport, refusalStatus, type SdkSpan, toPlan } from '../../otel/src/internal.js';
 import { entryOf, messageOf, SpancastError, toHrTime } from '../../sdk/src/internal.js';
 import { count, SPAN_KINDS, STATUS_CODES, type TraceSpan } from '../../traces/src/internal.js';
 

@@ -2,7 +2,7 @@
 import { useLayoutEffect, useState } from 'preact/hooks';
 
 export type Params = Readonly<Record<string, string | undefined>>;
-export type PageName = 'runs' | 'run' | 'chat' | 'trends' | 'compare';
+type PageName = 'runs' | 'run' | 'chat' | 'trends' | 'compare';
 
 export interface Place {
   readonly page: string;

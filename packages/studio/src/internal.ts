@@ -5,6 +5,7 @@ import type { Studio } from './server/server.js';
 import { runView } from './views/run.js';
 import type { WorkbenchOptions } from './workbench.js';
 
+export type { Cap } from './cap.js';
 export type { ForkOptions, ForkReport } from './forks.js';
 export type { ForkRequest } from './shapes.js';
 

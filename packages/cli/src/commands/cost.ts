@@ -16,9 +16,9 @@ import {
 import { renderCost } from '../terminal/cost.js';
 import { renderCsv } from '../terminal/csv.js';
 import { warnOfPart, withFilters } from './filters.js';
-import { print, respond, warn } from './output.js';
+import { byName, print, respond, warn } from './output.js';
 import { listOf } from './parse.js';
-import { loadTrace, namesSource, openSource, readingCommand, type SourceOptions } from './source.js';
+import { loadTrace, namesSource, readingCommand, type SourceOptions, sourceFor } from './source.js';
 
 interface CostOptions extends SourceOptions, Filter {
   by?: Dimension[];
@@ -38,9 +38,7 @@ const FIGURES = [
 /** One trace, which may be a fork, or all that match, one at a time. */
 async function* tracesOf(argument: string | undefined, options: CostOptions): AsyncGenerator<Trace> {
   const isOne = argument !== undefined && !namesSource(argument);
-  const source = isOne
-    ? onlyTrace(await loadTrace(argument, options))
-    : openSource({ ...options, from: argument ?? options.from });
+  const source = isOne ? onlyTrace(await loadTrace(argument, options)) : sourceFor(argument, options);
   const warnings = new Set<string>();
   const { runs, caveats } = await findAll(source, { ...options, forks: isOne || options.forks });
   for (const run of runs) {
@@ -99,13 +97,9 @@ export function costCommand(): Command {
         const rows = groups.map((group) => [...group.key, ...FIGURES.map((figure) => group[figure])]);
         return print(renderCsv([[...by, ...FIGURES], ...rows]));
       }
-      const named = groups.map(({ key, ...spending }) => ({
-        ...Object.fromEntries(by.map((dimension, index) => [dimension, key[index]])),
-        ...spending,
-      }));
       respond(
         options,
-        () => ({ by, runs, groups: named, total }),
+        () => ({ by, runs, groups: byName(by, groups), total }),
         (screen) => renderCost(roles && groups.length === 1 ? roles : ledger, runs, screen),
       );
     });

@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
-import type { Run, Step } from '../../../traces/src/internal.js';
-import { type Change, diffRuns, pathOf, workByAgent } from '../../../traces/src/internal.js';
+import { type Change, diffRuns, pathOf, type Run, type Step, workByAgent } from '../../../traces/src/internal.js';
 import { renderDiff } from '../terminal/diff.js';
 import { EXIT, respond } from './output.js';
 import { loadRun, readingCommand, type SourceOptions } from './source.js';

@@ -1,18 +1,9 @@
 import { Command } from 'commander';
 import type { CaseResult } from '../../../sdk/src/index.js';
-import { evaluateWith, findMember, toJson } from '../../../sdk/src/internal.js';
-import { addPattern } from './fixture.js';
+import { evaluateWith, toJson } from '../../../sdk/src/internal.js';
 import { EXIT, respond, save } from './output.js';
-import { parseCount } from './parse.js';
-import {
-  type AppOptions,
-  appOptions,
-  normalizeOf,
-  type ScorerFlags,
-  scorerOptions,
-  scorersOf,
-  withApp,
-} from './trying.js';
+import { addPattern, parseCount } from './parse.js';
+import { type AppOptions, appOptions, type ScorerFlags, scorerOptions, withApp } from './trying.js';
 
 interface EvalOptions extends AppOptions, ScorerFlags {
   model?: string;
@@ -66,14 +57,10 @@ export function evalCommand(): Command {
     .option('--json', 'print JSON')
     .addHelpText('after', HELP)
     .action(async (source: string, options: EvalOptions) => {
-      const { budget, model, tenant, only, update, redact, concurrency, member, live } = options;
-      const { passed, cases, usage, report, junit } = await withApp(options, ({ exports }) =>
-        evaluateWith(source, (recording) => findMember(exports, recording, member), {
-          ...{ budget, model, tenant, only, update, redact, concurrency, live },
-          scorers: scorersOf(exports, options),
-          normalize: normalizeOf(exports),
-          onProgress: showProgress,
-        }),
+      const { budget, model, tenant, only, update, redact, concurrency } = options;
+      const given = { budget, model, tenant, only, update, redact, concurrency, onProgress: showProgress };
+      const { passed, cases, usage, report, junit } = await withApp(options, ({ memberFor, settings, scorers }) =>
+        evaluateWith(source, memberFor, { ...given, ...settings, scorers: scorers() }),
       );
       if (options.junit) save(options.junit, junit, [options.app, ...cases.map(({ file }) => file)]);
       respond(

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
-import { isServer, plural, safeSpan, toOtlp } from '../../../traces/src/internal.js';
-import { escapeJson, printable } from '../printable.js';
+import { escapeJson, printable } from '../../../sdk/src/internal.js';
+import { plural, safeSpan, toOtlp } from '../../../traces/src/internal.js';
+import { checkEndpoint, send } from './endpoint.js';
 import { print, respond, save } from './output.js';
 import { loadTrace, readingCommand, type SourceOptions, TRACE_ARGUMENT } from './source.js';
 
@@ -16,12 +17,6 @@ attributes and events without content, token counts, labels such as http.route,
 errors' types and codes, and the service's name, version and environment. Your
 own attributes need --content too. The OTEL_EXPORTER_OTLP_* variables give the
 headers and the protocol. A request has up to 512 spans.`;
-
-export function checkEndpoint(endpoint: string | undefined, command: Command): void {
-  if (endpoint === undefined || (isServer(endpoint) && URL.canParse(endpoint))) return;
-  // The value is not quoted: it may hold a password.
-  command.error('error: --endpoint must be an http or https URL, such as http://localhost:4318.');
-}
 
 export function exportCommand(): Command {
   return readingCommand('export', 'send a trace to an OTLP endpoint, or save it as OTLP JSON')
@@ -39,7 +34,7 @@ export function exportCommand(): Command {
       if (output !== undefined) save(output, `${toOtlp(spans)}\n`, [argument, options.from]);
       const to =
         output ??
-        (await (await import('../send.js')).sendSpans(spans, endpoint)) ??
+        (await send(spans, endpoint)) ??
         command.error('error: give --endpoint or --output. If you did, an OTEL_* variable has turned export off.');
       respond(
         options,

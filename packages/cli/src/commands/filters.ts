@@ -1,25 +1,20 @@
 // The options that choose among runs.
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
 import { type Filter, isServer, OUTCOMES, parseScoreTest, type TraceSource } from '../../../traces/src/internal.js';
 import { warn } from './output.js';
-import { listOf, parseTime } from './parse.js';
+import { listOf, parseTime, refuse } from './parse.js';
 
 function addAttribute(text: string, earlier: Filter['attribute'] = []): Filter['attribute'] {
-  const [, key, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
-  if (key === undefined || value === undefined) throw new InvalidArgumentError('Write it as key=value.');
+  const [, key = '', value = ''] = /^([^=]+)=(.*)$/s.exec(text) ?? refuse('Write it as key=value.');
   return [...earlier, [key, value]];
 }
 
 function addScoreTest(text: string, earlier: Filter['score'] = []): Filter['score'] {
-  const test = parseScoreTest(text);
-  if (!test) throw new InvalidArgumentError('Give a name and a comparison, in quotes: "helpful<1", "stars>=4".');
+  const test = parseScoreTest(text) ?? refuse('Give a name and a comparison, in quotes: "helpful<1", "stars>=4".');
   return [...earlier, test];
 }
 
-function parseWords(text: string): string {
-  if (text.trim() === '') throw new InvalidArgumentError('Give at least one word.');
-  return text;
-}
+const parseWords = (text: string): string => (text.trim() ? text : refuse('Give at least one word.'));
 
 export function warnOfCaveats(caveats: readonly string[]): void {
   for (const caveat of caveats) warn(`warning: ${caveat}`);

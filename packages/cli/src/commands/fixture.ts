@@ -1,12 +1,12 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
 import type { Recording } from '../../../sdk/src/internal.js';
-import { folderRecordings, messageOf, readRecording, redactRecording } from '../../../sdk/src/internal.js';
+import { escapeJson, folderRecordings, printable, readRecording, redactRecording } from '../../../sdk/src/internal.js';
 import { plural, recordingOf } from '../../../traces/src/internal.js';
-import { escapeJson, printable } from '../printable.js';
 import { type InputFlag, inputOption, withInput } from './input.js';
 import { print, respond, warn } from './output.js';
+import { addPattern, refuse } from './parse.js';
 import { loadTrace, readingCommand, type SourceOptions, TRACE_ARGUMENT } from './source.js';
 
 interface FixtureOptions extends SourceOptions, InputFlag {
@@ -28,18 +28,7 @@ Names, postal addresses and binary data are not found: add --redact, and read a
 fixture before you commit it. If your code adds text that --redact replaced,
 give the replay a "normalize" that replaces it too.`;
 
-export function addPattern(text: string, patterns: RegExp[] = []): RegExp[] {
-  try {
-    return [...patterns, new RegExp(text, 'g')];
-  } catch (error) {
-    throw new InvalidArgumentError(`${messageOf(error)}.`);
-  }
-}
-
-function parseExpectation(text: string): string {
-  if (text.trim()) return text.trim();
-  throw new InvalidArgumentError('Say what a good answer is, or holds.');
-}
+const parseExpectation = (text: string): string => text.trim() || refuse('Say what a good answer is, or holds.');
 
 async function load(argument: string | undefined, options: FixtureOptions): Promise<Recording> {
   const { run, from } = options;

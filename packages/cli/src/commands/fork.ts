@@ -1,27 +1,18 @@
 import { readFileSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { findMember, jsonText, messageOf, type Tries, toJson, tryChange } from '../../../sdk/src/internal.js';
-import { buildRun, diffRuns, openTraces, type Run, recordingOf } from '../../../traces/src/internal.js';
-import type { App } from '../app.js';
+import { jsonText, messageOf, type Tries, toJson, tryChange } from '../../../sdk/src/internal.js';
+import type { Cap } from '../../../studio/src/internal.js';
+import { buildRun, diffRuns, recordingOf } from '../../../traces/src/internal.js';
 import { renderDiff } from '../terminal/diff.js';
 import { renderTries } from '../terminal/fork.js';
 import { type InputFlag, inputOption, jsonOrText, withInput } from './input.js';
 import { EXIT, respond, warn } from './output.js';
 import { parseCount } from './parse.js';
 import { loadTrace, readingCommand, type SourceOptions } from './source.js';
-import {
-  type AppOptions,
-  appOptions,
-  type BudgetOption,
-  normalizeOf,
-  type ScorerFlags,
-  scorerOptions,
-  scorersOf,
-  withApp,
-} from './trying.js';
+import { type AppOptions, appOptions, type ScorerFlags, scorerOptions, withApp } from './trying.js';
 
 interface ForkFlags extends SourceOptions, AppOptions, ScorerFlags, InputFlag {
-  budget: BudgetOption;
+  budget: Cap;
   run?: string;
   at?: string;
   instructions?: string;
@@ -55,15 +46,6 @@ function readText(file: string): string {
   } catch (error) {
     throw new InvalidArgumentError(`${messageOf(error)}.`);
   }
-}
-
-/** Undefined where the app sends its spans elsewhere, or samples them. */
-export async function storedRun({ telemetry }: App, traceId: string): Promise<Run | undefined> {
-  await telemetry?.flush();
-  if (!telemetry?.store) return undefined;
-  return openTraces(telemetry.store)
-    .load(traceId)
-    .then(buildRun, () => undefined);
 }
 
 function triesJson({ before, tries, usage, stoppedBy }: Tries): object {
@@ -106,22 +88,10 @@ export function forkCommand(): Command {
         command.error('error: With --output no model is asked there. Leave out --instructions and --model.');
       const trace = await loadTrace(argument, options);
       const recording = withInput(recordingOf(trace, options.run), options);
-      const change = { at, instructions, model, output };
-      const [result, forked] = await withApp(options, async (app) => {
-        const member = findMember(app.exports, recording, options.member);
-        const scorers = scorersOf(app.exports, options);
-        const normalize = normalizeOf(app.exports);
-        const tried = await tryChange(recording, member, {
-          ...change,
-          times,
-          expect,
-          scorers,
-          budget,
-          tenant,
-          normalize,
-          live: options.live,
-        });
-        return [tried, await storedRun(app, tried.tries[0]?.traceId as string)] as const;
+      const change = { at, instructions, model, output, times, expect, budget, tenant };
+      const [result, forked] = await withApp(options, async ({ memberFor, settings, scorers, runOf }) => {
+        const tried = await tryChange(recording, memberFor(recording), { ...change, ...settings, scorers: scorers() });
+        return [tried, await runOf(tried.tries[0]?.traceId as string)] as const;
       });
       respond(
         options,

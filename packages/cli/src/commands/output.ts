@@ -1,8 +1,9 @@
 // Results go to standard output, and everything else to standard error.
+
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { escapeJson, printable } from '../../../sdk/src/internal.js';
 
-import { escapeJson, printable } from '../printable.js';
 import { type Screen, screenOf } from '../terminal/screen.js';
 
 export const EXIT = {
@@ -30,6 +31,10 @@ export function respond(options: { json?: boolean }, data: () => unknown, text: 
   // What is unknown is null, so that each key is always there.
   else print([escapeJson(JSON.stringify(data(), (_key, value) => value ?? null, 2))]);
 }
+
+/** Groups for JSON, in which each part of a key stands under the name of its dimension. */
+export const byName = (by: readonly string[], groups: readonly { key: readonly unknown[] }[]): object[] =>
+  groups.map(({ key, ...figures }) => ({ ...Object.fromEntries(by.map((name, at) => [name, key[at]])), ...figures }));
 
 /** Writes a file that only its owner can read. It refuses to replace one of the files that were read. */
 export function save(file: string, text: string, sources: readonly (string | undefined)[]): void {

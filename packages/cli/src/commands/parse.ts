@@ -1,10 +1,11 @@
 // The values of options.
 import { InvalidArgumentError } from 'commander';
+import { messageOf } from '../../../sdk/src/internal.js';
 import { MS, quantity, TIME_FORMS, timeOf } from '../../../traces/src/internal.js';
 
 const BYTES = { b: 1, kb: 1e3, mb: 1e6, gb: 1e9, kib: 2 ** 10, mib: 2 ** 20, gib: 2 ** 30 };
 
-function refuse(fix: string): never {
+export function refuse(fix: string): never {
   throw new InvalidArgumentError(fix);
 }
 
@@ -22,6 +23,14 @@ export function parseSize(text: string): number {
 
 export function parseTime(text: string): number {
   return timeOf(text) ?? refuse(TIME_FORMS);
+}
+
+export function addPattern(text: string, patterns: RegExp[] = []): RegExp[] {
+  try {
+    return [...patterns, new RegExp(text, 'g')];
+  } catch (error) {
+    return refuse(`${messageOf(error)}.`);
+  }
 }
 
 /** Reads some of `choices`, set apart by commas or given in several options. */

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { Command } from 'commander';
+import { printable } from '../../../sdk/src/internal.js';
 import { bytes, plural, pruneStore, storeDir } from '../../../traces/src/internal.js';
-import { printable } from '../printable.js';
 import { removeReports } from '../reports.js';
 import { respond } from './output.js';
 import { parseDuration, parseSize } from './parse.js';

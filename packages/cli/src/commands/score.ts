@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { toEvaluation } from '../../../sdk/src/internal.js';
+import { oneLine, printable, toEvaluation } from '../../../sdk/src/internal.js';
 import {
   addToStore,
   buildRun,
@@ -10,10 +10,9 @@ import {
   safeSpan,
   scoreSpan,
 } from '../../../traces/src/internal.js';
-import { oneLine, printable } from '../printable.js';
-import { checkEndpoint } from './export.js';
+import { checkEndpoint, send } from './endpoint.js';
 import { respond } from './output.js';
-import { loadAnyTrace, namesSource, openSource, readingCommand, type SourceOptions } from './source.js';
+import { loadAnyTrace, readingCommand, type SourceOptions, sourceFor } from './source.js';
 
 interface ScoreOptions extends SourceOptions {
   comment?: string;
@@ -48,7 +47,7 @@ export function scoreCommand(): Command {
     .action(async (id: string, name: string, value: number | boolean, options: ScoreOptions, command: Command) => {
       const { endpoint, comment, content } = options;
       const evaluation = toEvaluation('spancast score', name, value, comment);
-      const source = openSource(namesSource(id) ? { ...options, from: id } : options);
+      const source = sourceFor(id, options);
       const isSent = endpoint !== undefined || isServer(source.name);
       checkEndpoint(endpoint, command);
       if (!isSent && !isStore(source))
@@ -66,7 +65,7 @@ export function scoreCommand(): Command {
       );
       if (!isSent) addToStore(source.name, span);
       const to = isSent
-        ? ((await (await import('../send.js')).sendSpans([content ? span : safeSpan(span)], endpoint)) ??
+        ? ((await send([content ? span : safeSpan(span)], endpoint)) ??
           command.error('error: give --endpoint. If you did, an OTEL_* variable has turned export off.'))
         : source.name;
       respond(

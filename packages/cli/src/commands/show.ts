@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
-import type { Run } from '../../../traces/src/internal.js';
-import { exchangeOf, outline } from '../../../traces/src/internal.js';
+import { exchangeOf, outline, type Run } from '../../../traces/src/internal.js';
 import { renderLog } from '../terminal/log.js';
 import { renderScores } from '../terminal/scores.js';
 import { renderTree } from '../terminal/tree.js';

@@ -36,6 +36,10 @@ export const openSource = ({ from, header }: SourceOptions): TraceSource => open
 /** An id has only hexadecimal digits, so an argument with a dot or a slash names a file or a URL. */
 export const namesSource = (argument: string | undefined): boolean => /[./\\]/.test(argument ?? '');
 
+/** The file or URL that `argument` names, and else the source of `options`. */
+export const sourceFor = (argument: string | undefined, options: SourceOptions): TraceSource =>
+  openSource(namesSource(argument) ? { ...options, from: argument } : options);
+
 /** The local store is looked for in the working folder alone, which surprises whoever is in a subfolder. */
 export const fromHint = ({ from }: SourceOptions): string =>
   from === undefined ? ' If the store is in another folder, name it with --from.' : '';
@@ -46,11 +50,10 @@ function withFromHint(error: unknown, options: SourceOptions): never {
 }
 
 export async function loadAnyTrace(argument: string | undefined, options: SourceOptions): Promise<Trace> {
-  const trace = namesSource(argument)
-    ? await openSource({ ...options, from: argument }).load()
-    : await openSource(options)
-        .load(argument)
-        .catch((error) => withFromHint(error, options));
+  const source = sourceFor(argument, options);
+  const trace = await (namesSource(argument)
+    ? source.load()
+    : source.load(argument).catch((error) => withFromHint(error, options)));
   for (const warning of trace.warnings) warn(`warning: ${warning}`);
   return trace;
 }
@@ -63,5 +66,5 @@ export async function loadTrace(argument: string | undefined, options: SourceOpt
 /** `trace` is given by a caller that has loaded it. */
 export async function loadRun(argument: string | undefined, options: SourceOptions, trace?: Trace): Promise<Run> {
   const run = buildRun(trace ?? (await loadTrace(argument, options)));
-  return asListed(openSource(namesSource(argument) ? { ...options, from: argument } : options), run);
+  return asListed(sourceFor(argument, options), run);
 }

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { type Filter, GROUPINGS, type Grouping, statsOf, unknownNames } from '../../../traces/src/internal.js';
 import { renderStats } from '../terminal/stats.js';
 import { warnOfPart, withFilters } from './filters.js';
-import { respond, warn } from './output.js';
+import { byName, respond, warn } from './output.js';
 import { listOf } from './parse.js';
 import { fromHint, openSource, readingCommand, type SourceOptions } from './source.js';
 
@@ -44,11 +44,9 @@ export function statsCommand(): Command {
       const stats = isNameless ? await statsOf(source, ['model'], options) : first;
       const { by, unit, groups, total } = stats;
       warnOfPart(source, options, stats.caveats);
-      const named = (key: readonly unknown[]): object =>
-        Object.fromEntries(by.map((name, index) => [name, key[index]]));
       respond(
         options,
-        () => ({ by, unit, groups: groups.map(({ key, ...figures }) => ({ ...named(key), ...figures })), total }),
+        () => ({ by, unit, groups: byName(by, groups), total }),
         (screen) => (total.runs > 0 ? renderStats(stats, screen) : []),
       );
       if (total.runs > 0 || options.json) return;

@@ -1,11 +1,11 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import { printable } from '../../../sdk/src/internal.js';
 import { serveMcp, startStudio } from '../../../studio/src/internal.js';
 import type { TraceSpan } from '../../../traces/src/internal.js';
 import { openInBrowser } from '../browser.js';
 import { forksFor } from '../fork-process.js';
-import { printable } from '../printable.js';
 import { version } from '../version.js';
-import { checkEndpoint } from './export.js';
+import { checkEndpoint, send } from './endpoint.js';
 import { respond } from './output.js';
 import { openSource, readingCommand, type SourceOptions } from './source.js';
 import { type AppOptions, appOptions } from './trying.js';
@@ -64,13 +64,13 @@ export function studioCommand(): Command {
       const { endpoint, cases, port } = options;
       checkEndpoint(endpoint, command);
       if (options.budget && options.app === undefined) command.error('error: --budget is for forks, which need --app.');
-      async function send(span: TraceSpan): Promise<void> {
-        const to = await (await import('../send.js')).sendSpans([span], endpoint);
+      async function sendScore(span: TraceSpan): Promise<void> {
+        const to = await send([span], endpoint);
         if (!to) throw new Error('The score was not sent: an OTEL_* variable has turned export off.');
       }
       const source = openSource(options);
       const { url, launchUrl } = await startStudio(
-        { source, cases, forks: forksFor(options), send: endpoint ? send : undefined },
+        { source, cases, forks: forksFor(options), send: endpoint ? sendScore : undefined },
         port,
       );
       respond(

@@ -3,15 +3,22 @@ import { Console } from 'node:console';
 import { statSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { containsScorer, equalScorer, type ForkSettings, judgeScorer, type Scorer } from '../../../sdk/src/index.js';
-import { byName, type Fields, fieldsOf } from '../../../sdk/src/internal.js';
+import {
+  type AnyMember,
+  byName,
+  type Fields,
+  fieldsOf,
+  findMember,
+  type Recording,
+} from '../../../sdk/src/internal.js';
+import type { Cap } from '../../../studio/src/internal.js';
+import { buildRun, openTraces, type Run } from '../../../traces/src/internal.js';
 import { type App, loadApp } from '../app.js';
-
-export type BudgetOption = { usd: number } | { tokens: number };
 
 export interface AppOptions {
   app: string;
   member?: string;
-  budget?: BudgetOption;
+  budget?: Cap;
   live?: string[];
   from?: string;
   json?: boolean;
@@ -23,7 +30,7 @@ export interface ScorerFlags {
 }
 
 /** A shell reads `$0.50` as its own name and `.50`, so a bare number counts only as whole tokens. */
-export function parseBudget(text: string): BudgetOption {
+export function parseBudget(text: string): Cap {
   const given = text.trim().toLowerCase();
   const [, before, after] = /^(?:\$(\d*\.?\d+)|(\d*\.?\d+) ?(?:usd|\$))$/.exec(given) ?? [];
   const [, amount, unit = ''] = /^(\d{3,}|\d*\.?\d+(?=[km]))([km]?)(?: ?tokens)?$/.exec(given) ?? [];
@@ -71,12 +78,8 @@ export function scorerOptions(command: Command): Command {
 /** What the app exports under `name`, also where it is CommonJS. */
 const exported = (exports: Fields, name: string): unknown => exports[name] ?? fieldsOf(exports.default)[name];
 
-/** The app's mask for what changes from run to run, such as the date in a prompt. */
-export const normalizeOf = (exports: Fields): ForkSettings['normalize'] =>
-  exported(exports, 'normalize') as ForkSettings['normalize'];
-
 /** Undefined where neither the command nor the app says anything of them. */
-export function scorersOf(exports: Fields, { scorer, judgeModel }: ScorerFlags): Record<string, Scorer> | undefined {
+function scorersOf(exports: Fields, { scorer, judgeModel }: ScorerFlags): Record<string, Scorer> | undefined {
   const own = exported(exports, 'scorers') as Record<string, Scorer> | undefined;
   const judge = judgeScorer({ model: judgeModel && byName(judgeModel) });
   if (!scorer) return own ?? (judgeModel === undefined ? undefined : { judge });
@@ -87,18 +90,42 @@ export function scorersOf(exports: Fields, { scorer, judgeModel }: ScorerFlags):
   return Object.fromEntries([...all].filter(([name]) => scorer.includes(name)));
 }
 
+/** The loaded app, as the command's options have it used. */
+interface Trying {
+  memberFor(recording: Recording): AnyMember;
+  /** `normalize` is the app's mask for what changes from run to run, such as the date in a prompt. */
+  readonly settings: Pick<ForkSettings, 'normalize' | 'live'>;
+  scorers(): Record<string, Scorer> | undefined;
+  /** Reads a fork. Undefined where the app sends its spans elsewhere, or samples them. */
+  runOf(traceId: string): Promise<Run | undefined>;
+}
+
+function trying({ exports, telemetry }: App, options: AppOptions & ScorerFlags): Trying {
+  return {
+    memberFor: (recording) => findMember(exports, recording, options.member),
+    settings: { normalize: exported(exports, 'normalize') as ForkSettings['normalize'], live: options.live },
+    scorers: () => scorersOf(exports, options),
+    async runOf(traceId) {
+      await telemetry?.flush();
+      const loading = telemetry?.store ? openTraces(telemetry.store).load(traceId) : undefined;
+      return loading?.then(buildRun, () => undefined);
+    },
+  };
+}
+
 /** Long enough for the command to print its result, or its error. */
 const EXIT_DELAY_MS = 200;
 
 /** Loads the app for `work`, and afterwards lets the process end, whatever connections the app keeps open. */
-export async function withApp<T>({ app, from }: AppOptions, work: (app: App) => Promise<T>): Promise<T> {
+export async function withApp<T>(options: AppOptions & ScorerFlags, work: (app: Trying) => Promise<T>): Promise<T> {
+  const { app, from } = options;
   // What the app logs is no part of the result.
   globalThis.console = new Console(process.stderr) as typeof console;
   let loaded: App | undefined;
   try {
     const isStore = from !== undefined && statSync(from, { throwIfNoEntry: false })?.isDirectory();
     loaded = await loadApp(app, isStore ? from : undefined);
-    return await work(loaded);
+    return await work(trying(loaded, options));
   } finally {
     await loaded?.telemetry?.shutdown();
     setTimeout(() => process.stdout.write('', () => process.exit()), EXIT_DELAY_MS).unref();

@@ -1,10 +1,10 @@
 import { dirname, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Command } from 'commander';
+import { printable } from '../../../sdk/src/internal.js';
 import { exportRun } from '../../../studio/src/internal.js';
 import { createFolder, storeDir } from '../../../traces/src/internal.js';
 import { openInBrowser } from '../browser.js';
-import { printable } from '../printable.js';
 import { removeReports, reportFile } from '../reports.js';
 import { respond, save } from './output.js';
 import { loadRun, readingCommand, type SourceOptions, TRACE_ARGUMENT } from './source.js';

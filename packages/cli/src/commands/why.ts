@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { Command, Option } from 'commander';
-import { findMember, messageOf } from '../../../sdk/src/internal.js';
+import { messageOf } from '../../../sdk/src/internal.js';
 import type { Diagnosis, Filter, Run, Trace } from '../../../traces/src/internal.js';
 import { diagnose, patternsIn, plural, recordingOf, usage } from '../../../traces/src/internal.js';
 import type { Confirmation } from '../confirm.js';
@@ -8,7 +8,6 @@ import type { Judgement } from '../judge.js';
 import { renderPatterns } from '../terminal/patterns.js';
 import { renderWhy } from '../terminal/why.js';
 import { warnOfPart, withFilters } from './filters.js';
-import { storedRun } from './fork.js';
 import { type InputFlag, inputOption, withInput } from './input.js';
 import { EXIT, respond, warn } from './output.js';
 import { parseCount } from './parse.js';
@@ -16,20 +15,12 @@ import {
   loadRun,
   loadTrace,
   namesSource,
-  openSource,
   readingCommand,
   type SourceOptions,
+  sourceFor,
   TRACE_ARGUMENT,
 } from './source.js';
-import {
-  type AppOptions,
-  appOptions,
-  normalizeOf,
-  type ScorerFlags,
-  scorerOptions,
-  scorersOf,
-  withApp,
-} from './trying.js';
+import { type AppOptions, appOptions, type ScorerFlags, scorerOptions, withApp } from './trying.js';
 import { HELP } from './why-help.js';
 
 interface WhyOptions extends SourceOptions, Partial<AppOptions>, ScorerFlags, InputFlag, Filter {
@@ -79,21 +70,9 @@ async function confirmByForks(
   const recording = withInput(recordingOf(trace), options);
   const { confirm } = await import('../confirm.js');
   const { app = '', budget = CONFIRM_BUDGET, expect } = options;
-  return withApp({ ...options, app }, (loaded) => {
-    const { exports } = loaded;
-    const runOf = (traceId: string): Promise<Run | undefined> => storedRun(loaded, traceId);
-    const member = findMember(exports, recording, options.member);
-    const [scorers, normalize] = [scorersOf(exports, options), normalizeOf(exports)];
-    return confirm(run, diagnosis, {
-      recording,
-      member,
-      budget,
-      expect,
-      runOf,
-      scorers,
-      normalize,
-      live: options.live,
-    });
+  return withApp({ ...options, app }, ({ memberFor, settings, scorers, runOf }) => {
+    const member = memberFor(recording);
+    return confirm(run, diagnosis, { ...settings, recording, member, budget, expect, runOf, scorers: scorers() });
   });
 }
 
@@ -125,7 +104,7 @@ async function explainRun(argument: string | undefined, options: WhyOptions): Pr
 }
 
 async function explainMany(file: string | undefined, options: WhyOptions): Promise<boolean> {
-  const source = openSource({ ...options, from: file ?? options.from });
+  const source = sourceFor(file, options);
   const { caveats, ...found } = await patternsIn(source, options);
   warnOfPart(source, options, caveats);
   respond(

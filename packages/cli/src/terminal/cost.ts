@@ -1,7 +1,6 @@
-import type { Ledger, Spending } from '../../../traces/src/internal.js';
-import { count, dollars, percent, plural, tokensOf } from '../../../traces/src/internal.js';
+import { count, dollars, type Ledger, percent, plural, type Spending, tokensOf } from '../../../traces/src/internal.js';
 import type { Screen } from './screen.js';
-import { type Cell, renderTable } from './table.js';
+import { type Cell, flexible, numeric, renderTable } from './table.js';
 
 export const costOf = ({ usd, pricedUsd }: Pick<Spending, 'usd' | 'pricedUsd'>): string =>
   usd === undefined && pricedUsd > 0 ? `${dollars(pricedUsd)}+?` : dollars(usd);
@@ -15,10 +14,7 @@ export function renderCost({ by, groups, total }: Ledger, runs: number, screen: 
     amountOf(total) > 0 ? percent(amountOf(row) / amountOf(total)) : '',
   ];
   const titles = ['calls', 'tokens in', 'tokens out', 'cost', total.usd ? 'of cost' : 'of tokens'];
-  const columns = [
-    ...by.map((title) => ({ title, flexible: true })),
-    ...titles.map((title) => ({ title, numeric: true })),
-  ];
+  const columns = [...flexible(...by), ...numeric(...titles)];
   const totals = [...by.map((_, index) => (index === 0 ? 'total' : '')), ...figures(total)];
   const rows: Cell[][] = [
     ...groups.map((group) => [...group.key.map((value) => value ?? '(none)'), ...figures(group)]),

@@ -1,6 +1,6 @@
-import { printable } from '../printable.js';
+import { printable } from '../../../sdk/src/internal.js';
 
-export type CsvValue = string | number | undefined;
+type CsvValue = string | number | undefined;
 
 /** What a spreadsheet takes for the start of a formula, in ASCII and in full width. */
 const FORMULA = /^[\s"]*[=+\-@＝＋－＠]/;

@@ -1,4 +1,4 @@
-import { shorten } from '../../../sdk/src/internal.js';
+import { oneLine, shorten } from '../../../sdk/src/internal.js';
 import type { Run, Step } from '../../../traces/src/internal.js';
 import {
   type Change,
@@ -12,9 +12,8 @@ import {
   withoutEchoes,
   workByAgent,
 } from '../../../traces/src/internal.js';
-import { oneLine } from '../printable.js';
 import type { Screen } from './screen.js';
-import { renderTable } from './table.js';
+import { numeric, renderTable } from './table.js';
 import { clip, wrap } from './width.js';
 
 const CONTEXT_LENGTH = 60;
@@ -53,8 +52,6 @@ function figures(write: (value: number) => string, a: number | undefined, b: num
   const change = a === undefined || b === undefined || a === b ? '' : `${b > a ? '+' : '-'}${write(Math.abs(b - a))}`;
   return [a === undefined ? '?' : write(a), b === undefined ? '?' : write(b), change];
 }
-
-const numeric = (...titles: string[]) => titles.map((title) => ({ title, numeric: true }));
 
 function renderTotals({ summary: a }: Run, { summary: b }: Run, screen: Screen): string[] {
   const rows = [

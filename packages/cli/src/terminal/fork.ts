@@ -1,6 +1,7 @@
 import {
   type Graded,
   messageOf,
+  oneLine,
   type Recording,
   shorten,
   type Tries,
@@ -8,9 +9,8 @@ import {
   toText,
 } from '../../../sdk/src/internal.js';
 import { count, plural, usage } from '../../../traces/src/internal.js';
-import { oneLine } from '../printable.js';
 import type { Screen } from './screen.js';
-import { type Cell, renderTable } from './table.js';
+import { type Cell, flexible, numeric, renderTable } from './table.js';
 import { wrap } from './width.js';
 
 const MAX_LENGTH = 300;
@@ -53,13 +53,7 @@ export function renderTries(origin: Recording, result: Tries, screen: Screen): s
       outputs[index] ?? '',
     ]),
   ];
-  const columns = [
-    { title: '' },
-    { title: 'trace' },
-    { title: 'result' },
-    { title: 'tokens', numeric: true },
-    { title: 'output', flexible: true },
-  ];
+  const columns = [{ title: '' }, { title: 'trace' }, { title: 'result' }, ...numeric('tokens'), ...flexible('output')];
   const comments = tries.flatMap(({ scores }, index) =>
     scores.flatMap(({ name, passed, comment }) => (!passed && comment ? `fork ${index + 1}, ${name}: ${comment}` : [])),
   );

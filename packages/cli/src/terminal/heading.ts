@@ -1,6 +1,5 @@
-import type { Run, TraceSummary } from '../../../traces/src/internal.js';
-import { dateTime, duration, tellingName, usage } from '../../../traces/src/internal.js';
-import { oneLine } from '../printable.js';
+import { oneLine } from '../../../sdk/src/internal.js';
+import { dateTime, duration, type Run, type TraceSummary, tellingName, usage } from '../../../traces/src/internal.js';
 import type { Screen, Style } from './screen.js';
 import { clip } from './width.js';
 

@@ -2,7 +2,7 @@ import type { TraceSummary } from '../../../traces/src/internal.js';
 import { count, dateTime, dollars, duration, runName, scoreText, tokensOf } from '../../../traces/src/internal.js';
 import { OUTCOME_STYLES } from './heading.js';
 import type { Screen } from './screen.js';
-import { renderTable } from './table.js';
+import { flexible, numeric, renderTable } from './table.js';
 
 const MIN_ID_LENGTH = 8;
 /** A narrower terminal has no room for tenants and agents. */
@@ -31,11 +31,8 @@ export function renderList(runs: readonly TraceSummary[], allIds: readonly strin
     { title: 'trace' },
     { title: 'started' },
     { title: 'outcome' },
-    ...['time', 'tokens', 'cost'].map((title) => ({ title, numeric: true })),
-    ...['run', ...(hasScores ? ['scores'] : []), ...(hasTenants ? ['tenant'] : []), 'agents'].map((title) => ({
-      title,
-      flexible: true,
-    })),
+    ...numeric('time', 'tokens', 'cost'),
+    ...flexible('run', ...(hasScores ? ['scores'] : []), ...(hasTenants ? ['tenant'] : []), 'agents'),
   ];
   const rows = runs.map((run) => [
     run.traceId.slice(0, digits),

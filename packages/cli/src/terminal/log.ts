@@ -1,5 +1,5 @@
 // The decision log: what was said and decided, in the order in which it happened.
-import { ATTR, shorten } from '../../../sdk/src/internal.js';
+import { ATTR, oneLine, shorten } from '../../../sdk/src/internal.js';
 import type { Run } from '../../../traces/src/internal.js';
 import {
   duration,
@@ -14,7 +14,6 @@ import {
   titleOf,
   tokensOf,
 } from '../../../traces/src/internal.js';
-import { oneLine } from '../printable.js';
 import { renderHeading } from './heading.js';
 import type { Screen } from './screen.js';
 import { clip, widthOf, wrap } from './width.js';

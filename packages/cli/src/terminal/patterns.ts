@@ -1,5 +1,5 @@
+import { oneLine } from '../../../sdk/src/internal.js';
 import { count, type Pattern, type Patterns, percent, plural } from '../../../traces/src/internal.js';
-import { oneLine } from '../printable.js';
 import type { Screen } from './screen.js';
 import { paragraph } from './why.js';
 

@@ -1,5 +1,5 @@
+import { oneLine } from '../../../sdk/src/internal.js';
 import { dateTime, isLow, type Run, scoreText } from '../../../traces/src/internal.js';
-import { oneLine } from '../printable.js';
 import type { Screen } from './screen.js';
 import { clip } from './width.js';
 

@@ -1,9 +1,9 @@
+import { oneLine } from '../../../sdk/src/internal.js';
 import type { Figures, Stats, StatsGroup, VersionChange } from '../../../traces/src/internal.js';
 import { count, dollars, duration, plural, scoreText } from '../../../traces/src/internal.js';
-import { oneLine } from '../printable.js';
 import { costOf } from './cost.js';
 import type { Screen } from './screen.js';
-import { type Cell, renderTable } from './table.js';
+import { type Cell, numeric, renderTable } from './table.js';
 
 /** The commonest have a column. JSON has them all. */
 const MAX_SCORES = 6;
@@ -62,10 +62,7 @@ export function renderStats({ by, unit, groups, total }: Stats, screen: Screen):
     ...(hasCost ? ['cost'] : []),
     ...names,
   ];
-  const columns = [
-    ...by.map((title) => ({ title, flexible: title !== 'hour' })),
-    ...titles.map((title) => ({ title, numeric: true })),
-  ];
+  const columns = [...by.map((title) => ({ title, flexible: title !== 'hour' })), ...numeric(...titles)];
   const totals = [...by.map((_, index) => (index === 0 ? 'whole runs' : '')), ...cells(total, [], '')] as string[];
   const rows = [
     ...groups.map((group) => [

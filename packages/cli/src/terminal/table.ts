@@ -1,8 +1,8 @@
-import { oneLine } from '../printable.js';
+import { oneLine } from '../../../sdk/src/internal.js';
 import type { Screen, Style } from './screen.js';
 import { clip, widthOf } from './width.js';
 
-export interface Column {
+interface Column {
   readonly title: string;
   /** Numbers stand to the right, and are never cut. */
   readonly numeric?: boolean;
@@ -11,6 +11,9 @@ export interface Column {
 }
 
 export type Cell = string | { readonly text: string; readonly style: Style };
+
+export const numeric = (...titles: string[]): Column[] => titles.map((title) => ({ title, numeric: true }));
+export const flexible = (...titles: string[]): Column[] => titles.map((title) => ({ title, flexible: true }));
 
 const GAP = '  ';
 const MIN_FLEXIBLE = 10;

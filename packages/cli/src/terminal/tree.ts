@@ -1,6 +1,6 @@
+import { oneLine } from '../../../sdk/src/internal.js';
 import type { Row, Run, Step, StepKind } from '../../../traces/src/internal.js';
 import { count, dollars, duration, notesOf, titleOf, tokensOf } from '../../../traces/src/internal.js';
-import { oneLine } from '../printable.js';
 import { renderHeading } from './heading.js';
 import type { Screen, Style } from './screen.js';
 import { clip, widthOf } from './width.js';

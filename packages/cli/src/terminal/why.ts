@@ -1,9 +1,9 @@
+import { oneLine } from '../../../sdk/src/internal.js';
 import type { Run, Suspect } from '../../../traces/src/internal.js';
 import { type Diagnosis, percent, plural, type StepRetention, UNSEEN } from '../../../traces/src/internal.js';
-import { oneLine } from '../printable.js';
 import { renderHeading } from './heading.js';
 import type { Screen } from './screen.js';
-import { renderTable } from './table.js';
+import { flexible, numeric, renderTable } from './table.js';
 import { clip, wrap } from './width.js';
 
 const SUSPECTS_SHOWN = 10;
@@ -58,12 +58,7 @@ function renderRetention(steps: readonly StepRetention[], suspects: readonly Sus
       [...lostNumbers, ...lostTerms].slice(0, 30).join(', '),
     ];
   });
-  const columns = [
-    { title: 'step', flexible: true },
-    { title: '' },
-    { title: 'kept', numeric: true },
-    { title: 'not in its output', flexible: true },
-  ];
+  const columns = [...flexible('step'), { title: '' }, ...numeric('kept'), ...flexible('not in its output')];
   const more = steps.length - shown.length;
   return [
     screen.paint('strong', 'Retention of the goal'),

@@ -1,7 +1,8 @@
 // Measuring, cutting and wrapping text by the columns that it takes in a terminal.
+
 import { createRequire } from 'node:module';
 import type stringWidth from 'string-width';
-import { printable } from '../printable.js';
+import { printable } from '../../../sdk/src/internal.js';
 
 /** Characters that take one column, which spares most lines the cost of measuring. */
 const NARROW = /^[\x20-\x7e─-╿·…“”→✓✗↻]*$/;

@@ -1,1 +1,0 @@
-export { escapeJson, oneLine, printable } from '../../sdk/src/internal.js';
