@@ -3,7 +3,7 @@ import { shared } from '../scope/shared.js';
 import { nameOf } from '../values/attachments.js';
 import { type Blobs, withoutBlobs } from '../values/blobs.js';
 import { mapStrings } from '../values/credentials.js';
-import { shorten, toData, toText } from '../values/text.js';
+import { shorten, toJson, toText } from '../values/text.js';
 import { keepSecret, scrub, withoutCredentials } from './secrets.js';
 
 /** Characters in one content attribute. More is cut, and the span says so. */
@@ -41,7 +41,8 @@ export function toContent(value: unknown, known: readonly string[] | undefined, 
     if (clean !== scrubbed) redacted = true;
     return clean;
   };
-  const json = typeof value === 'string' ? toText(value) : toData(value, exact ? undefined : nameOf);
+  const json =
+    typeof value === 'string' ? toText(value) : JSON.parse(toJson(value, undefined, exact ? undefined : nameOf));
   const clean = mapStrings(exact ? json : withoutCredentials(json, known), rewrite);
   const blobs: Blobs = new Map();
   const text = typeof value === 'string' ? String(clean) : exact ? withoutBlobs(clean, blobs) : JSON.stringify(clean);

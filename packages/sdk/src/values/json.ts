@@ -1,6 +1,5 @@
 // Reading JSON of unknown shape, and comparing it.
 import { hash } from 'node:crypto';
-import { types } from 'node:util';
 
 export type Fields = Record<string, unknown>;
 
@@ -22,31 +21,6 @@ export const digest = (text: string): string => hash('sha256', text).slice(0, 32
 function setField(fields: Fields, key: string, value: unknown): void {
   if (key !== '__proto__') fields[key] = value;
   else Object.defineProperty(fields, key, { value, enumerable: true, writable: true, configurable: true });
-}
-
-export type Replacer = (this: unknown, key: string, value: unknown) => unknown;
-
-/** What `JSON.parse(JSON.stringify(root, replace))` gives, without writing and reading each long text. */
-export function asJson(root: unknown, replace: Replacer): unknown {
-  function at(holder: object, key: string): unknown {
-    const given = (holder as Fields)[key];
-    const { toJSON } = typeof given === 'string' ? NOTHING : ((given ?? NOTHING) as Fields);
-    const value = replace.call(holder, key, typeof toJSON === 'function' ? toJSON.call(given, key) : given);
-    if (typeof value === 'string' || typeof value === 'boolean' || value === undefined) return value;
-    // The sum makes 0 of -0.
-    if (Number.isFinite(value)) return (value as number) + 0;
-    if (Array.isArray(value)) return [...value.keys()].map((index) => at(value, String(index)) ?? null);
-    if (!isFields(value) || (value.constructor !== Object && types.isBoxedPrimitive(value))) {
-      return JSON.parse(JSON.stringify({ value })).value;
-    }
-    const copy: Fields = {};
-    for (const name of Object.keys(value)) {
-      const item = at(value, name);
-      if (item !== undefined) setField(copy, name, item);
-    }
-    return copy;
-  }
-  return at({ '': root }, '');
 }
 
 /** JSON that is equal for equal data, whatever the order of its keys. `rewrite` sees every string value. */

@@ -1,6 +1,5 @@
 import { ConfigError } from '../errors/errors.js';
 import { type Attachment, asAttachment, filesInJson, isAttachment, isParts, nameOf } from './attachments.js';
-import { asJson, type Replacer } from './json.js';
 import type { Part } from './message.js';
 
 /** Levels in a value that is written as JSON. Far more would overflow the stack. */
@@ -20,6 +19,8 @@ export const tooTangled = (): ConfigError =>
   new ConfigError('TOO_DEEP', 'The objects of a value refer to each other in too many ways. Flatten it.');
 
 const REQUEST_FIELDS = ['method', 'url', 'headers', 'body'];
+
+type Replacer = (this: unknown, key: string, value: unknown) => unknown;
 
 type Rewrite = (text: string) => string;
 
@@ -61,10 +62,6 @@ function replacer(rewrite?: Rewrite, standIn?: StandIn): Replacer {
  */
 export const toJson = (value: unknown, rewrite?: Rewrite, standIn?: StandIn): string =>
   JSON.stringify(value, replacer(rewrite, standIn)) ?? 'null';
-
-/** What `toJson` writes, as data. */
-export const toData = (value: unknown, standIn?: StandIn): unknown =>
-  asJson(value, replacer(undefined, standIn)) ?? null;
 
 type Visit = (item: unknown) => void;
 
