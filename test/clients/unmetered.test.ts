@@ -1,11 +1,23 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { request } from 'node:http';
 import { Readable } from 'node:stream';
 import { test } from 'node:test';
 import Anthropic from '@anthropic-ai/sdk';
 import { generateText } from 'ai';
 import { OpenAI, toFile } from 'openai';
-import { ask, Budget, configure, instrument, role, run, tool, UnmeteredCallError, withScope } from 'spancast';
+import {
+  ask,
+  Budget,
+  configure,
+  instrument,
+  role,
+  run,
+  SpancastError,
+  tool,
+  UnmeteredCallError,
+  withScope,
+} from 'spancast';
 import { callsTool, says } from 'spancast/testing';
 import { z } from 'zod';
 import { serveModel } from '../support/http-model.js';
@@ -94,7 +106,7 @@ test('under a budget with no run, onFault is told', async (t) => {
   assert.match(faults.join(), /no budget could cap it/);
 });
 
-const codeIn = (error) => error && (error.code === 'BUDGET_EXCEEDED' ? error.code : codeIn(error.cause));
+const codeIn = (error) => error && (error instanceof SpancastError ? error.code : codeIn(error.cause));
 const spend = (inputTokens: number) => {
   useModel([says('Done', { usage: { inputTokens, outputTokens: 10 } })]);
   return role('', () => ask('Hi', { maxTokens: 10 }))();
@@ -136,7 +148,8 @@ for (const [way, clientOf] of Object.entries(WAYS)) {
     await as('a', () => spend(990));
     assert.deepEqual(await as('a', endings), [...Array(3).fill('BUDGET_EXCEEDED'), 'sent']);
     assert.equal(requests(), 5);
-    for (const tenant of ['b', undefined]) assert.deepEqual(await as(tenant, endings), Array(4).fill('sent'));
+    assert.deepEqual(await as('b', endings), Array(4).fill('sent'));
+    assert.deepEqual(await as(undefined, endings), [...Array(3).fill('TENANT_REQUIRED'), 'sent']);
   });
 }
 
@@ -208,6 +221,30 @@ for (const [way, clientOf] of Object.entries({ ...WAYS, 'a client and the proces
     assert.deepEqual(faults, []);
     const { data, request_id } = await openai.images.generate({ model, prompt }).withResponse();
     assert.deepEqual([data, request_id], [{ data: [], text: 'Hi', usage: IMAGE }, 'req_1']);
+  });
+
+  test(`an image is not asked for after an abort, or without a tenant that is required, through ${way}`, async (t) => {
+    const { options, requests } = await serveUsage(t);
+    const openai = clientOf(t, options) as OpenAI;
+    const draw = () => openai.images.generate({ model: 'gpt-image-1.5', prompt: 'A cat' }).catch(codeIn);
+    const plan = new Budget({ name: `plan ${way}`, usd: 1, perTenant: true });
+    const codes = [await withScope({ budget: plan }, draw), await withScope({ signal: AbortSignal.abort() }, draw)];
+    configure({ requireTenant: true });
+    assert.deepEqual([...codes, await draw(), requests()], ['TENANT_REQUIRED', 'ABORTED', 'TENANT_REQUIRED', 0]);
+  });
+
+  test(`an abort closes the connection of an image in flight, through ${way}`, async (t) => {
+    const stop = new AbortController();
+    let closed: Promise<unknown>;
+    const server = await serveModel((_body, response) => {
+      closed = once(response, 'close');
+      stop.abort();
+    });
+    t.after(() => server.close());
+    const openai = clientOf(t, { baseURL: server.baseURL, apiKey, maxRetries: 0 }) as OpenAI;
+    const draw = () => openai.images.generate({ model: 'gpt-image-1.5', prompt: 'A cat' });
+    await assert.rejects(run(draw, { signal: stop.signal }));
+    await closed;
   });
 
   test(`a loop of images stops at its budget, through ${way}`, async (t) => {

@@ -43,7 +43,7 @@ export function renderTree(run: Run, rows: readonly Row[], screen: Screen, full:
     const left = figures(
       duration((message ?? step).durationMs),
       used ? count(tokensOf(totals)) : '',
-      used ? dollars(totals.usd) : '',
+      used || totals.usd ? dollars(totals.usd) : '',
     );
     const room = Math.min(MAX_NOTE_COLUMNS, Math.max(MIN_ROOM, screen.columns - left.length - branch.length));
     return left + paint('quiet', branch) + renderStep(step, message, screen, full ? Number.POSITIVE_INFINITY : room);

@@ -2,12 +2,14 @@
 import { ConfigError } from '../errors/errors.js';
 import { invalid } from '../errors/expect.js';
 import { configuredLimits } from '../model/bounds.js';
+import { checkMayAsk } from '../model/chain.js';
 import type { Feature, PassingRequest, Pay } from '../model/feature.js';
 import { settingsIn } from '../model/options.js';
 import { isSending } from '../model/sending.js';
 import { reportFault } from '../scope/faults.js';
-import { book, throwIfDoomed } from '../scope/run-state.js';
+import { book } from '../scope/run-state.js';
 import { currentScope, type Scope } from '../scope/scope.js';
+import { throwIfAborted } from '../scope/signals.js';
 import { fieldsOf, parseAtAnyDepth } from '../values/json.js';
 import { kindOf } from './model-requests.js';
 import { watchOutgoing } from './outgoing.js';
@@ -24,7 +26,8 @@ export interface UnmeteredSettings {
    * Some calls cannot be reserved for with any client: images, audio, video, batches, legacy completions, Assistants'
    * runs, Google's `predict` and interactions, and the gateway's models other than language models. They pass no link
    * and are not recorded. Whatever is set here, an instrumented client's throws `BudgetExceededError` unsent once a
-   * budget is exhausted: its limit is reached, or what is left has been too little for a call.
+   * budget is exhausted: its limit is reached, or what is left has been too little for a call. It is refused like any
+   * call after an abort or a timeout, or for want of a tenant.
    *
    * An instrumented client's images, audio, legacy completions and compactions in OpenAI's format are charged afterwards,
    * where the reply tells their usage or cost, as that of `gpt-image-1`, `gpt-4o-transcribe` and `whisper-1` does. So
@@ -95,12 +98,11 @@ function reportUncapped(scope: Scope, address: string, canMeter: boolean): void 
 }
 
 async function admitted(scope: Scope, address: string): Promise<Pay> {
-  const { tenant, run } = scope;
-  throwIfDoomed(run);
+  const { tenant } = scope;
+  throwIfAborted(scope.signal);
+  checkMayAsk(scope);
   const lines: Line[] = [];
-  for (const terms of scope.budgets.map(termsOf)) {
-    if (tenant || !terms.perTenant) lines.push(lineOf(terms, tenant, await limitOf(terms, tenant)));
-  }
+  for (const terms of scope.budgets.map(termsOf)) lines.push(lineOf(terms, tenant, await limitOf(terms, tenant)));
   await refuseIfExhausted(lines, scope);
   const startedAt = performance.now();
   return async (heard) => {
@@ -120,8 +122,7 @@ function admit({ url, headers, body = '' }: PassingRequest): Promise<Pay | undef
   if (!kind || kind.canMeter || kind.fits?.(fieldsOf(parseAtAnyDepth(body))) === false) return undefined;
   const outer = currentScope();
   const scope = outer.run ? outer : configuredLimits('The call')(outer);
-  if (kind.mayTell) return admitted(scope, host + path);
-  return scope.budgets.length > 0 ? admitted(scope, host + path).then(() => undefined) : undefined;
+  return admitted(scope, host + path).then((pay) => (kind.mayTell ? pay : undefined));
 }
 
 const listen = (): void => watchOutgoing(notice);

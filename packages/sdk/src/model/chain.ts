@@ -5,7 +5,7 @@ import { noteSent } from '../scope/inputs.js';
 import { finished } from '../scope/member.js';
 import { markSideEffect } from '../scope/retry.js';
 import { throwIfDoomed, trackBusy } from '../scope/run-state.js';
-import { inScope } from '../scope/scope.js';
+import { inScope, type Scope } from '../scope/scope.js';
 import { shared } from '../scope/shared.js';
 import { entryOf } from '../values/collections.js';
 import type { ModelCall, NextModel, NextTool, ToolCall } from './call.js';
@@ -41,8 +41,8 @@ export function chained<Call, Result>(
 let toModel: NextModel | undefined;
 let toTool: NextTool | undefined;
 
-export function callModel(call: ModelCall): Promise<Reply> {
-  const { scope } = call;
+/** Throws where no request may be made for any model. */
+export function checkMayAsk(scope: Scope): void {
   throwIfDoomed(scope.run);
   if (scope.tenant === undefined && config().requireTenant) {
     throw new ConfigError(
@@ -51,6 +51,11 @@ export function callModel(call: ModelCall): Promise<Reply> {
         'or run(…, { tenant }). If you did, a queue or an event emitter has lost the scope on the way.',
     );
   }
+}
+
+export function callModel(call: ModelCall): Promise<Reply> {
+  const { scope } = call;
+  checkMayAsk(scope);
   // Even if this server is passed over as down, so that a replay, where none is, builds the same prompts.
   noteSent(scope.inputs, serverOf(call.model, call.settings), call.messages);
   toModel ??= chained(HOOKS.model, generate);

@@ -1,5 +1,6 @@
 // Sends an Anthropic client's calls down the model chain, through the client's own middleware.
 import { ConfigError } from '../../errors/errors.js';
+import type { Pay } from '../../model/feature.js';
 import type { Fields } from '../../values/json.js';
 import { INSTRUMENTED, instrumentCopies } from '../direct/intercept.js';
 import { admissionOf, sendAdmitted } from '../http/passing.js';
@@ -15,8 +16,9 @@ type Middleware = (
 const metering: Middleware = (request, next) => {
   const { url, method, headers, body, signal } = request;
   if (typeof body !== 'string' || !mayBeCall(url, method)) {
-    const pass = (): Promise<Response> => next(request);
-    return admissionOf(url, method, headers, body)?.then((pay) => sendAdmitted(pay, url, undefined, pass)) ?? pass();
+    const pass = (pay: Pay | undefined): Promise<Response> =>
+      sendAdmitted(pay, url, { body, signal }, (sent) => next({ ...request, ...sent }));
+    return admissionOf(url, method, headers, body)?.then(pass) ?? next(request);
   }
   const given = { url, headers, body, signal: signal ?? undefined };
   const route = routeOf(given);

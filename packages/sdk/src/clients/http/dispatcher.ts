@@ -90,8 +90,8 @@ export function meterDispatcher(plainFetch: Fetch, isCovered = (): boolean => tr
       if (!pay) return pass();
       const isJson = headers.get('content-type')?.startsWith('application/json');
       const given = isJson ? await text(upload) : (ReadableStream.from(upload) as RequestInit['body']);
-      const init = { headers, signal, duplex: 'half', redirect: 'manual' } as const;
-      return answer(sendAdmitted(pay, url, given, (body) => send(url, { ...init, body })));
+      const init = { headers, duplex: 'half', redirect: 'manual' } as const;
+      return answer(sendAdmitted(pay, url, { body: given, signal }, (sent) => send(url, { ...init, ...sent })));
     }
     const answering =
       mayBeCall(url, method) && mayBeJson(headers)

@@ -38,8 +38,9 @@ export function meteredFetch(send: Fetch): Fetch {
     const url = whole?.url ?? String(input);
     const [method, headers] = [init?.method ?? whole?.method, init?.headers ?? whole?.headers];
     if (mayBeCall(url, method)) return throughChain(send, url, input, init);
+    const given = { body: init?.body, signal: init?.signal ?? whole?.signal };
     const pass = (pay: Pay | undefined): Promise<Response> =>
-      sendAdmitted(pay, url, init?.body, (body) => send(input, body === init?.body ? init : { ...init, body }));
+      sendAdmitted(pay, url, given, (sent) => send(input, sent === given ? init : { ...init, ...sent }));
     const refused = (error: unknown): Response => refuse(error, undefined, { headers: new Headers(headers) });
     return admissionOf(url, method, headers, init?.body)?.then(pass, refused) ?? send(input, init);
   };

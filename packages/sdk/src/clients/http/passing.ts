@@ -92,19 +92,25 @@ function overhear(response: Response, end: (told: Fields) => Promise<void>): Res
   return responseLike(response, body);
 }
 
-/** Sends a request that has been admitted, and pays for it if that is asked. A server's refusal costs nothing. */
+interface Sent<Body> {
+  readonly body: Body;
+  readonly signal: AbortSignal | null | undefined;
+}
+
+/** Sends a request that has been admitted. One that is to be paid for also stops with its scope. A server's refusal costs nothing. */
 export async function sendAdmitted<Body>(
   pay: Pay | undefined,
   url: string,
-  given: Body,
-  send: (body: Body) => Promise<Response>,
+  given: Sent<Body>,
+  send: (request: Sent<Body>) => Promise<Response>,
 ): Promise<Response> {
   if (!pay) return send(given);
+  const signal = AbortSignal.any([given.signal ?? [], currentScope().signal ?? []].flat());
   let model = '';
-  const body = findModel(given, (name) => {
+  const body = findModel(given.body, (name) => {
     model = name;
   });
-  const response = await whileSending(() => send(body)).catch(async (error) => {
+  const response = await whileSending(() => send({ body, signal })).catch(async (error) => {
     if (typeof fieldsOf(error).status !== 'number') await pay(undefined);
     throw error;
   });

@@ -43,10 +43,15 @@ function patchPost(client: OpenAI, ApiPromise: ApiPromiseClass): void {
       if (!admitted) return plain.apply(client, args);
       const props = Promise.all([options, admitted]).then(async ([own, pay]) => {
         let sent: ApiPromise | undefined;
-        const response = await sendAdmitted(pay, url, own?.body, (body) => {
-          sent = plain.call(client, path, { ...own, body }) as ApiPromise;
-          return sent.asResponse();
-        });
+        const response = await sendAdmitted(
+          pay,
+          url,
+          { body: own?.body, signal: own?.signal as AbortSignal },
+          (changed) => {
+            sent = plain.call(client, path, { ...own, ...changed }) as ApiPromise;
+            return sent.asResponse();
+          },
+        );
         return { ...fieldsOf(await fieldsOf(sent).responsePromise), response };
       });
       return new ApiPromise(client, props);
