@@ -3,6 +3,7 @@ import { describe, test } from 'node:test';
 import { tool } from 'spancast';
 import { callsTool } from 'spancast/testing';
 import { z } from 'zod';
+import { serverOf } from '../../packages/sdk/src/clients/openai/client.js';
 import { BodyParser } from '../../packages/sdk/src/clients/wire/body.js';
 import { dialectFor, remember } from '../../packages/sdk/src/clients/wire/lessons.js';
 import { cutsPast, happensAt, holdsUpTo, refusesPast, text, times, until, watch } from '../support/limits.js';
@@ -139,7 +140,7 @@ refusesPast(
 
 test('Models whose refusals, failures and added input are remembered', (_t) => {
   const { client } = serverThat([]).settings;
-  const callTo = (model) => ({ settings: { server: client, model: `m${model}` }, request: {} });
+  const callTo = (model) => ({ settings: { server: serverOf(client), model: `m${model}` }, request: {} });
   const learn = (model) => remember(callTo(model), [{ change: { api: 'responses' } }]);
   for (let model = 0; model < 1000; model++) learn(model);
   assert.equal(dialectFor(callTo(0)).api, 'responses');

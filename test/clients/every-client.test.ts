@@ -169,6 +169,23 @@ for (const [name, make] of Object.entries(CLIENTS)) {
       assert.equal(seen.length, 1);
     });
 
+    test('whatever a link throws reaches the caller, and is not tried again', async (t) => {
+      const { client, seen } = await start(t);
+      const busy = () => Object.assign(new Error('Busy'), { status: 503, error: {} });
+      for (const make of [() => new Error('Blocked'), () => 'Blocked', busy, () => AbortSignal.abort().reason]) {
+        for (const call of [client.say, client.stream]) {
+          const thrown = [];
+          const model = () => Promise.reject(thrown[thrown.push(make()) - 1]);
+          await assert.rejects(
+            withScope({ use: [{ model }] }, () => call('Hi')),
+            (error) => causes(error).includes(thrown[0]),
+          );
+          assert.equal(thrown.length, 1, String(thrown));
+        }
+      }
+      assert.equal(seen.length, 0);
+    });
+
     test('a reply that is lost on the way is charged', async (t) => {
       const calls = { 'cut whole': 'say', 'cut stream': 'stream', 'reset whole': 'say' };
       const unsent = new Set(Object.keys(calls));

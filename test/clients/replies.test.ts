@@ -10,6 +10,7 @@ const recorder = recordEachTest();
 const Ok = z.object({ ok: z.boolean() });
 const Note = z.object({ note: z.string() });
 const Words = z.array(z.string());
+const Numbers = z.array(z.number());
 const once = { retry: { attempts: 1 } };
 const read = (output, text) => asked({ ...serverThat(completion(text)).settings, ...once, output });
 
@@ -37,6 +38,12 @@ const READABLE = [
   [Note, '{"note":"<think>a</think> ```json\\n{}``` // b,}"}', { note: '<think>a</think> ```json\n{}``` // b,}' }],
   [Note, 'Sure: {"note":"a</think>b"}', { note: 'a</think>b' }],
   [Words, 'Sure [1]: ["a", "b",]', ['a', 'b']],
+  [Words, 'The tags are ["a","b"].', ['a', 'b']],
+  [Words, 'There are none:\n[]', []],
+  [Numbers, 'According to [1], they are:\n[4, 5]', [4, 5]],
+  [Numbers, 'They are ```json [4, 5]```.', [4, 5]],
+  [Numbers, 'Well. <think>[3]</think> [4, 5]', [4, 5]],
+  [z.array(z.boolean()), 'They are [true, false].', [true, false]],
   [Words, '{"value":["a"]}', ['a']],
   [z.number(), '```\n42\n```', 42],
   [z.enum(['yes', 'no']), 'yes\n', 'yes'],
@@ -54,6 +61,15 @@ const Loose = z.object({ name: z.string().optional() });
 const UNREADABLE = [
   [Words, 'Sorry, I cannot help', /no JSON/],
   [Words, '[Sorry, I cannot help]', /no JSON/],
+  [Numbers, 'According to [1], the values are 4 and 5.', /no JSON/],
+  [Numbers, 'The values are 4 and 5 [1, 2].', /no JSON/],
+  [Numbers, 'According to [1], they are ["four"].', /several/],
+  [z.array(Numbers), 'See [[1]](a.html).', /no JSON/],
+  [Words, 'I could not do it. - [ ] todo', /no JSON/],
+  [Words, 'I could not read row["id"].', /no JSON/],
+  [Words, 'See ["Tags"](a.html).', /no JSON/],
+  [Words, 'I would give ["a"], but it is [].', /several/],
+  [Loose, 'I could not fill in the {} there.', /no JSON/],
   [z.string(), 'Sorry, I cannot help', /no JSON/],
   [Words, '["build","test"', /ends before it is complete/],
   [Loose, '{"items":[{"name":"a"},{"name":"b"}', /ends before it is complete/],

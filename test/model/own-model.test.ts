@@ -1,9 +1,10 @@
 // A `Model` of the user's gets all that the openai client gets.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { ask, configure, type Model, ModelError, memoryRecordings, role, run, tool } from 'spancast';
+import { ask, Budget, configure, type Model, ModelError, memoryRecordings, role, run, tool } from 'spancast';
 import { scriptedModel } from 'spancast/testing';
 import { z } from 'zod';
+import { serveModel } from '../support/http-model.js';
 import { recordEachTest } from '../support/setup.js';
 
 const recorder = recordEachTest();
@@ -109,6 +110,62 @@ test('its failure is retried, unless its status says that the request is wrong',
   });
   assert.equal(refusing.requests.length, 1);
   assert.doesNotMatch(JSON.stringify(chatSpans()), /customer\.test/);
+});
+
+test('a tool that it calls with no arguments runs, and the call is sent back as JSON', async () => {
+  for (const written of ['', ' ', 'null']) {
+    const now = tool({ name: 'now', description: 'The time', input: z.object({}) }, () => 'noon');
+    const { model, requests } = own({ toolCalls: [{ id: 'c1', name: 'now', arguments: written }] }, { text: 'Noon.' });
+    await agent({ model }, [now])('When?');
+    const [call, result] = requests[1].messages.slice(-2);
+    assert.deepEqual([call.tool_calls[0].function.arguments, result.content], ['{}', 'noon']);
+  }
+});
+
+/** A model as the guide writes one. */
+const fetching = (baseURL): Model => ({
+  name: 'mine',
+  async generate() {
+    const response = await fetch(`${baseURL}/chat/completions`, { method: 'POST' });
+    throw Object.assign(new Error(await response.text()), { status: response.status });
+  },
+});
+
+async function failure(settings) {
+  const budget = new Budget({ name: crypto.randomUUID(), tokens: 50_000 });
+  const { code, retryable } = await run(() => agent()('Hi'), { ...settings, budget }).catch((error) => error);
+  return { code, retryable, charged: (await budget.status()).spent.tokens > 0 };
+}
+
+const refusing = (status, error) => (_body, response) => response.writeHead(status).end(JSON.stringify({ error }));
+
+for (const [code, retryable, charged, answer] of [
+  ['AUTHENTICATION', false, false, refusing(401, {})],
+  ['QUOTA_EXCEEDED', false, false, refusing(429, { code: 'insufficient_quota', message: 'Pay.' })],
+  ['MODEL_NOT_FOUND', false, false, refusing(404, {})],
+  ['FILTERED', false, false, refusing(400, { code: 'content_filter', message: 'No.' })],
+  ['SERVER_ERROR', true, false, refusing(500, {})],
+  ['REPLY_CUT', true, true, (_body, response) => response.destroy()],
+  ['CONNECTION_FAILED', true, false, undefined],
+]) {
+  test(`${code} is classed and charged as the openai client's is`, async (t) => {
+    const server = await serveModel(answer ?? (() => {}));
+    if (answer) t.after(server.close);
+    else await server.close();
+    assert.deepEqual(await failure(server.settings), { code, retryable, charged });
+    assert.deepEqual(await failure({ model: fetching(server.baseURL) }), { code, retryable, charged });
+  });
+}
+
+test("an error's own fields class it, and one that tells of no refusal is charged", async () => {
+  for (const [fields, code, retryable, charged] of [
+    [{ statusCode: 429, code: 'insufficient_quota' }, 'QUOTA_EXCEEDED', false, false],
+    [{ message: 'The prompt is too long.' }, 'CONTEXT_TOO_LONG', false, true],
+    [{ status: 200 }, 'SERVER_ERROR', true, true],
+    [{ message: 'fetch failed' }, 'SERVER_ERROR', true, true],
+  ]) {
+    assert.deepEqual(await failure({ model: own(failing(fields)).model }), { code, retryable, charged });
+  }
 });
 
 test('it can log its request, and throw a ModelError', async () => {

@@ -2,7 +2,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { toStandardJsonSchema } from '@valibot/to-json-schema';
-import { ask, role } from 'spancast';
+import { type } from 'arktype';
+import { ask, role, tool } from 'spancast';
 import { says, scriptedModel } from 'spancast/testing';
 import * as v from 'valibot';
 import { z } from 'zod';
@@ -26,6 +27,8 @@ const Pet = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('dog'), name: z.string().optional(), age: z.int().optional() }),
 ]);
 const object = (a) => z.object({ a });
+
+const beforeZod324 = Object.assign(z3.object({}), { '~standard': undefined });
 
 /** The schema, whether strict mode can hold it, the reply, and the result. */
 const CASES = {
@@ -85,6 +88,7 @@ const CASES = {
     { a: null, b: DAY },
     { b: new Date(DAY) },
   ],
+  'a date of arktype': [type({ a: 'Date' }), true, { a: DAY }, { a: new Date(DAY) }],
   valibot: [
     toStandardJsonSchema(v.object({ a: v.optional(v.pipe(v.string(), v.check(Boolean))), b: v.date() })),
     true,
@@ -117,6 +121,10 @@ for (const [output, message] of [
   [toStandardJsonSchema(v.object({ a: v.blob() })), /field "a" is of type blob/],
   [v.string(), /toStandardJsonSchema/],
   [z3.string(), /Use zod 4/],
+  [beforeZod324, /output is of zod 3.*Use zod 4/],
+  [type({ a: 'Map' }), /field "a" is of type Map/],
+  [type({ a: 'symbol' }), /field "a" is of type symbol/],
+  [type({ a: '1n' }), /field "a" is of type bigint/],
 ]) {
   test(`a schema that cannot be sent fails before any request: ${message.source}`, async () => {
     const { settings, requests } = serverThat(completion('{}'));
@@ -196,4 +204,11 @@ test("an async refinement runs once, and its error is the caller's to catch", as
     await assert.rejects(role('i', () => ask('x', { ...settings, output }))(), (error) => error === failure);
   }
   assert.equal(runs, 2);
+});
+
+test("a tool's input of an old zod is refused with the fix", () => {
+  assert.throws(
+    () => tool({ name: 'f', description: 'f', input: beforeZod324 }, () => 1),
+    /input is of zod 3.*Use zod 4/,
+  );
 });

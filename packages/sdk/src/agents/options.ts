@@ -8,7 +8,7 @@ import { checkApproval, type ToolOptions } from '../model/tool.js';
 import { checkGuard, type Guard } from '../run/guard.js';
 import { checkRetry } from '../scope/retry.js';
 import type { RetryOptions, Withholding } from '../scope/scope.js';
-import { isSchema } from '../values/schema.js';
+import { isSchema, notSchema } from '../values/schema.js';
 
 /** What `self` is until its type is given, so that the compiler's error says the fix. */
 export interface AnnotateSelfWithYourClass {
@@ -133,7 +133,7 @@ export function toolOptions(options: ToolOptions, owner: string): ToolOptions {
   expectFlag(owner, 'idempotent', options.idempotent);
   checkApproval(owner, options.approval);
   expectText(owner, 'description', options.description ?? '');
-  if (!isSchema(options.input)) throw invalid(owner, 'input', 'a zod schema, such as z.object({})', options.input);
+  if (!isSchema(options.input)) throw notSchema(owner, 'input', options.input);
   return options;
 }
 

@@ -17,7 +17,7 @@ import { ATTR } from '../telemetry/names.js';
 import { scrub } from '../telemetry/secrets.js';
 import { counted } from '../values/amounts.js';
 import type { Message } from '../values/message.js';
-import { isSchema, type Schema } from '../values/schema.js';
+import { isSchema, notSchema, type Schema } from '../values/schema.js';
 import { shorten } from '../values/text.js';
 import { type Checks, runChecks } from './checks.js';
 import { floorOf, turnsSoFar } from './floor.js';
@@ -59,7 +59,7 @@ function checkAsk<Output>(prompt: Prompt, options: AskOptions<Output>): RoleStat
   checkHistoryFlag(options.history, owner);
   expectFunction(owner, 'check', options.check);
   const { output, verify } = options;
-  if (output !== undefined && !isSchema(output)) throw invalid(owner, 'output', 'a zod schema', output);
+  if (output !== undefined && !isSchema(output)) throw notSchema(owner, 'output', output);
   if (verify !== undefined && !isMember(verify)) throw invalid(owner, 'verify', 'a function or { run }', verify);
   return role;
 }

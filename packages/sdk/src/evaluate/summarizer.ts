@@ -1,9 +1,9 @@
 import { ask } from '../ask/ask.js';
-import { expectNumber, invalid } from '../errors/expect.js';
+import { expectNumber } from '../errors/expect.js';
 import { summarizerInstructions } from '../prompts/reviews.js';
 import { type ReadyRoleOptions, readyRole } from '../team/ready-role.js';
 import type { Handoff } from '../topologies/supervisor.js';
-import { isSchema, type Schema } from '../values/schema.js';
+import { isSchema, notSchema, type Schema } from '../values/schema.js';
 import { shorten, toText } from '../values/text.js';
 import { retention } from './retention.js';
 
@@ -42,7 +42,7 @@ export function summarizer(options: SummarizerOptions = {}): (output: unknown) =
   const { maxLength = 200, data, ...settings } = options;
   expectNumber('summarizer()', 'maxLength', maxLength, { min: 1, whole: true });
   if (data !== undefined && (!isSchema(data) || data['~standard'].vendor !== 'zod')) {
-    throw invalid('summarizer()', 'data', 'a zod schema', data);
+    throw notSchema('summarizer()', 'data', data);
   }
 
   const condense = async (result: unknown): Promise<Handoff> => {

@@ -1,29 +1,28 @@
 // The end of the model chain. It holds any `Model` to what the links count on: progress, typed errors, and an end.
 
-import { ModelError, mayPass, SpancastError } from '../errors/errors.js';
-import { messageOf } from '../errors/message.js';
+import { ModelError, SpancastError } from '../errors/errors.js';
 import { throwIfAborted, unlessAborted } from '../scope/signals.js';
-import { scrub } from '../telemetry/secrets.js';
-import { fieldsOf } from '../values/json.js';
-import { TOO_LONG } from '../values/overflow.js';
 import type { ModelCall } from './call.js';
+import { causesOf, examine, failureOf } from './failure.js';
 import type { Reply } from './model.js';
 import { completeReply } from './model.js';
+import { readReport } from './report.js';
 import { whileSending } from './sending.js';
 import { limitSilence } from './silence.js';
 
-function toModelError(cause: unknown, { model, scope }: ModelCall): SpancastError {
-  if (cause instanceof SpancastError) return cause;
-  const { status: given, statusCode = given, retryAfterMs } = fieldsOf(cause);
-  const status = typeof statusCode === 'number' ? statusCode : undefined;
-  const retryable = status === undefined || mayPass(status);
-  const message = `The model "${model.name}" failed${status ? ` with status ${status}` : ''}. Its error is this one's cause.`;
-  const detail = `Details: ${scrub(messageOf(cause), scope.run?.secrets)}`;
-  const details = { cause, status, retryable, retryAfterMs: Number(retryAfterMs) || undefined, detail };
-  if (status !== 429 && (status === 413 || TOO_LONG.test(detail))) {
-    return new ModelError('CONTEXT_TOO_LONG', message, { ...details, retryable: false });
+function toModelError(cause: unknown, { model, scope, progress }: ModelCall): SpancastError {
+  if (cause instanceof SpancastError) {
+    // A refusal costs nothing. After any other failure the work may have been done.
+    if (cause instanceof ModelError && cause.status !== undefined && progress.received === 0) progress.billable = false;
+    return cause;
   }
-  return new ModelError(status === 429 ? 'RATE_LIMITED' : retryable ? 'SERVER_ERROR' : 'BAD_REQUEST', message, details);
+  const finding = examine(cause) ?? { ...readReport(causesOf(cause)), free: false };
+  return failureOf(finding, cause, {
+    who: 'The provider',
+    model: model.name,
+    keys: scope.run?.secrets ?? [],
+    progress,
+  });
 }
 
 async function watched(call: ModelCall): Promise<Reply> {
@@ -53,10 +52,7 @@ async function watched(call: ModelCall): Promise<Reply> {
       const message = `The model "${model.name}" was silent for ${limitMs} ms. Raise idleTimeoutMs if it needs longer.`;
       throw new ModelError('IDLE_TIMEOUT', message, { retryable: true });
     }
-    const error = toModelError(cause, call);
-    // A refusal costs nothing. After any other failure the work may have been done.
-    if (error instanceof ModelError && error.status !== undefined && progress.received === 0) progress.billable = false;
-    throw error;
+    throw toModelError(cause, call);
   } finally {
     end();
   }

@@ -118,8 +118,9 @@ export interface Model {
   /** Where the prompts go. It stands on the spans, and an inferred goal goes only where it has been before. */
   readonly baseURL?: string;
   /**
-   * Makes one request. An error is retried, after its `retryAfterMs` if it has that, unless it has a `status` from 400 to 499
-   * other than 408, 409 and 429.
+   * Makes one request. An error is classed as a `ModelError` says, by its `status`, `code`, `message` and `cause`, and a
+   * retry waits for its `retryAfterMs` or `headers`. A refusal or a connection that was never made costs nothing. An
+   * error that tells nothing is a `SERVER_ERROR`, and is charged.
    */
   generate(request: ModelRequest): PromiseLike<ModelReply> | ModelReply;
   /** @internal Set by Spancast's own clients, which also watch their requests and word their errors themselves. */
@@ -160,28 +161,27 @@ function turnOf(text: string, toolCalls: readonly ToolRequest[]): Message {
   return { role: 'assistant', content: text, ...(calls.length > 0 && { tool_calls: calls }) };
 }
 
-function checkToolCalls(toolCalls: readonly ToolRequest[], owner: string): void {
+/** A tool that needs no arguments is often called with none. */
+export const argumentsOf = (written: string): string => (/^\s*(null)?$/.test(written) ? '{}' : written);
+
+function completeCalls(toolCalls: readonly ToolRequest[], owner: string): readonly ToolRequest[] {
   if (!Array.isArray(toolCalls)) throw invalid(owner, 'toolCalls', 'a list of { id, name, arguments }', toolCalls);
-  for (const [index, call] of toolCalls.entries()) {
+  return toolCalls.map((call, index) => {
     const wrong = (['id', 'name', 'arguments'] as const).find((key) => typeof call?.[key] !== 'string');
-    if (wrong)
-      throw invalid(
-        owner,
-        `toolCalls[${index}].${wrong}`,
-        wrong === 'arguments' ? 'a string of JSON' : 'a string',
-        call?.[wrong],
-      );
-  }
+    if (!wrong) return { ...call, arguments: argumentsOf(call.arguments) };
+    const wanted = wrong === 'arguments' ? 'a string of JSON' : 'a string';
+    throw invalid(owner, `toolCalls[${index}].${wrong}`, wanted, call?.[wrong]);
+  });
 }
 
 /** `given` with its defaults. `owner` names who gave it, for the error about one that is no reply. */
 export function completeReply(given: ModelReply, owner: string): Reply {
-  const { text = '', toolCalls = [] } = fieldsOf(given) as ModelReply;
+  const { text = '', toolCalls: calls = [] } = fieldsOf(given) as ModelReply;
   if (!isFields(given) || !['text', 'toolCalls', 'finishReason'].some((key) => key in given)) {
     throw invalid(owner, 'the reply', 'an object with `text` or `toolCalls`', given);
   }
   if (typeof text !== 'string') throw invalid(owner, 'text', 'a string', text);
-  checkToolCalls(toolCalls, owner);
+  const toolCalls = completeCalls(calls, owner);
   const { finishReason = toolCalls.length > 0 ? 'tool_calls' : 'stop', message = turnOf(text, toolCalls) } =
     given as ModelReply;
   if (!FINISH_REASONS.includes(finishReason))

@@ -6,7 +6,7 @@ import { echoesSchema, problemsOf, SEVERAL, strangeKeys } from '../prompts/probl
 import { isFields, parseJson } from '../values/json.js';
 import type { Schema, SchemaIssue } from '../values/schema.js';
 import { decode } from './decode.js';
-import { findJson, unfenced } from './find-json.js';
+import { findJson, unfenced, type Values } from './find-json.js';
 import { roundedIn } from './rounded.js';
 import { admits, mayHold, type Shape, shapeOf, someBranch } from './shape.js';
 import { sourceOf } from './source.js';
@@ -99,14 +99,18 @@ class SchemaContract<T> implements Contract<T> {
       return this.#withoutJson(unfenced(text), echoed ? echoesSchema(this.wire.schema) : found.problem, source);
     found.values.forEach(dropProtoKeys);
     const [only] = found.values;
-    if (found.values.length > 1) return this.#onlyPassing(found.values, source);
+    if (found.values.length > 1) return this.#onlyPassing(found, source);
     return this.#isEcho(only) ? refused(echoesSchema(this.wire.schema)) : this.#check(only, source);
   }
 
-  async #onlyPassing(values: readonly unknown[], source: Source): Promise<Checked<T>> {
+  async #onlyPassing({ values, asides }: Values, source: Source): Promise<Checked<T>> {
     const distinct = new Map(values.map((value) => [JSON.stringify(value), value]));
     const results: Checked<T>[] = [];
-    for (const value of distinct.values()) results.push(await this.#check(value, source));
+    for (const value of distinct.values()) {
+      const result = await this.#check(value, source);
+      if (result.ok && asides?.has(value)) return refused(SEVERAL);
+      results.push(result);
+    }
     const passed = results.filter(({ ok }) => ok);
     const chosen = passed[0] ?? results.at(-1);
     // To pick one of two answers would be a guess.

@@ -10,9 +10,16 @@ const MAX_VALUES = 16;
 /** How far around a value its place is judged. */
 const NEARBY = 64;
 
-export type Found = { readonly values: readonly unknown[] } | { readonly problem: string };
+export interface Values {
+  readonly values: readonly unknown[];
+  /** Those that may be mere prose. One of them is never the answer, but it may put another in doubt. */
+  readonly asides?: ReadonlySet<unknown>;
+}
+
+export type Found = Values | { readonly problem: string };
 
 const REASONING_TAG = /<(\/?)(?:think|thinking|thought|reasoning)>/y;
+const LINE_START = new RegExp(`^$|${REASONING_TAG.source}$`);
 
 enum Place {
   InSentence,
@@ -26,9 +33,13 @@ function placeOf(text: string, start: number, end: number | undefined): Place {
   if (/(```|~~~) ?json\w?$/i.test(lastLine)) return Place.Fenced;
   const after = end === undefined ? '' : text.slice(end, end + NEARBY);
   if (/(```|~~~)\w*$/.test(lastLine) && /^\s*(```|~~~)/.test(after)) return Place.Fenced;
-  const startsLine = before.slice(before.lastIndexOf('\n') + 1).trim() === '';
+  const startsLine = LINE_START.test(before.slice(before.lastIndexOf('\n') + 1).trim());
   return startsLine && /^[ \t,;.]*([\r\n]|$)/.test(after) ? Place.OwnLines : Place.InSentence;
 }
+
+/** Prose has brackets of its own: `[1]`, `[0, 1]`, `- [ ]`, `{}`, `row["id"]` and `["Title"](url)`. */
+const mayBeProse = (value: unknown, before = '', after = ''): boolean =>
+  !/"|true|false/.test(JSON.stringify(value)) || (Array.isArray(value) && (/[\w\])]/.test(before) || after === '('));
 
 /** Where broken JSON ends, so that no part of it is taken for the answer. */
 function endOfBroken(text: string, from: number, open: number): number {
@@ -57,6 +68,7 @@ function scan(text: string, wanted: (value: unknown) => boolean): Found {
   const starts = /[{[<]/g;
   let best = Place.InSentence;
   let values: unknown[] = [];
+  const asides = new Set<unknown>();
   let broken: (Reading & { ok: false }) | undefined;
   let beforeReasoning: [Place, unknown[], typeof broken] | undefined;
   for (let match = starts.exec(text); match; match = starts.exec(text)) {
@@ -79,11 +91,15 @@ function scan(text: string, wanted: (value: unknown) => boolean): Found {
     if (place > best) [best, values] = [place, []];
     broken = reading.ok ? undefined : reading;
     if (!reading.ok) values = [];
-    else if (values.length <= MAX_VALUES) values.push(reading.value);
+    else if (values.length <= MAX_VALUES) {
+      const { value, end } = reading;
+      values.push(value);
+      if (place === Place.InSentence && mayBeProse(value, text[start - 1], text[end])) asides.add(value);
+    }
   }
   if (beforeReasoning) [, values, broken] = beforeReasoning;
   if (values.length > MAX_VALUES) return { problem: SEVERAL };
-  if (values.length > 0) return { values };
+  if (values.some((value) => !asides.has(value))) return { values, asides };
   return { problem: broken ? describe(text, broken) : NO_JSON };
 }
 

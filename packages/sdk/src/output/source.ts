@@ -40,6 +40,10 @@ const ZOD_OPTIONS = {
   override: ({ zodSchema, jsonSchema }: ZodSite): void => void mark(zodSchema._zod.def.type, jsonSchema),
 };
 
+const unfit = (type: string): JsonSchema => ({
+  [UNFIT_MARK]: `is of type ${type}, which JSON has no form for. Use a schema of plain data`,
+});
+
 interface ValibotSite {
   readonly valibotSchema: { readonly type: string };
   readonly jsonSchema: JsonSchema;
@@ -51,12 +55,25 @@ const VALIBOT_OPTIONS = {
   errorMode: 'ignore',
   overrideSchema: ({ valibotSchema: { type }, jsonSchema, errors }: ValibotSite): JsonSchema | undefined => {
     if (type === 'date') return mark(type, jsonSchema);
-    if (!errors?.length || Object.keys(jsonSchema).length > 0) return undefined;
-    return { [UNFIT_MARK]: `is of type ${type}, which JSON has no form for. Use a schema of plain data` };
+    return errors?.length && Object.keys(jsonSchema).length === 0 ? unfit(type) : undefined;
   },
 };
 
-const LIBRARY_OPTIONS: Readonly<Record<string, object>> = { zod: ZOD_OPTIONS, valibot: VALIBOT_OPTIONS };
+// Left to itself, arktype writes each of these as `{}`, which no reply can then pass.
+const ARKTYPE_OPTIONS = {
+  fallback: {
+    date: ({ base }: { base: JsonSchema }): JsonSchema => mark('date', { ...base }),
+    domain: ({ domain }: { domain: string }): JsonSchema => unfit(domain),
+    proto: ({ proto }: { proto: { name: string } }): JsonSchema => unfit(proto.name),
+    unit: ({ unit }: { unit: unknown }): JsonSchema => unfit(typeof unit),
+  },
+};
+
+const LIBRARY_OPTIONS: Readonly<Record<string, object>> = {
+  zod: ZOD_OPTIONS,
+  valibot: VALIBOT_OPTIONS,
+  arktype: ARKTYPE_OPTIONS,
+};
 
 interface Converter {
   input(options: { target: string; libraryOptions?: object }): JsonSchema;

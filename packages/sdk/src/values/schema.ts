@@ -1,3 +1,6 @@
+import { ConfigError } from '../errors/errors.js';
+import { invalid } from '../errors/expect.js';
+
 export type JsonSchema = Record<string, unknown>;
 
 export interface SchemaIssue {
@@ -30,6 +33,7 @@ export type SchemaResult<Output> =
  * How a reply is read:
  * - Valid JSON is never altered, except that a key named `__proto__` is dropped.
  * - JSON in a fence counts before JSON on lines of its own, and that before JSON in a sentence. Reasoning is skipped.
+ * - What may be prose is not read from a sentence: `[1]`, `[4, 5]`, `[ ]`, `{}`, `row["id"]` or `["Title"](url)`.
  * - Forgiven are trailing or missing commas, comments, single or curly quotes, bare keys, `True` and `None`, full-width
  *   colons and commas, raw line breaks or unescaped pairs of quotes in a string, and the bare word for an enum at the root.
  * - In a tool's arguments, a string is read as JSON where the schema takes no string and the result passes.
@@ -50,4 +54,13 @@ export interface Schema<Output = unknown> {
 
 export function isSchema(value: unknown): value is Schema {
   return typeof (value as Partial<Schema> | null | undefined)?.['~standard']?.validate === 'function';
+}
+
+/** The error for an option that is no schema. Before 3.24, zod's own have no `~standard`. */
+export function notSchema(owner: string, option: string, value: unknown): ConfigError {
+  if (!Object(value)._def?.typeName) return invalid(owner, option, 'a zod schema, such as z.object({})', value);
+  return new ConfigError(
+    'UNSUPPORTED_SCHEMA',
+    `${owner}: ${option} is of zod 3, which offers no JSON Schema. Use zod 4.`,
+  );
 }

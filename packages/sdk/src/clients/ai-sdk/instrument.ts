@@ -62,10 +62,15 @@ function askedAs(model: LanguageModel, name: string): LanguageModel {
   );
 }
 
-function start(model: LanguageModel, given: Fields, stream: boolean): DirectCall<unknown> & { live(): Fields } {
+function start(
+  model: LanguageModel,
+  given: Fields,
+  stream: boolean,
+): DirectCall<unknown> & { live(): Fields; byLink(): boolean } {
   const { abortSignal, headers, ...options } = given;
   const signal = abortSignal as AbortSignal | undefined;
   let latest: PartsLeftover = {};
+  let byLink = false;
   const call = directCall({
     server: serverOf(model),
     format: formatOf(model),
@@ -79,9 +84,12 @@ function start(model: LanguageModel, given: Fields, stream: boolean): DirectCall
       latest = leftover;
       return exchangeParts(askedAs(model, String(name)), wire, { ...body, headers }, keeping(reader), leftover);
     },
-    errorFor: (failure) => errorFor(failure, signal),
+    errorFor(failure) {
+      byLink = !(failure.error instanceof SpancastError);
+      return errorFor(failure, signal);
+    },
   });
-  return { ...call, live: () => latest.result ?? {} };
+  return { ...call, live: () => latest.result ?? {}, byLink: () => byLink };
 }
 
 async function doGenerate(model: LanguageModel, options: Fields): Promise<unknown> {
@@ -92,10 +100,10 @@ async function doGenerate(model: LanguageModel, options: Fields): Promise<unknow
 }
 
 async function doStream(model: LanguageModel, options: Fields): Promise<unknown> {
-  const { opened, live } = start(model, options, true);
+  const { opened, live, byLink } = start(model, options, true);
   const { stream } = await opened.then(fieldsOf, (error) => {
     // `streamText` hides an error that is thrown here, and ends as if the model had said nothing.
-    if (error instanceof SpancastError) return { stream: failedStream(error) };
+    if (error instanceof SpancastError || byLink()) return { stream: failedStream(error) };
     throw error;
   });
   return { ...live(), stream };

@@ -4,8 +4,8 @@ import type { Pay } from '../../model/feature.js';
 import type { Fields } from '../../values/json.js';
 import { INSTRUMENTED, instrumentCopies } from '../direct/intercept.js';
 import { admissionOf, sendAdmitted } from '../http/passing.js';
-import { meterRequest } from '../http/request.js';
-import { mayBeCall, routeOf } from '../http/routes.js';
+import { fetchCall } from '../http/request.js';
+import { mayBeCall } from '../http/routes.js';
 
 type MiddlewareRequest = RequestInit & { url: string; headers: Headers };
 type Middleware = (
@@ -21,8 +21,7 @@ const metering: Middleware = (request, next) => {
     return admissionOf(url, method, headers, body)?.then(pass) ?? next(request);
   }
   const given = { url, headers, body, signal: signal ?? undefined };
-  const route = routeOf(given);
-  return route ? meterRequest(route, given, (changed) => next({ ...request, ...changed })) : next(request);
+  return fetchCall(given, (changed) => next({ ...request, ...changed })) ?? next(request);
 };
 Object.assign(metering, { [INSTRUMENTED]: true });
 

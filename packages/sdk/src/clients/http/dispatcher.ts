@@ -4,9 +4,10 @@ import { buffer, text } from 'node:stream/consumers';
 import { ReadableStream } from 'node:stream/web';
 import type { Pay } from '../../model/feature.js';
 import { type Fields, isFields } from '../../values/json.js';
-import { type Fetch, fetchCall } from './fetch.js';
+import type { Fetch } from './fetch.js';
 import { admissionOf, sendAdmitted } from './passing.js';
 import { refuse } from './refusal.js';
+import { fetchCall } from './request.js';
 import { dropTransportHeaders } from './response.js';
 import { mayBeCall, mayBeJson } from './routes.js';
 

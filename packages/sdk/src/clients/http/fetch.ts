@@ -3,8 +3,8 @@ import type { Pay } from '../../model/feature.js';
 import { INSTRUMENTED } from '../direct/intercept.js';
 import { admissionOf, sendAdmitted } from './passing.js';
 import { refuse } from './refusal.js';
-import { meterRequest, type Send } from './request.js';
-import { type HttpRequest, mayBeCall, mayBeJson, routeOf } from './routes.js';
+import { fetchCall, type Send } from './request.js';
+import { mayBeCall, mayBeJson } from './routes.js';
 
 export type Fetch = typeof fetch;
 type Input = Parameters<Fetch>[0];
@@ -13,12 +13,6 @@ async function bodyOf(request: Request | undefined, body: RequestInit['body']): 
   if (typeof body === 'string') return body;
   if (body instanceof ArrayBuffer || ArrayBuffer.isView(body)) return new TextDecoder().decode(body as Uint8Array);
   return body === undefined && request ? request.clone().text() : '';
-}
-
-/** What `fetch` is to give for a model call. Undefined for any other request. */
-export function fetchCall(request: HttpRequest, send: Send): Promise<Response> | undefined {
-  const route = routeOf(request);
-  return route && meterRequest(route, request, send).catch((error) => refuse(error, route, request));
 }
 
 async function throughChain(send: Fetch, url: string, input: Input, init: RequestInit | undefined): Promise<Response> {

@@ -1,7 +1,5 @@
-// How Spancast's own refusal of a request, such as a spent budget, reaches the caller at once.
-import { ModelError, SpancastError } from '../../errors/errors.js';
+// How a refusal by Spancast or a link, such as a spent budget, reaches the caller at once.
 import { completeReply } from '../../model/model.js';
-import { fieldsOf } from '../../values/json.js';
 import { failedStream } from '../direct/outlet.js';
 import { eventsOf } from './response.js';
 import type { HttpRequest, Route } from './routes.js';
@@ -17,12 +15,12 @@ function opening({ format, given, implied }: Route): Uint8Array | undefined {
  * caller gets the rejection.
  */
 export function refuse(error: unknown, route: Route | undefined, { headers }: Pick<HttpRequest, 'headers'>): Response {
-  const own = error instanceof SpancastError ? error : fieldsOf(error).cause;
   const isAiSdk = /\bai-sdk\b/.test(headers.get('user-agent') ?? '');
   const isLibrary = isAiSdk || headers.has('x-stainless-lang') || headers.has('x-goog-api-client');
-  if (!(own instanceof SpancastError) || (own instanceof ModelError && own.retryable) || !isLibrary) throw error;
+  if (!isLibrary) throw error;
   // LangChain tries again on any error that has no such status.
-  Object.defineProperty(error, 'response', { value: { status: 402 }, configurable: true });
+  if (!Object(error).response)
+    Reflect.defineProperty(Object(error), 'response', { value: { status: 402 }, configurable: true });
   // `streamText` hides an error that comes before the first output, and ends as if the model had said nothing.
   const body = failedStream(error, isAiSdk && route ? opening(route) : undefined);
   // Google's older library, which LangChain uses, would drop the cause, and leave a rejection that ends the process.

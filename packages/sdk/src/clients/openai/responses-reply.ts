@@ -1,9 +1,9 @@
 import type { FinishReason, Reply } from '../../model/model.js';
+import { wordsOf } from '../../model/report.js';
 import { type Fields, fieldsOf, listOf, stringOf } from '../../values/json.js';
 import type { Message } from '../../values/message.js';
 import { ReplyFault } from '../wire/failure.js';
 import { billIn, RESPONSE_ITEMS, type ReaderContext, type ReplyReader, textOf, usageOf } from '../wire/reader.js';
-import { wordsOf } from '../wire/report.js';
 import { Answer } from './answer.js';
 import { ToolCalls } from './tool-calls.js';
 

@@ -1,5 +1,5 @@
 // Puts tool calls together from the many shapes in which servers send them.
-import type { ToolRequest } from '../../model/model.js';
+import { argumentsOf, type ToolRequest } from '../../model/model.js';
 import { type Fields, fieldsOf, isFields, parseJson, stringOf } from '../../values/json.js';
 import { LooseJson } from '../../values/loose-json.js';
 import type { ReaderContext } from '../wire/reader.js';
@@ -73,8 +73,7 @@ export class ToolCalls {
       // Not random, so that a replay sends the same requests.
       const id = given && !ids.has(given) ? given : `call_${this.context.request.messages.length}_${calls.length}`;
       ids.add(id);
-      // A tool that needs no arguments is often called with none.
-      calls.push({ id, name, arguments: /^\s*(null)?$/.test(input) ? '{}' : input });
+      calls.push({ id, name, arguments: argumentsOf(input) });
       sentBack.push({ ...extra, id, type: 'function', function: { name, arguments: sendable(input) } });
     }
     return { calls, sentBack };

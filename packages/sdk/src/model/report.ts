@@ -1,10 +1,9 @@
 // Reads a server's account of an error, whichever provider's envelope and words it has.
 
-import { fieldsOf, isTooDeep, stringOf } from '../../values/json.js';
-import { MAX_DEPTH } from '../../values/loose-json.js';
-import { TOO_LONG } from '../../values/overflow.js';
-import { retryAfterOf } from '../../values/retry-after.js';
-import { toText } from '../../values/text.js';
+import { fieldsOf, isTooDeep, stringOf } from '../values/json.js';
+import { MAX_DEPTH } from '../values/loose-json.js';
+import { retryAfterOf } from '../values/retry-after.js';
+import { toText } from '../values/text.js';
 
 /** Words that mean the same under any status. The first row that matches counts. */
 const WORDS_FIRST = [
@@ -15,6 +14,9 @@ const WORDS_FIRST = [
   ['BAD_GENERATION', /tool_use_failed|json_validate_failed|output_parse_failed/],
 ] as const;
 
+/** How servers say that a request does not fit into the model's window. */
+const TOO_LONG =
+  /context.(length|size|window|limit)|(prompt|input) is too long|maximum number of tokens|too many (input )?tokens|`inputs` (tokens|must have less)/i;
 const BLOCKED = /content_filter|content_policy|responsibleai|content exists risk|was flagged/;
 const BAD_KEY = /invalid_api_key|api.key.(not valid|invalid|expired)|valid api key|authentication_error/;
 
