@@ -82,6 +82,20 @@ function openingFor(receiver: Receiver, prompt: Prompt, scope: Scope, problems: 
   return buildMessages(prompt, revealedToModel(scope, mayShow), problems, receiver);
 }
 
+/** The problems that the next attempt is shown: the latest, and as many earlier ones as there is room for. */
+function problemsAfter(earlier: readonly string[], found: readonly string[], scope: Scope): string[] {
+  const latest = found.map((problem) => shorten(scrub(problem, scope.run?.secrets), MAX_PROBLEM_LENGTH));
+  const fresh = [...new Set(latest)].slice(0, PROBLEMS_KEPT);
+  return [...earlier.filter((problem) => !fresh.includes(problem)), ...fresh].slice(-PROBLEMS_KEPT);
+}
+
+/** Takes back what the rejected replies have shown or left in a cache. */
+function reject({ relay, onRejected }: Exchange, error?: unknown): void {
+  relay?.withdraw();
+  const isLast = error instanceof CheckError || error instanceof ModelError;
+  for (const forget of onRejected.splice(0)) forget(isLast ? error : undefined);
+}
+
 async function attemptUntilChecked<Output>(
   prompt: Prompt,
   options: AskOptions<Output>,
@@ -114,11 +128,6 @@ async function attemptUntilChecked<Output>(
   };
   const { toolResults } = exchange;
   const task = (): unknown => scope.brief?.task ?? prompt;
-  const reject = (error?: unknown): void => {
-    exchange.relay?.withdraw();
-    const isLast = error instanceof CheckError || error instanceof ModelError;
-    for (const forget of exchange.onRejected.splice(0)) forget(isLast ? error : undefined);
-  };
 
   let problems: string[] = [];
   let best: Output | undefined;
@@ -139,9 +148,7 @@ async function attemptUntilChecked<Output>(
       }
       best = checked.output ?? best;
       exchange.answerOnly = (contract && !isCall && !('output' in checked) && toolResults.length > 0) || undefined;
-      const latest = checked.problems.map((problem) => shorten(scrub(problem, scope.run?.secrets), MAX_PROBLEM_LENGTH));
-      const fresh = [...new Set(latest)].slice(0, PROBLEMS_KEPT);
-      problems = [...problems.filter((problem) => !fresh.includes(problem)), ...fresh].slice(-PROBLEMS_KEPT);
+      problems = problemsAfter(problems, checked.problems, scope);
       if ((reader && !reader.takesAnother) || round >= attemptsIn(scope)) {
         throw new CheckError(
           `"${role.name}" gave no reply that passed its checks in ${counted(round, 'attempt')}. ` +
@@ -150,11 +157,11 @@ async function attemptUntilChecked<Output>(
           best,
         );
       }
-      reject();
+      reject(exchange);
       if (scope.purpose === 'work') scope = { ...scope, purpose: 'retry' };
     }
   } catch (error) {
-    reject(error);
+    reject(exchange, error);
     throw error;
   }
 }

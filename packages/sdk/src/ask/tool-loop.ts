@@ -158,6 +158,13 @@ function withCallsRead(reply: Reply, { toolbox, settings }: Exchange, turns: num
   return toolCalls.length > 0 ? completeReply({ toolCalls }, 'The model') : reply;
 }
 
+const outOfSteps = (maxSteps: number, { toolResults }: Exchange, scope: Scope): ExhaustedError =>
+  new ExhaustedError(
+    `"${scope.role?.name}" was still calling tools after ${maxSteps} model calls. ` +
+      'Raise maxSteps, or tell the role when to stop.',
+    { reason: 'max_steps', results: toolResults.map(({ name, result }) => ({ name, output: result })) },
+  );
+
 /** The first reply that calls no tool, and whether it has tried to in its text. */
 export async function converse(
   openingFor: Opening,
@@ -180,16 +187,7 @@ export async function converse(
       return { text: reply.text, isCall };
     }
     relay?.withdraw();
-    if (step >= maxSteps) {
-      throw new ExhaustedError(
-        `"${scope.role?.name}" was still calling tools after ${maxSteps} model calls. ` +
-          'Raise maxSteps, or tell the role when to stop.',
-        {
-          reason: 'max_steps',
-          results: exchange.toolResults.map(({ name, result }) => ({ name, output: result })),
-        },
-      );
-    }
+    if (step >= maxSteps) throw outOfSteps(maxSteps, exchange, scope);
     await runTools(reply, given.hiddenTools, exchange, scope);
   }
 }

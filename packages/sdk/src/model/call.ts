@@ -158,6 +158,6 @@ const joinKey = keyMaker();
 
 /** One model, as one key reaches it. What is learnt is kept under this, since a gateway may serve each key otherwise. */
 export const routeKey = (call: ModelCall): string =>
-  joinKey(providerOf(call.model), call.model.baseURL, billedModel(call), ...(call.model.wire?.account() ?? []));
+  joinKey(providerOf(call.model), call.model.baseURL, billedModel(call), call.model.wire?.account());
 
 export const traitsOf = (call: ModelCall): Traits => call.model.wire?.traits(call) ?? {};

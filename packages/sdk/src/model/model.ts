@@ -134,7 +134,7 @@ export interface Wire {
   /** The keys that it sends, to be kept out of what is recorded. */
   keys(): readonly string[];
   /** Equal for clients that sign in alike. */
-  account(): readonly string[];
+  account(): string;
   traits(request: ModelRequest): Traits;
   learnMaxOutput(request: ModelRequest, maxOutput: number): void;
   /** Another model of the same client, where that can be had. */

@@ -17,6 +17,7 @@ export interface Claim {
 
 /** Numbers a call among those with the same path and arguments that have succeeded or are running. */
 export function claimEffect(journal: Journal, path: string, hash: string): Claim {
+  journal.effects ??= new Map();
   const effect = entryOf(journal.effects, hash + storedPath(path), () => ({ taken: new Set<number>(), calls: 0 }));
   let number = 0;
   while (effect.taken.has(number)) number++;

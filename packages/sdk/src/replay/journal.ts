@@ -13,7 +13,7 @@ export interface Journal {
   /** Whether the caller chose the run's id, so that another attempt may be at work under it. */
   readonly isNamed?: boolean;
   /** For each distinct tool call: which of its numbers are taken, and how often it has been made. */
-  readonly effects: Map<string, { readonly taken: Set<number>; calls: number }>;
+  effects?: Map<string, { readonly taken: Set<number>; calls: number }>;
 }
 
 declare module '../scope/scope.js' {
@@ -23,7 +23,7 @@ declare module '../scope/scope.js' {
 }
 
 export function newJournal(runId: string, store: RecordingStore | undefined): Journal {
-  return { runId, store, basePath: '', effects: new Map() };
+  return { runId, store, basePath: '' };
 }
 
 /** Every run has one. */

@@ -74,13 +74,22 @@ function newEnvironment(baseURL: string, apiKey: string | undefined): Environmen
     apiKey,
     client,
     timeoutMs: DEFAULT_TIMEOUT_MS,
-    keys: () => (made ? keysOf(made) : [apiKey ?? '']),
-    account: () => [apiKey ?? ''],
+    keys: () => (made ? signInOf(made).keys : [apiKey ?? '']),
+    account: () => apiKey ?? '',
     request: async (...asked) => serverOf(await client()).request(...asked),
   };
 }
 
-const knownKeys = new WeakMap<OpenAI, { apiKey: unknown; keys: readonly string[] }>();
+interface SignIn {
+  readonly apiKey: unknown;
+  /** Every key that a client sends: its own, and those in its headers and query, as for a gateway. */
+  readonly keys: readonly string[];
+  /** Equal for clients that sign in alike. One that fetches its key when it sends is like no other. */
+  readonly account: string;
+}
+
+const signIns = new WeakMap<OpenAI, SignIn>();
+const standIns = new WeakMap<OpenAI, string>();
 
 function entriesOf(holder: unknown): unknown[][] {
   // The client keeps headers as they were given, or as `{ values: Headers }` once it has merged them.
@@ -89,25 +98,18 @@ function entriesOf(holder: unknown): unknown[][] {
   return Symbol.iterator in Object(source) ? [...(source as Iterable<unknown[]>)] : Object.entries(source);
 }
 
-/** Every key that a client sends: its own, and those in its headers and query, as for a gateway. */
-function keysOf(client: OpenAI): readonly string[] {
+function signInOf(client: OpenAI): SignIn {
   // A client whose key is a function holds the latest one.
   const { apiKey } = client;
-  const known = knownKeys.get(client);
-  if (known && known.apiKey === apiKey) return known.keys;
+  const known = signIns.get(client);
+  if (known && known.apiKey === apiKey) return known;
   const { defaultHeaders, defaultQuery } = fieldsOf(fieldsOf(client)._options);
   const keys = keysAmong([['key', apiKey], ...entriesOf(defaultHeaders), ...entriesOf(defaultQuery)]);
-  knownKeys.set(client, { apiKey, keys });
-  return keys;
-}
-
-const standIns = new WeakMap<OpenAI, string>();
-
-/** Equal for clients that sign in alike. One that fetches its key when it sends is like no other. */
-function accountOf(client: OpenAI): readonly string[] {
-  const { apiKey } = client;
-  if (apiKey && !fetchesKey(client)) return [apiKey, ...keysOf(client)];
-  return [entryOf(standIns, client, randomUUID)];
+  const account =
+    apiKey && !fetchesKey(client) ? JSON.stringify([apiKey, keys]) : entryOf(standIns, client, randomUUID);
+  const signIn = { apiKey, keys, account };
+  signIns.set(client, signIn);
+  return signIn;
 }
 
 const servers = shared('openai servers', () => new WeakMap<OpenAI, Server>());
@@ -121,8 +123,8 @@ export function serverOf(client: OpenAI): Server {
       return client.timeout;
     },
     errorClasses: client.constructor,
-    keys: () => keysOf(client),
-    account: () => accountOf(client),
+    keys: () => signInOf(client).keys,
+    account: () => signInOf(client).account,
     request: (path, body, connection) =>
       send(unwrapped(client), { method: body ? 'post' : 'get', path, body, maxRetries: 0 }, connection),
   }));

@@ -18,24 +18,22 @@ function boundErrorBody(response: Response, silenceMs: number): Response {
 }
 
 /**
- * Hidden on a request's options, and then on what is given to `fetch`. A connection aborts the client's own controller,
- * since a signal in the options costs the client as much again as the whole request. A WeakMap would keep each call, and
- * all that it refers to, until the next full collection.
+ * Stands on a request's options, and then hidden on what is given to `fetch`. A connection aborts the client's own
+ * controller, since a signal in the options costs the client as much again as the whole request. It is given by a
+ * function, so that the client's log does not show it, and what the client holds on to does not keep the call.
  */
 const CONNECTION = Symbol('connection');
 
-const connect = (holder: unknown, value: Connection | undefined): unknown =>
-  Object.defineProperty(holder, CONNECTION, { value, configurable: true });
-const connectionOf = (holder: unknown): Connection | undefined => Reflect.get(fieldsOf(holder), CONNECTION);
+type Connected = { [CONNECTION]?: () => Connection | undefined } | undefined;
 
 const prepareRequest: Watcher = (take, [init, context]) => {
-  const connection = connectionOf(fieldsOf(context).options);
-  if (connection) connect(init, connection);
+  const value = (fieldsOf(context).options as Connected)?.[CONNECTION];
+  if (value) Object.defineProperty(init, CONNECTION, { value, configurable: true });
   return take();
 };
 
 const fetching: Watcher = (take, [, init, silenceMs, controller]) => {
-  const connection = connectionOf(init);
+  const connection = (init as Connected)?.[CONNECTION]?.();
   if (controller instanceof AbortController) {
     connection?.onClose(() => controller.abort());
     controller.signal.throwIfAborted();
@@ -96,11 +94,11 @@ const failed = (error: unknown): never =>
 export function send(client: OpenAI, options: RequestOptions, connection: Connection): Promise<Response> {
   try {
     const courier = entryOf(couriers, client, () => newCourier(client));
-    connect(options, connection);
+    let waiting: Connection | undefined = connection;
+    (options as NonNullable<Connected>)[CONNECTION] = () => waiting;
     const given = courier === client ? { ...options, signal: signalOf(connection) } : options;
-    // The client holds on to the options, too, until the next full collection.
     const received = (response: Response): Response => {
-      connect(options, undefined);
+      waiting = undefined;
       return response;
     };
     // Not `create` or `post`: instrumentation patches those, ours too, and would count the tokens again.

@@ -129,7 +129,7 @@ const joinKey = keyMaker();
 /** With the account, since a gateway may serve each key otherwise. */
 function keyOf(call: Asked): string {
   const { server, model } = call.settings;
-  return joinKey(server.baseURL, model, effortOf(call), ...server.account());
+  return joinKey(server.baseURL, model, effortOf(call), server.account());
 }
 
 export function remember(call: Asked, lessons: readonly Lesson[]): void {

@@ -14,7 +14,7 @@ export interface Server {
   readonly errorClasses?: object;
   keys(): readonly string[];
   /** Equal for clients that sign in alike. */
-  account(): readonly string[];
+  account(): string;
   /** A request to the same host that is no model call. Without a body it is a GET. */
   request(url: string, body: Fields | undefined, connection: Connection): Promise<Response>;
 }
@@ -39,7 +39,7 @@ function newServer(id: string, baseURL: string, headers: [string, string][], key
     baseURL,
     timeoutMs: MAX_DELAY_MS,
     keys: () => keys,
-    account: () => [id],
+    account: () => id,
     request: (url, body, connection) =>
       fetch(url, {
         method: body ? 'POST' : 'GET',
