@@ -43,7 +43,7 @@ test('links lead to files and headings that exist', () => {
       .replace(/[^\w\- ]/g, '')
       .replaceAll(' ', '-');
   const broken = pages.flatMap((page) => {
-    const prose = readFileSync(page, 'utf8').replace(/^```[\s\S]*?^```$/gm, '');
+    const prose = readFileSync(page, 'utf8').replace(/^```[\s\S]*?^```$|`[^`\n]+`/gm, '');
     return [...prose.matchAll(/\]\((?!https?:)([^)#\s]*)(?:#([^)]+))?\)/g)]
       .filter(([, path, hash]) => {
         const target = path ? join(dirname(page), path) : page;
