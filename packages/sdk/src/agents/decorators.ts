@@ -105,9 +105,9 @@ export function Retry(options: RetryOptions = {}): OnClassOrMethod {
  * Your own call of it is plain code, until an instrumented client has offered a model a tool of its name in that run. From
  * then on it is a tool step, unless it is a role or a generator. It is recorded, and a replay, a resume or a fork gives its
  * result without running it, unless that is more than data and the tool is `readOnly` or, in a resume, `idempotent`.
- * It passes the tool links of `use`, but `input` checks only `ask`'s calls. Only an `async` function waits until the store knows that it starts. So
- * after a crash, a resume stops with `EFFECT_UNKNOWN` at any other effect that the dead attempt may have reached. It
- * cannot know of one that a client ran while the reply was still streaming.
+ * It passes the tool links of `use`, but `input` checks only `ask`'s calls. Only an `async` function waits until the
+ * store knows that it starts. So after a crash, a resume stops with `EFFECT_UNKNOWN` at any other effect that the dead
+ * attempt may have reached. It cannot know of one that a client ran while the reply was still streaming.
  */
 export function Tool<Args>(options: ToolOptions<Args>): OnMethod<(args: Args, context: ToolContext) => unknown> {
   return decorator({ name: '@Tool', onMethod: { tool: toolOptions(options as ToolOptions, '@Tool') } });

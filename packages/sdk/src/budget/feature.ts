@@ -72,8 +72,8 @@ export interface BudgetConfig {
   /**
    * Prices by model name. They take the place of the built-in ones, which come from `@pydantic/genai-prices`, offline:
    * update that package for newer ones. Those cover cached input, reasoning, audio, web search, long-context tiers and
-   * the time of day, but not other hosted tools, such as the one that draws. A server that the library does not know is taken
-   * for a gateway, and its models are priced as their makers sell them, except on Ollama.
+   * the time of day, but not other hosted tools, such as the one that draws. A server that the library does not know is
+   * taken for a gateway, and its models are priced as their makers sell them, except on Ollama.
    *
    * **A call costs what its reply says.** The first of these that is known counts:
    * 1. The cost that the server reports, as OpenRouter, xAI, Perplexity and LiteLLM do.

@@ -29,9 +29,9 @@ export interface AnthropicClient {
  * A `fetch` covers OpenAI's chat completions, responses and embeddings, Anthropic's messages, Gemini's `generateContent`
  * and embeddings, and the language models of the AI SDK's gateway, on any host, streamed or not. Images and audio are
  * charged where their reply tells the usage: see `unmetered`. Other requests pass untouched, and count in
- * `usage.unmeteredCalls` if they are a model's, such as batches and those that AWS has signed.
- * A call that passes several of these layers, or that `ask` makes, is counted once, and a
- * client's own span of it gets no usage. A role that has started a stream stays open until the reply is whole.
+ * `usage.unmeteredCalls` if they are a model's, such as batches and those that AWS has signed. A call that passes
+ * several of these layers, or that `ask` makes, is counted once, and a client's own span of it gets no usage. A role
+ * that has started a stream stays open until the reply is whole.
  *
  * `budget`, `rateLimit`, `timeoutMs`, `idleTimeoutMs`, `concurrency`, `cache`, `use` and `signal` apply, and `maxTokens`
  * where the call sets no limit. `client`, `model`, `api`, `fallback`, `temperature` and `params` do not. Nor does the

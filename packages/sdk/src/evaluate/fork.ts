@@ -81,10 +81,10 @@ export function readForkOptions(options: ForkOptions): [Change, ForkSettings] {
  * asked for gives `Done.`, and any other `undefined`. Where an instrumented client's reply asks for a tool of your own loop,
  * it throws `EFFECT_IN_TRIAL`, unless the role lists a Spancast tool of that name, the recording has one, or `live` names
  * it. So does a forced tool that only carries structured output, since it looks the same as one that your code runs.
- * Nobody is asked for an approval: a recorded answer stands. A guard runs again,
- * unless it replaced or refused the input, which the recording then lacks. A `readOnly` tool runs where its call is new, and
- * where an agent worked inside it. Any other tool, and a remote member, is answered as a whole. Your own code runs for real.
- * What it starts with `detached` has no effect either, and may ask no model.
+ * Nobody is asked for an approval: a recorded answer stands. A guard runs again, unless it replaced or refused the
+ * input, which the recording then lacks. A `readOnly` tool runs where its call is new, and where an agent worked inside
+ * it. Any other tool, and a remote member, is answered as a whole. Your own code runs for real. What it starts with
+ * `detached` has no effect either, and may ask no model.
  *
  * A recording cannot hold a `Model`, a `fallback`, a link, or a `context` or `params` with code in it. Where the run was
  * given one, set it again with `withScope` around the fork or with `configure()`, or give any value for it in `options`.

@@ -27,11 +27,11 @@ export interface RateSettings {
    *
    * With or without it, a 429 pauses all of the process's calls to that model with that key, for its `Retry-After` or
    * until the reset that the rate-limit headers name. A `Model` of your own shows no key, and is known by its name,
-   * `provider` and `baseURL`. The calls go on a little below the rate that the server was taking,
-   * which then rises until, 30 s after the last such 429, there is no limit. A provider whose capacity is shared also
-   * refuses a few requests at any rate. Such a stray 429 delays only its own call: every 20 requests allow for one, and
-   * up to 10 are saved up, beside those of the requests in flight. Any 429 beyond that is taken for a limit, as is one
-   * among a process's first 19 requests to the model.
+   * `provider` and `baseURL`. The calls go on a little below the rate that the server was taking, which then rises
+   * until, 30 s after the last such 429, there is no limit. A provider whose capacity is shared also refuses a few
+   * requests at any rate. Such a stray 429 delays only its own call: every 20 requests allow for one, and up to 10 are
+   * saved up, beside those of the requests in flight. Any 429 beyond that is taken for a limit, as is one among a
+   * process's first 19 requests to the model.
    *
    * While the model is busy with other calls, a 429 uses none of a call's attempts, unless it has only one. Once it has
    * answered none for the retry policy's `deadlineMs`, or for 10 s if it never has, each 429 that is no stray counts as

@@ -97,7 +97,7 @@ interface Sent<Body> {
   readonly signal: AbortSignal | null | undefined;
 }
 
-/** Sends a request that has been admitted. One that is to be paid for also stops with its scope. A server's refusal costs nothing. */
+/** Sends an admitted request. One that is to be paid for stops with its scope. A server's refusal costs nothing. */
 export async function sendAdmitted<Body>(
   pay: Pay | undefined,
   url: string,

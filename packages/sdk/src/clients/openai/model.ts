@@ -46,8 +46,8 @@ export interface OpenAISettings {
    *   `thinking_budget`, else 131,072, and with less room `thinking_budget` is sent, cut to fit.
    *
    * A request that is refused for its wording is reworded, up to 8 times, without using an attempt. The refusal must
-   * name what it refuses. What works is remembered for 1,000 pairs of model and key, and the span gets a `spancast.request_adapted`
-   * event with one of these as `spancast.adaptation`:
+   * name what it refuses. What works is remembered for 1,000 pairs of model and key, and the span gets a
+   * `spancast.request_adapted` event with one of these as `spancast.adaptation`:
    * - `format_json_object`, `format_prompt`: a weaker format, for that schema alone if the server blames the schema.
    * - `no_format_with_tools`, `loose_tools`: the schema goes in the prompt, or the tools are not strict.
    * - `max_tokens`, `max_completion_tokens`: the limit's other name.
