@@ -139,7 +139,7 @@ export const GUARDS: Readonly<Record<string, Guard>> = {
   listeners: {
     what: 'All runs share one listener on a signal',
     breaks: ['warnings'],
-    patches: cut('sdk/src/scope/signals.ts', 'watchers.set(signal, created);'),
+    patches: cut('sdk/src/scope/signals.ts', 'signal[LISTENERS] = created;'),
     kinds: ['light'],
   },
 };
