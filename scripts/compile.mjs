@@ -30,6 +30,8 @@ export async function compile(files) {
     outbase: '.',
     outExtension: { '.js': '.mjs' },
     bundle: true,
+    // The sdk is then written once, and not for each file.
+    splitting: true,
     packages: 'external',
     platform: 'node',
     format: 'esm',

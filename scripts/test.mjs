@@ -1,25 +1,30 @@
 // Runs one suite with node's test runner: node scripts/test.mjs <unit|programs|package|stack|live> [part of a file name]…
 import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, normalize } from 'node:path';
 import { compile } from './compile.mjs';
 
-// How the paths in test/ of each suite's files start. All other files are of the suite "unit".
+// How the paths of each suite's files start. All other files are of the suite "unit".
 const SUITES = {
   programs: [
-    'cli/',
-    'examples/',
-    'fuzz/',
-    'otel/',
-    'project/',
-    'studio/',
-    'traces/',
-    'budgets/folder.',
-    'replay/crash.',
+    'test/cli/',
+    'test/examples/',
+    'test/fuzz/',
+    'test/otel/',
+    'test/project/',
+    'test/studio/',
+    'test/traces/',
+    'test/agents/dialects.',
+    'test/budgets/folder.',
+    'test/model/features.',
+    'test/replay/crash.',
+    'test/replay/traces.',
+    'test/topologies/examples.',
+    'packages/cluster/',
   ],
-  package: ['package/'],
-  stack: ['stack/'],
-  live: ['live/'],
+  package: ['test/package/'],
+  stack: ['test/stack/'],
+  live: ['test/live/'],
 };
 const SERVERLESS = ['unit', 'programs'];
 const [suite, ...filters] = process.argv.slice(2);
@@ -34,7 +39,7 @@ function testFiles(folder) {
 }
 
 const suiteOf = (file) =>
-  Object.keys(SUITES).find((name) => SUITES[name].some((start) => file.startsWith(join('test', start)))) ?? 'unit';
+  Object.keys(SUITES).find((name) => SUITES[name].some((start) => file.startsWith(normalize(start)))) ?? 'unit';
 
 function isChosen(file) {
   if (filters.length === 0) return suiteOf(file) === suite;
