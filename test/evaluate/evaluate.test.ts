@@ -283,6 +283,7 @@ describe('A table of cases', () => {
     for (const [name, content] of [
       ['a.csv', clean],
       ['a.CSV', `\ufeff${clean.replaceAll('\n', '\r\n')}`],
+      ['a.csv', `\`\`\`csv\n${clean}\`\`\`\n`],
       ['a.csv', Buffer.from(clean.replace('€', '\x80'), 'latin1')],
       [
         'a.csv',

@@ -26,6 +26,8 @@ const HEADINGS = {
   tenant: ['tenant'],
 };
 const DELIMITERS = [',', ';', '\t', '|'];
+/** Cases that a model has written are often saved with its code fence. */
+const FENCED = /^```\w*(\n.*\n)```\s*$/s;
 
 type Numbered = readonly [line: number, fields: unknown];
 
@@ -141,7 +143,7 @@ export const isTable = (file: string): boolean => /\.(csv|tsv|jsonl|ndjson|json)
 
 export async function readRows(file: string): Promise<CaseRow[]> {
   if (!isTable(file)) throw refusal(file, 'is no file of cases. Save it as .csv, .tsv, .jsonl or .json.');
-  const text = jsonText(readFileSync(file)).replace(/\r\n?/g, '\n');
+  const text = jsonText(readFileSync(file)).replace(/\r\n?/g, '\n').replace(FENCED, '$1');
   const rows = /sv$/i.test(file) ? await csvRows(text, file) : jsonRows(text, file);
   if (rows.length === 0) throw refusal(file, 'has no cases. Add one, or remove the file.');
   return rows.map((row) => rowOf(row, file));
